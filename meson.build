@@ -26,6 +26,9 @@ add_project_arguments(
   language: 'cpp',
 )
 
+# For code that runs once and not for each frame. It builds in half the time, and is smaller.
+cold_options = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
+
 threads_dep = dependency('threads')
 dl_dep = dependency('dl')
 glib_dep = dependency('glib-2.0', include_type: 'system')
@@ -36,6 +39,8 @@ endforeach
 fmt_dep = dependency('fmt', version: '>= 9', include_type: 'system')
 flatbuffers_dep = dependency('flatbuffers', version: '>= 2.0.6', include_type: 'system')
 flatbuffers_dep = flatbuffers_dep.partial_dependency(compile_args: true, includes: true)
+minizip_dep = dependency('minizip', include_type: 'system')
+cpp.has_header('protozero/pbf_reader.hpp', required: true)
 json_dep = dependency('nlohmann_json', include_type: 'system')
 hwy_dep = dependency('libhwy', version: '>= 1.0.3', include_type: 'system')
 yaml_dep = dependency('yaml-cpp', version: '>= 0.7', include_type: 'system')

@@ -2,6 +2,7 @@
 
 #include <gst/video/video.h>
 
+#include "elements.h"
 #include "metas.h"
 #include "queries.h"
 
@@ -11,11 +12,6 @@ namespace {
 
 /* Those in the queue, and the one that the task is pushing. */
 constexpr guint kHeldFrames = InferenceQueue::kMostFrames + 1;
-
-Installation installation()
-{
-    return Installation::aroundThisLibrary(NNPIPE_PLUGIN_DIR);
-}
 
 GstFlowReturn flowOf(bool handled)
 {
@@ -61,6 +57,8 @@ bool InferCore::load()
     GST_INFO_OBJECT(element(), "%s runs on %s %s, delegate %s, %u threads", loaded->file().c_str(),
                     info.backend.c_str(), info.runtimeVersion.c_str(), info.delegate.c_str(),
                     info.threads);
+    for (const std::string &warning : loaded->warnings())
+        postWarning(warning);
 
     queue_.start();
     const std::lock_guard lock(mutex_);

@@ -1,5 +1,6 @@
 plugin_core = static_library('nnpipe-elements',
   'element_core.cpp',
+  'elements.cpp',
   'frame_converter.cpp',
   'infer_core.cpp',
   'inference_queue.cpp',
@@ -14,7 +15,6 @@ plugin_core = static_library('nnpipe-elements',
   'publisher.cpp',
   'queries.cpp',
   'video_frame.cpp',
-  cpp_args: '-DNNPIPE_PLUGIN_DIR="@0@"'.format(plugin_install_dir),
   dependencies: [gst_deps, model_dep, draw_dep, publish_dep],
 )
 plugin_core_dep = declare_dependency(
@@ -25,6 +25,7 @@ plugin_core_dep = declare_dependency(
 
 plugin_symbols = meson.current_source_dir() / 'plugin.map'
 plugin = shared_module('gstnnpipe', 'plugin.cpp',
+  cpp_args: '-DNNPIPE_PLUGIN_DIR="@0@"'.format(plugin_install_dir),
   dependencies: plugin_core_dep,
   link_args: '-Wl,--version-script=' + plugin_symbols,
   link_depends: plugin_symbols,

@@ -73,7 +73,7 @@ GstFlowReturn PreprocCore::process(GstBuffer *buffer)
 
     const auto began = Clock::now();
     auto inference = std::make_shared<Inference>(Inference{feed_->model, feed_->shape});
-    inference->inputs = {feed_->model->allocateInput(feed_->shape)};
+    inference->input = feed_->model->allocateInput(feed_->shape);
     inference->epoch = epoch_;
     if (GST_BUFFER_PTS_IS_VALID(buffer))
         inference->time = std::chrono::nanoseconds(GST_BUFFER_PTS(buffer));
@@ -82,12 +82,12 @@ GstFlowReturn PreprocCore::process(GstBuffer *buffer)
     {
         const VideoFrame frame(info_, buffer, GST_MAP_READ);
         geometry =
-            feed_->preprocessor.run(frame.image(), frame.visible(), *inference->inputs[0].storage);
+            feed_->preprocessor.run(frame.image(), frame.visible(), *inference->input.storage);
         geometry.frame = frame.frame().size();
         geometry.source.x -= frame.frame().x;
         geometry.source.y -= frame.frame().y;
     }
-    InferenceMeta::set(buffer, {inference, Box::of(Rect::of(geometry.frame))});
+    InferenceMeta::set(buffer, {inference, Box::of(geometry.frame)});
 
     const auto work = Clock::now() - began;
     recordFrame(work, work);
@@ -115,8 +115,8 @@ GstFlowReturn PreprocCore::findModel()
     feed_ = std::make_unique<Feed>(Feed{stage.model, plan.shape, Preprocessor(plan.spec)});
     if (!plan.assumption.empty())
         postInfo(plan.assumption);
-    if (!plan.warning.empty())
-        postWarning(plan.warning);
+    for (const std::string &warning : plan.warnings)
+        postWarning(warning);
     return GST_FLOW_OK;
 }
 

@@ -4,11 +4,6 @@ namespace nnpipe {
 
 namespace {
 
-Box boxOf(Size size)
-{
-    return Box::of(Rect::of(size));
-}
-
 Box shifted(const Box &box, const Rect &by)
 {
     return Transform{1, 1, static_cast<double>(by.x), static_cast<double>(by.y)}.apply(box);
@@ -27,7 +22,8 @@ void PostprocCore::start()
     copies_ = conversions_ = 0;
 
     PostprocessSettings own = properties().resolve(name()).postprocess;
-    std::unique_ptr<Run> run(new Run{{own, [this](const std::string &text) { postWarning(text); }},
+    std::unique_ptr<Run> run(new Run{{own, [this](const std::string &text) { postWarning(text); },
+                                      [this](const std::string &text) { postInfo(text); }},
                                      {element(), name()}});
     run->publisher.open(own);
 
@@ -199,7 +195,7 @@ Rider<Results> PostprocCore::gatherResults(GstBuffer *frame)
     Results results{size};
     if (earlier.payload)
         results = earlier.payload->movedTo(
-            size, Transform::between(inference.place, boxOf(size)).apply(earlier.place));
+            size, Transform::between(inference.place, Box::of(size)).apply(earlier.place));
     run_->postprocessor.decode(*inference.payload, results);
     return {std::make_shared<const Results>(std::move(results)), inference.place};
 }
@@ -245,7 +241,7 @@ void PostprocCore::draw(const VideoFrame &frame, const Rect &bounds, const Rider
 {
     Canvas canvas(frame.image(), bounds);
     run_->overlay->draw(canvas, *results.payload,
-                        Transform::between(boxOf(results.payload->frame), results.place),
+                        Transform::between(Box::of(results.payload->frame), results.place),
                         opacity());
 }
 

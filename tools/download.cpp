@@ -74,7 +74,7 @@ void transfer(const std::string &url, const PartialFile &file, const Path &desti
     const Handle<CURL, curl_easy_cleanup> handle(curl_easy_init());
     CURL *curl = handle.get();
     std::array<char, CURL_ERROR_SIZE> detail = {};
-    Progress progress(destination.filename());
+    Progress progress(destination.filename(), Progress::Unit::Bytes);
 
     curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "nnpipe/" NNPIPE_VERSION);

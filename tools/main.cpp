@@ -4,12 +4,130 @@
 
 #include <CLI/CLI.hpp>
 
-#include "models.h"
+#include "elements.h"
+#include "subcommands.h"
+
+namespace nnpipe {
+
+Installation installation()
+{
+    return Installation::around(std::filesystem::read_symlink("/proc/self/exe").parent_path(),
+                                NNPIPE_BIN_DIR);
+}
 
 namespace {
 
 constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;
+
+CLI::App *addModels(CLI::App &app, ModelsOptions &options)
+{
+    CLI::App *command = app.add_subcommand("models", "List and fetch the zoo's models");
+    command->add_flag("--json", options.json, "Report as JSON");
+    command->require_subcommand(0, 1)->fallthrough();
+    command->add_subcommand("list", "List the models (the default)");
+    command->add_subcommand("fetch", "Download models into the cache")
+        ->add_option("name", options.fetch, "Names from the list")
+        ->required();
+    return command;
+}
+
+CLI::App *addWithModel(CLI::App &app, const char *name, const char *summary, ModelOptions &options)
+{
+    CLI::App *command = app.add_subcommand(name, summary);
+    command->add_option("model", options.model, "Anything that nninfer's model takes")->required();
+    command
+        ->add_option("-s,--set", options.settings,
+                     "A setting over the model's own, such as color=bgr")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+    command->add_flag("--json", options.json, "Report as JSON");
+    return command;
+}
+
+CLI::App *addInspect(CLI::App &app, InspectOptions &options)
+{
+    CLI::App *command = addWithModel(
+        app, "inspect", "Show a model's tensors, operators, metadata and settings", options);
+    command->add_flag("--nodes", options.nodes, "Also list each node with its attributes");
+    return command;
+}
+
+CLI::App *addInit(CLI::App &app, InitOptions &options)
+{
+    CLI::App *command =
+        addWithModel(app, "init", "Write a commented description for a model", options);
+    command
+        ->add_option("-i,--image", options.images,
+                     "A photo to rank the plausible settings on; may be repeated")
+        ->allow_extra_args(false);
+    command->add_option("-o,--output", options.output,
+                        "The file to write; by default NAME.yaml beside the model");
+    command->add_flag("-f,--force", options.force, "Replace that file if it exists");
+    return command;
+}
+
+CLI::App *addEval(CLI::App &app, EvalOptions &options)
+{
+    CLI::App *command = addWithModel(
+        app, "eval", "Measure COCO mAP, top-1 and top-5, or mIoU on labelled pictures", options);
+    command
+        ->add_option("dataset", options.dataset,
+                     "A COCO file or its folder, a folder for each class, or a folder with masks")
+        ->required();
+    command->add_option("--images", options.images, "The pictures' folder, if it is elsewhere");
+    command->add_option("--masks", options.masks,
+                        "The masks' folder, if its name does not show it");
+    command
+        ->add_option("--class-ids", options.classIds,
+                     "What a detector's class is among COCO's categories")
+        ->check(CLI::IsMember({"auto", "name", "order", "id", "id-1"}));
+    command->add_option("--save-detections", options.saveDetections,
+                        "Write them to this file, as pycocotools reads them");
+    command->add_option("--limit", options.limit, "Use only the first pictures")
+        ->check(CLI::Range(1, 1 << 30));
+    command->add_option_function<std::string>(
+        "--threshold",
+        [&options](const std::string &text) { options.settings.push_back("threshold=" + text); },
+        "A detector's least score; 0.01 by default, whatever the model's description says");
+    return command;
+}
+
+CLI::App *addVerify(CLI::App &app, VerifyOptions &options)
+{
+    CLI::App *command = addWithModel(
+        app, "verify",
+        "Compare input, outputs and results with a reference, and name the first that differs",
+        options);
+    CLI::Option *image = command->add_option("-i,--image", options.image,
+                                             "The picture that the reference was made from");
+    const std::array files = {
+        command->add_option("--input", options.input, "The reference's input tensor, as .npy"),
+        command->add_option("--output", options.outputs,
+                            "Its raw outputs, as .npy, in the model's order"),
+        command->add_option("--results", options.results, "Its results, in nnpostproc's JSON")};
+    CLI::Option *folder =
+        command->add_option("--reference", options.reference,
+                            "A folder of those; by default NAME.known beside the model");
+    const std::array others = {
+        command->add_option("--against", options.against, "Another model as the reference"),
+        command->add_option("--backend", options.backend, "Another backend as the reference"),
+        command
+            ->add_option("--against-set", options.againstSettings,
+                         "A setting for that reference, such as delegate=none")
+            ->type_name("KEY=VALUE")
+            ->allow_extra_args(false)};
+    CLI::Option *save =
+        command
+            ->add_flag("--save", options.save, "Store the answer for the picture as the known one")
+            ->needs(image);
+    for (CLI::Option *other : others) {
+        other->excludes(folder)->excludes(save)->needs(image);
+        for (CLI::Option *file : files)
+            file->excludes(other)->excludes(save);
+    }
+    return command;
+}
 
 int run(int argc, char **argv)
 {
@@ -17,34 +135,35 @@ int run(int argc, char **argv)
     app.set_version_flag("--version", "nnpipe " NNPIPE_VERSION);
     app.require_subcommand(1);
 
-    nnpipe::ModelsOptions models;
-    CLI::App *modelsCommand = app.add_subcommand("models", "List and fetch the zoo's models");
-    modelsCommand->add_flag("--json", models.json, "Report as JSON");
-    modelsCommand->require_subcommand(0, 1)->fallthrough();
-    modelsCommand->add_subcommand("list", "List the models (the default)");
-    modelsCommand->add_subcommand("fetch", "Download models into the cache")
-        ->add_option("name", models.fetch, "Names from the list")
-        ->required();
-
+    InspectOptions inspect;
+    InitOptions init;
+    EvalOptions eval;
+    VerifyOptions verify;
+    ModelsOptions models;
+    int status = 0;
+    addInspect(app, inspect)->callback([&] { runInspect(inspect); });
+    addInit(app, init)->callback([&] { runInit(init); });
+    addEval(app, eval)->callback([&] { runEval(eval); });
+    addVerify(app, verify)->callback([&] { status = runVerify(verify) ? 0 : kFailed; });
+    addModels(app, models)->callback([&] { runModels(models); });
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError &error) {
         return app.exit(error) == 0 ? 0 : kWrongUsage;
     }
-
-    const nnpipe::Path self = std::filesystem::read_symlink("/proc/self/exe");
-    nnpipe::runModels(models, nnpipe::Installation::around(self.parent_path(), NNPIPE_BIN_DIR));
-    return 0;
+    return status;
 }
 
 } // namespace
 
+} // namespace nnpipe
+
 int main(int argc, char **argv)
 {
     try {
-        return run(argc, argv);
+        return nnpipe::run(argc, argv);
     } catch (const std::exception &error) {
         std::fprintf(stderr, "nnpipe: %s\n", error.what());
-        return kFailed;
+        return nnpipe::kFailed;
     }
 }

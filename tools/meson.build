@@ -1,15 +1,31 @@
-cli_dep = dependency('CLI11', required: get_option('tools'), include_type: 'system')
-curl_dep = dependency('libcurl', required: get_option('tools'), include_type: 'system')
-if not (cli_dep.found() and curl_dep.found())
-  subdir_done()
-endif
+tool_deps = [check_dep, plugin_core_dep, json_dep]
+foreach name : ['CLI11', 'gstreamer-app-1.0', 'libcurl', 'libexif', 'libturbojpeg', 'spng']
+  found = dependency(name, required: get_option('tools'), include_type: 'system')
+  if not found.found()
+    subdir_done()
+  endif
+  tool_deps += found
+endforeach
 
 executable('nnpipe',
+  'coco_dataset.cpp',
+  'command.cpp',
+  'dataset.cpp',
+  'description_writer.cpp',
   'download.cpp',
+  'eval.cpp',
+  'folder_datasets.cpp',
+  'init.cpp',
+  'inspect.cpp',
   'main.cpp',
   'models.cpp',
+  'picture_file.cpp',
+  'picture_pipeline.cpp',
   'progress.cpp',
+  'reference.cpp',
+  'verify.cpp',
   cpp_args: '-DNNPIPE_BIN_DIR="@0@"'.format(get_option('bindir')),
-  dependencies: [config_dep, cli_dep, curl_dep, json_dep],
+  dependencies: tool_deps,
+  override_options: cold_options,
   install: true,
 )

@@ -1,12 +1,14 @@
-#include "models.h"
+/* nnpipe models. */
 
 #include <glib.h>
-#include <nlohmann/json.hpp>
 
+#include "command.h"
 #include "config/zoo.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "download.h"
+#include "elements.h"
+#include "subcommands.h"
 
 namespace nnpipe {
 
@@ -44,9 +46,8 @@ std::vector<ZooEntry> select(const std::vector<ZooEntry> &zoo,
     return selected;
 }
 
-void printJson(const std::vector<ZooEntry> &entries)
+Json reportOf(const std::vector<ZooEntry> &entries)
 {
-    using Json = nlohmann::ordered_json;
     Json models = Json::array();
     for (const ZooEntry &entry : entries) {
         Json files = Json::array();
@@ -62,8 +63,7 @@ void printJson(const std::vector<ZooEntry> &entries)
                           {"fetched", entry.fetched()},
                           {"files", std::move(files)}});
     }
-    fmt::print("{}\n",
-               Json{{"models", models}}.dump(2, ' ', false, Json::error_handler_t::replace));
+    return {{"models", models}};
 }
 
 void printTable(const std::vector<ZooEntry> &zoo)
@@ -78,14 +78,14 @@ void printTable(const std::vector<ZooEntry> &zoo)
 
 } // namespace
 
-void runModels(const ModelsOptions &options, const Installation &installation)
+void runModels(const ModelsOptions &options)
 {
-    const std::vector<ZooEntry> zoo = readZoo(installation);
+    const std::vector<ZooEntry> zoo = readZoo(installation());
     if (zoo.empty())
         throw Error(Fault::NotFound,
                     "{} holds no zoo index. Reinstall gst-nnpipe, or set NNPIPE_ZOO to the zoo's "
                     "folder.",
-                    installation.zooDirectory.string());
+                    installation().zooDirectory.string());
 
     const std::vector<ZooEntry> wanted = select(zoo, options.fetch);
     for (const ZooEntry &entry : wanted) {
@@ -97,7 +97,7 @@ void runModels(const ModelsOptions &options, const Installation &installation)
     }
 
     if (options.json)
-        printJson(wanted.empty() ? zoo : wanted);
+        printJson(reportOf(wanted.empty() ? zoo : wanted));
     else if (wanted.empty())
         printTable(zoo);
 }

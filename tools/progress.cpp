@@ -1,6 +1,7 @@
 #include "progress.h"
 
 #include <algorithm>
+#include <cinttypes>
 #include <cstdio>
 
 #include <unistd.h>
@@ -14,7 +15,8 @@ constexpr std::string_view kFullBar = "========================";
 
 } // namespace
 
-Progress::Progress(std::string title) : title_(std::move(title)), terminal_(isatty(STDERR_FILENO))
+Progress::Progress(std::string title, Unit unit)
+    : title_(std::move(title)), unit_(unit), terminal_(isatty(STDERR_FILENO))
 {
 }
 
@@ -47,9 +49,12 @@ void Progress::show() const noexcept
     const double share =
         total_ > 0 ? std::min(1.0, static_cast<double>(done_) / static_cast<double>(total_)) : 0;
     const auto width = static_cast<int>(kFullBar.size());
-    std::fprintf(stderr, "%s%-36.36s [%-*.*s] %3.0f%% %6.1f MB", terminal_ ? kClearLine : "",
-                 title_.c_str(), width, static_cast<int>(share * width), kFullBar.data(),
-                 share * 100, static_cast<double>(done_) / 1e6);
+    std::fprintf(stderr, "%s%-36.36s [%-*.*s] %3.0f%%", terminal_ ? kClearLine : "", title_.c_str(),
+                 width, static_cast<int>(share * width), kFullBar.data(), share * 100);
+    if (unit_ == Unit::Bytes)
+        std::fprintf(stderr, " %6.1f MB", static_cast<double>(done_) / 1e6);
+    else
+        std::fprintf(stderr, " %" PRId64 " of %" PRId64, done_, total_);
 }
 
 } // namespace nnpipe

@@ -10,13 +10,15 @@ namespace nnpipe {
 class Progress
 {
 public:
-    explicit Progress(std::string title);
+    enum class Unit { Bytes, Items };
+
+    Progress(std::string title, Unit unit);
     Progress(const Progress &) = delete;
     Progress &operator=(const Progress &) = delete;
     /* Clears an unfinished bar, so that an error starts on a clean line. */
     ~Progress();
 
-    /* In bytes. `total` is 0 while it is unknown. */
+    /* `total` is 0 while it is unknown. */
     void update(int64_t done, int64_t total) noexcept;
     void finish();
 
@@ -24,6 +26,7 @@ private:
     void show() const noexcept;
 
     std::string title_;
+    Unit unit_;
     bool terminal_;
     int64_t done_ = 0;
     int64_t total_ = 0;

@@ -31,6 +31,9 @@ enum NnpipeType {
     NNPIPE_TYPE_INT16,
     NNPIPE_TYPE_INT32,
     NNPIPE_TYPE_INT64,
+    NNPIPE_TYPE_UINT16,
+    /* One byte, which is 0 or 1. */
+    NNPIPE_TYPE_BOOL,
 };
 
 enum NnpipeStatus {

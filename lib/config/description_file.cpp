@@ -25,16 +25,17 @@ std::string phrase(Scope scope)
     return scope ? fmt::format("under '{}:'", nameOf(*scope)) : "at the top level";
 }
 
-const Key &findKey(const YamlFile::Entry &entry, Scope scope)
+const Key &keyOf(const YamlFile::Entry &entry, Scope scope)
 {
-    const std::string name = canonicalSpelling(entry.name);
+    if (const Key *key = findKey(entry.name)) {
+        if (scopeOf(*key) != scope)
+            throw Error(Fault::Settings, "{}: '{}' stands {}. Move it: it belongs {}.", entry.place,
+                        entry.name, phrase(scope), phrase(scopeOf(*key)));
+        return *key;
+    }
+
     std::vector<std::string> valid;
     for (const Key &key : allKeys()) {
-        if (key.name == name && scopeOf(key) == scope)
-            return key;
-        if (key.name == name)
-            throw Error(Fault::Settings, "{}: '{}' stands {}. Move it: it belongs {}.", entry.place,
-                        entry.name, phrase(scope), phrase(scopeOf(key)));
         if (scopeOf(key) == scope)
             valid.emplace_back(key.name);
     }
@@ -43,7 +44,7 @@ const Key &findKey(const YamlFile::Entry &entry, Scope scope)
             valid.emplace_back(nameOf(section));
     }
     throw Error(Fault::Settings, "{}: unknown key '{}' {}. {}", entry.place, entry.name,
-                phrase(scope), suggestChoices(name, valid));
+                phrase(scope), suggestChoices(canonicalSpelling(entry.name), valid));
 }
 
 Scope sectionNamed(const std::string &name)
@@ -60,7 +61,7 @@ Description read(const YamlFile &file, const std::optional<Path> &base, Scope on
 {
     Description description;
     const auto take = [&](const YamlFile::Entry &entry, Scope scope) {
-        const Key &key = findKey(entry, scope);
+        const Key &key = keyOf(entry, scope);
         if (only && key.section != *only)
             return;
         Value value = file.valueOf(entry);

@@ -3,7 +3,10 @@
 #include <array>
 #include <cmath>
 
+#include "config/head_values.h"
 #include "config/labels.h"
+#include "config/setting_text.h"
+#include "config/tensor_specs.h"
 #include "core/error.h"
 
 namespace nnpipe {
@@ -26,6 +29,8 @@ T readPlain(const Key &key, const Value &value)
         return static_cast<float>(value.asNumber(key.least, key.most));
     else if constexpr (std::is_same_v<T, std::vector<int>>)
         return value.asIntegers(static_cast<int>(key.least), static_cast<int>(key.most));
+    else if constexpr (std::is_same_v<T, std::vector<float>>)
+        return value.asNumbers(key.least, key.most, key.count);
     else if constexpr (std::is_same_v<T, Size>)
         return value.asSize();
     else if constexpr (std::is_same_v<T, PerChannel>)
@@ -36,7 +41,7 @@ T readPlain(const Key &key, const Value &value)
         return value.asText();
 }
 
-PerChannel readFactors(const Key &, const Value &value)
+PerChannel readFactors(const Value &value)
 {
     const PerChannel factors = value.asPerChannel();
     for (const float factor : factors) {
@@ -46,27 +51,27 @@ PerChannel readFactors(const Key &, const Value &value)
     return factors;
 }
 
-PerChannel readDivisors(const Key &key, const Value &value)
+PerChannel readDivisors(const Value &value)
 {
-    PerChannel factors = readFactors(key, value);
+    PerChannel factors = readFactors(value);
     for (float &factor : factors)
         factor = 1 / factor;
     return factors;
 }
 
-std::string readName(const Key &, const Value &value)
+std::string readName(const Value &value)
 {
     return canonicalSpelling(value.asText());
 }
 
-std::string readDestination(const Key &, const Value &value)
+std::string readDestination(const Value &value)
 {
     if (value.asText().find("://") != std::string::npos)
         value.refuse("a file, or - for standard output.");
     return value.text == "-" ? value.text : resolvePath(value.text, value.base).string();
 }
 
-std::shared_ptr<const Labels> readLabelValue(const Key &, const Value &value)
+std::shared_ptr<const Labels> readLabelValue(const Value &value)
 {
     return std::make_shared<const Labels>(labelsFrom(value));
 }
@@ -79,11 +84,21 @@ struct SectionBuilder {
     Settings Description::*settings;
 
     template <typename T>
-    void add(Setting<T> Settings::*member, Key key,
-             T (*read)(const Key &, const Value &) = nullptr) const
+    void add(Setting<T> Settings::*member, Key key) const
     {
-        if constexpr (!std::is_same_v<T, std::shared_ptr<const Labels>>)
-            read = read ? read : readPlain<T>;
+        addWith(member, std::move(key), readPlain<T>);
+    }
+
+    template <typename T>
+    void add(Setting<T> Settings::*member, Key key, T (*read)(const Value &)) const
+    {
+        addWith(member, std::move(key),
+                [read](const Key &, const Value &value) { return read(value); });
+    }
+
+    template <typename T, typename Read>
+    void addWith(Setting<T> Settings::*member, Key key, Read read) const
+    {
         key.section = section;
         key.parse = [part = settings, member, read](Description &description, const Key &self,
                                                     const Value &value) {
@@ -96,6 +111,16 @@ struct SectionBuilder {
         };
         key.inherit = [part = settings, member](Description &to, const Description &from) {
             (to.*part.*member).inherit(from.*part.*member);
+        };
+        key.format = [part = settings, member](const Description &from,
+                                               const Key &self) -> Setting<std::string> {
+            const Setting<T> &setting = from.*part.*member;
+            if (!setting)
+                return {};
+            if constexpr (std::is_enum_v<T>)
+                return {self.choices.at(static_cast<size_t>(*setting)), setting.origin()};
+            else
+                return {textOf(*setting), setting.origin()};
         };
         keys.push_back(std::move(key));
     }
@@ -114,6 +139,17 @@ Key choice(const char *name, std::vector<std::string> choices, const char *help)
 Key ranged(const char *name, Type type, double least, double most, const char *help)
 {
     return {name, help, type, {}, least, most};
+}
+
+Key numbers(const char *name, size_t count, double least, double most, const char *help)
+{
+    return {name, help, Type::Text, {}, least, most, count};
+}
+
+Key aliased(const char *alias, Key key)
+{
+    key.alias = alias;
+    return key;
 }
 
 Key topLevel(Key key)
@@ -153,17 +189,33 @@ void addPreprocessKeys(std::vector<Key> &keys)
                 text("std", "Divides after the mean is subtracted, in place of scale: one number "
                             "or three"),
                 readDivisors);
+
+    /* One setting has two keys. It is shown as std, whose numbers are usually rounder. */
+    keys[keys.size() - 2].format = [](const Description &, const Key &) {
+        return Setting<std::string>();
+    };
+    keys.back().format = [](const Description &from, const Key &) -> Setting<std::string> {
+        const Setting<PerChannel> &scale = from.preprocess.scale;
+        if (!scale)
+            return {};
+        return {textOf(PerChannel{1 / scale->at(0), 1 / scale->at(1), 1 / scale->at(2)}),
+                scale.origin()};
+    };
 }
 
 void addInferenceKeys(std::vector<Key> &keys)
 {
     Key model = topLevel(text("model", "A model file, a description, a folder with a model.yaml, "
-                                       "or a name from 'nnpipe models'"));
+                                       "a JeVois entry as zoo.yml#name, or a name from 'nnpipe "
+                                       "models'"));
     model.section = Section::Inference;
     model.parse = [](Description &description, const Key &, const Value &value) {
         description.model = {{value.asText(), value.base}, value.origin};
     };
     model.inherit = [](Description &to, const Description &from) { to.model.inherit(from.model); };
+    model.format = [](const Description &from, const Key &) {
+        return from.model ? Setting(from.model->text, from.model.origin()) : Setting<std::string>();
+    };
     keys.push_back(std::move(model));
 
     using S = InferenceSettings;
@@ -178,20 +230,49 @@ void addInferenceKeys(std::vector<Key> &keys)
     section.add(&S::threads, ranged("threads", Type::Integer, 1, 256,
                                     "Threads for one inference; if not set, chosen by backend "
                                     "and cores"));
+    section.add(
+        &S::inputTensors,
+        aliased("intensors",
+                text("input-tensors",
+                     "Shape and quantisation of the picture's input where the file lacks them, "
+                     "such as NCHW:8S:1x3x416x416:DFP:7")),
+        readTensorSpecs);
+    section.add(
+        &S::outputTensors,
+        aliased("outtensors",
+                text("output-tensors",
+                     "The same for each output, with commas, such as 8U:1x1001:AA:0.0039:0")),
+        readTensorSpecs);
+    section.add(
+        &S::extraInputs,
+        aliased("extraintensors",
+                text("extra-inputs",
+                     "Values for the inputs beside the picture, such as 64S:1x2:width height")),
+        readExtraInputs);
+    section.add(
+        &S::outputTransform,
+        aliased("outtransform",
+                text("output-transform",
+                     "Steps that rearrange the outputs, such as split(*,1,80,64); order(1,0)")),
+        readOutputSteps);
 }
 
 void addDecodingKeys(const SectionBuilder<PostprocessSettings> &section)
 {
     using S = PostprocessSettings;
-    section.add(&S::task, topLevel(choice("task", {"detection", "classification", "segmentation"},
+    section.add(&S::task, topLevel(choice("task",
+                                          {"detection", "classification", "segmentation", "pose",
+                                           "instance-segmentation", "oriented-detection",
+                                           "landmarks", "depth", "embedding", "raw"},
                                           "What kind of result the model gives")));
     section.add(&S::labels,
                 topLevel(text("labels", "Class names: a built-in set (coco80, coco90, coco91, "
                                         "voc21), a file, or a list with commas")),
                 readLabelValue);
     section.add(&S::decoder,
-                text("decoder", "The model's family: yolox, ssd, blazeface, classification or "
-                                "segmentation; if not set, recognised from the outputs"),
+                text("decoder",
+                     "The model's family, such as yolov8, yolox, ssd or classification; if "
+                     "not set, recognised from the model"),
                 readName);
     section.add(&S::threshold,
                 live(ranged("threshold", Type::Number, 0, 1,
@@ -199,13 +280,44 @@ void addDecodingKeys(const SectionBuilder<PostprocessSettings> &section)
                             "classifiers")));
     section.add(&S::iou, live(ranged("iou", Type::Number, 0, 1,
                                      "Overlap above which the weaker of two boxes of one class "
-                                     "is dropped; if not set, 0.45, or 0.3 for blazeface")));
+                                     "is dropped; if not set, 0.45, or 0.3 for faces")));
     section.add(&S::maxDetections, live(ranged("max-detections", Type::Integer, 1, 100000,
                                                "Most detections for a frame; 100 if not set")));
     section.add(&S::topK, live(ranged("top-k", Type::Integer, 1, 100000,
                                       "Most classes that a classifier reports; 5 if not set")));
     section.add(&S::activation, choice("activation", {"none", "sigmoid", "softmax"},
                                        "What turns the model's numbers into scores"));
+    section.add(&S::background,
+                text("background", "The class that is not a finding: an id, first, last or none"),
+                readBackground);
+    section.keys.back().format = [](const Description &from, const Key &) -> Setting<std::string> {
+        const Setting<int> &id = from.postprocess.background;
+        if (!id)
+            return {};
+        return {*id >= 0 ? textOf(*id) : *id == kNoBackground ? "none" : "last", id.origin()};
+    };
+    section.add(&S::labelOffset,
+                ranged("label-offset", Type::Text, -65536, 65536,
+                       "Added to a class id to find its label, whatever the number of labels"));
+    section.add(&S::keypoints, text("keypoints", "Keypoints x values for each, such as 17x3"),
+                readKeypointShape);
+    section.add(&S::skeleton,
+                text("skeleton", "Lines between keypoints: body, hand, none, or pairs such as "
+                                 "0-1,1-2"),
+                readSkeleton);
+}
+
+void addHeadKeys(const SectionBuilder<PostprocessSettings> &section)
+{
+    using S = PostprocessSettings;
+    section.add(&S::columns,
+                text("columns", "What a detector's outputs hold, such as 'box, objectness, "
+                                "classes', with semicolons between outputs"),
+                readColumns);
+    section.add(&S::boxCoding, choice("box-coding",
+                                      {"direct", "grid", "offsets", "ssd", "darknet", "yolov5",
+                                       "distances", "tanh"},
+                                      "What the numbers for a box are relative to"));
     section.add(&S::boxFormat, choice("box-format", {"xyxy", "yxyx", "xywh", "cxcywh", "cycxhw"},
                                       "Order and meaning of a box's four numbers"));
     section.add(&S::boxUnits,
@@ -217,6 +329,33 @@ void addDecodingKeys(const SectionBuilder<PostprocessSettings> &section)
     section.add(&S::anchorsPerCell, ranged("anchors-per-cell", Type::Text, 1, 64,
                                            "Rows for each cell: one number, or one for each "
                                            "stride"));
+    section.add(&S::anchors,
+                text("anchors", "Widths and heights in pixels, finest grid first, or a file with "
+                                "cx,cy,w,h for each row"),
+                readAnchors);
+    section.add(&S::anchorStrides,
+                ranged("anchor-strides", Type::Text, 1, 1024,
+                       "The strides that the anchors are written for; 1 if they are in cells"));
+    section.add(&S::anchorScales,
+                numbers("anchor-scales", 2, 0.001, 10,
+                        "Smallest and largest of an SSD's generated anchors, such as 0.2,0.95"));
+    section.add(&S::variances, numbers("variances", 4, 1e-6, 1e3,
+                                       "Factors for an SSD's x, y, width and height, such as "
+                                       "0.1,0.1,0.2,0.2"));
+    section.add(&S::scaleXy, numbers("scale-xy", 0, 0.1, 16,
+                                     "How far a YOLO cell reaches: one number, or one for each "
+                                     "stride"));
+    section.add(&S::gridOffset, ranged("grid-offset", Type::Number, 0, 1,
+                                       "Where in its cell distances are measured from"));
+    section.add(&S::keypointScale, ranged("keypoint-scale", Type::Number, 0.001, 1000,
+                                          "Multiplies the keypoints' offsets from their cell"));
+    section.add(&S::scorePowers, numbers("score-powers", 2, 0, 10,
+                                         "Powers of objectness and of the class's score in the "
+                                         "product that is reported"));
+    section.add(&S::objectnessThreshold,
+                ranged("objectness-threshold", Type::Number, 0, 1, "Least objectness to report"));
+    section.add(&S::suppression, choice("suppression", {"per-class", "any-class", "none"},
+                                        "Which overlapping boxes drop each other"));
 }
 
 void addOutputKeys(const SectionBuilder<PostprocessSettings> &section)
@@ -262,10 +401,21 @@ const std::vector<Key> &allKeys()
         const SectionBuilder<PostprocessSettings> postprocess{keys, Section::Postprocess,
                                                               &Description::postprocess};
         addDecodingKeys(postprocess);
+        addHeadKeys(postprocess);
         addOutputKeys(postprocess);
         return keys;
     }();
     return kKeys;
+}
+
+const Key *findKey(std::string_view name)
+{
+    const std::string spelling = canonicalSpelling(name);
+    for (const Key &key : allKeys()) {
+        if (key.name == spelling || (key.alias && key.alias == spelling))
+            return &key;
+    }
+    return nullptr;
 }
 
 Description layered(Description stronger, const Description &weaker)

@@ -24,6 +24,8 @@ struct Key {
     std::vector<std::string> choices;
     double least = 0;
     double most = 0;
+    /* How many numbers a list must have, or 0. */
+    size_t count = 0;
     /* What a numeric property reads as while it is not set. */
     double unset = -1;
 
@@ -32,15 +34,27 @@ struct Key {
     bool topLevel = false;
     /* A change applies from the next frame, not from the next start. */
     bool live = false;
+    /* Another spelling that a file may use, or null. */
+    const char *alias = nullptr;
 
     std::function<void(Description &, const Key &, const Value &)> parse;
     std::function<void(Description &, const Description &)> inherit;
+    /* The value as it would be written, if it is set. */
+    std::function<Setting<std::string>(const Description &, const Key &)> format;
+
+    Setting<std::string> show(const Description &description) const
+    {
+        return format(description, *this);
+    }
 
     /* Reads the value into the description. The word `auto` leaves the key unset. */
     void assign(Description &description, const Value &value) const;
 };
 
 const std::vector<Key> &allKeys();
+
+/* Null if there is none. Case, and hyphen or underscore, do not matter. */
+const Key *findKey(std::string_view name);
 
 /* Each setting from `stronger` where that has it, and otherwise from `weaker`. */
 Description layered(Description stronger, const Description &weaker);

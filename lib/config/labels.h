@@ -8,7 +8,13 @@ namespace nnpipe {
 /* The value of a `labels` key: a built-in set, a file, a list, or a mapping from id to name. */
 Labels labelsFrom(const Value &value);
 
-/* Reads text with one name to a line, or YAML or JSON if the file's extension says so. */
+/* The same where the value can only be the names themselves. */
+Labels labelsListedIn(const Value &value);
+
+/* Reads YAML if the file's extension says so, and otherwise tells the format from the text. */
 Labels readLabelFile(const Path &path);
+Labels labelsInText(const std::string &text, const std::string &source);
+
+Labels readJevoisLabels(const Path &path);
 
 } // namespace nnpipe

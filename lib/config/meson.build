@@ -1,14 +1,22 @@
-config_needs = [core_dep, yaml_dep, flatbuffers_dep]
+config_needs = [core_dep, yaml_dep, graph_dep]
 config_lib = static_library('nnpipe-config',
   'builtin_labels.cpp',
   'description_file.cpp',
+  'embedded.cpp',
+  'head_values.cpp',
+  'jevois_entry.cpp',
+  'jevois_zoo.cpp',
   'keys.cpp',
+  'label_file.cpp',
   'labels.cpp',
   'model_source.cpp',
-  'tflite_file.cpp',
+  'modelinfo.cpp',
+  'setting_text.cpp',
+  'tensor_specs.cpp',
   'value.cpp',
   'yaml_file.cpp',
   'zoo.cpp',
   dependencies: config_needs,
+  override_options: cold_options,
 )
 config_dep = declare_dependency(link_with: config_lib, dependencies: config_needs)

@@ -1,6 +1,8 @@
 #include "config/model_source.h"
 
 #include "config/description_file.h"
+#include "config/jevois_entry.h"
+#include "config/yaml_file.h"
 #include "config/zoo.h"
 #include "core/error.h"
 #include "core/text.h"
@@ -9,10 +11,29 @@ namespace nnpipe {
 
 namespace {
 
-bool isYaml(const Path &path)
+/* For "zoo.yml#name", or a zoo file with one entry. */
+std::optional<ModelSource> fromJevois(const ModelReference &reference)
 {
-    const std::string extension = toLower(path.extension().string());
-    return extension == ".yaml" || extension == ".yml";
+    Path path = resolvePath(reference.text, reference.base);
+    std::string name;
+    for (const std::string_view mark : {".yml#", ".yaml#", ".yml:", ".yaml:"}) {
+        const size_t at = reference.text.find(mark);
+        if (at != std::string::npos && name.empty() && !isFile(path)) {
+            path = resolvePath(reference.text.substr(0, at + mark.size() - 1), reference.base);
+            name = reference.text.substr(at + mark.size());
+        }
+    }
+    if (name.empty() && !(isYamlName(path) && isJevoisZoo(path)))
+        return std::nullopt;
+
+    const JevoisEntry entry = findJevoisEntry(path, name);
+    ModelSource source = sourceOf(entry);
+    if (!isFile(source.file))
+        throw Error(Fault::NotFound,
+                    "{}: the model file {} does not exist. Put it there: paths start from the "
+                    "zoo file's folder, one or two above it, or /jevoispro/share.",
+                    entry.keys.at("model").origin, source.file.string());
+    return source;
 }
 
 ModelSource fromDescription(const Path &path, const std::optional<Path> &base = std::nullopt)
@@ -22,6 +43,10 @@ ModelSource fromDescription(const Path &path, const std::optional<Path> &base = 
         throw Error(Fault::Settings,
                     "{}: the description names no model. Add a line such as 'model: net.onnx'.",
                     path.string());
+    if (std::optional<ModelSource> entry = fromJevois(*description.model)) {
+        entry->description = layered(std::move(description), entry->description);
+        return *entry;
+    }
     const Path file = resolvePath(description.model->text, description.model->base);
     if (!isFile(file))
         throw Error(Fault::NotFound,
@@ -45,7 +70,7 @@ ModelSource fromBareFile(const Path &file)
 {
     for (const char *extension : {".yaml", ".yml"}) {
         const Path beside = Path(file).replace_extension(extension);
-        if (isFile(beside))
+        if (isFile(beside) && !isJevoisZoo(beside))
             return {file.stem(), file, readDescription(beside)};
     }
     return {file.stem(), file, {}};
@@ -77,7 +102,9 @@ ModelSource findModel(const ModelReference &reference, const Installation &insta
     const Path path = resolvePath(reference.text, reference.base);
     if (isDirectory(path))
         return fromFolder(path);
-    if (isYaml(path))
+    if (std::optional<ModelSource> entry = fromJevois(reference))
+        return *entry;
+    if (isYamlName(path))
         return fromDescription(path);
     if (!isFile(path) && reference.text.find_first_of("./") == std::string::npos)
         return fromZoo(reference.text, installation);

@@ -11,9 +11,11 @@ struct ModelSource {
     std::string name;
     Path file;
     Description description;
+    /* Of what was written down but cannot be honoured. */
+    std::vector<std::string> warnings;
 };
 
-/* Follows a description, a folder, a bare model file or a zoo name. It never downloads. */
+/* Follows a description, folder, bare file, JeVois entry or zoo name. It never downloads. */
 ModelSource findModel(const ModelReference &reference, const Installation &installation);
 
 } // namespace nnpipe

@@ -13,8 +13,6 @@ namespace nnpipe {
 
 namespace {
 
-constexpr int kLongestSide = 8192;
-
 /* Scales are often written as 1/255. */
 std::optional<double> parseFraction(std::string_view text)
 {
@@ -26,14 +24,6 @@ std::optional<double> parseFraction(std::string_view text)
     if (!top || !bottom || *bottom == 0)
         return std::nullopt;
     return *top / *bottom;
-}
-
-std::optional<int> parseInteger(std::string_view text, int least, int most)
-{
-    const auto number = parseNumber(text);
-    if (!number || *number != std::floor(*number) || *number < least || *number > most)
-        return std::nullopt;
-    return static_cast<int>(*number);
 }
 
 std::string preferredSpelling(const std::string &word)
@@ -48,13 +38,6 @@ std::string preferredSpelling(const std::string &word)
 
 } // namespace
 
-std::string canonicalSpelling(std::string_view word)
-{
-    std::string spelling = toLower(trim(word));
-    std::replace(spelling.begin(), spelling.end(), '_', '-');
-    return spelling;
-}
-
 Path resolvePath(const std::string &text, const Path &base)
 {
     return text.starts_with("~/") ? Path(g_get_home_dir()) / text.substr(2) : base / text;
@@ -63,8 +46,8 @@ Path resolvePath(const std::string &text, const Path &base)
 void Value::refuse(const std::string &wanted) const
 {
     constexpr size_t kLongestQuote = 80;
-    std::string found = "a mapping";
-    if (kind != Kind::Map) {
+    std::string found = kind == Kind::Map ? "a mapping" : "a list of lists";
+    if (kind == Kind::Text || kind == Kind::List) {
         const std::string written = kind == Kind::List ? "[" + join(items) + "]" : text;
         found = written.size() > kLongestQuote ? "a long value" : "'" + written + "'";
     }
@@ -80,13 +63,14 @@ const std::string &Value::asText() const
 
 std::vector<std::string> Value::asList() const
 {
-    if (kind == Kind::Map)
-        refuse("a list.");
+    if (kind == Kind::Map || kind == Kind::Table)
+        refuse("a plain list.");
     if (kind == Kind::List)
         return items;
 
     std::string_view inner = trim(text);
-    if (inner.starts_with('[') && inner.ends_with(']'))
+    if ((inner.starts_with('[') && inner.ends_with(']')) ||
+        (inner.starts_with('(') && inner.ends_with(')')))
         inner = inner.substr(1, inner.size() - 2);
     std::vector<std::string> pieces = split(inner, ',');
     if (pieces.back().empty())
@@ -125,6 +109,21 @@ std::vector<int> Value::asIntegers(int least, int most) const
     return numbers;
 }
 
+std::vector<float> Value::asNumbers(double least, double most, size_t count) const
+{
+    const std::vector<std::string> list = asList();
+    std::vector<float> numbers;
+    for (const std::string &item : list) {
+        const auto number = parseFraction(item);
+        if (number && *number >= least && *number <= most)
+            numbers.push_back(static_cast<float>(*number));
+    }
+    if (numbers.empty() || numbers.size() != list.size() || (count > 0 && list.size() != count))
+        refuse(fmt::format("a list of {}numbers from {} to {}.",
+                           count > 0 ? fmt::format("{} ", count) : "", least, most));
+    return numbers;
+}
+
 int Value::asChoice(const std::vector<std::string> &choices) const
 {
     const std::string word = preferredSpelling(canonicalSpelling(asText()));
@@ -153,7 +152,9 @@ PerChannel Value::asPerChannel() const
 {
     constexpr double kLargest = 1e9;
     const char *wanted = "one number or three, like 127.5 or 123.7,116.3,103.5.";
-    const std::vector<std::string> list = asList();
+    std::vector<std::string> list = asList();
+    if (list.size() == 1 && words(list[0]).size() == 3 && !parseFraction(list[0]))
+        list = words(list[0]);
     if (list.size() != 1 && list.size() != 3)
         refuse(wanted);
 

@@ -7,12 +7,16 @@
 
 namespace nnpipe {
 
+/* Of a model's input, in pixels. */
+constexpr int kLongestSide = 8192;
+
 /*
  * A value as the user wrote it, in a YAML file or an element's property. Both are read by the
  * same conversions, which throw an Error that starts with the origin.
  */
 struct Value {
-    enum class Kind { Text, List, Map };
+    /* A table is a list of lists. Each of its items is one of those, joined with commas. */
+    enum class Kind { Text, List, Table, Map };
 
     Kind kind = Kind::Text;
     std::string text;
@@ -29,6 +33,8 @@ struct Value {
     double asNumber(double least, double most) const;
     int asInteger(int least, int most) const;
     std::vector<int> asIntegers(int least, int most) const;
+    /* Any number of them if `count` is 0. */
+    std::vector<float> asNumbers(double least, double most, size_t count) const;
     /* The index of one of the spellings. */
     int asChoice(const std::vector<std::string> &choices) const;
     Size asSize() const;
@@ -37,9 +43,6 @@ struct Value {
 
     [[noreturn]] void refuse(const std::string &wanted) const;
 };
-
-/* Lower case, with hyphens for underscores. */
-std::string canonicalSpelling(std::string_view word);
 
 /* `text` as a path from `base`, with a leading ~/ for the home folder. */
 Path resolvePath(const std::string &text, const Path &base);

@@ -1,6 +1,7 @@
 #include "config/yaml_file.h"
 
 #include <algorithm>
+#include <charconv>
 #include <map>
 
 #include "core/error.h"
@@ -9,6 +10,8 @@
 namespace nnpipe {
 
 namespace {
+
+constexpr size_t kSurrogatePairLength = 12;
 
 /* yaml-cpp reads some lines that are indented with tabs as if they were not indented. */
 void refuseTabs(const Path &path, std::string_view text)
@@ -40,11 +43,67 @@ std::string replaceNoBreakSpaces(std::string_view text)
     }
 }
 
+/* JSON writes a character beyond the first 65,536 as two escapes, which YAML writes as one. */
+std::optional<std::string> joinSurrogates(std::string_view escapes)
+{
+    unsigned high = 0;
+    unsigned low = 0;
+    if (escapes.size() < kSurrogatePairLength || !escapes.starts_with("\\u") ||
+        !escapes.substr(6).starts_with("\\u"))
+        return std::nullopt;
+    std::from_chars(&escapes[2], &escapes[6], high, 16);
+    std::from_chars(&escapes[8], escapes.data() + kSurrogatePairLength, low, 16);
+    if (high >> 10 != 0x36 || low >> 10 != 0x37)
+        return std::nullopt;
+    return fmt::format("\\U{:08x}", 0x10000 + ((high & 0x3ff) << 10) + (low & 0x3ff));
+}
+
+/* A literal's strings as YAML's double-quoted ones, whose escapes are nearly the same. */
+std::string literalAsYaml(std::string_view text)
+{
+    std::string yaml;
+    char quote = 0;
+    for (size_t i = 0; i < text.size(); i++) {
+        const char c = text[i];
+        if (!quote) {
+            quote = c == '"' || c == '\'' ? c : '\0';
+            yaml += quote ? "\"" : c == '\t' ? " " : c == ':' ? ": " : std::string(1, c);
+        } else if (const auto joined = joinSurrogates(text.substr(i))) {
+            yaml += *joined;
+            i += kSurrogatePairLength - 1;
+        } else if (c == '\\' && i + 1 < text.size()) {
+            yaml += text[++i] == '\'' ? "'" : text.substr(i - 1, 2);
+        } else {
+            yaml += c == quote ? "\"" : c == '"' ? "\\\"" : std::string(1, c);
+            quote = c == quote ? '\0' : quote;
+        }
+    }
+    return yaml;
+}
+
 } // namespace
 
-YamlFile::YamlFile(const Path &path, std::string_view role) : path_(path)
+bool isYamlName(const Path &path)
 {
-    const std::string text = replaceNoBreakSpaces(readText(path, role));
+    const std::string extension = toLower(path.extension().string());
+    return extension == ".yaml" || extension == ".yml";
+}
+
+YamlFile::YamlFile(const Path &path, std::string_view role)
+    : YamlFile(path, readText(path, role), role)
+{
+}
+
+YamlFile YamlFile::ofLiteral(std::string_view text, const std::string &source,
+                             std::string_view role)
+{
+    return {source, literalAsYaml(text), role};
+}
+
+YamlFile::YamlFile(const Path &path, const std::string &content, std::string_view role)
+    : path_(path)
+{
+    const std::string text = replaceNoBreakSpaces(content);
     refuseTabs(path, text);
 
     std::vector<YAML::Node> documents;
@@ -72,7 +131,7 @@ YamlFile::YamlFile(const Path &path, std::string_view role) : path_(path)
                     path.string(), role);
 }
 
-std::vector<YamlFile::Entry> YamlFile::entriesOf(const Entry &mapping) const
+std::vector<YamlFile::Entry> YamlFile::entriesWithRepeats(const Entry &mapping) const
 {
     if (!mapping.node.IsMap() && !mapping.node.IsNull())
         throw Error(Fault::Settings,
@@ -81,16 +140,30 @@ std::vector<YamlFile::Entry> YamlFile::entriesOf(const Entry &mapping) const
                     mapping.place, mapping.name, mapping.node.IsScalar() ? "plain text" : "a list");
 
     std::vector<Entry> entries;
+    for (const auto &pair : mapping.node)
+        entries.push_back({scalarOf(pair.first, mapping), placeOf(pair.first.Mark()), pair.second});
+    return entries;
+}
+
+std::vector<YamlFile::Entry> YamlFile::entriesOf(const Entry &mapping) const
+{
+    std::vector<Entry> entries = entriesWithRepeats(mapping);
     std::map<std::string, std::string> places;
-    for (const auto &pair : mapping.node) {
-        Entry entry{scalarOf(pair.first, mapping), placeOf(pair.first.Mark()), pair.second};
+    for (const Entry &entry : entries) {
         const auto [first, isNew] = places.emplace(canonicalSpelling(entry.name), entry.place);
         if (!isNew)
             throw Error(Fault::Settings, "{}: '{}' was already given at {}. Keep one of the two.",
                         entry.place, entry.name, first->second);
-        entries.push_back(std::move(entry));
     }
     return entries;
+}
+
+std::vector<YamlFile::Entry> YamlFile::itemsOf(const Entry &list) const
+{
+    std::vector<Entry> items;
+    for (const YAML::Node &item : list.node)
+        items.push_back({list.name, placeOf(item.Mark()), item});
+    return items;
 }
 
 Value YamlFile::valueOf(const Entry &entry) const
@@ -100,16 +173,30 @@ Value YamlFile::valueOf(const Entry &entry) const
     value.base = path_.parent_path();
     if (entry.node.IsSequence()) {
         value.kind = Value::Kind::List;
-        for (const auto &item : entry.node)
-            value.items.push_back(scalarOf(item, entry));
+        for (const auto &item : entry.node) {
+            value.kind = item.IsSequence() ? Value::Kind::Table : value.kind;
+            value.items.push_back(joinedOf(item, entry));
+        }
     } else if (entry.node.IsMap()) {
         value.kind = Value::Kind::Map;
         for (const Entry &inner : entriesOf(entry))
-            value.entries[inner.name] = scalarOf(inner.node, inner);
+            value.entries[inner.name] = joinedOf(inner.node, inner);
     } else {
         value.text = scalarOf(entry.node, entry);
     }
     return value;
+}
+
+std::string YamlFile::joinedOf(const YAML::Node &node, const Entry &owner) const
+{
+    /* Aliases can repeat a long list in every row. */
+    constexpr size_t kLongestRow = 256;
+    if (!node.IsSequence() || node.size() > kLongestRow)
+        return scalarOf(node, owner);
+    std::vector<std::string> items;
+    for (const auto &item : node)
+        items.push_back(scalarOf(item, owner));
+    return join(items, ",");
 }
 
 std::string YamlFile::placeOf(const YAML::Mark &mark) const

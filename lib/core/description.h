@@ -7,8 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "core/columns.h"
 #include "core/files.h"
 #include "core/geometry.h"
+#include "core/skeleton.h"
+#include "core/tensor_spec.h"
 
 /*
  * The one form that every source of facts about a model takes. The enumerators are in the order of
@@ -16,15 +19,29 @@
  */
 namespace nnpipe {
 
-enum class Task { Detection, Classification, Segmentation };
+enum class Task {
+    Detection,
+    Classification,
+    Segmentation,
+    Pose,
+    InstanceSegmentation,
+    OrientedDetection,
+    Landmarks,
+    Depth,
+    Embedding,
+    Raw,
+};
 enum class Resize { Stretch, Letterbox, Crop };
 enum class Align { TopLeft, Center };
 enum class ColorOrder { Rgb, Bgr, Gray };
-enum class Layout { Nchw, Nhwc };
 enum class Activation { None, Sigmoid, Softmax };
 enum class BoxFormat { Xyxy, Yxyx, Xywh, Cxcywh, Cycxhw };
 enum class BoxUnits { Pixels, Normalized };
+enum class Suppression { PerClass, AnyClass, None };
 enum class Draw { Never, Always };
+
+/* What a detector's numbers for a box are relative to. docs/heads.md has the formulas. */
+enum class BoxCoding { Direct, Grid, Offsets, Ssd, Darknet, Yolov5, Distances, Tanh };
 
 /* A value that a source may leave unsaid, with where it was said, for messages. */
 template <typename T>
@@ -70,7 +87,26 @@ struct Labels {
     std::vector<std::string> names;
     /* The file or set that they came from, for messages. */
     std::string source;
+    /* Whether the model brought them, in which case the user cannot correct them. */
+    bool embedded = false;
 };
+
+/* Widths and heights for each cell, or a centre and size for each row. The head tells which. */
+struct Anchors {
+    std::vector<float> numbers;
+    /* The file that they came from, if any. */
+    std::string file;
+};
+
+struct KeypointShape {
+    size_t count = 0;
+    /* 2, or 3 with a score or a depth. */
+    size_t values = 2;
+};
+
+/* Values of the setting `background` that are not class ids. */
+constexpr int kNoBackground = -1;
+constexpr int kLastIsBackground = -2;
 
 struct PreprocessSettings {
     Setting<Size> size;
@@ -89,6 +125,10 @@ struct InferenceSettings {
     Setting<std::string> delegate;
     Setting<Options> options;
     Setting<int> threads;
+    Setting<std::vector<TensorSpec>> inputTensors;
+    Setting<std::vector<TensorSpec>> outputTensors;
+    Setting<std::vector<ExtraInput>> extraInputs;
+    Setting<std::vector<OutputStep>> outputTransform;
 };
 
 constexpr float kDefaultOpacity = 0.5F;
@@ -106,6 +146,22 @@ struct PostprocessSettings {
     Setting<BoxUnits> boxUnits;
     Setting<std::vector<int>> strides;
     Setting<std::vector<int>> anchorsPerCell;
+    Setting<ColumnPlan> columns;
+    Setting<BoxCoding> boxCoding;
+    Setting<Anchors> anchors;
+    Setting<std::vector<int>> anchorStrides;
+    Setting<std::vector<float>> anchorScales;
+    Setting<std::vector<float>> variances;
+    Setting<std::vector<float>> scaleXy;
+    Setting<float> gridOffset;
+    Setting<std::vector<float>> scorePowers;
+    Setting<float> objectnessThreshold;
+    Setting<Suppression> suppression;
+    Setting<int> background;
+    Setting<int> labelOffset;
+    Setting<KeypointShape> keypoints;
+    Setting<float> keypointScale;
+    Setting<Skeleton> skeleton;
     Setting<Draw> draw;
     Setting<float> opacity;
     Setting<std::string> results;

@@ -111,7 +111,11 @@ std::string readText(const Path &path, std::string_view role)
                     "{}: a {} may be at most {} MiB, and this is larger. Check that it is the "
                     "right file.",
                     path.string(), role, kTextLimit >> 20);
+    return cleanText(std::move(text), path.string(), role);
+}
 
+std::string cleanText(std::string text, const std::string &source, std::string_view role)
+{
     if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
         gsize length = 0;
         const Handle<char, g_free> converted(
@@ -128,7 +132,7 @@ std::string readText(const Path &path, std::string_view role)
         throw Error(Fault::Settings,
                     "{}:{}: found bytes that are not UTF-8 text. Check that this is a {}, and "
                     "save it as UTF-8.",
-                    path.string(), 1 + std::count(text.c_str(), stop, '\n'), role);
+                    source, 1 + std::count(text.c_str(), stop, '\n'), role);
     return text;
 }
 

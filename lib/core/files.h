@@ -22,5 +22,7 @@ std::string readStart(const Path &path, std::string_view role, size_t limit);
 
 /* A whole text file as UTF-8 with LF line ends and no byte-order mark. */
 std::string readText(const Path &path, std::string_view role);
+/* The same for a file that is in memory. */
+std::string cleanText(std::string text, const std::string &source, std::string_view role);
 
 } // namespace nnpipe

@@ -18,6 +18,21 @@ Box Box::of(const Rect &rect)
             static_cast<float>(rect.right()), static_cast<float>(rect.bottom())};
 }
 
+Box Box::around(std::span<const Point> points)
+{
+    Box box = {points[0].x, points[0].y, points[0].x, points[0].y};
+    for (const Point &point : points)
+        box = {std::min(box.x1, point.x), std::min(box.y1, point.y), std::max(box.x2, point.x),
+               std::max(box.y2, point.y)};
+    return box;
+}
+
+float Box::overlap(const Box &other) const
+{
+    const Box both = intersected(other);
+    return both.empty() ? 0 : both.area() / (area() + other.area() - both.area());
+}
+
 Box Box::intersected(const Box &other) const
 {
     return {std::max(x1, other.x1), std::max(y1, other.y1), std::min(x2, other.x2),

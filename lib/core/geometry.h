@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 namespace nnpipe {
 
 struct Size {
@@ -40,13 +42,19 @@ struct Box {
     float y2 = 0;
 
     static Box of(const Rect &rect);
+    static Box of(Size size) { return of(Rect::of(size)); }
+    /* The smallest box that holds the points, of which there is at least one. */
+    static Box around(std::span<const Point> points);
 
     float width() const { return x2 - x1; }
     float height() const { return y2 - y1; }
     float area() const { return width() * height(); }
     /* Also true when a coordinate is NaN. */
     bool empty() const { return !(x2 > x1 && y2 > y1); }
+    Point centre() const { return {(x1 + x2) / 2, (y1 + y2) / 2}; }
     Box intersected(const Box &other) const;
+    /* Intersection over union. */
+    float overlap(const Box &other) const;
 
     bool operator==(const Box &) const = default;
 };

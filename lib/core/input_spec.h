@@ -17,7 +17,8 @@ struct InputSpec {
     PerChannel mean = {0, 0, 0};
     PerChannel scale = {1, 1, 1};
     DataType type = DataType::Float32;
-    Quantization quantization;
+    /* For each channel. */
+    std::array<Quantization, 3> quantization;
 
     int channels() const { return color == ColorOrder::Gray ? 1 : 3; }
     size_t bytes() const { return sizeOf(type) * size.width * size.height * channels(); }

@@ -2,11 +2,13 @@ core_needs = [
   declare_dependency(include_directories: lib_includes), fmt_dep, glib_dep, threads_dep, dl_dep,
 ]
 core_lib = static_library('nnpipe-core',
+  'columns.cpp',
   'files.cpp',
   'geometry.cpp',
   'image.cpp',
   'installation.cpp',
   'results.cpp',
+  'skeleton.cpp',
   'storage.cpp',
   'tensor.cpp',
   'text.cpp',

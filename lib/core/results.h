@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "core/geometry.h"
+#include "core/skeleton.h"
+#include "core/tensor.h"
 
 namespace nnpipe {
 
@@ -23,11 +25,32 @@ struct Keypoint {
     float score = 0;
 };
 
+/* A class id for each cell of a grid that lies over the frame. */
+struct ClassMap {
+    Size size;
+    std::vector<uint16_t> ids;
+    /* Where the whole grid lies. With a letterbox it is larger than the frame. */
+    Box extent;
+    /* The part of the frame for which the grid holds. */
+    Box seen;
+    /* The id that is not drawn. It may be one that no cell has. */
+    int background = 0;
+};
+
+using Polygon = std::vector<Point>;
+
 struct Detection {
     Category category;
     float score = 0;
     Box box;
     std::vector<Keypoint> keypoints;
+    /* Null if the keypoints are not linked. */
+    std::shared_ptr<const Skeleton> skeleton;
+    /* The four corners of an oriented box, in order around it. Otherwise empty. */
+    Polygon corners;
+    /* An instance's mask, whose cells are its class or the background, and that mask's outlines. */
+    std::shared_ptr<const ClassMap> mask;
+    std::vector<Polygon> polygons;
 };
 
 struct Classification {
@@ -39,16 +62,32 @@ struct Segment {
     Category category;
     /* Of the picture, without padding. */
     float share = 0;
+    bool background = false;
 };
 
-/* A class id for each cell of a grid that lies over the frame. */
-struct ClassMap {
+/* A model's own value for each cell of a grid that lies over the frame, as ClassMap's does. */
+struct DepthMap {
+    std::string model;
     Size size;
-    std::vector<uint16_t> ids;
-    /* Where the whole grid lies. With a letterbox it is larger than the frame. */
+    std::vector<float> values;
     Box extent;
-    /* The part of the frame that the model saw. */
     Box seen;
+    /* Of the picture, without padding. */
+    float least = 0;
+    float most = 0;
+    float mean = 0;
+};
+
+/* An output that is passed on as it is. */
+struct RawOutput {
+    std::string model;
+    Tensor tensor;
+};
+
+struct Embedding {
+    std::string model;
+    /* Of length 1. */
+    std::vector<float> values;
 };
 
 /*
@@ -61,6 +100,9 @@ struct Results {
     std::optional<std::vector<Classification>> classifications;
     std::optional<std::vector<Segment>> segments;
     std::vector<std::shared_ptr<const ClassMap>> classMaps;
+    std::vector<std::shared_ptr<const DepthMap>> depthMaps;
+    std::vector<Embedding> embeddings;
+    std::vector<RawOutput> tensors;
 
     /* The same results in a frame of another size, in which the old frame lies at `place`. */
     Results movedTo(Size newFrame, const Box &place) const;

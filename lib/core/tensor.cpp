@@ -1,7 +1,10 @@
 #include "core/tensor.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
+#include <limits>
 
 #include <fmt/core.h>
 
@@ -9,10 +12,45 @@
 
 namespace nnpipe {
 
+namespace {
+
+/* Calls `function` with each element's index and its quantisation. */
+template <typename Function>
+void forEachElement(const TensorInfo &info, Function &&function)
+{
+    const std::vector<Quantization> &each = info.channels.each;
+    size_t run = each.empty() ? info.elements() : 1;
+    for (size_t axis = info.channels.axis + 1; !each.empty() && axis < info.shape.size(); axis++)
+        run *= static_cast<size_t>(info.shape[axis]);
+    for (size_t first = 0; first < info.elements(); first += run) {
+        const Quantization own = each.empty() ? info.quantization : each[first / run % each.size()];
+        for (size_t index = first; index < first + run; index++)
+            function(index, own);
+    }
+}
+
+template <typename T>
+T storedAs(float value)
+{
+    if constexpr (std::is_same_v<T, Half>) {
+        return Half::of(value);
+    } else if constexpr (std::is_integral_v<T>) {
+        /* The largest int64 is not a double. */
+        const double most = std::min<double>(std::numeric_limits<T>::max(), 0x1p62);
+        const double whole = std::isnan(value) ? 0 : std::nearbyint(value);
+        return static_cast<T>(std::clamp<double>(whole, std::numeric_limits<T>::min(), most));
+    } else {
+        return value;
+    }
+}
+
+} // namespace
+
 const char *nameOf(DataType type)
 {
-    static constexpr std::array kNames = {"unsupported", "float32", "float16", "float64", "uint8",
-                                          "int8",        "int16",   "int32",   "int64"};
+    static constexpr std::array kNames = {"unsupported", "float32", "float16", "float64",
+                                          "uint8",       "int8",    "int16",   "int32",
+                                          "int64",       "uint16",  "bool"};
     return kNames.at(static_cast<size_t>(type));
 }
 
@@ -24,6 +62,15 @@ size_t sizeOf(DataType type)
 bool isInteger(DataType type)
 {
     return visitType(type, []<typename T>(const T *) { return std::is_integral_v<T>; });
+}
+
+Half Half::of(float value)
+{
+    constexpr float kLargest = 65504;
+    /* The inverse of the multiplication below. Adding half a step rounds. */
+    const auto scaled = std::bit_cast<uint32_t>(std::min(std::abs(value), kLargest) * 0x1p-112F);
+    const uint32_t magnitude = std::isnan(value) ? 0x7e00U : (scaled + 0x1000U) >> 13;
+    return {static_cast<uint16_t>(magnitude | (std::signbit(value) ? 0x8000U : 0))};
 }
 
 Half::operator float() const
@@ -39,6 +86,21 @@ Half::operator float() const
     return bits & 0x8000U ? -value : value;
 }
 
+void TensorInfo::quantize(size_t axis, std::vector<Quantization> each)
+{
+    /* Converters leave the parameters on some float tensors, where they mean nothing. */
+    const auto usable = [](Quantization one) { return std::isnormal(one.scale) && one.scale > 0; };
+    if (each.empty() || !isInteger(type) || !std::all_of(each.begin(), each.end(), usable))
+        return;
+    if (each.size() == 1) {
+        quantization = each[0];
+        channels = {};
+    } else if (axis < shape.size() && (shape[axis] < 0 || shape[axis] == std::ssize(each))) {
+        quantization = {};
+        channels = {axis, std::move(each)};
+    }
+}
+
 size_t TensorInfo::elements() const
 {
     size_t count = 1;
@@ -47,14 +109,46 @@ size_t TensorInfo::elements() const
     return count;
 }
 
-std::string TensorInfo::describe() const
+std::string describe(const Shape &shape)
 {
     std::vector<std::string> dimensions;
     dimensions.reserve(shape.size());
     for (const int64_t dimension : shape)
         dimensions.push_back(dimension < 0 ? "?" : std::to_string(dimension));
-    return fmt::format("'{}' {} {}", name, nameOf(type),
-                       shape.empty() ? "scalar" : join(dimensions, "x"));
+    return shape.empty() ? "scalar" : join(dimensions, "x");
+}
+
+std::string TensorInfo::describe() const
+{
+    return fmt::format("'{}' {} {}", name, nameOf(type), nnpipe::describe(shape));
+}
+
+std::vector<float> Tensor::reals() const
+{
+    std::vector<float> values(info.elements());
+    copyReals(values.data());
+    return values;
+}
+
+void Tensor::copyReals(float *destination) const
+{
+    visit([&](const auto *data) {
+        forEachElement(info, [&](size_t index, Quantization quantization) {
+            destination[index] = quantization.toReal(static_cast<float>(data[index]));
+        });
+    });
+}
+
+Tensor Tensor::of(TensorInfo info, const std::vector<float> &reals)
+{
+    auto storage = std::make_shared<Storage>(info.bytes());
+    visitType(info.type, [&]<typename T>(const T *) {
+        T *data = reinterpret_cast<T *>(storage->data());
+        forEachElement(info, [&](size_t index, Quantization quantization) {
+            data[index] = storedAs<T>(quantization.toStored(reals.at(index)));
+        });
+    });
+    return {std::move(info), std::move(storage)};
 }
 
 float Tensor::real(size_t index) const

@@ -10,7 +10,19 @@
 namespace nnpipe {
 
 /* The values are those of the backend table. */
-enum class DataType { Unsupported, Float32, Float16, Float64, UInt8, Int8, Int16, Int32, Int64 };
+enum class DataType {
+    Unsupported,
+    Float32,
+    Float16,
+    Float64,
+    UInt8,
+    Int8,
+    Int16,
+    Int32,
+    Int64,
+    UInt16,
+    Bool
+};
 
 const char *nameOf(DataType type);
 size_t sizeOf(DataType type);
@@ -20,6 +32,7 @@ bool isInteger(DataType type);
 struct Half {
     uint16_t bits;
 
+    static Half of(float value);
     explicit operator float() const;
 };
 
@@ -42,7 +55,10 @@ decltype(auto) visitType(DataType type, Visitor &&visitor)
         return visitor(static_cast<const int32_t *>(nullptr));
     case DataType::Int64:
         return visitor(static_cast<const int64_t *>(nullptr));
+    case DataType::UInt16:
+        return visitor(static_cast<const uint16_t *>(nullptr));
     case DataType::UInt8:
+    case DataType::Bool:
     case DataType::Unsupported:
         break;
     }
@@ -61,14 +77,31 @@ struct Quantization {
     bool operator==(const Quantization &) const = default;
 };
 
+/* A quantisation for each index of one axis. It is empty if there is no such thing. */
+struct ChannelQuantization {
+    size_t axis = 0;
+    std::vector<Quantization> each;
+
+    bool operator==(const ChannelQuantization &) const = default;
+};
+
 /* Outermost dimension first. -1 is a dimension that the model leaves open. */
 using Shape = std::vector<int64_t>;
+
+/* As in "1x3x?x?". */
+std::string describe(const Shape &shape);
 
 struct TensorInfo {
     std::string name;
     DataType type = DataType::Float32;
     Shape shape;
     Quantization quantization;
+    /* Decoders never see this: Model makes floats of such outputs. */
+    ChannelQuantization channels;
+
+    /* Takes one quantisation or one for each index of the axis, if they can be this tensor's. */
+    void quantize(size_t axis, std::vector<Quantization> each);
+    bool isQuantized() const { return !quantization.isIdentity() || !channels.each.empty(); }
 
     /* These need a shape with no open dimension. */
     size_t elements() const;
@@ -95,6 +128,13 @@ struct Tensor {
 
     /* One element, dequantised. Loops over a whole tensor use visit(). */
     float real(size_t index) const;
+
+    /* Every element, dequantised. Only these two honour a scale for each channel. */
+    std::vector<float> reals() const;
+    void copyReals(float *destination) const;
+
+    /* Quantises a value for each element into new memory. */
+    static Tensor of(TensorInfo info, const std::vector<float> &reals);
 };
 
 using Tensors = std::vector<Tensor>;

@@ -62,12 +62,48 @@ std::vector<std::string> split(std::string_view text, char separator)
     }
 }
 
-std::string join(const std::vector<std::string> &words, std::string_view separator)
+std::string join(const std::vector<std::string> &pieces, std::string_view separator)
 {
     std::string text;
-    for (size_t i = 0; i < words.size(); i++)
-        text.append(i ? separator : "").append(words[i]);
+    for (size_t i = 0; i < pieces.size(); i++)
+        text.append(i ? separator : "").append(pieces[i]);
     return text;
+}
+
+std::string canonicalSpelling(std::string_view word)
+{
+    std::string spelling = toLower(trim(word));
+    std::replace(spelling.begin(), spelling.end(), '_', '-');
+    return spelling;
+}
+
+bool mentions(std::string_view text, std::initializer_list<std::string_view> words)
+{
+    const std::string lower = toLower(text);
+    return std::any_of(words.begin(), words.end(), [&](std::string_view word) {
+        return lower.find(word) != std::string::npos;
+    });
+}
+
+std::vector<std::string> words(std::string_view text, std::string_view separators)
+{
+    std::vector<std::string> found;
+    for (size_t end = 0; end < text.size();) {
+        const size_t start = text.find_first_not_of(separators, end);
+        if (start == std::string_view::npos)
+            break;
+        end = text.find_first_of(separators, start);
+        found.emplace_back(text.substr(start, end - start));
+    }
+    return found;
+}
+
+std::optional<int> parseInteger(std::string_view text, int least, int most)
+{
+    const auto number = parseNumber(text);
+    if (!number || *number != std::floor(*number) || *number < least || *number > most)
+        return std::nullopt;
+    return static_cast<int>(*number);
 }
 
 std::optional<double> parseNumber(std::string_view text)

@@ -1,15 +1,38 @@
 #include "decode/decoder.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "decode/families.h"
+#include "decode/label_offset.h"
+#include "decode/recognition.h"
+#include "decode/value_range.h"
 
 namespace nnpipe {
 
 Decoder::Decoder(const Family &family, DecodeContext context)
-    : family_(family), context_(std::move(context))
+    : family_(family), context_(std::move(context)), labelOffset_(*settings().labelOffset)
 {
+}
+
+void Decoder::decode(const Tensors &outputs, const Geometry &geometry, Results &results)
+{
+    for (const Tensor &output : isSpotCheck() && !warned_ ? outputs : Tensors()) {
+        if (!isInteger(output.info.type) && rangeOf(output).hasNan)
+            warnOfNonsense(fmt::format("the output '{}' holds NaN. Check nnpreproc's mean and std, "
+                                       "since an input far out of range overflows",
+                                       output.info.name));
+    }
+    decodeFrame(outputs, geometry, results);
+    frames_++;
+}
+
+void Decoder::warnOfNonsense(const std::string &what)
+{
+    if (!what.empty() && !std::exchange(warned_, true) && context_.warn)
+        context_.warn(
+            fmt::format("{}: the results are probably wrong, since with the decoder '{}' {}.",
+                        context_.modelFile.string(), family_.name, what));
 }
 
 float Decoder::threshold() const
@@ -17,56 +40,79 @@ float Decoder::threshold() const
     return settings().threshold.valueOr(family_.threshold);
 }
 
-void Decoder::refuseOutputs(const Tensors &outputs) const
+bool Decoder::isSpotCheck() const
 {
-    const Family *likely = recogniseFamily(context_, outputs, std::nullopt);
-    const std::string remedy =
-        likely && likely != &family_
-            ? fmt::format("They look like '{}': set decoder to that.", likely->name)
-            : "Set decoder to the model's family, or export the model with those outputs.";
-    const std::string &origin =
-        settings().decoder ? settings().decoder.origin() : settings().task.origin();
-    throw Error(Fault::Model,
-                "{}: for an input of {}x{} the model gives {}, but the decoder '{}'{} wants {}. {}",
-                context_.modelFile.string(), context_.input.width, context_.input.height,
-                describe(outputs), family_.name, origin.empty() ? "" : " (from " + origin + ")",
-                family_.wants, remedy);
+    constexpr uint64_t kFirstFrames = 4;
+    constexpr uint64_t kInterval = 64;
+    return frames_ < kFirstFrames || frames_ % kInterval == 0;
 }
 
-void Decoder::checkLabelCount(size_t classes) const
+void Decoder::refuseOutputs(const Tensors &outputs) const
 {
-    if (!settings().labels)
+    throw misfitError(family_, context_, outputs);
+}
+
+void Decoder::matchLabels(size_t classes, int background)
+{
+    if (!settings().labels || settings().labelOffset || classes == classes_)
         return;
     const Labels &labels = **settings().labels;
+    const std::optional<int> offset = findLabelOffset(labels, classes, background);
     const size_t count = labels.names.size();
-    if (count == classes)
-        return;
+    const std::string found = fmt::format(
+        "{}: found {} label{}, but {} has {} class{}.", labels.source, count, count == 1 ? "" : "s",
+        context_.modelFile.string(), classes, classes == 1 ? "" : "es");
+    if (!offset && !labels.embedded)
+        throw Error(Fault::Settings, "{} {}", found, remedyForCount(count, classes));
 
-    const char *remedy = "Set labels to the list that the model was trained with.";
-    if (count + 1 == classes)
-        remedy = "If the model's class 0 is the background, add that as the first label.";
-    else if (count == classes + 1)
-        remedy = "If the first label is a background or a heading, remove it.";
-    throw Error(Fault::Settings, "{}: found {} label{}, but {} has {} class{}. {}", labels.source,
-                count, count == 1 ? "" : "s", context_.modelFile.string(), classes,
-                classes == 1 ? "" : "es", remedy);
+    if (!offset) {
+        context_.settings.labels = {};
+        if (context_.warn)
+            context_.warn(found + " Results have ids only. Set labels to name them.");
+        return;
+    }
+    classes_ = classes;
+    labelOffset_ = *offset;
+    if (count != classes && context_.inform)
+        context_.inform(fmt::format("{} The difference is the background, so class {} is '{}'.",
+                                    found, *offset < 0 ? 1 : 0, labelOf(*offset < 0 ? 1 : 0)));
+}
+
+std::string Decoder::labelOf(int classId) const
+{
+    const int index = classId + labelOffset_;
+    if (!settings().labels || index >= static_cast<int>(context_.labelCount()))
+        return {};
+    /* Labels that start at class 1 have left out the background. */
+    if (index < 0)
+        return classId == 0 && !settings().labelOffset ? "background" : "";
+    return (*settings().labels)->names[index];
 }
 
 Category Decoder::categoryOf(int classId)
 {
-    Category category{context_.modelName, classId};
-    if (!settings().labels)
-        return category;
+    if (settings().labels && classId + labelOffset_ >= static_cast<int>(context_.labelCount()))
+        warnOfNonsense(fmt::format(
+            "it reports class {}, and {} has only {} labels. Set labels to the list that the model "
+            "was trained with, or label-offset",
+            classId, (*settings().labels)->source, context_.labelCount()));
+    return {context_.modelName, classId, labelOf(classId)};
+}
 
-    const Labels &labels = **settings().labels;
-    if (static_cast<size_t>(classId) < labels.names.size())
-        category.label = labels.names[classId];
-    else if (!std::exchange(warnedOfId_, true) && context_.warn)
-        context_.warn(fmt::format("{}: found {} labels, but {} reports class {}, so the names may "
-                                  "be wrong. Set labels to the list that it was trained with.",
-                                  labels.source, labels.names.size(), context_.modelFile.string(),
-                                  classId));
-    return category;
+std::shared_ptr<const Skeleton> Decoder::skeletonFor(size_t keypoints)
+{
+    if (!skeleton_) {
+        skeleton_ =
+            std::make_shared<const Skeleton>(settings().skeleton.valueOr(usualSkeleton(keypoints)));
+        for (const auto &[from, to] : *skeleton_) {
+            if (std::max(from, to) >= keypoints)
+                throw Error(Fault::Settings,
+                            "{}: found the link {}-{}, but {} has {} keypoints. Count them from 0.",
+                            settings().skeleton.origin(), from, to, context_.modelFile.string(),
+                            keypoints);
+        }
+    }
+    return skeleton_->empty() ? nullptr : skeleton_;
 }
 
 float sigmoid(float logit)

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
 #include "core/description.h"
 #include "core/error.h"
+#include "core/model_hints.h"
 #include "core/results.h"
 #include "core/tensor.h"
 
@@ -17,9 +19,16 @@ struct DecodeContext {
     Size input;
     Layout inputLayout = Layout::Nchw;
     PostprocessSettings settings;
-    /* For outputs that are class ids, if the model's file says. */
-    std::optional<size_t> classes;
+    ModelHints hints;
+    /*
+     * Whether the model behaves as if it wanted pixels up to 255 and not up to 1, if that shows.
+     * It runs the model, so it is a last resort. It may be empty.
+     */
+    std::function<std::optional<bool>()> wantsBytePixels;
     Notify warn;
+    Notify inform;
+
+    size_t labelCount() const { return settings.labels ? (*settings.labels)->names.size() : 0; }
 };
 
 struct Family;
@@ -32,25 +41,44 @@ public:
     virtual ~Decoder() = default;
 
     /* Adds to the results of earlier models. The outputs' shapes may change between calls. */
-    virtual void decode(const Tensors &outputs, const Geometry &geometry, Results &results) = 0;
+    void decode(const Tensors &outputs, const Geometry &geometry, Results &results);
+
+    /* Warns of outputs that cannot be right. Only the first such warning is passed on. */
+    void warnOfNonsense(const std::string &what);
 
     const Family &family() const { return family_; }
+    /* The name of a class, or nothing. It holds once a frame has been decoded. */
+    std::string labelOf(int classId) const;
 
 protected:
+    virtual void decodeFrame(const Tensors &outputs, const Geometry &geometry,
+                             Results &results) = 0;
+
     const DecodeContext &context() const { return context_; }
     const PostprocessSettings &settings() const { return context_.settings; }
     float threshold() const;
 
-    [[noreturn]] void refuseOutputs(const Tensors &outputs) const;
-    void checkLabelCount(size_t classes) const;
+    /* Checks that read whole tensors run on the first frames, and then now and again. */
+    bool isSpotCheck() const;
 
-    /* Warns, once, of an id beyond the labels. */
+    [[noreturn]] void refuseOutputs(const Tensors &outputs) const;
+
+    /* Lines the labels up with the classes, or throws. `background` is a class id, if known. */
+    void matchLabels(size_t classes, int background = kNoBackground);
     Category categoryOf(int classId);
+
+    /* The links between this many keypoints, or null. */
+    std::shared_ptr<const Skeleton> skeletonFor(size_t keypoints);
 
 private:
     const Family &family_;
     DecodeContext context_;
-    bool warnedOfId_ = false;
+    uint64_t frames_ = 0;
+    bool warned_ = false;
+    /* What the labels were matched to, and what is added to an id to find its label. */
+    size_t classes_ = 0;
+    int labelOffset_ = 0;
+    std::shared_ptr<const Skeleton> skeleton_;
 };
 
 float sigmoid(float logit);
@@ -60,6 +88,14 @@ template <typename T>
 std::vector<T> &listOf(std::optional<std::vector<T>> &list)
 {
     return list ? *list : list.emplace();
+}
+
+/* Puts the results of several models in one order, best first. */
+template <typename T>
+void sortByScore(std::vector<T> &list)
+{
+    std::stable_sort(list.begin(), list.end(),
+                     [](const T &a, const T &b) { return a.score > b.score; });
 }
 
 } // namespace nnpipe

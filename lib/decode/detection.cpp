@@ -2,194 +2,141 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
-#include "decode/families.h"
+#include "decode/box_reader.h"
+#include "decode/instance_mask.h"
+#include "decode/nonsense.h"
+#include "decode/scoring.h"
+#include "decode/suppression.h"
 
 namespace nnpipe {
 
 namespace {
 
 constexpr int kDefaultMaxDetections = 100;
-constexpr float kLargestClassId = 1 << 24;
 
-/* The column with the highest stored value, and that value. NaN never wins. */
-template <typename T>
-std::pair<size_t, float> bestColumn(const T *data, const Columns &columns, size_t row)
+/* With a low threshold, weak rows may be anything. */
+constexpr float kLeastTelling = 0.1F;
+
+class DetectionDecoder final : public Decoder
 {
-    std::pair<size_t, float> best = {0, -std::numeric_limits<float>::infinity()};
-    for (size_t column = 0; column < columns.count; column++) {
-        const auto value = static_cast<float>(data[columns.indexOf(row, column)]);
-        if (value > best.second)
-            best = {column, value};
+public:
+    DetectionDecoder(const Family &family, DecodeContext context, Head head,
+                     Arrangement arrangement)
+        : Decoder(family, std::move(context)), head_(std::move(head)),
+          arrangement_(std::move(arrangement))
+    {
     }
-    return best;
-}
+
+private:
+    void decodeFrame(const Tensors &outputs, const Geometry &geometry, Results &results) override
+    {
+        follow(outputs);
+        const BoxReader reader(head_, arrangement_, outputs, context().input);
+        std::vector<Candidate> candidates =
+            scoreRows(head_, arrangement_, outputs, {threshold(), *settings().objectnessThreshold});
+        /* One frame in pixels settles it, though a later one may look like fractions. */
+        if (!head_.units && head_.coding == BoxCoding::Direct && reader.showsPixels(candidates))
+            head_.units = BoxUnits::Pixels;
+        reader.place(candidates);
+        check(outputs, candidates);
+
+        const Box picture = Box::of(geometry.picture);
+        std::erase_if(candidates, [&](const Candidate &candidate) {
+            return !std::isfinite(candidate.box.area() + candidate.angle) ||
+                   candidate.bounds().intersected(picture).empty();
+        });
+
+        std::vector<Detection> &detections = listOf(results.detections);
+        for (const Candidate &best :
+             selectBest(std::move(candidates), head_.suppression, head_.iou,
+                        settings().maxDetections.valueOr(kDefaultMaxDetections))) {
+            detections.push_back(detectionOf(best, reader, geometry));
+            addInstanceMask(arrangement_, outputs, best, geometry, detections.back());
+        }
+        sortByScore(detections);
+    }
+
+    /* Arranges again if the shapes have changed, or if only values tell scores from class ids. */
+    void follow(const Tensors &outputs)
+    {
+        std::vector<Shape> shapes;
+        for (const Tensor &output : outputs)
+            shapes.push_back(output.info.shape);
+        const PartColumns &parts = arrangement_.blocks[0].parts;
+        const bool byValues =
+            parts[Part::ClassId] && parts[Part::ClassId].output != parts[Part::Score].output;
+        if (shapes != shapes_ || byValues) {
+            arrangement_ = rearranged(outputs);
+            shapes_ = std::move(shapes);
+        }
+
+        const size_t classes = head_.has(Part::ClassId)
+                                   ? context().hints.classes.value_or(0)
+                                   : std::max<size_t>(arrangement_.width(Part::Classes), 1);
+        if (classes > 0)
+            matchLabels(classes, head_.backgroundAmong(classes));
+    }
+
+    Arrangement rearranged(const Tensors &outputs) const
+    {
+        std::vector<Arrangement> found = arrange(head_, context(), outputs);
+        std::erase_if(found, [&](const Arrangement &other) {
+            return other.width(Part::Classes) != arrangement_.width(Part::Classes) ||
+                   other.width(Part::Keypoints) != arrangement_.width(Part::Keypoints) ||
+                   other.priors.empty() != arrangement_.priors.empty();
+        });
+        if (found.empty())
+            refuseOutputs(outputs);
+        /* A table with as many rows as columns lies as it did before. */
+        const auto alike = std::find_if(found.begin(), found.end(), [&](const Arrangement &other) {
+            return other.boxView.channelsFirst == arrangement_.boxView.channelsFirst &&
+                   other.boxView.stride == arrangement_.boxView.stride &&
+                   other.boxView.anchorStride == arrangement_.boxView.anchorStride;
+        });
+        return alike == found.end() ? found.front() : *alike;
+    }
+
+    void check(const Tensors &outputs, std::vector<Candidate> candidates)
+    {
+        std::erase_if(candidates, [](const Candidate &one) { return one.score < kLeastTelling; });
+        const auto isTooHigh = [](const Candidate &one) { return one.score > 1; };
+        if (isSpotCheck() || std::any_of(candidates.begin(), candidates.end(), isTooHigh))
+            warnOfNonsense(nonsenseInScores(head_, rangeOfScores(arrangement_, outputs)));
+        warnOfNonsense(nonsenseInBoxes(head_, candidates, context().input));
+    }
+
+    Detection detectionOf(const Candidate &candidate, const BoxReader &reader,
+                          const Geometry &geometry)
+    {
+        const Transform toFrame = geometry.tensorToFrame();
+        Detection detection{categoryOf(candidate.classId), candidate.score,
+                            toFrame.apply(candidate.bounds()).intersected(Box::of(geometry.source)),
+                            reader.keypointsOf(candidate)};
+        for (Keypoint &keypoint : detection.keypoints)
+            keypoint.position = toFrame.apply(keypoint.position);
+        if (head_.has(Part::Keypoints))
+            detection.skeleton = skeletonFor(detection.keypoints.size());
+        if (head_.has(Part::Angle)) {
+            for (const Point &corner : candidate.corners())
+                detection.corners.push_back(toFrame.apply(corner));
+        }
+        return detection;
+    }
+
+    Head head_;
+    Arrangement arrangement_;
+    /* Of the outputs that were last arranged. */
+    std::vector<Shape> shapes_;
+};
 
 } // namespace
 
-std::optional<GridLayout> DetectionHead::gridFor(size_t rows, const DecodeContext &context) const
+std::unique_ptr<Decoder> createDetector(const Family &family, DecodeContext context, Head head,
+                                        Arrangement arrangement)
 {
-    for (const GridLayout &usual : grids) {
-        GridLayout layout = {context.settings.strides.valueOr(usual.strides),
-                             context.settings.anchorsPerCell.valueOr(usual.anchorsPerCell)};
-        if (rows > 0 && layout.rows(context.input) == rows)
-            return layout;
-    }
-    return std::nullopt;
-}
-
-DetectionDecoder::DetectionDecoder(const Family &family, DecodeContext context, DetectionHead head)
-    : Decoder(family, std::move(context)), head_(std::move(head))
-{
-    head_.format = settings().boxFormat.valueOr(head_.format);
-    head_.units = settings().boxUnits.valueOr(head_.units);
-    head_.activation = settings().activation.valueOr(head_.activation);
-    if (head_.iou && settings().iou)
-        head_.iou = *settings().iou;
-
-    if (head_.activation == Activation::Softmax)
-        throw Error(Fault::Settings,
-                    "{}: the decoder '{}' scores each class on its own. Set none or sigmoid.",
-                    settings().activation.origin(), family.name);
-}
-
-void DetectionDecoder::decode(const Tensors &outputs, const Geometry &geometry, Results &results)
-{
-    const Arrangement parts = arrange(outputs);
-    std::vector<Candidate> candidates = scoreRows(outputs, parts);
-    for (Candidate &candidate : candidates)
-        candidate.box = boxOf(outputs, parts.boxes, candidate.row);
-
-    const Box picture = Box::of(geometry.picture);
-    std::erase_if(candidates, [&](const Candidate &candidate) {
-        return !std::isfinite(candidate.box.area()) || candidate.box.intersected(picture).empty();
-    });
-
-    const Transform toFrame = geometry.tensorToFrame();
-    std::vector<Detection> &detections = listOf(results.detections);
-    for (const Candidate &best :
-         selectBest(std::move(candidates), head_.iou,
-                    settings().maxDetections.valueOr(kDefaultMaxDetections))) {
-        Detection detection{categoryOf(best.classId), best.score,
-                            toFrame.apply(best.box).intersected(Box::of(geometry.source))};
-        for (size_t i = 0; i < parts.keypoints.count / 2; i++) {
-            const Point point = positionOf(pairAt(outputs, parts.keypoints, best.row, i), best.row);
-            detection.keypoints.push_back({toFrame.apply(point), best.score});
-        }
-        detections.push_back(std::move(detection));
-    }
-    std::stable_sort(detections.begin(), detections.end(),
-                     [](const Detection &a, const Detection &b) { return a.score > b.score; });
-}
-
-Arrangement DetectionDecoder::arrange(const Tensors &outputs)
-{
-    const std::optional<Arrangement> parts = head_.arrange(outputs);
-    if (!parts)
-        refuseOutputs(outputs);
-
-    if (head_.coding != BoxCoding::Direct && anchors_.size() != parts->rows) {
-        const std::optional<GridLayout> layout = head_.gridFor(parts->rows, context());
-        if (!layout)
-            refuseOutputs(outputs);
-        anchors_ = makeAnchors(*layout, context().input);
-    }
-    if (!parts->classIds)
-        checkLabelCount(parts->scores.count);
-    else if (const std::optional<size_t> &classes = context().classes)
-        checkLabelCount(*classes);
-    return *parts;
-}
-
-std::vector<Candidate> DetectionDecoder::scoreRows(const Tensors &outputs,
-                                                   const Arrangement &parts) const
-{
-    /* Neither factor of a score exceeds 1, so most rows fail on one of them as it is stored. */
-    const Columns &gate = parts.objectness ? parts.objectness : parts.scores;
-    const float least = storedThreshold(outputs[gate.output]);
-    std::vector<Candidate> candidates;
-    outputs[gate.output].visit([&](const auto *data) {
-        for (size_t row = 0; row < parts.rows; row++) {
-            if (bestColumn(data, gate, row).second >= least)
-                candidates.push_back({row});
-        }
-    });
-
-    for (Candidate &candidate : candidates) {
-        const size_t column = outputs[parts.scores.output].visit(
-            [&](const auto *data) { return bestColumn(data, parts.scores, candidate.row).first; });
-        candidate.score = activate(parts.scores.real(outputs, candidate.row, column));
-        if (parts.objectness)
-            candidate.score *= activate(parts.objectness.real(outputs, candidate.row));
-
-        const float id = parts.classIds ? std::round(parts.classIds.real(outputs, candidate.row))
-                                        : static_cast<float>(column);
-        candidate.classId = id >= 0 && id < kLargestClassId ? static_cast<int>(id) : -1;
-    }
-    std::erase_if(candidates, [&](const Candidate &candidate) {
-        return candidate.classId < 0 || !std::isfinite(candidate.score) ||
-               candidate.score < threshold();
-    });
-    return candidates;
-}
-
-float DetectionDecoder::activate(float value) const
-{
-    return head_.activation == Activation::Sigmoid ? sigmoid(value) : value;
-}
-
-float DetectionDecoder::storedThreshold(const Tensor &tensor) const
-{
-    /* A little low, so that rounding cannot lose a row. The final test is on the real score. */
-    const float score = std::max(0.0F, threshold() - 1e-4F);
-    const float real =
-        head_.activation == Activation::Sigmoid ? std::log(score / (1 - score)) : score;
-    return tensor.info.quantization.toStored(real);
-}
-
-Point DetectionDecoder::positionOf(Point coded, size_t row) const
-{
-    if (head_.coding == BoxCoding::Grid) {
-        const Anchor &cell = anchors_[row];
-        return {cell.corner.x + coded.x * cell.stride, cell.corner.y + coded.y * cell.stride};
-    }
-    const Point offset = extentOf(coded, row);
-    const Point origin = head_.coding == BoxCoding::Anchors ? anchors_[row].centre : Point();
-    return {origin.x + offset.x, origin.y + offset.y};
-}
-
-Point DetectionDecoder::extentOf(Point coded, size_t row) const
-{
-    if (head_.coding == BoxCoding::Grid)
-        return {std::exp(coded.x) * anchors_[row].stride, std::exp(coded.y) * anchors_[row].stride};
-    if (head_.units == BoxUnits::Normalized)
-        return {coded.x * static_cast<float>(context().input.width),
-                coded.y * static_cast<float>(context().input.height)};
-    return coded;
-}
-
-Point DetectionDecoder::pairAt(const Tensors &outputs, const Columns &columns, size_t row,
-                               size_t pair) const
-{
-    const float first = columns.real(outputs, row, 2 * pair);
-    const float second = columns.real(outputs, row, 2 * pair + 1);
-    const bool yFirst = head_.format == BoxFormat::Yxyx || head_.format == BoxFormat::Cycxhw;
-    return yFirst ? Point{second, first} : Point{first, second};
-}
-
-Box DetectionDecoder::boxOf(const Tensors &outputs, const Columns &boxes, size_t row) const
-{
-    const Point first = positionOf(pairAt(outputs, boxes, row, 0), row);
-    const Point second = pairAt(outputs, boxes, row, 1);
-    if (head_.format == BoxFormat::Xyxy || head_.format == BoxFormat::Yxyx) {
-        const Point corner = positionOf(second, row);
-        return {first.x, first.y, corner.x, corner.y};
-    }
-    const Point size = extentOf(second, row);
-    if (head_.format == BoxFormat::Xywh)
-        return {first.x, first.y, first.x + size.x, first.y + size.y};
-    return {first.x - size.x / 2, first.y - size.y / 2, first.x + size.x / 2, first.y + size.y / 2};
+    return std::make_unique<DetectionDecoder>(family, std::move(context), std::move(head),
+                                              std::move(arrangement));
 }
 
 } // namespace nnpipe

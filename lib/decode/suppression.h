@@ -1,25 +1,15 @@
 #pragma once
 
-#include <cstddef>
-#include <optional>
 #include <vector>
 
-#include "core/geometry.h"
+#include "core/description.h"
+#include "decode/candidate.h"
 
 namespace nnpipe {
 
-struct Candidate {
-    size_t row = 0;
-    int classId = 0;
-    float score = 0;
-    Box box;
-};
-
-/*
- * The best `most` candidates, best first. With `iou`, one is dropped if it overlaps a better one of
- * its class by more than that.
+/* The best `most` candidates, best first. One that overlaps a better one by over `iou` is dropped.
  */
-std::vector<Candidate> selectBest(std::vector<Candidate> candidates, std::optional<float> iou,
-                                  size_t most);
+std::vector<Candidate> selectBest(std::vector<Candidate> candidates, Suppression suppression,
+                                  float iou, size_t most);
 
 } // namespace nnpipe

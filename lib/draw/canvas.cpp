@@ -30,6 +30,24 @@ uint8_t coverageOfSample(const Stencil &stencil, const Rect &area, const Compone
     return static_cast<uint8_t>(sum >> (component.shiftX + component.shiftY));
 }
 
+Stencil stencilOfLine(Point from, Point to, float radius, const Rect &area)
+{
+    const Point along = {to.x - from.x, to.y - from.y};
+    const float lengthSquared = std::max(along.x * along.x + along.y * along.y, 1e-6F);
+    Stencil stencil{area.size()};
+    for (int row = area.y; row < area.bottom(); row++) {
+        for (int column = area.x; column < area.right(); column++) {
+            const float x = static_cast<float>(column) + 0.5F - from.x;
+            const float y = static_cast<float>(row) + 0.5F - from.y;
+            const float share = std::clamp((x * along.x + y * along.y) / lengthSquared, 0.0F, 1.0F);
+            const float distance = std::hypot(x - share * along.x, y - share * along.y);
+            stencil.coverage.push_back(
+                std::lround(std::clamp(radius + 0.5F - distance, 0.0F, 1.0F) * 255));
+        }
+    }
+    return stencil;
+}
+
 } // namespace
 
 void blendRun(uint8_t *samples, int step, int count, uint8_t value, uint8_t alpha)
@@ -100,6 +118,34 @@ void Canvas::stamp(const Stencil &stencil, int x, int y, Color color)
                 sample = blend(sample, values[i], alpha);
             }
         }
+    }
+}
+
+void Canvas::line(Point from, Point to, float width, Color color)
+{
+    constexpr float kFarOutside = 1 << 20;
+    /* Bands of rows keep the stencils close around a slanting line. */
+    constexpr int kBand = 8;
+    if (!(std::abs(from.x) + std::abs(from.y) + std::abs(to.x) + std::abs(to.y) < kFarOutside))
+        return;
+    if (from.y > to.y)
+        std::swap(from, to);
+    const float margin = width / 2 + 1;
+    const auto xAt = [&](float y, float ifLevel) {
+        return to.y > from.y
+                   ? std::lerp(from.x, to.x, std::clamp((y - from.y) / (to.y - from.y), 0.0F, 1.0F))
+                   : ifLevel;
+    };
+
+    const int last = std::min(bounds_.bottom(), static_cast<int>(to.y + margin) + 1);
+    for (int top = std::max(bounds_.y, static_cast<int>(from.y - margin)) & ~1; top < last;
+         top += kBand) {
+        const float first = xAt(static_cast<float>(top) - margin, from.x);
+        const float second = xAt(static_cast<float>(top + kBand) + margin, to.x);
+        const int left = static_cast<int>(std::min(first, second) - margin) & ~1;
+        const int right = static_cast<int>(std::max(first, second) + margin) + 1;
+        const Rect area = Rect{left, top, right - left, kBand}.intersected(bounds_);
+        stamp(stencilOfLine(from, to, width / 2, area), area.x, area.y, color);
     }
 }
 

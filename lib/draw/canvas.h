@@ -40,6 +40,8 @@ public:
     void fill(const Rect &rect, Color color, uint8_t alpha = 255);
     /* Paints through a stencil whose top left corner is at x, y. */
     void stamp(const Stencil &stencil, int x, int y, Color color);
+    /* A smooth line with round ends. */
+    void line(Point from, Point to, float width, Color color);
 
 private:
     Image image_;

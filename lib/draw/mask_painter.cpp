@@ -31,18 +31,42 @@ Cell mix(Cell a, Cell b, unsigned weight)
     return ((a * (kWhole - weight) + b * weight) >> 8) & kLowBytes;
 }
 
+Cell cellOf(const Canvas &canvas, Color color)
+{
+    const Canvas::Samples samples = canvas.samplesOf(color);
+    Cell cell = 0;
+    for (size_t lane = 0; lane < samples.size(); lane++)
+        cell |= Cell{samples[lane]} << (16 * lane);
+    return cell;
+}
+
 std::vector<Cell> colorCells(const Canvas &canvas, const ClassMap &map)
 {
     std::vector<Cell> byClass(*std::max_element(map.ids.begin(), map.ids.end()) + 1);
     std::vector<Cell> cells;
     cells.reserve(map.ids.size());
     for (const uint16_t id : map.ids) {
-        if (id != 0 && byClass[id] == 0) {
-            const Canvas::Samples samples = canvas.samplesOf(colorOfClass(id));
-            for (size_t lane = 0; lane < samples.size(); lane++)
-                byClass[id] |= Cell{samples[lane]} << (16 * lane);
-        }
+        if (id != map.background && byClass[id] == 0)
+            byClass[id] = cellOf(canvas, colorOfClass(id));
         cells.push_back(byClass[id]);
+    }
+    return cells;
+}
+
+std::vector<Cell> colorCells(const Canvas &canvas, const DepthMap &map)
+{
+    constexpr float kTop = 255;
+    std::array<Cell, 256> byLevel = {};
+    for (size_t level = 0; level < byLevel.size(); level++)
+        byLevel[level] = cellOf(canvas, colorOfLevel(static_cast<float>(level) / kTop));
+
+    const float gain = map.most > map.least ? kTop / (map.most - map.least) : 0;
+    std::vector<Cell> cells;
+    cells.reserve(map.values.size());
+    for (const float value : map.values) {
+        const float level = (value - map.least) * gain;
+        cells.push_back(std::isnan(level) ? 0
+                                          : byLevel[std::lround(std::clamp(level, 0.0F, kTop))]);
     }
     return cells;
 }
@@ -182,10 +206,8 @@ private:
     std::vector<Span> spans_;
 };
 
-} // namespace
-
-void paintClassMap(const Canvas &canvas, const ClassMap &map, const Transform &toCanvas,
-                   float opacity)
+template <typename Map>
+void paint(const Canvas &canvas, const Map &map, const Transform &toCanvas, float opacity)
 {
     const Box extent = toCanvas.apply(map.extent);
     const Box seen = toCanvas.apply(map.seen);
@@ -207,6 +229,20 @@ void paintClassMap(const Canvas &canvas, const ClassMap &map, const Transform &t
         if (component.data)
             painter.paint(component, lane, pixels, extent);
     }
+}
+
+} // namespace
+
+void paintClassMap(const Canvas &canvas, const ClassMap &map, const Transform &toCanvas,
+                   float opacity)
+{
+    paint(canvas, map, toCanvas, opacity);
+}
+
+void paintDepthMap(const Canvas &canvas, const DepthMap &map, const Transform &toCanvas,
+                   float opacity)
+{
+    paint(canvas, map, toCanvas, opacity);
 }
 
 } // namespace nnpipe

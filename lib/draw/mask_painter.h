@@ -5,8 +5,12 @@
 
 namespace nnpipe {
 
-/* Tints each class but 0 with its colour. `toCanvas` maps the map's frame onto the canvas. */
+/* Tints each class but the background. `toCanvas` maps the map's frame onto the canvas. */
 void paintClassMap(const Canvas &canvas, const ClassMap &map, const Transform &toCanvas,
+                   float opacity);
+
+/* The same with a colour for each value, from dark for the least to bright for the greatest. */
+void paintDepthMap(const Canvas &canvas, const DepthMap &map, const Transform &toCanvas,
                    float opacity);
 
 } // namespace nnpipe

@@ -92,7 +92,12 @@ public:
     void drawBoxes(const std::vector<Detection> &detections)
     {
         for (auto detection = detections.rbegin(); detection != detections.rend(); ++detection) {
-            drawOutline(rectOf(detection->box), colorOfClass(detection->category.classId));
+            const Color color = colorOfClass(detection->category.classId);
+            const Polygon &corners = detection->corners;
+            if (corners.empty())
+                drawOutline(rectOf(detection->box), color);
+            for (size_t i = 0; i < corners.size(); i++)
+                drawLine(corners[i], corners[(i + 1) % corners.size()], color);
             drawKeypoints(*detection);
         }
     }
@@ -159,17 +164,35 @@ private:
             canvas_.fill(side.intersected(box), color);
     }
 
+    void drawLine(Point from, Point to, Color color)
+    {
+        canvas_.line(toCanvas_.apply(from), toCanvas_.apply(to), static_cast<float>(style_.line),
+                     color);
+    }
+
     void drawKeypoints(const Detection &detection)
     {
-        if (detection.keypoints.empty())
+        /* Joints that are hidden or out of the picture have a low score. */
+        constexpr float kLeastVisible = 0.3F;
+        /* A mesh's dots would cover the face. */
+        constexpr size_t kMostLargeDots = 40;
+        const std::vector<Keypoint> &keypoints = detection.keypoints;
+        if (keypoints.empty())
             return;
-        const auto radius = static_cast<float>(style_.line);
-        const std::array discs = {
-            std::pair(makeDisc(radius * 1.6F), kWhite),
-            std::pair(makeDisc(radius * 1.1F), colorOfClass(detection.category.classId))};
-        for (const Keypoint &keypoint : detection.keypoints) {
+        const float least = std::min(kLeastVisible, detection.score);
+        const Color own = colorOfClass(detection.category.classId);
+        for (const auto &[from, to] : detection.skeleton ? *detection.skeleton : Skeleton()) {
+            if (keypoints[from].score >= least && keypoints[to].score >= least)
+                drawLine(keypoints[from].position, keypoints[to].position, own);
+        }
+
+        const float radius =
+            static_cast<float>(style_.line) * (keypoints.size() > kMostLargeDots ? 0.4F : 1);
+        const std::array discs = {std::pair(makeDisc(radius * 1.6F), kWhite),
+                                  std::pair(makeDisc(radius * 1.1F), own)};
+        for (const Keypoint &keypoint : keypoints) {
             const Point point = toCanvas_.apply(keypoint.position);
-            if (!std::isfinite(point.x + point.y))
+            if (!std::isfinite(point.x + point.y) || keypoint.score < least)
                 continue;
             for (const auto &[disc, color] : discs)
                 canvas_.stamp(disc, nearestEven(point.x) - disc.size.width / 2,
@@ -182,7 +205,14 @@ private:
     {
         const Caption caption = captionOf(detection.category, detection.score, 0);
         const Size size = caption.size(style_);
-        const Rect box = rectOf(detection.box);
+        /* An oriented box's label stands on its top corner. */
+        Box anchor = detection.box;
+        const auto top =
+            std::min_element(detection.corners.begin(), detection.corners.end(),
+                             [](Point a, Point b) { return a.y + a.x / 8 < b.y + b.x / 8; });
+        if (top != detection.corners.end())
+            anchor.x1 = std::clamp(top->x, anchor.x1, anchor.x2);
+        const Rect box = rectOf(anchor);
         const auto plateAt = [&](int y) {
             return keptInside({box.x, y, size.width, size.height}, canvas_.bounds());
         };
@@ -240,7 +270,7 @@ std::vector<std::pair<Category, float>> panelEntries(const Results &results, flo
     }
     if (results.segments && opacity > 0) {
         for (const Segment &segment : *results.segments) {
-            if (segment.category.classId != 0 && segment.share >= kLeastShare)
+            if (!segment.background && segment.share >= kLeastShare)
                 entries.emplace_back(segment.category, segment.share);
         }
     }
@@ -252,17 +282,24 @@ std::vector<std::pair<Category, float>> panelEntries(const Results &results, flo
 
 bool Overlay::shows(const Results &results, float opacity)
 {
-    const auto isForeground = [](const Segment &segment) { return segment.category.classId != 0; };
+    const auto isForeground = [](const Segment &segment) { return !segment.background; };
     return (results.detections && !results.detections->empty()) ||
            (results.classifications && !results.classifications->empty()) ||
+           (!results.depthMaps.empty() && opacity > 0) ||
            (results.segments && opacity > 0 &&
             std::any_of(results.segments->begin(), results.segments->end(), isForeground));
 }
 
 void Overlay::draw(Canvas &canvas, const Results &results, const Transform &toCanvas, float opacity)
 {
+    for (const auto &map : results.depthMaps)
+        paintDepthMap(canvas, *map, toCanvas, opacity);
     for (const auto &map : results.classMaps)
         paintClassMap(canvas, *map, toCanvas, opacity);
+    for (size_t i = results.detections ? results.detections->size() : 0; i-- > 0;) {
+        if (const auto &mask = (*results.detections)[i].mask)
+            paintClassMap(canvas, *mask, toCanvas, opacity);
+    }
 
     Scene scene(canvas, text_, toCanvas);
     if (results.detections)

@@ -30,6 +30,19 @@ Color colorOfClass(int classId)
             static_cast<uint8_t>(rgb)};
 }
 
+Color colorOfLevel(float level)
+{
+    constexpr std::array<Color, 5> kStops = {
+        {{10, 8, 60}, {100, 20, 160}, {215, 55, 95}, {252, 150, 30}, {255, 250, 170}}};
+    const float at = level * (kStops.size() - 1);
+    const size_t stop = std::min(static_cast<size_t>(at), kStops.size() - 2);
+    const auto mixed = [&](uint8_t Color::*channel) {
+        return static_cast<uint8_t>(std::lround(std::lerp(
+            kStops[stop].*channel, kStops[stop + 1].*channel, at - static_cast<float>(stop))));
+    };
+    return {mixed(&Color::red), mixed(&Color::green), mixed(&Color::blue)};
+}
+
 Color textColorOn(Color background)
 {
     /* At this luminance, white and ink have the same contrast ratio. */

@@ -24,17 +24,17 @@ struct Inference {
     uint64_t epoch = 0;
 
     /* It has the first until it has run, and the second after that. */
-    Tensors inputs;
+    Tensor input;
     Tensors outputs;
 
-    bool hasRun() const { return inputs.empty(); }
+    bool hasRun() const { return !input.storage; }
 
-    /* Runs the model. The result does not keep the inputs' memory from its pool. */
+    /* Runs the model. The result does not keep the input's memory from its pool. */
     Inference run() const
     {
         Inference done = *this;
-        done.outputs = model->session().run(inputs);
-        done.inputs.clear();
+        done.outputs = model->prepare(model->runRaw(input, shape));
+        done.input = {};
         return done;
     }
 };

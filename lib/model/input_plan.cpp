@@ -1,35 +1,68 @@
 #include "model/input_plan.h"
 
-#include <fmt/core.h>
+#include <algorithm>
+#include <cmath>
 
 #include "config/keys.h"
 #include "core/text.h"
-#include "decode/families.h"
+#include "decode/recognition.h"
 
 namespace nnpipe {
 
 namespace {
 
-InputShape settleShape(const Model &model, const PreprocessSettings &settings)
+const char *const kDefault = "the default";
+const char *const kFromInput = "the input's shape";
+
+PreprocessSettings over(const PreprocessSettings &stronger, PreprocessSettings weaker)
+{
+    /* Half of one normalisation and half of another would be nobody's. */
+    if (stronger.mean || stronger.scale)
+        weaker.mean = weaker.scale = {};
+    return layered({.preprocess = stronger}, {.preprocess = std::move(weaker)}).preprocess;
+}
+
+std::optional<Reading> readingFor(const Model &model, const InputShape &shape,
+                                  const PostprocessSettings &settings)
+{
+    std::vector<Reading> best =
+        bestReadings(model.decodeContext(shape, settings), model.blankOutputs(shape));
+    return best.size() == 1 ? std::optional(std::move(best[0])) : std::nullopt;
+}
+
+std::string originOf(const Reading &reading)
+{
+    return fmt::format("the {} family", reading.family->name);
+}
+
+/* For a model that leaves the size open: its metadata's, or else its family's. */
+Setting<Size> usualSize(const Model &model, InputShape shape, const PostprocessSettings &settings)
+{
+    if (const Setting<Size> &size = model.embedded().description.preprocess.size)
+        return size;
+    if (model.ports().placeholder != Size())
+        return {model.ports().placeholder, kFromInput};
+
+    /* Every usual stride divides this. */
+    constexpr int kTrialSide = 320;
+    if (shape.size != Size())
+        return {};
+    shape.size = {kTrialSide, kTrialSide};
+    try {
+        const std::optional<Reading> reading = readingFor(model, shape, settings);
+        return reading ? reading->feeding.asSettings(originOf(*reading)).size : Setting<Size>();
+    } catch (const Error &) {
+        /* The model refuses this size, so the user has to give one. */
+        return {};
+    }
+}
+
+/* Fills in the size among the settings too. */
+InputShape settleShape(const Model &model, PreprocessSettings &settings,
+                       const PostprocessSettings &decoding)
 {
     InputShape shape = model.inputShape(settings.layout);
     const auto contradicts = [](int fixed, int wanted) { return fixed > 0 && fixed != wanted; };
-
-    if (settings.size) {
-        if (contradicts(shape.size.width, settings.size->width) ||
-            contradicts(shape.size.height, settings.size->height))
-            throw Error(Fault::Settings,
-                        "{}: found {}x{}, but the input of {} is {}. Remove 'size', or make it the "
-                        "model's width x height.",
-                        settings.size.origin(), settings.size->width, settings.size->height,
-                        model.file().string(), model.input().describe());
-        shape.size = *settings.size;
-    }
-    if (shape.size.width == 0 || shape.size.height == 0)
-        throw Error(Fault::Settings,
-                    "{}: the input is {}, which leaves the picture's size open. Set it, as in "
-                    "'nnpreproc size=320x320'.",
-                    model.file().string(), model.input().describe());
 
     const int channels = settings.color && *settings.color == ColorOrder::Gray ? 1 : 3;
     if (settings.color && contradicts(shape.channels, channels))
@@ -40,93 +73,215 @@ InputShape settleShape(const Model &model, const PreprocessSettings &settings)
                     channels == 1 ? "rgb or bgr" : "gray");
     if (shape.channels == 0)
         shape.channels = channels;
+
+    if (!settings.size)
+        settings.size = shape.size.width > 0 && shape.size.height > 0
+                            ? Setting(shape.size, kFromInput)
+                            : usualSize(model, shape, decoding);
+    if (!settings.size)
+        throw Error(Fault::Settings,
+                    "{}: the input is {}, which leaves the picture's size open. Set it, as in "
+                    "'nnpreproc size=320x320'.",
+                    model.file().string(), model.input().describe());
+    if (contradicts(shape.size.width, settings.size->width) ||
+        contradicts(shape.size.height, settings.size->height))
+        throw Error(Fault::Settings,
+                    "{}: found {}x{}, but the input of {} is {}. Remove 'size', or make it the "
+                    "model's width x height.",
+                    settings.size.origin(), settings.size->width, settings.size->height,
+                    model.file().string(), model.input().describe());
+    shape.size = *settings.size;
     return shape;
 }
 
-std::string phrase(const PerChannel &numbers)
+/* Such as torchvision's mean of 0.485 and std of 0.229. On pixels up to 255 they make no sense. */
+bool isForUnitPixels(const PreprocessSettings &settings)
 {
-    if (numbers[0] == numbers[1] && numbers[1] == numbers[2])
-        return fmt::format("{:g}", numbers[0]);
-    return fmt::format("{:g},{:g},{:g}", numbers[0], numbers[1], numbers[2]);
+    const auto isFraction = [](float mean) { return mean > 0 && mean < 1; };
+    const auto isGain = [](float scale) { return scale >= 1; };
+    return settings.mean && settings.scale &&
+           std::all_of(settings.mean->begin(), settings.mean->end(), isFraction) &&
+           std::all_of(settings.scale->begin(), settings.scale->end(), isGain) &&
+           settings.scale->at(0) > 1;
 }
 
-/* Such as torchvision's mean of 0.485 and std of 0.229. */
-bool looksLikeUnitRange(const InputSpec &spec)
+void takeToBytePixels(PreprocessSettings &settings)
 {
-    return spec.mean[0] > 0 && spec.mean[0] < 1 && spec.scale[0] > 1;
+    PerChannel mean = *settings.mean;
+    PerChannel scale = *settings.scale;
+    for (size_t channel = 0; channel < mean.size(); channel++) {
+        mean[channel] *= 255;
+        scale[channel] /= 255;
+    }
+    settings.mean = {mean, settings.mean.origin() + ", times 255"};
+    settings.scale = {scale, settings.scale.origin() + ", times 255"};
 }
 
-/* The settings that the family decided, spelt as the user would set them. */
-std::vector<std::string> listAssumed(const PreprocessSettings &stated,
-                                     const PreprocessSettings &usual, const InputSpec &spec)
+InputSpec specOf(const TensorInfo &input, const InputShape &shape,
+                 const PreprocessSettings &settings)
 {
-    std::vector<std::string> assumed;
-    const bool letterbox = spec.resize == Resize::Letterbox;
-    if (!stated.resize && letterbox)
-        assumed.emplace_back("resize=letterbox");
-    if (!stated.align && letterbox)
-        assumed.emplace_back(spec.align == Align::Center ? "align=center" : "align=top-left");
-    if (!stated.pad && letterbox)
-        assumed.push_back(fmt::format("pad={}", spec.pad));
-    if (!stated.color && usual.color && spec.color != ColorOrder::Gray)
-        assumed.emplace_back(spec.color == ColorOrder::Bgr ? "color=bgr" : "color=rgb");
-    if (!stated.mean && usual.mean)
-        assumed.push_back("mean=" + phrase(spec.mean));
-    if (!stated.scale && usual.scale)
-        assumed.push_back("scale=" + phrase(spec.scale));
-    return assumed;
+    InputSpec spec{shape.size,
+                   *settings.resize,
+                   settings.align.valueOr(Align::Center),
+                   *settings.pad,
+                   *settings.color,
+                   shape.layout,
+                   *settings.mean,
+                   settings.scale.valueOr({1, 1, 1}),
+                   input.type};
+    const std::vector<Quantization> &each = input.channels.each;
+    for (size_t channel = 0; channel < spec.quantization.size(); channel++)
+        spec.quantization[channel] =
+            each.empty() ? input.quantization : each[channel % each.size()];
+    return spec;
+}
+
+/* The numbers that are stored for black and for white. */
+std::pair<float, float> storedRange(const InputSpec &spec, size_t channel)
+{
+    const auto stored = [&](float pixel) {
+        return spec.quantization[channel].toStored((pixel - spec.mean[channel]) *
+                                                   spec.scale[channel]);
+    };
+    return {stored(0), stored(255)};
+}
+
+/* The quantisation that spreads the pixels over all that the input's type holds. */
+Quantization plainPixels(const TensorInfo &input)
+{
+    if (input.type == DataType::Int16 && input.isQuantized())
+        return {1 / 257.0F, -32768};
+    return {1, input.type == DataType::Int8 ? -128 : 0};
+}
+
+/*
+ * A quantisation is mostly made to span the pixels, whatever real range that is, and they can then
+ * go in as they are. But fixed point may use half its range, and ImageNet's channels differ.
+ */
+bool usesPartOfItsRange(const TensorInfo &input, const InputSpec &usual)
+{
+    const Quantization plain = plainPixels(input);
+    bool inside = input.isQuantized();
+    bool differs = false;
+    for (int channel = 0; channel < usual.channels(); channel++) {
+        const auto [black, white] = storedRange(usual, channel);
+        const float low = plain.toReal(black);
+        const float high = plain.toReal(white);
+        inside =
+            inside && low > -8 && high < 263 && high - low > (sizeOf(input.type) == 1 ? 60 : 1);
+        differs = differs || low > 2 || high < 253;
+    }
+    return inside && differs;
+}
+
+std::string describeAssumed(const Model &model, const Description &stated, const InputPlan &plan)
+{
+    std::vector<std::string> usual;
+    std::vector<std::string> embedded;
+    if (plan.reading && !namedFamily(stated.postprocess))
+        usual.push_back(fmt::format("decoder={}", plan.reading->family->name));
+    for (const Key &key : allKeys()) {
+        const Setting<std::string> value = key.show({.preprocess = plan.settings});
+        if (!value || key.show(stated) || value.origin() == kFromInput)
+            continue;
+        const bool fromFile = key.show(model.embedded().description).origin() == value.origin();
+        (fromFile ? embedded : usual).push_back(fmt::format("{}={}", key.name, *value));
+    }
+
+    std::vector<std::string> parts;
+    if (!usual.empty())
+        parts.push_back(fmt::format("assuming {}", join(usual, " ")));
+    if (!embedded.empty())
+        parts.push_back(fmt::format("taking {} from its metadata", join(embedded, " ")));
+    if (isForUnitPixels(stated.preprocess))
+        parts.emplace_back("taking mean and std to be for pixels from 0 to 1");
+    return parts.empty() ? ""
+                         : fmt::format("{}: {}.", model.file().string(), join(parts, ", and "));
+}
+
+void addWarnings(const Model &model, bool normalised, InputPlan &plan)
+{
+    constexpr float kFewestLevels = 16;
+    const std::string file = model.file().string();
+    const auto [black, white] = storedRange(plan.spec, 0);
+    if (plan.reading && !normalised && !isInteger(plan.spec.type))
+        plan.warnings.push_back(fmt::format(
+            "{}: no mean or std is set, so the input gets pixels from 0 to 255. Set "
+            "nnpreproc's mean and std as in training: 'std=255' gives 0 to 1, 'mean=127.5 "
+            "std=127.5' gives -1 to 1, and 'std=1' confirms 0 to 255.",
+            file));
+    if (isInteger(plan.spec.type) && std::abs(white - black) < kFewestLevels)
+        plan.warnings.push_back(fmt::format(
+            "{}: with this mean and std, the input {} gets only the numbers {:.0f} to {:.0f}. "
+            "Remove "
+            "both to give it the plain pixels, or give its quantisation in input-tensors.",
+            file, model.input().describe(), black, white));
+    if (plan.reading && !plan.reading->guess.empty())
+        plan.warnings.push_back(fmt::format("{}: {}.", file, plan.reading->guess));
 }
 
 } // namespace
 
 InputPlan planInput(const Model &model, const Description &given)
 {
-    const Description stated = layered(given, model.description());
-    InputPlan plan{settleShape(model, stated.preprocess)};
-    const InputShape &shape = plan.shape;
+    Description stated = layered(given, model.description());
+    stated.postprocess = model.postprocessSettings(given.postprocess);
+    PreprocessSettings own = stated.preprocess;
+    InputPlan plan{settleShape(model, own, stated.postprocess)};
+    plan.reading = readingFor(model, plan.shape, stated.postprocess);
+    if (isForUnitPixels(own))
+        takeToBytePixels(own);
 
-    const Family *family =
-        findFamily(model.decodeContext(shape.size, shape.layout, stated.postprocess),
-                   model.blankOutputs(shape));
-    PreprocessSettings usual = family ? family->preprocess : PreprocessSettings();
+    own.layout.inherit({plan.shape.layout, kFromInput});
+    if (plan.shape.channels == 1)
+        own.color.inherit({ColorOrder::Gray, kFromInput});
+    const PreprocessSettings usual = plan.reading
+                                         ? plan.reading->feeding.asSettings(originOf(*plan.reading))
+                                         : Feeding().asSettings(kDefault);
+    PreprocessSettings &settings = plan.settings;
+    settings = over(own, over(model.embedded().description.preprocess, usual));
+    plan.spec = specOf(model.input(), plan.shape, settings);
 
-    /* An 8-bit input's quantisation is made to span the pixels, whatever real range that is. */
-    const bool normalisationStated = stated.preprocess.mean || stated.preprocess.scale;
-    const bool plainPixels = isInteger(model.input().type) && !normalisationStated;
-    /* Half of one normalisation and half of another would be nobody's. */
-    if (plainPixels || normalisationStated)
-        usual.mean = usual.scale = {};
-    const PreprocessSettings settings = layered(stated, {.preprocess = usual}).preprocess;
+    const bool normalised = settings.mean || settings.scale;
+    if (isInteger(plan.spec.type) && !own.mean && !own.scale &&
+        !(normalised && usesPartOfItsRange(model.input(), plan.spec))) {
+        settings.mean = settings.scale = {};
+        plan.spec = specOf(model.input(), plan.shape, settings);
+        plan.spec.quantization.fill(plainPixels(model.input()));
+    }
+    if (*settings.resize == Resize::Letterbox) {
+        settings.align.inherit({plan.spec.align, kDefault});
+        settings.pad.inherit({plan.spec.pad, kDefault});
+    } else {
+        settings.align = {};
+        settings.pad = {};
+    }
 
-    InputSpec &spec = plan.spec;
-    spec.size = shape.size;
-    spec.layout = shape.layout;
-    spec.resize = settings.resize.valueOr(spec.resize);
-    spec.align = settings.align.valueOr(spec.align);
-    spec.pad = settings.pad.valueOr(spec.pad);
-    spec.color = shape.channels == 1 ? ColorOrder::Gray : settings.color.valueOr(spec.color);
-    spec.mean = settings.mean.valueOr(spec.mean);
-    spec.scale = settings.scale.valueOr(spec.scale);
-    spec.type = model.input().type;
-    spec.quantization = model.input().quantization;
-    if (plainPixels)
-        spec.quantization = {1, spec.type == DataType::Int8 ? -128 : 0};
-
-    const std::vector<std::string> assumed = listAssumed(stated.preprocess, usual, spec);
-    if (family && !assumed.empty())
-        plan.assumption = fmt::format("{}: assuming {}, as is usual for {} models.",
-                                      model.file().string(), join(assumed, " "), family->name);
-    if (family && !plainPixels && !settings.mean && !settings.scale)
-        plan.warning = fmt::format(
-            "{}: no mean or std is set, so the input gets pixels from 0 to 255. Set "
-            "nnpreproc's mean and std as in training: 'std=255' gives 0 to 1, 'mean=127.5 "
-            "std=127.5' gives -1 to 1, and 'std=1' confirms 0 to 255.",
-            model.file().string());
-    if (looksLikeUnitRange(spec))
-        plan.warning = fmt::format("{}: mean and std look as if they were for pixels from 0 to 1, "
-                                   "but they apply to pixels from 0 to 255. Multiply both by 255.",
-                                   settings.mean.origin());
+    plan.assumption = describeAssumed(model, stated, plan);
+    addWarnings(model, normalised, plan);
     return plan;
+}
+
+Description resolvedSettings(const Model &model, const Description &given, const InputPlan &plan)
+{
+    Description found;
+    const SessionInfo &session = model.session().info();
+    found.inference = {{session.backend, "the file's format"},
+                       {session.delegate, "the backend"},
+                       {},
+                       {static_cast<int>(session.threads), "the backend"}};
+    if (plan.reading) {
+        const Family &family = *plan.reading->family;
+        PostprocessSettings &settings = found.postprocess = plan.reading->settings;
+        settings.decoder = {family.name, "what the model looks like"};
+        settings.task = {family.task, originOf(*plan.reading)};
+        settings.threshold = {family.threshold, originOf(*plan.reading)};
+    }
+    return layered({{},
+                    plan.settings,
+                    model.description().inference,
+                    model.postprocessSettings(given.postprocess)},
+                   found);
 }
 
 } // namespace nnpipe

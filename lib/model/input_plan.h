@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "core/input_spec.h"
+#include "decode/family.h"
 #include "model/model.h"
 
 namespace nnpipe {
@@ -11,17 +13,23 @@ namespace nnpipe {
 struct InputPlan {
     InputShape shape;
     InputSpec spec;
-    /* For the user: what was taken from the model's family. Empty if nothing was. */
+    /* The same as settings, each with where it came from. */
+    PreprocessSettings settings;
+    /* How the outputs will be read. It is absent if nnpostproc is going to refuse them. */
+    std::optional<Reading> reading;
+    /* For the user: what was not stated, and so taken from the model. Empty if nothing was. */
     std::string assumption;
-    /* For the user: what is likely to be wrong. Empty if nothing is. */
-    std::string warning;
+    /* For the user: what is likely to be wrong. */
+    std::vector<std::string> warnings;
 };
 
 /*
- * Settles every setting. The elements' own settings come first, then the model's description, then
- * its family's habits. Only `decoder` and what helps to recognise a family are read from the
- * post-processing settings.
+ * Settles every setting. The elements' own settings come first, then the model's description, its
+ * metadata and its family's habits. The post-processing settings only help to find the family.
  */
 InputPlan planInput(const Model &model, const Description &given);
+
+/* Every setting that would be in force, each with where it came from. */
+Description resolvedSettings(const Model &model, const Description &given, const InputPlan &plan);
 
 } // namespace nnpipe

@@ -1,7 +1,10 @@
 model_needs = [config_dep, decode_dep, preproc_dep, runtime_dep]
 model_lib = static_library('nnpipe-model',
+  'extra_inputs.cpp',
   'input_plan.cpp',
   'model.cpp',
+  'output_steps.cpp',
+  'ports.cpp',
   'postprocessor.cpp',
   dependencies: model_needs,
 )

@@ -1,69 +1,64 @@
 #include "model/model.h"
 
+#include <cmath>
 #include <cstring>
 
 #include "config/keys.h"
-#include "config/tflite_file.h"
-#include "core/text.h"
-#include "decode/families.h"
+#include "decode/recognition.h"
+#include "model/extra_inputs.h"
+#include "model/output_steps.h"
 
 namespace nnpipe {
 
 namespace {
 
-constexpr int64_t kLongestSide = 16384;
-
-/* The input as a picture in this layout, if it can be one. */
-std::optional<InputShape> readShape(const Shape &shape, Layout layout)
+/* Soft patches of colour from 0 to `white`, in any layout. */
+std::vector<float> testPattern(const InputShape &shape, float white)
 {
-    if ((shape.size() != 3 && shape.size() != 4) || (shape.size() == 4 && shape[0] > 1))
-        return std::nullopt;
-    const auto *dims = &shape[shape.size() - 3];
-    const bool planar = layout == Layout::Nchw;
-    const int64_t channels = dims[planar ? 0 : 2];
-    const int64_t height = dims[planar ? 1 : 0];
-    const int64_t width = dims[planar ? 2 : 1];
-    if ((channels > 0 && channels != 1 && channels != 3) || std::max(width, height) > kLongestSide)
-        return std::nullopt;
-    const auto known = [](int64_t size) { return static_cast<int>(std::max<int64_t>(size, 0)); };
-    return InputShape{layout, {known(width), known(height)}, known(channels)};
-}
-
-Shape tensorShape(const InputShape &picture, size_t rank)
-{
-    Shape shape = {picture.size.height, picture.size.width};
-    shape.insert(picture.layout == Layout::Nchw ? shape.begin() : shape.end(), picture.channels);
-    if (rank == 4)
-        shape.insert(shape.begin(), 1);
-    return shape;
-}
-
-void checkInputs(const Path &file, const std::vector<TensorInfo> &inputs)
-{
-    if (inputs.size() != 1) {
-        std::vector<std::string> found;
-        found.reserve(inputs.size());
-        for (const TensorInfo &input : inputs)
-            found.push_back(input.describe());
-        throw Error(Fault::Model,
-                    "{}: found {} inputs ({}), but wanted one, the picture. Export the model with "
-                    "the others as constants.",
-                    file.string(), inputs.size(), join(found));
+    const size_t pixels = static_cast<size_t>(shape.size.width) * shape.size.height;
+    const bool planar = shape.layout == Layout::Nchw;
+    std::vector<float> values(pixels * shape.channels);
+    for (size_t i = 0; i < values.size(); i++) {
+        const size_t pixel = planar ? i % pixels : i / shape.channels;
+        const size_t line = pixel / shape.size.width;
+        const auto channel = static_cast<float>(planar ? i / pixels : i % shape.channels);
+        const float across = std::sin(static_cast<float>(pixel % shape.size.width) / 11 + channel);
+        values[i] = white * (0.5F + 0.5F * across * std::sin(static_cast<float>(line) / 17));
     }
-    const DataType type = inputs[0].type;
-    if (type != DataType::Float32 && type != DataType::Float16 && sizeOf(type) != 1)
-        throw Error(Fault::Model,
-                    "{}: the input is {}, but wanted float32, float16, uint8 or int8. Export the "
-                    "model with one of those.",
-                    file.string(), inputs[0].describe());
+    return values;
+}
+
+double distance(const Tensors &a, const Tensors &b)
+{
+    double sum = 0;
+    for (size_t output = 0; output < a.size(); output++) {
+        const std::vector<float> first = a[output].reals();
+        const std::vector<float> second = b.at(output).reals();
+        for (size_t i = 0; i < std::min(first.size(), second.size()); i++)
+            sum += std::abs(first[i] - second[i]);
+    }
+    return sum;
+}
+
+Tensor copyInto(Session &session, const Tensor &tensor)
+{
+    Tensor copy{tensor.info, session.allocateInput(tensor.info.bytes())};
+    std::memcpy(copy.storage->data(), tensor.storage->data(), tensor.info.bytes());
+    copy.storage->setStamp(0);
+    return copy;
 }
 
 } // namespace
 
 std::shared_ptr<const Model> Model::load(const Description &given, const Installation &installation)
 {
-    ModelSource source = findModel(*given.model, installation);
-    source.description = layered({.inference = given.inference}, source.description);
+    return open(findModel(*given.model, installation), given.inference, installation);
+}
+
+std::shared_ptr<const Model> Model::open(ModelSource source, const InferenceSettings &settings,
+                                         const Installation &installation)
+{
+    source.description = layered({.inference = settings}, source.description);
     /* A misspelt decoder should not wait for the first frame. */
     namedFamily(source.description.postprocess);
 
@@ -72,10 +67,15 @@ std::shared_ptr<const Model> Model::load(const Description &given, const Install
 }
 
 Model::Model(ModelSource source, std::unique_ptr<Session> session)
-    : source_(std::move(source)), session_(std::move(session)),
-      classes_(readPostProcessClasses(source_.file))
+    : source_(std::move(source)), session_(std::move(session))
 {
-    checkInputs(file(), session_->info().inputs);
+    const std::optional<Graph> graph = readGraph(file());
+    const InferenceSettings &settings = description().inference;
+    embedded_ = readEmbedded(file(), graph);
+    source_.warnings.insert(source_.warnings.end(), embedded_.warnings.begin(),
+                            embedded_.warnings.end());
+    ports_ = Ports::settle(file(), session_->info(), graph, settings);
+    extras_ = planExtraInputs(file(), ports_, embedded_.hints, settings.extraInputs);
 
     /* Warm up before the source starts, where the model leaves nnpreproc no choice of shape. */
     const InputShape shape = inputShape({});
@@ -83,10 +83,16 @@ Model::Model(ModelSource source, std::unique_ptr<Session> session)
         blankOutputs(shape);
 }
 
+PostprocessSettings Model::postprocessSettings(const PostprocessSettings &given) const
+{
+    return layered(layered({.postprocess = given}, description()), embedded_.description)
+        .postprocess;
+}
+
 InputShape Model::inputShape(const Setting<Layout> &layout) const
 {
-    const auto planar = readShape(input().shape, Layout::Nchw);
-    const auto packed = readShape(input().shape, Layout::Nhwc);
+    const auto planar = InputShape::of(input().shape, Layout::Nchw);
+    const auto packed = InputShape::of(input().shape, Layout::Nhwc);
     if (!planar && !packed)
         throw Error(Fault::Model,
                     "{}: the input is {}, but wanted one picture with 1 or 3 channels, such as "
@@ -94,8 +100,10 @@ InputShape Model::inputShape(const Setting<Layout> &layout) const
                     file().string(), input().describe());
 
     const bool impliesPacked = packed && (!planar || packed->channels > planar->channels);
-    const Layout chosen = layout.valueOr(impliesPacked ? Layout::Nhwc : Layout::Nchw);
-    const auto &shape = chosen == Layout::Nhwc ? packed : planar;
+    Layout chosen = impliesPacked ? Layout::Nhwc : Layout::Nchw;
+    for (const TensorSpec &spec : *description().inference.inputTensors)
+        chosen = planar && packed ? spec.layout.value_or(chosen) : chosen;
+    const auto &shape = layout.valueOr(chosen) == Layout::Nhwc ? packed : planar;
     if (!shape)
         throw Error(Fault::Settings, "{}: the input of {} is {}, which is {}. Remove 'layout'.",
                     layout.origin(), file().string(), input().describe(),
@@ -106,27 +114,98 @@ InputShape Model::inputShape(const Setting<Layout> &layout) const
 Tensor Model::allocateInput(const InputShape &shape) const
 {
     TensorInfo info = input();
-    info.shape = tensorShape(shape, info.shape.size());
+    info.shape = shape.tensorShape(info.shape.size());
     auto storage = session_->allocateInput(info.bytes());
     return {std::move(info), std::move(storage)};
 }
 
-Tensors Model::blankOutputs(const InputShape &shape) const
+/* The caller holds the mutex. */
+Model::Shaped &Model::shaped(const InputShape &shape) const
 {
-    const std::lock_guard lock(mutex_);
-    Tensors &outputs = blankOutputs_[tensorShape(shape, 3)];
-    if (outputs.empty()) {
-        const Tensor blank = allocateInput(shape);
-        std::memset(blank.storage->data(), 0, blank.info.bytes());
-        blank.storage->setStamp(0);
-        outputs = session_->run({blank});
+    Shaped &kept = shaped_[shape.tensorShape(3)];
+    for (size_t i = kept.extras.size(); i < extras_.size(); i++) {
+        const TensorInfo &port = ports_.inputs[i < ports_.picture ? i : i + 1];
+        kept.extras.push_back(copyInto(*session_, makeExtraInput(port, extras_[i], shape.size)));
+    }
+    return kept;
+}
+
+Tensors Model::runRaw(const Tensor &picture, const InputShape &shape) const
+{
+    std::unique_lock lock(mutex_);
+    Tensors inputs = shaped(shape).extras;
+    lock.unlock();
+    inputs.insert(inputs.begin() + static_cast<ptrdiff_t>(ports_.picture), picture);
+
+    Tensors outputs = session_->run(inputs);
+    const Setting<std::vector<TensorSpec>> &specs = description().inference.outputTensors;
+    for (size_t i = 0; i < outputs.size(); i++) {
+        const TensorInfo &port = ports_.outputs[i];
+        TensorInfo &info = outputs[i].info;
+        if (!specs->empty() && info.elements() != port.elements())
+            throw Error(Fault::Settings, "{}: found {}, but {} gives {}. Give that shape.",
+                        specs.origin(), (*specs)[i].text, file().string(), info.describe());
+        if (!specs->empty())
+            info.shape = port.shape;
+        info.quantization = port.quantization;
+        info.channels = port.channels;
     }
     return outputs;
 }
 
-DecodeContext Model::decodeContext(Size size, Layout layout, PostprocessSettings settings) const
+Tensors Model::prepare(Tensors raw) const
 {
-    return {name(), file(), size, layout, std::move(settings), classes_};
+    return rearrange(std::move(raw), description().inference.outputTransform, pool_);
+}
+
+Tensors Model::run(const std::vector<float> &picture, const InputShape &shape) const
+{
+    const TensorInfo info = {input().name, input().type, shape.tensorShape(input().shape.size())};
+    return prepare(runRaw(copyInto(*session_, Tensor::of(info, picture)), shape));
+}
+
+Tensors Model::blankOutputs(const InputShape &shape) const
+{
+    std::unique_lock lock(mutex_);
+    Shaped &kept = shaped(shape);
+    if (kept.blankOutputs.empty()) {
+        lock.unlock();
+        const Tensor blank = allocateInput(shape);
+        std::memset(blank.storage->data(), 0, blank.info.bytes());
+        blank.storage->setStamp(0);
+        Tensors outputs = prepare(runRaw(blank, shape));
+        lock.lock();
+        kept.blankOutputs = std::move(outputs);
+    }
+    return kept.blankOutputs;
+}
+
+/* To a model that wants pixels up to 255, a picture from 0 to 1 is next to blank. */
+std::optional<bool> Model::wantsBytePixels(const InputShape &shape) const
+{
+    constexpr double kNextToNothing = 0.3;
+    std::unique_lock lock(mutex_);
+    auto &known = shaped(shape).wantsBytePixels;
+    if (!known && !isInteger(input().type)) {
+        lock.unlock();
+        const Tensors blank = blankOutputs(shape);
+        const double dim = distance(run(testPattern(shape, 1), shape), blank);
+        const double bright = distance(run(testPattern(shape, 255), shape), blank);
+        lock.lock();
+        known.emplace(bright > 0 ? std::optional(dim < kNextToNothing * bright) : std::nullopt);
+    }
+    return known.value_or(std::nullopt);
+}
+
+DecodeContext Model::decodeContext(const InputShape &shape, PostprocessSettings settings) const
+{
+    return {name(),
+            file(),
+            shape.size,
+            shape.layout,
+            std::move(settings),
+            embedded_.hints,
+            [this, shape] { return wantsBytePixels(shape); }};
 }
 
 } // namespace nnpipe

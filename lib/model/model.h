@@ -4,19 +4,12 @@
 #include <memory>
 #include <mutex>
 
+#include "config/embedded.h"
 #include "config/model_source.h"
 #include "decode/decoder.h"
-#include "runtime/session.h"
+#include "model/ports.h"
 
 namespace nnpipe {
-
-/* What the shape of a model's input says about the picture. A side of 0 is open. */
-struct InputShape {
-    Layout layout = Layout::Nchw;
-    Size size;
-    /* 0 if open. */
-    int channels = 0;
-};
 
 /*
  * A loaded model with its description. It does not change, and is thread-safe. Every tensor holds
@@ -28,14 +21,24 @@ public:
     /* `given` names the model, and its inference settings override those of the description. */
     static std::shared_ptr<const Model> load(const Description &given,
                                              const Installation &installation);
+    static std::shared_ptr<const Model> open(ModelSource source, const InferenceSettings &settings,
+                                             const Installation &installation);
 
     Model(ModelSource source, std::unique_ptr<Session> session);
 
     const std::string &name() const { return source_.name; }
     const Path &file() const { return source_.file; }
     const Description &description() const { return source_.description; }
+    const Embedded &embedded() const { return embedded_; }
+    /* Of what its description or metadata said, but could not be used. */
+    const std::vector<std::string> &warnings() const { return source_.warnings; }
     Session &session() const { return *session_; }
-    const TensorInfo &input() const { return session_->info().inputs.front(); }
+    const Ports &ports() const { return ports_; }
+    /* The picture's input. */
+    const TensorInfo &input() const { return ports_.inputs[ports_.picture]; }
+
+    /* The given settings, over the description's, over those in the model's metadata. */
+    PostprocessSettings postprocessSettings(const PostprocessSettings &given) const;
 
     /* Throws if the input cannot be a picture in the layout that is asked for. */
     InputShape inputShape(const Setting<Layout> &layout) const;
@@ -43,21 +46,41 @@ public:
     /* An input tensor with undefined content. The shape has no open side. */
     Tensor allocateInput(const InputShape &shape) const;
 
+    /* The outputs as the runtime gives them, with their quantisation. */
+    Tensors runRaw(const Tensor &picture, const InputShape &shape) const;
+    /* Makes those ready for a decoder. */
+    Tensors prepare(Tensors raw) const;
+
     /*
-     * The outputs for a blank picture, which show their real shapes. The first call for a shape
-     * runs the model, and so warms it up.
+     * The prepared outputs for a blank picture, which show their real shapes. The first call for a
+     * shape runs the model, and so warms it up.
      */
     Tensors blankOutputs(const InputShape &shape) const;
 
-    DecodeContext decodeContext(Size size, Layout layout, PostprocessSettings settings) const;
+    /* The context holds on to this model, which must outlive it. */
+    DecodeContext decodeContext(const InputShape &shape, PostprocessSettings settings) const;
 
 private:
+    /* What is kept for each shape of input. */
+    struct Shaped {
+        Tensors extras;
+        Tensors blankOutputs;
+        std::optional<std::optional<bool>> wantsBytePixels;
+    };
+
+    Shaped &shaped(const InputShape &shape) const;
+    Tensors run(const std::vector<float> &picture, const InputShape &shape) const;
+    std::optional<bool> wantsBytePixels(const InputShape &shape) const;
+
     ModelSource source_;
     std::unique_ptr<Session> session_;
-    std::optional<size_t> classes_;
-    /* Guards blankOutputs_. It is taken before the session's lock. */
+    Embedded embedded_;
+    Ports ports_;
+    std::vector<ExtraInput> extras_;
+    mutable StoragePool pool_;
+    /* Guards shaped_. It is never held while the model runs. */
     mutable std::mutex mutex_;
-    mutable std::map<Shape, Tensors> blankOutputs_;
+    mutable std::map<Shape, Shaped> shaped_;
 };
 
 } // namespace nnpipe

@@ -1,11 +1,11 @@
 #include "model/postprocessor.h"
 
-#include "config/keys.h"
-#include "decode/families.h"
+#include "decode/recognition.h"
 
 namespace nnpipe {
 
-Postprocessor::Postprocessor(const PostprocessSettings &own, Notify warn) : warn_(std::move(warn))
+Postprocessor::Postprocessor(const PostprocessSettings &own, Notify warn, Notify inform)
+    : warn_(std::move(warn)), inform_(std::move(inform))
 {
     configure(own);
 }
@@ -23,10 +23,11 @@ void Postprocessor::decode(const Inference &inference, Results &results)
     if (!decoder_ || inference.model != model_ || shape.size != inputSize_) {
         model_ = inference.model;
         inputSize_ = shape.size;
-        settings_ = layered({.postprocess = own_}, model_->description()).postprocess;
+        settings_ = model_->postprocessSettings(own_);
 
-        DecodeContext context = model_->decodeContext(shape.size, shape.layout, settings_);
+        DecodeContext context = model_->decodeContext(shape, settings_);
         context.warn = warn_;
+        context.inform = inform_;
         /* The same evidence as nnpreproc had, so that the two agree on the family. */
         decoder_ = createDecoder(std::move(context), model_->blankOutputs(shape));
     }

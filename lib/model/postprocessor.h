@@ -12,7 +12,7 @@ class Postprocessor
 {
 public:
     /* `own` overrides what each model's description says. */
-    Postprocessor(const PostprocessSettings &own, Notify warn);
+    Postprocessor(const PostprocessSettings &own, Notify warn, Notify inform);
 
     void configure(const PostprocessSettings &own);
 
@@ -26,6 +26,7 @@ private:
     PostprocessSettings own_;
     PostprocessSettings settings_;
     Notify warn_;
+    Notify inform_;
     std::shared_ptr<const Model> model_;
     Size inputSize_;
     std::unique_ptr<Decoder> decoder_;

@@ -128,6 +128,8 @@ HWY_INLINE auto narrow(FloatVector value)
         return value;
     else if constexpr (std::is_same_v<T, uint16_t>)
         return hn::BitCast(tag, hn::DemoteTo(hn::Rebind<hwy::float16_t, Floats>(), value));
+    else if constexpr (std::is_same_v<T, int32_t>)
+        return hn::NearestInt(value);
     else
         return hn::DemoteTo(tag, hn::NearestInt(value));
 }
@@ -259,6 +261,10 @@ void store(const RowFormat &format, const std::array<const float *, 3> &rows, si
         storeAs<uint16_t>(format, rows, count, out);
     else if (format.type == DataType::UInt8)
         storeAs<uint8_t>(format, rows, count, out);
+    else if (format.type == DataType::Int16)
+        storeAs<int16_t>(format, rows, count, out);
+    else if (format.type == DataType::Int32)
+        storeAs<int32_t>(format, rows, count, out);
     else
         storeAs<int8_t>(format, rows, count, out);
 }

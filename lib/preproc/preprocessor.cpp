@@ -41,9 +41,9 @@ kernels::RowFormat rowFormatOf(const InputSpec &spec)
     format.type = spec.type;
     format.planeBytes = spec.bytes() / spec.channels();
     for (size_t channel = 0; channel < 3; channel++) {
-        format.gain[channel] = spec.scale[channel] / spec.quantization.scale;
+        format.gain[channel] = spec.scale[channel] / spec.quantization[channel].scale;
         format.bias[channel] =
-            spec.quantization.toStored(-spec.mean[channel] * spec.scale[channel]);
+            spec.quantization[channel].toStored(-spec.mean[channel] * spec.scale[channel]);
     }
     return format;
 }

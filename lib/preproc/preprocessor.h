@@ -16,7 +16,7 @@ Geometry placePicture(const InputSpec &spec, Size frame, const Rect &region);
 class Preprocessor
 {
 public:
-    /* The spec's type is float32, float16, uint8 or int8. */
+    /* The spec's type is float32, float16, uint8, int8, int16 or int32. */
     explicit Preprocessor(const InputSpec &spec, kernels::Kernels kernels = kernels::best());
 
     /* `region` is inside the image and not empty. `tensor` has room for the spec's bytes. */

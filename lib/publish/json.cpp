@@ -6,6 +6,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "core/text.h"
+
 namespace nnpipe {
 
 namespace {
@@ -44,6 +46,28 @@ Json objectOf(const Category &category)
     return object;
 }
 
+/* The shortest text that reads back as the same float. Beyond numbers, JSON has only null. */
+double exact(float value)
+{
+    return std::isfinite(value) ? parseNumber(fmt::format("{}", value)).value_or(value) : value;
+}
+
+Json listOf(const std::vector<float> &values)
+{
+    Json list = Json::array();
+    for (const float value : values)
+        list.push_back(exact(value));
+    return list;
+}
+
+Json listOf(const Polygon &polygon)
+{
+    Json list = Json::array();
+    for (const Point &point : polygon)
+        list.push_back({pixels(point.x), pixels(point.y)});
+    return list;
+}
+
 Json objectOf(const Detection &detection)
 {
     const Box &box = detection.box;
@@ -53,6 +77,12 @@ Json objectOf(const Detection &detection)
     for (const Keypoint &point : detection.keypoints)
         object["keypoints"].push_back(
             {pixels(point.position.x), pixels(point.position.y), fraction(point.score)});
+    if (!detection.corners.empty())
+        object["corners"] = listOf(detection.corners);
+    if (detection.mask)
+        object["polygons"] = Json::array();
+    for (const Polygon &polygon : detection.polygons)
+        object["polygons"].push_back(listOf(polygon));
     return object;
 }
 
@@ -70,14 +100,43 @@ Json objectOf(const Segment &segment)
     return object;
 }
 
+Json objectOf(const std::shared_ptr<const DepthMap> &map)
+{
+    return {{"model", map->model},
+            {"min", exact(map->least)},
+            {"max", exact(map->most)},
+            {"mean", exact(map->mean)}};
+}
+
+Json objectOf(const Embedding &embedding)
+{
+    return {{"model", embedding.model}, {"values", listOf(embedding.values)}};
+}
+
+Json objectOf(const RawOutput &output)
+{
+    const TensorInfo &info = output.tensor.info;
+    return {{"model", output.model},
+            {"name", info.name},
+            {"shape", info.shape},
+            {"values", listOf(output.tensor.reals())}};
+}
+
+/* A model of such a kind always gives something, so an empty list means that none ran. */
+template <typename T>
+void addList(Json &object, const char *name, const std::vector<T> &items)
+{
+    for (const T &item : items)
+        object[name].push_back(objectOf(item));
+}
+
 template <typename T>
 void addList(Json &object, const char *name, const std::optional<std::vector<T>> &items)
 {
     if (!items)
         return;
-    Json &list = object[name] = Json::array();
-    for (const T &item : *items)
-        list.push_back(objectOf(item));
+    object[name] = Json::array();
+    addList(object, name, *items);
 }
 
 } // namespace
@@ -95,6 +154,9 @@ std::string toJson(const FrameIdentity &frame, const Results &results)
     addList(object, "detections", results.detections);
     addList(object, "classifications", results.classifications);
     addList(object, "segments", results.segments);
+    addList(object, "depth_maps", results.depthMaps);
+    addList(object, "embeddings", results.embeddings);
+    addList(object, "tensors", results.tensors);
 
     /* A file's name, and so a model's, need not be UTF-8. */
     return object.dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -18,6 +18,8 @@ namespace nnpipe {
 namespace {
 
 /* Half a minute of video, which outlasts an SD card's pauses. */
+/* A line with raw tensors can be megabytes long. */
+constexpr size_t kMostBytes = size_t{32} << 20;
 constexpr size_t kMostLines = 1024;
 /* How long a reader may stay silent before a closing writer gives up on it. */
 constexpr int kPatienceMs = 1000;
@@ -79,8 +81,11 @@ void LineWriter::write(std::string line)
 {
     line += '\n';
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return lines_.size() < kMostLines || interrupted_ || failure_; });
+    changed_.wait(lock, [&] {
+        return (lines_.size() < kMostLines && bytes_ < kMostBytes) || interrupted_ || failure_;
+    });
     throwIfFailed();
+    bytes_ += line.size();
     lines_.push_back(std::move(line));
     changed_.notify_all();
 }
@@ -117,6 +122,7 @@ void LineWriter::work() noexcept
         const int failure = writeOut(line);
         lock.lock();
         failure_ = failure;
+        bytes_ -= line.size();
         lines_.pop_front();
         changed_.notify_all();
     }

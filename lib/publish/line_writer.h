@@ -45,6 +45,7 @@ private:
     std::mutex mutex_;
     std::condition_variable changed_;
     std::deque<std::string> lines_;
+    size_t bytes_ = 0;
     bool interrupted_ = false;
     bool stopping_ = false;
     int failure_ = 0;

@@ -11,7 +11,7 @@ namespace nnpipe {
 
 namespace {
 
-static_assert(static_cast<int>(DataType::Int64) == NNPIPE_TYPE_INT64 &&
+static_assert(static_cast<int>(DataType::Bool) == NNPIPE_TYPE_BOOL &&
               static_cast<int>(DataType::UInt8) == NNPIPE_TYPE_UINT8);
 
 constexpr size_t kLargestOutput = size_t{1} << 31;
@@ -152,16 +152,18 @@ void LocalSession::check(NnpipeStatus status, NnpipeError &error) const
 TensorInfo LocalSession::infoOf(const NnpipeTensorInfo &tensor) const
 {
     TensorInfo info{tensor.name ? tensor.name : "", DataType::Unsupported, shapeOf(tensor.shape)};
-    if (tensor.type <= NNPIPE_TYPE_INT64)
+    if (tensor.type <= NNPIPE_TYPE_BOOL)
         info.type = static_cast<DataType>(tensor.type);
-    if (info.type == DataType::Unsupported || tensor.scale_count > 1)
+    if (info.type == DataType::Unsupported)
         throw Error(Fault::Model,
-                    "{}: the tensor '{}' has {}. Export the model with inputs and outputs that "
-                    "are floats, or signed or 8-bit integers with one scale.",
-                    file_.string(), info.name,
-                    tensor.scale_count > 1 ? "a scale for each channel" : "an unsupported type");
-    if (tensor.scale_count == 1 && tensor.scales[0] > 0)
-        info.quantization = {tensor.scales[0], tensor.zero_points[0]};
+                    "{}: the tensor '{}' has an unsupported type. Export the model with inputs "
+                    "and outputs that are floats or integers.",
+                    file_.string(), info.name);
+
+    std::vector<Quantization> each;
+    for (uint32_t i = 0; i < tensor.scale_count; i++)
+        each.push_back({tensor.scales[i], tensor.zero_points[i]});
+    info.quantize(tensor.scale_axis, std::move(each));
     return info;
 }
 

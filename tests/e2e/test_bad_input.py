@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from onnx import TensorProto
 
-from support import models
-from support.pipeline import only_error, trio
+from support import models, tflite
+from support.pipeline import assert_mentions, only_error, trio
 
 # It never ends, so the error has to stop it.
 SOURCE = "videotestsrc"
@@ -15,7 +15,7 @@ SOURCE = "videotestsrc"
 
 def expect(parts, model, pre="", post="", infer="", env=None):
     error = only_error(f"{SOURCE} ! {trio(model, pre, post, infer)} ! fakesink", env)
-    assert [part for part in parts if part not in error] == [], error
+    assert_mentions(error, *parts)
 
 
 def classifier():
@@ -42,7 +42,7 @@ def test_not_a_model(name, content, parts):
     expect([name, *parts], name)
 
 
-@pytest.mark.parametrize("make", [models.echo, models.echo_tflite])
+@pytest.mark.parametrize("make", [models.echo, tflite.echo])
 @pytest.mark.parametrize("kept", [0.05, 0.5, 0.95])
 def test_truncated_model(make, kept):
     file = Path(make([1, 8, 8, 3]))
@@ -62,7 +62,7 @@ def test_model_that_is_not_there():
 def test_model_that_does_not_take_one_picture():
     output = [np.float32([[1, 2]])]
     expect(["fixed.onnx", "1x8x8x8", "1 or 3 channels"], models.fixed(output, (1, 8, 8, 8)))
-    expect(["fixed.onnx", "2 inputs", "'size'"], models.fixed(output, inputs=("image", "size")))
+    expect(["fixed.onnx", "2 inputs", "'size'", "extra-inputs"], models.fixed(output, inputs=("image", "size")))
     expect(["echo.onnx", "int64", "float32"], models.echo([1, 3, 4, 4], TensorProto.INT64))
 
 
@@ -90,8 +90,8 @@ def test_outputs_that_do_not_fit_the_decoder(decoder):
 
 
 def test_outputs_that_nothing_recognises():
-    model = models.fixed([np.zeros((1, 300, 6), np.float32)])
-    expect(["fixed.onnx", "1x300x6", "Set decoder"], model)
+    model = models.fixed([np.zeros((1, 300, 3), np.float32)])
+    expect(["fixed.onnx", "1x300x3", "Set decoder", "columns"], model)
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_mistake_in_an_elements_config():
 
 @pytest.mark.parametrize(
     ("make", "variable"),
-    [(models.echo, "NNPIPE_ONNXRUNTIME_LIBRARY"), (models.echo_tflite, "NNPIPE_TFLITE_LIBRARY")],
+    [(models.echo, "NNPIPE_ONNXRUNTIME_LIBRARY"), (tflite.echo, "NNPIPE_TFLITE_LIBRARY")],
 )
 def test_runtime_library(make, variable):
     model = make([1, 4, 4, 3])
@@ -157,7 +157,6 @@ def test_one_nnpreproc_for_two_branches():
     assert "one nnpreproc in each branch" in error
 
 
-@pytest.mark.parametrize(("labels", "count"), [("coco80", 80), ("coco91", 91)])
-def test_labels_that_do_not_fit_an_ssd_operator(data, labels, count):
+def test_labels_that_do_not_fit_an_ssd_operator(data):
     (model,) = (data / "models" / "ssd_mobilenet_v1_quant").glob("*.tflite")
-    expect([f"{count} labels", model.name, "90 classes"], model, post=f"labels={labels}")
+    expect(["80 labels", model.name, "90 classes", "coco90"], model, post="labels=coco80")

@@ -7,40 +7,51 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support.pipeline import infer, read_results, source_of, succeed, trio
+from support.heads import overlap
+from support.pipeline import infer, read_results, report, source_of, succeed, trio
 
-FORMATS = ["RGB", "NV12", "YUY2"]
+# Only what the file does not say and its family does not imply. All others run as bare files.
+PREPROCESSING = {"road_segmentation_adas": "color=bgr std=1"}
 
-# Only what the file does not say and its family does not imply.
-DESCRIPTIONS = {
-    "yolox_nano": {},
-    "yolox_nano_tflite": {},
-    "ssd_mobilenet_v1_quant": {},
-    "blazeface_short": {},
-    "deeplabv3_257": {"mean": 127.5, "std": 127.5},
-    "deeplabv3_dm05_quant": {},
-    "mobilenet_v1_025_float": {"mean": 127.5, "std": 127.5},
-    "mobilenet_v1_025_quant": {},
-}
+# One model of each runtime and kind also gets a camera's formats.
+IN_EVERY_FORMAT = {"yolox_nano", "ssd_mobilenet_v1_quant", "deeplabv3_257", "mobilenet_v1_025_float"}
 
 
-def compare(data, name, video_format):
-    """Yields the reference's results and ours, for each picture."""
-    expected = json.loads((data / "expected" / f"{name}.json").read_text())
-    labels = expected["labels"]
-    description = {
-        "model": str(data / expected["file"]),
-        "labels": labels if isinstance(labels, list) else str(data / labels),
-        "preprocess": DESCRIPTIONS[name],
-    }
+def in_formats(*cases):
+    return [
+        (*case, video_format)
+        for case in cases
+        for video_format in (["RGB", "NV12", "YUY2"] if case[0] in IN_EVERY_FORMAT else ["RGB"])
+    ]
+
+
+def expected_of(data, name):
+    return json.loads((data / "expected" / f"{name}.json").read_text())
+
+
+def picture_of(data, reference):
+    return np.asarray(Image.open(data / reference["image"]).convert("RGB"))
+
+
+def compare(data, name, video_format="RGB"):
+    """Yields the reference's results and ours, for each picture. One pipeline gets them all."""
+    expected = expected_of(data, name)
+    post = {"labels": expected["labels"]}
+    if isinstance(expected["labels"], str):
+        post["labels"] = str(data / expected["labels"])
     if "score_threshold" in expected:
-        description["postprocess"] = {"threshold": round(expected["score_threshold"] - 0.1, 2)}
-    Path("model.yaml").write_text(json.dumps(description))
+        post["postprocess"] = {"threshold": round(expected["score_threshold"] - 0.1, 2)}
+    Path("post.yaml").write_text(json.dumps(post))
 
-    assert expected["results"]
-    for reference in expected["results"]:
-        picture = np.asarray(Image.open(data / reference["image"]).convert("RGB"))
-        frame = infer(source_of(picture, video_format), "model.yaml")
+    references = expected["results"]
+    sources = [
+        source_of(picture_of(data, reference), video_format, file=f"{i}.raw") + " ! all."
+        for i, reference in enumerate(references)
+    ]
+    elements = trio(data / expected["file"], PREPROCESSING.get(name, ""), "config=post.yaml")
+    finished = succeed(f"concat name=all ! {elements} ! fakesink {' '.join(sources)}")
+    assert "WARNING" not in finished.stdout
+    for reference, frame in zip(references, read_results(), strict=True):
         assert [frame["width"], frame["height"]] == reference["size"]
         yield reference | {"threshold": expected.get("score_threshold")}, frame
 
@@ -60,29 +71,29 @@ def gap():
     print("Largest differences:", worst)
 
 
-def overlap(a, b):
-    def area(box):
-        return max(0, box[2] - box[0]) * max(0, box[3] - box[1])
-
-    both = area([*np.maximum(a[:2], b[:2]), *np.minimum(a[2:], b[2:])])
-    return both / (area(a) + area(b) - both)
-
-
 def partner(detection, others):
     same = [other for other in others if other["class_id"] == detection["class_id"]]
     assert same, detection
     return max(same, key=lambda other: overlap(other["box"], detection["box"]))
 
 
-@pytest.mark.parametrize("video_format", FORMATS)
 @pytest.mark.parametrize(
-    ("name", "score_slack", "least_overlap"),
-    [
+    ("name", "score_slack", "least_overlap", "video_format"),
+    in_formats(
         ("yolox_nano", 0.05, 0.9),
         ("yolox_nano_tflite", 0.1, 0.85),
+        ("yolov5_layout", 0.02, 0.95),
+        ("yolov8_layout", 0.02, 0.95),
+        ("end2end_layout", 0.02, 0.95),
+        ("nanodet_m_320", 0.02, 0.95),
+        ("fastestdet", 0.02, 0.95),
+        ("deimv2_atto", 0.05, 0.95),
         ("ssd_mobilenet_v1_quant", 0.1, 0.8),
+        ("ssd_mobilenet_v1_raw", 0.1, 0.8),
+        ("yunet_n_dynamic", 0.02, 0.95),
+        ("ultraface_rfb_320", 0.02, 0.95),
         ("blazeface_short", 0.02, 0.95),
-    ],
+    ),
 )
 def test_detection(data, name, score_slack, least_overlap, video_format, gap):
     for reference, frame in compare(data, name, video_format):
@@ -105,9 +116,9 @@ def test_detection(data, name, score_slack, least_overlap, video_format, gap):
                 assert overlap(found["box"], wanted["box"]) >= least_overlap
 
 
-@pytest.mark.parametrize("video_format", FORMATS)
 @pytest.mark.parametrize(
-    ("name", "slack"), [("deeplabv3_257", 0.01), ("deeplabv3_dm05_quant", 0.03)]
+    ("name", "slack", "video_format"),
+    in_formats(("deeplabv3_257", 0.01), ("deeplabv3_dm05_quant", 0.03), ("road_segmentation_adas", 0.01)),
 )
 def test_segmentation(data, name, slack, video_format, gap):
     for reference, frame in compare(data, name, video_format):
@@ -117,24 +128,85 @@ def test_segmentation(data, name, slack, video_format, gap):
             assert gap("share", found.get(label, 0), wanted.get(label, 0)) <= slack
 
 
-@pytest.mark.parametrize("video_format", FORMATS)
 @pytest.mark.parametrize(
-    ("name", "slack"), [("mobilenet_v1_025_float", 0.05), ("mobilenet_v1_025_quant", 0.15)]
+    ("name", "slack", "video_format"),
+    in_formats(("mobilenet_v1_025_float", 0.05), ("mobilenet_v1_025_quant", 0.15), ("visual_wake_words_int8", 0.05)),
 )
 def test_classification(data, name, slack, video_format, gap):
     for reference, frame in compare(data, name, video_format):
         wanted, found = reference["top"][0], frame["classifications"][0]
-        assert len(frame["classifications"]) == 5
+        assert len(frame["classifications"]) == len(reference["top"])
         assert (found["class_id"], found["label"]) == (wanted["class_id"], wanted["label"])
         assert gap("best score", found["score"], wanted["score"]) <= slack
 
 
-def test_the_drawn_mask_lies_where_the_references_does(data):
-    expected = json.loads((data / "expected" / "deeplabv3_257.json").read_text())
+def test_pose(data, gap):
+    for reference, frame in compare(data, "movenet_lightning"):
+        (body,) = frame["detections"]
+        for found, wanted in zip(body["keypoints"], reference["keypoints"], strict=True):
+            if wanted["score"] > 0.45:
+                assert gap("keypoint", found[:2], wanted["xy"]) <= 0.03 * max(reference["size"])
+
+
+def test_landmarks_of_a_cropped_face(data, gap):
+    expected = expected_of(data, "face_landmark")
     reference = expected["results"][0]
-    picture = np.asarray(Image.open(data / reference["image"]).convert("RGB"))
-    elements = trio(data / expected["file"], "mean=127.5 std=127.5")
-    succeed(f"{source_of(picture)} ! {elements} ! pngenc ! filesink location=out.png")
+    (face,) = reference["faces"]
+    left, top, right, bottom = face["crop"]
+    crop = picture_of(data, reference)[top:bottom, left:right]
+    (found,) = infer(source_of(crop), data / expected["file"])["detections"]
+    for wanted in face["keypoints"]:
+        assert gap("keypoint", np.add(found["keypoints"][wanted["index"]][:2], [left, top]), wanted["xy"]) <= 1
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "wanted"),
+    [
+        ("ssd_mobilenet_v1_quant", None, "person"),
+        ("ssd_mobilenet_v1_quant", "coco90_na.txt", "person"),
+        ("ssd_mobilenet_v1_quant", "coco91_background.txt", "person"),
+        ("ssd_mobilenet_v1_raw", "coco90_placeholders.txt", "person"),
+        ("yolov8_layout", None, "person"),
+        ("yolox_nano", None, None),
+        ("blazeface_short", "face_label_map.pbtxt", "face"),
+        ("ultraface_rfb_320", "face_label_map.pbtxt", "face"),
+        ("mobilenet_v1_025_quant", None, "Egyptian cat"),
+        ("mobilenet_v1_025_float", "imagenet1001_synonyms.txt", "Egyptian cat"),
+        ("mobilenet_v1_025_float", "imagenet1000_python_dict.txt", "Egyptian cat"),
+        ("deeplabv3_257", None, "background"),
+    ],
+)
+def test_labels_as_their_makers_ship_them(data, name, labels, wanted):
+    expected = expected_of(data, name)
+    source = source_of(picture_of(data, expected["results"][0]))
+    frame = infer(source, data / expected["file"], post=f"labels={data / 'labels' / labels}" if labels else "")
+    (found,) = (frame[key] for key in ("detections", "classifications", "segments") if key in frame)
+    assert found[0].get("label") == wanted
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "slack"),
+    [
+        *((name, 0.3) for name in ("yolox_nano", "yolov5_layout", "yolov8_layout", "end2end_layout")),
+        *((name, 0.3) for name in ("nanodet_m_320", "fastestdet", "deimv2_atto")),
+        *((name, 1.0) for name in ("yolox_nano_tflite", "ssd_mobilenet_v1_quant", "ssd_mobilenet_v1_raw")),
+    ],
+)
+def test_mean_average_precision(data, name, slack, gap):
+    expected = expected_of(data, name)
+    for wanted in expected["coco_map"]:
+        arguments = (data / expected["file"], data / "media" / "coco", "--threshold", wanted["score_threshold"])
+        found = report("eval", *arguments)
+        print(f"{name} at {wanted['score_threshold']}: {100 * found['map']:.2f} against {100 * wanted['map_50_95']:.2f}")
+        assert gap("points", 100 * found["map"], 100 * wanted["map_50_95"]) <= slack
+
+
+def test_the_drawn_mask_lies_where_the_references_does(data):
+    expected = expected_of(data, "deeplabv3_257")
+    reference = expected["results"][0]
+    picture = picture_of(data, reference)
+    succeed(f"{source_of(picture)} ! {trio(data / expected['file'])} ! pngenc ! filesink location=out.png")
 
     tinted = (np.asarray(Image.open("out.png").convert("RGB")) != picture).any(axis=2)
     classes = Image.open(data / reference["class_map"]).resize(reference["size"], Image.NEAREST)

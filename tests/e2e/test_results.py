@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support import models
+from support import models, tflite
 from support.pipeline import infer, read_results, source_of, succeed, trio
 
 BLANK = "videotestsrc pattern=black num-buffers=1 ! video/x-raw,format=RGB,width=320,height=240"
@@ -138,7 +138,7 @@ def test_a_mask_is_blended_at_the_opacity_asked_for():
 
 @pytest.mark.parametrize("name", ["resize.onnx", "résumé.model", "no-extension"])
 def test_the_backend_is_chosen_by_content_not_by_name(name):
-    Path(models.echo_tflite([1, 1, 2, 3])).rename(name)
+    Path(tflite.echo([1, 1, 2, 3])).rename(name)
     assert len(infer(BLANK, name)["classifications"]) == 5
 
 

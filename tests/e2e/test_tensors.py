@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto
 
-from support import models
+from support import models, tflite
 from support.models import ECHO_SETTINGS, echoed
 from support.pipeline import MATRICES, infer, source_of, succeed, trio
 
@@ -49,7 +49,7 @@ def test_one_channel_is_grey():
     ("dtype", "quantization"), [("float32", None), ("uint8", (0.01, 30)), ("int8", (0.005, -100))]
 )
 def test_tflite_input_is_quantised_as_the_model_says(dtype, quantization):
-    model = models.echo_tflite([1, 6, 10, 3], dtype, quantization)
+    model = tflite.echo([1, 6, 10, 3], dtype, quantization)
     frame = infer(source_of(NOISE), model, "std=255", ECHO_SETTINGS)
     step = quantization[0] if quantization else 0
     np.testing.assert_allclose(echoed(frame, 0), NOISE.ravel() / 255, atol=step / 2 + 1e-5)

@@ -1,5 +1,5 @@
-check_dep = dependency('gstreamer-check-1.0', required: get_option('tests'), include_type: 'system')
-if not check_dep.found()
+gst_check_dep = dependency('gstreamer-check-1.0', required: get_option('tests'), include_type: 'system')
+if not gst_check_dep.found()
   subdir_done()
 endif
 
@@ -17,7 +17,7 @@ test('elements', executable('elements_test',
     '-DBACKEND_FOLDER="@0@"'.format(meson.current_build_dir()),
   ],
   link_with: finder_backend,
-  dependencies: [test_dep, gst_deps, check_dep, json_dep, core_dep],
+  dependencies: [test_dep, gst_deps, gst_check_dep, json_dep, core_dep],
   include_directories: '../../gst',
   override_options: test_options,
 ), depends: plugin, timeout: 300)

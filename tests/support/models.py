@@ -1,8 +1,5 @@
 """Tiny models, written into the current folder."""
 
-from pathlib import Path
-
-import flatbuffers
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
@@ -10,7 +7,7 @@ from onnx import TensorProto, helper, numpy_helper
 FLOAT = TensorProto.FLOAT
 
 
-def save_onnx(name, nodes, inputs, outputs, constants):
+def save_onnx(name, nodes, inputs, outputs, constants, metadata=None):
     graph = helper.make_graph(
         nodes,
         name,
@@ -18,9 +15,9 @@ def save_onnx(name, nodes, inputs, outputs, constants):
         [helper.make_tensor_value_info(*port) for port in outputs],
         [numpy_helper.from_array(np.asarray(value), key) for key, value in constants.items()],
     )
-    onnx.save(
-        helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 13)]), name
-    )
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 13)])
+    helper.set_model_props(model, metadata or {})
+    onnx.save(model, name)
     return name
 
 
@@ -46,15 +43,39 @@ def echoed(frame, offset=ECHO_OFFSET):
     return np.array([entry["score"] for entry in ordered]) - offset
 
 
-def fixed(outputs, shape=(1, 3, 32, 64), name="fixed.onnx", inputs=("image",)):
-    """Gives the same arrays for every picture."""
-    arrays = {f"value{i}": np.asarray(array) for i, array in enumerate(outputs)}
-    nodes = [helper.make_node("Identity", [key], [f"out{i}"]) for i, key in enumerate(arrays)]
-    ports = [
-        (f"out{i}", helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
-        for i, array in enumerate(arrays.values())
-    ]
-    return save_onnx(name, nodes, [(key, FLOAT, shape) for key in inputs], ports, arrays)
+def fixed(outputs, shape=(1, 3, 32, 64), name="fixed.onnx", inputs=("image",), **extras):
+    """Gives the same arrays for every picture. A Quantized leaves through QuantizeLinear."""
+    names = extras.get("names") or [f"out{i}" for i in range(len(outputs))]
+    nodes, ports, constants = [], [], {}
+    for port, output in zip(names, outputs, strict=True):
+        if isinstance(output, Quantized):
+            parts = {"real": output.real, "scale": output.scale, "zero": output.zero}
+            operands = [f"{port}/{part}" for part in parts]
+            constants |= dict(zip(operands, parts.values(), strict=True))
+            nodes.append(helper.make_node("QuantizeLinear", operands, [port], axis=output.axis))
+            dtype, dims = output.zero.dtype, output.real.shape
+        else:
+            array = constants[f"{port}/value"] = np.asarray(output)
+            nodes.append(helper.make_node("Identity", [f"{port}/value"], [port]))
+            dtype, dims = array.dtype, array.shape
+        ports.append((port, helper.np_dtype_to_tensor_dtype(dtype), dims))
+    pictures = [(key, extras.get("input_type", FLOAT), shape) for key in inputs]
+    return save_onnx(name, nodes, pictures, ports, constants, extras.get("metadata"))
+
+
+class Quantized:
+    """An array rounded to 8 bits over its range, or over each channel's if an axis is given."""
+
+    def __init__(self, array, dtype=np.uint8, axis=None):
+        others = None if axis is None else tuple(i for i in range(array.ndim) if i != axis)
+        least = np.minimum(array.min(others, keepdims=True), 0)
+        scale = np.float32((np.maximum(array.max(others, keepdims=True), 1e-3) - least) / 255)
+        zero = np.rint(-least / scale)
+        self.real = np.float32((np.clip(np.rint(array / scale) + zero, 0, 255) - zero) * scale)
+        self.axis = axis or 0
+        flat = () if axis is None else -1
+        self.scale = scale.reshape(flat)
+        self.zero = (zero + np.iinfo(dtype).min).astype(dtype).reshape(flat)
 
 
 def ssd_outputs(boxes, classes, scores):
@@ -90,68 +111,3 @@ def finder(width, height, name="finder.onnx"):
     outputs = [("boxes", FLOAT, [1, 1, 4]), ("classes", FLOAT, [1, 1])]
     outputs += [("scores", FLOAT, [1, 1]), ("count", FLOAT, [1])]
     return save_onnx(name, nodes, [("image", FLOAT, [1, 3, height, width])], outputs, constants)
-
-
-class TfliteWriter:
-    """Writes tables of TensorFlow Lite's schema by their field numbers."""
-
-    TYPES = {"float32": 0, "int32": 2, "uint8": 3, "int8": 9}
-
-    def __init__(self):
-        self.builder = flatbuffers.Builder()
-
-    def table(self, offsets=None, numbers=None, small=None):
-        self.builder.StartObject(8)
-        for field, value in (offsets or {}).items():
-            self.builder.PrependUOffsetTRelativeSlot(field, value, 0)
-        for field, value in (numbers or {}).items():
-            self.builder.PrependInt32Slot(field, value, 0)
-        for field, value in (small or {}).items():
-            self.builder.PrependInt8Slot(field, value, 0)
-        return self.builder.EndObject()
-
-    def tables(self, offsets):
-        self.builder.StartVector(4, len(offsets), 4)
-        for offset in reversed(offsets):
-            self.builder.PrependUOffsetTRelative(offset)
-        return self.builder.EndVector()
-
-    def array(self, values, dtype=np.int32):
-        return self.builder.CreateNumpyVector(np.array(values, dtype))
-
-    def tensor(self, name, dtype, shape, quantization=None, buffer=0):
-        offsets = {0: self.array(shape), 3: self.builder.CreateString(name)}
-        if quantization:
-            scale, zero = quantization
-            offsets[4] = self.table(
-                {2: self.array([scale], np.float32), 3: self.array([zero], np.int64)}
-            )
-        return self.table(offsets, {2: buffer}, {1: self.TYPES[dtype]})
-
-
-def echo_tflite(shape, dtype="float32", quantization=None, name="echo.tflite"):
-    """Gives its input as one row."""
-    reshape = 22
-    writer = TfliteWriter()
-    row = [1, int(np.prod(shape))]
-    tensors = [
-        writer.tensor("image", dtype, shape, quantization),
-        writer.tensor("shape", "int32", [2], buffer=1),
-        writer.tensor("values", dtype, row, quantization),
-    ]
-    operator = writer.table({1: writer.array([0, 1]), 2: writer.array([2])})
-    graph = writer.table(
-        {
-            0: writer.tables(tensors),
-            1: writer.array([0]),
-            2: writer.array([2]),
-            3: writer.tables([operator]),
-        }
-    )
-    code = writer.table(numbers={2: 1, 3: reshape}, small={0: reshape})
-    shape_bytes = writer.array(np.int32(row).view(np.uint8), np.uint8)
-    buffers = [writer.table(), writer.table({0: shape_bytes})]
-    parts = {1: writer.tables([code]), 2: writer.tables([graph]), 4: writer.tables(buffers)}
-    writer.builder.Finish(writer.table(parts, {0: 3}), b"TFL3")
-    Path(name).write_bytes(writer.builder.Output())
-    return name

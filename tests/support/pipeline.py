@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def run(command, env=None, timeout=120):
 
 def launch(line, env=None):
     preload = {"LD_PRELOAD": sanitizer_libraries()} if sanitizer_libraries() else {}
-    return run(["gst-launch-1.0", "--no-fault", "-m", *line.split()], preload | (env or {}))
+    return run(["gst-launch-1.0", "--no-fault", "-m", *shlex.split(line)], preload | (env or {}))
 
 
 def succeed(line, env=None):
@@ -49,6 +50,29 @@ def only_error(line, env=None):
     errors = re.findall(r"^ERROR: from element \S+: (.*)$", finished.stderr, re.MULTILINE)
     assert len(errors) == 1, finished.stderr
     return errors[0]
+
+
+def warnings_of(finished):
+    return re.findall(r"^WARNING: from element \S+: (.*)$", finished.stdout, re.MULTILINE)
+
+
+def notes_of(finished):
+    return re.findall(r"^INFO:\n(.*)$", finished.stdout, re.MULTILINE)
+
+
+def nnpipe(*arguments, status=0, env=None):
+    """Runs the command, which must end with this status."""
+    finished = run(["nnpipe", *map(str, arguments)], env, timeout=600)
+    assert finished.returncode == status, finished.stdout + finished.stderr
+    return finished
+
+
+def report(*arguments, status=0):
+    return json.loads(nnpipe(*arguments, "--json", status=status).stdout)
+
+
+def assert_mentions(text, *parts):
+    assert [part for part in parts if part not in text] == [], text
 
 
 def read_results(path="results.jsonl"):
@@ -100,7 +124,7 @@ def pack(plane):
     return np.pad(rows, ((0, 0), (0, -rows.shape[1] % 4))).tobytes()
 
 
-def source_of(rgb, video_format="RGB", colorimetry="bt601", declare=True):
+def source_of(rgb, video_format="RGB", colorimetry="bt601", declare=True, file="frame.raw"):
     """A pipeline fragment that gives this picture as one frame."""
     height, width, _ = rgb.shape
     caps = f"video/x-raw,format={video_format},width={width},height={height},framerate=25/1"
@@ -115,5 +139,5 @@ def source_of(rgb, video_format="RGB", colorimetry="bt601", declare=True):
         else:
             y = np.pad(y, ((0, 0), (0, width % 2)), "edge")
             raw = pack(np.dstack([y[:, ::2], subsample(u, 1), y[:, 1::2], subsample(v, 1)]))
-    Path("frame.raw").write_bytes(raw)
-    return f"filesrc location=frame.raw blocksize={len(raw)} ! {caps}"
+    Path(file).write_bytes(raw)
+    return f"filesrc location={file} blocksize={len(raw)} ! {caps}"

@@ -64,7 +64,7 @@ inline Rgb expectedPixel(const Image &image, const InputSpec &spec, const Geomet
 inline double worstError(const Image &image, const InputSpec &spec, const Geometry &geometry,
                          const std::shared_ptr<Storage> &storage)
 {
-    const Tensor tensor{{"input", spec.type, {}, spec.quantization}, storage};
+    const Tensor tensor{{"input", spec.type, {}, spec.quantization[0]}, storage};
     const size_t pixels = static_cast<size_t>(spec.size.width) * spec.size.height;
     const size_t channels = spec.channels();
     double worst = 0;

@@ -1,10 +1,7 @@
-#include <random>
-
 #include "config/builtin_labels.h"
 #include "config/description_file.h"
 #include "config/labels.h"
 #include "config/model_source.h"
-#include "config/tflite_file.h"
 #include "support/scratch.h"
 
 namespace nnpipe::test {
@@ -167,14 +164,28 @@ TEST_F(Config, ReadsLabelFiles)
                 ElementsAre("a", "b"));
 }
 
+TEST_F(Config, ReadsLabelsFromOtherToolsFiles)
+{
+    for (const char *text :
+         {"{0: 'a',\n 1: \"b's\"}", R"(['a', 'b\'s'])", "[\n\t\"a\",\n\t\"b's\"\n]",
+          R"({"0":["n01","a"],"1":["n02","b's"]})", R"({"b's": 1, "a": 0})",
+          R"({"categories": [{"id": 1, "name": "b's"}, {"id": 0, "name": "a", "skeleton": []}]})",
+          "# A map\nitem {\n id: 1 # one\n name: \"/m/1\"\n display_name: \"b's\"\n}\n"
+          "item{name:'a' id:0 keypoints { id: 7 label: 'nose' }}",
+          "id,name\n0,a\n1,b's\n", "# Two classes\na\nb's\n", "a;b's;\n"})
+        EXPECT_THAT(labelsIn(text), ElementsAre("a", "b's")) << text;
+    EXPECT_THAT(labelsIn(R"(["\u732b", "\ud83d\ude00"])"), ElementsAre("猫", "😀"));
+    EXPECT_THAT(labelsIn("[pad]\n[unk]\n"), ElementsAre("[pad]", "[unk]"));
+}
+
 TEST_F(Config, RefusesLabelFilesThatCouldShiftNames)
 {
     const auto errorInLabels = [&](const char *text) { return errorOf([&] { labelsIn(text); }); };
     EXPECT_THAT(errorInLabels("a\n\nb\n"), Mentions("labels.txt:2", "blank"));
     EXPECT_THAT(errorInLabels("0 a\n0 b\n"), Mentions("labels.txt:2", "both 'a' and 'b'"));
     EXPECT_THAT(errorInLabels("4000000000 a\n"), Mentions("labels.txt:1", "too large"));
-    EXPECT_THAT(errorInLabels("item {\n id: 1\n}\n"),
-                Mentions("labels.txt:1", "one name to a line"));
+    EXPECT_THAT(errorInLabels("item {\n id: 1\n}\n"), Mentions("labels.txt:3", "no name"));
+    EXPECT_THAT(errorInLabels("item {\n id: 1\n"), Mentions("labels.txt", "braces"));
     EXPECT_THAT(errorInLabels(" \n\n"), Mentions("labels.txt", "empty"));
 }
 
@@ -191,17 +202,104 @@ TEST_F(Config, BuiltinLabelsHaveTheirDataSetsIds)
     EXPECT_EQ(sets.at("voc21")[15], "person");
 }
 
-TEST_F(Config, ADamagedTfliteFileStatesNoClasses)
+TEST_F(Config, ReadsTensorSpecs)
 {
-    std::mt19937 random(1);
-    for (int round = 0; round < 2000; round++) {
-        /* Small aligned numbers pass for offsets, and so lead deep into the reader. */
-        std::string bytes(8 + random() % 120, '\0');
-        for (size_t i = 0; i < bytes.size(); i += 2 + 2 * (random() % 2))
-            bytes[i] = static_cast<char>(random() % 12 * 4);
-        bytes.replace(4, 4, "TFL3");
-        ASSERT_FALSE(readPostProcessClasses(scratch.write("net.tflite", bytes)));
-    }
+    const InferenceSettings settings = read(R"(inference:
+  input-tensors: NHWC:8U:1x299x299x3:AA:0.0078125:128
+  outtensors: "NCHW:8S:1x3x416x416:DFP:7,16F:1x1001, 8S:1x2:APS:1:0.5 0.25, 16S:4:DFP:-2"
+  extra-inputs: 32F:1:5.0, 64S:1x2:width height
+  output-transform: split(*,1,80,64); order(1,0)
+)")
+                                           .inference;
+    const TensorSpec &input = settings.inputTensors->at(0);
+    EXPECT_EQ(input.layout, Layout::Nhwc);
+    EXPECT_EQ(input.shape, (Shape{1, 299, 299, 3}));
+    EXPECT_EQ(input.quantization, (Quantization{0.0078125F, 128}));
+    const std::vector<TensorSpec> &outputs = *settings.outputTensors;
+    EXPECT_EQ(outputs.at(0).quantization, (Quantization{1 / 128.0F, 0}));
+    EXPECT_EQ(outputs.at(1).type, DataType::Float16);
+    EXPECT_EQ(outputs.at(2).channels, (ChannelQuantization{1, {{0.5F, 0}, {0.25F, 0}}}));
+    EXPECT_EQ(outputs.at(3).quantization, (Quantization{4, 0}));
+    EXPECT_EQ(settings.extraInputs->at(1).values.at(1).perHeight, 1);
+    EXPECT_THAT(settings.outputTransform->at(0).numbers, ElementsAre(1, 80, 64));
+}
+
+TEST_F(Config, RefusesWhatSpellsNoTensorOrHead)
+{
+    for (const auto &[line, part] : std::vector<std::pair<std::string, const char *>>{
+             {"inference: {input-tensors: 8U}", "shape is missing"},
+             {"inference: {input-tensors: '16B:1x2'}", "'16B'"},
+             {"inference: {input-tensors: '8U:1x0'}", "'1x0'"},
+             {"inference: {input-tensors: '8U:99999x99999'}", "elements"},
+             {"inference: {input-tensors: '8U:1:AA:0.5'}", "AA:scale:zero"},
+             {"inference: {input-tensors: '8U:1:AA:0:1'}", "above 0"},
+             {"inference: {input-tensors: '8S:1x3:APS:1:0.5'}", "1 scales"},
+             {"inference: {extra-inputs: '16F:1x512:external'}", "in place of 'external'"},
+             {"inference: {extra-inputs: '32F:3:1 2'}", "2 values for 3"},
+             {"inference: {output-transform: 'flip(0)'}", "transpose(n"},
+             {"inference: {output-transform: 'split(0,1)'}", "arguments"},
+             {"postprocess: {columns: 'box, clases'}", "Did you mean 'classes'"},
+             {"postprocess: {columns: 'box:5, classes'}", "4 times"},
+             {"postprocess: {columns: 'box'}", "a single score"},
+             {"postprocess: {columns: 'box, classes, mask'}", "prototypes"},
+             {"postprocess: {anchors: '1,2,3'}", "pairs"},
+             {"postprocess: {skeleton: '0-1,2'}", "pairs"},
+             {"postprocess: {variances: '1,2'}", "4 numbers"}})
+        EXPECT_THAT(errorIn(line), Mentions("net.yaml:1", part));
+}
+
+TEST_F(Config, AJevoisZooIsReadInOrder)
+{
+    scratch.write("share/npu/net.onnx", "x");
+    scratch.write("share/dnn/labels/names.txt", "# Names\ncat\n\n5 dog\ncow\n");
+    scratch.write("share/dnn/more.yml", "%YAML 1.0\n---\nc:\n  model: npu/net.onnx\n");
+    scratch.write("share/dnn/zoo.yml", R"(%YAML 1.0
+---
+model: npu/net.onnx
+cthresh: 60
+classes: dnn/labels/names.txt
+a:
+  postproc: Detect
+  detecttype: RAWYOLO
+  intensors: "NCHW:8S:1x3x416x416:DFP:7"
+  anchors: "1,2; 3,4"
+  mean: "0 0 0"
+  rgb: true
+  rgb: false
+unset: cthresh
+a:
+  mean: "1 2 3"
+  scale: 0.5
+  stdev: "1 2 4"
+  letterbox: true
+  classoffset: 1
+  scorescale: 2
+include: more.yml
+include: gone.yml
+include: zoo.yml
+)");
+    const Description first = find("share/dnn/zoo.yml#a").description;
+    EXPECT_EQ(*first.postprocess.decoder, "yolov3");
+    EXPECT_FLOAT_EQ(*first.postprocess.threshold, 0.6F);
+    EXPECT_EQ(*first.postprocess.suppression, Suppression::AnyClass);
+    EXPECT_THAT(*first.postprocess.anchorStrides, ElementsAre(8, 16));
+    EXPECT_EQ(*first.preprocess.color, ColorOrder::Bgr);
+    EXPECT_EQ(first.preprocess.scale->at(0), 1 / 256.0F);
+    EXPECT_THAT((*first.postprocess.labels)->names,
+                ElementsAre("cat", "", "", "", "", "dog", "cow"));
+
+    const ModelSource second = find("share/dnn/zoo.yml:OpenCV:Classify:a");
+    EXPECT_FLOAT_EQ(*second.description.postprocess.threshold, 0.2F);
+    EXPECT_EQ(*second.description.postprocess.labelOffset, 1);
+    EXPECT_EQ(*second.description.preprocess.resize, Resize::Crop);
+    EXPECT_THAT(*second.description.preprocess.scale, ElementsAre(0.5, 0.25, 0.125));
+    EXPECT_THAT(second.warnings, ElementsAre(Mentions("zoo.yml:15", "scorescale")));
+
+    EXPECT_FALSE(find("share/dnn/zoo.yml#c").description.postprocess.labels);
+    EXPECT_EQ(find("share/dnn/more.yml").name, "c");
+    EXPECT_THAT(errorOf([&] { find("share/dnn/zoo.yml"); }), Mentions("3 models", "zoo.yml#a"));
+    EXPECT_THAT(errorOf([&] { find("share/dnn/zoo.yml#d"); }),
+                Mentions("none called 'd'", "gone.yml"));
 }
 
 TEST_F(Config, FindsAModelByFileDescriptionFolderOrZooName)

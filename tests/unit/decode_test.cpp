@@ -1,7 +1,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "decode/families.h"
+#include "decode/recognition.h"
 #include "decode/suppression.h"
 #include "support/scratch.h"
 
@@ -131,29 +131,51 @@ TEST(Yolox, ComparesTheThresholdInclusivelyOnQuantisedOutputs)
     EXPECT_THAT(detect(outputs, unscaled({64, 32}), {.threshold = given(0.376F)}), IsEmpty());
 }
 
-TEST(Yolox, IsNotTakenForAHeadThatDecodesItsOwnBoxes)
+/* One row for each cell of a 416x416 input, with a box at that cell. */
+Tensor decodedRows(float unit)
+{
+    std::vector<float> rows;
+    for (const int stride : {8, 16, 32}) {
+        for (int y = stride / 2; y < 416; y += stride) {
+            for (int x = stride / 2; x < 416; x += stride)
+                rows.insert(rows.end(), {static_cast<float>(x) * unit, static_cast<float>(y) * unit,
+                                         20 * unit, 20 * unit, 0.001F, 0.6F});
+        }
+    }
+    return tensorOf({1, 3549, 6}, rows);
+}
+
+TEST(Yolox, IsToldFromYolov5ByItsBoxesOrElseByThePixelsThatItWants)
 {
     for (const float unit : {1.0F, 1 / 416.0F}) {
-        std::vector<float> rows;
-        for (const int stride : {8, 16, 32}) {
-            const int cells = 416 / stride;
-            for (int cell = 0; cell < cells * cells; cell++) {
-                const float x =
-                    (static_cast<float>(cell % cells) + 0.5F) * static_cast<float>(stride);
-                rows.insert(rows.end(), {x * unit, 0, 0, 0, 0, 0});
-            }
-        }
-        EXPECT_THAT(errorOf([&] {
-                        detect({tensorOf({1, 3549, 6}, rows)}, unscaled({416, 416}));
-                    }),
-                    Mentions("net.onnx", "1x3549x6", "no decoder recognises", "Set decoder"));
-
-        DecodeContext forced = contextOf({416, 416}, {.decoder = given<std::string>("yolox")});
-        std::string warning;
-        forced.warn = [&](const std::string &text) { warning = text; };
-        createDecoder(forced, {tensorOf({1, 3549, 6}, rows)});
-        EXPECT_THAT(warning, Mentions("net.onnx", "decodes its own boxes"));
+        DecodeContext context = contextOf({416, 416});
+        EXPECT_STREQ(recognise(context, {decodedRows(unit)}).family->name, "yolov5");
+        context.wantsBytePixels = [] { return true; };
+        const Reading reading = recognise(context, {decodedRows(unit)});
+        EXPECT_STREQ(reading.family->name, "yolox");
+        EXPECT_EQ(*reading.settings.boxCoding, BoxCoding::Direct);
     }
+}
+
+TEST(Families, AreListedWhereNothingTellsThemApart)
+{
+    for (const float value : {0.0F, 0.5F}) {
+        const Tensor alike = tensorOf({1, 3549, 85}, std::vector<float>(size_t{3549} * 85, value));
+        EXPECT_THAT(errorOf([&] {
+                        recognise(contextOf({416, 416}), {alike});
+                    }),
+                    Mentions("net.onnx", "1x3549x85", "yolov5, yolox", "Set decoder"));
+    }
+}
+
+TEST(Families, FollowTheLabelsAndTheMetadata)
+{
+    const Tensors outputs = {tensorOf({1, 3549, 20}, {})};
+    EXPECT_STREQ(recognise(contextOf({416, 416}, {.labels = labelsOf(16)}), outputs).family->name,
+                 "yolov8");
+    DecodeContext context = contextOf({416, 416});
+    context.hints.task = Task::OrientedDetection;
+    EXPECT_STREQ(recognise(context, outputs).family->name, "yolov8-obb");
 }
 
 TEST(Yolox, SkipsRowsThatAreNotNumbers)
@@ -162,7 +184,10 @@ TEST(Yolox, SkipsRowsThatAreNotNumbers)
     std::copy_n(std::array{0.F, 0.F, 200.F, 200.F, 1.F, 1.F}.begin(), 6, rows.begin());
     std::copy_n(std::array{NAN, 0.F, 0.F, 0.F, 1.F, 1.F}.begin(), 6, rows.begin() + 6);
     std::copy_n(std::array{0.F, 0.F, 0.F, 0.F, 1.F, NAN}.begin(), 6, rows.begin() + 12);
-    EXPECT_THAT(detect({tensorOf({1, 42, 6}, rows)}, unscaled({64, 32})), IsEmpty());
+    EXPECT_THAT(
+        detect({tensorOf({1, 42, 6}, rows)}, unscaled({64, 32}),
+               {.decoder = given<std::string>("yolox"), .boxCoding = given(BoxCoding::Grid)}),
+        IsEmpty());
 }
 
 TEST(Ssd, TakesItsOutputsInAnyOrder)
@@ -246,15 +271,16 @@ TEST(Suppression, IsPerClassAndBestFirst)
                                                {1, 0, 0.9F, {0, 0, 10, 8}},
                                                {2, 1, 0.7F, {0, 0, 10, 10}},
                                                {3, 0, 0.7F, {0, 6, 10, 16}}};
-    const auto rowsOf = [&](std::optional<float> iou, size_t most) {
+    const auto rowsOf = [&](Suppression rule, float iou, size_t most) {
         std::vector<size_t> rows;
-        for (const Candidate &candidate : selectBest(candidates, iou, most))
+        for (const Candidate &candidate : selectBest(candidates, rule, iou, most))
             rows.push_back(candidate.row);
         return rows;
     };
-    EXPECT_THAT(rowsOf(0.45F, 100), ElementsAre(1, 2, 3));
-    EXPECT_THAT(rowsOf(0.85F, 100), ElementsAre(1, 2, 3, 0));
-    EXPECT_THAT(rowsOf(std::nullopt, 2), ElementsAre(1, 2));
+    EXPECT_THAT(rowsOf(Suppression::PerClass, 0.45F, 100), ElementsAre(1, 2, 3));
+    EXPECT_THAT(rowsOf(Suppression::AnyClass, 0.45F, 100), ElementsAre(1, 3));
+    EXPECT_THAT(rowsOf(Suppression::PerClass, 0.85F, 100), ElementsAre(1, 2, 3, 0));
+    EXPECT_THAT(rowsOf(Suppression::None, 0, 2), ElementsAre(1, 2));
 }
 
 TEST(BlazeFace, DecodesAnchorsLogitsAndKeypoints)
@@ -322,16 +348,94 @@ TEST(Segmentation, LeavesPaddingOutOfTheShares)
     EXPECT_EQ(results.classMaps.at(0)->extent, (Box{0, -20, 80, 60}));
 }
 
-TEST(Families, DoNotClaimOtherKindsOfModel)
+TEST(Segmentation, CutsOneChannelAtTheThreshold)
 {
-    for (const Shape &shape : std::vector<Shape>{{1, 85, 22, 22},
-                                                 {1, 84, 2541},
-                                                 {1, 300, 6},
-                                                 {1, 1, 200, 7},
-                                                 {1, 1, 17, 3},
-                                                 {1, 352, 352, 1}})
-        EXPECT_EQ(findFamily(contextOf({352, 352}), {tensorOf(shape, {0.5F})}), nullptr)
-            << shape[1];
+    const auto idsOf = [](const Tensor &output, PostprocessSettings settings = {}) {
+        return decode({output}, unscaled({2, 2}), std::move(settings)).classMaps.at(0)->ids;
+    };
+    const Tensor scores = tensorOf({1, 2, 2, 1}, {0.1F, 0.4F, 0.6F, 1});
+    EXPECT_THAT(idsOf(scores), ElementsAre(0, 0, 1, 1));
+    EXPECT_THAT(idsOf(scores, {.threshold = given(0.3F)}), ElementsAre(0, 1, 1, 1));
+    EXPECT_THAT(idsOf(tensorOf({1, 1, 2, 2}, {-3, 0.2F, -0.2F, 5})), ElementsAre(0, 1, 0, 1));
+    EXPECT_THAT(
+        idsOf(tensorOf<uint8_t>({1, 2, 2}, {0, 0.99F, 0, 0}, DataType::UInt8, {1 / 256.0F, 0})),
+        ElementsAre(0, 1, 0, 0));
+}
+
+TEST(Depth, IsMeasuredWithoutThePadding)
+{
+    const Tensor depths =
+        tensorOf({1, 4, 4}, {90, 90, 90, 90, 2, 2, 2, 2, 4.5, 4.5, 4.5, 4.5, 90, 90, 90, 90});
+    const Results results = decode({depths}, {{80, 40}, {0, 0, 80, 40}, {8, 8}, {0, 2, 8, 4}});
+    const DepthMap &map = *results.depthMaps.at(0);
+    EXPECT_EQ(std::tuple(map.least, map.most, map.mean), std::tuple(2, 4.5, 3.25));
+}
+
+TEST(Keypoints, OfOneFigureBecomeADetectionInTheBoxAroundThem)
+{
+    std::vector<float> joints;
+    for (int joint = 0; joint < 17; joint++)
+        joints.insert(joints.end(), {joint == 3 ? 0.9F : 0.5F, joint == 5 ? 0.75F : 0.25F, 0.8F});
+    const auto body = detect({tensorOf({1, 1, 17, 3}, joints)}, unscaled({100, 200}));
+    ASSERT_THAT(body, ElementsAre(Found(0, Box{25, 100, 75, 180})));
+    EXPECT_EQ(*body[0].skeleton, bodySkeleton());
+
+    std::vector<float> maps(size_t{17} * 8 * 6);
+    for (size_t joint = 0; joint < 17; joint++)
+        maps[joint * 48 + (joint == 0 ? 1 * 6 + 2 : 5 * 6 + 4)] = 0.7F;
+    EXPECT_THAT(detect({tensorOf({1, 17, 8, 6}, maps)}, unscaled({24, 32})),
+                ElementsAre(Found(0, Box{8, 4, 16, 20})));
+
+    const Tensor mesh = tensorOf({1, 1, 1, 1404}, {30, 40, -5});
+    const auto face = detect({mesh, tensorOf({1, 1, 1, 1}, {2})}, unscaled({192, 192}));
+    ASSERT_THAT(face, ElementsAre(Scored(0, 0.8808)));
+    EXPECT_EQ(face[0].keypoints.size(), 468);
+    EXPECT_THAT(face, ElementsAre(Found(0, Box{0, 0, 30, 40})));
+    EXPECT_THAT(detect({mesh, tensorOf({1}, {-2})}, unscaled({192, 192})), IsEmpty());
+
+    EXPECT_THAT(detect({tensorOf({1, 4}, {0.1F, 0.2F, 0.5F, 0.4F})}, unscaled({100, 200}),
+                       {.task = given(Task::Landmarks)}),
+                ElementsAre(Found(0, Box{10, 40, 50, 80})));
+    EXPECT_THAT(errorOf([&] {
+                    detect({tensorOf({1, 1, 17, 3}, joints)}, unscaled({9, 9}),
+                           {.skeleton = given(Skeleton{{1, 17}})});
+                }),
+                Mentions("1-17", "17 keypoints"));
+}
+
+std::vector<std::string> warningsOf(const Tensors &outputs, PostprocessSettings settings)
+{
+    std::vector<std::string> warnings;
+    DecodeContext context = contextOf({100, 100}, std::move(settings));
+    context.warn = [&](const std::string &text) { warnings.push_back(text); };
+    const auto decoder = createDecoder(context, outputs);
+    for (int frame = 0; frame < 70; frame++) {
+        Results results;
+        decoder->decode(outputs, unscaled({100, 100}), results);
+    }
+    return warnings;
+}
+
+TEST(Nonsense, GetsOneWarningThatNamesTheSetting)
+{
+    const auto warningsFor = [](const std::vector<float> &box, float score,
+                                PostprocessSettings settings = {}) {
+        return warningsOf(ssdOutputs(box, {3}, {score}, 1), std::move(settings));
+    };
+    const std::vector<float> fine = {0.1F, 0.2F, 0.5F, 0.6F};
+    EXPECT_THAT(warningsFor(fine, 0.9F), IsEmpty());
+    EXPECT_THAT(warningsFor(fine, 0.9F, {.boxUnits = given(BoxUnits::Pixels)}),
+                ElementsAre(Mentions("net.onnx", "corner", "box-units to normalized")));
+    EXPECT_THAT(warningsFor({10, 20, 50, 60}, 0.9F),
+                ElementsAre(Mentions("outside", "box-units to pixels")));
+    EXPECT_THAT(warningsFor({0.5F, 0.6F, 0.1F, 0.2F}, 0.9F), ElementsAre(Mentions("box-format")));
+    EXPECT_THAT(warningsFor(fine, 7.5F), ElementsAre(Mentions("7.5", "activation")));
+    EXPECT_THAT(warningsFor({NAN, 0, 1, 1}, 0.9F), ElementsAre(Mentions("NaN", "mean and std")));
+    EXPECT_THAT(warningsFor(fine, 0.9F, {.labels = labelsOf(2)}),
+                ElementsAre(Mentions("class 3", "2 labels", "Set labels")));
+    EXPECT_THAT(warningsOf({tensorOf({1, 3}, {1, NAN, 2})}, {}), ElementsAre(Mentions("NaN")));
+    EXPECT_THAT(warningsOf({tensorOf({1, 3}, {1, -4, 2})}, {.activation = given(Activation::None)}),
+                ElementsAre(Mentions("activation")));
 }
 
 TEST(Families, EachDecodesOrRefusesAnyOutputs)
@@ -350,7 +454,7 @@ TEST(Families, EachDecodesOrRefusesAnyOutputs)
             });
             decoded += error == "no error";
             if (error != "no error") {
-                ASSERT_THAT(error, Mentions("net.onnx", family.name, family.wants));
+                ASSERT_THAT(error, Mentions("net.onnx", family.name));
             }
         }
     }
@@ -368,19 +472,37 @@ TEST(Labels, MustBeAsManyAsTheClasses)
     EXPECT_THAT(errorWith(tensorOf({1, 21, 32, 64}, {}), 2), Mentions("2 labels", "21 classes"));
 }
 
-TEST(Labels, AnIdBeyondThemWarnsOnceAndHasNoName)
+TEST(Labels, ThatDifferByAPlainBackgroundAreLinedUp)
 {
-    const Tensors outputs = ssdOutputs({0, 0, 1, 1}, {88}, {0.9F}, 1);
-    std::vector<std::string> warnings;
-    DecodeContext context = contextOf({10, 10}, {.labels = labelsOf(80)});
-    context.warn = [&](const std::string &text) { warnings.push_back(text); };
-    const auto decoder = createDecoder(context, outputs);
+    const auto bestOf = [](size_t classes, size_t best, std::vector<std::string> names,
+                           Setting<int> offset = {}) {
+        std::vector<float> scores(classes);
+        scores[best] = 1;
+        const auto labels =
+            given(std::make_shared<const Labels>(Labels{std::move(names), "names.txt"}));
+        return listed(decode({tensorOf({1, static_cast<int64_t>(classes)}, scores)},
+                             unscaled({8, 8}), {.labels = labels, .labelOffset = std::move(offset)})
+                          .classifications)
+            .at(0)
+            .category.label;
+    };
+    EXPECT_EQ(bestOf(2, 0, {"__background__", "cat", "dog"}), "cat");
+    EXPECT_EQ(bestOf(2, 1, {"", "cat", "dog"}), "dog");
+    EXPECT_EQ(bestOf(2, 1, {"cat", "dog", "Background"}), "dog");
+    EXPECT_EQ(bestOf(3, 1, {"cat", "dog"}, given(-1)), "cat");
+    EXPECT_THAT(errorOf([&] {
+                    bestOf(3, 1, {"cat", "dog"});
+                }),
+                Mentions("2 labels", "label-offset"));
+    EXPECT_THAT(errorOf([&] {
+                    bestOf(2, 1, {"cat", "dog", "cow"});
+                }),
+                Mentions("3 labels", "label-offset"));
 
-    Results results;
-    decoder->decode(outputs, unscaled({10, 10}), results);
-    decoder->decode(outputs, unscaled({10, 10}), results);
-    EXPECT_EQ(listed(results.detections).at(0).category.label, "");
-    EXPECT_THAT(warnings, ElementsAre(Mentions("names.txt", "80 labels", "class 88")));
+    std::vector<std::string> imageNet(1000, "name");
+    imageNet[0] = "tench, Tinca tinca";
+    EXPECT_EQ(bestOf(1001, 1, imageNet), imageNet[0]);
+    EXPECT_EQ(bestOf(1001, 0, imageNet), "background");
 }
 
 TEST(Tensors, ReadHalfPrecision)
@@ -389,6 +511,8 @@ TEST(Tensors, ReadHalfPrecision)
     EXPECT_EQ(static_cast<float>(Half{0xc500}), -5);
     EXPECT_EQ(static_cast<float>(Half{0x0001}), 0x1p-24F);
     EXPECT_EQ(static_cast<float>(Half{0x7c00}), INFINITY);
+    for (const float value : {0.0F, 1.0F, -5.0F, 640.0F, 0x1p-24F, 65504.0F})
+        EXPECT_EQ(static_cast<float>(Half::of(value)), value);
 }
 
 } // namespace

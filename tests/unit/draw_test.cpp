@@ -133,7 +133,7 @@ TEST(Overlay, StaysInsideTinyAndOddFrames)
     for (const Format &format : allFormats()) {
         for (const Size size : {Size{1, 1}, Size{3, 5}, Size{33, 17}}) {
             const TestImage image = greyImage(format.name, size);
-            const Box all = Box::of(Rect::of(size));
+            const Box all = Box::of(size);
             const Results results = {
                 size,
                 std::vector<Detection>{

@@ -3,6 +3,7 @@ foreach name, tested : {
   'config': config_dep,
   'decode': decode_dep,
   'draw': draw_dep,
+  'graph': graph_dep,
   'preproc': preproc_dep,
   'publish': publish_dep,
 }

@@ -44,11 +44,12 @@ InputSpec randomSpec(Dice &dice)
     spec.pad = dice.oneOf({0, 114, 255});
     spec.color = dice.oneOf({ColorOrder::Rgb, ColorOrder::Bgr, ColorOrder::Gray});
     spec.layout = dice.oneOf({Layout::Nchw, Layout::Nhwc});
-    spec.type = dice.oneOf({DataType::Float32, DataType::Float16, DataType::UInt8, DataType::Int8});
+    spec.type = dice.oneOf({DataType::Float32, DataType::Float16, DataType::UInt8, DataType::Int8,
+                            DataType::Int16, DataType::Int32});
     if (isInteger(spec.type)) {
         spec.mean.fill(128);
         spec.scale.fill(1 / 128.0F);
-        spec.quantization = {1 / 128.0F, spec.type == DataType::UInt8 ? 128 : 0};
+        spec.quantization.fill({1 / 128.0F, spec.type == DataType::UInt8 ? 128 : 0});
     } else if (dice.between(0, 1)) {
         spec.mean = {123.675F, 116.28F, 103.53F};
         spec.scale = {1 / 58.395F, 1 / 57.12F, 1 / 50.0F};

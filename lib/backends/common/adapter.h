@@ -37,7 +37,7 @@ inline void checkRank(size_t rank)
 
 inline size_t bytesOf(NnpipeType type, const NnpipeShape &shape)
 {
-    constexpr size_t kSizes[] = {0, 4, 2, 8, 1, 1, 2, 4, 8};
+    constexpr size_t kSizes[] = {0, 4, 2, 8, 1, 1, 2, 4, 8, 2, 1};
     size_t bytes = kSizes[type];
     for (uint32_t i = 0; i < shape.rank; i++)
         bytes *= static_cast<size_t>(shape.dims[i]);

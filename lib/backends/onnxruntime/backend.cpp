@@ -14,8 +14,8 @@ namespace nnpipe::backend::ort {
 namespace {
 
 /* By NnpipeType. */
-constexpr std::array kElementTypes = {ElementType(), kFloat32, kFloat16, kFloat64, kUInt8,
-                                      kInt8,         kInt16,   kInt32,   kInt64};
+constexpr std::array kElementTypes = {ElementType(), kFloat32, kFloat16, kFloat64, kUInt8, kInt8,
+                                      kInt16,        kInt32,   kInt64,   kUInt16,  kBool};
 
 /* Small models gain little from more, and the rest of the pipeline needs cores too. */
 constexpr uint32_t kMostDefaultThreads = 4;

@@ -22,10 +22,12 @@ enum ElementType : int {
     kInt32 = 2,
     kUInt8 = 3,
     kInt64 = 4,
+    kBool = 6,
     kInt16 = 7,
     kInt8 = 9,
     kFloat16 = 10,
     kFloat64 = 11,
+    kUInt16 = 17,
 };
 
 struct QuantizationParams {
@@ -62,6 +64,7 @@ using Reporter = void(void *, const char *, va_list);
     X(InterpreterCreate, TfLiteInterpreter *(const TfLiteModel *, const TfLiteInterpreterOptions *)) \
     X(InterpreterDelete, void(TfLiteInterpreter *)) \
     X(InterpreterAllocateTensors, Status(TfLiteInterpreter *)) \
+    X(InterpreterResizeInputTensor, Status(TfLiteInterpreter *, int32_t, const int *, int32_t)) \
     X(InterpreterInvoke, Status(TfLiteInterpreter *)) \
     X(InterpreterGetInputTensorCount, int32_t(const TfLiteInterpreter *)) \
     X(InterpreterGetInputTensor, TfLiteTensor *(const TfLiteInterpreter *, int32_t)) \

@@ -14,8 +14,8 @@ namespace nnpipe::backend::tflite {
 namespace {
 
 /* By NnpipeType. */
-constexpr std::array kElementTypes = {ElementType(), kFloat32, kFloat16, kFloat64, kUInt8,
-                                      kInt8,         kInt16,   kInt32,   kInt64};
+constexpr std::array kElementTypes = {ElementType(), kFloat32, kFloat16, kFloat64, kUInt8, kInt8,
+                                      kInt16,        kInt32,   kInt64,   kUInt16,  kBool};
 
 /*
  * The workers wait for each other by spinning, so a model slows down when they have to share their
@@ -61,6 +61,7 @@ public:
 private:
     static void report(void *self, const char *format, va_list arguments) noexcept;
     bool prepare(std::optional<uint32_t> xnnpackFlags);
+    void resizeInputs(const NnpipeRun &run);
     void require(bool succeeded, const char *action, const char *remedy);
     NnpipeTensorInfo infoOf(const TfLiteTensor *tensor);
 
@@ -137,10 +138,31 @@ void Session::describe(NnpipeSessionInfo &info) const
     info.output_count = outputs_.size();
 }
 
+/* The C API does not show which dimensions are open. The host knows that from the file. */
+void Session::resizeInputs(const NnpipeRun &run)
+{
+    const char *remedy = "Check that 'size' suits the model, or set delegate to none.";
+    bool resized = false;
+    for (int32_t i = 0; i < static_cast<int32_t>(run.input_count); i++) {
+        const NnpipeShape &wanted = run.inputs[i].shape;
+        const NnpipeShape now = shapeOf(api().InterpreterGetInputTensor(interpreter_.get(), i));
+        const std::vector<int> dims(wanted.dims, wanted.dims + wanted.rank);
+        if (std::equal(dims.begin(), dims.end(), now.dims, now.dims + now.rank))
+            continue;
+        require(api().InterpreterResizeInputTensor(interpreter_.get(), i, dims.data(),
+                                                   static_cast<int32_t>(dims.size())) == kOk,
+                "cannot resize the input", remedy);
+        resized = true;
+    }
+    require(!resized || api().InterpreterAllocateTensors(interpreter_.get()) == kOk,
+            "cannot prepare the model for this size", remedy);
+}
+
 /* The C API of version 2.9 cannot bind the host's memory, so tensors are copied in and out. */
 void Session::run(const NnpipeRun &run)
 {
     const char *remedy = "Check that the model runs in TensorFlow Lite from Python.";
+    resizeInputs(run);
     for (size_t i = 0; i < run.input_count; i++) {
         TfLiteTensor *tensor =
             api().InterpreterGetInputTensor(interpreter_.get(), static_cast<int32_t>(i));

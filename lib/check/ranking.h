@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+
+#include "check/trial.h"
+
+namespace nnpipe {
+
+struct Attempt {
+    /* What was tried, over the trial's own settings. */
+    Description changes;
+    /* From 0 to 1: see agreementOf(). */
+    double score = 0;
+};
+
+struct Ranking {
+    /* Best first. */
+    std::vector<Attempt> attempts;
+    /* The best, unless what the model's family or metadata say comes close to it. */
+    Attempt chosen;
+    bool convincing = false;
+};
+
+/*
+ * Tries on the pictures each family that the model may be of, with the plausible colour orders,
+ * scalings and box layouts. `progress` is told the work done and the work in all.
+ */
+Ranking rankSettings(const Trial &trial, const std::vector<Picture> &pictures,
+                     const std::function<void(size_t, size_t)> &progress);
+
+} // namespace nnpipe

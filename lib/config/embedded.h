@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/model_hints.h"
+#include "graph/graph.h"
+
+namespace nnpipe {
+
+/* What a model's file, and a .modelinfo beside it, say. Anything that the user says comes first. */
+struct Embedded {
+    /* Its size holds only for a model that leaves that open. */
+    Description description;
+    ModelHints hints;
+    /* Of metadata that was there but could not be used. */
+    std::vector<std::string> warnings;
+};
+
+/* `graph` is absent if the file is in none of the formats that we read. */
+Embedded readEmbedded(const Path &file, const std::optional<Graph> &graph);
+
+} // namespace nnpipe

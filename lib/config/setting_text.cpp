@@ -1,0 +1,91 @@
+#include "config/setting_text.h"
+
+namespace nnpipe {
+
+std::string textOf(const std::string &text)
+{
+    return text;
+}
+
+std::string textOf(bool flag)
+{
+    return flag ? "true" : "false";
+}
+
+std::string textOf(int number)
+{
+    return std::to_string(number);
+}
+
+std::string textOf(float number)
+{
+    return fmt::format("{:g}", number);
+}
+
+std::string textOf(Size size)
+{
+    return fmt::format("{}x{}", size.width, size.height);
+}
+
+std::string textOf(const PerChannel &numbers)
+{
+    const std::vector<std::string> texts = {textOf(numbers[0]), textOf(numbers[1]),
+                                            textOf(numbers[2])};
+    return texts[0] == texts[1] && texts[1] == texts[2] ? texts[0] : join(texts, ",");
+}
+
+std::string textOf(const Options &options)
+{
+    std::vector<std::string> entries;
+    for (const auto &[name, value] : options)
+        entries.push_back(fmt::format("{}: {}", name, value));
+    return "{" + join(entries) + "}";
+}
+
+std::string textOf(const std::shared_ptr<const Labels> &labels)
+{
+    return fmt::format("{} names from {}", labels->names.size(), labels->source);
+}
+
+std::string textOf(const ColumnPlan &plan)
+{
+    return describe(plan);
+}
+
+std::string textOf(const Anchors &anchors)
+{
+    return anchors.file.empty() ? textOf(anchors.numbers) : anchors.file;
+}
+
+std::string textOf(const KeypointShape &shape)
+{
+    return fmt::format("{}x{}", shape.count, shape.values);
+}
+
+std::string textOf(const Skeleton &skeleton)
+{
+    std::vector<std::string> links;
+    for (const auto &[from, to] : skeleton)
+        links.push_back(fmt::format("{}-{}", from, to));
+    return skeleton.empty()             ? "none"
+           : skeleton == bodySkeleton() ? "body"
+           : skeleton == handSkeleton() ? "hand"
+                                        : join(links, ",");
+}
+
+std::string textOf(const TensorSpec &spec)
+{
+    return spec.text;
+}
+
+std::string textOf(const ExtraInput &input)
+{
+    return input.spec.text;
+}
+
+std::string textOf(const OutputStep &step)
+{
+    return step.text;
+}
+
+} // namespace nnpipe

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "decode/arrangement.h"
+#include "decode/candidate.h"
+
+namespace nnpipe {
+
+/* Turns rows into boxes and keypoints, in pixels of the model's input. */
+class BoxReader
+{
+public:
+    BoxReader(const Head &head, const Arrangement &arrangement, const Tensors &outputs, Size input)
+        : head_(head), arrangement_(arrangement), outputs_(outputs), input_(input)
+    {
+    }
+
+    /* Whether any candidate's numbers are too large to be fractions of the input. */
+    bool showsPixels(const std::vector<Candidate> &candidates) const;
+
+    /* Fills in each one's box and angle. */
+    void place(std::vector<Candidate> &candidates) const;
+
+    std::vector<Keypoint> keypointsOf(const Candidate &candidate) const;
+
+private:
+    struct Row;
+
+    Row rowOf(const Candidate &candidate) const;
+    Point pairAt(const Row &row, Part part, size_t column) const;
+    Point unitFor(bool pixels) const;
+    Point positionOf(Point coded, const Prior &prior, Point unit) const;
+    Point extentOf(Point coded, const Prior &prior, Point unit) const;
+    Box boxOf(const Row &row, Point unit) const;
+    void placeByDistances(const Row &row, Candidate &candidate) const;
+
+    const Head &head_;
+    const Arrangement &arrangement_;
+    const Tensors &outputs_;
+    Size input_;
+};
+
+} // namespace nnpipe

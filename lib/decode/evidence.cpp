@@ -1,0 +1,270 @@
+#include "decode/evidence.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "decode/box_reader.h"
+#include "decode/label_offset.h"
+#include "decode/nonsense.h"
+#include "decode/scoring.h"
+
+namespace nnpipe {
+
+namespace {
+
+constexpr float kClearScore = 0.25F;
+constexpr size_t kSampleRows = 200;
+/* The second is about the logit of the first. */
+constexpr float kRareScore = 0.15F;
+constexpr double kRareLogit = -2;
+
+template <typename Predicate>
+bool mostOf(const std::vector<Candidate> &candidates, Predicate &&predicate)
+{
+    return 2 * std::count_if(candidates.begin(), candidates.end(), predicate) >
+           std::ssize(candidates);
+}
+
+} // namespace
+
+Evidence::Evidence(Head head, Arrangement arrangement, const DecodeContext &context,
+                   const Tensors &outputs)
+    : head_(std::move(head)), arrangement_(std::move(arrangement)), context_(context),
+      outputs_(outputs), scores_(rangeOfScores(arrangement_, outputs))
+{
+    if (!head_.activation)
+        head_.activation = scores_.hasNegatives() && !head_.has(Part::ClassId) ? Activation::Sigmoid
+                                                                               : Activation::None;
+    if (const size_t columns = arrangement_.width(Part::Keypoints)) {
+        const size_t values = valuesPerKeypoint(head_, columns);
+        head_.keypoints = {columns / values, values};
+    }
+    if (!head_.units &&
+        (head_.coding == BoxCoding::Offsets ||
+         (head_.coding == BoxCoding::Direct && range(Part::Box).reach() > kLargestFraction)))
+        head_.units = BoxUnits::Pixels;
+    if (head_.coding != BoxCoding::Direct && arrangement_.priors.empty())
+        return;
+
+    findings_ = scoreRows(head_, arrangement_, outputs, {kClearScore});
+    if (findings_.size() > kSampleRows) {
+        for (size_t i = 0; i < kSampleRows; i++)
+            findings_[i] = findings_[i * findings_.size() / kSampleRows];
+        findings_.resize(kSampleRows);
+    }
+    rows_ = sampleRows();
+    const BoxReader reader(head_, arrangement_, outputs, context.input);
+    reader.place(findings_);
+    reader.place(rows_);
+}
+
+/* In a list that the model has chosen, weak rows may be anything. */
+const std::vector<Candidate> &Evidence::sample() const
+{
+    return head_.has(Part::ClassId) || (!findings_.empty() && !isDense()) ? findings_ : rows_;
+}
+
+std::vector<Candidate> Evidence::sampleRows() const
+{
+    std::vector<Candidate> rows;
+    /* An odd step does not keep to one column of a grid. */
+    const size_t step = arrangement_.rows() / kSampleRows | 1;
+    for (size_t index = 0; index < arrangement_.blocks.size(); index++) {
+        const Block &block = arrangement_.blocks[index];
+        for (size_t row = 0, end = block.validRows(outputs_); row < end; row += step) {
+            Columns box = block.parts[Part::Box];
+            box.offset = box.indexOf(row, 0);
+            if (rangeOf(outputs_, box, 1).reach() > 0)
+                rows.push_back({.row = row, .block = index});
+        }
+    }
+    return rows;
+}
+
+const TensorInfo &Evidence::outputOf(Part part) const
+{
+    return outputs_[arrangement_.blocks[0].parts[part].output].info;
+}
+
+ValueRange Evidence::range(Part part) const
+{
+    return rangeOf(arrangement_, outputs_, part);
+}
+
+int Evidence::generalPoints() const
+{
+    const Block &first = arrangement_.blocks[0];
+    const size_t labels = context_.labelCount();
+    if (const Columns &ids = first.parts[Part::ClassId]) {
+        if (!holdsWholeNumbers(outputs_, ids, first.validRows(outputs_)) ||
+            range(Part::Image).most > 0)
+            return kOnlyIfNamed;
+        /* Any number of labels suits class ids, so a rival gains nothing by matching it. */
+        return when(labels > 0, kTelling);
+    }
+
+    /* A single row is a classifier's, and a single fine grid is a segmenter's. */
+    constexpr int kCoarsestMap = 8;
+    const int stride = arrangement_.boxView.stride;
+    if (arrangement_.rows() <= 1 || (outputs_.size() == 1 && stride > 0 && stride <= kCoarsestMap))
+        return kOnlyIfNamed;
+
+    const size_t count = std::max<size_t>(classes(), 1);
+    const bool labelled = labels > 0 && findLabelOffset(**context_.settings.labels, count,
+                                                        head_.backgroundAmong(count));
+    constexpr size_t kCocoClasses = 80;
+    return when(labelled, kTelling) + when(count == kCocoClasses, kHabit) -
+           when(count > arrangement_.rows(), kHabit);
+}
+
+std::string Evidence::doubt() const
+{
+    if (std::string found = nonsenseInScores(head_, scores_); !found.empty())
+        return found;
+    /* Logits that are not mostly low are something else that has a sign. */
+    if (head_.coding == BoxCoding::Direct && head_.activation == Activation::Sigmoid &&
+        !context_.settings.activation && scores_.mean() > kRareLogit / 2)
+        return "the scores are neither fractions nor logits. Check decoder and activation";
+    if (head_.coding == BoxCoding::Yolov5 && head_.activation == Activation::None &&
+        !range(Part::Box).withinUnit())
+        return "the scores have been through a sigmoid, but the boxes have not. Check decoder";
+    return nonsenseInBoxes(head_, sample(), context_.input);
+}
+
+std::vector<Level> Evidence::usualLevels(int anchorsPerCell) const
+{
+    std::vector<GridLayout> layouts = Head().overriddenBy(context_.settings).layouts;
+    if (anchorsPerCell > 1)
+        layouts.push_back({{16, 32}});
+    for (const GridLayout &layout : layouts) {
+        std::vector<Level> levels =
+            levelsWithRows({layout.strides, {anchorsPerCell}}, context_.input, arrangement_.rows());
+        if (!levels.empty())
+            return levels;
+    }
+    return {};
+}
+
+bool Evidence::hasGridRows(int anchorsPerCell) const
+{
+    return !usualLevels(anchorsPerCell).empty();
+}
+
+bool Evidence::isDense() const
+{
+    constexpr size_t kFewest = 16;
+    const size_t rows = arrangement_.rows();
+    return rows >= kFewest && 4 * rows_.size() > 3 * (rows / (rows / kSampleRows | 1));
+}
+
+bool Evidence::boxesFollowGrid() const
+{
+    const std::vector<Prior> cells = makePriors({}, usualLevels(1), context_.input);
+    if (cells.empty() || arrangement_.blocks.size() > 1)
+        return false;
+    const float widest =
+        static_cast<float>(std::max(context_.input.width, context_.input.height)) / 8;
+    return mostOf(sample(), [&](const Candidate &candidate) {
+        const Prior &cell = cells[candidate.row];
+        const Point centre = candidate.box.centre();
+        return std::max(std::abs(centre.x - cell.centre.x), std::abs(centre.y - cell.centre.y)) <
+               std::min(3 * cell.stride, widest);
+    });
+}
+
+bool Evidence::boxesHuddle() const
+{
+    constexpr float kEdge = 0.15F;
+    const auto atEdge = std::count_if(rows_.begin(), rows_.end(), [&](const Candidate &candidate) {
+        return std::abs(candidate.box.centre().x / static_cast<float>(context_.input.width) -
+                        0.5F) > 0.5F - kEdge;
+    });
+    return isDense() && 10 * atEdge < std::ssize(rows_);
+}
+
+bool Evidence::hasEmptyBoxes() const
+{
+    return mostOf(findings_, [](const Candidate &one) { return one.box.empty(); });
+}
+
+bool Evidence::keypointsFollowBoxes() const
+{
+    const BoxReader reader(head_, arrangement_, outputs_, context_.input);
+    return mostOf(sample(), [&](const Candidate &candidate) {
+        const std::vector<Keypoint> keypoints = reader.keypointsOf(candidate);
+        const Point centre = candidate.box.centre();
+        const auto isNear = [&](const Keypoint &one) {
+            return one.position.x != 0 &&
+                   std::abs(one.position.x - centre.x) < candidate.box.width() &&
+                   std::abs(one.position.y - centre.y) < candidate.box.height();
+        };
+        return 2 * std::count_if(keypoints.begin(), keypoints.end(), isNear) >
+               std::ssize(keypoints);
+    });
+}
+
+bool Evidence::classesAreExclusive() const
+{
+    const ValueRange all = range(Part::Classes);
+    return all.withinUnit() && std::abs(all.mean() * static_cast<double>(classes()) - 1) < 0.05;
+}
+
+int Evidence::objectnessSign() const
+{
+    const Block &block = arrangement_.blocks[0];
+    const bool separate = static_cast<bool>(block.parts[Part::Objectness]);
+    const Columns &all = block.parts[Part::Classes];
+    const Columns first = separate ? block.parts[Part::Objectness] : all.slice(0, 1);
+    const Columns rest = separate ? all : all.slice(1, all.count - 1);
+    if (!rest || block.rows == 0)
+        return rest ? 0 : -1;
+
+    std::vector<float> best = rowMaxima(outputs_, rest, block.rows);
+    int votes = 0;
+    for (size_t row = 0; row < best.size(); row++) {
+        best[row] = activate(head_, outputs_[rest.output].info.quantization.toReal(best[row]));
+        const bool firstIsHigh = activate(head_, first.real(outputs_, row)) >= kClearScore;
+        const bool restIsHigh = best[row] >= kClearScore;
+        votes += firstIsHigh && restIsHigh ? 1 : firstIsHigh || restIsHigh ? -1 : 0;
+    }
+
+    /* Beside an objectness, a class score says what the object would be, so it is never near 0. */
+    constexpr float kLeastConditional = 0.02F;
+    const auto middle = best.begin() + std::ssize(best) / 2;
+    std::nth_element(best.begin(), middle, best.end());
+    if (*middle > kLeastConditional && isDense() && findings_.empty())
+        return 1;
+    if (*middle > kLeastConditional && isDense())
+        return activate(head_, static_cast<float>(rangeOf(outputs_, first, block.rows).mean())) <
+                   *middle / 2 ||
+               votes > 0;
+    if (votes != 0)
+        return votes > 0 ? 1 : -1;
+    return *middle > 0 && isDense() ? -1 : 0;
+}
+
+bool Evidence::looksLikeRawHead() const
+{
+    const auto looksRaw = [&](const Block &block) {
+        const Columns &gate = block.parts[head_.has(Part::Objectness) ? Part::Objectness
+                                          : head_.has(Part::Score)    ? Part::Score
+                                                                      : Part::Classes];
+        const Quantization quantization = outputs_[gate.output].info.quantization;
+        const std::vector<float> best = rowMaxima(outputs_, gate, block.rows);
+        const auto quiet = std::count_if(best.begin(), best.end(), [&](float stored) {
+            return activate(head_, quantization.toReal(stored)) < kRareScore;
+        });
+        /* Among the first bins, another head's four numbers would pass for lively. */
+        const Columns &all = block.parts[Part::Box];
+        const bool bins = all.count > 4;
+        const ValueRange box =
+            rangeOf(outputs_, bins ? all.slice(all.count / 4, all.count / 2) : all, block.rows);
+        const bool lively = head_.activation != Activation::None
+                                ? box.mean() > kRareLogit
+                                : !box.withinUnit() || (!bins && box.mean() > 0.2);
+        return lively && 2 * quiet > std::ssize(best);
+    };
+    return std::all_of(arrangement_.blocks.begin(), arrangement_.blocks.end(), looksRaw);
+}
+
+} // namespace nnpipe

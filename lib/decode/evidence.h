@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+
+#include "decode/arrangement.h"
+#include "decode/candidate.h"
+#include "decode/family.h"
+
+namespace nnpipe {
+
+/*
+ * What the outputs for one picture look like if they are read as one head, arranged one way. The
+ * picture is usually blank, so a real detector finds little in it but still places every row's box.
+ */
+class Evidence
+{
+public:
+    /* Settles from the values what the head leaves to them. */
+    Evidence(Head head, Arrangement arrangement, const DecodeContext &context,
+             const Tensors &outputs);
+
+    const Head &head() const { return head_; }
+    const Arrangement &arrangement() const { return arrangement_; }
+    const DecodeContext &context() const { return context_; }
+    const Tensors &outputs() const { return outputs_; }
+
+    size_t classes() const { return arrangement_.width(Part::Classes); }
+    bool channelsFirst() const { return arrangement_.boxView.channelsFirst; }
+    const TensorInfo &outputOf(Part part) const;
+    ValueRange range(Part part) const;
+
+    /* The points that any head earns or loses alike, and what speaks against it. */
+    int generalPoints() const;
+    std::string doubt() const;
+
+    /* Whether there are as many rows as usual grids have, with this many for each cell. */
+    bool hasGridRows(int anchorsPerCell) const;
+    /* Whether nearly every row has a box, as in a real head and unlike in a padded list. */
+    bool isDense() const;
+    /* Whether the boxes lie at the cells that their rows belong to. */
+    bool boxesFollowGrid() const;
+    /* Whether next to no box lies near the left or right edge, as many of a whole grid's would. */
+    bool boxesHuddle() const;
+    bool hasEmptyBoxes() const;
+    bool keypointsFollowBoxes() const;
+    /* Whether each row's classes add up to 1. */
+    bool classesAreExclusive() const;
+    /* For one table of a box and scores: 1 if the first is an objectness, -1 if not, 0 if unclear.
+     */
+    int objectnessSign() const;
+    /* Whether in every block the scores are those of rare events, and the boxes' numbers are not.
+     */
+    bool looksLikeRawHead() const;
+
+private:
+    std::vector<Candidate> sampleRows() const;
+    const std::vector<Candidate> &sample() const;
+    std::vector<Level> usualLevels(int anchorsPerCell) const;
+
+    Head head_;
+    Arrangement arrangement_;
+    const DecodeContext &context_;
+    const Tensors &outputs_;
+    ValueRange scores_;
+    /* Some of the rows with a clear score, and some of those that are not all zeros, with boxes. */
+    std::vector<Candidate> findings_;
+    std::vector<Candidate> rows_;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "decode/decoder.h"
+
+namespace nnpipe {
+
+/* Weights of evidence that outputs are a family's. They add up, and the highest total wins. */
+
+/* A habit of exporters, or a shape that little else has. */
+constexpr int kHabit = 1;
+/* Values or shapes that suit this reading better than its rivals. */
+constexpr int kLikely = 2;
+/* Values, names or a number of labels that would hardly be so by chance. */
+constexpr int kTelling = 4;
+/* Metadata that says so. */
+constexpr int kStated = 8;
+/* The reading serves if the user names the family, but is never guessed. */
+constexpr int kOnlyIfNamed = -100;
+
+/* `weight` if the condition holds, and otherwise 0. */
+constexpr int when(bool condition, int weight)
+{
+    return condition ? weight : 0;
+}
+
+/* How a family's models are usually fed. */
+struct Feeding {
+    struct Normalisation {
+        PerChannel mean;
+        PerChannel std;
+    };
+
+    /* Absent where there is no convention. */
+    std::optional<Normalisation> normalisation;
+    ColorOrder color = ColorOrder::Rgb;
+    Resize resize = Resize::Stretch;
+    Align align = Align::Center;
+    int pad = 0;
+    /* The side of the square input, for a model that leaves it open. 0 if there is none. */
+    int side = 0;
+
+    PreprocessSettings asSettings(const std::string &origin) const;
+};
+
+constexpr Feeding::Normalisation kBytePixels = {{0, 0, 0}, {1, 1, 1}};
+constexpr Feeding::Normalisation kUnitPixels = {{0, 0, 0}, {255, 255, 255}};
+constexpr Feeding::Normalisation kSignedPixels = {{127.5F, 127.5F, 127.5F},
+                                                  {127.5F, 127.5F, 127.5F}};
+constexpr Feeding::Normalisation kImageNetRgb = {{123.675F, 116.28F, 103.53F},
+                                                 {58.395F, 57.12F, 57.375F}};
+constexpr Feeding::Normalisation kImageNetBgr = {{103.53F, 116.28F, 123.675F},
+                                                 {57.375F, 57.12F, 58.395F}};
+
+constexpr Feeding kUltralytics = {
+    kUnitPixels, ColorOrder::Rgb, Resize::Letterbox, Align::Center, 114, 640};
+
+/* One family's account of a model's outputs. */
+struct Reading {
+    using Factory = std::function<std::unique_ptr<Decoder>(const Family &, DecodeContext)>;
+
+    int points = 0;
+    Feeding feeding;
+    Factory create;
+    /* What it chose, for the user to see. */
+    PostprocessSettings settings;
+    /* The number of classes, if the outputs show it. */
+    size_t classes = 0;
+    /* Why the values speak against it, with the setting to look at. */
+    std::string doubt;
+    /* What it had to make up, for a warning. */
+    std::string guess;
+    /* What it needs from the user before it can be used. */
+    std::string lack;
+    /* Filled in by recognition. */
+    const Family *family = nullptr;
+};
+
+template <typename ConcreteDecoder>
+std::unique_ptr<Decoder> create(const Family &family, DecodeContext context)
+{
+    return std::make_unique<ConcreteDecoder>(family, std::move(context));
+}
+
+/* A kind of model: how to tell it from its outputs, how it is usually fed, and how to decode it. */
+struct Family {
+    const char *name;
+    Task task;
+    float threshold;
+    /* The outputs that it needs, for errors. */
+    const char *wants;
+    /* Nothing if the shapes do not fit. The outputs are those of any one picture. */
+    std::function<std::optional<Reading>(const DecodeContext &, const Tensors &)> read;
+    /* Other names that `decoder` takes for it. */
+    std::vector<std::string> aliases;
+};
+
+/* Each is defined in the file of its name. */
+std::vector<Family> yoloFamilies();
+std::vector<Family> rowFamilies();
+std::vector<Family> priorFamilies();
+std::vector<Family> vectorFamilies();
+std::vector<Family> landmarkFamilies();
+Family segmentationFamily();
+Family depthFamily();
+
+} // namespace nnpipe

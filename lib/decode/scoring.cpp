@@ -1,0 +1,160 @@
+#include "decode/scoring.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace nnpipe {
+
+namespace {
+
+constexpr float kLargestClassId = 1 << 24;
+
+float raised(float value, float power)
+{
+    return power == 1 ? value : std::pow(std::max(value, 0.0F), power);
+}
+
+/* Scores the rows of one block. */
+class Scorer
+{
+public:
+    Scorer(const Head &head, const Block &block, const Tensors &outputs, Thresholds least)
+        : head_(head), block_(block), outputs_(outputs), least_(least),
+          objectness_(block.parts[Part::Objectness]),
+          scores_(block.parts[head.has(Part::Classes) ? Part::Classes : Part::Score]),
+          background_(head.backgroundAmong(scores_.count))
+    {
+    }
+
+    /* Neither factor of a score exceeds 1, so most rows fail on one of them as it is stored. */
+    std::vector<size_t> rowsWorthReading() const
+    {
+        const bool byObjectness = objectness_ && head_.scorePowers[0] > 0;
+        const float power = objectness_ ? head_.scorePowers[byObjectness ? 0 : 1] : 1;
+        Columns gate = byObjectness ? objectness_ : scores_;
+        if (!byObjectness && background_ == 0 && gate.count > 1)
+            gate = gate.slice(1, gate.count - 1);
+
+        /* A little low, so that rounding cannot lose a row. The final test is on the real score. */
+        const float score = power > 0 ? std::max(0.0F, raised(least_.score, 1 / power) - 1e-4F) : 0;
+        const float real = head_.activation == Activation::None ? score
+                           : byObjectness || head_.activation == Activation::Sigmoid
+                               ? std::log(score / (1 - score))
+                               : -INFINITY;
+        const float stored = outputs_[gate.output].info.quantization.toStored(real);
+
+        const std::vector<float> maxima = rowMaxima(outputs_, gate, block_.validRows(outputs_));
+        std::vector<size_t> rows;
+        for (size_t row = 0; row < maxima.size(); row++) {
+            if (maxima[row] >= stored)
+                rows.push_back(row);
+        }
+        return rows;
+    }
+
+    std::optional<Candidate> score(size_t row) const
+    {
+        Candidate candidate = bestClass(row);
+        if (objectness_) {
+            const float objectness = activate(head_, objectness_.real(outputs_, row));
+            if (objectness < least_.objectness)
+                return std::nullopt;
+            candidate.score = raised(objectness, head_.scorePowers[0]) *
+                              raised(candidate.score, head_.scorePowers[1]);
+        }
+        if (const Columns &ids = block_.parts[Part::ClassId]) {
+            const float id = std::round(ids.real(outputs_, row));
+            candidate.classId = id >= 0 && id < kLargestClassId ? static_cast<int>(id) : -1;
+        }
+        if (candidate.classId < 0 || candidate.classId == head_.background ||
+            !std::isfinite(candidate.score) || candidate.score < least_.score)
+            return std::nullopt;
+        return candidate;
+    }
+
+private:
+    Candidate bestClass(size_t row) const
+    {
+        const Tensor &tensor = outputs_[scores_.output];
+        const int skipped = block_.parts[Part::ClassId] ? kNoBackground : background_;
+        Candidate best{row, -1, -INFINITY};
+        tensor.visit([&](const auto *data) {
+            for (int column = 0; column < static_cast<int>(scores_.count); column++) {
+                const auto value = static_cast<float>(data[scores_.indexOf(row, column)]);
+                if (value > best.score && column != skipped)
+                    best = {row, column, value};
+            }
+        });
+        const float value = tensor.info.quantization.toReal(best.score);
+        best.score = head_.activation == Activation::Softmax ? softmaxOf(value, row)
+                                                             : activate(head_, value);
+        return best;
+    }
+
+    float softmaxOf(float value, size_t row) const
+    {
+        /* The background alone rules out most rows. */
+        const bool known = background_ >= 0 && static_cast<size_t>(background_) < scores_.count;
+        if (known && !objectness_ &&
+            sigmoid(value - scores_.real(outputs_, row, background_)) < least_.score)
+            return 0;
+        float sum = 0;
+        for (size_t column = 0; column < scores_.count; column++)
+            sum += std::exp(scores_.real(outputs_, row, column) - value);
+        return 1 / sum;
+    }
+
+    const Head &head_;
+    const Block &block_;
+    const Tensors &outputs_;
+    Thresholds least_;
+    const Columns &objectness_;
+    const Columns &scores_;
+    int background_;
+};
+
+} // namespace
+
+float activate(const Head &head, float value)
+{
+    return head.activation == Activation::None ? value : sigmoid(value);
+}
+
+std::vector<float> rowMaxima(const Tensors &outputs, const Columns &columns, size_t rows)
+{
+    std::vector<float> maxima(rows, -INFINITY);
+    outputs[columns.output].visit([&](const auto *data) {
+        const auto raise = [&](size_t row, size_t column) {
+            maxima[row] =
+                std::max(maxima[row], static_cast<float>(data[columns.indexOf(row, column)]));
+        };
+        /* The inner loop follows the memory. */
+        for (size_t column = 0; columns.rowStride == 1 && column < columns.count; column++) {
+            for (size_t row = 0; row < rows; row++)
+                raise(row, column);
+        }
+        for (size_t row = 0; columns.rowStride != 1 && row < rows; row++) {
+            for (size_t column = 0; column < columns.count; column++)
+                raise(row, column);
+        }
+    });
+    return maxima;
+}
+
+std::vector<Candidate> scoreRows(const Head &head, const Arrangement &arrangement,
+                                 const Tensors &outputs, Thresholds least)
+{
+    std::vector<Candidate> candidates;
+    for (size_t block = 0; block < arrangement.blocks.size(); block++) {
+        const Scorer scorer(head, arrangement.blocks[block], outputs, least);
+        for (const size_t row : scorer.rowsWorthReading()) {
+            if (std::optional<Candidate> candidate = scorer.score(row)) {
+                candidate->block = block;
+                candidates.push_back(*candidate);
+            }
+        }
+    }
+    return candidates;
+}
+
+} // namespace nnpipe

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "decode/families.h"
-
-namespace nnpipe {
-
-Family segmentationFamily();
-
-} // namespace nnpipe

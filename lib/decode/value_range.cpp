@@ -1,0 +1,67 @@
+#include "decode/value_range.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace nnpipe {
+
+namespace {
+
+ValueRange rangeIn(const Tensor &tensor, Columns columns, size_t rows)
+{
+    /* The inner loop follows the memory. */
+    if (columns.rowStride < columns.columnStride) {
+        std::swap(columns.rowStride, columns.columnStride);
+        std::swap(columns.count, rows);
+    }
+    ValueRange range;
+    const Quantization quantization = tensor.info.quantization;
+    tensor.visit([&](const auto *data) {
+        for (size_t row = 0; row < rows; row++) {
+            for (size_t column = 0; column < columns.count; column++) {
+                const float value =
+                    quantization.toReal(static_cast<float>(data[columns.indexOf(row, column)]));
+                if (std::isfinite(value))
+                    range.add({value, value, value, 1});
+                else
+                    range.hasNan |= std::isnan(value);
+            }
+        }
+    });
+    return range;
+}
+
+} // namespace
+
+void ValueRange::add(const ValueRange &other)
+{
+    least = std::min(least, other.least);
+    most = std::max(most, other.most);
+    sum += other.sum;
+    count += other.count;
+    hasNan |= other.hasNan;
+}
+
+ValueRange rangeOf(const Tensor &tensor)
+{
+    return rangeIn(tensor, {.rowStride = 1, .count = tensor.info.elements()}, 1);
+}
+
+ValueRange rangeOf(const Tensors &outputs, const Columns &columns, size_t rows)
+{
+    return columns ? rangeIn(outputs[columns.output], columns, rows) : ValueRange();
+}
+
+bool holdsWholeNumbers(const Tensors &outputs, const Columns &columns, size_t rows)
+{
+    const Quantization &quantization = outputs[columns.output].info.quantization;
+    const float slack = quantization.isIdentity() ? 0 : quantization.scale * 0.51F;
+    for (size_t row = 0; row < rows; row++) {
+        const float value = columns.real(outputs, row);
+        if (std::abs(value - std::round(value)) > slack)
+            return false;
+    }
+    return true;
+}
+
+} // namespace nnpipe

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <limits>
+
+#include "core/tensor.h"
+
+namespace nnpipe {
+
+/* Neighbouring columns of an output that is read as a table, with one row for each candidate. */
+struct Columns {
+    size_t output = 0;
+    /* All in elements. A transposed output has the strides the other way round. */
+    size_t offset = 0;
+    size_t rowStride = 0;
+    size_t columnStride = 1;
+    /* 0 where the head has no such columns. */
+    size_t count = 0;
+
+    explicit operator bool() const { return count > 0; }
+
+    Columns slice(size_t first, size_t length) const
+    {
+        return {output, indexOf(0, first), rowStride, columnStride, length};
+    }
+    size_t indexOf(size_t row, size_t column) const
+    {
+        return offset + row * rowStride + column * columnStride;
+    }
+    float real(const Tensors &outputs, size_t row, size_t column = 0) const
+    {
+        return outputs[output].real(indexOf(row, column));
+    }
+};
+
+/* What some real values are like. NaN and infinity count for nothing but `hasNan`. */
+struct ValueRange {
+    float least = std::numeric_limits<float>::infinity();
+    float most = -std::numeric_limits<float>::infinity();
+    double sum = 0;
+    size_t count = 0;
+    bool hasNan = false;
+
+    double mean() const { return count > 0 ? sum / static_cast<double>(count) : 0; }
+    /* The greatest distance from 0. */
+    float reach() const { return count > 0 ? std::max(-least, most) : 0; }
+
+    /* Quantisation and rounding overshoot a little. */
+    bool hasNegatives() const { return least < -0.02F; }
+    bool exceedsOne() const { return most > 1.02F; }
+    bool withinUnit() const { return !hasNegatives() && !exceedsOne(); }
+
+    void add(const ValueRange &other);
+};
+
+ValueRange rangeOf(const Tensor &tensor);
+ValueRange rangeOf(const Tensors &outputs, const Columns &columns, size_t rows);
+
+/* Whether the first column holds whole numbers, as nearly as its quantisation allows. */
+bool holdsWholeNumbers(const Tensors &outputs, const Columns &columns, size_t rows);
+
+} // namespace nnpipe

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+/* The options of each subcommand, and the function that runs it. Failures are thrown. */
+namespace nnpipe {
+
+struct ModelsOptions {
+    /* If empty, the zoo is listed. */
+    std::vector<std::string> fetch;
+    bool json = false;
+};
+
+void runModels(const ModelsOptions &options);
+
+/* What every subcommand that takes a model has. */
+struct ModelOptions {
+    std::string model;
+    /* Each is KEY=VALUE. */
+    std::vector<std::string> settings;
+    bool json = false;
+};
+
+struct InspectOptions : ModelOptions {
+    bool nodes = false;
+};
+
+void runInspect(const InspectOptions &options);
+
+struct InitOptions : ModelOptions {
+    std::vector<std::string> images;
+    std::string output;
+    bool force = false;
+};
+
+void runInit(const InitOptions &options);
+
+struct EvalOptions : ModelOptions {
+    std::string dataset;
+    std::string images;
+    std::string masks;
+    std::string classIds = "auto";
+    std::string saveDetections;
+    /* 0 for all. */
+    size_t limit = 0;
+};
+
+void runEval(const EvalOptions &options);
+
+struct VerifyOptions : ModelOptions {
+    std::string image;
+    std::string input;
+    std::vector<std::string> outputs;
+    std::string results;
+    std::string reference;
+    std::string against;
+    std::string backend;
+    std::vector<std::string> againstSettings;
+    bool save = false;
+};
+
+/* False if a stage differs. */
+bool runVerify(const VerifyOptions &options);
+
+} // namespace nnpipe
