@@ -97,8 +97,7 @@ bool isJevoisZoo(const Path &path)
 {
     const std::string text = readText(path, "model description");
     const std::string_view start = trim(text);
-    return (start.starts_with("%YAML 1.0") || start.starts_with("%YAML:1.0")) &&
-           text.find("\nmodel:") == std::string::npos;
+    return start.starts_with("%YAML 1.0") || start.starts_with("%YAML:1.0");
 }
 
 JevoisZoo readJevoisZoo(const Path &path)

@@ -28,7 +28,7 @@ struct JevoisZoo {
     std::vector<std::string> missing;
 };
 
-/* Whether the file starts as JeVois's do, and is not a description of ours. */
+/* Whether the file starts as OpenCV's YAML does, which JeVois uses. */
 bool isJevoisZoo(const Path &path);
 
 JevoisZoo readJevoisZoo(const Path &path);

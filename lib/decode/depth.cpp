@@ -59,7 +59,7 @@ std::optional<Reading> read(const DecodeContext &context, const Tensors &outputs
     const bool distances =
         !range.hasNegatives() && range.most > 1.5F &&
         (info.isQuantized() ? info.quantization.scale != 1 : !holdsClassIds(outputs[0]));
-    const bool shaped = shape->aspectError(context.input) < kSameAspect;
+    const bool shaped = shape->mirrors(context.input);
     return Reading{shaped && (named || distances) ? kStated + kHabit : kOnlyIfNamed,
                    {context.hints.normalisesInput ? kUnitPixels : kImageNetRgb},
                    create<DepthDecoder>};

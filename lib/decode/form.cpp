@@ -98,6 +98,16 @@ bestOf(std::vector<Form> forms)
     };
 }
 
+int judgeList(const Evidence &evidence)
+{
+    /* A single row with no box in pixels is as likely a classifier's scores. */
+    const bool vector = evidence.outputs().size() == 1 && evidence.arrangement().rows() == 1 &&
+                        !evidence.head().units && evidence.outputOf(Part::Box).shape.size() < 3;
+    if (evidence.hasGridRows(1) || evidence.hasGridRows(3) || vector || evidence.hasEmptyBoxes())
+        return kOnlyIfNamed;
+    return kTelling + when(!evidence.channelsFirst(), kHabit);
+}
+
 int judgeRawHead(const Evidence &evidence)
 {
     return when(evidence.outputs().size() > 1, kHabit) +

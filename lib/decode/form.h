@@ -23,6 +23,9 @@ inline ColumnPlan plan(std::string_view text)
     return parseColumns(text, "a family");
 }
 
+/* The judge of a form whose rows the model has already chosen. */
+int judgeList(const Evidence &evidence);
+
 /* The judge of a form that gives raw numbers for each stride. */
 int judgeRawHead(const Evidence &evidence);
 

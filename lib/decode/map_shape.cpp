@@ -29,6 +29,15 @@ double MapShape::aspectError(Size input) const
         std::log2(static_cast<double>(size.width) * input.height / size.height / input.width));
 }
 
+bool MapShape::mirrors(Size input) const
+{
+    /* The most that rounding a map's sides adds. */
+    constexpr double kSameAspect = 0.05;
+    constexpr int kCoarsestStride = 16;
+    return aspectError(input) < kSameAspect && size.width <= input.width &&
+           size.width * kCoarsestStride >= input.width;
+}
+
 std::optional<MapShape> mapShapeOf(const DecodeContext &context, const Tensors &outputs)
 {
     const auto differs = [&](const Tensor &other) {

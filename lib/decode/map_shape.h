@@ -16,10 +16,9 @@ struct MapShape {
 
     /* 0 for the input's aspect ratio, and 1 where one is twice the other. */
     double aspectError(Size input) const;
+    /* Whether it is the input, or that scaled down, as a detector's table would hardly be. */
+    bool mirrors(Size input) const;
 };
-
-/* The most that rounding a map's sides adds to its aspect error. */
-constexpr double kSameAspect = 0.05;
 
 /* Of the first output. Any others must be side outputs of the same shape. */
 std::optional<MapShape> mapShapeOf(const DecodeContext &context, const Tensors &outputs);

@@ -38,10 +38,7 @@ int judgeJoinedLevels(const Evidence &evidence)
 
 int judgePaddleRows(const Evidence &evidence)
 {
-    const bool plain = evidence.outputOf(Part::Box).shape.size() == 2;
-    return evidence.hasEmptyBoxes()
-               ? kOnlyIfNamed
-               : kTelling + when(plain && evidence.outputs().size() > 1, kHabit);
+    return judgeList(evidence) + (evidence.outputs().size() > 1 ? kHabit : -kHabit);
 }
 
 int judgeFastestDet(const Evidence &evidence)

@@ -20,17 +20,6 @@ size_t rankOfBoxes(const Evidence &evidence)
     return evidence.outputOf(Part::Box).shape.size();
 }
 
-/* A single row with nothing in it is as likely a classifier's scores. */
-int judgeList(const Evidence &evidence)
-{
-    const bool vector =
-        evidence.outputs().size() == 1 && evidence.arrangement().rows() == 1 &&
-        (evidence.range(Part::Box).reach() <= kLargestFraction && rankOfBoxes(evidence) < 3);
-    if (!isShortList(evidence) || vector || evidence.hasEmptyBoxes())
-        return kOnlyIfNamed;
-    return kTelling + when(!evidence.channelsFirst(), kHabit);
-}
-
 /* A row for every cell, whose best class the model has picked, still needs suppression. */
 int judgeUnsuppressed(const Evidence &evidence)
 {

@@ -132,7 +132,7 @@ int pointsFor(const MapShape &shape, const DecodeContext &context, const Tensor 
     /* One channel could be a detector's table, unless it is shaped just like the picture. */
     if (shape.channels == 1)
         return (isInteger(output.info.type) && !output.info.isQuantized()) ||
-                       shape.aspectError(context.input) < kSameAspect
+                       shape.mirrors(context.input)
                    ? kStated
                    : kOnlyIfNamed;
 

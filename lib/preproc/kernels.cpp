@@ -53,8 +53,8 @@ HWY_INLINE hn::Vec<Bytes> loadWindows(const uint8_t *row, const int32_t *offsets
 
 /* One vector of horizontally scaled samples, times kWeightOne. */
 template <size_t Windows>
-HWY_INLINE FloatVector sampleRow(const uint8_t *row, const int32_t *offsets,
-                                 const uint8_t *shuffles, hn::Vec<Shorts> weights)
+HWY_INLINE hn::Vec<Ints> sampleRow(const uint8_t *row, const int32_t *offsets,
+                                   const uint8_t *shuffles, hn::Vec<Shorts> weights)
 {
     auto samples = hn::Zero(Bytes());
     for (size_t window = 0; window < Windows; window++) {
@@ -65,14 +65,71 @@ HWY_INLINE FloatVector sampleRow(const uint8_t *row, const int32_t *offsets,
     auto upper = hn::Zero(Ints());
     const auto lower = hn::ReorderWidenMulAccumulate(Ints(), hn::BitCast(Shorts(), samples),
                                                      weights, hn::Zero(Ints()), upper);
-    return hn::ConvertTo(Floats(), hn::RearrangeToOddPlusEven(lower, upper));
+    return hn::RearrangeToOddPlusEven(lower, upper);
 }
 
-template <size_t Windows, bool TwoRows>
+/* Blends samples of two rows, and loses nothing. */
+class ExactBlend
+{
+public:
+    explicit ExactBlend(float weight)
+        : first_(hn::Set(Floats(), (1 - weight) / TapTable::kWeightOne)),
+          second_(hn::Set(Floats(), weight / TapTable::kWeightOne))
+    {
+    }
+
+    HWY_INLINE FloatVector of(hn::Vec<Ints> first, hn::Vec<Ints> second) const
+    {
+        return hn::MulAdd(hn::ConvertTo(Floats(), second), second_,
+                          hn::Mul(hn::ConvertTo(Floats(), first), first_));
+    }
+
+    HWY_INLINE FloatVector of(hn::Vec<Ints> only) const
+    {
+        return hn::Mul(hn::ConvertTo(Floats(), only), first_);
+    }
+
+private:
+    FloatVector first_, second_;
+};
+
+/* The same as OpenCV does it: each row's share is cut to quarter levels, and the sum is rounded. */
+class RoundedBlend
+{
+public:
+    explicit RoundedBlend(float weight)
+        : second_(hn::Set(Ints(), static_cast<int32_t>(weight * kCoarseWeightOne))),
+          first_(hn::Sub(hn::Set(Ints(), kCoarseWeightOne), second_))
+    {
+    }
+
+    HWY_INLINE FloatVector of(hn::Vec<Ints> first, hn::Vec<Ints> second) const
+    {
+        return rounded(hn::Add(quarters(first, first_), quarters(second, second_)));
+    }
+
+    HWY_INLINE FloatVector of(hn::Vec<Ints> only) const { return rounded(quarters(only, first_)); }
+
+private:
+    /* Both factors fit the lower half of their lanes. */
+    static HWY_INLINE hn::Vec<Ints> quarters(hn::Vec<Ints> samples, hn::Vec<Ints> weight)
+    {
+        return hn::BitCast(Ints(), hn::MulHigh(hn::BitCast(Shorts(), hn::ShiftRight<7>(samples)),
+                                               hn::BitCast(Shorts(), weight)));
+    }
+
+    static HWY_INLINE FloatVector rounded(hn::Vec<Ints> sum)
+    {
+        return hn::ConvertTo(Floats(), hn::ShiftRight<2>(hn::Add(sum, hn::Set(Ints(), 2))));
+    }
+
+    hn::Vec<Ints> second_, first_;
+};
+
+template <size_t Windows, bool TwoRows, typename Blend>
 void resampleWith(const TapTable &table, const SourceRows rows, float *HWY_RESTRICT out)
 {
-    const auto firstWeight = hn::Set(Floats(), (1 - rows.weight) / TapTable::kWeightOne);
-    const auto secondWeight = hn::Set(Floats(), rows.weight / TapTable::kWeightOne);
+    const Blend blend(rows.weight);
     const int32_t *offsets = table.offsets.data();
     const uint8_t *shuffles = table.shuffles.data();
     const int16_t *weights = table.weights.data();
@@ -85,13 +142,13 @@ void resampleWith(const TapTable &table, const SourceRows rows, float *HWY_RESTR
         for (size_t block = 0; block < 2; block += kBlocks) {
             const uint8_t *shuffle = shuffles + block * TapTable::kWindowBytes;
             const auto weight = hn::LoadU(Shorts(), weights);
-            auto value = hn::Mul(sampleRow<Windows>(rows.first, offsets + block, shuffle, weight),
-                                 firstWeight);
+            const auto first = sampleRow<Windows>(rows.first, offsets + block, shuffle, weight);
             if constexpr (TwoRows)
-                value =
-                    hn::MulAdd(sampleRow<Windows>(rows.second, offsets + block, shuffle, weight),
-                               secondWeight, value);
-            hn::Store(value, Floats(), out);
+                hn::Store(blend.of(first, sampleRow<Windows>(rows.second, offsets + block, shuffle,
+                                                             weight)),
+                          Floats(), out);
+            else
+                hn::Store(blend.of(first), Floats(), out);
             weights += 2 * kLanes;
             out += kLanes;
         }
@@ -103,10 +160,14 @@ void resampleWith(const TapTable &table, const SourceRows rows, float *HWY_RESTR
 template <size_t Windows>
 void resampleWith(const TapTable &table, const SourceRows &rows, float *out)
 {
-    if (rows.first == rows.second)
-        resampleWith<Windows, false>(table, rows, out);
+    if (rows.rounding == Rounding::LikeOpenCv && rows.weight == 0)
+        resampleWith<Windows, false, RoundedBlend>(table, rows, out);
+    else if (rows.rounding == Rounding::LikeOpenCv)
+        resampleWith<Windows, true, RoundedBlend>(table, rows, out);
+    else if (rows.weight == 0)
+        resampleWith<Windows, false, ExactBlend>(table, rows, out);
     else
-        resampleWith<Windows, true>(table, rows, out);
+        resampleWith<Windows, true, ExactBlend>(table, rows, out);
 }
 
 void resample(const TapTable &table, const SourceRows &rows, float *out)

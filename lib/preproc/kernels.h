@@ -17,12 +17,14 @@ constexpr int kRowPadding = 32;
 
 struct SourceRows {
     const uint8_t *first;
-    /* Equal to `first` when the weight is zero. */
+    /* It is not read when its weight is zero. */
     const uint8_t *second;
     float weight;
     /* Rows that a later call will read, to fetch now. */
     const uint8_t *nextFirst;
     const uint8_t *nextSecond;
+    /* That of the taps. */
+    Rounding rounding;
 };
 
 /* How three rows of resampled components become a row of the tensor. */

@@ -108,16 +108,19 @@ void Preprocessor::prepare(const Image &image, const Geometry &geometry)
     geometry_ = geometry;
 
     const Rect &source = geometry.source;
+    const Rounding rounding =
+        image.model == ColorModel::Rgb ? Rounding::LikeOpenCv : Rounding::None;
     for (size_t i = 0; i < (image.model == ColorModel::Yuv ? 2 : 1); i++) {
         const Component &component = image.components[i];
         const std::array layout = {component.step, component.shiftX, component.shiftY};
-        if (samplers_[i].layout == layout)
+        if (samplers_[i].layout == layout && samplers_[i].rounding == rounding)
             continue;
         samplers_[i] = {
-            layout,
-            TapTable(makeTaps(source.x, source.width, component.shiftX, geometry.picture.width),
+            layout, rounding,
+            TapTable(makeTaps(source.x, source.width, component.shiftX, geometry.picture.width,
+                              rounding),
                      component.step),
-            makeTaps(source.y, source.height, component.shiftY, geometry.picture.height)};
+            makeTaps(source.y, source.height, component.shiftY, geometry.picture.height, rounding)};
     }
 }
 
@@ -150,8 +153,8 @@ void Preprocessor::resampleRow(const Component &component, const Sampler &sample
     };
     const Tap &tap = sampler.rows[y];
     const Tap &next = sampler.rows[std::min<size_t>(y + 1, sampler.rows.size() - 1)];
-    kernels::SourceRows rows{row(tap.first), row(tap.second), tap.weight, row(next.first),
-                             row(next.second)};
+    kernels::SourceRows rows{row(tap.first),  row(tap.second),  tap.weight,
+                             row(next.first), row(next.second), sampler.rounding};
 
     /* A row that is shorter than one load is read from a copy. */
     std::array<uint8_t, TapTable::kWindowBytes> first = {};

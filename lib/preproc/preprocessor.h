@@ -26,6 +26,7 @@ private:
     /* The taps for one component, and what they were made for. */
     struct Sampler {
         std::array<int, 3> layout = {};
+        Rounding rounding = Rounding::None;
         TapTable columns;
         std::vector<Tap> rows;
     };

@@ -23,7 +23,7 @@ bool fitsWindows(const std::vector<Tap> &taps, int step, int windows)
 
 } // namespace
 
-std::vector<Tap> makeTaps(int start, int length, int shift, int count)
+std::vector<Tap> makeTaps(int start, int length, int shift, int count, Rounding rounding)
 {
     const int firstSample = start >> shift;
     const int lastIndex = ((start + length - 1) >> shift) - firstSample;
@@ -32,11 +32,17 @@ std::vector<Tap> makeTaps(int start, int length, int shift, int count)
     taps.reserve(count);
     for (int i = 0; i < count; i++) {
         const double pixel = start + (i + 0.5) * length / count;
-        const double position =
-            std::clamp<double>(pixel / (1 << shift) - 0.5 - firstSample, 0, lastIndex);
-        const int first = static_cast<int>(position);
+        double position = pixel / (1 << shift) - 0.5 - firstSample;
+        if (rounding == Rounding::LikeOpenCv)
+            position =
+                std::nearbyint(static_cast<float>(position) * kCoarseWeightOne) / kCoarseWeightOne;
+
+        /* Beyond the edges both samples are the same one. Their weights still change the rounding.
+         */
+        const auto first = static_cast<int>(std::floor(position));
         const auto weight = static_cast<float>(position - first);
-        taps.push_back({first, weight > 0 ? first + 1 : first, weight});
+        taps.push_back({std::clamp(first, 0, lastIndex),
+                        std::clamp(weight > 0 ? first + 1 : first, 0, lastIndex), weight});
     }
     return taps;
 }

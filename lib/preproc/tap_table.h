@@ -5,6 +5,15 @@
 
 namespace nnpipe {
 
+/*
+ * RGB is scaled to the very numbers that OpenCV's resize() gives, so that a model sees what it saw
+ * in Python. YUV has no such standard, and its conversion would magnify the rounding.
+ */
+enum class Rounding { None, LikeOpenCv };
+
+/* OpenCV's weights are multiples of 1 over this. */
+constexpr int kCoarseWeightOne = 1 << 11;
+
 /* The two neighbouring samples that make one output value, and the weight of the second. */
 struct Tap {
     int first = 0;
@@ -17,7 +26,7 @@ struct Tap {
  * to `count` values. `shift` is the component's subsampling; a shared sample lies midway between
  * its pixels. Indices count from the first sample of that range, and never leave it.
  */
-std::vector<Tap> makeTaps(int start, int length, int shift, int count);
+std::vector<Tap> makeTaps(int start, int length, int shift, int count, Rounding rounding);
 
 /*
  * Horizontal taps as byte shuffles. A block of 4 outputs loads 1, 2 or 4 windows of 16 bytes,

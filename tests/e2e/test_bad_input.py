@@ -62,7 +62,10 @@ def test_model_that_is_not_there():
 def test_model_that_does_not_take_one_picture():
     output = [np.float32([[1, 2]])]
     expect(["fixed.onnx", "1x8x8x8", "1 or 3 channels"], models.fixed(output, (1, 8, 8, 8)))
-    expect(["fixed.onnx", "2 inputs", "'size'", "extra-inputs"], models.fixed(output, inputs=("image", "size")))
+    expect(
+        ["fixed.onnx", "2 inputs", "'size'", "extra-inputs"],
+        models.fixed(output, inputs=("image", "size")),
+    )
     expect(["echo.onnx", "int64", "float32"], models.echo([1, 3, 4, 4], TensorProto.INT64))
 
 

@@ -65,7 +65,9 @@ def turned_corners(box, angle):
 
 
 def assert_mask(found, logits, box):
-    wanted = np.asarray(Image.fromarray(np.float32(logits)).resize((WIDTH, HEIGHT), Image.BILINEAR)) > 0
+    wanted = (
+        np.asarray(Image.fromarray(np.float32(logits)).resize((WIDTH, HEIGHT), Image.BILINEAR)) > 0
+    )
     y, x = np.indices(wanted.shape)
     inside = (x + 1 > box[0]) & (x < box[2]) & (y + 1 > box[1]) & (y < box[3])
     drawn = Image.new("1", (WIDTH, HEIGHT))
@@ -83,7 +85,10 @@ def assert_matches(detections, rows):
         points = box.reshape(2, 2) if rows.angles is None else turned_corners(box, rows.angles[row])
         bounds = np.clip([points.min(0), points.max(0)], 0, SIZE).ravel() * SCALE
         wanted = [*bounds, rows.scores[row].max()]
-        found = min(detections, key=lambda one: np.abs(np.subtract([*one["box"], one["score"]], wanted)).sum())
+        found = min(
+            detections,
+            key=lambda one: np.abs(np.subtract([*one["box"], one["score"]], wanted)).sum(),
+        )
         assert found["box"] == pytest.approx(bounds, abs=0.02)
         assert found["class_id"] == rows.scores[row].argmax()
         assert found["score"] == pytest.approx(rows.scores[row].max(), abs=1e-4)
@@ -125,7 +130,9 @@ def test_head(make, post, classes, variant):
         given = [channels_first(outputs[i]) for i in random.permutation(len(outputs))]
     elif variant != "plain" and make not in LISTS:
         axes = [output.ndim - 1 if make in MIXED else None for output in outputs]
-        given = [models.Quantized(o, np.dtype(variant), a) for o, a in zip(outputs, axes, strict=True)]
+        given = [
+            models.Quantized(o, np.dtype(variant), a) for o, a in zip(outputs, axes, strict=True)
+        ]
         outputs = [output.real for output in given]
     assert_matches(detect(given, post), decode(outputs))
 
@@ -139,7 +146,9 @@ def test_a_head_that_no_family_knows_is_spelt_out_in_yaml():
     reach, points = random.uniform(0.5, 2, (len(cells), 4)), random.normal(0, 1, (len(cells), 5, 2))
     first = np.c_[points.reshape(-1, 10), random.normal(0, 50, len(cells)), reach]
     ends = [2 * len(heads.grid(16)[0])]
-    outputs = [np.float32(part[None]) for table in (first, logits) for part in np.split(table, ends)]
+    outputs = [
+        np.float32(part[None]) for table in (first, logits) for part in np.split(table, ends)
+    ]
 
     model = models.fixed(outputs, INPUT)
     assert_mentions(only_error(f"{SOURCE} ! {trio(model)} ! fakesink"), "no decoder", "columns")
@@ -159,14 +168,18 @@ postprocess:
 """)
     scores = heads.softmax(logits) * [0, 1, 1, 1]
     boxes = np.hstack([cells - reach[:, :2], cells + reach[:, 2:]]) * steps
-    keypoints = np.dstack([(cells[:, None] + points) * steps[:, None], np.tile(scores.max(1), (5, 1)).T])
+    keypoints = np.dstack(
+        [(cells[:, None] + points) * steps[:, None], np.tile(scores.max(1), (5, 1)).T]
+    )
     assert_matches(infer(SOURCE, "head.yaml")["detections"], heads.Rows(boxes, scores, keypoints))
 
 
 def test_columns_may_name_their_outputs_and_leave_others_out():
     outputs, decode = heads.yolov8(np.random.default_rng(1), 4)
     boxes, scores = np.split(np.float32(outputs[0]), 2, -1)
-    found = detect([scores * 0.9, scores, boxes], "columns='where=box;1=classes'", names=["a", "b", "where"])
+    found = detect(
+        [scores * 0.9, scores, boxes], "columns='where=box;1=classes'", names=["a", "b", "where"]
+    )
     assert_matches(found, decode(outputs))
 
 
@@ -203,12 +216,18 @@ def test_listed_ssd_anchors(style):
     }[style]
     np.savetxt("anchors.txt", table, delimiter=",", header=heading, comments="")
     assert_matches(detect(outputs, "anchors=anchors.txt"), decode(outputs))
-    assert_mentions(only_error(f"{SOURCE} ! {trio('fixed.onnx')} ! fakesink"), "Set anchors", "100 rows")
+    assert_mentions(
+        only_error(f"{SOURCE} ! {trio('fixed.onnx')} ! fakesink"), "Set anchors", "100 rows"
+    )
 
 
 def test_oriented_boxes_suppress_each_other_by_their_true_overlap():
     table = np.zeros((1, 6, 40), np.float32)
-    crossing = [[80, 48, 70, 10, 0.9, 0.785], [80, 48, 70, 10, 0.8, 2.356], [81, 48, 70, 10, 0.7, 0.8]]
+    crossing = [
+        [80, 48, 70, 10, 0.9, 0.785],
+        [80, 48, 70, 10, 0.8, 2.356],
+        [81, 48, 70, 10, 0.7, 0.8],
+    ]
     table[0, :, :3] = np.transpose(crossing)
     assert [round(one["score"], 2) for one in detect([table], "decoder=yolov8-obb")] == [0.9, 0.8]
 

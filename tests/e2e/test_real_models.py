@@ -14,7 +14,12 @@ from support.pipeline import infer, read_results, report, source_of, succeed, tr
 PREPROCESSING = {"road_segmentation_adas": "color=bgr std=1"}
 
 # One model of each runtime and kind also gets a camera's formats.
-IN_EVERY_FORMAT = {"yolox_nano", "ssd_mobilenet_v1_quant", "deeplabv3_257", "mobilenet_v1_025_float"}
+IN_EVERY_FORMAT = {
+    "yolox_nano",
+    "ssd_mobilenet_v1_quant",
+    "deeplabv3_257",
+    "mobilenet_v1_025_float",
+}
 
 
 def in_formats(*cases):
@@ -118,7 +123,9 @@ def test_detection(data, name, score_slack, least_overlap, video_format, gap):
 
 @pytest.mark.parametrize(
     ("name", "slack", "video_format"),
-    in_formats(("deeplabv3_257", 0.01), ("deeplabv3_dm05_quant", 0.03), ("road_segmentation_adas", 0.01)),
+    in_formats(
+        ("deeplabv3_257", 0.01), ("deeplabv3_dm05_quant", 0.03), ("road_segmentation_adas", 0.01)
+    ),
 )
 def test_segmentation(data, name, slack, video_format, gap):
     for reference, frame in compare(data, name, video_format):
@@ -130,7 +137,11 @@ def test_segmentation(data, name, slack, video_format, gap):
 
 @pytest.mark.parametrize(
     ("name", "slack", "video_format"),
-    in_formats(("mobilenet_v1_025_float", 0.05), ("mobilenet_v1_025_quant", 0.15), ("visual_wake_words_int8", 0.05)),
+    in_formats(
+        ("mobilenet_v1_025_float", 0.05),
+        ("mobilenet_v1_025_quant", 0.15),
+        ("visual_wake_words_int8", 0.05),
+    ),
 )
 def test_classification(data, name, slack, video_format, gap):
     for reference, frame in compare(data, name, video_format):
@@ -156,7 +167,14 @@ def test_landmarks_of_a_cropped_face(data, gap):
     crop = picture_of(data, reference)[top:bottom, left:right]
     (found,) = infer(source_of(crop), data / expected["file"])["detections"]
     for wanted in face["keypoints"]:
-        assert gap("keypoint", np.add(found["keypoints"][wanted["index"]][:2], [left, top]), wanted["xy"]) <= 1
+        assert (
+            gap(
+                "keypoint",
+                np.add(found["keypoints"][wanted["index"]][:2], [left, top]),
+                wanted["xy"],
+            )
+            <= 1
+        )
 
 
 @pytest.mark.parametrize(
@@ -179,7 +197,9 @@ def test_landmarks_of_a_cropped_face(data, gap):
 def test_labels_as_their_makers_ship_them(data, name, labels, wanted):
     expected = expected_of(data, name)
     source = source_of(picture_of(data, expected["results"][0]))
-    frame = infer(source, data / expected["file"], post=f"labels={data / 'labels' / labels}" if labels else "")
+    frame = infer(
+        source, data / expected["file"], post=f"labels={data / 'labels' / labels}" if labels else ""
+    )
     (found,) = (frame[key] for key in ("detections", "classifications", "segments") if key in frame)
     assert found[0].get("label") == wanted
 
@@ -188,17 +208,30 @@ def test_labels_as_their_makers_ship_them(data, name, labels, wanted):
 @pytest.mark.parametrize(
     ("name", "slack"),
     [
-        *((name, 0.3) for name in ("yolox_nano", "yolov5_layout", "yolov8_layout", "end2end_layout")),
+        *(
+            (name, 0.3)
+            for name in ("yolox_nano", "yolov5_layout", "yolov8_layout", "end2end_layout")
+        ),
         *((name, 0.3) for name in ("nanodet_m_320", "fastestdet", "deimv2_atto")),
-        *((name, 1.0) for name in ("yolox_nano_tflite", "ssd_mobilenet_v1_quant", "ssd_mobilenet_v1_raw")),
+        *(
+            (name, 1.0)
+            for name in ("yolox_nano_tflite", "ssd_mobilenet_v1_quant", "ssd_mobilenet_v1_raw")
+        ),
     ],
 )
 def test_mean_average_precision(data, name, slack, gap):
     expected = expected_of(data, name)
     for wanted in expected["coco_map"]:
-        arguments = (data / expected["file"], data / "media" / "coco", "--threshold", wanted["score_threshold"])
+        arguments = (
+            data / expected["file"],
+            data / "media" / "coco",
+            "--threshold",
+            wanted["score_threshold"],
+        )
         found = report("eval", *arguments)
-        print(f"{name} at {wanted['score_threshold']}: {100 * found['map']:.2f} against {100 * wanted['map_50_95']:.2f}")
+        print(
+            f"{name} at {wanted['score_threshold']}: {100 * found['map']:.2f} against {100 * wanted['map_50_95']:.2f}"
+        )
         assert gap("points", 100 * found["map"], 100 * wanted["map_50_95"]) <= slack
 
 
@@ -206,7 +239,9 @@ def test_the_drawn_mask_lies_where_the_references_does(data):
     expected = expected_of(data, "deeplabv3_257")
     reference = expected["results"][0]
     picture = picture_of(data, reference)
-    succeed(f"{source_of(picture)} ! {trio(data / expected['file'])} ! pngenc ! filesink location=out.png")
+    succeed(
+        f"{source_of(picture)} ! {trio(data / expected['file'])} ! pngenc ! filesink location=out.png"
+    )
 
     tinted = (np.asarray(Image.open("out.png").convert("RGB")) != picture).any(axis=2)
     classes = Image.open(data / reference["class_map"]).resize(reference["size"], Image.NEAREST)

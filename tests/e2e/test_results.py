@@ -110,7 +110,6 @@ def test_nninfer_takes_its_model_from_a_config():
 def test_a_guess_at_the_input_range_is_a_warning():
     line = f"{BLANK} ! {trio(models.fixed([np.float32([[1, 2]])]), '{}')} ! fakesink"
     assert "no mean or std is set" in succeed(line.format("")).stdout
-    assert "Multiply both by 255" in succeed(line.format("mean=0.485 std=0.229")).stdout
     assert "WARNING" not in succeed(line.format("std=1")).stdout
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from onnx import TensorProto
@@ -26,6 +27,21 @@ def test_mean_and_std_are_applied_in_the_tensors_channel_order():
     np.testing.assert_allclose(tensor, expected, atol=2e-5)
 
 
+def test_torchvisions_mean_and_std_can_be_pasted_unchanged():
+    mean, std = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+    Path("echo.yaml").write_text(f"preprocess:\n  mean: {mean}\n  std: {tuple(std)}\n")
+    tensor = tensor_of(NOISE, models.echo([1, 6, 10, 3]), "", NOISE.shape)
+    np.testing.assert_allclose(tensor, (NOISE / 255 - mean) / std, atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [(37, 23), (50, 30), (100, 60), (161, 97), (13, 200)])
+def test_rgb_is_scaled_to_the_numbers_that_opencv_gives(size):
+    picture = np.random.default_rng(2).integers(256, size=(60, 100, 3), dtype=np.uint8)
+    wanted = cv2.resize(picture, size)
+    tensor = tensor_of(picture, models.echo([1, size[1], size[0], 3]), "", wanted.shape)
+    np.testing.assert_array_equal(tensor, wanted)
+
+
 @pytest.mark.parametrize(
     ("element_type", "offset"),
     [
@@ -33,6 +49,7 @@ def test_mean_and_std_are_applied_in_the_tensors_channel_order():
         (TensorProto.FLOAT16, 0),
         (TensorProto.UINT8, 0),
         (TensorProto.INT8, -128),
+        (TensorProto.INT32, 0),
     ],
 )
 def test_type_and_layout_come_from_the_model(element_type, offset):

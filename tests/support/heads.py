@@ -379,7 +379,9 @@ def end_to_end(random, classes, unit=1):
 
     def decode(outputs):
         rows = outputs[0][0]
-        return Rows(rows[:, :4] * np.tile(unit * np.ones(2), 2), one_hot(rows[:, 5], rows[:, 4]), iou=1)
+        return Rows(
+            rows[:, :4] * np.tile(unit * np.ones(2), 2), one_hot(rows[:, 5], rows[:, 4]), iou=1
+        )
 
     return [table[None]], decode
 
@@ -419,7 +421,9 @@ def detr(random, classes, exclusive=True):
 
     def decode(outputs):
         scores = softmax(outputs[0][0])[:, :-1] if exclusive else sigmoid(outputs[0][0])
-        return Rows(corners(outputs[1][0, :, :2] * SIZE, outputs[1][0, :, 2:] * SIZE), scores, iou=1)
+        return Rows(
+            corners(outputs[1][0, :, :2] * SIZE, outputs[1][0, :, 2:] * SIZE), scores, iou=1
+        )
 
     return [logits[None], boxes[None]], decode
 
@@ -443,13 +447,17 @@ def ssd_anchors():
 
 def raw_ssd(random, classes, anchors=None):
     anchors = ssd_anchors() if anchors is None else anchors
-    scores = np.c_[random.uniform(0, 1, len(anchors)), sigmoid(class_logits(random, len(anchors), classes))]
+    scores = np.c_[
+        random.uniform(0, 1, len(anchors)), sigmoid(class_logits(random, len(anchors), classes))
+    ]
 
     def decode(outputs):
         offsets = outputs[0][0][:, [1, 0, 3, 2]]
         centres = anchors[:, :2] + offsets[:, :2] / 10 * anchors[:, 2:]
         sizes = np.exp(offsets[:, 2:] / 5) * anchors[:, 2:]
-        return Rows(corners(centres * SIZE, sizes * SIZE), outputs[1][0] * (np.arange(classes + 1) > 0))
+        return Rows(
+            corners(centres * SIZE, sizes * SIZE), outputs[1][0] * (np.arange(classes + 1) > 0)
+        )
 
     return [random.normal(0, 1.5, (1, len(anchors), 4)), scores[None]], decode
 

@@ -61,9 +61,9 @@ def notes_of(finished):
 
 
 def nnpipe(*arguments, status=0, env=None):
-    """Runs the command, which must end with this status."""
+    """Runs the command, which must end with this status, or one of several."""
     finished = run(["nnpipe", *map(str, arguments)], env, timeout=600)
-    assert finished.returncode == status, finished.stdout + finished.stderr
+    assert finished.returncode in np.ravel(status), finished.stdout + finished.stderr
     return finished
 
 

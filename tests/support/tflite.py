@@ -44,7 +44,10 @@ class Writer:
         offsets = {0: self.array(np.abs(shape)), 3: self.text(name), 7: self.array(shape)}
         if quantization:
             scale, zero, *axis = quantization
-            lists = {2: self.array(np.ravel(scale), np.float32), 3: self.array(np.ravel(zero), np.int64)}
+            lists = {
+                2: self.array(np.ravel(scale), np.float32),
+                3: self.array(np.ravel(zero), np.int64),
+            }
             offsets[4] = self.table(lists, {6: axis[0] if axis else 0})
         return self.table(offsets, {2: buffer}, {1: self.TYPES[dtype]})
 
@@ -58,7 +61,9 @@ def metadata_of(mean, std, labels):
     writer = Writer()
     numbers = writer.table({0: writer.array(mean, np.float32), 1: writer.array(std, np.float32)})
     picture = writer.table({4: writer.tables([writer.table({1: numbers}, small={0: 1})])})
-    scores = writer.table({6: writer.tables([writer.table({0: writer.text(labels)}, small={2: 2})])})
+    scores = writer.table(
+        {6: writer.tables([writer.table({0: writer.text(labels)}, small={2: 2})])}
+    )
     graph = writer.table({2: writer.tables([picture]), 3: writer.tables([scores])})
     return writer.finish(writer.table({0: writer.text("tiny"), 3: writer.tables([graph])}), b"M001")
 

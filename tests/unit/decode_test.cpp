@@ -468,7 +468,8 @@ TEST(Labels, MustBeAsManyAsTheClasses)
     };
     EXPECT_THAT(errorWith(tensorOf({1, 1001}, {}), 1000),
                 Mentions("names.txt", "1000 labels", "net.onnx has 1001 classes", "background"));
-    EXPECT_THAT(errorWith(tensorOf({1, 42, 85}, {}), 91), Mentions("91 labels", "80 classes"));
+    EXPECT_THAT(errorWith(tensorOf({1, 42, 85}, yoloxRows(80)), 91),
+                Mentions("91 labels", "80 classes"));
     EXPECT_THAT(errorWith(tensorOf({1, 21, 32, 64}, {}), 2), Mentions("2 labels", "21 classes"));
 }
 

@@ -94,7 +94,6 @@ TEST(VendorApi, TensorFlowLite)
     EXPECT_SAME_VALUE(tflite::kFloat64, kTfLiteFloat64);
     EXPECT_SAME_VALUE(tflite::kUInt8, kTfLiteUInt8);
     EXPECT_SAME_VALUE(tflite::kInt8, kTfLiteInt8);
-    EXPECT_SAME_VALUE(tflite::kUInt16, kTfLiteUInt16);
     EXPECT_SAME_VALUE(tflite::kBool, kTfLiteBool);
     EXPECT_SAME_VALUE(tflite::kInt16, kTfLiteInt16);
     EXPECT_SAME_VALUE(tflite::kInt32, kTfLiteInt32);

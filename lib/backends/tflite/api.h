@@ -27,6 +27,7 @@ enum ElementType : int {
     kInt8 = 9,
     kFloat16 = 10,
     kFloat64 = 11,
+    /* Newer than the header that the test has. */
     kUInt16 = 17,
 };
 
