@@ -103,6 +103,8 @@ std::string causeOf(const Detections &ours, const Detections &reference, const G
 {
     const Detections missing = unmatched(reference, ours, leeway);
     const Detections spare = unmatched(ours, reference, leeway);
+    if (2 * unmatched(missing, ours, {leeway.score, leeway.threshold, true}).size() < missing.size())
+        return "the same boxes have other scores. Check activation and score-powers, and compare the input too";
     for (const Mistake &mistake : usualMistakes(geometry)) {
         Detections changed = spare;
         std::for_each(changed.begin(), changed.end(), mistake.make);
@@ -126,10 +128,6 @@ std::string causeOf(const Detections &ours, const Detections &reference, const G
     if (missing.empty() || spare.empty())
         return "other suppression: one side keeps boxes that the other drops. Check iou, "
                "suppression and max-detections";
-    leeway.ignoresScores = true;
-    if (unmatched(reference, ours, leeway).size() < missing.size())
-        return "the same boxes have other scores. Check activation and score-powers, and compare "
-               "the input too";
     return "the boxes are elsewhere. Check decoder, box-format, box-units and anchors, and compare "
            "the input too";
 }

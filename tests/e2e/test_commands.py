@@ -67,7 +67,7 @@ def test_inspect_reads_real_graphs(data):
     )
 
     found = report("inspect", model_in(data, "ssd_mobilenet_v1_quant"), "--nodes")
-    wanted = {"padding": "SAME", "stride_w": "2", "stride_h": "2", "activation": "RELU6"}
+    wanted = {"padding": "SAME", "stride_w": "2", "stride_h": "2", "dilation_w": "1"}
     assert found["nodes"][0]["type"] == "CONV_2D"
     assert found["nodes"][0]["attributes"].items() >= wanted.items()
     assert found["nodes"][-1]["attributes"]["num_classes"] == "90"
@@ -163,8 +163,8 @@ def test_init_finds_the_scaling_and_the_box_layout_from_a_photo(data):
 @pytest.mark.parametrize(
     ("name", "photo", "wanted"),
     [
-        ("ultraface_rfb_320", "media/photos/grace_hopper.jpg", "color=rgb mean=127 std=128"),
-        pytest.param("yolox_nano", PEOPLE, "color=bgr mean=0 std=1", marks=pytest.mark.slow),
+        ("ultraface_rfb_320", "media/photos/grace_hopper.jpg", "color=rgb layout=nchw mean=127 std=128"),
+        pytest.param("yolox_nano", PEOPLE, "color=bgr layout=nchw mean=0 std=1", marks=pytest.mark.slow),
         pytest.param(
             "road_segmentation_adas",
             "media/coco/images/000000261888.jpg",
@@ -271,7 +271,7 @@ def test_eval_of_a_classifier():
         for i, order in enumerate(orders):
             Image.fromarray(np.uint8([order]) * 9).save(f"set/{folder}/{i}.png")
     Path("names.txt").write_text("tabby, tabby cat\nb\nc\nd\ne\nf\n")
-    found = report("eval", model, "set", "-s", "labels=names.txt", "-s", "std=9")
+    found = report("eval", model, "set", "-s", "labels=names.txt", "-s", "std=9", "-s", "layout=nhwc")
     assert (found["pictures"], found["top_1"], found["top_5"]) == (4, 0.25, 0.75)
     assert_mentions(nnpipe("eval", model, "set", status=1).stderr, "Tabby_cat", "set labels")
 
