@@ -103,8 +103,10 @@ std::string causeOf(const Detections &ours, const Detections &reference, const G
 {
     const Detections missing = unmatched(reference, ours, leeway);
     const Detections spare = unmatched(ours, reference, leeway);
-    if (2 * unmatched(missing, ours, {leeway.score, leeway.threshold, true}).size() < missing.size())
-        return "the same boxes have other scores. Check activation and score-powers, and compare the input too";
+    if (2 * unmatched(missing, ours, {leeway.score, leeway.threshold, true}).size() <
+        missing.size())
+        return "the same boxes have other scores. Check activation and score-powers, and compare "
+               "the input too";
     for (const Mistake &mistake : usualMistakes(geometry)) {
         Detections changed = spare;
         std::for_each(changed.begin(), changed.end(), mistake.make);

@@ -12,7 +12,7 @@ namespace nnpipe {
 
 namespace {
 
-constexpr std::string_view kSeparators = " \t\n,;[]()";
+constexpr std::string_view kSeparators = " \t\n,;[]()\"";
 constexpr int kMostKeypoints = 1 << 14;
 
 /* Everything in the value as one text. Rows are parted by semicolons. */

@@ -143,19 +143,54 @@ bool isComment(const std::string &line)
     return line == "#" || line.starts_with("# ") || line.starts_with("##");
 }
 
-/* As spreadsheets have above numbered names. */
-bool isHeading(const std::string &line)
+/* A spreadsheet's row. In quotes a separator is text, and two quotes are one. */
+Names cellsOf(std::string_view line, char separator)
 {
-    const std::vector<std::string> cells = words(toLower(line), " \t,;\"");
-    return cells.size() == 2 && mentions(cells[0], {"id", "index"}) &&
-           mentions(cells[1], {"name", "label", "class"});
+    Names cells(1);
+    bool quoted = false;
+    for (size_t i = 0; i < line.size(); i++) {
+        if (line[i] == '"' && !(quoted && line.substr(i + 1).starts_with('"')))
+            quoted = !quoted;
+        else if (line[i] == separator && !quoted)
+            cells.emplace_back();
+        else
+            cells.back() += line[i] == '"' ? line[i++] : line[i];
+    }
+    for (std::string &cell : cells)
+        cell = trim(cell);
+    return cells;
+}
+
+/* Nothing unless the first line is a heading with a column of ids and one of names. */
+std::optional<Names> namesInTable(const Names &lines, const std::string &source)
+{
+    const char separator = lines[0][std::min(lines[0].find_first_of(",;\t"), lines[0].size())];
+    const Names heading = cellsOf(canonicalSpelling(lines[0]), separator);
+    const auto columnOf = [&](const Names &titles) -> size_t {
+        return std::find_first_of(heading.begin(), heading.end(), titles.begin(), titles.end()) -
+               heading.begin();
+    };
+    const size_t id = columnOf({"id", "index", "class-id"});
+    const size_t name = columnOf({"name", "label", "class", "display-name", "class-name"});
+    if (std::max(id, name) == heading.size())
+        return std::nullopt;
+
+    Names names;
+    for (size_t i = 1; i < lines.size(); i++) {
+        Names cells = cellsOf(lines[i], separator);
+        cells.resize(heading.size());
+        if (!cells[id].empty() || !cells[name].empty())
+            placeRecord(names, {{"id", cells[id]}, {"name", cells[name]}},
+                        fmt::format("{}:{}", source, i + 1));
+    }
+    return names;
 }
 
 Names namesInLines(Names lines, const std::string &source)
 {
-    const auto isFiller = [&](const std::string &line) {
-        return line.empty() || isComment(line) || (&line == lines.data() && isHeading(line));
-    };
+    if (std::optional<Names> table = namesInTable(lines, source))
+        return *table;
+    const auto isFiller = [](const std::string &line) { return line.empty() || isComment(line); };
     const bool indexed = std::all_of(lines.begin(), lines.end(), [&](const std::string &line) {
         return isFiller(line) || splitIndexed(line);
     });
@@ -233,8 +268,10 @@ Names namesInJevoisText(const std::string &text, const std::string &source)
     Names names;
     size_t next = 0;
     const Names lines = split(text, '\n');
+    if (std::optional<Names> table = namesInTable(lines, source))
+        return *table;
     for (size_t i = 0; i < lines.size(); i++) {
-        if (lines[i].empty() || lines[i].starts_with('#') || (i == 0 && isHeading(lines[i])))
+        if (lines[i].empty() || lines[i].starts_with('#'))
             continue;
         const IndexedName entry =
             splitIndexed(lines[i]).value_or(IndexedName{next, unquoted(lines[i])});

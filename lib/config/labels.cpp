@@ -81,7 +81,10 @@ Labels readLabelFile(const Path &path)
 {
     if (isYamlName(path))
         return checked(namesInYaml(YamlFile(path, "label file")), path.string());
-    return labelsInText(readText(path, "label file"), path.string());
+    const std::string text = readText(path, "label file");
+    if (toLower(path.extension().string()) == ".json")
+        return checked(namesInYaml(YamlFile::ofLiteral(text, path, "label file")), path.string());
+    return labelsInText(text, path.string());
 }
 
 Labels labelsInText(const std::string &text, const std::string &source)

@@ -11,7 +11,8 @@ Labels labelsFrom(const Value &value);
 /* The same where the value can only be the names themselves. */
 Labels labelsListedIn(const Value &value);
 
-/* Reads YAML if the file's extension says so, and otherwise tells the format from the text. */
+/* Reads YAML or JSON if the file's extension says so, and otherwise tells the format from the text.
+ */
 Labels readLabelFile(const Path &path);
 Labels labelsInText(const std::string &text, const std::string &source);
 

@@ -44,7 +44,7 @@ std::string textOf(const Options &options)
 
 std::string textOf(const std::shared_ptr<const Labels> &labels)
 {
-    return fmt::format("{} names from {}", labels->names.size(), labels->source);
+    return fmt::format("{} name{}", labels->names.size(), labels->names.size() == 1 ? "" : "s");
 }
 
 std::string textOf(const ColumnPlan &plan)

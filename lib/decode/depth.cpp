@@ -61,7 +61,9 @@ std::optional<Reading> read(const DecodeContext &context, const Tensors &outputs
         (info.isQuantized() ? info.quantization.scale != 1 : !holdsClassIds(outputs[0]));
     const bool shaped = shape->mirrors(context.input);
     return Reading{shaped && (named || distances) ? kStated + kHabit : kOnlyIfNamed,
-                   {context.hints.normalisesInput ? kUnitPixels : kImageNetRgb},
+                   {context.hints.normalisesInput || context.inputLayout == Layout::Nhwc
+                        ? kUnitPixels
+                        : kImageNetRgb},
                    create<DepthDecoder>};
 }
 

@@ -53,6 +53,18 @@ void showGrids(const Evidence &evidence, Reading &reading)
     }
 }
 
+/* The user's own columns pick the forms that have them, or else vary the first. */
+std::vector<const Form *> formsFor(const std::vector<Form> &forms,
+                                   const Setting<ColumnPlan> &columns)
+{
+    std::vector<const Form *> chosen;
+    for (const Form &form : forms) {
+        if (!columns || describe(*columns) == describe(form.head.columns))
+            chosen.push_back(&form);
+    }
+    return chosen.empty() ? std::vector{&forms.front()} : chosen;
+}
+
 Reading readingOf(const Form &form, const Evidence &evidence)
 {
     const auto createDecoder = [head = evidence.head(), arrangement = evidence.arrangement()](
@@ -81,7 +93,8 @@ bestOf(std::vector<Form> forms)
                               reading.points, reading.lack.empty());
         };
         std::optional<Reading> best;
-        for (const Form &form : all) {
+        for (const Form *const chosen : formsFor(all, context.settings.columns)) {
+            const Form &form = *chosen;
             const Head head = form.head.overriddenBy(context.settings);
             if (head.columns.empty())
                 continue;
@@ -90,9 +103,6 @@ bestOf(std::vector<Form> forms)
                 if (!best || rank(reading) > rank(*best))
                     best = std::move(reading);
             }
-            /* The user's own columns vary the first form. */
-            if (context.settings.columns)
-                break;
         }
         return best;
     };

@@ -19,6 +19,12 @@ Head Head::overriddenBy(const PostprocessSettings &settings) const
     take(settings.columns, head.columns);
     take(settings.keypoints, head.keypoints);
     take(settings.boxCoding, head.coding);
+    /* Nothing else has bins. */
+    for (const OutputColumns &output : head.columns) {
+        for (const Field &field : output.fields)
+            head.coding =
+                field.part == Part::Box && field.width > 4 ? BoxCoding::Distances : head.coding;
+    }
     take(settings.boxFormat, head.format);
     take(settings.boxUnits, head.units);
     take(settings.anchorStrides, head.anchorStrides);

@@ -246,7 +246,7 @@ std::optional<Reading> readHeatMaps(const DecodeContext &context, const Tensors 
                            std::abs(range.mean()) * static_cast<double>(count) < 0.5
                        ? kStated
                        : kOnlyIfNamed,
-                   {kImageNetRgb},
+                   context.inputLayout == Layout::Nchw ? Feeding{kImageNetRgb} : Feeding(),
                    create<HeatMapDecoder>};
 }
 

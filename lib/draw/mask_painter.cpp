@@ -53,6 +53,22 @@ std::vector<Cell> colorCells(const Canvas &canvas, const ClassMap &map)
     return cells;
 }
 
+/* Without the extreme fiftieths, since a few stray cells would leave one colour for the rest. */
+std::pair<float, float> spanOf(const DepthMap &map)
+{
+    constexpr size_t kSamples = 1000;
+    std::vector<float> samples;
+    for (size_t i = 0; i < map.values.size(); i += map.values.size() / kSamples | 1) {
+        if (map.values[i] >= map.least && map.values[i] <= map.most)
+            samples.push_back(map.values[i]);
+    }
+    std::sort(samples.begin(), samples.end());
+    const size_t left = samples.size() / 50;
+    if (samples.empty() || samples[left] == samples[samples.size() - 1 - left])
+        return {map.least, map.most};
+    return {samples[left], samples[samples.size() - 1 - left]};
+}
+
 std::vector<Cell> colorCells(const Canvas &canvas, const DepthMap &map)
 {
     constexpr float kTop = 255;
@@ -60,11 +76,12 @@ std::vector<Cell> colorCells(const Canvas &canvas, const DepthMap &map)
     for (size_t level = 0; level < byLevel.size(); level++)
         byLevel[level] = cellOf(canvas, colorOfLevel(static_cast<float>(level) / kTop));
 
-    const float gain = map.most > map.least ? kTop / (map.most - map.least) : 0;
+    const auto [least, most] = spanOf(map);
+    const float gain = most > least ? kTop / (most - least) : 0;
     std::vector<Cell> cells;
     cells.reserve(map.values.size());
     for (const float value : map.values) {
-        const float level = (value - map.least) * gain;
+        const float level = (value - least) * gain;
         cells.push_back(std::isnan(level) ? 0
                                           : byLevel[std::lround(std::clamp(level, 0.0F, kTop))]);
     }

@@ -28,13 +28,21 @@ bool isOpen(const Shape &shape)
     return shape.empty() || *std::min_element(shape.begin(), shape.end()) < 0;
 }
 
+/* A closed shape may be reshaped. An open one must keep the sides that it has. */
+bool canBe(const TensorInfo &port, const Shape &shape)
+{
+    if (!isOpen(port.shape))
+        return TensorInfo{.shape = shape}.elements() == port.elements();
+    return port.shape.size() != shape.size() ||
+           std::equal(shape.begin(), shape.end(), port.shape.begin(),
+                      [](int64_t given, int64_t own) { return own < 0 || own == given; });
+}
+
 /* A runtime that gives floats has already undone whatever quantisation the spec is about. */
 void applySpec(TensorInfo &port, const TensorSpec &spec, const std::string &origin,
                const Path &file)
 {
-    const size_t elements = TensorInfo{.shape = spec.shape}.elements();
-    if ((isInteger(port.type) && spec.type != port.type) ||
-        (!isOpen(port.shape) && elements != port.elements()))
+    if ((isInteger(port.type) && spec.type != port.type) || !canBe(port, spec.shape))
         throw Error(Fault::Settings,
                     "{}: found {}, but that tensor of {} is {}. Give its type and shape, in the "
                     "order that 'nnpipe inspect' shows.",
@@ -133,8 +141,7 @@ Ports Ports::settle(const Path &file, const SessionInfo &session, const std::opt
     checkCount(settings.inputTensors, 1, "input for the picture", file);
     for (const TensorSpec &spec : *settings.inputTensors) {
         applySpec(picture, spec, settings.inputTensors.origin(), file);
-        if (isOpen(picture.shape) &&
-            (picture.shape.empty() || picture.shape.size() == spec.shape.size()))
+        if (isOpen(picture.shape))
             picture.shape = spec.shape;
     }
     checkCount(settings.outputTensors, ports.outputs.size(), "outputs", file);

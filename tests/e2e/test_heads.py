@@ -54,6 +54,12 @@ MIXED = {heads.yolov5, heads.yolov8, heads.yolov8_pose, heads.yolov8_seg, heads.
 LISTS = {heads.end_to_end, heads.end_to_end_normalized, heads.yolov7_rows, heads.detection_output}
 
 
+@pytest.fixture(autouse=True)
+def quick_sanitizer(monkeypatch):
+    """Looking for leaks makes each launch take a second, and other tests do it on the same code."""
+    monkeypatch.setenv("ASAN_OPTIONS", "exitcode=99:detect_leaks=0")
+
+
 def channels_first(array):
     return array if array.ndim in (2, 5) or array.shape[1] == 1 else np.moveaxis(array, -1, 1)
 

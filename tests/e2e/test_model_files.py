@@ -98,7 +98,8 @@ def test_outputs_are_dequantised_reshaped_transposed_split_merged_and_ordered():
     Path("fixed.yaml").write_text("""
 inference:
   output-tensors: 8U:1x24:AA:0.5:4, 8S:1x2x3:DFP:1
-  output-transform: shape(0, 1x4x2x3); transpose(0, 0,2,3,1); split(0, 3, 3,1); shape(1, 1x2x3); merge(1, 2, 1); order(1, 0)
+  output-transform: shape(0, 1x4x2x3); transpose(0, 0,2,3,1); split(0, 3, 3,1); shape(1, 1x2x3);
+    merge(1, 2, 1); order(1, 0)
 """)
     cube = ((first - 4.0) / 2).reshape(1, 4, 2, 3).transpose(0, 2, 3, 1)
     merged, rest = tensors_of(models.fixed([first, second]))

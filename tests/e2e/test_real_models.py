@@ -229,19 +229,17 @@ def test_mean_average_precision(data, name, slack, gap):
             wanted["score_threshold"],
         )
         found = report("eval", *arguments)
-        print(
-            f"{name} at {wanted['score_threshold']}: {100 * found['map']:.2f} against {100 * wanted['map_50_95']:.2f}"
-        )
-        assert gap("points", 100 * found["map"], 100 * wanted["map_50_95"]) <= slack
+        ours, theirs = 100 * found["map"], 100 * wanted["map_50_95"]
+        print(f"{name} at {wanted['score_threshold']}: {ours:.2f} against {theirs:.2f}")
+        assert gap("points", ours, theirs) <= slack
 
 
 def test_the_drawn_mask_lies_where_the_references_does(data):
     expected = expected_of(data, "deeplabv3_257")
     reference = expected["results"][0]
     picture = picture_of(data, reference)
-    succeed(
-        f"{source_of(picture)} ! {trio(data / expected['file'])} ! pngenc ! filesink location=out.png"
-    )
+    elements = trio(data / expected["file"])
+    succeed(f"{source_of(picture)} ! {elements} ! pngenc ! filesink location=out.png")
 
     tinted = (np.asarray(Image.open("out.png").convert("RGB")) != picture).any(axis=2)
     classes = Image.open(data / reference["class_map"]).resize(reference["size"], Image.NEAREST)

@@ -135,6 +135,43 @@ def test_a_mask_is_blended_at_the_opacity_asked_for():
     assert (none == 0).all()
 
 
+def test_an_oriented_box_is_drawn_as_it_lies():
+    model = models.fixed([np.float32([[[32], [16], [30], [4], [0.9], [np.pi / 4]]]).repeat(2, 2)])
+    lit = drawn(model, "decoder=yolov8-obb").any(axis=2)
+    corners = np.array(read_results()[0]["detections"][0]["corners"])
+    for x, y in (corners + np.roll(corners, 1, 0)) / 2:
+        assert lit[int(y), int(x)]
+    assert not lit[120, 160]
+    assert not lit[170, 105]
+
+
+def test_a_skeleton_joins_only_the_keypoints_that_are_seen():
+    joints = np.float32([[[[0.5, 0.2, 0.9], [0.5, 0.8, 0.9], [0.9, 0.5, 0.1]]]])
+    model = models.fixed([joints], (1, 3, 48, 64))
+    lit = drawn(model, "decoder=movenet skeleton=0-1,1-2").any(axis=2)
+    assert lit[120, 70:250].all()
+    assert not lit[160:200, 180:240].any()
+
+
+def test_an_instance_mask_is_drawn_inside_its_box_only():
+    prototypes = np.float32(np.indices((12, 16))[1] - 7.5)[None, None]
+    rows = np.float32([[[8, 12, 56, 36, 0.9, 0, 1], [0] * 7]])
+    lit = drawn(models.fixed([rows, prototypes], (1, 3, 48, 64)), "decoder=end-to-end-seg").any(
+        axis=2
+    )
+    assert lit[70:170, 165:270].all()
+    assert not lit[70:170, 50:155].any()
+    assert not lit[185:].any()
+
+
+def test_depth_is_drawn_from_dark_to_bright():
+    frame = drawn(models.fixed([np.float32(np.indices((32, 64))[1] + 2.5)[None]]), "opacity=1")
+    assert (np.diff(frame[120, 20:300:20] @ [0.3, 0.59, 0.11]) > 0).all()
+    assert read_results()[0]["depth_maps"] == [
+        {"model": "fixed", "min": 2.5, "max": 65.5, "mean": 34}
+    ]
+
+
 @pytest.mark.parametrize("name", ["resize.onnx", "résumé.model", "no-extension"])
 def test_the_backend_is_chosen_by_content_not_by_name(name):
     Path(tflite.echo([1, 1, 2, 3])).rename(name)

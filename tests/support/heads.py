@@ -1,4 +1,4 @@
-"""Made-up outputs of each detector's head, and NumPy decoders for them from the published arithmetic.
+"""Made-up outputs of each detector's head, and NumPy decoders from the published arithmetic.
 
 A maker takes a random generator and a number of classes. It returns the outputs, and a function
 from such outputs to Rows. Nothing here shares a step with the product.
