@@ -64,10 +64,10 @@ Picture decodeJpeg(const Path &path, const std::string &bytes)
     int height = 0;
     int sampling = 0;
     int colors = 0;
-    if (tjDecompressHeader3(decoder.get(), data, bytes.size(), &width, &height, &sampling,
-                            &colors) != 0 &&
-        width == 0)
-        refuse(path, tjGetErrorStr2(decoder.get()));
+    /* A warning counts as a failure here too, so the size shows whether it worked. */
+    tjDecompressHeader3(decoder.get(), data, bytes.size(), &width, &height, &sampling, &colors);
+    if (width == 0)
+        refuse(path, "it is cut short or damaged");
 
     Picture picture{checkedSize(path, width, height)};
     picture.rgb.resize(size_t{3} * width * height);

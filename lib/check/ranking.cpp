@@ -76,21 +76,39 @@ std::vector<Attempt> attemptFeeding(const Trial &base, const Description &change
     return attempts;
 }
 
-std::vector<Description> plausibleFamilies(const Trial &trial)
+struct Suspect {
+    Description named;
+    /* Whether recognition would take it, alone or in a tie. */
+    bool leads;
+};
+
+/* The best readings, and those close behind them. */
+std::vector<Suspect> plausibleFamilies(const Trial &trial)
 {
     const Model &model = trial.model();
     const InputShape &shape = trial.plan().shape;
+    const Tensors outputs = model.blankOutputs(shape);
     const DecodeContext context =
         model.decodeContext(shape, model.postprocessSettings(trial.given().postprocess));
-    std::vector<Description> families;
-    for (const Reading &reading : bestReadings(context, model.blankOutputs(shape))) {
-        if (reading.lack.empty())
-            families.emplace_back().postprocess.decoder = {reading.family->name, kOrigin};
-    }
+    const std::vector<Reading> best = bestReadings(context, outputs);
     /* This throws the reason. */
-    if (families.empty())
-        recognise(context, model.blankOutputs(shape));
-    return families;
+    if (std::none_of(best.begin(), best.end(), [](const Reading &one) { return one.lack.empty(); }))
+        recognise(context, outputs);
+
+    std::vector<Suspect> suspects;
+    for (const Reading &reading :
+         namedFamily(context.settings) ? best : allReadings(context, outputs)) {
+        const bool leads = std::any_of(best.begin(), best.end(), [&](const Reading &one) {
+            return one.family == reading.family;
+        });
+        const bool close = reading.doubt.empty() &&
+                           reading.points >= std::max(kHabit, best[0].points - kLikely) &&
+                           reading.family->task == best[0].family->task && !context.settings.labels;
+        if (reading.lack.empty() && (leads || close))
+            suspects.insert(leads ? suspects.begin() : suspects.end(),
+                            {{.postprocess = {.decoder = {reading.family->name, kOrigin}}}, leads});
+    }
+    return suspects;
 }
 
 } // namespace
@@ -99,19 +117,19 @@ Ranking rankSettings(const Trial &trial, const std::vector<Picture> &pictures,
                      const std::function<void(size_t, size_t)> &progress)
 {
     const std::vector<Views> photos(pictures.begin(), pictures.end());
-    const std::vector<Description> families = plausibleFamilies(trial);
+    const std::vector<Suspect> families = plausibleFamilies(trial);
     const std::vector<Description> feedings = plausibleFeedings(trial);
 
     Ranking ranking;
     std::optional<Attempt> usual;
     size_t done = 0;
-    for (const Description &family : families) {
+    for (const auto &[family, leads] : families) {
         const Trial named = trial.changed(family);
         const InputPlan &plan = named.plan();
         const Attempt own = attemptFeeding(trial, family, photos).front();
         const bool conventional =
             (plan.settings.mean || plan.settings.scale || isInteger(plan.spec.type));
-        if (conventional && (!usual || own.score > usual->score))
+        if (leads && conventional && (!usual || own.score > usual->score))
             usual = own;
         for (const Description &feeding : feedings) {
             for (Attempt &attempt : attemptFeeding(trial, layered(feeding, family), photos))
@@ -125,7 +143,7 @@ Ranking rankSettings(const Trial &trial, const std::vector<Picture> &pictures,
     const Attempt &best = ranking.attempts.front();
     ranking.convincing = best.score >= kConvincing;
     const bool beaten = ranking.convincing && (!usual || best.score > usual->score * kClearLead);
-    ranking.chosen = beaten ? best : usual.value_or(Attempt{families.front()});
+    ranking.chosen = beaten ? best : usual.value_or(Attempt{families.front().named});
     return ranking;
 }
 

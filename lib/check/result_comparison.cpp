@@ -121,6 +121,8 @@ std::string causeOf(const Detections &ours, const Detections &reference, const G
             return mistake.cause;
     }
 
+    if (reference.empty())
+        return "the reference found nothing. Check its threshold, and compare the input too";
     const auto weakest = [](const Detections &all) { return all.empty() ? 1 : all.back().score; };
     if ((missing.empty() && spare.front().score < weakest(reference)) ||
         (spare.empty() && missing.front().score < leeway.threshold))
@@ -130,6 +132,14 @@ std::string causeOf(const Detections &ours, const Detections &reference, const G
     if (missing.empty() || spare.empty())
         return "other suppression: one side keeps boxes that the other drops. Check iou, "
                "suppression and max-detections";
+    const auto isNearOne = [&](const Detection &theirs) {
+        return std::any_of(ours.begin(), ours.end(), [&](const Detection &own) {
+            return own.box.overlap(theirs.box) > 0.5F;
+        });
+    };
+    if (std::any_of(reference.begin(), reference.end(), isNearOne))
+        return "the boxes are only alike, so the model probably saw other pixels. Compare the "
+               "input too, with --input";
     return "the boxes are elsewhere. Check decoder, box-format, box-units and anchors, and compare "
            "the input too";
 }

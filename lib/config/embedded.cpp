@@ -158,10 +158,27 @@ bool normalisesInput(const Graph &graph)
     return false;
 }
 
+bool endsInSigmoid(const Graph &graph)
+{
+    static const std::set<std::string> kMoving = {
+        "identity", "reshape",    "flatten",        "squeeze",         "cast",
+        "quantize", "dequantize", "quantizelinear", "dequantizelinear"};
+    std::string name = graph.outputs.empty() ? "" : graph.outputs[0].name;
+    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+        if (node->inputs.empty() || node->outputs.empty() || node->outputs[0] != name)
+            continue;
+        if (!kMoving.contains(toLower(node->type)))
+            return mentions(node->type, {"sigmoid", "logistic"});
+        name = node->inputs[0];
+    }
+    return false;
+}
+
 void takeHints(const Graph &graph, ModelHints &hints)
 {
     hints.aliases = graph.aliases;
     hints.normalisesInput = normalisesInput(graph);
+    hints.endsInSigmoid = endsInSigmoid(graph);
     for (const GraphNode &node : graph.nodes) {
         hints.operators.insert(toLower(node.type));
         for (const auto &[name, value] : node.attributes) {

@@ -186,6 +186,23 @@ std::optional<Names> namesInTable(const Names &lines, const std::string &source)
     return names;
 }
 
+/* Nothing unless every line is like "car,3", and the numbers are those from 0 or 1 on. */
+std::optional<Names> namesBeforeIds(const Names &lines)
+{
+    Names names(lines.size() + 1);
+    for (const std::string &line : lines) {
+        const size_t separator = line.find_last_of(",;:=\t");
+        const std::optional<size_t> id = idOf(line.substr(separator + 1));
+        if (separator == std::string::npos || separator == 0 || !id || *id >= names.size() ||
+            !names[*id].empty())
+            return std::nullopt;
+        names[*id] = unquoted(trim(line.substr(0, separator)));
+    }
+    if (names.back().empty())
+        names.pop_back();
+    return names;
+}
+
 Names namesInLines(Names lines, const std::string &source)
 {
     if (std::optional<Names> table = namesInTable(lines, source))
@@ -194,6 +211,8 @@ Names namesInLines(Names lines, const std::string &source)
     const bool indexed = std::all_of(lines.begin(), lines.end(), [&](const std::string &line) {
         return isFiller(line) || splitIndexed(line);
     });
+    if (std::optional<Names> reversed = indexed ? std::nullopt : namesBeforeIds(lines))
+        return *reversed;
 
     Names names;
     for (size_t i = 0; i < lines.size(); i++) {

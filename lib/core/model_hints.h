@@ -21,6 +21,8 @@ struct ModelHints {
     bool ultralytics = false;
     /* Whether the graph starts by scaling or shifting its input. */
     bool normalisesInput = false;
+    /* Whether its first output comes from a sigmoid. */
+    bool endsInSigmoid = false;
     /* Other names for inputs and outputs, by their own. */
     std::map<std::string, std::string> aliases;
     /* The graph's types of operator, in lower case. */

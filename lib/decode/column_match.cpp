@@ -99,6 +99,8 @@ int ColumnMatcher::affinity(const OutputColumns &slot, const TableView &view) co
         points -= 2 * kValues;
     else if (part == Part::ClassId)
         points += range.exceedsOne() || (isInteger(info.type) && !info.isQuantized()) ? kValues : 0;
+    else if (part == Part::Box)
+        points += looksLikeBins(outputs, view.columns, rows) ? 3 * kValues : 0;
     else if (part == Part::Score)
         points += range.most > 0 ? 1 : 0;
     else if (part == Part::Classes || part == Part::Objectness)

@@ -25,6 +25,14 @@ bool mostOf(const std::vector<Candidate> &candidates, Predicate &&predicate)
            std::ssize(candidates);
 }
 
+float medianOf(std::vector<float> values)
+{
+    std::erase_if(values, [](float value) { return std::isnan(value); });
+    const auto middle = values.begin() + std::ssize(values) / 2;
+    std::nth_element(values.begin(), middle, values.end());
+    return values.empty() ? 0 : *middle;
+}
+
 } // namespace
 
 Evidence::Evidence(Head head, Arrangement arrangement, const DecodeContext &context,
@@ -47,15 +55,60 @@ Evidence::Evidence(Head head, Arrangement arrangement, const DecodeContext &cont
         return;
 
     findings_ = scoreRows(head_, arrangement_, outputs, {kClearScore});
+    findingCount_ = findings_.size();
     if (findings_.size() > kSampleRows) {
         for (size_t i = 0; i < kSampleRows; i++)
             findings_[i] = findings_[i * findings_.size() / kSampleRows];
         findings_.resize(kSampleRows);
     }
     rows_ = sampleRows();
+    settleFormat();
     const BoxReader reader(head_, arrangement_, outputs, context.input);
     reader.place(findings_);
     reader.place(rows_);
+}
+
+/* Across a whole grid, corners are in order in every row, and a centre and a size are not. */
+void Evidence::settleFormat()
+{
+    constexpr size_t kFewestRows = 100;
+    const bool xFirst = head_.format == BoxFormat::Xyxy || head_.format == BoxFormat::Cxcywh;
+    if (context_.settings.boxFormat || head_.coding != BoxCoding::Direct || !xFirst ||
+        !head_.has(Part::Classes) || !isDense() || arrangement_.rows() < kFewestRows)
+        return;
+    size_t ordered = 0;
+    size_t sized = 0;
+    for (const Candidate &row : rows_) {
+        const Box numbers = numbersOf(row);
+        ordered += !numbers.empty();
+        sized += numbers.x2 > 0 && numbers.y2 > 0;
+    }
+    const size_t most = rows_.size() * 9 / 10;
+    if (ordered > most && !numbersHuddle())
+        head_.format = BoxFormat::Xyxy;
+    else if (2 * ordered < rows_.size() && sized > most)
+        head_.format = BoxFormat::Cxcywh;
+}
+
+/* A row's first four numbers for its box, as they are. */
+Box Evidence::numbersOf(const Candidate &candidate) const
+{
+    const Columns &box = arrangement_.blocks[candidate.block].parts[Part::Box];
+    const auto at = [&](size_t column) { return box.real(outputs_, candidate.row, column); };
+    return {at(0), at(1), at(2), at(3)};
+}
+
+/* Whether the first number stays within a small part of the last but one's range. */
+bool Evidence::numbersHuddle() const
+{
+    ValueRange first;
+    ValueRange third;
+    for (const Candidate &row : rows_) {
+        const Box numbers = numbersOf(row);
+        first.add({numbers.x1, numbers.x1});
+        third.add({numbers.x2, numbers.x2});
+    }
+    return first.most - first.least < third.most / 2;
 }
 
 /* In a list that the model has chosen, weak rows may be anything. */
@@ -109,6 +162,12 @@ int Evidence::generalPoints() const
     if (arrangement_.rows() <= 1 || (outputs_.size() == 1 && stride > 0 && stride <= kCoarsestMap))
         return kOnlyIfNamed;
 
+    /* A trained network finds next to nothing in a blank picture. */
+    constexpr size_t kManyRows = 1000;
+    if (context_.hints.convolves() && arrangement_.rows() > kManyRows &&
+        10 * findingCount_ > arrangement_.rows())
+        return kOnlyIfNamed;
+
     const size_t count = std::max<size_t>(classes(), 1);
     const bool labelled = labels > 0 && findLabelOffset(**context_.settings.labels, count,
                                                         head_.backgroundAmong(count));
@@ -133,10 +192,8 @@ std::string Evidence::doubt() const
 
 std::vector<Level> Evidence::usualLevels(int anchorsPerCell) const
 {
-    std::vector<GridLayout> layouts = Head().overriddenBy(context_.settings).layouts;
-    if (anchorsPerCell > 1)
-        layouts.push_back({{16, 32}});
-    for (const GridLayout &layout : layouts) {
+    const Head plain = Head().overriddenBy(context_.settings);
+    for (const GridLayout &layout : plain.layouts) {
         std::vector<Level> levels =
             levelsWithRows({layout.strides, {anchorsPerCell}}, context_.input, arrangement_.rows());
         if (!levels.empty())
@@ -162,24 +219,27 @@ bool Evidence::boxesFollowGrid() const
     const std::vector<Prior> cells = makePriors({}, usualLevels(1), context_.input);
     if (cells.empty() || arrangement_.blocks.size() > 1)
         return false;
-    const float widest =
-        static_cast<float>(std::max(context_.input.width, context_.input.height)) / 8;
+    const Box input = Box::of(context_.input);
+    const float widest = std::max(input.width(), input.height()) / 8;
     return mostOf(sample(), [&](const Candidate &candidate) {
         const Prior &cell = cells[candidate.row];
-        const Point centre = candidate.box.centre();
-        return std::max(std::abs(centre.x - cell.centre.x), std::abs(centre.y - cell.centre.y)) <
-               std::min(3 * cell.stride, widest);
+        const auto isNear = [&](Point at) {
+            const auto near = [&](float x, float y) {
+                return std::max(std::abs(x - cell.centre.x), std::abs(y - cell.centre.y)) <
+                       std::min(3 * cell.stride, widest);
+            };
+            return near(at.x, at.y) || near(at.x * input.width(), at.y * input.height());
+        };
+        const Box numbers = numbersOf(candidate);
+        return isNear({numbers.x1, numbers.y1}) || isNear(numbers.centre());
     });
 }
 
-bool Evidence::boxesHuddle() const
+bool Evidence::findingsHaveAngles() const
 {
-    constexpr float kEdge = 0.15F;
-    const auto atEdge = std::count_if(rows_.begin(), rows_.end(), [&](const Candidate &candidate) {
-        return std::abs(candidate.box.centre().x / static_cast<float>(context_.input.width) -
-                        0.5F) > 0.5F - kEdge;
-    });
-    return isDense() && 10 * atEdge < std::ssize(rows_);
+    constexpr float kMoreThanNoise = 0.15F;
+    const auto isTurned = [](const Candidate &one) { return std::abs(one.angle) > kMoreThanNoise; };
+    return !findings_.empty() && std::all_of(findings_.begin(), findings_.end(), isTurned);
 }
 
 bool Evidence::hasEmptyBoxes() const
@@ -220,31 +280,39 @@ int Evidence::objectnessSign() const
         return rest ? 0 : -1;
 
     std::vector<float> best = rowMaxima(outputs_, rest, block.rows);
+    std::vector<float> firsts(best.size());
     int votes = 0;
     for (size_t row = 0; row < best.size(); row++) {
         best[row] = activate(head_, outputs_[rest.output].info.quantization.toReal(best[row]));
-        const bool firstIsHigh = activate(head_, first.real(outputs_, row)) >= kClearScore;
-        const bool restIsHigh = best[row] >= kClearScore;
-        votes += firstIsHigh && restIsHigh ? 1 : firstIsHigh || restIsHigh ? -1 : 0;
+        firsts[row] = activate(head_, first.real(outputs_, row));
+        const int high = (firsts[row] >= kClearScore) + (best[row] >= kClearScore);
+        votes += high == 2 ? 1 : -high;
     }
 
-    /* Beside an objectness, a class score says what the object would be, so it is never near 0. */
-    constexpr float kLeastConditional = 0.02F;
-    const auto middle = best.begin() + std::ssize(best) / 2;
-    std::nth_element(best.begin(), middle, best.end());
-    if (*middle > kLeastConditional && isDense() && findings_.empty())
+    /*
+     * Beside an objectness, a class score says what the object would be. So where there is none, it
+     * is far above the objectness, unless that is fixed at 1 as in YOLOv6.
+     */
+    constexpr float kLeastConditional = 0.002F;
+    constexpr float kFarAbove = 30;
+    const float usualBest = medianOf(std::move(best));
+    const float usualFirst = medianOf(std::move(firsts));
+    if (usualFirst > 0.99F || (usualBest > kLeastConditional && usualBest > kFarAbove * usualFirst))
         return 1;
-    if (*middle > kLeastConditional && isDense())
-        return activate(head_, static_cast<float>(rangeOf(outputs_, first, block.rows).mean())) <
-                   *middle / 2 ||
-               votes > 0;
     if (votes != 0)
         return votes > 0 ? 1 : -1;
-    return *middle > 0 && isDense() ? -1 : 0;
+    return usualBest > 0 && usualBest < kRareScore && isDense() ? -1 : 0;
+}
+
+bool Evidence::hasBins() const
+{
+    const Block &finest = arrangement_.blocks[0];
+    return looksLikeBins(outputs_, finest.parts[Part::Box], finest.rows);
 }
 
 bool Evidence::looksLikeRawHead() const
 {
+    const bool peaked = hasBins();
     const auto looksRaw = [&](const Block &block) {
         const Columns &gate = block.parts[head_.has(Part::Objectness) ? Part::Objectness
                                           : head_.has(Part::Score)    ? Part::Score
@@ -262,7 +330,7 @@ bool Evidence::looksLikeRawHead() const
         const bool lively = head_.activation != Activation::None
                                 ? box.mean() > kRareLogit
                                 : !box.withinUnit() || (!bins && box.mean() > 0.2);
-        return lively && 2 * quiet > std::ssize(best);
+        return (lively || peaked) && 2 * quiet > std::ssize(best);
     };
     return std::all_of(arrangement_.blocks.begin(), arrangement_.blocks.end(), looksRaw);
 }

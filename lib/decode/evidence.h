@@ -37,10 +37,10 @@ public:
     bool hasGridRows(int anchorsPerCell) const;
     /* Whether nearly every row has a box, as in a real head and unlike in a padded list. */
     bool isDense() const;
-    /* Whether the boxes lie at the cells that their rows belong to. */
+    /* Whether the boxes' numbers, read as they are, lie at the cells that their rows belong to. */
     bool boxesFollowGrid() const;
-    /* Whether next to no box lies near the left or right edge, as many of a whole grid's would. */
-    bool boxesHuddle() const;
+    bool hasBins() const;
+    bool findingsHaveAngles() const;
     bool hasEmptyBoxes() const;
     bool keypointsFollowBoxes() const;
     /* Whether each row's classes add up to 1. */
@@ -53,6 +53,9 @@ public:
     bool looksLikeRawHead() const;
 
 private:
+    void settleFormat();
+    Box numbersOf(const Candidate &candidate) const;
+    bool numbersHuddle() const;
     std::vector<Candidate> sampleRows() const;
     const std::vector<Candidate> &sample() const;
     std::vector<Level> usualLevels(int anchorsPerCell) const;
@@ -65,6 +68,7 @@ private:
     /* Some of the rows with a clear score, and some of those that are not all zeros, with boxes. */
     std::vector<Candidate> findings_;
     std::vector<Candidate> rows_;
+    size_t findingCount_ = 0;
 };
 
 } // namespace nnpipe

@@ -121,7 +121,7 @@ int judgeList(const Evidence &evidence)
 int judgeRawHead(const Evidence &evidence)
 {
     return when(evidence.outputs().size() > 1, kHabit) +
-           when(evidence.looksLikeRawHead(), kTelling);
+           when(evidence.looksLikeRawHead(), kTelling) + when(evidence.hasBins(), kTelling);
 }
 
 } // namespace nnpipe

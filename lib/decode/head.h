@@ -27,7 +27,7 @@ struct Head {
     Tables tables = Tables::Either;
     /* The layouts in common use. The outputs pick one. */
     std::vector<GridLayout> layouts = {
-        {{8, 16, 32}}, {{8, 16, 32, 64}}, {{4, 8, 16, 32}}, {{8, 16, 32, 64, 128}}};
+        {{8, 16, 32}}, {{8, 16, 32, 64}}, {{4, 8, 16, 32}}, {{8, 16, 32, 64, 128}}, {{16, 32}}};
     /* A count of 0 follows from the outputs. */
     KeypointShape keypoints;
 

@@ -52,6 +52,27 @@ ValueRange rangeOf(const Tensors &outputs, const Columns &columns, size_t rows)
     return columns ? rangeIn(outputs[columns.output], columns, rows) : ValueRange();
 }
 
+bool looksLikeBins(const Tensors &outputs, const Columns &columns, size_t rows)
+{
+    constexpr double kMostWiggle = 1.1;
+    const size_t bins = columns.count / 4;
+    double travelled = 0;
+    double direct = 0;
+    for (size_t side = 0; side < 4 && bins > 4; side++) {
+        std::vector<double> means;
+        for (size_t bin = 0; bin < bins; bin++) {
+            means.push_back(rangeOf(outputs, columns.slice(side * bins + bin, 1), rows).mean());
+            travelled += bin > 0 ? std::abs(means[bin] - means[bin - 1]) : 0;
+        }
+        const auto [least, most] = std::minmax_element(means.begin(), means.end());
+        if (*most - *least < 1)
+            return false;
+        /* Up to the peak and down again. The far bins of a trained head may rise once more. */
+        direct += 2 * *most - means.front() - *least + means.back() - *least;
+    }
+    return direct > 0 && travelled <= kMostWiggle * direct;
+}
+
 bool holdsWholeNumbers(const Tensors &outputs, const Columns &columns, size_t rows)
 {
     const Quantization &quantization = outputs[columns.output].info.quantization;

@@ -55,6 +55,12 @@ struct ValueRange {
 ValueRange rangeOf(const Tensor &tensor);
 ValueRange rangeOf(const Tensors &outputs, const Columns &columns, size_t rows);
 
+/*
+ * Whether the columns are four runs that each rise to one peak and fall again, on average over the
+ * rows. A box's bins do, and class scores go up and down.
+ */
+bool looksLikeBins(const Tensors &outputs, const Columns &columns, size_t rows);
+
 /* Whether the first column holds whole numbers, as nearly as its quantisation allows. */
 bool holdsWholeNumbers(const Tensors &outputs, const Columns &columns, size_t rows);
 

@@ -85,7 +85,7 @@ private:
         std::vector<float> values = output.reals();
 
         /* One frame of logits settles it, though a later one may look like probabilities. */
-        if (guessed_ == Activation::None)
+        if (guessed_ == Activation::None && !context().hints.endsInSigmoid)
             guessed_ = guessActivation(output.info, values);
         const Activation activation = settings().activation.valueOr(guessed_);
         if (activation == Activation::Softmax)

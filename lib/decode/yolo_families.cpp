@@ -1,5 +1,4 @@
-/* The YOLOs that leave suppression to us: as one decoded table, or as raw outputs for each stride.
- */
+/* The YOLOs that leave suppression to us, as one decoded table or raw for each stride. */
 
 #include "decode/form.h"
 
@@ -16,14 +15,12 @@ int judgeWithObjectness(const Evidence &evidence)
            when(evidence.hasGridRows(1), kLikely);
 }
 
-/* A trained head that decodes its own boxes has a row for each cell, and spreads them over the
- * picture. */
+/* A trained head that decodes its own boxes has rows for each cell, and puts the boxes there. */
 bool isUndecoded(const Evidence &evidence)
 {
-    const bool strays = !evidence.hasGridRows(1) && !evidence.hasGridRows(3) &&
-                        evidence.isDense() && !evidence.head().units;
-    return evidence.hasEmptyBoxes() ||
-           (evidence.context().hints.convolves() && (strays || evidence.boxesHuddle()));
+    const bool strays = evidence.isDense() && !evidence.head().units && !evidence.hasGridRows(3) &&
+                        !evidence.boxesFollowGrid();
+    return evidence.hasEmptyBoxes() || (evidence.context().hints.convolves() && strays);
 }
 
 int judgeYolov5(const Evidence &evidence)
@@ -71,7 +68,8 @@ int judgeYolov8Pose(const Evidence &evidence)
     const bool usual = count == 17 || (count > 1 && evidence.arrangement().rows() > 3 * count);
     const bool shown = (usual && hasPlainBoxes(evidence) && evidence.keypointsFollowBoxes()) ||
                        evidence.context().settings.keypoints;
-    return judgeYolov8(evidence) + (shown ? kTelling + kLikely : -kTelling - kLikely);
+    return judgeYolov8(evidence) +
+           (shown ? kTelling + kLikely + when(count == 17, kHabit) : -kTelling - kLikely);
 }
 
 /* An angle is the one last column that is not near 0 in an empty picture. */
@@ -83,9 +81,14 @@ int judgeYolov8Oriented(const Evidence &evidence)
         (angle.exceedsOne() &&
          holdsWholeNumbers(evidence.outputs(), block.parts[Part::Angle], block.rows)))
         return kOnlyIfNamed;
-    const bool shown =
-        !angle.withinUnit() || (evidence.isDense() && evidence.channelsFirst() &&
-                                angle.mean() > 0.02 && evidence.range(Part::Classes).mean() < 0.01);
+    /* Beside an objectness, the score of the only class is near 1 in every row. */
+    if (evidence.classes() == 1 && angle.withinUnit() && angle.mean() > 0.9)
+        return judgeYolov8(evidence) - kTelling - kHabit;
+    const bool lively =
+        evidence.isDense() && angle.mean() > 0.02 && evidence.range(Part::Classes).mean() < 0.01;
+    const bool turned =
+        evidence.findingsHaveAngles() && (evidence.hasGridRows(1) || evidence.objectnessSign() < 0);
+    const bool shown = !angle.withinUnit() || (evidence.channelsFirst() && (lively || turned));
     return judgeYolov8(evidence) +
            (shown && hasPlainBoxes(evidence) ? kTelling : -kTelling - kHabit);
 }
@@ -93,7 +96,11 @@ int judgeYolov8Oriented(const Evidence &evidence)
 /* Offsets from the cell go beyond 0 to 1, and decoded boxes either do not or are far larger. */
 int judgeYolox(const Evidence &evidence)
 {
-    return judgeWithObjectness(evidence) + when(!evidence.range(Part::Box).withinUnit(), kLikely) -
+    const bool offsets = !evidence.range(Part::Box).withinUnit();
+    if (evidence.isDense() &&
+        (evidence.boxesFollowGrid() || (!offsets && evidence.context().hints.convolves())))
+        return kOnlyIfNamed;
+    return judgeWithObjectness(evidence) + when(offsets, kLikely) -
            when(evidence.context().hints.ultralytics, kHabit);
 }
 
@@ -161,6 +168,13 @@ int judgeMergedPose(const Evidence &evidence)
 Head decoded(const char *columns)
 {
     return {.columns = plan(columns), .tables = Tables::Joined, .keypoints = {0, 3}};
+}
+
+/* Without it, a table with keypoints is taken to have one class. */
+Head withBodyJoints(Head head)
+{
+    head.keypoints = {17, 3};
+    return head;
 }
 
 Head binned(const char *columns, Tables tables = Tables::Either)
@@ -245,7 +259,7 @@ std::vector<Family> anchorFreeFamilies()
          bestOf({{gridded(kClassic, Tables::Joined), kMegvii, judgeYolox},
                  {decoded(kClassic), kMegvii, judgeDecodedYolox},
                  {gridded(kClassic, kEach), kMegvii, judgeRawHead},
-                 {gridded("classes; box; objectness", kEach), kMegvii, judgeRawHead}})},
+                 {gridded("classes; box; objectness", Tables::Either), kMegvii, judgeRawHead}})},
         {"yolov8",
          Task::Detection,
          0.3F,
@@ -272,10 +286,12 @@ std::vector<Family> anchorFreeFamilies()
          Task::Pose,
          0.3F,
          "yolov8's outputs with keypoints after the classes",
-         bestOf({{decoded("box, classes, keypoints"), kUltralytics, judgeYolov8Pose},
-                 {binned("box:64; classes; keypoints"), kUltralytics, judgeRawHead},
-                 {binned("box:64, classes; keypoints", kEach), kUltralytics, judgeMergedExtras},
-                 {binned("box:64, classes, keypoints"), kUltralytics, judgeMergedPose}}),
+         bestOf(
+             {{decoded("box, classes, keypoints"), kUltralytics, judgeYolov8Pose},
+              {withBodyJoints(decoded("box, classes, keypoints")), kUltralytics, judgeYolov8Pose},
+              {binned("box:64; classes; keypoints"), kUltralytics, judgeRawHead},
+              {binned("box:64, classes; keypoints", kEach), kUltralytics, judgeMergedExtras},
+              {binned("box:64, classes, keypoints"), kUltralytics, judgeMergedPose}}),
          {"yolo11-pose"}},
         {"yolov8-obb",
          Task::OrientedDetection,

@@ -183,7 +183,7 @@ Tensors Model::blankOutputs(const InputShape &shape) const
 /* To a model that wants pixels up to 255, a picture from 0 to 1 is next to blank. */
 std::optional<bool> Model::wantsBytePixels(const InputShape &shape) const
 {
-    constexpr double kNextToNothing = 0.3;
+    constexpr double kNextToNothing = 0.2;
     std::unique_lock lock(mutex_);
     auto &known = shaped(shape).wantsBytePixels;
     if (!known && !isInteger(input().type)) {

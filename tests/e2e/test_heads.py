@@ -143,6 +143,15 @@ def test_head(make, post, classes, variant):
     assert_matches(detect(given, post), decode(outputs))
 
 
+@pytest.mark.parametrize("unit", [1, np.tile(SIZE, 2)], ids=["pixels", "fractions"])
+def test_a_decoded_table_of_corners_is_told_from_one_of_centres(unit):
+    outputs, decode = heads.yolov8(np.random.default_rng(1), 3)
+    table = np.float32(outputs[0])
+    rows = decode([table])
+    table[0, :, :4] = rows.boxes / unit
+    assert_matches(detect([table]), rows)
+
+
 def test_a_head_that_no_family_knows_is_spelt_out_in_yaml():
     """Two anchors to a cell, distances from the cell's corner, a spare column, and five points."""
     random = np.random.default_rng(1)

@@ -54,10 +54,8 @@ def test_inspect_reads_real_graphs(data):
     assert list(found["attachments"]) == ["labelmap.txt"]
 
     found = report("inspect", model_in(data, "espcn_x2"), "--nodes")
-    assert [port["name"] for port in found["inputs"] + found["outputs"]] == [
-        "IteratorGetNext",
-        "NHWC_output",
-    ]
+    ports = [port["name"] for port in found["inputs"] + found["outputs"]]
+    assert ports == ["IteratorGetNext", "NCHW_output"]
     convolution = next(node for node in found["nodes"] if node["type"] == "Conv2D")
     assert convolution["attributes"]["strides"] == "[1, 1, 1, 1]"
     assert (

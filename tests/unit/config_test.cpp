@@ -173,7 +173,7 @@ TEST_F(Config, ReadsLabelsFromOtherToolsFiles)
           "# A map\nitem {\n id: 1 # one\n name: \"/m/1\"\n display_name: \"b's\"\n}\n"
           "item{name:'a' id:0 keypoints { id: 7 label: 'nose' }}",
           "id,name\n0,a\n1,b's\n", "\"Name\";\"x\";\"ID\"\n\"a\";\"1;\"\"2\";0\n;;\nb's;;1\n",
-          "# Two classes\na\nb's\n", "a;b's;\n"})
+          "# Two classes\na\nb's\n", "b's,1\na,0\n", "a;b's;\n"})
         EXPECT_THAT(labelsIn(text), ElementsAre("a", "b's")) << text;
     EXPECT_THAT(labelsIn(R"(["\u732b", "\ud83d\ude00"])"), ElementsAre("猫", "😀"));
     EXPECT_THAT(labelsIn("[pad]\n[unk]\n"), ElementsAre("[pad]", "[unk]"));
