@@ -11,4 +11,5 @@ test_dep = declare_dependency(dependencies: [gtest_dep, gmock_dep], include_dire
 test_options = ['optimization=0']
 
 subdir('unit')
+subdir('backends')
 subdir('elements')

@@ -3,7 +3,9 @@
  *
  * A backend called NAME is the shared library libnnpipe-backend-NAME.so, which exports one symbol,
  * nnpipe_backend. It is opened on first use, with local symbols, and never unloaded. No exception
- * may leave it. Calls on one session never overlap, but may come from different threads.
+ * may leave it. Calls on one session never overlap, but may come from different threads. By default
+ * it runs in a worker process that has one session; with isolation=none it shares the
+ * application's.
  *
  * Within an ABI version, structs that start with `size` may gain members at their end. The others
  * do not change.
@@ -42,8 +44,12 @@ enum NnpipeStatus {
     NNPIPE_ERROR_RUNTIME,
     /* The runtime refuses the model, or fails to run it. */
     NNPIPE_ERROR_MODEL,
-    /* The user's setting of that name is wrong. The host adds where it was set. */
+    /*
+     * The delegate is unknown, missing, or refuses the model. A backend never goes on without it:
+     * the host decides whether to open the model again for the CPU.
+     */
     NNPIPE_ERROR_DELEGATE,
+    /* An option is wrong. The host adds where it was set. */
     NNPIPE_ERROR_OPTIONS,
 };
 
@@ -87,6 +93,24 @@ struct NnpipeOpenParams {
     uint32_t threads;
     /* How many cores this process may use. */
     uint32_t cores;
+    /*
+     * The ports as the description gives them or, failing that, as the host read them in the file.
+     * They serve runtimes that cannot tell. There may be none, and a name may be empty.
+     */
+    const struct NnpipeTensorInfo *known_inputs;
+    size_t known_input_count;
+    const struct NnpipeTensorInfo *known_outputs;
+    size_t known_output_count;
+    /* Tells the user of something that does not stop the model. */
+    void (*warn)(void *host, const char *text);
+    /*
+     * A folder for the compiled model, which lasts until close(), or NULL if there can be none. It
+     * belongs to this model's content, backend, delegate, options and `runtime_version`. It is
+     * either empty, or holds unharmed what an earlier session had written by the end of its first
+     * run.
+     */
+    const char *(*cache_directory)(void *host, const char *runtime_version);
+    void *host;
 };
 
 /* The backend fills this in, and owns what it points to until close(). */
@@ -98,8 +122,18 @@ struct NnpipeSessionInfo {
     uint32_t threads;
     const struct NnpipeTensorInfo *inputs;
     size_t input_count;
+    /* A dimension that is fixed here, and is so in the first run, must stay so. */
     const struct NnpipeTensorInfo *outputs;
     size_t output_count;
+    /* What the delegate runs on, such as "GPU.0", or "CPU". The host presets "unknown". */
+    const char *device;
+    /*
+     * The graph's nodes, how many of them the delegate took, and in how many pieces. The host
+     * presets each to -1, for a runtime that will not tell.
+     */
+    int32_t nodes;
+    int32_t offloaded_nodes;
+    int32_t subgraphs;
 };
 
 /* The host's memory, which is read-only and valid during run(). */
@@ -121,6 +155,16 @@ struct NnpipeRun {
     void *host;
 };
 
+/* How a backend says what it finds on this machine. The host copies the strings. */
+struct NnpipeProbe {
+    size_t size;
+    void (*report_runtime)(void *host, const char *version);
+    /* `detail` is its library or device if it is usable, and otherwise why not and how to get it.
+     */
+    void (*report_delegate)(void *host, const char *name, int usable, const char *detail);
+    void *host;
+};
+
 struct NnpipeBackend {
     size_t size;
     uint32_t abi;
@@ -130,6 +174,8 @@ struct NnpipeBackend {
     /* Runs one inference to its end. */
     enum NnpipeStatus (*run)(void *session, const struct NnpipeRun *run, struct NnpipeError *error);
     void (*close)(void *session);
+    /* Looks for the runtime and its delegates, with no model. It may be NULL. */
+    enum NnpipeStatus (*probe)(const struct NnpipeProbe *probe, struct NnpipeError *error);
 };
 
 __attribute__((visibility("default"))) const struct NnpipeBackend *nnpipe_backend(void);

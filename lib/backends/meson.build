@@ -7,14 +7,24 @@ backend_common = static_library('nnpipe-backend-common',
 backend_dep = declare_dependency(link_with: backend_common, dependencies: backend_needs)
 backend_symbols = meson.current_source_dir() / 'common' / 'backend.map'
 
+# Each folder adds {name: {'sources': ..., 'dependencies': ...}}, if the machine can build it.
+backend_modules = {}
+subdir('armnn')
+subdir('dlr')
+subdir('litert')
+subdir('nbg')
+subdir('onnxruntime')
+subdir('opencv')
+subdir('openvino')
+subdir('tflite')
+
 backends = []
-foreach name : ['onnxruntime', 'tflite']
-  backends += shared_module('nnpipe-backend-' + name,
-    name / 'api.cpp',
-    name / 'backend.cpp',
-    dependencies: backend_dep,
+foreach name, module : backend_modules
+  backends += shared_module('nnpipe-backend-' + name, module['sources'],
+    dependencies: [backend_dep, module.get('dependencies', [])],
     link_args: '-Wl,--version-script=' + backend_symbols,
     link_depends: backend_symbols,
+    override_options: cold_options,
     install: true,
     install_dir: backend_install_dir,
   )

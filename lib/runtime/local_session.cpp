@@ -60,7 +60,13 @@ LocalSession::LocalSession(const std::string &name, const NnpipeBackend &backend
                                      options.data(),
                                      options.size(),
                                      static_cast<uint32_t>(settings.threads.valueOr(0)),
-                                     usableCores()};
+                                     usableCores(),
+                                     nullptr,
+                                     0,
+                                     nullptr,
+                                     0,
+                                     [](void *, const char *) {},
+                                     [](void *, const char *) -> const char * { return nullptr; }};
 
     void *handle = nullptr;
     NnpipeSessionInfo opened = {sizeof(NnpipeSessionInfo), "unknown", "none"};

@@ -16,14 +16,6 @@ build_packages=(
     fonts-noto-core fonts-droid-fallback
 )
 
-onnxruntime_version=1.26.0
-tflite_package=tfjs-tflite-node-0.0.2
-declare -A checksums=(
-    [onnxruntime-x86_64]=11a8df4dcfe9ad5ff0bd71a7571dbed019fabc7594676c89fe8b86ea029c246f
-    [onnxruntime-aarch64]=35c7c7b0ac2e02001d28fab6c9fc24e9abc5e6faa35e6e19c63cecf1406ba89f
-    [tflite]=3be1632328a76a2475e5b6833253763c802c859433becb4d879ee1860e3b5284
-)
-
 say() {
     printf '==> %s\n' "$*" >&2
 }
@@ -118,41 +110,25 @@ download_wheel() {
     verify "$scratch"/*.whl "$checksum"
 }
 
-need_onnxruntime() {
-    local machine library=libonnxruntime.so.$onnxruntime_version
-    machine=$(uname -m)
-    [[ -e $deps/lib/$library ]] && return
-    say "Getting ONNX Runtime $onnxruntime_version from Microsoft's wheel"
-    download_wheel "onnxruntime==$onnxruntime_version" "manylinux_2_28_$machine" \
-        "${checksums[onnxruntime-$machine]}"
-    unzip -q -j "$scratch"/*.whl "onnxruntime/capi/$library" -d "$scratch"
-    ln -sf "$library" "$deps/lib/libonnxruntime.so.1"
-    mv "$scratch/$library" "$deps/lib/"
-    rm -rf "$scratch"
-}
-
-# Google publishes TensorFlow Lite's C library for Linux only inside this npm package.
-need_tflite() {
-    [[ -e $deps/lib/libtensorflowlite_c.so ]] && return
-    say "Getting TensorFlow Lite from Google's $tflite_package package"
-    command -v npm >/dev/null || need_packages npm
-    new_scratch
-    (cd "$scratch" && npm pack --silent "${tflite_package%-*}@${tflite_package##*-}" >/dev/null)
-    verify "$scratch/$tflite_package.tgz" "${checksums[tflite]}"
-    tar -xzf "$scratch/$tflite_package.tgz" -C "$scratch" --no-same-owner
-    mkdir -p "$deps/include"
-    cp -r "$scratch/package/cc_deps/include/." "$deps/include/"
-    mv "$scratch/package/cc_deps/linux_$(dpkg --print-architecture)/libtensorflowlite_c.so" \
-        "$deps/lib/"
-    rm -rf "$scratch"
+# Each file in runtimes/ defines need_NAME, and may define need_NAME_for_tests and
+# need_NAME_for_slow_tests. This calls the functions with the given ending.
+each_runtime() {
+    local file function
+    mkdir -p "$deps/lib" "$deps/include"
+    for file in "$root"/scripts/lib/runtimes/*.sh; do
+        # shellcheck source=/dev/null
+        source "$file"
+        function=need_$(basename "$file" .sh)$1
+        if declare -F "$function" >/dev/null; then
+            "$function"
+        fi
+    done
 }
 
 need_runtimes() {
-    [[ ${checksums[onnxruntime-$(uname -m)]:-} ]] ||
+    [[ $(uname -m) =~ ^(x86_64|aarch64)$ ]] ||
         die "There are runtimes only for x86-64 and arm64. For $(uname -m), see docs/building.md."
-    mkdir -p "$deps/lib"
-    need_onnxruntime
-    need_tflite
+    each_runtime ""
 }
 
 # Takes Meson's options. A build folder keeps them, so they are applied only when they change.

@@ -4,27 +4,16 @@
 
 test_packages=(libgmock-dev libgtest-dev libopencv-dnn-dev libyuv-dev locales)
 
-# Microsoft's wheel has no header. conda-forge's build does; without it, one test is skipped.
-want_onnxruntime_header() {
-    local header=onnxruntime_c_api.h
-    [[ -e $deps/include/$header ]] && return
-    command -v micromamba >/dev/null || return 0
-    say "Getting ONNX Runtime's header from conda-forge"
-    new_scratch
-    if micromamba create --quiet --yes --no-deps --channel conda-forge --prefix "$scratch/env" \
-        'onnxruntime-cpp=1.20.1=*cpu' >/dev/null; then
-        cp "$scratch/env/include/onnxruntime/core/session/$header" "$deps/include/"
-        # The test asks whether the header exists, which is no dependency that Ninja sees.
-        rm -f "$build"/tests/unit/vendor_api_test.p/*.o
-    fi
-    rm -rf "$scratch"
+# The tests ask whether a maker's header exists, which is no dependency that Ninja sees.
+headers_changed() {
+    rm -f "$build"/tests/backends/vendor_api_test.p/*.o
 }
 
 # Takes further options for Meson.
 prepare_tests() {
     need_packages "${build_packages[@]}" "${test_packages[@]}"
     need_runtimes
-    want_onnxruntime_header
+    each_runtime _for_tests
     need_python_packages "$root/tests/requirements.txt"
     build_project -Dwerror=true -Dtests=enabled -Dbenchmarks=enabled \
         "-Dvendor_headers=$deps/include" "$@"
@@ -34,6 +23,7 @@ need_slow_suites() {
     local architecture kernel
     architecture=$(dpkg --print-architecture)
     need_packages busybox-static cpio kmod gstreamer1.0-plugins-bad
+    each_runtime _for_slow_tests
     [[ $architecture == amd64 ]] || return 0
 
     need_packages qemu-system-x86 qemu-user-static g++-aarch64-linux-gnu

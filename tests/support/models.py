@@ -4,6 +4,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from support import routes
+
 FLOAT = TensorProto.FLOAT
 
 
@@ -19,6 +21,18 @@ def save_onnx(name, nodes, inputs, outputs, constants, metadata=None):
     helper.set_model_props(model, metadata or {})
     onnx.save(model, name)
     return name
+
+
+def convolution(name="convolution.onnx"):
+    """The conformance suite's model."""
+    nodes = [
+        helper.make_node("Conv", ["image", "weights", "bias"], ["sum"], kernel_shape=[1, 1]),
+        helper.make_node("Relu", ["sum"], ["values"]),
+    ]
+    size = [routes.HEIGHT, routes.WIDTH]
+    ports = [("image", FLOAT, [1, 3, *size])], [("values", FLOAT, [1, 4, *size])]
+    constants = {"weights": routes.WEIGHTS[..., None, None], "bias": routes.BIAS}
+    return save_onnx(name, nodes, *ports, constants)
 
 
 def echo(shape, element_type=FLOAT, name="echo.onnx"):

@@ -4,6 +4,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 #include <nnpipe/backend.h>
 
@@ -27,6 +28,16 @@ public:
 private:
     NnpipeStatus status_;
 };
+
+/* Null if it is not set. */
+inline const char *findOption(const NnpipeOpenParams &params, std::string_view key)
+{
+    for (size_t i = 0; i < params.option_count; i++) {
+        if (key == params.options[i].key)
+            return params.options[i].value;
+    }
+    return nullptr;
+}
 
 inline void checkRank(size_t rank)
 {
@@ -72,7 +83,10 @@ NnpipeStatus guarded(NnpipeError *error, Function &&function) noexcept
     }
 }
 
-/* Session has a constructor from the parameters, describe(info) and run(run). */
+/*
+ * Session has a constructor from the parameters, describe(info) and run(run). It may have a static
+ * probe(probe).
+ */
 template <typename Session>
 const NnpipeBackend *tableFor()
 {
@@ -91,6 +105,12 @@ const NnpipeBackend *tableFor()
             return guarded(error, [&] { static_cast<Session *>(session)->run(*run); });
         },
         [](void *session) { delete static_cast<Session *>(session); },
+        [](const NnpipeProbe *probe, NnpipeError *error) {
+            return guarded(error, [&] {
+                if constexpr (requires { Session::probe(*probe); })
+                    Session::probe(*probe);
+            });
+        },
     };
     return &kTable;
 }

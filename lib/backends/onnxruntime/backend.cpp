@@ -107,6 +107,7 @@ class Session
 public:
     explicit Session(const NnpipeOpenParams &params);
 
+    static void probe(const NnpipeProbe &probe) { probe.report_runtime(probe.host, api().version); }
     void describe(NnpipeSessionInfo &info) const;
     void run(const NnpipeRun &run);
 

@@ -55,6 +55,10 @@ class Session
 public:
     explicit Session(const NnpipeOpenParams &params);
 
+    static void probe(const NnpipeProbe &probe)
+    {
+        probe.report_runtime(probe.host, api().Version());
+    }
     void describe(NnpipeSessionInfo &info) const;
     void run(const NnpipeRun &run);
 

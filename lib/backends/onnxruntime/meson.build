@@ -1,0 +1,1 @@
+backend_modules += {'onnxruntime': {'sources': files('api.cpp', 'backend.cpp')}}

@@ -1,0 +1,1 @@
+backend_modules += {'tflite': {'sources': files('api.cpp', 'backend.cpp')}}

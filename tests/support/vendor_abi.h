@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <tuple>
+#include <type_traits>
+
+#include <gtest/gtest.h>
+
+/* For checking the backends' own declarations against the makers' headers. */
+namespace nnpipe::backend {
+
+/* A type as the calling convention sees it: an enum is its size, and noexcept is dropped. */
+template <typename T>
+struct Abi {
+    using Type =
+        std::conditional_t<std::is_enum_v<T>,
+                           char[sizeof(std::conditional_t<std::is_enum_v<T>, T, char>)], T>;
+};
+
+template <typename T>
+struct Abi<T *> {
+    using Type = typename Abi<T>::Type *;
+};
+
+template <typename Result, typename... Args, bool NoExcept>
+struct Abi<Result(Args...) noexcept(NoExcept)> {
+    using Type = std::tuple<typename Abi<Result>::Type *, typename Abi<Args>::Type *...>;
+};
+
+template <typename Ours, typename Theirs>
+constexpr bool kSameAbi = std::is_same_v<typename Abi<Ours>::Type, typename Abi<Theirs>::Type>;
+
+static_assert(!kSameAbi<int(int32_t), int(int64_t)> && !kSameAbi<void(int *), void(int **)>);
+
+#define EXPECT_SAME_VALUE(ours, theirs) EXPECT_EQ(static_cast<int>(ours), static_cast<int>(theirs))
+
+} // namespace nnpipe::backend
