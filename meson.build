@@ -9,7 +9,8 @@ fs = import('fs')
 cpp = meson.get_compiler('cpp')
 
 plugin_install_dir = get_option('libdir') / 'gstreamer-1.0'
-backend_install_dir = get_option('libdir') / 'nnpipe' / 'backends'
+worker_install_dir = get_option('libdir') / 'nnpipe'
+backend_install_dir = worker_install_dir / 'backends'
 zoo_install_dir = get_option('datadir') / 'nnpipe' / 'zoo'
 
 add_project_arguments(
@@ -68,6 +69,7 @@ opencv_dep = declare_dependency(dependencies: [
 ])
 
 subdir('lib')
+subdir('worker')
 subdir('gst')
 subdir('configs')
 subdir('tools')

@@ -66,9 +66,10 @@ void ElementCore::postWarning(const std::string &text) const
     post(GST_MESSAGE_WARNING, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS, text.c_str());
 }
 
-void ElementCore::postInfo(const std::string &text) const
+void ElementCore::postInfo(const std::string &text, StructurePtr details) const
 {
-    post(GST_MESSAGE_INFO, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS, text.c_str());
+    post(GST_MESSAGE_INFO, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS, text.c_str(),
+         std::move(details));
 }
 
 void ElementCore::installProperties(GObjectClass *objectClass, Section section)
@@ -134,7 +135,8 @@ void ElementCore::fail(const std::exception_ptr &failure) noexcept
 }
 
 /* There is no debug text: the message says everything, and a source line would only hide it. */
-void ElementCore::post(GstMessageType type, GQuark domain, int code, const char *text) const
+void ElementCore::post(GstMessageType type, GQuark domain, int code, const char *text,
+                       StructurePtr details) const
 {
     const StringPtr valid(g_utf8_make_valid(text, -1));
     const Handle<GError, g_error_free> error(g_error_new_literal(domain, code, valid.get()));
@@ -147,7 +149,8 @@ void ElementCore::post(GstMessageType type, GQuark domain, int code, const char 
         element_, type == GST_MESSAGE_ERROR ? gst_message_new_error(source, error.get(), nullptr)
                   : type == GST_MESSAGE_WARNING
                       ? gst_message_new_warning(source, error.get(), nullptr)
-                      : gst_message_new_info(source, error.get(), valid.get()));
+                      : gst_message_new_info_with_details(source, error.get(), valid.get(),
+                                                          details.release()));
 }
 
 void addPadTemplates(GstElementClass *elementClass, const char *sinkCaps, const char *sourceCaps)

@@ -6,6 +6,7 @@
 
 #include <gst/gst.h>
 
+#include "handles.h"
 #include "meter.h"
 #include "properties.h"
 
@@ -72,7 +73,7 @@ protected:
     void recordFrame(Clock::duration work, Clock::duration delay);
 
     void postWarning(const std::string &text) const;
-    void postInfo(const std::string &text) const;
+    void postInfo(const std::string &text, StructurePtr details = nullptr) const;
 
     /* Called on any thread. */
     virtual void addStats(GstStructure *stats) const = 0;
@@ -85,7 +86,8 @@ private:
     void setProperty(guint id, const GValue *value) noexcept;
     void getProperty(guint id, GValue *value, GParamSpec *spec) noexcept;
     void fail(const std::exception_ptr &failure) noexcept;
-    void post(GstMessageType type, GQuark domain, int code, const char *text) const;
+    void post(GstMessageType type, GQuark domain, int code, const char *text,
+              StructurePtr details = nullptr) const;
 
     GstElement *element_;
     Properties properties_;

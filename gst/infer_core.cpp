@@ -28,6 +28,27 @@ bool isLateReport(GstEvent *event)
     return type != GST_QOS_TYPE_THROTTLE && lateness > 0;
 }
 
+/* Counts that the runtime will not tell are -1. */
+void addRuntime(GstStructure *structure, const Model &model)
+{
+    const SessionInfo &info = model.session().info();
+    const auto setText = [&](const char *name, const std::string &text) {
+        gst_structure_set(structure, name, G_TYPE_STRING,
+                          StringPtr(g_utf8_make_valid(text.c_str(), -1)).get(), nullptr);
+    };
+    setText("backend", info.backend);
+    setText("version", info.runtimeVersion);
+    setText("delegate", info.delegate);
+    setText("device", info.device);
+    setText("offload", info.offload.share() ? info.offload.describe() : "unknown");
+    setText("cache", info.cache);
+    gst_structure_set(structure, "threads", G_TYPE_UINT, info.threads, "nodes", G_TYPE_INT,
+                      info.offload.nodes, "offloaded-nodes", G_TYPE_INT,
+                      info.offload.offloadedNodes, "subgraphs", G_TYPE_INT, info.offload.subgraphs,
+                      "fell-back", G_TYPE_BOOLEAN, static_cast<gboolean>(model.fellBack()),
+                      nullptr);
+}
+
 } // namespace
 
 bool InferCore::validate()
@@ -43,8 +64,8 @@ bool InferCore::validate()
 bool InferCore::load()
 {
     beginRun();
-    live_ = late_ = false;
-    dropped_ = 0;
+    late_ = false;
+    dropped_ = failedFrames_ = 0;
 
     const Description given = properties().resolve(name());
     if (!given.model)
@@ -53,12 +74,11 @@ bool InferCore::load()
                     "or a name from 'nnpipe models'.",
                     name());
     auto loaded = Model::load(given, installation());
-    const SessionInfo &info = loaded->session().info();
-    GST_INFO_OBJECT(element(), "%s runs on %s %s, delegate %s, %u threads", loaded->file().c_str(),
-                    info.backend.c_str(), info.runtimeVersion.c_str(), info.delegate.c_str(),
-                    info.threads);
     for (const std::string &warning : loaded->warnings())
         postWarning(warning);
+    StructurePtr details(gst_structure_new_empty("nnpipe-runtime"));
+    addRuntime(details.get(), *loaded);
+    postInfo(loaded->describeRuntime(), std::move(details));
 
     queue_.start();
     const std::lock_guard lock(mutex_);
@@ -99,7 +119,7 @@ GstFlowReturn InferCore::chain(BufferPtr frame)
      * A camera that is faster than the model would fill its own queue, and the sink would then
      * drop every frame as late. Once a sink complains, the newest frame replaces the waiting one.
      */
-    if (live_ && late_ && queue_.dropWaitingFrame())
+    if (queue_.isLive() && late_ && queue_.dropWaitingFrame())
         dropped_++;
 
     std::unique_lock lock(mutex_);
@@ -184,7 +204,7 @@ bool InferCore::sourceQuery(GstQuery *query)
     if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) {
         gboolean live = FALSE;
         gst_query_parse_latency(query, &live, nullptr, nullptr);
-        live_ = live;
+        queue_.setLive(live);
         addLatency(query, InferenceQueue::kMostFrames * frameDuration_);
     }
     return true;
@@ -296,8 +316,13 @@ GstFlowReturn InferCore::deliverFrame(InferenceQueue::Item &item)
     InferenceQueue::Job &job = *item.job;
     if (job.failure)
         std::rethrow_exception(job.failure);
-    /* Time spent waiting for downstream is left out, or a sink's own wait would feed back. */
-    recordFrame(job.ended - job.began, job.ended - job.queued);
+    if (!job.warning.empty())
+        postWarning("The worker is replaced, and frames have no result until then. " + job.warning);
+    if (job.inference->failed)
+        failedFrames_++;
+    else
+        /* Time spent waiting for downstream is left out, or a sink's own wait would feed back. */
+        recordFrame(job.ended - job.began, job.ended - job.queued);
 
     BufferPtr frame = makeWritable(std::move(item.frame));
     InferenceMeta::set(frame.get(),
@@ -320,16 +345,16 @@ void InferCore::deliverEvent(EventPtr event)
 
 void InferCore::addStats(GstStructure *stats) const
 {
-    gst_structure_set(stats, "dropped", G_TYPE_UINT64, dropped_.load(), nullptr);
+    gst_structure_set(stats, "dropped", G_TYPE_UINT64, dropped_.load(), "failed", G_TYPE_UINT64,
+                      failedFrames_.load(), nullptr);
     const std::shared_ptr<const Model> loaded = model();
     if (!loaded)
         return;
-    const SessionInfo &info = loaded->session().info();
-    gst_structure_set(stats, "backend", G_TYPE_STRING, info.backend.c_str(), "version",
-                      G_TYPE_STRING, info.runtimeVersion.c_str(), "delegate", G_TYPE_STRING,
-                      info.delegate.c_str(), "threads", G_TYPE_UINT, info.threads,
-                      "tensor-allocations", G_TYPE_UINT64, loaded->session().allocations(),
-                      nullptr);
+    addRuntime(stats, *loaded);
+    const SessionCounters counters = loaded->session().counters();
+    gst_structure_set(stats, "tensor-allocations", G_TYPE_UINT64, counters.allocations,
+                      "tensor-copies", G_TYPE_UINT64, counters.copies, "restarts", G_TYPE_UINT64,
+                      counters.restarts, "worker-pid", G_TYPE_INT, counters.worker, nullptr);
 }
 
 } // namespace nnpipe

@@ -63,10 +63,10 @@ private:
     /* It outlives a run, since queries reach a pad even when that is not active. */
     InferenceQueue queue_;
 
-    std::atomic<bool> live_ = false;
     /* Whether a sink has said that frames reach it too late. */
     std::atomic<bool> late_ = false;
     std::atomic<uint64_t> dropped_ = 0;
+    std::atomic<uint64_t> failedFrames_ = 0;
     std::atomic<GstClockTime> frameDuration_ = 0;
 
     /* Guards the members below it. No other lock is taken, and nothing is called, under it. */

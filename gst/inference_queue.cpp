@@ -16,8 +16,8 @@ constexpr size_t kMostItems = 64;
 void InferenceQueue::start()
 {
     stop();
-    stopping_ = false;
-    worker_ = std::thread(&InferenceQueue::work, this);
+    live_ = false;
+    worker_ = std::jthread([this](const std::stop_token &stop) { work(stop); });
 }
 
 void InferenceQueue::stop()
@@ -26,7 +26,7 @@ void InferenceQueue::stop()
         return;
     {
         const std::lock_guard lock(mutex_);
-        stopping_ = true;
+        worker_.request_stop();
     }
     changed_.notify_all();
     worker_.join();
@@ -110,14 +110,14 @@ void InferenceQueue::setFlushing(bool flushing)
     changed_.notify_all();
 }
 
-void InferenceQueue::work() noexcept
+void InferenceQueue::work(const std::stop_token &stop) noexcept
 {
     pthread_setname_np(pthread_self(), "nninfer:model");
 
     std::unique_lock lock(mutex_);
     for (;;) {
-        changed_.wait(lock, [&] { return stopping_ || findWaiting() != items_.end(); });
-        if (stopping_)
+        changed_.wait(lock, [&] { return stop.stop_requested() || findWaiting() != items_.end(); });
+        if (stop.stop_requested())
             return;
         const std::shared_ptr<Job> job = findWaiting()->job;
         job->state = Job::State::Running;
@@ -125,7 +125,7 @@ void InferenceQueue::work() noexcept
 
         job->began = Clock::now();
         try {
-            job->inference = std::make_shared<const Inference>(job->inference->run());
+            run(*job, stop);
         } catch (...) {
             job->failure = std::current_exception();
         }
@@ -134,6 +134,16 @@ void InferenceQueue::work() noexcept
         lock.lock();
         job->state = Job::State::Done;
         changed_.notify_all();
+    }
+}
+
+void InferenceQueue::run(Job &job, const std::stop_token &stop) const
+{
+    try {
+        job.inference = std::make_shared<const Inference>(job.inference->run({stop, !live_}));
+    } catch (const LostInference &lost) {
+        job.inference = std::make_shared<const Inference>(job.inference->asFailed());
+        job.warning = lost.isNews() ? lost.what() : "";
     }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <exception>
@@ -29,6 +30,8 @@ public:
         /* The request, which the result replaces. */
         std::shared_ptr<const Inference> inference;
         std::exception_ptr failure;
+        /* Why the worker failed, if the user has yet to be told. */
+        std::string warning;
         State state = State::Waiting;
         Clock::time_point queued;
         Clock::time_point began;
@@ -48,8 +51,12 @@ public:
 
     /* Starts the thread. The queue is flushing until it is told otherwise. */
     void start();
-    /* Waits for a running inference, which cannot be cancelled. */
+    /* Abandons an inference that runs in a worker, and waits for one that runs in this process. */
     void stop();
+
+    /* Frames of a live source do not wait for a failed worker's successor. */
+    void setLive(bool live) { live_ = live; }
+    bool isLive() const { return live_; }
 
     /* These wait for room. They return false when flushing. */
     bool pushFrame(BufferPtr frame, std::shared_ptr<const Inference> request, uint64_t segment);
@@ -70,7 +77,8 @@ public:
     void setFlushing(bool flushing);
 
 private:
-    void work() noexcept;
+    void work(const std::stop_token &stop) noexcept;
+    void run(Job &job, const std::stop_token &stop) const;
     size_t frameCount() const;
     std::deque<Item>::iterator findWaiting();
 
@@ -80,9 +88,9 @@ private:
     std::deque<Item> items_;
     bool delivering_ = false;
     bool flushing_ = true;
-    bool stopping_ = false;
 
-    std::thread worker_;
+    std::atomic<bool> live_ = false;
+    std::jthread worker_;
 };
 
 } // namespace nnpipe

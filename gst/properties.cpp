@@ -47,11 +47,11 @@ GParamSpec *specOf(const Key &key)
                                  (key.live ? GST_PARAM_MUTABLE_PLAYING : GST_PARAM_MUTABLE_READY));
     switch (key.type) {
     case Key::Type::Choice:
-        return g_param_spec_enum(key.name, key.name, key.help, registerChoices(key), kNotSet,
-                                 flags);
+        return g_param_spec_enum(key.name, key.name, key.help, registerChoices(key),
+                                 static_cast<int>(key.unset), flags);
     case Key::Type::Integer:
         return g_param_spec_int(key.name, key.name, key.help, kNotSet, static_cast<int>(key.most),
-                                kNotSet, flags);
+                                static_cast<int>(key.unset), flags);
     case Key::Type::Number:
         return g_param_spec_double(key.name, key.name, key.help, std::min(key.least, key.unset),
                                    key.most, key.unset, flags);

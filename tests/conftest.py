@@ -63,3 +63,4 @@ def data():
 def private_folders(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("NNPIPE_MODEL_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("NNPIPE_COMPILED_CACHE", str(tmp_path / "compiled"))

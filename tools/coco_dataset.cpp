@@ -174,7 +174,7 @@ private:
         for (const auto &[numbering, count] :
              {std::pair("order", std::ssize(names_)), std::pair("id", lastId + 1),
               std::pair("id-1", lastId)}) {
-            const std::string tried = numbering;
+            std::string tried = numbering;
             const auto contradicts = [&](const auto &label) {
                 return hasCategory(label) &&
                        categoryOf(label.first, "name") != categoryOf(label.first, tried);

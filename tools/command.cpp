@@ -12,6 +12,7 @@
 #include "core/error.h"
 #include "core/handle.h"
 #include "core/text.h"
+#include "model/model.h"
 
 namespace nnpipe {
 
@@ -27,12 +28,32 @@ std::pair<std::string, std::string> splitSetting(const std::string &setting)
         throw Error(Fault::Settings, "--set {}: there is no such key. {}", name,
                     suggestChoices(name, names));
     }
-    if (equals == std::string::npos || key->type == Key::Type::Map)
-        throw Error(Fault::Settings, "--set {0}: {1}", name,
-                    key->type == Key::Type::Map
-                        ? "this takes a mapping. Put it in the model's description."
-                        : "there is no value. Write KEY=VALUE.");
+    if (equals == std::string::npos)
+        throw Error(Fault::Settings, "--set {}: there is no value. Write KEY=VALUE.", name);
     return {key->name, setting.substr(equals + 1)};
+}
+
+Value valueOf(const Key &key, const std::string &text)
+{
+    Value value{.text = text, .origin = std::string("--set ") + key.name};
+    if (key.type != Key::Type::Map)
+        return value;
+    value.kind = Value::Kind::Map;
+    std::string name;
+    for (const std::string &piece : split(text, ',')) {
+        const size_t equals = piece.find('=');
+        if (equals == std::string::npos && name.empty())
+            throw Error(Fault::Settings, "{}: found '{}', but wanted NAME=VALUE,NAME=VALUE.",
+                        value.origin, text);
+        /* A piece with no name goes on with the last value, as in backends=GpuAcc,CpuAcc. */
+        if (equals == std::string::npos) {
+            value.entries[name] += "," + piece;
+        } else {
+            name = piece.substr(0, equals);
+            value.entries[name] = piece.substr(equals + 1);
+        }
+    }
+    return value;
 }
 
 Description describeGiven(const std::string &model, const std::vector<std::string> &settings)
@@ -40,9 +61,27 @@ Description describeGiven(const std::string &model, const std::vector<std::strin
     Description given{{{model}, "the command line"}};
     for (const std::string &setting : settings) {
         const auto [name, text] = splitSetting(setting);
-        findKey(name)->assign(given, {.text = text, .origin = "--set " + name});
+        const Key &key = *findKey(name);
+        key.assign(given, valueOf(key, text));
     }
     return given;
+}
+
+Json runtimeOf(const Model &model)
+{
+    const SessionInfo &info = model.session().info();
+    const auto count = [](int32_t number) { return number < 0 ? Json() : Json(number); };
+    return {{"backend", info.backend},
+            {"version", info.runtimeVersion},
+            {"delegate", info.delegate},
+            {"device", info.device},
+            {"threads", info.threads},
+            {"nodes", count(info.offload.nodes)},
+            {"offloaded_nodes", count(info.offload.offloadedNodes)},
+            {"subgraphs", count(info.offload.subgraphs)},
+            {"cache", info.cache},
+            {"fell_back", model.fellBack()},
+            {"summary", info.describe()}};
 }
 
 std::string dumpJson(const Json &json, int indent)

@@ -5,10 +5,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/description.h"
+#include "config/keys.h"
 
 /* What the subcommands share. */
 namespace nnpipe {
+
+class Model;
 
 using Json = nlohmann::ordered_json;
 
@@ -17,6 +19,12 @@ Description describeGiven(const std::string &model, const std::vector<std::strin
 
 /* Splits KEY=VALUE, and spells the key as its property is spelt. */
 std::pair<std::string, std::string> splitSetting(const std::string &setting);
+
+/* The text of a --set as the key's value. A mapping is NAME=VALUE,NAME=VALUE. */
+Value valueOf(const Key &key, const std::string &text);
+
+/* The backend that runs the model, and its offload. Counts that are unknown are null. */
+Json runtimeOf(const Model &model);
 
 /* A model's text may be in any encoding, so bytes that are not UTF-8 are replaced. */
 std::string dumpJson(const Json &json, int indent = 2);

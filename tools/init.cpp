@@ -62,8 +62,10 @@ Json rank(const Trial &trial, const std::vector<Picture> &pictures, Description 
     return report;
 }
 
-void annotate(const Trial &trial, Picture picture, const Path &path, Json &report)
+void annotate(const Trial &trial, const Picture &original, const Path &path, Json &report)
 {
+    /* Its pixels are drawn on. */
+    Picture picture{original.size, original.rgb};
     const Results results =
         trial.decode(trial.prepare(picture).run(),
                      [&](const std::string &text) { report["warnings"].push_back(text); });

@@ -86,6 +86,7 @@ void addLoaded(const Description &given, Json &report)
     const std::shared_ptr<const Model> model = Model::load(given, installation());
     const Notify warn = [&](const std::string &text) { report["warnings"].push_back(text); };
     std::for_each(model->warnings().begin(), model->warnings().end(), warn);
+    report["runtime"] = runtimeOf(*model);
     report["inputs"] = tensorsOf(model->ports().inputs, model->embedded().hints);
     report["outputs"] = tensorsOf(model->ports().outputs, model->embedded().hints);
 
@@ -200,6 +201,8 @@ void printReport(const Json &report)
     if (report.contains("nodes"))
         printNodes(report["nodes"]);
 
+    if (report.contains("runtime"))
+        fmt::print("\nRuntime\n  {}\n", printable(report["runtime"]["summary"]));
     if (report.contains("candidates"))
         fmt::print("\nFamilies that fit, with the weight of the evidence\n");
     for (const Json &candidate : report.value("candidates", Json::array()))

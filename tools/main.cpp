@@ -45,10 +45,28 @@ CLI::App *addWithModel(CLI::App &app, const char *name, const char *summary, Mod
     return command;
 }
 
+/* Short for --set backend=NAME, and so on. */
+void addRuntimeOptions(CLI::App &command, ModelOptions &options)
+{
+    const auto add = [&](const std::string &key, const char *help) {
+        command.add_option_function<std::string>(
+            "--" + key,
+            [&options, key](const std::string &text) {
+                options.settings.push_back(key + "=" + text);
+            },
+            help);
+    };
+    add("backend", "The runtime, as in nninfer's property");
+    add("delegate", "What the runtime hands the graph to");
+    add("options", "For the backend and its delegate, as NAME=VALUE,NAME=VALUE");
+    add("threads", "Threads for one inference");
+}
+
 CLI::App *addInspect(CLI::App &app, InspectOptions &options)
 {
     CLI::App *command = addWithModel(
         app, "inspect", "Show a model's tensors, operators, metadata and settings", options);
+    addRuntimeOptions(*command, options);
     command->add_flag("--nodes", options.nodes, "Also list each node with its attributes");
     return command;
 }
@@ -75,6 +93,7 @@ CLI::App *addEval(CLI::App &app, EvalOptions &options)
         ->add_option("dataset", options.dataset,
                      "A COCO file or its folder, a folder for each class, or a folder with masks")
         ->required();
+    addRuntimeOptions(*command, options);
     command->add_option("--images", options.images, "The pictures' folder, if it is elsewhere");
     command->add_option("--masks", options.masks,
                         "The masks' folder, if its name does not show it");

@@ -18,7 +18,14 @@ namespace {
 void setProperty(GstElement *element, const Key &key, const std::string &text)
 {
     Description parsed;
-    key.assign(parsed, {.text = text, .origin = key.name});
+    key.assign(parsed, valueOf(key, text));
+    if (key.type == Key::Type::Map) {
+        const StructurePtr options(gst_structure_new_empty("options"));
+        for (const auto &[name, value] : *parsed.inference.options)
+            gst_structure_set(options.get(), name.c_str(), G_TYPE_STRING, value.c_str(), nullptr);
+        g_object_set(element, key.name, options.get(), nullptr);
+        return;
+    }
     const Setting<std::string> usual = key.show(parsed);
     if (usual)
         gst_util_set_object_arg(G_OBJECT(element), key.name,
@@ -39,6 +46,8 @@ PicturePipeline::PicturePipeline(const std::string &model, const std::vector<std
     g_object_set(source_, "format", GST_FORMAT_TIME, nullptr);
     g_object_set(sink_, "sync", FALSE, "enable-last-sample", FALSE, nullptr);
     setProperty(trio[1], *findKey("model"), model);
+    /* A picture with no result would lower the score in silence. */
+    setProperty(trio[1], *findKey("max-restarts"), "0");
     setProperty(trio[2], *findKey("draw"), "false");
     for (const std::string &setting : settings) {
         const auto [name, text] = splitSetting(setting);

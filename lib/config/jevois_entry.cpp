@@ -18,11 +18,11 @@ constexpr const char *kShareFolder = "/jevoispro/share";
 bool changesNoResult(const std::string &key)
 {
     static const std::set<std::string> kKeys = {
-        "comment",  "url",        "nettype",     "processing",  "extramodel", "library",
-        "backend",  "target",     "turbo",       "verifygraph", "ovxver",     "tpunum",
-        "spunum",   "dequant",    "segtype",     "config",      "masksmooth", "detecttypeobb",
-        "posetype", "detecttype", "nmsperclass", "sigmoid",     "classes",    "skeleton",
-        "dthresh",  "jthresh"};
+        "comment",    "url",           "nettype",  "processing", "extramodel",
+        "library",    "backend",       "target",   "turbo",      "verifygraph",
+        "ovxver",     "tpunum",        "spunum",   "dequant",    "segtype",
+        "masksmooth", "detecttypeobb", "posetype", "detecttype", "nmsperclass",
+        "sigmoid",    "classes",       "skeleton", "dthresh",    "jthresh"};
     return kKeys.contains(key);
 }
 
@@ -41,6 +41,9 @@ public:
         copy("output-tensors", "outtensors");
         copy("extra-inputs", "extraintensors");
         copy("output-transform", "outtransform");
+        if (const Value config = take("config", ""); !config.asText().empty())
+            description_.inference.options = {{{"config", locate(config.text).string()}},
+                                              config.origin};
         takePreprocessing();
         takePostprocessing();
         takeLabels();

@@ -38,6 +38,26 @@ std::string readName(const Value &value)
     return canonicalSpelling(value.asText());
 }
 
+/* A library's path starts from the file that names it. */
+std::string readDelegate(const Value &value)
+{
+    const std::string &text = value.asText();
+    const Path beside = resolvePath(text, value.base);
+    if (text.find('/') != std::string::npos || (mentions(text, {".so"}) && isFile(beside)))
+        return std::filesystem::absolute(beside);
+    return toLower(text) == "none" ? "none" : text;
+}
+
+Options readOptions(const Value &value)
+{
+    Options options = value.asOptions();
+    for (auto &[key, text] : options) {
+        if ((key == "config" || key == "artifacts_folder") && !text.empty())
+            text = std::filesystem::absolute(resolvePath(text, value.base));
+    }
+    return options;
+}
+
 std::string readDestination(const Value &value)
 {
     if (value.asText().find("://") != std::string::npos)
@@ -79,6 +99,12 @@ Key aliased(const char *alias, Key key)
 Key topLevel(Key key)
 {
     key.topLevel = true;
+    return key;
+}
+
+Key unsetAs(double value, Key key)
+{
+    key.unset = value;
     return key;
 }
 
@@ -127,6 +153,43 @@ void addPreprocessKeys(std::vector<Key> &keys)
     };
 }
 
+void addRuntimeKeys(const SectionBuilder<InferenceSettings> &section)
+{
+    using S = InferenceSettings;
+    constexpr double kDay = 86400;
+    section.add(&S::backend,
+                text("backend", "The runtime, such as onnxruntime, tflite, openvino or opencv; if "
+                                "not set, the first that loads the model"),
+                readName);
+    section.add(&S::delegate,
+                text("delegate", "What the runtime hands the graph to: none, a name such as cuda, "
+                                 "tidl or vx, a device, or a library's path"),
+                readDelegate);
+    section.add(&S::options, {"options", "Options for the backend and its delegate", Type::Map},
+                readOptions);
+    section.add(&S::threads, ranged("threads", Type::Integer, 1, 256,
+                                    "Threads for one inference; if not set, chosen by backend "
+                                    "and cores"));
+    section.add(&S::isolation, unsetAs(0, choice("isolation", {"process", "none"},
+                                                 "Whether the runtime has a process of its own, "
+                                                 "which it cannot crash the application from")));
+    section.add(&S::fallback,
+                {"fallback", "Run on the CPU, with a warning, if the delegate fails", Type::Flag});
+    section.add(&S::minOffload,
+                unsetAs(0, ranged("min-offload", Type::Number, 0, 1,
+                                  "Least share of the graph's nodes that the delegate must take")));
+    section.add(&S::loadTimeout, ranged("load-timeout", Type::Number, 0.01, kDay,
+                                        "Seconds after which loading counts as hung; if not set, "
+                                        "300, or 30 with the processor idle"));
+    section.add(&S::runTimeout, ranged("run-timeout", Type::Number, 0.01, kDay,
+                                       "Seconds after which an inference counts as hung; if not "
+                                       "set, ten times the last one, and at least 5"));
+    section.add(&S::maxRestarts, unsetAs(kDefaultMaxRestarts,
+                                         ranged("max-restarts", Type::Integer, 0, 1000000,
+                                                "How often a failed worker is replaced; 100 good "
+                                                "inferences in a row start the count again")));
+}
+
 void addInferenceKeys(std::vector<Key> &keys)
 {
     Key model = topLevel(text("model", "A model file, a description, a folder with a model.yaml, "
@@ -144,16 +207,7 @@ void addInferenceKeys(std::vector<Key> &keys)
 
     using S = InferenceSettings;
     const SectionBuilder<S> section{keys, Section::Inference, &Description::inference};
-    section.add(&S::backend,
-                text("backend", "The runtime, such as onnxruntime or tflite; if not set, the one "
-                                "for the model's file"),
-                readName);
-    section.add(&S::delegate, text("delegate", "What the runtime hands the graph to: none, or "
-                                               "xnnpack, which is tflite's default"));
-    section.add(&S::options, {"options", "Options for the backend", Type::Map});
-    section.add(&S::threads, ranged("threads", Type::Integer, 1, 256,
-                                    "Threads for one inference; if not set, chosen by backend "
-                                    "and cores"));
+    addRuntimeKeys(section);
     section.add(
         &S::inputTensors,
         aliased("intensors",
@@ -288,9 +342,8 @@ void addOutputKeys(const SectionBuilder<PostprocessSettings> &section)
     section.add(&S::draw, live(choice("draw", {"false", "true"},
                                       "Draw the results on the frame; auto draws if this is the "
                                       "last nnpostproc")));
-    Key opacity = live(ranged("opacity", Type::Number, 0, 1, "Opacity of masks"));
-    opacity.unset = kDefaultOpacity;
-    section.add(&S::opacity, opacity);
+    section.add(&S::opacity, live(unsetAs(kDefaultOpacity, ranged("opacity", Type::Number, 0, 1,
+                                                                  "Opacity of masks"))));
     section.add(&S::results,
                 text("results", "A file for one JSON line per frame, started afresh; - is "
                                 "standard output"),

@@ -26,7 +26,7 @@ struct Key {
     double most = 0;
     /* How many numbers a list must have, or 0. */
     size_t count = 0;
-    /* What a numeric property reads as while it is not set. */
+    /* What a number or a choice reads as while its property is not set. */
     double unset = -1;
 
     Section section = Section::Preprocess;

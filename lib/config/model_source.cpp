@@ -1,5 +1,7 @@
 #include "config/model_source.h"
 
+#include <set>
+
 #include "config/description_file.h"
 #include "config/jevois_entry.h"
 #include "config/yaml_file.h"
@@ -36,6 +38,22 @@ std::optional<ModelSource> fromJevois(const ModelReference &reference)
     return source;
 }
 
+/* A folder with TVM's parameters stands for the library in it. Anything else stands for itself. */
+Path fileOfBundle(const Path &path)
+{
+    std::set<Path> libraries;
+    bool hasParameters = false;
+    std::error_code failed;
+    for (const auto &entry : std::filesystem::directory_iterator(path, failed)) {
+        /* TI adds the machine, as in deploy_lib.so.evm. */
+        const std::string name = entry.path().filename().string() + ".";
+        hasParameters = hasParameters || mentions(name, {".params."});
+        if (mentions(name, {".so."}) && !name.starts_with("libdlr."))
+            libraries.insert(entry.path());
+    }
+    return hasParameters && !libraries.empty() ? *libraries.begin() : path;
+}
+
 ModelSource fromDescription(const Path &path, const std::optional<Path> &base = std::nullopt)
 {
     Description description = readDescription(path, base);
@@ -47,7 +65,7 @@ ModelSource fromDescription(const Path &path, const std::optional<Path> &base = 
         entry->description = layered(std::move(description), entry->description);
         return *entry;
     }
-    const Path file = resolvePath(description.model->text, description.model->base);
+    const Path file = fileOfBundle(resolvePath(description.model->text, description.model->base));
     if (!isFile(file))
         throw Error(Fault::NotFound,
                     "{}: the model file {} does not exist. Give its path from the description's "
@@ -58,12 +76,16 @@ ModelSource fromDescription(const Path &path, const std::optional<Path> &base = 
 
 ModelSource fromFolder(const Path &folder)
 {
-    if (!isFile(folder / "model.yaml"))
+    if (isFile(folder / "model.yaml"))
+        return fromDescription(folder / "model.yaml");
+    const Path file = fileOfBundle(folder);
+    if (file == folder)
         throw Error(Fault::NotFound,
-                    "{}: found a directory with no model.yaml in it. Name the model file or its "
+                    "{}: found a directory with no model.yaml or TVM bundle in it. Name the model "
+                    "file or its "
                     "description.",
                     folder.string());
-    return fromDescription(folder / "model.yaml");
+    return {std::filesystem::canonical(folder).filename(), file, {}};
 }
 
 ModelSource fromBareFile(const Path &file)

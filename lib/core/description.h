@@ -38,6 +38,7 @@ enum class Activation { None, Sigmoid, Softmax };
 enum class BoxFormat { Xyxy, Yxyx, Xywh, Cxcywh, Cycxhw };
 enum class BoxUnits { Pixels, Normalized };
 enum class Suppression { PerClass, AnyClass, None };
+enum class Isolation { Process, None };
 enum class Draw { Never, Always };
 
 /* What a detector's numbers for a box are relative to. docs/heads.md has the formulas. */
@@ -120,11 +121,20 @@ struct PreprocessSettings {
     Setting<PerChannel> scale;
 };
 
+constexpr int kDefaultMaxRestarts = 5;
+
 struct InferenceSettings {
     Setting<std::string> backend;
     Setting<std::string> delegate;
     Setting<Options> options;
     Setting<int> threads;
+    Setting<Isolation> isolation;
+    Setting<bool> fallback;
+    Setting<float> minOffload;
+    /* In seconds. */
+    Setting<float> loadTimeout;
+    Setting<float> runTimeout;
+    Setting<int> maxRestarts;
     Setting<std::vector<TensorSpec>> inputTensors;
     Setting<std::vector<TensorSpec>> outputTensors;
     Setting<std::vector<ExtraInput>> extraInputs;

@@ -35,6 +35,10 @@ Installation Installation::around(const Path &directory, const Path &installedAs
     }
     installation.backendDirectories.push_back(find(NNPIPE_BACKEND_DIR, "lib/backends"));
 
+    installation.worker = environment("NNPIPE_WORKER");
+    if (installation.worker.empty())
+        installation.worker = find(NNPIPE_WORKER_DIR, "worker") / "nnpipe-worker";
+
     installation.zooDirectory = environment("NNPIPE_ZOO");
     if (installation.zooDirectory.empty())
         installation.zooDirectory = find(NNPIPE_ZOO_DIR, "configs/zoo");
@@ -42,6 +46,12 @@ Installation Installation::around(const Path &directory, const Path &installedAs
     installation.modelCache = environment("NNPIPE_MODEL_CACHE");
     if (installation.modelCache.empty())
         installation.modelCache = Path(g_get_user_cache_dir()) / "nnpipe" / "models";
+
+    installation.compiledCache = environment("NNPIPE_COMPILED_CACHE");
+    if (installation.compiledCache.empty())
+        installation.compiledCache = Path(g_get_user_cache_dir()) / "nnpipe" / "compiled";
+    else if (installation.compiledCache == "none")
+        installation.compiledCache.clear();
     return installation;
 }
 

@@ -11,6 +11,9 @@ struct Installation {
     std::vector<Path> backendDirectories;
     Path zooDirectory;
     Path modelCache;
+    /* For what runtimes compile. Empty if the user wants none. */
+    Path compiledCache;
+    Path worker;
 
     /* `directory` holds the running binary, and `installedAs` is that folder below the prefix. */
     static Installation around(const Path &directory, const Path &installedAs);

@@ -90,6 +90,9 @@ struct Embedding {
     std::vector<float> values;
 };
 
+/* Failed means that a model gave nothing for this frame. Other models' results still count. */
+enum class Status { Inferred, Failed };
+
 /*
  * What the models so far found in one frame, in that frame's pixels and best first. A list is
  * absent when no model of its kind ran.
@@ -103,6 +106,7 @@ struct Results {
     std::vector<std::shared_ptr<const DepthMap>> depthMaps;
     std::vector<Embedding> embeddings;
     std::vector<RawOutput> tensors;
+    Status status = Status::Inferred;
 
     /* The same results in a frame of another size, in which the old frame lies at `place`. */
     Results movedTo(Size newFrame, const Box &place) const;

@@ -17,9 +17,9 @@ constexpr size_t kMostIdleBlocks = 8;
 } // namespace
 
 Storage::Storage(size_t size)
-    : data_(static_cast<uint8_t *>(
+    : owned_(static_cast<uint8_t *>(
           std::aligned_alloc(kAlignment, (size / kAlignment + 1) * kAlignment))),
-      size_(size)
+      data_(owned_.get()), size_(size)
 {
     if (!data_)
         throw std::bad_alloc();
@@ -32,7 +32,13 @@ struct StoragePool::Shelf {
     std::atomic<uint64_t> allocations = 0;
 };
 
-StoragePool::StoragePool() : shelf_(std::make_shared<Shelf>())
+StoragePool::StoragePool()
+    : StoragePool([](size_t size) { return std::make_unique<Storage>(size); })
+{
+}
+
+StoragePool::StoragePool(Factory factory)
+    : factory_(std::move(factory)), shelf_(std::make_shared<Shelf>())
 {
     shelf_->idle.reserve(kMostIdleBlocks);
 }
@@ -48,7 +54,7 @@ std::shared_ptr<Storage> StoragePool::acquire(size_t size)
         }
     }
     if (!block || block->size() < size) {
-        block = std::make_unique<Storage>(size);
+        block = factory_(size);
         shelf_->allocations++;
     }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <functional>
 #include <memory>
 
 #include "core/handle.h"
@@ -14,8 +15,10 @@ class Storage
 {
 public:
     explicit Storage(size_t size);
+    Storage(Storage &&) = default;
+    virtual ~Storage() = default;
 
-    uint8_t *data() const { return data_.get(); }
+    uint8_t *data() const { return data_; }
     size_t size() const { return size_; }
 
     /*
@@ -25,8 +28,13 @@ public:
     uint64_t stamp() const { return stamp_; }
     void setStamp(uint64_t stamp) { stamp_ = stamp; }
 
+protected:
+    /* For memory that the derived class owns. */
+    Storage(uint8_t *data, size_t size) : data_(data), size_(size) {}
+
 private:
-    Handle<uint8_t, std::free> data_;
+    Handle<uint8_t, std::free> owned_;
+    uint8_t *data_;
     size_t size_;
     uint64_t stamp_ = 0;
 };
@@ -35,7 +43,11 @@ private:
 class StoragePool
 {
 public:
+    using Factory = std::function<std::unique_ptr<Storage>(size_t size)>;
+
+    /* Its blocks are on the heap, unless a factory makes them. */
     StoragePool();
+    explicit StoragePool(Factory factory);
 
     /* A block of at least `size` bytes, which returns to the pool with its last reference. */
     std::shared_ptr<Storage> acquire(size_t size);
@@ -44,6 +56,7 @@ public:
 
 private:
     struct Shelf;
+    Factory factory_;
     std::shared_ptr<Shelf> shelf_;
 };
 

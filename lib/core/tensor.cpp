@@ -22,8 +22,9 @@ void forEachElement(const TensorInfo &info, Function &&function)
     size_t run = each.empty() ? info.elements() : 1;
     for (size_t axis = info.channels.axis + 1; !each.empty() && axis < info.shape.size(); axis++)
         run *= static_cast<size_t>(info.shape[axis]);
-    for (size_t first = 0; first < info.elements(); first += run) {
-        const Quantization own = each.empty() ? info.quantization : each[first / run % each.size()];
+    for (size_t first = 0, turn = 0; first < info.elements(); first += run) {
+        const Quantization own = each.empty() ? info.quantization : each[turn];
+        turn = turn + 1 < each.size() ? turn + 1 : 0;
         for (size_t index = first; index < first + run; index++)
             function(index, own);
     }

@@ -56,7 +56,7 @@ private:
         for (size_t i = 0; i < outputs_.size(); i++) {
             const std::string &own = outputs_[i].info.name;
             if (own == name || own == name + ":0" ||
-                context_.hints.namesOf(own) == own + " " + name)
+                context_.hints.namesOf(own) == fmt::format("{} {}", own, name))
                 return i;
         }
         return parseInteger(name, 0, static_cast<int>(outputs_.size()) - 1);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,8 @@ struct Graph {
     std::map<std::string, std::string> aliases;
     std::vector<GraphNode> nodes;
     uint64_t weightBytes = 0;
+    /* Files that hold weights, from the model's folder. */
+    std::set<std::string> externalData;
     std::map<std::string, std::string> metadata;
     /* The files that are packed into the model's, by name. */
     std::map<std::string, std::string> attachments;

@@ -24,7 +24,7 @@ enum : uint32_t {
     kAttributeTensor = 5, kAttributeGraph = 6, kAttributeFloats = 7, kAttributeIntegers = 8,
     kAttributeTexts = 9,
     kTensorDims = 1, kTensorType = 2, kTensorFloats = 4, kTensorIntegers = 5, kTensorName = 8,
-    kTensorRaw = 9,
+    kTensorRaw = 9, kTensorExternal = 13,
     kValueName = 1, kValueType = 2, kTypeTensor = 1, kTypeElement = 1, kTypeShape = 2,
     kShapeDims = 1, kDimValue = 1,
 };
@@ -204,8 +204,13 @@ std::optional<Graph> readOnnx(std::string_view bytes)
         constants[tensor.text(kTensorName)] = tensor;
     for (const ProtoMessage &node : body.messages(kGraphNodes))
         graph.nodes.push_back(readNode(node, constants));
-    for (const auto &[name, tensor] : constants)
+    for (const auto &[name, tensor] : constants) {
         graph.weightBytes += infoOfWeights(tensor).bytes();
+        for (const ProtoMessage &entry : tensor.messages(kTensorExternal)) {
+            if (entry.text(kEntryKey) == "location")
+                graph.externalData.insert(entry.text(kEntryValue));
+        }
+    }
 
     /* Old exporters list the weights among the inputs. */
     for (const ProtoMessage &port : body.messages(kGraphInputs)) {

@@ -27,6 +27,7 @@ template <typename Range>
 std::string listOf(const Range &values)
 {
     std::vector<std::string> items;
+    items.reserve(std::size(values));
     for (const auto &value : values)
         items.push_back(fmt::format("{}", value));
     return "[" + join(items) + "]";

@@ -26,15 +26,25 @@ struct Inference {
     /* It has the first until it has run, and the second after that. */
     Tensor input;
     Tensors outputs;
+    /* It has run, but has no outputs since the worker failed. */
+    bool failed = false;
 
     bool hasRun() const { return !input.storage; }
 
     /* Runs the model. The result does not keep the input's memory from its pool. */
-    Inference run() const
+    Inference run(const RunControl &control = {}) const
     {
         Inference done = *this;
-        done.outputs = model->prepare(model->runRaw(input, shape));
+        done.outputs = model->prepare(model->runRaw(input, shape, control));
         done.input = {};
+        return done;
+    }
+
+    Inference asFailed() const
+    {
+        Inference done = *this;
+        done.input = {};
+        done.failed = true;
         return done;
     }
 };

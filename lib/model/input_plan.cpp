@@ -266,10 +266,11 @@ Description resolvedSettings(const Model &model, const Description &given, const
 {
     Description found;
     const SessionInfo &session = model.session().info();
-    found.inference = {{session.backend, "the file's format"},
+    found.inference = {{session.backend, "the first that loads the file"},
                        {session.delegate, "the backend"},
                        {},
-                       {static_cast<int>(session.threads), "the backend"}};
+                       {static_cast<int>(session.threads), "the backend"},
+                       {Isolation::Process, "the default"}};
     if (plan.reading) {
         const Family &family = *plan.reading->family;
         PostprocessSettings &settings = found.postprocess = plan.reading->settings;

@@ -1,9 +1,11 @@
 #include "model/model.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
 #include "config/keys.h"
+#include "core/text.h"
 #include "decode/recognition.h"
 #include "model/extra_inputs.h"
 #include "model/output_steps.h"
@@ -48,6 +50,20 @@ Tensor copyInto(Session &session, const Tensor &tensor)
     return copy;
 }
 
+ModelFacts factsOf(const Path &file, const std::optional<Graph> &graph)
+{
+    if (!graph)
+        return {file};
+    ModelFacts facts{file, true, graph->inputs, graph->outputs};
+    for (const GraphNode &node : graph->nodes)
+        facts.operators.insert(node.type);
+    for (const std::string &name : graph->externalData) {
+        if (isFile(file.parent_path() / name))
+            facts.externalData.push_back(file.parent_path() / name);
+    }
+    return facts;
+}
+
 } // namespace
 
 std::shared_ptr<const Model> Model::load(const Description &given, const Installation &installation)
@@ -62,18 +78,23 @@ std::shared_ptr<const Model> Model::open(ModelSource source, const InferenceSett
     /* A misspelt decoder should not wait for the first frame. */
     namedFamily(source.description.postprocess);
 
-    auto session = openSession(source.file, source.description.inference, installation);
-    return std::make_shared<const Model>(std::move(source), std::move(session));
+    const std::optional<Graph> graph = readGraph(source.file);
+    std::shared_ptr<const Model> model;
+    selectBackend(factsOf(source.file, graph), source.description.inference, installation,
+                  [&](Selection selection) {
+                      model = std::make_shared<const Model>(source, graph, std::move(selection));
+                  });
+    return model;
 }
 
-Model::Model(ModelSource source, std::unique_ptr<Session> session)
-    : source_(std::move(source)), session_(std::move(session))
+Model::Model(ModelSource source, const std::optional<Graph> &graph, Selection selection)
+    : source_(std::move(source)), session_(std::move(selection.session)),
+      missingBackends_(std::move(selection.missing)), fellBack_(selection.fellBack)
 {
-    const std::optional<Graph> graph = readGraph(file());
     const InferenceSettings &settings = description().inference;
     embedded_ = readEmbedded(file(), graph);
-    source_.warnings.insert(source_.warnings.end(), embedded_.warnings.begin(),
-                            embedded_.warnings.end());
+    std::ranges::copy(selection.warnings, std::back_inserter(source_.warnings));
+    std::ranges::copy(embedded_.warnings, std::back_inserter(source_.warnings));
     ports_ = Ports::settle(file(), session_->info(), graph, settings);
     extras_ = planExtraInputs(file(), ports_, embedded_.hints, settings.extraInputs);
 
@@ -81,6 +102,15 @@ Model::Model(ModelSource source, std::unique_ptr<Session> session)
     const InputShape shape = inputShape({});
     if (shape.size.width > 0 && shape.size.height > 0 && shape.channels > 0)
         blankOutputs(shape);
+}
+
+std::string Model::describeRuntime() const
+{
+    return fmt::format("{} runs on {}.{}", file().string(), session_->info().describe(),
+                       missingBackends_.empty()
+                           ? ""
+                           : fmt::format(" Not usable here: {}; 'nnpipe doctor' says why.",
+                                         join(missingBackends_)));
 }
 
 PostprocessSettings Model::postprocessSettings(const PostprocessSettings &given) const
@@ -130,14 +160,15 @@ Model::Shaped &Model::shaped(const InputShape &shape) const
     return kept;
 }
 
-Tensors Model::runRaw(const Tensor &picture, const InputShape &shape) const
+Tensors Model::runRaw(const Tensor &picture, const InputShape &shape,
+                      const RunControl &control) const
 {
     std::unique_lock lock(mutex_);
     Tensors inputs = shaped(shape).extras;
     lock.unlock();
     inputs.insert(inputs.begin() + static_cast<ptrdiff_t>(ports_.picture), picture);
 
-    Tensors outputs = session_->run(inputs);
+    Tensors outputs = session_->run(inputs, control);
     const Setting<std::vector<TensorSpec>> &specs = description().inference.outputTensors;
     for (size_t i = 0; i < outputs.size(); i++) {
         const TensorInfo &port = ports_.outputs[i];

@@ -8,6 +8,7 @@
 #include "config/model_source.h"
 #include "decode/decoder.h"
 #include "model/ports.h"
+#include "runtime/selection.h"
 
 namespace nnpipe {
 
@@ -24,15 +25,19 @@ public:
     static std::shared_ptr<const Model> open(ModelSource source, const InferenceSettings &settings,
                                              const Installation &installation);
 
-    Model(ModelSource source, std::unique_ptr<Session> session);
+    Model(ModelSource source, const std::optional<Graph> &graph, Selection selection);
 
     const std::string &name() const { return source_.name; }
     const Path &file() const { return source_.file; }
     const Description &description() const { return source_.description; }
     const Embedded &embedded() const { return embedded_; }
-    /* Of what its description or metadata said, but could not be used. */
+    /* Of what its description or metadata said but could not be used, and of its backend. */
     const std::vector<std::string> &warnings() const { return source_.warnings; }
     Session &session() const { return *session_; }
+    /* Whether it runs on the CPU because the delegate failed. */
+    bool fellBack() const { return fellBack_; }
+    /* Says which backend runs it, and how. */
+    std::string describeRuntime() const;
     const Ports &ports() const { return ports_; }
     /* The picture's input. */
     const TensorInfo &input() const { return ports_.inputs[ports_.picture]; }
@@ -47,7 +52,8 @@ public:
     Tensor allocateInput(const InputShape &shape) const;
 
     /* The outputs as the runtime gives them, with their quantisation. */
-    Tensors runRaw(const Tensor &picture, const InputShape &shape) const;
+    Tensors runRaw(const Tensor &picture, const InputShape &shape,
+                   const RunControl &control = {}) const;
     /* Makes those ready for a decoder. */
     Tensors prepare(Tensors raw) const;
 
@@ -74,6 +80,8 @@ private:
 
     ModelSource source_;
     std::unique_ptr<Session> session_;
+    std::vector<std::string> missingBackends_;
+    bool fellBack_;
     Embedded embedded_;
     Ports ports_;
     std::vector<ExtraInput> extras_;

@@ -19,6 +19,10 @@ void Postprocessor::configure(const PostprocessSettings &own)
 
 void Postprocessor::decode(const Inference &inference, Results &results)
 {
+    if (inference.failed) {
+        results.status = Status::Failed;
+        return;
+    }
     const InputShape &shape = inference.shape;
     if (!decoder_ || inference.model != model_ || shape.size != inputSize_) {
         model_ = inference.model;

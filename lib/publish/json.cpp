@@ -149,7 +149,7 @@ std::string toJson(const FrameIdentity &frame, const Results &results)
     object["time"] = isoTime(frame.wallClock);
     object["width"] = results.frame.width;
     object["height"] = results.frame.height;
-    object["status"] = "inferred";
+    object["status"] = results.status == Status::Failed ? "failed" : "inferred";
     object["age_ms"] = 0;
     addList(object, "detections", results.detections);
     addList(object, "classifications", results.classifications);

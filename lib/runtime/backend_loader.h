@@ -1,14 +1,17 @@
 #pragma once
 
+#include <map>
+
 #include <nnpipe/backend.h>
 
-#include "core/description.h"
 #include "core/installation.h"
 
 namespace nnpipe {
 
-/* Opens a backend's module, which stays loaded for the life of the process. */
-const NnpipeBackend &loadBackend(const Setting<std::string> &name,
-                                 const Installation &installation);
+/* The installed modules, by the backend's name. None is opened. */
+std::map<std::string, Path> findBackends(const Installation &installation);
+
+/* Opens a module, which stays loaded for the life of the process. Errors name `subject`. */
+const NnpipeBackend &loadBackend(const Path &module, const Path &subject);
 
 } // namespace nnpipe

@@ -2,9 +2,7 @@
 
 #include <mutex>
 
-#include <nnpipe/backend.h>
-
-#include "runtime/session.h"
+#include "runtime/backend_driver.h"
 
 namespace nnpipe {
 
@@ -12,28 +10,17 @@ namespace nnpipe {
 class LocalSession final : public Session
 {
 public:
-    LocalSession(const std::string &name, const NnpipeBackend &backend, Path file,
-                 const InferenceSettings &settings);
+    explicit LocalSession(SessionRequest request);
 
-    const SessionInfo &info() const override { return info_; }
+    const SessionInfo &info() const override { return driver_.info(); }
     std::shared_ptr<Storage> allocateInput(size_t bytes) override;
-    Tensors run(const Tensors &inputs) override;
-    uint64_t allocations() const override;
+    Tensors run(const Tensors &inputs, const RunControl &control) override;
+    SessionCounters counters() const override;
 
 private:
-    struct Request;
-
-    static void *allocateOutput(void *host, size_t index, const NnpipeShape *shape) noexcept;
-    void check(NnpipeStatus status, NnpipeError &error) const;
-    TensorInfo infoOf(const NnpipeTensorInfo &tensor) const;
-
-    const NnpipeBackend &backend_;
-    Path file_;
-    InferenceSettings settings_;
     /* Held during a call into the backend. */
     std::mutex mutex_;
-    std::unique_ptr<void, void (*)(void *)> handle_;
-    SessionInfo info_;
+    BackendDriver driver_;
     StoragePool inputPool_;
     std::vector<StoragePool> outputPools_;
 };

@@ -1,9 +1,20 @@
 runtime_needs = [core_dep]
 runtime_lib = static_library('nnpipe-runtime',
+  'backend_driver.cpp',
   'backend_loader.cpp',
+  'channel.cpp',
+  'child_process.cpp',
+  'compiled_cache.cpp',
   'local_session.cpp',
   'model_format.cpp',
+  'probe.cpp',
+  'process_session.cpp',
+  'protocol.cpp',
+  'selection.cpp',
   'session.cpp',
+  'shared_block.cpp',
+  'worker_link.cpp',
   dependencies: runtime_needs,
+  override_options: cold_options,
 )
 runtime_dep = declare_dependency(link_with: runtime_lib, dependencies: runtime_needs)

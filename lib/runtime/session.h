@@ -1,22 +1,111 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
 #include "core/description.h"
-#include "core/installation.h"
+#include "core/error.h"
 #include "core/tensor.h"
 
 namespace nnpipe {
+
+/* What one backend is asked to load. */
+struct SessionRequest {
+    std::string backend;
+    Path module;
+    Path file;
+    /* Empty where the user named none. */
+    std::string delegate;
+    Options options;
+    /* 0 leaves the choice to the backend. */
+    uint32_t threads = 0;
+    std::vector<TensorInfo> knownInputs;
+    std::vector<TensorInfo> knownOutputs;
+    /* Other files that hold parts of the model. */
+    std::vector<Path> companions;
+    /* Empty for no cache. */
+    Path compiledCache;
+};
+
+/* How much of the graph the delegate took. A count is -1 where the runtime will not tell. */
+struct Offload {
+    int32_t nodes = -1;
+    int32_t offloadedNodes = -1;
+    int32_t subgraphs = -1;
+
+    std::optional<double> share() const;
+    /* As in "82 of 88 nodes offloaded in 2 subgraphs". */
+    std::string describe() const;
+
+    bool operator==(const Offload &) const = default;
+};
 
 struct SessionInfo {
     std::string backend;
     std::string runtimeVersion;
     std::string delegate;
-    unsigned threads = 0;
+    std::string device;
+    uint32_t threads = 0;
+    Offload offload;
+    /* Of the compiled model: "hit", "miss", or "none" if the backend asked for no cache. */
+    std::string cache;
     std::vector<TensorInfo> inputs;
     std::vector<TensorInfo> outputs;
+    std::vector<std::string> warnings;
+
+    /* As in "tflite 2.9.0 with xnnpack on CPU, 1 thread, 60 of 64 nodes offloaded". */
+    std::string describe() const;
+};
+
+/* A failure of a backend or of its runtime, after which another backend might do better. */
+class BackendError : public Error
+{
+public:
+    /* Contract is for a backend that breaks the rules of its table. */
+    enum class Cause { Runtime, Model, Delegate, Option, Contract, Crash, Hang };
+
+    BackendError(Cause cause, const Path &file, std::string reason);
+
+    Cause cause() const { return cause_; }
+    /* The text without the model's path. */
+    const std::string &reason() const { return reason_; }
+
+private:
+    Cause cause_;
+    std::string reason_;
+};
+
+/* An inference that gave nothing since the worker is gone. The next one may work again. */
+class LostInference : public BackendError
+{
+public:
+    LostInference(const BackendError &error, bool news) : BackendError(error), news_(news) {}
+
+    /* False if the user has been told of this failure, or asked for it by stopping. */
+    bool isNews() const { return news_; }
+
+private:
+    bool news_;
+};
+
+struct RunControl {
+    /* Abandons the inference, if it runs in a worker. */
+    std::stop_token stop;
+    /* If false, an inference is lost at once while a new worker is still loading. */
+    bool waitsForRestart = true;
+};
+
+struct SessionCounters {
+    /* Blocks of tensor memory. */
+    uint64_t allocations = 0;
+    /* Inputs that were not in memory that the runtime can read. */
+    uint64_t copies = 0;
+    uint64_t restarts = 0;
+    /* The worker's process id, or 0. */
+    int worker = 0;
 };
 
 /*
@@ -31,13 +120,11 @@ public:
     virtual const SessionInfo &info() const = 0;
     virtual std::shared_ptr<Storage> allocateInput(size_t bytes) = 0;
     /* The outputs own their memory, and may outlive the session. */
-    virtual Tensors run(const Tensors &inputs) = 0;
-    /* How many blocks of tensor memory have been allocated so far. */
-    virtual uint64_t allocations() const = 0;
+    virtual Tensors run(const Tensors &inputs, const RunControl &control) = 0;
+    virtual SessionCounters counters() const = 0;
 };
 
-/* Loads the file with the backend that the settings name, or else the one for its format. */
-std::unique_ptr<Session> openSession(const Path &file, const InferenceSettings &settings,
-                                     const Installation &installation);
+/* The size of a tensor, unless a dimension is open or it is beyond what any model needs. */
+std::optional<size_t> plausibleBytes(DataType type, const Shape &shape);
 
 } // namespace nnpipe

@@ -91,9 +91,10 @@ void Elements::TearDown()
 
 void Elements::start(const std::string &postProperties, const std::string &beforePost)
 {
-    const std::string line = "nnpreproc name=pre ! nninfer name=infer backend=finder model=" +
-                             scratch.write("finder.bin", "anything") + " ! " + beforePost +
-                             " nnpostproc name=post post-messages=true " + postProperties;
+    const std::string line =
+        "nnpreproc name=pre ! nninfer name=infer backend=finder isolation=none model=" +
+        scratch.write("finder.bin", "anything") + " ! " + beforePost +
+        " nnpostproc name=post post-messages=true " + postProperties;
     harness = gst_harness_new_parse(line.c_str());
     bus.reset(gst_bus_new());
     gst_element_set_bus(harness->element, bus.get());

@@ -57,7 +57,20 @@ def warnings_of(finished):
 
 
 def notes_of(finished):
-    return re.findall(r"^INFO:\n(.*)$", finished.stdout, re.MULTILINE)
+    """What was assumed, leaving out the note of which runtime is used."""
+    notes = re.findall(r"^INFO:\n(.*)$", finished.stdout, re.MULTILINE)
+    return [note for note in notes if " runs on " not in note]
+
+
+def runtime_of(finished):
+    """The details of nninfer's start-up message, with None for what is unknown."""
+    (details,) = re.findall(r'details=\(structure\)"nnpipe-runtime(.*)"', finished.stdout)
+    fields = re.findall(r'([a-z-]+)=\((\w+)\)("[^"]*"|[^,;]*)', details.replace("\\", ""))
+    convert = {"string": lambda text: text.strip('"'), "boolean": lambda text: text == "true"}
+    return {
+        name.replace("-", "_"): None if text == "-1" else convert.get(kind, int)(text)
+        for name, kind, text in fields
+    }
 
 
 def nnpipe(*arguments, status=0, env=None):

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <cstdint>
+
+namespace nnpipe {
+
+/* How many cores this process may run on. */
+uint32_t usableCores();
+
+} // namespace nnpipe

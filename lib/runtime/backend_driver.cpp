@@ -1,0 +1,289 @@
+#include "runtime/backend_driver.h"
+
+#include <algorithm>
+#include <deque>
+#include <span>
+
+#include "core/machine.h"
+#include "runtime/backend_loader.h"
+
+namespace nnpipe {
+
+namespace {
+
+using Cause = BackendError::Cause;
+
+static_assert(static_cast<int>(DataType::Bool) == NNPIPE_TYPE_BOOL &&
+              static_cast<int>(DataType::UInt8) == NNPIPE_TYPE_UINT8);
+
+constexpr size_t kMostPorts = 1024;
+
+NnpipeShape toTable(const Shape &shape)
+{
+    NnpipeShape result = {std::min<uint32_t>(shape.size(), NNPIPE_MAX_RANK)};
+    std::copy_n(shape.begin(), result.rank, result.dims);
+    return result;
+}
+
+/* Ports as the table has them, with the arrays that they point to. */
+class TablePorts
+{
+public:
+    explicit TablePorts(const std::vector<TensorInfo> &tensors)
+    {
+        for (const TensorInfo &tensor : tensors) {
+            std::vector<Quantization> each = tensor.channels.each;
+            if (!tensor.quantization.isIdentity())
+                each = {tensor.quantization};
+            std::vector<float> &scales = scales_.emplace_back();
+            std::vector<int32_t> &zeros = zeros_.emplace_back();
+            for (const Quantization &one : each) {
+                scales.push_back(one.scale);
+                zeros.push_back(one.zeroPoint);
+            }
+            ports_.push_back({tensor.name.c_str(), static_cast<NnpipeType>(tensor.type),
+                              toTable(tensor.shape), static_cast<uint32_t>(each.size()),
+                              static_cast<uint32_t>(tensor.channels.axis), scales.data(),
+                              zeros.data()});
+        }
+    }
+
+    const NnpipeTensorInfo *data() const { return ports_.data(); }
+    size_t size() const { return ports_.size(); }
+
+private:
+    std::deque<std::vector<float>> scales_;
+    std::deque<std::vector<int32_t>> zeros_;
+    std::vector<NnpipeTensorInfo> ports_;
+};
+
+std::string textOr(const char *text, const char *fallback)
+{
+    return text ? text : fallback;
+}
+
+} // namespace
+
+struct BackendDriver::Call {
+    const BackendDriver &driver;
+    const Allocate &allocate;
+    std::vector<std::optional<Shape>> shapes;
+    /* What went wrong in a call from the backend, through which nothing can be thrown. */
+    std::exception_ptr failure;
+};
+
+BackendDriver::BackendDriver(SessionRequest request)
+    : request_(std::move(request)), backend_(loadBackend(request_.module, request_.file)),
+      handle_(nullptr, backend_.close)
+{
+    try {
+        open();
+    } catch (const BackendError &) {
+        if (cache_)
+            cache_->discard();
+        throw;
+    }
+}
+
+void BackendDriver::open()
+{
+    const auto warn = [](void *host, const char *text) noexcept {
+        try {
+            static_cast<BackendDriver *>(host)->info_.warnings.push_back(textOr(text, ""));
+        } catch (const std::bad_alloc &) {
+            return;
+        }
+    };
+    const auto cacheDirectory = [](void *host, const char *version) noexcept -> const char * {
+        auto &self = *static_cast<BackendDriver *>(host);
+        if (!self.cache_)
+            self.cache_ =
+                CompiledCache::open(self.request_, version ? version : "", self.info_.warnings);
+        return self.cache_ ? self.cache_->directory().c_str() : nullptr;
+    };
+
+    std::vector<NnpipeOption> options;
+    for (const auto &[key, value] : request_.options)
+        options.push_back({key.c_str(), value.c_str()});
+    const TablePorts inputs(request_.knownInputs);
+    const TablePorts outputs(request_.knownOutputs);
+    const NnpipeOpenParams params = {
+        .size = sizeof(NnpipeOpenParams),
+        .model_path = request_.file.c_str(),
+        .delegate = request_.delegate.empty() ? nullptr : request_.delegate.c_str(),
+        .options = options.data(),
+        .option_count = options.size(),
+        .threads = request_.threads,
+        .cores = usableCores(),
+        .known_inputs = inputs.data(),
+        .known_input_count = inputs.size(),
+        .known_outputs = outputs.data(),
+        .known_output_count = outputs.size(),
+        .warn = warn,
+        .cache_directory = cacheDirectory,
+        .host = this,
+    };
+
+    void *handle = nullptr;
+    NnpipeSessionInfo opened = {.size = sizeof(NnpipeSessionInfo),
+                                .runtime_version = "unknown",
+                                .delegate = "none",
+                                .device = "unknown",
+                                .nodes = -1,
+                                .offloaded_nodes = -1,
+                                .subgraphs = -1};
+    NnpipeError error = {};
+    check(backend_.open(&params, &handle, &opened, &error), error);
+    handle_.reset(handle);
+    readInfo(opened);
+}
+
+void BackendDriver::readInfo(const NnpipeSessionInfo &opened)
+{
+    info_.backend = request_.backend;
+    info_.runtimeVersion = textOr(opened.runtime_version, "unknown");
+    info_.delegate = textOr(opened.delegate, "none");
+    info_.device = textOr(opened.device, "unknown");
+    info_.threads = opened.threads;
+    info_.offload = {std::max(opened.nodes, -1), std::max(opened.offloaded_nodes, -1),
+                     std::max(opened.subgraphs, -1)};
+    if (info_.delegate == "none" && info_.device == "CPU")
+        info_.offload.offloadedNodes = info_.offload.subgraphs = 0;
+    info_.cache = !cache_ ? "none" : cache_->wasHit() ? "hit" : "miss";
+    info_.inputs = readPorts(opened.inputs, opened.input_count);
+    info_.outputs = readPorts(opened.outputs, opened.output_count);
+}
+
+std::vector<TensorInfo> BackendDriver::readPorts(const NnpipeTensorInfo *ports, size_t count) const
+{
+    if (count > kMostPorts || (count > 0 && !ports))
+        blame(fmt::format("reports {} inputs or outputs, but {}", count,
+                          ports ? fmt::format("at most {} are possible", kMostPorts)
+                                : "does not list them"));
+    std::vector<TensorInfo> tensors;
+    for (const NnpipeTensorInfo &port : std::span(ports, count)) {
+        TensorInfo &info = tensors.emplace_back(textOr(port.name, ""));
+        if (port.type == NNPIPE_TYPE_UNSUPPORTED || port.type > NNPIPE_TYPE_BOOL)
+            throw BackendError(Cause::Model, request_.file,
+                               fmt::format("the tensor '{}' has an unsupported type. Export the "
+                                           "model with inputs and outputs that are floats or "
+                                           "integers.",
+                                           info.name));
+        if (port.shape.rank > NNPIPE_MAX_RANK)
+            blame(fmt::format("reports {} dimensions for '{}'", port.shape.rank, info.name));
+        info.type = static_cast<DataType>(port.type);
+        info.shape.assign(port.shape.dims, port.shape.dims + port.shape.rank);
+
+        Shape least = info.shape;
+        std::erase_if(least, [](int64_t dimension) { return dimension < 0; });
+        if (!plausibleBytes(info.type, least))
+            throw BackendError(
+                Cause::Model, request_.file,
+                fmt::format("the backend '{}' reports the tensor {}, which is larger "
+                            "than 2 GiB. Use a smaller model.",
+                            request_.backend, info.describe()));
+        std::vector<Quantization> each;
+        for (uint32_t i = 0; port.scales && i < port.scale_count; i++)
+            each.push_back({port.scales[i], port.zero_points ? port.zero_points[i] : 0});
+        info.quantize(port.scale_axis, std::move(each));
+    }
+    return tensors;
+}
+
+std::vector<Shape> BackendDriver::run(const std::vector<Input> &inputs, const Allocate &allocate)
+{
+    std::vector<NnpipeInput> views;
+    for (size_t i = 0; i < inputs.size(); i++)
+        views.push_back({toTable(inputs[i].shape), inputs[i].data,
+                         plausibleBytes(info_.inputs.at(i).type, inputs[i].shape).value_or(0)});
+
+    const auto allocateOutput = [](void *host, size_t index, const NnpipeShape *shape) noexcept {
+        Call &call = *static_cast<Call *>(host);
+        try {
+            return call.driver.allocateOutput(call, index, shape);
+        } catch (...) {
+            call.failure = std::current_exception();
+            return static_cast<void *>(nullptr);
+        }
+    };
+    Call call{*this, allocate, {info_.outputs.size(), std::nullopt}};
+    const NnpipeRun run = {sizeof(NnpipeRun), views.data(), views.size(), allocateOutput, &call};
+    NnpipeError error = {};
+    const NnpipeStatus status = backend_.run(handle_.get(), &run, &error);
+    if (call.failure)
+        std::rethrow_exception(call.failure);
+    check(status, error);
+
+    std::vector<Shape> shapes;
+    for (std::optional<Shape> &shape : call.shapes) {
+        if (!shape)
+            blame("gave nothing for the output " + info_.outputs[shapes.size()].describe());
+        shapes.push_back(std::move(*shape));
+    }
+    checkShapes(inputs, shapes);
+    if (cache_)
+        cache_->publish();
+    return shapes;
+}
+
+void *BackendDriver::allocateOutput(Call &call, size_t index, const NnpipeShape *shape) const
+{
+    if (index >= info_.outputs.size() || !shape || shape->rank > NNPIPE_MAX_RANK)
+        blame(fmt::format("gave an output {} that the model cannot have", index));
+    const TensorInfo &port = info_.outputs[index];
+    const Shape dims(shape->dims, shape->dims + shape->rank);
+    const std::optional<size_t> bytes = plausibleBytes(port.type, dims);
+    if (!bytes)
+        blame(fmt::format("gave the impossible size {} for the output {}", describe(dims),
+                          port.describe()));
+    call.shapes[index] = dims;
+    return call.allocate(index, *bytes);
+}
+
+/* Files may declare a wrong shape, so a dimension counts once a run has confirmed it. */
+void BackendDriver::checkShapes(const std::vector<Input> &inputs, const std::vector<Shape> &shapes)
+{
+    if (promised_.empty() || !std::ranges::equal(inputs, lastInputs_, {}, &Input::shape)) {
+        lastInputs_.clear();
+        for (const Input &input : inputs)
+            lastInputs_.push_back(input.shape);
+        promised_.clear();
+        for (size_t i = 0; i < shapes.size(); i++) {
+            Shape &promise = promised_.emplace_back(info_.outputs[i].shape);
+            if (promise.size() != shapes[i].size())
+                promise.clear();
+            for (size_t axis = 0; axis < promise.size(); axis++)
+                promise[axis] = promise[axis] == shapes[i][axis] ? promise[axis] : -1;
+        }
+    }
+    const auto kept = [](int64_t promise, int64_t size) { return promise < 0 || promise == size; };
+    for (size_t i = 0; i < shapes.size(); i++) {
+        if (!promised_[i].empty() && !std::ranges::equal(promised_[i], shapes[i], kept))
+            blame(fmt::format("gave the wrong size {} for the output {}", describe(shapes[i]),
+                              info_.outputs[i].describe()));
+    }
+}
+
+void BackendDriver::check(NnpipeStatus status, NnpipeError &error) const
+{
+    if (status == NNPIPE_OK)
+        return;
+    error.text[sizeof(error.text) - 1] = '\0';
+    if (!error.text[0])
+        blame("failed without giving a reason");
+    throw BackendError(status == NNPIPE_ERROR_RUNTIME    ? Cause::Runtime
+                       : status == NNPIPE_ERROR_DELEGATE ? Cause::Delegate
+                       : status == NNPIPE_ERROR_OPTIONS  ? Cause::Option
+                                                         : Cause::Model,
+                       request_.file, error.text);
+}
+
+void BackendDriver::blame(const std::string &deed) const
+{
+    throw BackendError(Cause::Contract, request_.file,
+                       fmt::format("the backend '{}' {}. Report this to its makers, or set "
+                                   "backend to another.",
+                                   request_.backend, deed));
+}
+
+} // namespace nnpipe

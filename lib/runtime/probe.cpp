@@ -1,0 +1,48 @@
+#include "runtime/probe.h"
+
+#include "runtime/backend_loader.h"
+#include "runtime/worker_link.h"
+
+namespace nnpipe {
+
+BackendFindings probeBackend(const std::string &name, const Path &module,
+                             const Installation &installation)
+{
+    try {
+        WorkerLink link(installation.worker, {}, name, module);
+        link.begin({"looking for its runtime", nullptr, Seconds(60), Seconds(10)});
+        link.send(protocol::Probe{module});
+        return link.expect<BackendFindings>(link.receive().value_or(protocol::Close()));
+    } catch (const BackendError &error) {
+        return {.problem = error.reason()};
+    } catch (const Error &error) {
+        return {.problem = error.what()};
+    }
+}
+
+BackendFindings probeHere(const Path &module)
+{
+    const NnpipeBackend &backend = loadBackend(module, module);
+    BackendFindings findings{"unknown"};
+    if (backend.size < sizeof(NnpipeBackend) || !backend.probe)
+        return findings;
+
+    const NnpipeProbe probe = {
+        sizeof(NnpipeProbe),
+        [](void *host, const char *version) noexcept {
+            static_cast<BackendFindings *>(host)->version = version ? version : "unknown";
+        },
+        [](void *host, const char *name, int usable, const char *detail) noexcept {
+            static_cast<BackendFindings *>(host)->delegates.push_back(
+                {name ? name : "", usable != 0, detail ? detail : ""});
+        },
+        &findings};
+    NnpipeError error = {};
+    if (backend.probe(&probe, &error) != NNPIPE_OK) {
+        error.text[sizeof(error.text) - 1] = '\0';
+        findings.problem = error.text[0] ? error.text : "it failed without giving a reason.";
+    }
+    return findings;
+}
+
+} // namespace nnpipe

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/installation.h"
+
+namespace nnpipe {
+
+struct DelegateFinding {
+    std::string name;
+    bool usable = false;
+    /* Its library or device, or else why it is not usable and how to get it. */
+    std::string detail;
+};
+
+/* What a backend finds on this machine. */
+struct BackendFindings {
+    std::string version;
+    /* Empty if the runtime is usable. */
+    std::string problem;
+    std::vector<DelegateFinding> delegates;
+};
+
+/* Asks the module, in a worker. Whatever goes wrong there becomes the findings' problem. */
+BackendFindings probeBackend(const std::string &name, const Path &module,
+                             const Installation &installation);
+
+/* The worker's part in that. */
+BackendFindings probeHere(const Path &module);
+
+} // namespace nnpipe

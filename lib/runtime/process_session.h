@@ -1,0 +1,80 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "runtime/shared_block.h"
+#include "runtime/worker_link.h"
+
+namespace nnpipe {
+
+/*
+ * A session whose backend runs in a worker, with the tensors in shared memory. When the worker
+ * fails, that inference is lost and the next one starts a new worker.
+ */
+class ProcessSession final : public Session
+{
+public:
+    ProcessSession(SessionRequest request, const InferenceSettings &settings, Path program);
+    ~ProcessSession() override;
+
+    const SessionInfo &info() const override { return info_; }
+    std::shared_ptr<Storage> allocateInput(size_t bytes) override;
+    Tensors run(const Tensors &inputs, const RunControl &control) override;
+    SessionCounters counters() const override;
+
+private:
+    /* What lasts as long as one worker. */
+    struct Worker {
+        WorkerLink link;
+        std::shared_ptr<ReleasedBlocks> released = std::make_shared<ReleasedBlocks>();
+        std::vector<StoragePool> outputPools;
+        /* The size of each output's next block, or 0 before its first. */
+        std::vector<size_t> outputBytes;
+        bool loaded = false;
+    };
+
+    void startWorker();
+    bool awaitRestart(const RunControl &control);
+    void dropWorker();
+    [[noreturn]] void handleFailure(const BackendError &error);
+
+    std::optional<Tensors> infer(const Tensors &inputs, const std::stop_token &stop);
+    Tensors collect(std::vector<Shape> shapes, std::vector<std::shared_ptr<Storage>> blocks);
+    std::shared_ptr<Storage> growOutput(const protocol::Need &need);
+    std::shared_ptr<Storage> reachable(const Tensor &input);
+    uint64_t share(Storage &storage);
+    StoragePool makePool();
+
+    Patience loadPatience(const char *activity) const;
+    Patience runPatience(const std::vector<Shape> &shapes) const;
+
+    const SessionRequest request_;
+    const InferenceSettings settings_;
+    const Path program_;
+    /* Relative paths keep their meaning for a later worker. */
+    const Path folder_;
+    SessionInfo info_;
+
+    std::atomic<uint64_t> allocations_ = 0;
+    std::atomic<uint64_t> copies_ = 0;
+    std::atomic<uint64_t> restarts_ = 0;
+    std::atomic<int> workerId_ = 0;
+
+    /* Guards inputPool_, which is replaced with the worker. It may be taken under mutex_. */
+    std::mutex inputMutex_;
+    StoragePool inputPool_;
+
+    /* Held during a run. It guards the members below it. */
+    std::mutex mutex_;
+    std::unique_ptr<Worker> worker_;
+    /* Of the last run that worked. */
+    std::vector<Shape> lastShapes_;
+    Seconds lastDuration_ = {};
+    int recentFailures_ = 0;
+    int runsSinceFailure_ = 0;
+    /* Set once there have been too many failures. */
+    std::optional<Error> verdict_;
+};
+
+} // namespace nnpipe

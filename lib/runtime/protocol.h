@@ -1,0 +1,79 @@
+#pragma once
+
+#include <variant>
+
+#include "runtime/probe.h"
+#include "runtime/session.h"
+
+/*
+ * What a host and its worker say to each other. The host speaks first:
+ *
+ *   Probe              -> Findings or Failed
+ *   Open               -> SessionInfo or Failed
+ *   Run                -> Done or Failed, after any number of Need, which Grant answers
+ *   Close              -> the worker exits
+ *
+ * Block may come before any of the host's messages, and has no answer.
+ */
+namespace nnpipe::protocol {
+
+/* Counted up when a message changes. The worker takes it as its argument. */
+constexpr const char *kVersion = "1";
+/* The worker's end of the socket. */
+constexpr int kSocketFd = 3;
+
+struct Probe {
+    Path module;
+};
+
+struct Open {
+    SessionRequest request;
+    /* If there are any, the worker runs on zeros of these shapes before it answers. */
+    std::vector<Shape> warmUp;
+};
+
+/* Shared memory, whose descriptor comes with the message. Ids start at 1. */
+struct Block {
+    uint64_t id = 0;
+    uint64_t bytes = 0;
+};
+
+struct Run {
+    std::vector<Shape> shapes;
+    std::vector<uint64_t> inputs;
+    /* A block for each output, or 0 if its size is not known yet. */
+    std::vector<uint64_t> outputs;
+    /* Blocks that the host no longer has. */
+    std::vector<uint64_t> released;
+};
+
+/* An output does not fit its block. */
+struct Need {
+    uint64_t output = 0;
+    uint64_t bytes = 0;
+};
+
+struct Grant {
+    uint64_t block = 0;
+};
+
+struct Done {
+    std::vector<Shape> shapes;
+};
+
+struct Failed {
+    BackendError::Cause cause = BackendError::Cause::Model;
+    std::string reason;
+};
+
+struct Close {
+};
+
+using Message = std::variant<Probe, BackendFindings, Open, SessionInfo, Block, Run, Need, Grant,
+                             Done, Failed, Close>;
+
+std::string encode(const Message &message);
+/* Throws wire::Garbled. */
+Message decode(std::string_view bytes);
+
+} // namespace nnpipe::protocol

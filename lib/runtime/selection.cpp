@@ -1,0 +1,291 @@
+#include "runtime/selection.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "runtime/backend_loader.h"
+#include "runtime/local_session.h"
+#include "runtime/model_format.h"
+#include "runtime/process_session.h"
+
+namespace nnpipe {
+
+namespace {
+
+using Cause = BackendError::Cause;
+
+struct Refusal {
+    std::string backend;
+    BackendError error;
+};
+
+bool isNamed(const Setting<std::string> &delegate)
+{
+    return delegate && toLower(*delegate) != "none";
+}
+
+/* The description's ports, with the names that the file has for them, or else the file's. */
+std::vector<TensorInfo> knownPorts(const std::vector<TensorSpec> &specs,
+                                   const std::vector<TensorInfo> &inFile)
+{
+    if (specs.empty() || specs.size() < inFile.size())
+        return inFile;
+    std::vector<TensorInfo> ports;
+    for (const TensorSpec &spec : specs)
+        ports.push_back({specs.size() == inFile.size() ? inFile[ports.size()].name : "", spec.type,
+                         spec.shape, spec.quantization.value_or(Quantization()), spec.channels});
+    return ports;
+}
+
+/* Options with a dot in their key are the runtime's, and these few describe the model. */
+InferenceSettings withoutDelegate(InferenceSettings settings)
+{
+    Options kept = *settings.options;
+    std::erase_if(kept, [](const auto &option) {
+        const std::string &key = option.first;
+        return key.find('.') == std::string::npos && key != "config" && key != "inputs" &&
+               key != "outputs";
+    });
+    settings.options = {std::move(kept), settings.options.origin()};
+    /* It is what TensorFlow Lite takes when no delegate is named. */
+    const bool xnnpack = toLower(*settings.delegate) == "xnnpack";
+    settings.delegate = xnnpack ? Setting<std::string>("none", "fallback") : Setting<std::string>();
+    return settings;
+}
+
+class Selector
+{
+public:
+    Selector(const ModelFacts &model, const Installation &installation,
+             const std::function<void(Selection)> &accept)
+        : model_(model), installation_(installation), accept_(accept),
+          modules_(findBackends(installation))
+    {
+    }
+
+    void select(const InferenceSettings &settings)
+    {
+        backends_ = backendsFor(model_.file, settings.backend);
+        checkInstalled(settings.backend);
+        if (const Accelerator *accelerator = acceleratorFor(model_.operators)) {
+            selectFor(*accelerator, settings);
+            return;
+        }
+        if (tryEach(settings))
+            return;
+
+        const Error failure = explain(settings);
+        if (!delegateFailed(settings))
+            throw Error(failure);
+        if (!settings.fallback.valueOr(false))
+            throw Error(failure.fault(),
+                        "{} With fallback=true, the model would be tried on the "
+                        "CPU instead.",
+                        withFullStop(failure.what()));
+        fallbackWarning_ =
+            withFullStop(failure.what()) + " Since fallback is true, the model runs on the CPU.";
+        const InferenceSettings plain = withoutDelegate(settings);
+        if (!tryEach(plain))
+            throw Error(failure.fault(), "{} The fallback to the CPU failed too: {}",
+                        withFullStop(failure.what()), reasons());
+    }
+
+private:
+    static std::string withFullStop(const std::string &text)
+    {
+        return text.ends_with('.') ? text : text + ".";
+    }
+
+    void checkInstalled(const Setting<std::string> &backend) const
+    {
+        if (!modules_.empty() &&
+            (!backend || modules_.contains(*backend) || isOwnBackend(*backend)))
+            return;
+        std::vector<std::string> names;
+        for (const auto &module : modules_)
+            names.push_back(module.first);
+        throw Error(Fault::Runtime, "{}: there is no backend '{}' in {}. {}",
+                    backend ? backend.origin() : model_.file.string(), backends_[0],
+                    installation_.backendDirectories.back().string(),
+                    names.empty()
+                        ? "Install the backends, or set NNPIPE_BACKEND_PATH to their folder."
+                        : suggestChoices(*backend, names));
+    }
+
+    /* Such a file has nothing that a CPU could run, so its delegate need not be named. */
+    void selectFor(const Accelerator &accelerator, InferenceSettings settings)
+    {
+        settings.delegate.inherit({accelerator.delegate, model_.file.string()});
+        backends_.resize(1);
+        const std::string delegate = toLower(*settings.delegate);
+        const bool cpu = delegate == "none" || delegate == "xnnpack";
+        if (!cpu && tryEach(settings))
+            return;
+        throw Error(
+            Fault::Runtime,
+            "{}: the model is compiled for {}, so it needs that device, the delegate '{}' "
+            "and its library {}. To run it on a CPU, use the file that it was compiled "
+            "from. Here {}",
+            model_.file.string(), accelerator.name, accelerator.delegate, accelerator.library,
+            cpu ? fmt::format("{} is '{}'.", settings.delegate.origin(), delegate) : reasons());
+    }
+
+    bool tryEach(const InferenceSettings &settings)
+    {
+        refusals_.clear();
+        for (const std::string &backend : backends_) {
+            try {
+                accept_(choose(open(backend, settings), settings));
+                return true;
+            } catch (const BackendError &error) {
+                refusals_.push_back({backend, error});
+                if (!isWorthAnother(error.cause(), settings))
+                    break;
+            }
+        }
+        return false;
+    }
+
+    bool isWorthAnother(Cause cause, const InferenceSettings &settings) const
+    {
+        if (cause == Cause::Runtime)
+            return true;
+        /* Each further parser that sees a damaged file is a risk, unless it is in a worker. */
+        if (cause == Cause::Model)
+            return model_.readable || isIsolated(settings);
+        return cause == Cause::Crash && !isNamed(settings.delegate);
+    }
+
+    static bool isIsolated(const InferenceSettings &settings)
+    {
+        return settings.isolation.valueOr(Isolation::Process) == Isolation::Process;
+    }
+
+    std::unique_ptr<Session> open(const std::string &backend,
+                                  const InferenceSettings &settings) const
+    {
+        if (!modules_.contains(backend))
+            throw BackendError(Cause::Runtime, model_.file,
+                               fmt::format("the backend '{}' is not built. Install its library's "
+                                           "development package and build again; 'nnpipe doctor' "
+                                           "names it.",
+                                           backend));
+        SessionRequest request = {backend,
+                                  modules_.at(backend),
+                                  model_.file,
+                                  *settings.delegate,
+                                  *settings.options,
+                                  static_cast<uint32_t>(settings.threads.valueOr(0)),
+                                  knownPorts(*settings.inputTensors, model_.inputs),
+                                  knownPorts(*settings.outputTensors, model_.outputs),
+                                  companionsOf(model_.file),
+                                  installation_.compiledCache};
+        std::ranges::copy(model_.externalData, std::back_inserter(request.companions));
+        if (request.options.contains("config"))
+            request.companions.emplace_back(request.options.at("config"));
+        if (isIsolated(settings))
+            return std::make_unique<ProcessSession>(std::move(request), settings,
+                                                    installation_.worker);
+        return std::make_unique<LocalSession>(std::move(request));
+    }
+
+    Selection choose(std::unique_ptr<Session> session, const InferenceSettings &settings) const
+    {
+        const SessionInfo &info = session->info();
+        checkOffload(info, settings);
+
+        Selection selection{std::move(session), {}, {}, !fallbackWarning_.empty()};
+        if (selection.fellBack)
+            selection.warnings.push_back(fallbackWarning_);
+        for (const Refusal &refusal : refusals_) {
+            if (refusal.error.cause() == Cause::Runtime)
+                selection.missing.push_back(refusal.backend);
+            else
+                selection.warnings.push_back(fmt::format(
+                    "{}: the backend '{}' is used, since '{}' failed. Set backend to keep to one. "
+                    "The reason: {}",
+                    model_.file.string(), info.backend, refusal.backend, refusal.error.reason()));
+        }
+        for (const std::string &warning : info.warnings)
+            selection.warnings.push_back(fmt::format("{}: {}", model_.file.string(), warning));
+        return selection;
+    }
+
+    void checkOffload(const SessionInfo &info, const InferenceSettings &settings) const
+    {
+        const std::optional<double> share = info.offload.share();
+        const bool onCpu = info.delegate == "none" && info.device == "CPU";
+        /* OpenVINO and others take the CPU's own name for a delegate. */
+        if (isNamed(settings.delegate) && share == 0.0 &&
+            !(onCpu && toLower(*settings.delegate).starts_with("cpu")))
+            throw BackendError(
+                Cause::Delegate, model_.file,
+                fmt::format("the delegate '{}' took none of the model's nodes. Check "
+                            "which operators and types it supports; many take only "
+                            "8-bit models.",
+                            *settings.delegate));
+
+        const float least = settings.minOffload.valueOr(0);
+        if (least <= 0 || (share && static_cast<float>(*share) >= least))
+            return;
+        throw Error(Fault::Settings, "{}: {} runs on {}. {}{}", settings.minOffload.origin(),
+                    model_.file.string(), info.describe(),
+                    share ? fmt::format("That is a share of {:.3g}, and min-offload is {}. Use a "
+                                        "delegate that supports more of the model's operators, or "
+                                        "lower min-offload.",
+                                        *share, least)
+                          : "Since the runtime will not tell the share, min-offload cannot be "
+                            "checked. Set it to 0.",
+                    fallbackWarning_.empty() ? "" : " " + fallbackWarning_);
+    }
+
+    bool delegateFailed(const InferenceSettings &settings) const
+    {
+        const Cause last = refusals_.back().error.cause();
+        return last == Cause::Delegate ||
+               (isNamed(settings.delegate) && last != Cause::Option &&
+                std::ranges::any_of(refusals_, [](const Refusal &refusal) {
+                    return refusal.error.cause() != Cause::Runtime;
+                }));
+    }
+
+    std::string reasons() const
+    {
+        if (refusals_.size() == 1)
+            return refusals_[0].error.reason();
+        std::string text = "no backend can load the model.";
+        for (const Refusal &refusal : refusals_)
+            text += fmt::format(" [{}] {}", refusal.backend, withFullStop(refusal.error.reason()));
+        return text;
+    }
+
+    Error explain(const InferenceSettings &settings) const
+    {
+        const BackendError &first = refusals_[0].error;
+        const std::string origin = first.cause() == Cause::Delegate  ? settings.delegate.origin()
+                                   : first.cause() == Cause::Option ? settings.options.origin()
+                                                                     : "";
+        if (origin.empty())
+            return {first.fault(), "{}: {}", model_.file.string(), reasons()};
+        return {Fault::Settings, "{}: for {}, {}", origin, model_.file.string(), reasons()};
+    }
+
+    const ModelFacts &model_;
+    const Installation &installation_;
+    const std::function<void(Selection)> &accept_;
+    const std::map<std::string, Path> modules_;
+    std::vector<std::string> backends_;
+    /* Of the last call of tryEach(). */
+    std::vector<Refusal> refusals_;
+    std::string fallbackWarning_;
+};
+
+} // namespace
+
+void selectBackend(const ModelFacts &model, const InferenceSettings &settings,
+                   const Installation &installation, const std::function<void(Selection)> &accept)
+{
+    Selector(model, installation, accept).select(settings);
+}
+
+} // namespace nnpipe

@@ -1,0 +1,154 @@
+#include "runtime/worker_link.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "runtime/wire.h"
+
+namespace nnpipe {
+
+namespace {
+
+using Cause = BackendError::Cause;
+
+constexpr int kPollMilliseconds = 50;
+constexpr auto kTimeToEnd = std::chrono::seconds(2);
+constexpr const char *kCheckVersions =
+    "Check that the model and anything compiled from it suit the installed runtime and driver, or "
+    "set another backend or delegate.";
+
+std::array<UniqueFd, 2> makeSockets()
+{
+    std::array<int, 2> ends = {-1, -1};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+        throw Error(Fault::Runtime,
+                    "Cannot make a socket for the worker: {}. Raise the process's limits, or set "
+                    "nninfer's isolation to none.",
+                    errorText(errno));
+    /* A stopped worker must not hold up a long message for ever. */
+    const timeval limit = {10, 0};
+    setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
+    return {UniqueFd(ends[0]), UniqueFd(ends[1])};
+}
+
+} // namespace
+
+WorkerLink::WorkerLink(const Path &program, const Path &folder, std::string backend, Path subject)
+    : WorkerLink(program, folder, std::move(backend), std::move(subject), makeSockets())
+{
+}
+
+WorkerLink::WorkerLink(const Path &program, const Path &folder, std::string backend, Path subject,
+                       std::array<UniqueFd, 2> sockets)
+    : backend_(std::move(backend)), subject_(std::move(subject)), channel_(std::move(sockets[0])),
+      process_(program, protocol::kVersion, folder, sockets[1].get(), protocol::kSocketFd)
+{
+}
+
+void WorkerLink::begin(const Patience &patience)
+{
+    patience_ = patience;
+    checked_ = Clock::now();
+    waited_ = idled_ = {};
+}
+
+void WorkerLink::send(const protocol::Message &message, int attached)
+{
+    if (!channel_.send(message, attached))
+        failEnded();
+}
+
+std::optional<protocol::Message> WorkerLink::receive(const std::stop_token &stop, bool waits)
+{
+    for (;;) {
+        try {
+            if (std::optional<protocol::Message> message = channel_.take())
+                return message;
+        } catch (const wire::Garbled &) {
+            failGarbled();
+        }
+
+        std::array<pollfd, 2> fds = {{{channel_.fd(), POLLIN}, {process_.outputFd(), POLLIN}}};
+        poll(fds.data(), fds.size(), waits ? kPollMilliseconds : 0);
+        if (fds[1].revents)
+            process_.readOutput();
+        if (fds[0].revents) {
+            if (!channel_.fill())
+                failEnded();
+            continue;
+        }
+        /* A process that the vendor's code forked may keep the socket open. */
+        if (process_.awaitEnd({}) && poll(fds.data(), 1, 0) <= 0)
+            failEnded();
+        checkPatience();
+        if (!waits || stop.stop_requested())
+            return std::nullopt;
+    }
+}
+
+void WorkerLink::checkPatience()
+{
+    /* A longer gap means that the host itself was stopped, and perhaps the worker with it. */
+    constexpr Seconds kLongestStep(1);
+    constexpr Seconds kSignOfLife(0.05);
+    const Clock::time_point now = Clock::now();
+    const Seconds step = std::min<Seconds>(now - std::exchange(checked_, now), kLongestStep);
+    waited_ += step;
+    idled_ += step;
+    if (const Seconds cpu = process_.cpuTime(); cpu > cpuWhenLastBusy_ + kSignOfLife) {
+        cpuWhenLastBusy_ = cpu;
+        idled_ = {};
+    }
+    if (waited_ > patience_.total || idled_ > patience_.idle)
+        fail(Cause::Hang,
+             fmt::format("hung for {:.1f} s{}, and was killed by SIGKILL", waited_.count(),
+                         waited_ > patience_.total ? "" : " with the processor idle"),
+             fmt::format("{}{}",
+                         patience_.key ? fmt::format("If it needs longer, set {}. ", patience_.key)
+                                       : "",
+                         kCheckVersions));
+}
+
+void WorkerLink::close() noexcept
+{
+    try {
+        if (channel_.send(protocol::Close()))
+            process_.awaitEnd(kTimeToEnd);
+    } catch (const std::bad_alloc &) {
+        return;
+    }
+}
+
+void WorkerLink::reject(const protocol::Message &message)
+{
+    const auto *failed = std::get_if<protocol::Failed>(&message);
+    if (!failed)
+        failGarbled();
+    /* Delegates tend to print their reason, and return only that they failed. */
+    const std::string lines = failed->cause == Cause::Delegate ? process_.lastLines() : "";
+    throw BackendError(failed->cause, subject_,
+                       failed->reason + (lines.empty() ? "" : " Its last output: " + lines));
+}
+
+void WorkerLink::failGarbled()
+{
+    fail(Cause::Contract, "sent a garbled answer", kCheckVersions);
+}
+
+void WorkerLink::failEnded()
+{
+    fail(Cause::Crash, process_.awaitEnd(kTimeToEnd).value_or("closed its connection"),
+         kCheckVersions);
+}
+
+void WorkerLink::fail(Cause cause, const std::string &event, const std::string &remedy)
+{
+    const std::string lines = process_.lastLines();
+    throw BackendError(
+        cause, subject_,
+        fmt::format("while {}, the worker for the backend '{}' {}. {} {}", patience_.activity,
+                    backend_, event, remedy,
+                    lines.empty() ? "It printed nothing." : "Its last output: " + lines));
+}
+
+} // namespace nnpipe
