@@ -13,3 +13,4 @@ test_options = ['optimization=0']
 subdir('unit')
 subdir('backends')
 subdir('elements')
+subdir('isolation')

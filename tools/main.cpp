@@ -148,6 +148,31 @@ CLI::App *addVerify(CLI::App &app, VerifyOptions &options)
     return command;
 }
 
+CLI::App *addBench(CLI::App &app, BenchOptions &options)
+{
+    CLI::App *command = addWithModel(
+        app, "bench", "Time each stage on each usable backend and number of threads", options);
+    addRuntimeOptions(*command, options);
+    CLI::Option *image = command->add_option(
+        "-i,--image", options.image, "A photo, so that there is something to decode and draw");
+    command
+        ->add_option("--frame", options.frame, "The size of the NV12 frame that is used otherwise")
+        ->capture_default_str()
+        ->excludes(image);
+    command->add_option("--seconds", options.seconds, "How long each row is measured")
+        ->capture_default_str()
+        ->check(CLI::Range(0.0, 3600.0));
+    return command;
+}
+
+CLI::App *addDoctor(CLI::App &app, DoctorOptions &options)
+{
+    CLI::App *command = app.add_subcommand(
+        "doctor", "List runtimes, delegates, cameras, displays and elements, and what is missing");
+    command->add_flag("--json", options.json, "Report as JSON");
+    return command;
+}
+
 int run(int argc, char **argv)
 {
     CLI::App app("Tools for gst-nnpipe, neural networks on GStreamer video.", "nnpipe");
@@ -158,12 +183,16 @@ int run(int argc, char **argv)
     InitOptions init;
     EvalOptions eval;
     VerifyOptions verify;
+    BenchOptions bench;
+    DoctorOptions doctor;
     ModelsOptions models;
     int status = 0;
     addInspect(app, inspect)->callback([&] { runInspect(inspect); });
     addInit(app, init)->callback([&] { runInit(init); });
     addEval(app, eval)->callback([&] { runEval(eval); });
     addVerify(app, verify)->callback([&] { status = runVerify(verify) ? 0 : kFailed; });
+    addBench(app, bench)->callback([&] { runBench(bench); });
+    addDoctor(app, doctor)->callback([&] { status = runDoctor(doctor) ? 0 : kFailed; });
     addModels(app, models)->callback([&] { runModels(models); });
     try {
         app.parse(argc, argv);

@@ -8,10 +8,13 @@ foreach name : ['CLI11', 'gstreamer-app-1.0', 'libcurl', 'libexif', 'libturbojpe
 endforeach
 
 executable('nnpipe',
+  'bench.cpp',
   'coco_dataset.cpp',
   'command.cpp',
   'dataset.cpp',
   'description_writer.cpp',
+  'devices.cpp',
+  'doctor.cpp',
   'download.cpp',
   'eval.cpp',
   'folder_datasets.cpp',

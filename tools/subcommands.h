@@ -63,4 +63,20 @@ struct VerifyOptions : ModelOptions {
 /* False if a stage differs. */
 bool runVerify(const VerifyOptions &options);
 
+struct BenchOptions : ModelOptions {
+    std::string image;
+    std::string frame = "1920x1080";
+    /* For each backend and number of threads. */
+    double seconds = 1;
+};
+
+void runBench(const BenchOptions &options);
+
+struct DoctorOptions {
+    bool json = false;
+};
+
+/* False if no pipeline could run. */
+bool runDoctor(const DoctorOptions &options);
+
 } // namespace nnpipe

@@ -17,13 +17,16 @@ Trial Trial::changed(const Description &changes) const
     return {model_, layered(changes, given_)};
 }
 
-Inference Trial::prepare(const Picture &picture) const
+Inference Trial::blankInference() const
 {
-    Inference inference{model_, plan_.shape};
-    inference.input = model_->allocateInput(plan_.shape);
+    return {.model = model_, .shape = plan_.shape, .input = model_->allocateInput(plan_.shape)};
+}
+
+Inference Trial::prepare(const Image &image) const
+{
+    Inference inference = blankInference();
     inference.geometry =
-        Preprocessor(plan_.spec)
-            .run(picture.image(), Rect::of(picture.size), *inference.input.storage);
+        Preprocessor(plan_.spec).run(image, Rect::of(image.size), *inference.input.storage);
     return inference;
 }
 

@@ -20,7 +20,10 @@ public:
     Trial changed(const Description &changes) const;
 
     /* The picture's tensor and geometry. It has not run yet. */
-    Inference prepare(const Picture &picture) const;
+    Inference prepare(const Image &image) const;
+    Inference prepare(const Picture &picture) const { return prepare(picture.image()); }
+    /* The same with a tensor whose content is undefined. */
+    Inference blankInference() const;
 
     /* Throws if the outputs cannot be decoded. */
     Results decode(const Inference &inference, const Notify &warn = {}) const;

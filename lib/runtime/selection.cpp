@@ -262,9 +262,9 @@ private:
     Error explain(const InferenceSettings &settings) const
     {
         const BackendError &first = refusals_[0].error;
-        const std::string origin = first.cause() == Cause::Delegate  ? settings.delegate.origin()
+        const std::string origin = first.cause() == Cause::Delegate ? settings.delegate.origin()
                                    : first.cause() == Cause::Option ? settings.options.origin()
-                                                                     : "";
+                                                                    : "";
         if (origin.empty())
             return {first.fault(), "{}: {}", model_.file.string(), reasons()};
         return {Fault::Settings, "{}: for {}, {}", origin, model_.file.string(), reasons()};

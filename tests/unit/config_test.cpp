@@ -171,7 +171,7 @@ TEST_F(Config, ReadsLabelsFromOtherToolsFiles)
           R"({"0":["n01","a"],"1":["n02","b's"]})", R"({"b's": 1, "a": 0})",
           R"({"categories": [{"id": 1, "name": "b's"}, {"id": 0, "name": "a", "skeleton": []}]})",
           ("# A map\nitem {\n id: 1 # one\n name: \"/m/1\"\n display_name: \"b's\"\n}\n"
-          "item{name:'a' id:0 keypoints { id: 7 label: 'nose' }}"),
+           "item{name:'a' id:0 keypoints { id: 7 label: 'nose' }}"),
           "id,name\n0,a\n1,b's\n", "\"Name\";\"x\";\"ID\"\n\"a\";\"1;\"\"2\";0\n;;\nb's;;1\n",
           "# Two classes\na\nb's\n", "b's,1\na,0\n", "a;b's;\n"})
         EXPECT_THAT(labelsIn(text), ElementsAre("a", "b's")) << text;

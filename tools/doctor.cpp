@@ -1,0 +1,166 @@
+/* nnpipe doctor. It gathers a report as JSON, and the text is made from that. */
+
+#include <algorithm>
+
+#include "command.h"
+#include "core/error.h"
+#include "devices.h"
+#include "elements.h"
+#include "handles.h"
+#include "runtime/backend_loader.h"
+#include "runtime/model_format.h"
+#include "runtime/probe.h"
+#include "subcommands.h"
+
+namespace nnpipe {
+
+namespace {
+
+struct Element {
+    const char *name;
+    const char *use;
+    /* Debian's, or null for ours. */
+    const char *package;
+};
+
+constexpr std::array<Element, 14> kElements = {{
+    {"nnpreproc", "the tensor", nullptr},
+    {"nninfer", "the model", nullptr},
+    {"nnpostproc", "results and drawing", nullptr},
+    {"appsrc", "nnpipe eval", "gstreamer1.0-plugins-base"},
+    {"decodebin", "video files", "gstreamer1.0-plugins-base"},
+    {"videoconvert", "other pixel formats", "gstreamer1.0-plugins-base"},
+    {"v4l2src", "cameras", "gstreamer1.0-plugins-good"},
+    {"jpegdec", "MJPEG cameras and pictures", "gstreamer1.0-plugins-good"},
+    {"rtspsrc", "network cameras", "gstreamer1.0-plugins-good"},
+    {"autovideosink", "a window", "gstreamer1.0-plugins-good"},
+    {"kmssink", "a display with no desktop", "gstreamer1.0-plugins-bad"},
+    {"h264parse", "H.264 streams", "gstreamer1.0-plugins-bad"},
+    {"avdec_h264", "H.264 with no hardware decoder", "gstreamer1.0-libav"},
+    {"libcamerasrc", "CSI cameras", "gstreamer1.0-libcamera"},
+}};
+
+Json jsonOf(const Finding &finding)
+{
+    return {{"name", finding.name}, {"usable", finding.usable}, {"detail", finding.detail}};
+}
+
+Json listOf(const std::vector<Finding> &findings)
+{
+    Json list = Json::array();
+    for (const Finding &finding : findings)
+        list.push_back(jsonOf(finding));
+    return list;
+}
+
+std::string whyNotBuilt(const std::string &backend)
+{
+    if (backend == "opencv" || backend == "armnn")
+        return fmt::format("its module is not built. Install {}, and build again.",
+                           backend == "opencv" ? "libopencv-dnn-dev"
+                                               : "libarmnn-dev and libarmnntfliteparser-dev");
+    return "its module is missing. Install gst-nnpipe again, or set NNPIPE_BACKEND_PATH to the "
+           "modules' folder.";
+}
+
+Json examineRuntimes()
+{
+    const std::map<std::string, Path> modules = findBackends(installation());
+    std::vector<std::string> names = ownBackends();
+    for (const auto &module : modules) {
+        if (!isOwnBackend(module.first))
+            names.push_back(module.first);
+    }
+
+    Json list = Json::array();
+    for (const std::string &name : names) {
+        const BackendFindings found = modules.contains(name)
+                                          ? probeBackend(name, modules.at(name), installation())
+                                          : BackendFindings{.problem = whyNotBuilt(name)};
+        const bool usable = found.problem.empty();
+        Json entry = jsonOf({name, usable, usable ? "version " + found.version : found.problem});
+        entry["version"] = usable ? Json(found.version) : Json();
+        entry["delegates"] = Json::array();
+        for (const DelegateFinding &delegate : found.delegates)
+            entry["delegates"].push_back(jsonOf({delegate.name, delegate.usable, delegate.detail}));
+        list.push_back(std::move(entry));
+    }
+    return list;
+}
+
+Json examineElements()
+{
+    gst_init(nullptr, nullptr);
+    Json list = Json::array();
+    for (const Element &element : kElements) {
+        const bool found =
+            ObjectPtr<GstElementFactory>(gst_element_factory_find(element.name)) != nullptr;
+        const std::string remedy =
+            element.package ? fmt::format("Install {}.", element.package)
+                            : "Add the folder with libgstnnpipe.so to GST_PLUGIN_PATH; in a "
+                              "checkout, use scripts/env.";
+        list.push_back(jsonOf({element.name, found,
+                               fmt::format("for {}{}", element.use, found ? "" : ". " + remedy)}));
+        list.back()["required"] = !element.package;
+    }
+    return list;
+}
+
+void printFinding(const Json &finding, size_t indent)
+{
+    constexpr size_t kNameColumns = 18;
+    fmt::print("{:{}}{:<8} {:<{}} {}\n", "", indent,
+               finding["usable"].get<bool>() ? "ok" : "missing", finding["name"].get<std::string>(),
+               kNameColumns - indent, finding["detail"].get<std::string>());
+}
+
+void printSection(const char *title, const Json &findings, const char *ifNone = "")
+{
+    fmt::print("\n{}\n", title);
+    if (findings.empty())
+        fmt::print("  {}\n", ifNone);
+    for (const Json &finding : findings) {
+        printFinding(finding, 2);
+        for (const Json &delegate : finding.value("delegates", Json::array()))
+            printFinding(delegate, 6);
+    }
+}
+
+} // namespace
+
+bool runDoctor(const DoctorOptions &options)
+{
+    Json report = {{"version", NNPIPE_VERSION},
+                   {"runtimes", examineRuntimes()},
+                   {"cameras", listOf(findCameras())},
+                   {"displays", listOf(findDisplays())},
+                   {"elements", examineElements()}};
+    report["gstreamer"] = StringPtr(gst_version_string()).get();
+
+    const auto isUsable = [](const Json &finding) { return finding["usable"].get<bool>(); };
+    const bool runs = std::ranges::any_of(report["runtimes"], isUsable);
+    const bool plugin = std::ranges::all_of(report["elements"], [&](const Json &element) {
+        return isUsable(element) || element["required"] == false;
+    });
+    report["ready"] = runs && plugin;
+    if (options.json) {
+        printJson(report);
+        return runs && plugin;
+    }
+
+    fmt::print("nnpipe {} on {}\n", NNPIPE_VERSION, report["gstreamer"].get<std::string>());
+    printSection("Runtimes, and their delegates", report["runtimes"]);
+    printSection("Cameras", report["cameras"],
+                 "None. Plug one in, or pass /dev/video0 to the container. Files and videotestsrc "
+                 "need none.");
+    printSection(
+        "Displays", report["displays"],
+        "None. Write a video file, or only results with nnpostproc results=FILE ! fakesink.");
+    printSection("GStreamer elements", report["elements"]);
+    fmt::print("\n{}\n", !runs     ? "Not ready: no runtime is usable."
+                         : !plugin ? "Not ready: GStreamer does not find the plugin."
+                                   : "Ready. What is missing above is optional.");
+    return runs && plugin;
+}
+
+} // namespace nnpipe
