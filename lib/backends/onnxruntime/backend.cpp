@@ -1,4 +1,4 @@
-/* Runs ONNX models on ONNX Runtime's CPU provider. */
+/* Runs ONNX models on ONNX Runtime. */
 
 #include <algorithm>
 #include <array>
@@ -8,6 +8,7 @@
 
 #include "backends/common/adapter.h"
 #include "backends/onnxruntime/api.h"
+#include "backends/onnxruntime/loaded_model.h"
 
 namespace nnpipe::backend::ort {
 
@@ -16,35 +17,6 @@ namespace {
 /* By NnpipeType. */
 constexpr std::array kElementTypes = {ElementType(), kFloat32, kFloat16, kFloat64, kUInt8, kInt8,
                                       kInt16,        kInt32,   kInt64,   kUInt16,  kBool};
-
-/* Small models gain little from more, and the rest of the pipeline needs cores too. */
-constexpr uint32_t kMostDefaultThreads = 4;
-
-void check(OrtStatus *status, const char *action = "failed",
-           const char *remedy = "Check that the model runs in ONNX Runtime from Python.")
-{
-    if (!status)
-        return;
-    const Owned<OrtStatus> owned(status, api().ReleaseStatus);
-    /* Leaves room for the remedy. */
-    std::string reason = std::string(api().GetErrorMessage(status)).substr(0, 700);
-    std::replace(reason.begin(), reason.end(), '\n', ' ');
-    reason.erase(reason.find_last_not_of(". ") + 1);
-    throw Failure(NNPIPE_ERROR_MODEL, "ONNX Runtime " + std::string(api().version) + " " + action +
-                                          ": " + reason + ". " + remedy);
-}
-
-/* Calls a function whose last parameter receives a new object. */
-template <typename T, typename Function, typename... Args>
-Owned<T> create(void (*release)(T *), Function function, Args... args)
-{
-    T *object = nullptr;
-    check(function(args..., &object));
-    return {object, release};
-}
-
-/* Errors come back in statuses too, and the default logger would print in the host's terminal. */
-void discardLog(void *, LogLevel, const char *, const char *, const char *, const char *) {}
 
 NnpipeShape shapeOf(const OrtTensorTypeAndShapeInfo *tensor)
 {
@@ -107,20 +79,17 @@ class Session
 public:
     explicit Session(const NnpipeOpenParams &params);
 
-    static void probe(const NnpipeProbe &probe) { probe.report_runtime(probe.host, api().version); }
+    static void probe(const NnpipeProbe &probe);
     void describe(NnpipeSessionInfo &info) const;
     void run(const NnpipeRun &run);
 
 private:
-    Owned<OrtSessionOptions> makeOptions(const NnpipeOpenParams &params) const;
     Owned<OrtValue> wrap(void *data, NnpipeType type, const NnpipeShape &shape) const;
     NnpipeShape copyOut(const NnpipeRun &run, size_t index, OrtValue *value) const;
 
-    uint32_t threads_;
-    /* The runtime counts references to its one environment. */
-    Owned<OrtEnv> environment_;
+    LoadedModel model_;
     Owned<OrtMemoryInfo> memory_;
-    Owned<OrtSession> session_;
+    Owned<OrtRunOptions> runOptions_;
     Ports inputs_;
     Ports outputs_;
     /*
@@ -131,24 +100,14 @@ private:
 };
 
 Session::Session(const NnpipeOpenParams &params)
-    : threads_(params.threads ? params.threads
-                              : std::clamp(params.cores - 1, 1U, kMostDefaultThreads)),
-      environment_(create(api().ReleaseEnv, api().CreateEnvWithCustomLogger, discardLog, nullptr,
-                          kLogError, "nnpipe")),
-      memory_(create(api().ReleaseMemoryInfo, api().CreateCpuMemoryInfo, kDeviceAllocator,
-                     kDefaultMemory)),
-      session_(nullptr, api().ReleaseSession)
+    : model_(params), memory_(create(api().ReleaseMemoryInfo, api().CreateCpuMemoryInfo,
+                                     kDeviceAllocator, kDefaultMemory)),
+      runOptions_(create(api().ReleaseRunOptions, api().CreateRunOptions))
 {
-    check(api().DisableTelemetryEvents(environment_.get()));
+    /* A run would inherit the session's level, which may be verbose. */
+    check(api().RunOptionsSetRunLogSeverityLevel(runOptions_.get(), kLogError));
 
-    OrtSession *session = nullptr;
-    check(api().CreateSession(environment_.get(), params.model_path, makeOptions(params).get(),
-                              &session),
-          "cannot load this as an ONNX model",
-          "If the file is truncated or damaged, copy it again; otherwise export it again for this "
-          "version.");
-    session_.reset(session);
-
+    const OrtSession *session = model_.session();
     inputs_.read(session, api().SessionGetInputCount, api().SessionGetInputName,
                  api().SessionGetInputTypeInfo);
     outputs_.read(session, api().SessionGetOutputCount, api().SessionGetOutputName,
@@ -156,36 +115,16 @@ Session::Session(const NnpipeOpenParams &params)
     bound_.resize(outputs_.tensors.size());
 }
 
-Owned<OrtSessionOptions> Session::makeOptions(const NnpipeOpenParams &params) const
+void Session::probe(const NnpipeProbe &probe)
 {
-    if (params.delegate && std::strcmp(params.delegate, "none") != 0)
-        throw Failure(NNPIPE_ERROR_DELEGATE, "the onnxruntime backend has no delegate '" +
-                                                 std::string(params.delegate) +
-                                                 "'. Set delegate to none.");
-
-    auto options = create(api().ReleaseSessionOptions, api().CreateSessionOptions);
-    check(api().SetIntraOpNumThreads(options.get(), static_cast<int>(threads_)));
-    /* By default the workers spin between frames, which costs whole cores at a camera's pace. */
-    check(api().AddSessionConfigEntry(options.get(), "session.intra_op.allow_spinning", "0"));
-    check(api().AddSessionConfigEntry(options.get(), "session.inter_op.allow_spinning", "0"));
-
-    for (size_t i = 0; i < params.option_count; i++) {
-        const NnpipeOption &option = params.options[i];
-        if (!std::strchr(option.key, '.'))
-            throw Failure(NNPIPE_ERROR_OPTIONS,
-                          "the onnxruntime backend has no option '" + std::string(option.key) +
-                              "'. Use the runtime's session configuration keys, such as "
-                              "session.set_denormal_as_zero.");
-        check(api().AddSessionConfigEntry(options.get(), option.key, option.value),
-              "refuses an option", "Correct 'options'.");
-    }
-    return options;
+    probe.report_runtime(probe.host, api().version);
+    probeBuiltIn(probe);
+    probeTidl(probe);
 }
 
 void Session::describe(NnpipeSessionInfo &info) const
 {
-    info.runtime_version = api().version;
-    info.threads = threads_;
+    model_.describe(info);
     info.inputs = inputs_.tensors.data();
     info.input_count = inputs_.tensors.size();
     info.outputs = outputs_.tensors.data();
@@ -212,14 +151,16 @@ void Session::run(const NnpipeRun &run)
         }
     }
 
-    check(api().Run(session_.get(), nullptr, inputs_.names.data(), inputs.data(), inputs.size(),
-                    outputs_.names.data(), outputs.size(), outputs.data()),
-          "cannot run the model", "If its input size is open, check that 'size' suits it.");
-
+    const LogCapture log(kLogWarning);
+    const std::string reason =
+        reasonOf(api().Run(model_.session(), runOptions_.get(), inputs_.names.data(), inputs.data(),
+                           inputs.size(), outputs_.names.data(), outputs.size(), outputs.data()));
     for (size_t i = 0; i < outputs.size(); i++) {
         if (!bound_[i])
             values.emplace_back(outputs[i], api().ReleaseValue);
     }
+    model_.checkRun(reason, log);
+
     const bool fixedInputs =
         std::all_of(inputs_.tensors.begin(), inputs_.tensors.end(),
                     [](const NnpipeTensorInfo &input) { return isFixed(input.shape); });
