@@ -1,29 +1,49 @@
 #include "backends/onnxruntime/log.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace nnpipe::backend::ort {
 
 namespace {
 
-thread_local LogCapture *current = nullptr;
+/* Not thread_local: LeakSanitizer can crash on so small a variable in a loaded module. */
+pthread_key_t captureKey()
+{
+    static const pthread_key_t kKey = [] {
+        pthread_key_t key = {};
+        if (pthread_key_create(&key, nullptr) != 0)
+            throw Failure(NNPIPE_ERROR_RUNTIME,
+                          "the process has no thread-specific key left. Set isolation to process.");
+        return key;
+    }();
+    return kKey;
+}
+
+LogCapture *currentCapture()
+{
+    return static_cast<LogCapture *>(pthread_getspecific(captureKey()));
+}
 
 } // namespace
 
-LogCapture::LogCapture(LogLevel least) : least_(least), outer_(std::exchange(current, this)) {}
+LogCapture::LogCapture(LogLevel least) : least_(least), key_(captureKey()), outer_(currentCapture())
+{
+    pthread_setspecific(key_, this);
+}
 
 LogCapture::~LogCapture()
 {
-    current = outer_;
+    pthread_setspecific(key_, outer_);
 }
 
 void LogCapture::receive(void *, LogLevel level, const char *, const char *, const char *,
                          const char *text)
 {
     NnpipeError ignored;
-    if (current && text && level >= current->least_)
-        guarded(&ignored, [&] { current->lines_.push_back({level, text}); });
+    guarded(&ignored, [&] {
+        if (LogCapture *current = currentCapture(); current && text && level >= current->least_)
+            current->lines_.push_back({level, text});
+    });
 }
 
 std::string_view LogCapture::after(std::string_view words) const
@@ -54,6 +74,7 @@ std::string LogCapture::complaints() const
 
 std::string LogCapture::currentComplaints()
 {
+    const LogCapture *current = currentCapture();
     return current ? current->complaints() : "";
 }
 

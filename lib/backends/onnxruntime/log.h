@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include <pthread.h>
+
 #include "backends/onnxruntime/api.h"
 
 namespace nnpipe::backend::ort {
@@ -39,6 +41,7 @@ public:
 
 private:
     LogLevel least_;
+    pthread_key_t key_;
     LogCapture *outer_;
     std::vector<Line> lines_;
 };
