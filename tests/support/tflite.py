@@ -6,7 +6,9 @@ from pathlib import Path
 import flatbuffers
 import numpy as np
 
-RESHAPE = 22
+from support import routes
+
+CONV_2D, RESHAPE = 3, 22
 
 
 class Writer:
@@ -51,6 +53,13 @@ class Writer:
             offsets[4] = self.table(lists, {6: axis[0] if axis else 0})
         return self.table(offsets, {2: buffer}, {1: self.TYPES[dtype]})
 
+    def buffer(self, data):
+        if not data:
+            return self.table()
+        # Kernels read the weights in place, so they are aligned as the converter aligns them.
+        self.builder.Prep(16, len(data))
+        return self.table({0: self.builder.CreateByteVector(data)})
+
     def finish(self, root, identifier):
         self.builder.Finish(root, identifier)
         return bytes(self.builder.Output())
@@ -92,4 +101,28 @@ def echo(shape, dtype="float32", quantization=None, name="echo.tflite", **extras
     for packed, text in extras.get("files", {}).items():
         with zipfile.ZipFile(name, "a", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr(packed, text)
+    return name
+
+
+def convolution(name="convolution.tflite"):
+    """The conformance model. Old parsers need every table to be there, even an empty one."""
+    writer = Writer()
+    picture = [1, routes.HEIGHT, routes.WIDTH]
+    tensors = [
+        writer.tensor("image", "float32", [*picture, 3], buffer=1),
+        writer.tensor("weights", "float32", [4, 1, 1, 3], buffer=2),
+        writer.tensor("bias", "float32", [4], buffer=3),
+        writer.tensor("features", "float32", [*picture, 4], buffer=4),
+    ]
+    # Valid padding, strides of 1 and a ReLU.
+    options = writer.table(numbers={1: 1, 2: 1}, small={0: 1, 3: 1})
+    wiring = {1: writer.array([0, 1, 2]), 2: writer.array([3]), 4: options}
+    operators = writer.tables([writer.table(wiring, small={3: 1})])
+    ports = {1: writer.array([0]), 2: writer.array([3])}
+    graph = writer.table({0: writer.tables(tensors), **ports, 3: operators, 4: writer.text("main")})
+    code = writer.table(numbers={2: 1, 3: CONV_2D}, small={0: CONV_2D})
+    contents = [b"", b"", routes.WEIGHTS.tobytes(), routes.BIAS.tobytes(), b""]
+    buffers = [writer.buffer(data) for data in contents]
+    parts = {1: writer.tables([code]), 2: writer.tables([graph]), 4: writer.tables(buffers)}
+    Path(name).write_bytes(writer.finish(writer.table(parts, {0: 3}), b"TFL3"))
     return name
