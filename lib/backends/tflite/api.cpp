@@ -1,5 +1,7 @@
 #include "backends/tflite/api.h"
 
+#include <cstring>
+
 #include "backends/common/shared_library.h"
 
 namespace nnpipe::backend::tflite {
@@ -16,6 +18,10 @@ Api load()
 #undef NNPIPE_BIND
     library.bindOptional(loaded.xnnpackCreate, "TfLiteXNNPackDelegateCreate");
     library.bindOptional(loaded.xnnpackDelete, "TfLiteXNNPackDelegateDelete");
+    library.bindOptional(loaded.addCustomOp, "TfLiteInterpreterOptionsAddCustomOp");
+    library.bindOptional(loaded.createIntArray, "TfLiteIntArrayCreate");
+    if (strverscmp(loaded.Version(), "2.18") >= 0)
+        library.bindOptional(loaded.xnnpackDefaults, "TfLiteXNNPackDelegateOptionsDefault");
     return loaded;
 }
 

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "backends/tflite/layouts.h"
+
 /*
  * The part of TensorFlow Lite's C API that the backend calls. A test checks every declaration
  * against Google's header, with which this file must stay compilable.
@@ -16,29 +18,9 @@ struct TfLiteTensor;
 
 namespace nnpipe::backend::tflite {
 
-enum Status : int { kOk = 0 };
-enum ElementType : int {
-    kFloat32 = 1,
-    kInt32 = 2,
-    kUInt8 = 3,
-    kInt64 = 4,
-    kBool = 6,
-    kInt16 = 7,
-    kInt8 = 9,
-    kFloat16 = 10,
-    kFloat64 = 11,
-    /* Newer than the header that the test has. */
-    kUInt16 = 17,
-};
-
-struct QuantizationParams {
-    float scale;
-    int32_t zeroPoint;
-};
-
 /*
- * Releases append members to this, for which zero is a safe value. The function that returns the
- * defaults cannot be called, since the way in which it returns them depends on their size.
+ * This is the layout up to version 2.19, whose later members are safe at zero. After that only
+ * `threads` keeps its place.
  */
 struct alignas(8) XnnpackOptions {
     static constexpr uint32_t kSigned8Bit = 1;
@@ -88,9 +70,16 @@ struct Api {
     NNPIPE_TFLITE_FUNCTIONS(NNPIPE_DECLARE)
 #undef NNPIPE_DECLARE
 
+    /* Null in a library without the experimental API. */
+    void (*addCustomOp)(TfLiteInterpreterOptions *, const char *, const Registration *, int32_t,
+                        int32_t);
+    IntArray *(*createIntArray)(int);
+
     /* Null in a library that was built without XNNPACK. */
     TfLiteDelegate *(*xnnpackCreate)(const XnnpackOptions *);
     void (*xnnpackDelete)(TfLiteDelegate *);
+    /* Also null in releases whose options are small enough to be returned in registers. */
+    XnnpackOptions (*xnnpackDefaults)();
 };
 
 /* Opens the library on first use. If that fails, it throws and the next call tries again. */

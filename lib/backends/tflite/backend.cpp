@@ -1,13 +1,12 @@
-/* Runs TensorFlow Lite models, on XNNPACK unless told otherwise. */
+/* Runs TensorFlow Lite models, on XNNPACK unless another delegate is named. */
 
 #include <algorithm>
 #include <array>
 #include <deque>
-#include <optional>
 #include <vector>
 
 #include "backends/common/adapter.h"
-#include "backends/tflite/api.h"
+#include "backends/tflite/external_delegate.h"
 
 namespace nnpipe::backend::tflite {
 
@@ -26,18 +25,51 @@ uint32_t defaultThreads(uint32_t cores)
     return std::clamp(cores / 2, 1U, 4U);
 }
 
-bool wantsXnnpack(const NnpipeOpenParams &params)
+bool hasXnnpack()
 {
-    const bool available = api().xnnpackCreate && api().xnnpackDelete;
-    const std::string name = params.delegate ? params.delegate : available ? "xnnpack" : "none";
-    if (name != "none" && name != "xnnpack")
-        throw Failure(NNPIPE_ERROR_DELEGATE, "the tflite backend has no delegate '" + name +
-                                                 "'. Set delegate to xnnpack or none.");
-    if (name == "xnnpack" && !available)
-        throw Failure(NNPIPE_ERROR_RUNTIME,
-                      "this TensorFlow Lite library does not export XNNPACK. Set delegate to none, "
-                      "or NNPIPE_TFLITE_LIBRARY to one that does.");
-    return name == "xnnpack";
+    return api().xnnpackCreate && api().xnnpackDelete;
+}
+
+void refuseOptions(const NnpipeOpenParams &params)
+{
+    for (const NnpipeOption &option : std::span(params.options, params.option_count)) {
+        /* A fallback from the Edge TPU keeps these, since they have a dot. */
+        if (!std::string_view(option.key).starts_with("Usb."))
+            throw Failure(NNPIPE_ERROR_OPTIONS,
+                          "the tflite backend has no option '" + std::string(option.key) +
+                              "'. Remove it from 'options', or name the delegate that it is for.");
+    }
+}
+
+/* The options to try, in turn. */
+std::vector<XnnpackOptions> xnnpackChoices(int32_t threads)
+{
+    if (api().xnnpackDefaults) {
+        XnnpackOptions options = api().xnnpackDefaults();
+        options.threads = threads;
+        return {options};
+    }
+    /* A library may lack either kind of 8-bit kernel, and shows that only by failing. */
+    constexpr uint32_t kSigned = XnnpackOptions::kSigned8Bit;
+    return {{threads, kSigned | XnnpackOptions::kUnsigned8Bit}, {threads, kSigned}, {threads, 0}};
+}
+
+const Tensor &layoutOf(const TfLiteTensor *tensor)
+{
+    return *reinterpret_cast<const Tensor *>(tensor);
+}
+
+std::span<const int> signatureOf(const TfLiteTensor *tensor)
+{
+    const IntArray *signature = layoutOf(tensor).signature;
+    return signature ? signature->values() : std::span<const int>();
+}
+
+/* The batch does not count, since it stays at 1. */
+bool hasOpenSides(const TfLiteTensor *tensor)
+{
+    const std::span<const int> signature = signatureOf(tensor);
+    return !signature.empty() && std::ranges::count(signature.subspan(1), -1) > 0;
 }
 
 NnpipeShape shapeOf(const TfLiteTensor *tensor)
@@ -55,27 +87,24 @@ class Session
 public:
     explicit Session(const NnpipeOpenParams &params);
 
-    static void probe(const NnpipeProbe &probe)
-    {
-        probe.report_runtime(probe.host, api().Version());
-    }
+    static void probe(const NnpipeProbe &probe);
     void describe(NnpipeSessionInfo &info) const;
     void run(const NnpipeRun &run);
 
 private:
-    static void report(void *self, const char *format, va_list arguments) noexcept;
-    bool prepare(std::optional<uint32_t> xnnpackFlags);
+    void prepareForCpu(const char *delegate);
+    std::string prepareWithXnnpack();
+    void readPorts();
     void resizeInputs(const NnpipeRun &run);
     void require(bool succeeded, const char *action, const char *remedy);
     NnpipeTensorInfo infoOf(const TfLiteTensor *tensor);
+    TfLiteInterpreter *interpreter() const { return prepared_.interpreter->get(); }
 
     uint32_t threads_;
-    /* The first thing that the runtime said since the last check. */
-    std::array<char, 600> complaint_ = {};
-    /* The interpreter must go before the model and the delegate. */
+    std::string delegate_;
+    /* The interpreter must go before the model. */
     Owned<TfLiteModel> model_;
-    Owned<TfLiteDelegate> delegate_;
-    Owned<TfLiteInterpreter> interpreter_;
+    Delegated prepared_;
     std::deque<QuantizationParams> quantizations_;
     std::vector<NnpipeTensorInfo> inputs_;
     std::vector<NnpipeTensorInfo> outputs_;
@@ -83,102 +112,151 @@ private:
 
 Session::Session(const NnpipeOpenParams &params)
     : threads_(params.threads ? params.threads : defaultThreads(params.cores)),
-      model_(nullptr, api().ModelDelete), delegate_(nullptr, api().xnnpackDelete),
-      interpreter_(nullptr, api().InterpreterDelete)
+      delegate_(params.delegate ? params.delegate : "xnnpack"),
+      model_(api().ModelCreateFromFile(params.model_path), api().ModelDelete)
 {
-    if (params.option_count > 0)
-        throw Failure(NNPIPE_ERROR_OPTIONS, "the tflite backend has no option '" +
-                                                std::string(params.options[0].key) +
-                                                "'. Remove it from 'options'.");
-
-    model_.reset(api().ModelCreateFromFile(params.model_path));
-    require(model_ != nullptr, "finds the file truncated or damaged",
-            "Replace it with a whole .tflite model.");
-
-    /* A library may lack either kind of 8-bit kernel, and shows that only by failing. */
-    const bool xnnpack = wantsXnnpack(params);
-    constexpr uint32_t kSigned = XnnpackOptions::kSigned8Bit;
-    require(xnnpack
-                ? prepare(kSigned | XnnpackOptions::kUnsigned8Bit) || prepare(kSigned) || prepare(0)
-                : prepare(std::nullopt),
-            "cannot prepare the model",
-            "Use a model that was converted for the CPU with built-in operators, or set "
-            "NNPIPE_TFLITE_LIBRARY to a newer library.");
-
-    for (int32_t i = 0; i < api().InterpreterGetInputTensorCount(interpreter_.get()); i++)
-        inputs_.push_back(infoOf(api().InterpreterGetInputTensor(interpreter_.get(), i)));
-    for (int32_t i = 0; i < api().InterpreterGetOutputTensorCount(interpreter_.get()); i++)
-        outputs_.push_back(infoOf(api().InterpreterGetOutputTensor(interpreter_.get(), i)));
+    if (!model_)
+        throw Failure(NNPIPE_ERROR_MODEL, "TensorFlow Lite " + std::string(api().Version()) +
+                                              " finds the file truncated or damaged. Replace it "
+                                              "with a whole .tflite model.");
+    if (delegate_ == "none" || delegate_ == "xnnpack") {
+        refuseOptions(params);
+        prepareForCpu(params.delegate);
+    } else {
+        prepared_ = prepareWithExternalDelegate(params, *model_, threads_);
+    }
+    readPorts();
 }
 
-bool Session::prepare(std::optional<uint32_t> xnnpackFlags)
+void Session::probe(const NnpipeProbe &probe)
 {
-    interpreter_.reset();
-    complaint_[0] = '\0';
+    probe.report_runtime(probe.host, api().Version());
+    probe.report_delegate(probe.host, "xnnpack", hasXnnpack(),
+                          hasXnnpack() ? "CPU"
+                                       : "this library does not export it. Set "
+                                         "NNPIPE_TFLITE_LIBRARY to one that does.");
+    probeExternalDelegates(probe);
+}
 
-    const Owned<TfLiteInterpreterOptions> options(api().InterpreterOptionsCreate(),
-                                                  api().InterpreterOptionsDelete);
-    api().InterpreterOptionsSetNumThreads(options.get(), static_cast<int32_t>(threads_));
-    api().InterpreterOptionsSetErrorReporter(options.get(), report, this);
-    if (xnnpackFlags) {
-        const XnnpackOptions xnnpack = {static_cast<int32_t>(threads_), *xnnpackFlags};
-        delegate_.reset(api().xnnpackCreate(&xnnpack));
-        require(delegate_ != nullptr, "cannot start XNNPACK", "Set delegate to none.");
-        api().InterpreterOptionsAddDelegate(options.get(), delegate_.get());
+/* Where the user named no delegate, XNNPACK is only a preference. */
+void Session::prepareForCpu(const char *delegate)
+{
+    prepared_.device = "CPU";
+    std::string refusal;
+    if (delegate_ == "xnnpack") {
+        refusal = prepareWithXnnpack();
+        if (refusal.empty())
+            return;
     }
 
-    interpreter_.reset(api().InterpreterCreate(model_.get(), options.get()));
-    return interpreter_ && api().InterpreterAllocateTensors(interpreter_.get()) == kOk;
+    delegate_ = "none";
+    prepared_.interpreter =
+        std::make_unique<Interpreter>(*model_, threads_, Owned<TfLiteDelegate>(nullptr, nullptr));
+    if (!prepared_.interpreter->ready())
+        refuseModel(prepared_.interpreter->takeComplaint());
+    if (delegate && !refusal.empty())
+        throw Failure(NNPIPE_ERROR_DELEGATE,
+                      "the delegate xnnpack " + refusal +
+                          ". Set delegate to none, or NNPIPE_TFLITE_LIBRARY to another library.");
+}
+
+/* Gives the reason if that fails. */
+std::string Session::prepareWithXnnpack()
+{
+    if (!hasXnnpack())
+        return "is not exported by this TensorFlow Lite library";
+    auto &attempt = prepared_.interpreter;
+    for (const XnnpackOptions &options : xnnpackChoices(static_cast<int32_t>(threads_))) {
+        Owned<TfLiteDelegate> xnnpack(api().xnnpackCreate(&options), api().xnnpackDelete);
+        if (!xnnpack)
+            return "does not start on this processor";
+        attempt = std::make_unique<Interpreter>(*model_, threads_, std::move(xnnpack));
+        if (attempt->ready())
+            return attempt->observer().offload().offloadedNodes > 0
+                       ? ""
+                       : "takes none of the model's nodes";
+    }
+    return "refuses the model" + attempt->takeComplaint();
+}
+
+/* The runtime reports a placeholder for an open dimension, which is kept only for inputs. */
+void Session::readPorts()
+{
+    bool resizable = false;
+    for (int32_t i = 0; i < api().InterpreterGetInputTensorCount(interpreter()); i++) {
+        const TfLiteTensor *tensor = api().InterpreterGetInputTensor(interpreter(), i);
+        inputs_.push_back(infoOf(tensor));
+        resizable = resizable || hasOpenSides(tensor);
+    }
+
+    for (int32_t i = 0; i < api().InterpreterGetOutputTensorCount(interpreter()); i++) {
+        const TfLiteTensor *tensor = api().InterpreterGetOutputTensor(interpreter(), i);
+        NnpipeShape &shape = outputs_.emplace_back(infoOf(tensor)).shape;
+        const bool dynamic = prepared_.interpreter->observer().isShapedByRun(layoutOf(tensor));
+        const std::span<const int> signature = signatureOf(tensor);
+        /* A file without open dimensions may come from a converter that could not write them. */
+        const bool marked = signature.size() == shape.rank && std::ranges::count(signature, -1) > 0;
+        for (uint32_t axis = 0; axis < shape.rank; axis++) {
+            if (marked ? signature[axis] < 0 && (dynamic || (resizable && axis > 0)) : dynamic)
+                shape.dims[axis] = -1;
+        }
+    }
 }
 
 void Session::describe(NnpipeSessionInfo &info) const
 {
+    const Offload offload = prepared_.interpreter->observer().offload();
     info.runtime_version = api().Version();
-    info.delegate = delegate_ ? "xnnpack" : "none";
+    info.delegate = delegate_.c_str();
+    info.device = prepared_.device.c_str();
     info.threads = threads_;
     info.inputs = inputs_.data();
     info.input_count = inputs_.size();
     info.outputs = outputs_.data();
     info.output_count = outputs_.size();
+    info.nodes = offload.nodes;
+    info.offloaded_nodes = offload.offloadedNodes;
+    info.subgraphs = offload.subgraphs;
 }
 
-/* The C API does not show which dimensions are open. The host knows that from the file. */
 void Session::resizeInputs(const NnpipeRun &run)
 {
     const char *remedy = "Check that 'size' suits the model, or set delegate to none.";
     bool resized = false;
     for (int32_t i = 0; i < static_cast<int32_t>(run.input_count); i++) {
         const NnpipeShape &wanted = run.inputs[i].shape;
-        const NnpipeShape now = shapeOf(api().InterpreterGetInputTensor(interpreter_.get(), i));
+        const NnpipeShape now = shapeOf(api().InterpreterGetInputTensor(interpreter(), i));
         const std::vector<int> dims(wanted.dims, wanted.dims + wanted.rank);
         if (std::equal(dims.begin(), dims.end(), now.dims, now.dims + now.rank))
             continue;
-        require(api().InterpreterResizeInputTensor(interpreter_.get(), i, dims.data(),
+        require(api().InterpreterResizeInputTensor(interpreter(), i, dims.data(),
                                                    static_cast<int32_t>(dims.size())) == kOk,
                 "cannot resize the input", remedy);
         resized = true;
     }
-    require(!resized || api().InterpreterAllocateTensors(interpreter_.get()) == kOk,
+    require(!resized || api().InterpreterAllocateTensors(interpreter()) == kOk,
             "cannot prepare the model for this size", remedy);
 }
 
 /* The C API of version 2.9 cannot bind the host's memory, so tensors are copied in and out. */
 void Session::run(const NnpipeRun &run)
 {
-    const char *remedy = "Check that the model runs in TensorFlow Lite from Python.";
+    const char *remedy = delegate_ == "none"
+                             ? "Check that the model runs in TensorFlow Lite from Python."
+                             : "Check whether it runs with delegate set to none.";
     resizeInputs(run);
     for (size_t i = 0; i < run.input_count; i++) {
         TfLiteTensor *tensor =
-            api().InterpreterGetInputTensor(interpreter_.get(), static_cast<int32_t>(i));
+            api().InterpreterGetInputTensor(interpreter(), static_cast<int32_t>(i));
         require(api().TensorCopyFromBuffer(tensor, run.inputs[i].data, run.inputs[i].bytes) == kOk,
                 "refuses the input", remedy);
     }
 
-    require(api().InterpreterInvoke(interpreter_.get()) == kOk, "cannot run the model", remedy);
+    require(api().InterpreterInvoke(interpreter()) == kOk, "cannot run the model", remedy);
 
     for (size_t i = 0; i < outputs_.size(); i++) {
         const TfLiteTensor *tensor =
-            api().InterpreterGetOutputTensor(interpreter_.get(), static_cast<int32_t>(i));
+            api().InterpreterGetOutputTensor(interpreter(), static_cast<int32_t>(i));
         const NnpipeShape shape = shapeOf(tensor);
         void *memory = allocateOutput(run, i, shape);
         const size_t bytes = bytesOf(outputs_[i].type, shape);
@@ -187,24 +265,12 @@ void Session::run(const NnpipeRun &run)
     }
 }
 
-void Session::report(void *self, const char *format, va_list arguments) noexcept
-{
-    auto &complaint = static_cast<Session *>(self)->complaint_;
-    if (!complaint[0])
-        std::vsnprintf(complaint.data(), complaint.size(), format, arguments);
-}
-
 void Session::require(bool succeeded, const char *action, const char *remedy)
 {
-    std::string reason = succeeded ? "" : complaint_.data();
-    complaint_[0] = '\0';
-    if (succeeded)
-        return;
-    reason = reason.substr(0, reason.find('\n'));
-    reason.erase(reason.find_last_not_of(". ") + 1);
-    throw Failure(NNPIPE_ERROR_MODEL, "TensorFlow Lite " + std::string(api().Version()) + " " +
-                                          action + (reason.empty() ? "" : ": " + reason) + ". " +
-                                          remedy);
+    const std::string reason = prepared_.interpreter->takeComplaint();
+    if (!succeeded)
+        throw Failure(NNPIPE_ERROR_MODEL, "TensorFlow Lite " + std::string(api().Version()) + " " +
+                                              action + reason + ". " + remedy);
 }
 
 NnpipeTensorInfo Session::infoOf(const TfLiteTensor *tensor)
