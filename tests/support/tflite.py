@@ -8,13 +8,14 @@ import numpy as np
 
 from support import routes
 
-CONV_2D, RESHAPE = 3, 22
+CONV_2D, RELU, RESHAPE, GREATER, POW, WHERE = 3, 19, 22, 61, 78, 109
+CUSTOM = 32
 
 
 class Writer:
     """Writes tables of TensorFlow Lite's schemas by their field numbers."""
 
-    TYPES = {"float32": 0, "int32": 2, "uint8": 3, "int16": 7, "int8": 9}
+    TYPES = {"float32": 0, "int32": 2, "uint8": 3, "int64": 4, "bool": 6, "int16": 7, "int8": 9}
 
     def __init__(self):
         self.builder = flatbuffers.Builder()
@@ -104,25 +105,97 @@ def echo(shape, dtype="float32", quantization=None, name="echo.tflite", **extras
     return name
 
 
-def convolution(name="convolution.tflite"):
-    """The conformance model. Old parsers need every table to be there, even an empty one."""
-    writer = Writer()
-    picture = [1, routes.HEIGHT, routes.WIDTH]
-    tensors = [
-        writer.tensor("image", "float32", [*picture, 3], buffer=1),
-        writer.tensor("weights", "float32", [4, 1, 1, 3], buffer=2),
-        writer.tensor("bias", "float32", [4], buffer=3),
-        writer.tensor("features", "float32", [*picture, 4], buffer=4),
+class Graph:
+    """A model whose tensors are known by their indices. Old parsers need even the empty tables."""
+
+    def __init__(self):
+        self.writer = Writer()
+        self.tensors, self.operators, self.codes = [], [], []
+        self.buffers = [self.writer.table()]
+
+    def tensor(self, name, shape, dtype="float32", data=b""):
+        self.buffers.append(self.writer.buffer(data))
+        self.tensors.append(self.writer.tensor(name, dtype, shape, buffer=len(self.buffers) - 1))
+        return len(self.tensors) - 1
+
+    def constant(self, name, values):
+        return self.tensor(name, values.shape, values.dtype.name, values.tobytes())
+
+    def add(self, operator, inputs, output, options=None):
+        """Takes a built-in code with its options' type and table, or a custom name with bytes."""
+        writer = self.writer
+        wiring = {1: writer.array(inputs), 2: writer.array([output])}
+        if isinstance(operator, str):
+            code, name = CUSTOM, {1: writer.text(operator)}
+            wiring[5], kind = writer.builder.CreateByteVector(options or b""), 0
+        else:
+            code, name = operator, {}
+            kind, table = options or (0, None)
+            wiring |= {4: table} if table else {}
+        self.operators.append(writer.table(wiring, {0: len(self.codes)}, {3: kind}))
+        self.codes.append(writer.table(name, {2: 1, 3: code}, {0: code}))
+        return output
+
+    def save(self, name, output):
+        """The first tensor is the input."""
+        writer = self.writer
+        ports = {1: writer.array([0]), 2: writer.array([output]), 4: writer.text("main")}
+        lists = {0: writer.tables(self.tensors), 3: writer.tables(self.operators)}
+        graphs = writer.tables([writer.table(ports | lists)])
+        parts = {1: writer.tables(self.codes), 2: graphs, 4: writer.tables(self.buffers)}
+        Path(name).write_bytes(writer.finish(writer.table(parts, {0: 3}), b"TFL3"))
+        return name
+
+
+def convolution(name="convolution.tflite", nodes=1, custom=None, size=None):
+    """The conformance model, made longer by ReLUs that change nothing.
+
+    `custom` names an operator to stand for the convolution. A side of -1 in `size` is open.
+    """
+    graph = Graph()
+    picture = [1, *(size or (routes.WIDTH, routes.HEIGHT))[::-1]]
+    inputs = [
+        graph.tensor("image", [*picture, 3]),
+        graph.constant("weights", routes.WEIGHTS.reshape(4, 1, 1, 3)),
+        graph.constant("bias", routes.BIAS),
     ]
     # Valid padding, strides of 1 and a ReLU.
-    options = writer.table(numbers={1: 1, 2: 1}, small={0: 1, 3: 1})
-    wiring = {1: writer.array([0, 1, 2]), 2: writer.array([3]), 4: options}
-    operators = writer.tables([writer.table(wiring, small={3: 1})])
-    ports = {1: writer.array([0]), 2: writer.array([3])}
-    graph = writer.table({0: writer.tables(tensors), **ports, 3: operators, 4: writer.text("main")})
-    code = writer.table(numbers={2: 1, 3: CONV_2D}, small={0: CONV_2D})
-    contents = [b"", b"", routes.WEIGHTS.tobytes(), routes.BIAS.tobytes(), b""]
-    buffers = [writer.buffer(data) for data in contents]
-    parts = {1: writer.tables([code]), 2: writer.tables([graph]), 4: writer.tables(buffers)}
-    Path(name).write_bytes(writer.finish(writer.table(parts, {0: 3}), b"TFL3"))
-    return name
+    options = None if custom else (1, graph.writer.table(numbers={1: 1, 2: 1}, small={0: 1, 3: 1}))
+    last = graph.add(custom or CONV_2D, inputs, graph.tensor("features", [*picture, 4]), options)
+    for index in range(1, nodes):
+        last = graph.add(RELU, [last], graph.tensor(f"features_{index}", [*picture, 4]))
+    return graph.save(name, last)
+
+
+def transposed_convolution(weights, bias, strides, same, shape, name="transposed.tflite"):
+    """MediaPipe's operator on the conformance picture. `strides` are across and down."""
+    graph = Graph()
+    inputs = [
+        graph.tensor("image", [1, routes.HEIGHT, routes.WIDTH, 3]),
+        graph.constant("weights", weights),
+        graph.constant("bias", bias),
+    ]
+    options = np.int32([1 if same else 2, *strides]).tobytes()
+    output = graph.tensor("features", shape)
+    return graph.save(name, graph.add("Convolution2DTransposeBias", inputs, output, options))
+
+
+def bright_places(name="places.tflite", stated=(-1, 4), reshaped=False):
+    """Gives the indices of the values above a half, so its output's size depends on the picture."""
+    graph = Graph()
+    shape = [1, routes.HEIGHT, routes.WIDTH, 3]
+    inputs = [graph.tensor("image", shape), graph.constant("half", np.float32([0.5]))]
+    bright = graph.add(GREATER, inputs, graph.tensor("bright", shape, "bool"))
+    places = graph.add(WHERE, [bright], graph.tensor("places", stated, "int64"))
+    if reshaped:
+        inputs = [places, graph.constant("shape", np.int32([-1, 4]))]
+        places = graph.add(RESHAPE, inputs, graph.tensor("rows", stated, "int64"))
+    return graph.save(name, places)
+
+
+def aborting(name="aborting.tflite"):
+    """TensorFlow Lite 2.9 loads this, then calls abort() in the first run, on a 5-D broadcast."""
+    graph = Graph()
+    shape = [1, routes.HEIGHT, routes.WIDTH, 3]
+    inputs = [graph.tensor("image", shape), graph.constant("powers", np.ones([2, 1, 1, 1, 1], "f"))]
+    return graph.save(name, graph.add(POW, inputs, graph.tensor("features", [2, *shape])))

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace nnpipe::backend::litert {
+
+/* Empty if Vulkan has a device. */
+std::string whyNoVulkan();
+
+} // namespace nnpipe::backend::litert
