@@ -1,5 +1,6 @@
 #include "backends/litert/accelerator.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <span>
@@ -14,6 +15,9 @@ namespace {
 
 /* Its errors are the only account of a model that it cannot compile. */
 constexpr int64_t kLogErrorsOnly = 3;
+
+constexpr const char *kMakers[] = {"google_tensor", "intel_openvino", "mediatek", "qualcomm",
+                                   "samsung"};
 
 EnvironmentOption integerOption(OptionTag tag, int64_t value)
 {
@@ -78,15 +82,24 @@ AcceleratorChoice::AcceleratorChoice(std::string delegate, const NnpipeOpenParam
         if (const char *folder = params.cache_directory(params.host, api().version.c_str()))
             cacheFolder_ = folder;
     }
+    if (hardware_ == kGpu && !cacheFolder_.empty())
+        settings_["gpu_options"] +=
+            "serialization_dir = \"" + cacheFolder_ +
+            "\"\nmodel_cache_key = \"model\"\nserialize_program_cache = true\n";
 }
 
 void AcceleratorChoice::readOption(const std::string &key, const std::string &value)
 {
-    if (hardware_ == kGpu && key == "precision") {
+    const std::string maker = key.substr(0, key.find('.'));
+    if (maker != key && std::ranges::count(kMakers, maker) > 0) {
+        /* A fallback to the CPU keeps these, since they have a dot. */
+        if (hardware_ == kNpu)
+            settings_[maker] += key.substr(maker.size() + 1) + " = " + value + "\n";
+    } else if (hardware_ == kGpu && key == "precision") {
         if (value != "fp16" && value != "fp32")
             throw Failure(NNPIPE_ERROR_OPTIONS,
                           "the option precision cannot be '" + value + "'. Use fp16 or fp32.");
-        gpuSettings_ = value == "fp16" ? "precision = 1\n" : "precision = 2\n";
+        settings_["gpu_options"] += value == "fp16" ? "precision = 1\n" : "precision = 2\n";
     } else if (hardware_ == kNpu && key == "dispatch_folder") {
         dispatchFolder_ = value;
     } else if (hardware_ == kNpu && key == "compiler_plugin_folder") {
@@ -95,12 +108,12 @@ void AcceleratorChoice::readOption(const std::string &key, const std::string &va
         throw Failure(NNPIPE_ERROR_OPTIONS,
                       "the litert backend has no option '" + key + "' for the delegate " +
                           delegate_ +
-                          ". gpu takes precision, and npu takes dispatch_folder and "
-                          "compiler_plugin_folder.");
+                          ". gpu takes precision, and npu takes dispatch_folder, "
+                          "compiler_plugin_folder and its maker's settings, such as qualcomm.KEY.");
     }
 }
 
-Owned<Environment> AcceleratorChoice::createEnvironment()
+Owned<Environment> AcceleratorChoice::createEnvironment(const NnpipeOpenParams &params)
 {
     std::vector<EnvironmentOption> options = {
         integerOption(kLeastSeverity, kLogErrorsOnly),
@@ -122,13 +135,27 @@ Owned<Environment> AcceleratorChoice::createEnvironment()
         device_ = findAccelerator(created, hardware_);
         if (device_.empty())
             fail("has no accelerator that LiteRT can load");
-        /* This one loads on any machine, and looks for a device only once it has a model. */
-        const std::string absence =
-            device_.find("WebGPU") == std::string::npos ? "" : whyNoVulkan();
-        if (!absence.empty())
-            fail("finds no GPU: " + absence);
+        if (device_.find("WebGPU") != std::string::npos)
+            findVulkanDevice(params);
     }
     return environment;
+}
+
+/* The accelerator loads on any machine, and would settle for a driver that runs on the CPU. */
+void AcceleratorChoice::findVulkanDevice(const NnpipeOpenParams &params)
+{
+    const VulkanDevices found = listVulkanDevices();
+    const std::vector<std::string> &usable = found.gpus.empty() ? found.emulated : found.gpus;
+    if (usable.empty())
+        fail("finds no GPU: " + found.absence);
+    if (usable.size() == 1)
+        device_ = usable.front();
+    if (!found.gpus.empty())
+        return;
+    device_ += ", emulated on the CPU";
+    if (params.warn)
+        params.warn(params.host, "Vulkan has no GPU, only an emulation that is slower than the "
+                                 "CPU's own code. Install the GPU's Vulkan driver.");
 }
 
 Owned<Options> AcceleratorChoice::createOptions(uint32_t threads) const
@@ -144,12 +171,8 @@ Owned<Options> AcceleratorChoice::createOptions(uint32_t threads) const
     addSettings(created, "cpu_options",
                 "num_threads = " + std::to_string(threads) + "\n" +
                     (delegate_ == "none" ? "kernel_mode = \"builtin\"\n" : ""));
-    std::string gpu = gpuSettings_;
-    if (hardware_ == kGpu && !cacheFolder_.empty())
-        gpu += "serialization_dir = \"" + cacheFolder_ +
-               "\"\nmodel_cache_key = \"model\"\nserialize_program_cache = true\n";
-    if (!gpu.empty())
-        addSettings(created, "gpu_options", gpu);
+    for (const auto &[name, toml] : settings_)
+        addSettings(created, name.c_str(), toml);
     return options;
 }
 
@@ -171,7 +194,7 @@ void AcceleratorChoice::probe(const NnpipeProbe &probe)
     for (const char *name : {"xnnpack", "gpu", "npu"}) {
         try {
             AcceleratorChoice choice(name, {});
-            choice.createEnvironment();
+            choice.createEnvironment({});
             probe.report_delegate(probe.host, name, 1, choice.device().c_str());
         } catch (const Failure &failure) {
             probe.report_delegate(probe.host, name, 0, failure.what());

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "backends/common/adapter.h"
 #include "backends/litert/api.h"
 
@@ -17,7 +19,7 @@ public:
     Hardware hardware() const { return hardware_; }
 
     /* Throws if the accelerator is not in it, where LiteRT would use the CPU. */
-    Owned<Environment> createEnvironment();
+    Owned<Environment> createEnvironment(const NnpipeOpenParams &params);
     Owned<Options> createOptions(uint32_t threads) const;
     /* Known once there is an environment. */
     const std::string &device() const { return device_; }
@@ -27,6 +29,7 @@ public:
 
 private:
     void readOption(const std::string &key, const std::string &value);
+    void findVulkanDevice(const NnpipeOpenParams &params);
 
     std::string delegate_;
     Hardware hardware_ = kCpu;
@@ -34,8 +37,8 @@ private:
     std::string dispatchFolder_;
     std::string compilerPluginFolder_;
     std::string cacheFolder_;
-    /* Lines of TOML. */
-    std::string gpuSettings_;
+    /* Lines of TOML, by the name under which a part of LiteRT looks for them. */
+    std::map<std::string, std::string> settings_;
 };
 
 } // namespace nnpipe::backend::litert

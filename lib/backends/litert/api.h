@@ -111,6 +111,9 @@ using Tensor = LiteRtTensorT;
     X(DestroyModel, void(Model *)) \
     X(GetModelSignature, Status(Model *, size_t, Signature **)) \
     X(GetSignatureSubgraph, Status(Signature *, Subgraph **)) \
+    X(GetNumModelSubgraphs, Status(Model *, size_t *)) \
+    X(GetModelSubgraph, Status(Model *, size_t, Subgraph **)) \
+    X(GetNumSubgraphOps, Status(Subgraph *, size_t *)) \
     X(GetNumSubgraphInputs, Status(Subgraph *, size_t *)) \
     X(GetNumSubgraphOutputs, Status(Subgraph *, size_t *)) \
     X(GetSubgraphInput, Status(Subgraph *, size_t, Tensor **)) \

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "backends/litert/accelerator.h"
+#include "backends/litert/offload.h"
 #include "backends/litert/port.h"
 
 namespace nnpipe::backend::litert {
@@ -23,38 +24,6 @@ uint32_t defaultThreads(uint32_t cores)
 std::span<const int32_t> dimsOf(const Layout &layout)
 {
     return {layout.dims, std::min<size_t>(layout.rank, NNPIPE_MAX_RANK)};
-}
-
-struct Offload {
-    int nodes = 0;
-    int offloadedNodes = 0;
-    int subgraphs = 0;
-};
-
-Offload offloadOf(CompiledModel *compiled, Hardware hardware)
-{
-    const char *action = "count the nodes";
-    Offload offload;
-    const Metrics *metrics = nullptr;
-    size_t count = 0;
-    check(api().CompiledModelGetDelegationMetrics(compiled, &metrics), action);
-    check(api().GetDelegationMetricsTotalNodeCount(metrics, &offload.nodes), action);
-    check(api().GetNumDelegationMetricsAccelerators(metrics, &count), action);
-    for (size_t i = 0; i < count; i++) {
-        const AcceleratorMetrics *one = nullptr;
-        int kind = 0;
-        int nodes = 0;
-        int subgraphs = 0;
-        check(api().GetDelegationMetricsAccelerator(metrics, i, &one), action);
-        check(api().GetAcceleratorDelegationMetricsHardwareType(one, &kind), action);
-        check(api().GetAcceleratorDelegationMetricsDelegatedNodeCount(one, &nodes), action);
-        check(api().GetAcceleratorDelegationMetricsPartitionCount(one, &subgraphs), action);
-        if (kind & hardware) {
-            offload.offloadedNodes += nodes;
-            offload.subgraphs += subgraphs;
-        }
-    }
-    return offload;
 }
 
 class Session
@@ -101,7 +70,7 @@ private:
 Session::Session(const NnpipeOpenParams &params)
     : threads_(params.threads ? params.threads : defaultThreads(params.cores)),
       choice_(params.delegate ? params.delegate : "xnnpack", params),
-      environment_(choice_.createEnvironment()), model_(nullptr, api().DestroyModel),
+      environment_(choice_.createEnvironment(params)), model_(nullptr, api().DestroyModel),
       compiled_(nullptr, api().DestroyCompiledModel)
 {
     Model *model = nullptr;
@@ -118,6 +87,8 @@ Session::Session(const NnpipeOpenParams &params)
             "Use a model that was converted for the CPU with built-in operators.");
     allocateInputs();
     allocateOutputs();
+    if (choice_.hardware() != kCpu && !std::ranges::all_of(inputs_, &Port::canBeLocked))
+        choice_.fail("cannot get memory on its device, whose driver may be missing");
     declarePorts(params);
 }
 
@@ -145,6 +116,7 @@ void Session::readPorts()
 
 void Session::compile(bool named)
 {
+    const int nodes = countNodes(model_.get());
     const Owned<Options> options = choice_.createOptions(threads_);
     CompiledModel *compiled = nullptr;
     const Status status =
@@ -154,7 +126,7 @@ void Session::compile(bool named)
     check(status, "compile the model");
     compiled_.reset(compiled);
 
-    offload_ = offloadOf(compiled, choice_.hardware());
+    offload_ = offloadOf(compiled, choice_.hardware(), nodes);
     if (named && choice_.delegate() != "none" && offload_.offloadedNodes == 0)
         choice_.fail("takes none of the model's " + std::to_string(offload_.nodes) + " nodes");
 }

@@ -2,6 +2,7 @@ backend_modules += {'litert': {'sources': files(
   'accelerator.cpp',
   'api.cpp',
   'backend.cpp',
+  'offload.cpp',
   'port.cpp',
   'vulkan.cpp',
 )}}

@@ -101,6 +101,13 @@ void *Port::lock(LockMode mode, size_t bytes)
     return memory;
 }
 
+bool Port::canBeLocked()
+{
+    void *memory = nullptr;
+    return api().LockTensorBuffer(buffer(), &memory, kWrite) == kOk &&
+           api().UnlockTensorBuffer(buffer()) == kOk;
+}
+
 void Port::write(const void *data, size_t bytes)
 {
     std::memcpy(lock(kWrite, bytes), data, bytes);

@@ -27,6 +27,8 @@ public:
     bool grow(Environment *environment, const Layout &layout);
     Buffer *buffer() const { return buffer_.get(); }
 
+    /* A device may put off its allocation until then, and fail. */
+    bool canBeLocked();
     void write(const void *data, size_t bytes);
     void read(void *data, size_t bytes);
 

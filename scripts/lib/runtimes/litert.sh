@@ -21,3 +21,13 @@ need_litert() {
     mv "$scratch/ai_edge_litert" "$deps/lib/$folder"
     rm -rf "$scratch"
 }
+
+# The GPU's accelerator runs on SwiftShader, a Vulkan driver for the CPU that comes with Chromium.
+need_litert_for_slow_tests() {
+    need_packages libvulkan1
+    [[ -d $deps/swiftshader ]] && return
+    update_package_lists
+    if apt-cache show chromium-common >/dev/null 2>&1; then
+        unpack_package chromium-common "$deps/swiftshader"
+    fi
+}

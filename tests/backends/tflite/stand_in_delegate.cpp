@@ -117,7 +117,8 @@ std::string faultOf(const StandIn &standIn)
     while (!isCalled(part->library))
         part++;
     for (const char *key : standIn.keys) {
-        if (key && !std::strstr(part->keys, (" " + std::string(key) + " ").c_str()))
+        if (key && !behaves("ignores-options") &&
+            !std::strstr(part->keys, (" " + std::string(key) + " ").c_str()))
             return "unknown option " + std::string(key);
     }
     if (isCalled("libarmnn") && (!standIn.keys[0] || std::strcmp(standIn.keys[0], "backends") != 0))

@@ -1,17 +1,16 @@
-from pathlib import Path
-
 import pytest
 
 from support import tflite
+from support.places import ROOT
 from support.routes import Route, Setup
 
 
 def software_gpu():
-    """The environment in which Vulkan's only device is Mesa's, which runs on the CPU."""
-    drivers = sorted(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"))
-    if not drivers:
-        pytest.skip("needs the package mesa-vulkan-drivers")
-    return {"VK_ICD_FILENAMES": ":".join(map(str, drivers))}
+    """The environment in which Vulkan's only device is SwiftShader, which runs on the CPU."""
+    driver = ROOT / ".deps/swiftshader/usr/lib/chromium/vk_swiftshader_icd.json"
+    if not driver.exists():
+        pytest.skip("needs SwiftShader, from Debian's package chromium-common")
+    return {"VK_ICD_FILENAMES": str(driver)}
 
 
 def gpu():
@@ -21,5 +20,5 @@ def gpu():
 ROUTES = [
     Route("litert", "cpu", lambda: Setup(tflite.convolution(), "delegate=none")),
     Route("litert", "xnnpack", lambda: Setup(tflite.convolution(), "delegate=xnnpack")),
-    Route("litert", "gpu", gpu, tolerance=5e-3, slow=True),
+    Route("litert", "gpu", gpu, slow=True),
 ]
