@@ -81,8 +81,18 @@ Function *fromRuntime(const char *name)
     return reinterpret_cast<Function *>(dlsym(kRuntime, name));
 }
 
+/* TfLiteOpaqueDelegateBuilder, which is newer than the header. */
+struct OpaqueTable {
+    void *data;
+    TfLiteStatus (*prepare)(TfLiteContext *, TfLiteDelegate *, void *);
+    void *bufferFunctions[3];
+    int64_t flags;
+};
+
 struct StandIn {
     TfLiteDelegate table = {};
+    const OpaqueTable *opaque = nullptr;
+    OpaqueTable opaqueTable = {};
     TfLiteDelegate *xnnpack = nullptr;
     /* Like some of the real ones, it keeps the caller's strings. */
     static constexpr size_t kMostOptions = 8;
@@ -262,6 +272,14 @@ tflite_plugin_create_delegate(char **keys, char **values, size_t count,
     created->table.Prepare = prepare;
     created->table.flags = isCalled("libedgetpu") ? int64_t{kTfLiteDelegateFlagsAllowDynamicTensors}
                                                   : created->xnnpack->flags;
+    if (behaves("opaque")) {
+        created->table.Prepare = nullptr;
+        created->opaque = &created->opaqueTable;
+        created->opaqueTable.data = &created->table;
+        created->opaqueTable.prepare = [](TfLiteContext *context, TfLiteDelegate *, void *data) {
+            return prepare(context, static_cast<TfLiteDelegate *>(data));
+        };
+    }
     return &created->table;
 }
 

@@ -54,6 +54,7 @@ def last_options(log):
         ("none", "", (0, 8, 0)),
         ("xnnpack", "", (8, 8, 1)),
         ("./libquarter.so", "", (2, 8, 1)),
+        ("./libquarter.so", "opaque", (2, 8, 1)),
         ("libwrapper.so", "takes-every-other", (4, 8, 4)),
     ],
 )
