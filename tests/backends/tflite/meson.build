@@ -10,11 +10,9 @@ if cpp.has_header('tensorflow/lite/c/common.h', args: vendor_args)
   )
   # The tests copy this one to where it does not find its driver.
   stand_in_driver = shared_library('stand_in_driver', 'stand_in_driver.cpp')
-  shared_module('dependent_delegate',
+  shared_module('dependent_delegate', 'needs_driver.cpp',
     objects: stand_in_delegate.extract_all_objects(recursive: false),
     link_with: stand_in_driver,
-    link_language: 'cpp',
     dependencies: dl_dep,
-    override_options: 'b_asneeded=false',
   )
 endif

@@ -81,7 +81,7 @@ def test_selfie_segmentation(data, infer):
         + " ! all."
         for i, one in enumerate(expected["results"])
     ]
-    elements = trio(data / expected["file"], infer=infer)
+    elements = trio(data / expected["file"], "std=255", infer=infer)
     succeed(f"concat name=all ! {elements} ! fakesink {' '.join(sources)}")
     for reference, frame in zip(expected["results"], read_results(), strict=True):
         wanted = {entry["class_id"]: entry["share"] for entry in reference["class_shares"]}
