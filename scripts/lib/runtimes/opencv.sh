@@ -1,0 +1,5 @@
+# shellcheck shell=bash
+
+need_opencv() {
+    need_packages libopencv-dnn-dev
+}
