@@ -1,0 +1,1 @@
+backend_modules += {'nbg': {'sources': files('api.cpp', 'backend.cpp', 'graph_file.cpp', 'port.cpp')}}
