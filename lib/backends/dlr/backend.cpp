@@ -74,9 +74,10 @@ const Target *compiledFor(const Graph &graph)
         if (graph.devices.size() == 1 && graph.devices.contains(target.type))
             return &target;
     }
-    throw Failure(NNPIPE_ERROR_MODEL,
-                  "the bundle is compiled for several devices, or for one that is not the CPU, CUDA "
-                  "or OpenCL. Compile it for one of those.");
+    throw Failure(
+        NNPIPE_ERROR_MODEL,
+        "the bundle is compiled for several devices, or for one that is not the CPU, CUDA "
+        "or OpenCL. Compile it for one of those.");
 }
 
 /* DLR takes any device for any graph, and fails only when a frame is run, if at all. */
@@ -88,10 +89,10 @@ const Target &chooseTarget(const Target *named, const Graph &graph)
                       "the bundle has no TIDL subgraph, so nothing would run on the accelerator. "
                       "Compile it with TI's tools, or set delegate to none.");
     if (named && compiled && named != compiled)
-        throw Failure(NNPIPE_ERROR_DELEGATE,
-                      std::string("the bundle is compiled for ") + compiled->device +
-                          ", and cannot run on " + named->device + ". Set delegate to " +
-                          compiled->delegate + ", or compile it again.");
+        throw Failure(NNPIPE_ERROR_DELEGATE, std::string("the bundle is compiled for ") +
+                                                 compiled->device + ", and cannot run on " +
+                                                 named->device + ". Set delegate to " +
+                                                 compiled->delegate + ", or compile it again.");
     if (compiled)
         return *compiled;
     return named ? *named : kPlainCpu;
@@ -124,8 +125,8 @@ std::string lastError()
 void check(int status, const char *action)
 {
     if (status != 0)
-        throw Failure(NNPIPE_ERROR_MODEL, std::string("DLR ") + api().version + " cannot " + action +
-                                              ": " + lastError() +
+        throw Failure(NNPIPE_ERROR_MODEL, std::string("DLR ") + api().version + " cannot " +
+                                              action + ": " + lastError() +
                                               ". Check that 'delegate' names the device that the "
                                               "bundle was compiled for.");
 }
@@ -234,8 +235,7 @@ void Session::probe(const NnpipeProbe &probe)
         const std::string detail = reason.empty()
                                        ? target.library + std::string(", if DLR is built for it")
                                        : reason + ". " + target.remedy;
-        probe.report_delegate(probe.host, target.delegate, reason.empty(),
-                              detail.c_str());
+        probe.report_delegate(probe.host, target.delegate, reason.empty(), detail.c_str());
     }
 }
 
@@ -255,7 +255,8 @@ void Session::describe(NnpipeSessionInfo &info) const
     if (target_ == &kTidl) {
         info.subgraphs =
             static_cast<int32_t>(std::count_if(functions.begin(), functions.end(), isTidl));
-        /* A subgraph is one node however many layers it holds, so only the whole is a true share. */
+        /* A subgraph is one node however many layers it holds, so only the whole is a true share.
+         */
         if (info.subgraphs == nodes)
             info.nodes = info.offloaded_nodes = nodes;
         return;

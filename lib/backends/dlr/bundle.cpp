@@ -113,8 +113,7 @@ public:
             return file.filename().string().starts_with(stem.empty() ? "deploy_" : prefix);
         });
         if (found.size() > 1)
-            refuse("both " + found[0].filename().string() + " and " +
-                   found[1].filename().string() +
+            refuse("both " + found[0].filename().string() + " and " + found[1].filename().string() +
                    " could belong to this TVM bundle. Give its three files the same stem, and name "
                    "one of them as the model.");
         return found.empty() ? Path() : found[0];
@@ -130,8 +129,10 @@ public:
             return withoutSuffix(file).extension() == extension && !suffixOf(file).empty();
         });
         if (foreign)
-            refuse("the TVM bundle's " + std::string(role) + " is there only for another machine, "
-                   "and not as *" + extension + kOwnSuffix + ". Compile the model for this one.");
+            refuse("the TVM bundle's " + std::string(role) +
+                   " is there only for another machine, "
+                   "and not as *" +
+                   extension + kOwnSuffix + ". Compile the model for this one.");
         if (!pick(".ro", "").empty())
             refuse("the bundle is for TVM's Relay virtual machine. Compile the model for the graph "
                    "executor, with fixed shapes.");

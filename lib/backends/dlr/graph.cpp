@@ -18,8 +18,9 @@ using Dims = std::vector<int64_t>;
 using Weights = std::map<std::string, Dims>;
 
 /* By NnpipeType. */
-constexpr std::array<std::string_view, 11> kTypeNames = {
-    "", "float32", "float16", "float64", "uint8", "int8", "int16", "int32", "int64", "uint16", "bool"};
+constexpr std::array<std::string_view, 11> kTypeNames = {"",      "float32", "float16", "float64",
+                                                         "uint8", "int8",    "int16",   "int32",
+                                                         "int64", "uint16",  "bool"};
 
 [[noreturn]] void damaged(const Path &file, const std::string &reason)
 {
@@ -176,7 +177,8 @@ try {
     }
     return graph;
 } catch (const Json::exception &error) {
-    damaged(bundle.graph, "is not a whole TVM graph (" + std::string(error.what()).substr(0, 200) + ")");
+    damaged(bundle.graph,
+            "is not a whole TVM graph (" + std::string(error.what()).substr(0, 200) + ")");
 }
 
 } // namespace nnpipe::backend::dlr

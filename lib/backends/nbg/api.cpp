@@ -34,7 +34,11 @@ Api load()
     NNPIPE_VX_FUNCTIONS(NNPIPE_BIND)
 #undef NNPIPE_BIND
     library.bindOptional(loaded.QueryHardwareCaps, "vxQueryHardwareCaps");
-    loaded.version = versionOf(reinterpret_cast<const void *>(loaded.CreateContext));
+    /* Any function of libGAL, on which the driver rests, leads to the file with the release. */
+    void (*inGal)() = nullptr;
+    library.bindOptional(inGal, "gcoHAL_QueryChipIdentity");
+    loaded.version = versionOf(inGal ? reinterpret_cast<const void *>(inGal)
+                                     : reinterpret_cast<const void *>(loaded.CreateContext));
     return loaded;
 }
 

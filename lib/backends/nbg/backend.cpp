@@ -16,8 +16,9 @@ namespace {
 constexpr const char *kDelegate = "npu";
 
 /* By NnpipeType. */
-constexpr std::array kElementTypes = {ElementType(), kFloat32, kFloat16, kFloat64, kUInt8,       kInt8,
-                                      kInt16,        kInt32,   kInt64,   kUInt16,  ElementType()};
+constexpr std::array kElementTypes = {ElementType(), kFloat32, kFloat16,     kFloat64,
+                                      kUInt8,        kInt8,    kInt16,       kInt32,
+                                      kInt64,        kUInt16,  ElementType()};
 
 /* All sessions of a process share the driver's one context, whose tables this guards. */
 std::mutex contextMutex;
@@ -151,8 +152,11 @@ Tensor::Tensor(Object *context, const Port &port) : rank_(port.shape.rank)
         stride *= sizes[i];
     }
 
-    TensorParams params = {port.shape.rank, sizes.data(), kElementTypes.at(port.type),
-                           port.quantization, {.room = {}}};
+    TensorParams params = {port.shape.rank,
+                           sizes.data(),
+                           kElementTypes.at(port.type),
+                           port.quantization,
+                           {.room = {}}};
     if (port.quantization == kFixedPoint)
         params.fractionBits = static_cast<int8_t>(-std::ilogb(port.scale));
     if (port.quantization == kAffine)

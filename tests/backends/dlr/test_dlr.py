@@ -43,7 +43,7 @@ def run_rightly(model, infer="", env=None):
 
 def offload_of(finished):
     runtime = runtime_of(finished)
-    counts = (runtime.get(key, -1) for key in ("nodes", "offloaded_nodes", "subgraphs"))
+    counts = (runtime[key] for key in ("nodes", "offloaded_nodes", "subgraphs"))
     return runtime["delegate"], runtime["device"], *counts
 
 
@@ -115,7 +115,10 @@ def test_a_bad_bundle_is_one_error_with_its_cause(fault):
 
 @pytest.mark.parametrize(
     ("functions", "counts"),
-    [(["tidl_0", "tvmgen_default_tidl_main_0"], (2, 2, 2)), (["tidl_0", "convolve"], (-1, -1, 1))],
+    [
+        (["tidl_0", "tvmgen_default_tidl_main_0"], (2, 2, 2)),
+        (["tidl_0", "convolve"], (None, None, 1)),
+    ],
 )
 def test_tidl_subgraphs_are_counted_but_give_a_share_only_of_the_whole(functions, counts):
     finished = run_rightly(write_bundle(functions=functions), "delegate=tidl")

@@ -1,7 +1,8 @@
 #include "backends/nbg/api.h"
 #include "support/vendor_abi.h"
 
-/* The headers come only in a very large wheel, so this test exists once the slow suites are set up. */
+/* The headers come only in a very large wheel, so this test exists once the slow suites are set up.
+ */
 #if __has_include(<VX/vx_khr_import_kernel.h>)
 #include <VX/vx.h>
 #include <VX/vx_khr_import_kernel.h>
@@ -11,8 +12,8 @@ namespace nnpipe::backend {
 
 template <typename T>
 concept VxObject = std::is_same_v<T *, vx_reference> || std::is_same_v<T *, vx_context> ||
-                   std::is_same_v<T *, vx_graph> || std::is_same_v<T *, vx_kernel> ||
-                   std::is_same_v<T *, vx_node> || std::is_same_v<T *, vx_tensor>;
+    std::is_same_v<T *, vx_graph> || std::is_same_v<T *, vx_kernel> ||
+    std::is_same_v<T *, vx_node> || std::is_same_v<T *, vx_tensor>;
 
 template <VxObject T>
 struct Abi<T> : Abi<vx::Object> {

@@ -174,7 +174,8 @@ Object *vxCreateTensor2(Object *owner, const TensorParams *params, size_t bytes)
     const uint32_t *sizes = params->sizes;
     Object *tensor = make(owner, kTensor, (size_t)sizes[0] * sizes[1] * sizes[2] * sizes[3]);
     Spec *spec = &tensor->spec;
-    *spec = (Spec){{sizes[0], sizes[1], sizes[2], sizes[3]}, params->type, params->quantization, 1, 0};
+    *spec =
+        (Spec){{sizes[0], sizes[1], sizes[2], sizes[3]}, params->type, params->quantization, 1, 0};
     if (params->quantization == kFixedPoint) {
         REQUIRE(params->fractionBits >= 0 && params->fractionBits < 16);
         spec->scale = 1.0F / (float)(1 << params->fractionBits);

@@ -75,7 +75,7 @@ def test_each_format_describes_its_own_tensors(version, encoding):
 
 
 def test_layers_in_software_leave_the_share_unknown():
-    assert run_rightly(write_graph(software=True)).get("offloaded_nodes", -1) == -1
+    assert run_rightly(write_graph(software=True))["offloaded_nodes"] is None
 
 
 @pytest.mark.parametrize(
@@ -164,6 +164,6 @@ def test_two_graphs_share_the_simulators_context():
     for kind in "affine", "fixed":
         setup = compiled_for(A311D, kind, f"{kind}.nb")
         branches.append(line(setup.model, "isolation=none").replace("results.jsonl", kind))
-    succeed(" ".join(branches), setup.env)
+    assert "6.4.6:1214689" in succeed(" ".join(branches), setup.env).stdout
     check_results("affine")
     check_results("fixed")

@@ -90,6 +90,8 @@ def simulator(npu):
         "LD_LIBRARY_PATH": f"{SIMULATOR / 'lib'}:{os.environ['LD_LIBRARY_PATH']}",
         "VIVANTE_SDK_DIR": str(SIMULATOR),
         "VSIMULATOR_CONFIG": npu,
+        # By default it takes seconds to clear 4 GB.
+        "VSIMULATOR_CONTIGUOUS_SIZE": str(256 << 20),
     }
 
 
