@@ -57,11 +57,11 @@ def cut(path):
     path.write_bytes(path.read_bytes()[: min(path.stat().st_size * 2 // 3, 4096)])
 
 
-@pytest.mark.parametrize("model", ["bundle", GRAPH, PARAMS])
+@pytest.mark.parametrize("model", ["bundle", LIBRARY, PARAMS])
 def test_any_part_names_the_bundle_whatever_lies_beside_it(model):
     write_bundle(device=1)
     Path("bundle/classes.json").write_text("[]")
-    for stray in "libdlr.so", "aardvark.so", "aardvark.params":
+    for stray in "libdlr.so", "other.so", "another.params":
         Path("bundle", stray).write_text("stray")
     assert offload_of(run_rightly(model, "backend=dlr")) == ("none", "CPU", 1, 0, 0)
 

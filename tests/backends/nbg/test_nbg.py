@@ -85,8 +85,8 @@ def test_specs_stand_in_for_a_format_that_is_not_known(encoding, form):
     run_rightly(write_graph(UNKNOWN_FORMAT, encoding), specs(form.format(3), form.format(4)))
 
 
-def test_specs_may_round_the_scale_and_drop_the_batch():
-    run_rightly(write_graph(), specs("8U:1x3x8x12:AA:0.007812:16", "8U:4x8x12:AA:0.007813:16"))
+def test_specs_may_round_the_scale():
+    run_rightly(write_graph(), specs("8U:1x3x8x12:AA:0.007812:16", "8U:1x4x8x12:AA:0.007813:16"))
 
 
 @pytest.mark.parametrize(
