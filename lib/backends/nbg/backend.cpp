@@ -20,15 +20,15 @@ constexpr std::array kElementTypes = {ElementType(), kFloat32, kFloat16,     kFl
                                       kUInt8,        kInt8,    kInt16,       kInt32,
                                       kInt64,        kUInt16,  ElementType()};
 
-/* All sessions of a process share the driver's one context, whose tables this guards. */
-std::mutex contextMutex;
+/* All sessions of a process share the driver's one context, which crashes if calls overlap. */
+std::recursive_mutex driverMutex;
 
 struct Release {
     Status (*function)(Object **);
 
     void operator()(Object *object) const
     {
-        const std::lock_guard lock(contextMutex);
+        const std::lock_guard lock(driverMutex);
         function(&object);
     }
 };
@@ -38,7 +38,6 @@ using Reference = std::unique_ptr<Object, Release>;
 template <typename Function, typename... Args>
 Reference create(Status (*release)(Object **), Function function, Args... args)
 {
-    const std::lock_guard lock(contextMutex);
     Object *object = function(args...);
     return {object && api().GetStatus(object) == kSuccess ? object : nullptr, {release}};
 }
@@ -199,6 +198,7 @@ Session::Session(const NnpipeOpenParams &params)
 {
     const bool strict = readSettings(params);
     file_ = readModel(params);
+    const std::lock_guard lock(driverMutex);
     context_ = openContext();
     const std::optional<uint32_t> target = hardwareTarget(context_.get());
     device_ = deviceName(target);
@@ -240,7 +240,6 @@ void Session::buildGraph(const char *path)
     addPorts(file_.inputs, inputs_);
     addPorts(file_.outputs, outputs_);
 
-    const std::lock_guard lock(contextMutex);
     if (const Status status = api().VerifyGraph(graph_.get()))
         failSetUp("verify the graph (status " + std::to_string(status) + ")");
 }
@@ -273,6 +272,7 @@ void Session::probe(const NnpipeProbe &probe)
 {
     probe.report_runtime(probe.host, api().version.c_str());
     try {
+        const std::lock_guard lock(driverMutex);
         const std::string device = deviceName(hardwareTarget(openContext().get()));
         probe.report_delegate(probe.host, kDelegate, 1, device.c_str());
     } catch (const Failure &failure) {
@@ -307,6 +307,7 @@ void Session::run(const NnpipeRun &run)
                                                   " (status " + std::to_string(status) +
                                                   "). Look for galcore in the kernel's log.");
     };
+    const std::lock_guard lock(driverMutex);
     for (size_t i = 0; i < inputs_.size(); i++) {
         if (i >= run.input_count ||
             run.inputs[i].bytes != bytesOf(inputs_[i].type, inputs_[i].shape))
