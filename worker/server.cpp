@@ -52,7 +52,7 @@ protocol::Message Server::answer(const protocol::Message &message)
 
 SessionInfo Server::open(const protocol::Open &call)
 {
-    driver_ = std::make_unique<BackendDriver>(call.request);
+    driver_ = std::make_unique<BackendDriver>(call.request, Isolation::Process);
     const SessionInfo &info = driver_->info();
     if (call.warmUp.size() != info.inputs.size() || call.warmUp.empty())
         return info;

@@ -93,6 +93,8 @@ struct NnpipeOpenParams {
     uint32_t threads;
     /* How many cores this process may use. */
     uint32_t cores;
+    /* Not 0 in a worker, where process-wide settings are the backend's to change. */
+    int isolated;
     /*
      * The ports as the description gives them or, failing that, as the host read them in the file.
      * They serve runtimes that cannot tell. There may be none, and a name may be empty.

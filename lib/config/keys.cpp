@@ -52,7 +52,7 @@ Options readOptions(const Value &value)
 {
     Options options = value.asOptions();
     for (auto &[key, text] : options) {
-        if ((key == "config" || key == "artifacts_folder") && !text.empty())
+        if ((key == "config" || key.ends_with("_folder")) && !text.empty())
             text = std::filesystem::absolute(resolvePath(text, value.base));
     }
     return options;

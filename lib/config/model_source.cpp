@@ -38,20 +38,17 @@ std::optional<ModelSource> fromJevois(const ModelReference &reference)
     return source;
 }
 
-/* A folder with TVM's parameters stands for the library in it. Anything else stands for itself. */
+/* A folder with TVM's parameters stands for that file. Anything else stands for itself. */
 Path fileOfBundle(const Path &path)
 {
-    std::set<Path> libraries;
-    bool hasParameters = false;
+    std::set<Path> parameters;
     std::error_code failed;
     for (const auto &entry : std::filesystem::directory_iterator(path, failed)) {
-        /* TI adds the machine, as in deploy_lib.so.evm. */
-        const std::string name = entry.path().filename().string() + ".";
-        hasParameters = hasParameters || mentions(name, {".params."});
-        if (mentions(name, {".so."}) && !name.starts_with("libdlr."))
-            libraries.insert(entry.path());
+        /* TI adds the machine, as in deploy_params.params.evm. */
+        if (mentions(entry.path().filename().string() + ".", {".params."}))
+            parameters.insert(entry.path());
     }
-    return hasParameters && !libraries.empty() ? *libraries.begin() : path;
+    return parameters.empty() ? path : *parameters.begin();
 }
 
 ModelSource fromDescription(const Path &path, const std::optional<Path> &base = std::nullopt)

@@ -150,7 +150,10 @@ std::optional<Reading> read(const DecodeContext &context, const Tensors &outputs
     const std::optional<MapShape> shape = mapShapeOf(context, outputs);
     if (!shape)
         return std::nullopt;
+    /* TensorFlow's portrait masks, MediaPipe's among them, take pixels from 0 to 1. */
+    const bool portrait = shape->channels == 1 && context.inputLayout == Layout::Nhwc;
     return Reading{.points = pointsFor(*shape, context, outputs[0]),
+                   .feeding = portrait ? Feeding{kUnitPixels} : Feeding(),
                    .create = create<SegmentationDecoder>,
                    .classes = shape->channels > 1 ? shape->channels : 0};
 }

@@ -72,12 +72,12 @@ struct BackendDriver::Call {
     std::exception_ptr failure;
 };
 
-BackendDriver::BackendDriver(SessionRequest request)
+BackendDriver::BackendDriver(SessionRequest request, Isolation isolation)
     : request_(std::move(request)), backend_(loadBackend(request_.module, request_.file)),
       handle_(nullptr, backend_.close)
 {
     try {
-        open();
+        open(isolation);
     } catch (const BackendError &) {
         if (cache_)
             cache_->discard();
@@ -85,7 +85,7 @@ BackendDriver::BackendDriver(SessionRequest request)
     }
 }
 
-void BackendDriver::open()
+void BackendDriver::open(Isolation isolation)
 {
     const auto warn = [](void *host, const char *text) noexcept {
         try {
@@ -115,6 +115,7 @@ void BackendDriver::open()
         .option_count = options.size(),
         .threads = request_.threads,
         .cores = usableCores(),
+        .isolated = isolation == Isolation::Process,
         .known_inputs = inputs.data(),
         .known_input_count = inputs.size(),
         .known_outputs = outputs.data(),

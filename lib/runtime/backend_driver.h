@@ -23,7 +23,7 @@ public:
     /* Gives the memory for an output. It may throw. */
     using Allocate = std::function<void *(size_t index, size_t bytes)>;
 
-    explicit BackendDriver(SessionRequest request);
+    BackendDriver(SessionRequest request, Isolation isolation);
 
     const SessionInfo &info() const { return info_; }
 
@@ -33,7 +33,7 @@ public:
 private:
     struct Call;
 
-    void open();
+    void open(Isolation isolation);
     void readInfo(const NnpipeSessionInfo &opened);
     std::vector<TensorInfo> readPorts(const NnpipeTensorInfo *ports, size_t count) const;
     void *allocateOutput(Call &call, size_t index, const NnpipeShape *shape) const;

@@ -165,7 +165,7 @@ void ChildProcess::readOutput()
     }
 }
 
-std::string ChildProcess::lastLines()
+std::vector<std::string> ChildProcess::lastLines()
 {
     constexpr size_t kLines = 10;
     constexpr size_t kLongestLine = 300;
@@ -179,7 +179,7 @@ std::string ChildProcess::lastLines()
     }
     lines.erase(lines.begin(),
                 lines.end() - static_cast<ptrdiff_t>(std::min(lines.size(), kLines)));
-    return join(lines, " | ");
+    return lines;
 }
 
 } // namespace nnpipe

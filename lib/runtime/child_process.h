@@ -3,6 +3,7 @@
 #include <chrono>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <sys/types.h>
 
@@ -35,8 +36,8 @@ public:
     int outputFd() const { return output_.get(); }
     /* Logs and remembers what it has printed. It does not wait. */
     void readOutput();
-    /* The end of what it printed, on one line. */
-    std::string lastLines();
+    /* The end of what it printed. */
+    std::vector<std::string> lastLines();
 
 private:
     UniqueFd output_;

@@ -3,7 +3,7 @@
 namespace nnpipe {
 
 LocalSession::LocalSession(SessionRequest request)
-    : driver_(std::move(request)), outputPools_(driver_.info().outputs.size())
+    : driver_(std::move(request), Isolation::None), outputPools_(driver_.info().outputs.size())
 {
 }
 

@@ -36,11 +36,12 @@ struct Signature {
 };
 
 /* What people pass by mistake is listed too, so that the error can say what it found. */
-constexpr std::array<Signature, 12> kSignatures = {{
+constexpr std::array<Signature, 13> kSignatures = {{
     {4, "TFL3", {"a TensorFlow Lite model", "tflite litert openvino armnn"}},
     {4, "ORTM", {"an ONNX Runtime model", "onnxruntime"}},
     {0, "VPMN", kNbg},
     {0, "\177ELF", kTvm},
+    {0, "\xb7\x9c\x04\x05\x4f\x8d\xe5\xf7", kTvm},
     {4, "ftyp", {"an MP4 video", "", kNameAModel}},
     {0, "\xff\xd8\xff", {"a JPEG picture", "", kNameAModel}},
     {0, "\x89PNG", {"a PNG picture", "", kNameAModel}},
@@ -55,11 +56,12 @@ constexpr std::array<Signature, 12> kSignatures = {{
 }};
 
 /* Formats that have no signature. */
-constexpr std::array<std::pair<std::string_view, Format>, 6> kExtensions = {{
+constexpr std::array<std::pair<std::string_view, Format>, 7> kExtensions = {{
     {".caffemodel", kCaffe},
     {".prototxt", kCaffe},
     {".weights", kDarknet},
     {".cfg", kDarknet},
+    {".pbtxt", {"the text of a TensorFlow graph", "opencv"}},
     {".params", kTvm},
     {".nb", kNbg},
 }};
@@ -80,6 +82,8 @@ Format formatOf(const Path &file)
     const std::string extension = toLower(file.extension().string());
     if (extension == ".bin" && isFile(Path(file).replace_extension(".xml")))
         return {"the weights of an OpenVINO IR", "", "Name the .xml file beside it."};
+    if (extension == ".json" && mentions(start, {"\"nodes\"", "\"arg_nodes\""}))
+        return kTvm;
     if (file.filename() == "saved_model.pb")
         return {"a TensorFlow SavedModel", "", kExport};
 

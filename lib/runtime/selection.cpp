@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <glib.h>
+
 #include "core/text.h"
 #include "runtime/backend_loader.h"
 #include "runtime/local_session.h"
@@ -22,6 +24,21 @@ struct Refusal {
 bool isNamed(const Setting<std::string> &delegate)
 {
     return delegate && toLower(*delegate) != "none";
+}
+
+/* As in "CPU", "CpuRef" or "AUTO:CPU". */
+bool namesCpu(const std::string &delegate)
+{
+    return toLower(delegate.substr(delegate.find(':') + 1)).starts_with("cpu");
+}
+
+/* Whether the user has pointed at the backend's library, and so expects it to be used. */
+bool hasStatedLibrary(const std::string &backend)
+{
+    std::string variable = "NNPIPE_" + backend + "_LIBRARY";
+    std::ranges::transform(variable, variable.begin(), g_ascii_toupper);
+    const char *path = g_getenv(variable.c_str());
+    return path && *path;
 }
 
 /* The description's ports, with the names that the file has for them, or else the file's. */
@@ -198,7 +215,7 @@ private:
         if (selection.fellBack)
             selection.warnings.push_back(fallbackWarning_);
         for (const Refusal &refusal : refusals_) {
-            if (refusal.error.cause() == Cause::Runtime)
+            if (refusal.error.cause() == Cause::Runtime && !hasStatedLibrary(refusal.backend))
                 selection.missing.push_back(refusal.backend);
             else
                 selection.warnings.push_back(fmt::format(
@@ -216,8 +233,7 @@ private:
         const std::optional<double> share = info.offload.share();
         const bool onCpu = info.delegate == "none" && info.device == "CPU";
         /* OpenVINO and others take the CPU's own name for a delegate. */
-        if (isNamed(settings.delegate) && share == 0.0 &&
-            !(onCpu && toLower(*settings.delegate).starts_with("cpu")))
+        if (isNamed(settings.delegate) && share == 0.0 && !(onCpu && namesCpu(*settings.delegate)))
             throw BackendError(
                 Cause::Delegate, model_.file,
                 fmt::format("the delegate '{}' took none of the model's nodes. Check "

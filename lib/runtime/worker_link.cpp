@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "core/text.h"
 #include "runtime/wire.h"
 
 namespace nnpipe {
@@ -29,6 +30,11 @@ std::array<UniqueFd, 2> makeSockets()
     const timeval limit = {10, 0};
     setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
     return {UniqueFd(ends[0]), UniqueFd(ends[1])};
+}
+
+std::string quote(const std::vector<std::string> &lines)
+{
+    return lines.empty() ? "It printed nothing." : "Its last output: " + join(lines, " | ");
 }
 
 } // namespace
@@ -124,10 +130,13 @@ void WorkerLink::reject(const protocol::Message &message)
     const auto *failed = std::get_if<protocol::Failed>(&message);
     if (!failed)
         failGarbled();
-    /* Delegates tend to print their reason, and return only that they failed. */
-    const std::string lines = failed->cause == Cause::Delegate ? process_.lastLines() : "";
+    /* Runtimes tend to print their reason, and return only that they failed. */
+    std::vector<std::string> lines = process_.lastLines();
+    std::erase_if(lines, [&](const std::string &line) {
+        return line.starts_with("INFO:") || failed->reason.find(line) != std::string::npos;
+    });
     throw BackendError(failed->cause, subject_,
-                       failed->reason + (lines.empty() ? "" : " Its last output: " + lines));
+                       failed->reason + (lines.empty() ? "" : " " + quote(lines)));
 }
 
 void WorkerLink::failGarbled()
@@ -143,12 +152,10 @@ void WorkerLink::failEnded()
 
 void WorkerLink::fail(Cause cause, const std::string &event, const std::string &remedy)
 {
-    const std::string lines = process_.lastLines();
-    throw BackendError(
-        cause, subject_,
-        fmt::format("while {}, the worker for the backend '{}' {}. {} {}", patience_.activity,
-                    backend_, event, remedy,
-                    lines.empty() ? "It printed nothing." : "Its last output: " + lines));
+    throw BackendError(cause, subject_,
+                       fmt::format("while {}, the worker for the backend '{}' {}. {} {}",
+                                   patience_.activity, backend_, event, remedy,
+                                   quote(process_.lastLines())));
 }
 
 } // namespace nnpipe

@@ -102,11 +102,11 @@ need_python_packages() {
 
 # Downloads one exact wheel into $scratch. Only files in it are used, so any Python will do.
 download_wheel() {
-    local requirement=$1 platform=$2 checksum=$3
+    local requirement=$1 platform=$2 checksum=$3 python=${4:-3.11}
     need_python
     new_scratch
     "$deps/venv/bin/python" -m pip download --quiet --no-deps --only-binary :all: \
-        --python-version 3.11 --platform "$platform" --dest "$scratch" "$requirement"
+        --python-version "$python" --platform "$platform" --dest "$scratch" "$requirement"
     verify "$scratch"/*.whl "$checksum"
 }
 

@@ -2,7 +2,7 @@
 # What the tests, the benchmarks and the linters need beyond a build. Source setup.sh first.
 # shellcheck disable=SC2154
 
-test_packages=(libgmock-dev libgtest-dev libopencv-dnn-dev libyuv-dev locales)
+test_packages=(libgmock-dev libgtest-dev libyuv-dev locales)
 
 # The tests ask whether a maker's header exists, which is no dependency that Ninja sees.
 headers_changed() {

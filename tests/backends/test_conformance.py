@@ -5,12 +5,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support.pipeline import read_results, succeed, trio
+from support.pipeline import only_error, read_results, runtime_of, succeed, trio
 from support.routes import HEIGHT, WIDTH, all_routes, expected_output
 
 ROUTES = [
     pytest.param(one, id=f"{one.backend}-{one.name}", marks=[pytest.mark.slow] * one.slow)
     for one in all_routes()
+]
+# How a backend fails hardly depends on the route, so all but its first are left to the slow run.
+FIRSTS = {one.backend: one for one in reversed(all_routes())}.values()
+FIRST_ROUTES = [
+    one if one.values[0] in FIRSTS else pytest.param(*one.values, id=one.id, marks=pytest.mark.slow)
+    for one in ROUTES
 ]
 PICTURES = np.random.default_rng(1).integers(0, 256, (12, HEIGHT, WIDTH, 3), np.uint8)
 
@@ -32,8 +38,48 @@ def outputs():
         yield values if values.shape[-1] == 4 else np.moveaxis(values, 0, -1)
 
 
-@pytest.mark.parametrize("route", ROUTES)
-def test_every_frame_gets_its_own_answer(route):
-    setup = route.make()
-    succeed(pipeline(route, setup), setup.env)
+def assert_answers(route):
     np.testing.assert_allclose(list(outputs()), expected_output(PICTURES), atol=route.tolerance)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_every_frame_gets_its_own_answer_and_the_runtime_is_reported(route):
+    setup = route.make()
+    found = runtime_of(succeed(pipeline(route, setup), setup.env))
+    assert_answers(route)
+    assert found["backend"] == route.backend
+    assert all(found[key] for key in ("version", "delegate", "device"))
+    assert not found["fell_back"]
+    if found["offloaded_nodes"]:
+        assert found["delegate"] != "none"
+        assert found["offloaded_nodes"] <= (found["nodes"] or np.inf)
+        assert 1 <= (found["subgraphs"] or 1) <= found["offloaded_nodes"]
+
+
+@pytest.mark.parametrize("route", FIRST_ROUTES)
+def test_it_runs_in_the_applications_process(route):
+    setup = route.make()
+    succeed(pipeline(route, setup, "isolation=none threads=2"), setup.env)
+    assert_answers(route)
+
+
+@pytest.mark.parametrize("route", FIRST_ROUTES)
+def test_an_unknown_delegate_is_never_passed_over(route):
+    setup = route.make()
+    error = only_error(pipeline(route, setup, "delegate=warp-drive"), setup.env)
+    assert "warp-drive" in error.lower()
+
+
+@pytest.mark.parametrize("route", [one for one in FIRST_ROUTES if one.values[0] in FIRSTS])
+def test_an_unknown_option_is_never_passed_over(route):
+    setup = route.make()
+    assert "warp" in only_error(pipeline(route, setup, "options=o,warp=9"), setup.env)
+
+
+@pytest.mark.parametrize("route", FIRST_ROUTES)
+def test_a_truncated_model_is_an_error_that_names_it(route):
+    setup = route.make()
+    model = Path(setup.model)
+    for file in model.iterdir() if model.is_dir() else [model]:
+        file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    assert model.stem in only_error(pipeline(route, setup), setup.env)

@@ -1,4 +1,11 @@
 wanted = get_option('benchmarks')
+if wanted.allowed()
+  executable('isolation_benchmark', 'isolation_benchmark.cpp',
+    dependencies: model_dep,
+    override_options: cold_options,
+  )
+endif
+
 yuv_dep = cpp.find_library('yuv', has_headers: 'libyuv.h', required: wanted)
 dnn_dep = cpp.find_library('opencv_dnn', dirs: opencv_dirs, required: wanted)
 if yuv_dep.found() and dnn_dep.found()

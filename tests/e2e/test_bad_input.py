@@ -125,8 +125,11 @@ def test_mistake_in_an_elements_config():
 )
 def test_runtime_library(make, variable):
     model = make([1, 4, 4, 3])
-    expect([model, "/gone/lib.so", variable], model, env={variable: "/gone/lib.so"})
-    expect([model, "libm.so.6", "lacks the function"], model, env={variable: "libm.so.6"})
+    infer = f"backend={variable.split('_')[1].lower()}"
+    expect([model, "/gone/lib.so", variable], model, infer=infer, env={variable: "/gone/lib.so"})
+    expect(
+        [model, "libm.so.6", "lacks the function"], model, infer=infer, env={variable: "libm.so.6"}
+    )
 
 
 def test_results_that_cannot_be_written():

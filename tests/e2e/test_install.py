@@ -7,13 +7,17 @@ import pytest
 from PIL import Image
 
 from support import models
-from support.pipeline import infer, run, sanitizer_libraries
+from support.pipeline import infer, read_results, run, sanitizer_libraries, succeed, trio
 from support.places import BUILD, ROOT
 
 
+def install(folder):
+    command = ["meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", folder]
+    subprocess.run(command, check=True, capture_output=True)
+
+
 def test_an_install_works_after_it_is_moved(tmp_path):
-    install = ["meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", tmp_path / "staged"]
-    subprocess.run(install, check=True, capture_output=True)
+    install(tmp_path / "staged")
     Path("staged").rename("moved")
     (plugin,) = tmp_path.glob("moved/**/libgstnnpipe.so")
     (command,) = tmp_path.glob("moved/**/bin/nnpipe")
@@ -25,12 +29,32 @@ def test_an_install_works_after_it_is_moved(tmp_path):
     assert "yolox_s" in run([command, "models"]).stdout
 
 
+def test_the_example_backend_builds_against_the_installed_header(tmp_path):
+    install(tmp_path / "staged")
+    (headers,) = tmp_path.glob("staged/**/include/nnpipe-1.0")
+    source = ROOT / "pipelines" / "backend" / "channels.c"
+    strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+    command = ["cc", "-shared", "-fPIC", "-I", headers, source, *strict]
+    subprocess.run([*command, "-o", "libnnpipe-backend-channels.so"], check=True)
+
+    Path("gains.txt").write_text("1 0.5 1")
+    elements = trio("gains.txt", post="labels=red,green,blue", infer="backend=channels")
+    source = "videotestsrc num-buffers=1 pattern=green ! video/x-raw,format=RGB"
+    succeed(
+        f"{source} ! {elements} activation=none ! fakesink", {"NNPIPE_BACKEND_PATH": str(tmp_path)}
+    )
+    best = read_results()[0]["classifications"][0]
+    assert (best["label"], best["score"]) == ("green", pytest.approx(0.5, abs=1e-3))
+
+
 @pytest.mark.parametrize(
     ("library", "expected"),
     [
         ("gst/libgstnnpipe.so", {"gst_plugin_nnpipe_get_desc", "gst_plugin_nnpipe_register"}),
-        ("lib/backends/libnnpipe-backend-onnxruntime.so", {"nnpipe_backend"}),
-        ("lib/backends/libnnpipe-backend-tflite.so", {"nnpipe_backend"}),
+        *(
+            (f"lib/backends/{module.name}", {"nnpipe_backend"})
+            for module in sorted(BUILD.glob("lib/backends/*.so"))
+        ),
     ],
 )
 def test_only_entry_points_are_exported(library, expected):

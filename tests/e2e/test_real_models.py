@@ -98,6 +98,7 @@ def partner(detection, others):
         ("yunet_n_dynamic", 0.02, 0.95),
         ("ultraface_rfb_320", 0.02, 0.95),
         ("blazeface_short", 0.02, 0.95),
+        ("face_detection_retail_0004", 0.02, 0.95),
     ),
 )
 def test_detection(data, name, score_slack, least_overlap, video_format, gap):
@@ -124,7 +125,10 @@ def test_detection(data, name, score_slack, least_overlap, video_format, gap):
 @pytest.mark.parametrize(
     ("name", "slack", "video_format"),
     in_formats(
-        ("deeplabv3_257", 0.01), ("deeplabv3_dm05_quant", 0.03), ("road_segmentation_adas", 0.01)
+        ("deeplabv3_257", 0.01),
+        ("deeplabv3_dm05_quant", 0.03),
+        ("road_segmentation_adas", 0.01),
+        ("selfie_segmentation", 0.01),
     ),
 )
 def test_segmentation(data, name, slack, video_format, gap):

@@ -66,7 +66,7 @@ protected:
     void start(const std::string &properties, bool live = false,
                const std::string &rest = "! nnpostproc activation=none post-messages=true")
     {
-        harness = gst_harness_new_parse(("nnpreproc ! " + infer(properties) + rest).c_str());
+        harness = gst_harness_new_parse(("nnpreproc ! " + infer(properties) + " " + rest).c_str());
         gst_element_set_bus(harness->element, bus_.get());
         gst_harness_set_live(harness, live);
         gst_harness_set_src_caps_str(harness,

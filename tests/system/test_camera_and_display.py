@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support.pipeline import source_of
+from support.pipeline import assert_mentions, source_of
 from support.places import BUILD, ROOT
 
 pytestmark = pytest.mark.slow
@@ -34,6 +34,7 @@ cd /run/exchange
 export PATH=/usr/bin:/bin HOME=/run GST_PLUGIN_SYSTEM_PATH=/run/exchange/plugins
 export GST_REGISTRY_FORK=no NNPIPE_BUILD_DIR='{build}'
 '{root}/scripts/env' gst-inspect-1.0 nninfer >/dev/null
+NNPIPE_WORKER=/none '{root}/scripts/env' nnpipe doctor --json >doctor.json
 gst-launch-1.0 -q filesrc location=frame.raw \\
     ! rawvideoparse format=yuy2 width=1280 height=720 colorimetry=bt709 \\
     ! imagefreeze ! identity sleep-time=500000 ! v4l2sink device=/dev/video1 sync=false &
@@ -141,6 +142,12 @@ def test_boxes_appear_on_the_display(data):
     caps = Path("console.log").read_text(errors="replace")
     assert "nnpostproc0.GstPad:sink: caps = video/x-raw, format=(string)YUY2" in caps
     assert "format=(string)BGRx" in caps.split("kmssink0.GstPad:sink: caps")[1].splitlines()[0]
+
+    found = json.loads(Path("doctor.json").read_text())
+    (camera,), (display,) = found["cameras"], found["displays"]
+    assert (camera["name"], display["name"]) == ("/dev/video0", "/dev/dri/card0")
+    assert_mentions(camera["detail"], "vivid", "YUYV", "v4l2src device=/dev/video0")
+    assert_mentions(display["detail"], "Virtual-1", "kmssink")
 
     height, width, _ = screen.shape
     zoom = min(width / CAMERA[0], height / CAMERA[1])

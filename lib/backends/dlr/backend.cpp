@@ -98,9 +98,11 @@ const Target &chooseTarget(const Target *named, const Graph &graph)
     return named ? *named : kPlainCpu;
 }
 
-/* TVM's own rule. DLR's call to change it sets the variable, which a library must not do. */
-uint32_t threadsOfTvm()
+/* TVM reads the number from the environment, which only a worker may change. */
+uint32_t settleThreads(const NnpipeOpenParams &params)
 {
+    if (params.isolated && params.threads)
+        setenv("TVM_NUM_THREADS", std::to_string(params.threads).c_str(), 1);
     for (const char *variable : {"TVM_NUM_THREADS", "OMP_NUM_THREADS"}) {
         if (const char *value = std::getenv(variable))
             return std::max(std::atoi(value), 1);
@@ -168,13 +170,13 @@ private:
 
     Graph graph_;
     const Target *target_ = nullptr;
-    uint32_t threads_ = threadsOfTvm();
+    uint32_t threads_;
     std::vector<NnpipeTensorInfo> inputs_;
     std::vector<NnpipeTensorInfo> outputs_;
     Owned<void> model_ = {nullptr, [](Handle model) { api().DeleteDLRModel(&model); }};
 };
 
-Session::Session(const NnpipeOpenParams &params)
+Session::Session(const NnpipeOpenParams &params) : threads_(settleThreads(params))
 {
     const Target *named = readSettings(params);
     const Bundle bundle = Bundle::find(params.model_path);
@@ -193,7 +195,7 @@ Session::Session(const NnpipeOpenParams &params)
     if (params.threads && params.threads != threads_) {
         const std::string text = "DLR ignores 'threads', and uses " + std::to_string(threads_) +
                                  ". Set TVM_NUM_THREADS=" + std::to_string(params.threads) +
-                                 " in the environment.";
+                                 " in the environment, or isolation to process.";
         params.warn(params.host, text.c_str());
     }
 }

@@ -72,7 +72,7 @@ void checkOptions(const NnpipeOpenParams &params)
 /* OpenCV has one pool for the process, and an application's is not ours to change. */
 uint32_t settleThreads(const NnpipeOpenParams &params)
 {
-    if (std::strcmp(program_invocation_short_name, "nnpipe-worker") == 0)
+    if (params.isolated)
         cv::setNumThreads(static_cast<int>(
             params.threads ? params.threads
                            : std::clamp(params.cores - 1, 1U, kMostDefaultThreads)));

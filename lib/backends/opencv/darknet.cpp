@@ -2,8 +2,8 @@
 #include <cstring>
 #include <sstream>
 
+#include "backends/common/frozen_graph.h"
 #include "backends/opencv/network.h"
-#include "backends/openvino/frozen_graph.h"
 
 namespace nnpipe::backend::opencv {
 

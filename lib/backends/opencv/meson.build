@@ -2,7 +2,7 @@ opencv_dnn = cpp.find_library('opencv_dnn', dirs: opencv_dirs, required: false)
 if opencv_dnn.found() and cpp.has_header('opencv2/dnn.hpp', dependencies: opencv_dep)
   backend_modules += {'opencv': {
     'sources': files(
-      '../openvino/frozen_graph.cpp',
+      '../common/frozen_graph.cpp',
       'backend.cpp',
       'darknet.cpp',
       'model_files.cpp',

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backends/openvino/frozen_graph.h"
+#include "backends/common/frozen_graph.h"
 
 namespace nnpipe::backend::opencv {
 

@@ -3,8 +3,8 @@
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
+#include "backends/common/frozen_graph.h"
 #include "backends/opencv/network.h"
-#include "backends/openvino/frozen_graph.h"
 
 namespace nnpipe::backend::opencv {
 

@@ -4,8 +4,8 @@
 
 #include <opencv2/dnn/layer.hpp>
 
+#include "backends/common/frozen_graph.h"
 #include "backends/opencv/network.h"
-#include "backends/openvino/frozen_graph.h"
 
 namespace nnpipe::backend::opencv {
 

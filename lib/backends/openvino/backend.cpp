@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/common/frozen_graph.h"
 #include "backends/openvino/device.h"
-#include "backends/openvino/frozen_graph.h"
 #include "backends/openvino/model_file.h"
 #include "backends/openvino/ports.h"
 

@@ -7,7 +7,7 @@
 
 #include <protozero/pbf_reader.hpp>
 
-#include "backends/openvino/frozen_graph.h"
+#include "backends/common/frozen_graph.h"
 
 namespace nnpipe::backend::openvino {
 

@@ -11,13 +11,7 @@ need_nbg_for_slow_tests() {
     local sdk=vsi_sdk/prebuilt-sdk/x86_64_linux
     [[ -d $deps/vivante || $(uname -m) != x86_64 ]] && return
     say "Getting VeriSilicon's simulator from the acuitylite $acuitylite_version wheel"
-    # It has no wheel for the Python that download_wheel asks for.
-    need_python
-    new_scratch
-    "$deps/venv/bin/python" -m pip download --quiet --no-deps --only-binary :all: \
-        --python-version 3.10 --platform manylinux2010_x86_64 --dest "$scratch" \
-        "acuitylite==$acuitylite_version"
-    verify "$scratch"/*.whl "$acuitylite_checksum"
+    download_wheel "acuitylite==$acuitylite_version" manylinux2010_x86_64 "$acuitylite_checksum" 3.10
     unzip -p "$scratch"/*.whl acuitylib/vsi_sdk.tar.gz |
         tar -xz -C "$scratch" --no-same-owner "$sdk"
     cp -r "$scratch/$sdk/include/VX" "$deps/include/"

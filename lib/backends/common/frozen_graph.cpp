@@ -1,4 +1,4 @@
-#include "backends/openvino/frozen_graph.h"
+#include "backends/common/frozen_graph.h"
 
 #include <algorithm>
 #include <cstring>

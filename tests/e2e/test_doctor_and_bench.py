@@ -1,0 +1,67 @@
+import json
+import os
+
+import numpy as np
+from PIL import Image
+
+from support import models, tflite
+from support.pipeline import assert_mentions, nnpipe, report, succeed
+from support.routes.tflite import search_here, stand_in
+
+
+def by_name(findings):
+    return {finding["name"]: finding for finding in findings}
+
+
+def test_doctor_says_what_is_there_and_how_to_get_the_rest():
+    stand_in("vx")
+    env = search_here() | {"NNPIPE_OPENVINO_LIBRARY": "/gone/lib.so", "DISPLAY": ":7"}
+    found = json.loads(nnpipe("doctor", "--json", env=env).stdout)
+    runtimes = by_name(found["runtimes"])
+    assert found["ready"]
+    assert runtimes["tflite"]["version"].startswith("2.")
+    assert not runtimes["openvino"]["usable"]
+    assert_mentions(runtimes["openvino"]["detail"], "/gone/lib.so", "NNPIPE_OPENVINO_LIBRARY")
+
+    delegates = by_name(runtimes["tflite"]["delegates"])
+    assert (delegates["vx"]["usable"], delegates["edgetpu"]["usable"]) == (True, False)
+    assert "libedgetpu" in delegates["edgetpu"]["detail"]
+    assert not by_name(runtimes["onnxruntime"]["delegates"])["tidl"]["usable"]
+    assert by_name(found["displays"])[":7"]["usable"]
+    assert by_name(found["elements"])["nninfer"]["usable"]
+
+
+def test_doctor_fails_without_the_plugin(tmp_path):
+    env = {"GST_PLUGIN_PATH": "", "GST_PLUGIN_SYSTEM_PATH": "", "GST_REGISTRY": str(tmp_path / "r")}
+    text = nnpipe("doctor", status=1, env=env).stdout
+    assert_mentions(text, "GST_PLUGIN_PATH", "Install gstreamer1.0-plugins-bad", "Not ready")
+    assert_mentions(text, "Runtimes", "Cameras", "Displays")
+
+
+def test_bench_times_each_backend_and_its_best_settings_run():
+    found = report("bench", tflite.convolution(), "--seconds", "0", "--set", "decoder=raw")
+    rows = {(row["backend"], row["threads"]) for row in found["rows"]}
+    most = len(os.sched_getaffinity(0))
+    assert rows >= {("tflite", 1), ("litert", 1), ("openvino", 1)}
+    assert ("tflite", most) in rows
+    stages = ("load_ms", "preprocess_ms", "inference_ms", "decode_ms", "draw_ms")
+    assert all(row[stage] > 0 for row in found["rows"] for stage in stages)
+    assert found["best"]["inference_ms"] <= min(row["inference_ms"] for row in found["rows"]) / 0.9
+    infer = f"nninfer model=convolution.tflite {found['settings']}"
+    succeed(f"videotestsrc num-buffers=1 ! nnpreproc ! {infer} ! nnpostproc decoder=raw ! fakesink")
+
+
+def test_bench_keeps_to_what_is_stated_and_says_what_it_left_out():
+    Image.new("RGB", (64, 48), "white").save("photo.png")
+    model = models.finder(16, 16)
+    quick = ("--seconds", "0", "--threads", "1")
+    env = {"NNPIPE_OPENVINO_LIBRARY": "/gone/lib.so"}
+    text = nnpipe("bench", model, *quick, "--image", "photo.png", env=env).stdout
+    assert_mentions(text, "64x48 RGB", "Not timed: openvino", "/gone/lib.so", "nninfer backend=")
+
+    unknown = models.fixed([np.zeros((1, 300, 3), np.float32)])
+    (row,) = report("bench", unknown, *quick, "--backend", "onnxruntime")["rows"]
+    assert (row["backend"], row["threads"], row["decode_ms"]) == ("onnxruntime", 1, None)
+
+    failed = nnpipe("bench", model, *quick, "--delegate", "warp-drive", status=1)
+    assert_mentions(failed.stderr, "nothing could be timed", "warp-drive")
