@@ -1,5 +1,6 @@
 #include "config/model_source.h"
 
+#include <algorithm>
 #include <set>
 
 #include "config/description_file.h"
@@ -48,7 +49,10 @@ Path fileOfBundle(const Path &path)
         if (mentions(entry.path().filename().string() + ".", {".params."}))
             parameters.insert(entry.path());
     }
-    return parameters.empty() ? path : *parameters.begin();
+    const auto usual = std::ranges::find_if(parameters, [](const Path &file) {
+        return file.filename().string().starts_with("deploy_");
+    });
+    return usual != parameters.end() ? *usual : parameters.empty() ? path : *parameters.begin();
 }
 
 ModelSource fromDescription(const Path &path, const std::optional<Path> &base = std::nullopt)

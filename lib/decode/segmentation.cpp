@@ -151,7 +151,8 @@ std::optional<Reading> read(const DecodeContext &context, const Tensors &outputs
     if (!shape)
         return std::nullopt;
     /* TensorFlow's portrait masks, MediaPipe's among them, take pixels from 0 to 1. */
-    const bool portrait = shape->channels == 1 && context.inputLayout == Layout::Nhwc;
+    const bool portrait =
+        shape->channels == 1 && context.inputLayout == Layout::Nhwc && context.hints.endsInSigmoid;
     return Reading{.points = pointsFor(*shape, context, outputs[0]),
                    .feeding = portrait ? Feeding{kUnitPixels} : Feeding(),
                    .create = create<SegmentationDecoder>,

@@ -12,7 +12,8 @@ ONNX = ["onnxruntime", "openvino", "opencv"]
 TFLITE = ["tflite", "litert", "openvino", "armnn"]
 
 # The backends, and the largest mean difference from the first as a share of an output's spread.
-# Each runtime rounds 8-bit arithmetic in its own way.
+# Each runtime rounds 8-bit arithmetic in its own way. Models that pick or sort inside the graph turn
+# that into jumps, so test_real_models compares their results instead.
 MODELS = {
     "fastestdet": (ONNX, 1e-4),
     "visual_wake_words_int8": (TFLITE, 0.05),
@@ -31,7 +32,6 @@ MODELS = {
     "mobilenet_v1_025_quant": (TFLITE, 0.05),
     "ssd_mobilenet_v1_raw": (TFLITE, 0.1),
     "yolox_nano_tflite": (TFLITE[:3], 0.05),
-    "movenet_lightning": (TFLITE[:3], 0.05),
     "espcn_x2": (["openvino", "opencv"], 1e-4),
 }
 QUICK = list(MODELS)[:2]

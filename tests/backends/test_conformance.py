@@ -73,7 +73,7 @@ def test_an_unknown_delegate_is_never_passed_over(route):
 @pytest.mark.parametrize("route", [one for one in FIRST_ROUTES if one.values[0] in FIRSTS])
 def test_an_unknown_option_is_never_passed_over(route):
     setup = route.make()
-    assert "warp" in only_error(pipeline(route, setup, "options=o,warp=9"), setup.env)
+    assert "warp" in only_error(pipeline(route, setup, "options=o,warp=9"), setup.env).lower()
 
 
 @pytest.mark.parametrize("route", FIRST_ROUTES)

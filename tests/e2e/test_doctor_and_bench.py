@@ -4,6 +4,7 @@ import os
 import numpy as np
 from PIL import Image
 
+from backends.onnxruntime import builds
 from support import models, tflite
 from support.pipeline import assert_mentions, nnpipe, report, succeed
 from support.routes.tflite import search_here, stand_in
@@ -29,6 +30,14 @@ def test_doctor_says_what_is_there_and_how_to_get_the_rest():
     assert not by_name(runtimes["onnxruntime"]["delegates"])["tidl"]["usable"]
     assert by_name(found["displays"])[":7"]["usable"]
     assert by_name(found["elements"])["nninfer"]["usable"]
+
+
+def test_doctor_gives_a_providers_own_reason():
+    env = builds.stand_in(20, "CUDA", [("refuse-provider", "libcudnn.so.9: no file")])
+    runtime = by_name(json.loads(nnpipe("doctor", "--json", env=env).stdout)["runtimes"])
+    cuda = by_name(runtime["onnxruntime"]["delegates"])["cuda"]
+    assert not cuda["usable"]
+    assert "libcudnn.so.9" in cuda["detail"]
 
 
 def test_doctor_fails_without_the_plugin(tmp_path):

@@ -38,7 +38,7 @@ def picture_of(data, reference):
     return np.asarray(Image.open(data / reference["image"]).convert("RGB"))
 
 
-def compare(data, name, video_format="RGB"):
+def compare(data, name, video_format="RGB", backend="auto"):
     """Yields the reference's results and ours, for each picture. One pipeline gets them all."""
     expected = expected_of(data, name)
     post = {"labels": expected["labels"]}
@@ -53,7 +53,8 @@ def compare(data, name, video_format="RGB"):
         source_of(picture_of(data, reference), video_format, file=f"{i}.raw") + " ! all."
         for i, reference in enumerate(references)
     ]
-    elements = trio(data / expected["file"], PREPROCESSING.get(name, ""), "config=post.yaml")
+    pre = PREPROCESSING.get(name, "")
+    elements = trio(data / expected["file"], pre, "config=post.yaml", f"backend={backend}")
     finished = succeed(f"concat name=all ! {elements} ! fakesink {' '.join(sources)}")
     assert "WARNING" not in finished.stdout
     for reference, frame in zip(references, read_results(), strict=True):
@@ -102,7 +103,24 @@ def partner(detection, others):
     ),
 )
 def test_detection(data, name, score_slack, least_overlap, video_format, gap):
-    for reference, frame in compare(data, name, video_format):
+    assert_detections(compare(data, name, video_format), score_slack, least_overlap, gap)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "backend", "score_slack", "least_overlap"),
+    [
+        ("ssd_mobilenet_v1_quant", "litert", 0.1, 0.8),
+        ("end2end_layout", "openvino", 0.02, 0.95),
+        ("deimv2_atto", "openvino", 0.05, 0.95),
+    ],
+)
+def test_detection_on_other_backends(data, name, backend, score_slack, least_overlap, gap):
+    assert_detections(compare(data, name, backend=backend), score_slack, least_overlap, gap)
+
+
+def assert_detections(pairs, score_slack, least_overlap, gap):
+    for reference, frame in pairs:
         # Those near the threshold come and go with the smallest change to the pixels.
         clear = reference["threshold"] + score_slack
         for wanted in reference["detections"]:
@@ -155,8 +173,12 @@ def test_classification(data, name, slack, video_format, gap):
         assert gap("best score", found["score"], wanted["score"]) <= slack
 
 
-def test_pose(data, gap):
-    for reference, frame in compare(data, "movenet_lightning"):
+@pytest.mark.parametrize(
+    "backend",
+    ["auto", *(pytest.param(one, marks=pytest.mark.slow) for one in ("litert", "openvino"))],
+)
+def test_pose(data, backend, gap):
+    for reference, frame in compare(data, "movenet_lightning", backend=backend):
         (body,) = frame["detections"]
         for found, wanted in zip(body["keypoints"], reference["keypoints"], strict=True):
             if wanted["score"] > 0.45:

@@ -23,10 +23,9 @@ SharedLibrary::SharedLibrary(std::string runtime, const char *variable,
         reasons += (reasons.empty() ? "" : "; ") + std::string(dlerror());
     }
     throw Failure(NNPIPE_ERROR_RUNTIME,
-                  "the model needs " + runtime_ + ", whose library cannot be loaded (" + reasons +
-                      "). Install it, or set " + variable_ +
-                      " to its path. In a checkout, run scripts/build and start the pipeline "
-                      "with scripts/env.");
+                  runtime_ + " cannot be loaded (" + reasons + "). Install it, or set " +
+                      variable_ +
+                      " to its path. For one that scripts/build has got, use scripts/env.");
 }
 
 void SharedLibrary::refuse(const std::string &reason) const

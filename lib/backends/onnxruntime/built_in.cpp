@@ -254,8 +254,11 @@ void probeBuiltIn(const NnpipeProbe &probe)
     }
     for (const Known &known : kKnown) {
         if (known.source && builtType(known.name).empty())
-            probe.report_delegate(probe.host, known.name, false,
-                                  ("not in this build. Set " + howToGet(known) + ".").c_str());
+            probe.report_delegate(
+                probe.host, known.name, false,
+                ("not in this build. Set NNPIPE_ONNXRUNTIME_LIBRARY to the library from " +
+                 std::string(known.source) + ".")
+                    .c_str());
     }
 }
 

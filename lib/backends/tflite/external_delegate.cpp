@@ -180,7 +180,13 @@ void probeExternalDelegates(const NnpipeProbe &probe)
             }
             probe.report_delegate(probe.host, vendor.name, 1, library.file().c_str());
         } catch (const Failure &failure) {
-            probe.report_delegate(probe.host, vendor.name, 0, failure.what());
+            /* Most are simply not installed, and the loader's words add nothing to that. */
+            const bool absent =
+                std::string_view(failure.what()).find(vendor.source) != std::string_view::npos;
+            probe.report_delegate(probe.host, vendor.name, 0,
+                                  absent
+                                      ? ("no " + vendor.libraries[0] + ". " + vendor.source).c_str()
+                                      : failure.what());
         }
     }
 }
