@@ -24,6 +24,8 @@ bool fitsItsMemory(const GstVideoFrame &frame)
 {
     for (guint i = 0; i < GST_VIDEO_FRAME_N_COMPONENTS(&frame); i++) {
         const GstMapInfo &map = frame.map[frame.meta ? GST_VIDEO_FRAME_COMP_PLANE(&frame, i) : 0];
+        if (!map.data)
+            return false;
         const ptrdiff_t first = GST_VIDEO_FRAME_COMP_DATA(&frame, i) - map.data;
         const ptrdiff_t down = ptrdiff_t{GST_VIDEO_FRAME_COMP_HEIGHT(&frame, i) - 1} *
                                GST_VIDEO_FRAME_COMP_STRIDE(&frame, i);

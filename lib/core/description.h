@@ -58,7 +58,7 @@ public:
     explicit operator bool() const { return set_; }
     const T &operator*() const { return value_; }
     const T *operator->() const { return &value_; }
-    T valueOr(T fallback) const { return set_ ? value_ : fallback; }
+    T valueOr(const T &fallback) const { return set_ ? value_ : fallback; }
     const std::string &origin() const { return origin_; }
 
     void inherit(const Setting &weaker)

@@ -296,9 +296,12 @@ void Overlay::draw(Canvas &canvas, const Results &results, const Transform &toCa
         paintDepthMap(canvas, *map, toCanvas, opacity);
     for (const auto &map : results.classMaps)
         paintClassMap(canvas, *map, toCanvas, opacity);
-    for (size_t i = results.detections ? results.detections->size() : 0; i-- > 0;) {
-        if (const auto &mask = (*results.detections)[i].mask)
-            paintClassMap(canvas, *mask, toCanvas, opacity);
+    if (results.detections) {
+        for (auto found = results.detections->rbegin(); found != results.detections->rend();
+             ++found) {
+            if (found->mask)
+                paintClassMap(canvas, *found->mask, toCanvas, opacity);
+        }
     }
 
     Scene scene(canvas, text_, toCanvas);

@@ -150,13 +150,13 @@ void ProcessSession::handleFailure(const BackendError &error)
     const bool orderly = error.cause() != Cause::Contract && error.cause() != Cause::Crash &&
                          error.cause() != Cause::Hang;
     if (orderly && worker_ && worker_->loaded)
-        throw error;
+        throw;
 
     dropWorker();
     runsSinceFailure_ = 0;
     /* Until it has run once, the model counts as still loading. */
     if (lastShapes_.empty())
-        throw error;
+        throw;
     const int allowed = settings_.maxRestarts.valueOr(kDefaultMaxRestarts);
     if (++recentFailures_ <= allowed)
         throw LostInference(error, true);

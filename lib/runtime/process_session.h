@@ -37,6 +37,7 @@ private:
     void startWorker();
     bool awaitRestart(const RunControl &control);
     void dropWorker();
+    /* Called while the error is being handled, which it may throw again. */
     [[noreturn]] void handleFailure(const BackendError &error);
 
     std::optional<Tensors> infer(const Tensors &inputs, const std::stop_token &stop);

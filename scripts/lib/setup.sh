@@ -110,6 +110,19 @@ download_wheel() {
     verify "$scratch"/*.whl "$checksum"
 }
 
+# A further runtime that cannot be had should not stop a build. `||` would turn off errexit inside.
+if_possible() {
+    local status
+    set +e
+    (
+        set -e
+        "$1"
+    )
+    status=$?
+    set -e
+    ((status == 0)) || say "Going on without ${1#need_}. The next build tries again"
+}
+
 # Each file in runtimes/ defines need_NAME, and may define need_NAME_for_tests and
 # need_NAME_for_slow_tests. This calls the functions with the given ending.
 each_runtime() {
@@ -119,9 +132,11 @@ each_runtime() {
         # shellcheck source=/dev/null
         source "$file"
         function=need_$(basename "$file" .sh)$1
-        if declare -F "$function" >/dev/null; then
-            "$function"
-        fi
+        declare -F "$function" >/dev/null || continue
+        case $function in
+        need_armnn | need_dlr | need_litert | need_openvino) if_possible "$function" ;;
+        *) "$function" ;;
+        esac
     done
 }
 

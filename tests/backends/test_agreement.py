@@ -12,8 +12,8 @@ ONNX = ["onnxruntime", "openvino", "opencv"]
 TFLITE = ["tflite", "litert", "openvino", "armnn"]
 
 # The backends, and the largest mean difference from the first as a share of an output's spread.
-# Each runtime rounds 8-bit arithmetic in its own way. Models that pick or sort inside the graph turn
-# that into jumps, so test_real_models compares their results instead.
+# Each runtime rounds 8-bit arithmetic in its own way. Models that pick or sort inside the graph
+# turn that into jumps, so test_real_models compares their results instead.
 MODELS = {
     "fastestdet": (ONNX, 1e-4),
     "visual_wake_words_int8": (TFLITE, 0.05),

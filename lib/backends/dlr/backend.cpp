@@ -105,7 +105,7 @@ uint32_t settleThreads(const NnpipeOpenParams &params)
         setenv("TVM_NUM_THREADS", std::to_string(params.threads).c_str(), 1);
     for (const char *variable : {"TVM_NUM_THREADS", "OMP_NUM_THREADS"}) {
         if (const char *value = std::getenv(variable))
-            return std::max(std::atoi(value), 1);
+            return std::max(std::strtol(value, nullptr, 10), 1L);
     }
 #ifdef __x86_64__
     return std::max(std::thread::hardware_concurrency() / 2, 1U);

@@ -338,7 +338,7 @@ STAND_IN_EXPORT const void *OrtGetApiBase()
     static const Base kBase = {
         [](uint32_t version) -> const void * {
             require(static_cast<int>(version) <= apiVersion(), "no newer version is asked for");
-            return table.data();
+            return static_cast<const void *>(table.data());
         },
         [] { return script.at("version")[0][0].c_str(); },
     };
