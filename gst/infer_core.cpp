@@ -51,6 +51,14 @@ void addRuntime(GstStructure *structure, const Model &model)
 
 } // namespace
 
+InferCore::InferCore(GstElement *element, GstPad *sink, GstPad *source)
+    : ElementCore(element, Section::Inference), sink_(sink), source_(source),
+      queue_([this](const std::string &reason) {
+          postWarning("The worker is replaced, and frames have no result until then. " + reason);
+      })
+{
+}
+
 bool InferCore::validate()
 {
     beginRun();
@@ -316,8 +324,6 @@ GstFlowReturn InferCore::deliverFrame(InferenceQueue::Item &item)
     InferenceQueue::Job &job = *item.job;
     if (job.failure)
         std::rethrow_exception(job.failure);
-    if (!job.warning.empty())
-        postWarning("The worker is replaced, and frames have no result until then. " + job.warning);
     if (job.inference->failed)
         failedFrames_++;
     else

@@ -15,10 +15,7 @@ namespace nnpipe {
 class InferCore final : public ElementCore
 {
 public:
-    InferCore(GstElement *element, GstPad *sink, GstPad *source)
-        : ElementCore(element, Section::Inference), sink_(sink), source_(source)
-    {
-    }
+    InferCore(GstElement *element, GstPad *sink, GstPad *source);
 
     /* From NULL to READY. It finds mistakes in the YAML before any device is started. */
     bool validate();

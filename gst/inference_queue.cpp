@@ -143,7 +143,8 @@ void InferenceQueue::run(Job &job, const std::stop_token &stop) const
         job.inference = std::make_shared<const Inference>(job.inference->run({stop, !live_}));
     } catch (const LostInference &lost) {
         job.inference = std::make_shared<const Inference>(job.inference->asFailed());
-        job.warning = lost.isNews() ? lost.what() : "";
+        if (lost.isNews())
+            lost_(lost.what());
     }
 }
 

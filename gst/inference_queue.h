@@ -30,8 +30,6 @@ public:
         /* The request, which the result replaces. */
         std::shared_ptr<const Inference> inference;
         std::exception_ptr failure;
-        /* Why the worker failed, if the user has yet to be told. */
-        std::string warning;
         State state = State::Waiting;
         Clock::time_point queued;
         Clock::time_point began;
@@ -47,6 +45,8 @@ public:
         uint64_t segment = 0;
     };
 
+    /* `lost` is told on the queue's thread why a worker failed, also if its frame was flushed. */
+    explicit InferenceQueue(Notify lost) : lost_(std::move(lost)) {}
     ~InferenceQueue() { stop(); }
 
     /* Starts the thread. The queue is flushing until it is told otherwise. */
@@ -81,6 +81,8 @@ private:
     void run(Job &job, const std::stop_token &stop) const;
     size_t frameCount() const;
     std::deque<Item>::iterator findWaiting();
+
+    Notify lost_;
 
     /* Guards the members below it, and the jobs until they are done. */
     std::mutex mutex_;

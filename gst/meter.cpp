@@ -8,6 +8,8 @@ namespace {
 
 /* Sinks allow for more than this by themselves, and every change makes a live pipeline stutter. */
 constexpr std::chrono::milliseconds kLeastGrowth(2);
+constexpr std::chrono::milliseconds kLeastShrinkage(30);
+constexpr uint64_t kFramesInAStall = 3;
 
 double milliseconds(Clock::duration duration)
 {
@@ -23,11 +25,18 @@ bool Meter::record(Clock::duration work, Clock::duration delay)
     totals_.work += work;
     totals_.longest = std::max(totals_.longest, work);
 
-    /* Latency never shrinks, so one stalled frame must not count. The first has to. */
+    /*
+     * Too high a latency starves a live pipeline, since the sink then keeps frames for longer than
+     * the elements can hold them. So one stall, which delays every frame that is in the element,
+     * must not count, and a slow spell must be forgotten. The first frame has to count.
+     */
     auto delays = totals_.recentDelays;
-    std::partial_sort(delays.begin(), delays.begin() + 2, delays.end(), std::greater());
-    const Clock::duration usual = delays[totals_.frames == 1 ? 0 : 1];
-    if (usual <= totals_.latency || usual < kLeastGrowth)
+    std::ranges::sort(delays, std::greater());
+    const Clock::duration usual = delays[std::min(totals_.frames - 1, kFramesInAStall)];
+    const bool grown = usual > totals_.latency && usual >= kLeastGrowth;
+    const bool shrunk =
+        totals_.frames >= delays.size() && totals_.latency > 3 * delays[0] + kLeastShrinkage;
+    if (!grown && !shrunk)
         return false;
     totals_.latency = usual + usual / 4 + kLeastGrowth;
     return true;

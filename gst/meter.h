@@ -16,7 +16,7 @@ class Meter
 public:
     /*
      * `work` is the time spent on a frame, and `delay` is how long it was in the element. Returns
-     * true if the latency to declare has grown.
+     * true if the latency to declare has changed.
      */
     bool record(Clock::duration work, Clock::duration delay);
     void reset();
@@ -30,7 +30,7 @@ private:
         Clock::duration work = {};
         Clock::duration longest = {};
         Clock::duration latency = {};
-        std::array<Clock::duration, 8> recentDelays = {};
+        std::array<Clock::duration, 16> recentDelays = {};
     };
 
     mutable std::mutex mutex_;

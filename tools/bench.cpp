@@ -63,8 +63,15 @@ public:
 
     Json run()
     {
+        /* Nothing but its own delegate can run such a file. */
+        if (const Accelerator *only =
+                acceleratorFor(factsOf(source_.file, readGraph(source_.file)).operators)) {
+            stated_.backend.inherit({"tflite", "the model's file"});
+            stated_.delegate.inherit({only->delegate, "the model's file"});
+        }
         const std::map<std::string, Path> modules = findBackends(installation());
-        for (const std::string &backend : backendsFor(source_.file, stated_.backend)) {
+        for (const std::string &backend :
+             backendsWith(*stated_.delegate, backendsFor(source_.file, stated_.backend))) {
             tryThreads(backend, stated_.delegate);
             if (stated_.delegate || !modules.contains(backend))
                 continue;
@@ -111,6 +118,9 @@ private:
                     return;
             }
         } catch (const Error &error) {
+            if (std::ranges::any_of(skipped_,
+                                    [&](const Json &one) { return one["reason"] == error.what(); }))
+                return;
             skipped_.push_back({{"backend", backend},
                                 {"delegate", delegate.valueOr("auto")},
                                 {"reason", error.what()}});

@@ -13,6 +13,7 @@
 #include "model/input_plan.h"
 #include "model/postprocessor.h"
 #include "preproc/preprocessor.h"
+#include "runtime/model_format.h"
 #include "subcommands.h"
 
 namespace nnpipe {
@@ -101,7 +102,9 @@ void addLoaded(const Description &given, Json &report)
                           .outputs = model->blankOutputs(plan.shape)};
     const DecodeContext context =
         model->decodeContext(plan.shape, model->postprocessSettings(given.postprocess));
-    for (const Reading &reading : allReadings(context, blank.outputs)) {
+    std::vector<Reading> readings = allReadings(context, blank.outputs);
+    std::ranges::stable_sort(readings, std::greater(), &Reading::points);
+    for (const Reading &reading : readings) {
         if (reading.points > 0)
             report["candidates"].push_back({{"decoder", reading.family->name},
                                             {"evidence", reading.points},
@@ -191,8 +194,7 @@ void printReport(const Json &report)
 {
     constexpr size_t kWhole = 4000;
     const std::string producer = printable(report.value("producer", ""));
-    fmt::print("{}: {}{}\n", printable(report["file"], kWhole),
-               report.value("format", "a backend's own format"),
+    fmt::print("{}: {}{}\n", printable(report["file"], kWhole), report["format"].get<std::string>(),
                producer.empty() ? "" : ", from " + producer);
     printTensors("Inputs", report["inputs"]);
     printTensors("Outputs", report["outputs"]);
@@ -233,6 +235,8 @@ void runInspect(const InspectOptions &options)
     Json report = {{"file", source.file.string()}};
     if (const std::optional<Graph> graph = readGraph(source.file))
         addGraph(*graph, options.nodes, report);
+    else
+        report["format"] = describeFormat(source.file);
     setSettings(stated, report);
     report["warnings"] = Json::array();
     try {

@@ -45,7 +45,8 @@ std::string readDelegate(const Value &value)
     const Path beside = resolvePath(text, value.base);
     if (text.find('/') != std::string::npos || (mentions(text, {".so"}) && isFile(beside)))
         return std::filesystem::absolute(beside);
-    return toLower(text) == "none" ? "none" : text;
+    const std::string lower = toLower(text);
+    return lower == "none" || lower == "xnnpack" ? lower : text;
 }
 
 Options readOptions(const Value &value)

@@ -24,7 +24,7 @@ enum : uint32_t {
     kAttributeTensor = 5, kAttributeGraph = 6, kAttributeFloats = 7, kAttributeIntegers = 8,
     kAttributeTexts = 9,
     kTensorDims = 1, kTensorType = 2, kTensorFloats = 4, kTensorIntegers = 5, kTensorName = 8,
-    kTensorRaw = 9, kTensorExternal = 13,
+    kTensorRaw = 9, kTensorExternal = 13, kTensorLocation = 14,
     kValueName = 1, kValueType = 2, kTypeTensor = 1, kTypeElement = 1, kTypeShape = 2,
     kShapeDims = 1, kDimValue = 1,
 };
@@ -207,7 +207,7 @@ std::optional<Graph> readOnnx(std::string_view bytes)
     for (const auto &[name, tensor] : constants) {
         graph.weightBytes += infoOfWeights(tensor).bytes();
         for (const ProtoMessage &entry : tensor.messages(kTensorExternal)) {
-            if (entry.text(kEntryKey) == "location")
+            if (entry.text(kEntryKey) == "location" && tensor.integer(kTensorLocation) == 1)
                 graph.externalData.insert(entry.text(kEntryValue));
         }
     }

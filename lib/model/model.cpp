@@ -50,6 +50,8 @@ Tensor copyInto(Session &session, const Tensor &tensor)
     return copy;
 }
 
+} // namespace
+
 ModelFacts factsOf(const Path &file, const std::optional<Graph> &graph)
 {
     if (!graph)
@@ -58,13 +60,15 @@ ModelFacts factsOf(const Path &file, const std::optional<Graph> &graph)
     for (const GraphNode &node : graph->nodes)
         facts.operators.insert(node.type);
     for (const std::string &name : graph->externalData) {
-        if (isFile(file.parent_path() / name))
-            facts.externalData.push_back(file.parent_path() / name);
+        if (!isFile(facts.externalData.emplace_back(file.parent_path() / name)))
+            throw Error(
+                Fault::NotFound,
+                "{}: the model keeps its weights in '{}', which is not beside it. Copy that "
+                "file too.",
+                file.string(), name);
     }
     return facts;
 }
-
-} // namespace
 
 std::shared_ptr<const Model> Model::load(const Description &given, const Installation &installation)
 {

@@ -12,6 +12,9 @@
 
 namespace nnpipe {
 
+/* Throws if a file with its weights is missing. */
+ModelFacts factsOf(const Path &file, const std::optional<Graph> &graph);
+
 /*
  * A loaded model with its description. It does not change, and is thread-safe. Every tensor holds
  * the model that it was made for, so frames in flight do not depend on an element's state.

@@ -148,6 +148,8 @@ void BackendDriver::readInfo(const NnpipeSessionInfo &opened)
     info_.threads = opened.threads;
     info_.offload = {std::max(opened.nodes, -1), std::max(opened.offloaded_nodes, -1),
                      std::max(opened.subgraphs, -1)};
+    if (info_.offload.offloadedNodes > info_.offload.nodes)
+        info_.offload.nodes = -1;
     if (info_.delegate == "none" && info_.device == "CPU")
         info_.offload.offloadedNodes = info_.offload.subgraphs = 0;
     info_.cache = !cache_ ? "none" : cache_->wasHit() ? "hit" : "miss";

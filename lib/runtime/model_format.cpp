@@ -139,6 +139,31 @@ std::vector<std::string> backendsFor(const Path &file, const Setting<std::string
     return {*requested};
 }
 
+std::vector<std::string> backendsWith(const std::string &delegate,
+                                      std::vector<std::string> backends)
+{
+    /* Names that the first choice for a format does not have. */
+    static constexpr std::array<std::pair<const char *, const char *>, 4> kOwners = {{
+        {"litert", "gpu npu"},
+        {"openvino", "gpu npu auto hetero multi"},
+        {"opencv", "opencl opencl-fp16 cuda-fp16 vulkan timvx myriad"},
+        {"armnn", "cpuref cpuacc gpuacc"},
+    }};
+    const std::string name = toLower(delegate.substr(0, delegate.find_first_of(".:,")));
+    std::vector<std::string> owners;
+    for (const auto &[backend, names] : kOwners) {
+        if (std::ranges::count(backends, backend) > 0 && std::ranges::count(words(names), name) > 0)
+            owners.emplace_back(backend);
+    }
+    return owners.empty() ? std::move(backends) : std::move(owners);
+}
+
+std::string describeFormat(const Path &file)
+{
+    const Format format = formatOf(file);
+    return format.backends.empty() ? "a backend's own format" : format.phrase;
+}
+
 const Accelerator *acceleratorFor(const std::set<std::string> &operators)
 {
     static constexpr std::array<Accelerator, 4> kAccelerators = {{

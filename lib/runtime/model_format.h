@@ -12,6 +12,13 @@ namespace nnpipe {
  */
 std::vector<std::string> backendsFor(const Path &file, const Setting<std::string> &requested);
 
+/* Those of the backends that are known to have a delegate of this name, or else all of them. */
+std::vector<std::string> backendsWith(const std::string &delegate,
+                                      std::vector<std::string> backends);
+
+/* As in "an OpenVINO IR". */
+std::string describeFormat(const Path &file);
+
 /* Whether it is one of this project's, be it installed or not. */
 bool isOwnBackend(const std::string &name);
 std::vector<std::string> ownBackends();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <thread>
 
 #include <nnpipe/backend.h>
 
@@ -16,6 +17,7 @@ constexpr Seconds kLongestLoad(300);
 constexpr Seconds kLongestIdleLoad(30);
 constexpr Seconds kLeastRunLimit(5);
 constexpr int kRunLimitFactor = 10;
+constexpr std::chrono::milliseconds kFirstPause(125);
 /* After this many runs in a row, earlier failures no longer count as repeated. */
 constexpr int kRunsToForgive = 100;
 
@@ -41,6 +43,20 @@ SessionInfo readInfo(WorkerLink &link, protocol::Message message)
     return info;
 }
 
+std::string fingerprintOf(const SessionRequest &request, const Path &folder)
+{
+    std::vector<Path> files = request.companions;
+    files.push_back(request.file);
+    std::string fingerprint;
+    for (const Path &file : files) {
+        std::error_code failed;
+        fingerprint += fmt::format(
+            "{} {} ", std::filesystem::file_size(folder / file, failed),
+            std::filesystem::last_write_time(folder / file, failed).time_since_epoch().count());
+    }
+    return fingerprint;
+}
+
 Path currentFolder()
 {
     std::error_code failed;
@@ -52,7 +68,8 @@ Path currentFolder()
 ProcessSession::ProcessSession(SessionRequest request, const InferenceSettings &settings,
                                Path program)
     : request_(std::move(request)), settings_(settings), program_(std::move(program)),
-      folder_(currentFolder()), inputPool_(makePool())
+      folder_(currentFolder()), fingerprint_(fingerprintOf(request_, folder_)),
+      inputPool_(makePool())
 {
     startWorker();
     info_ = readInfo(worker_->link, worker_->link.receive().value_or(protocol::Close()));
@@ -112,6 +129,16 @@ void ProcessSession::startWorker()
 bool ProcessSession::awaitRestart(const RunControl &control)
 {
     if (!worker_) {
+        while (std::chrono::steady_clock::now() < nextStart_) {
+            if (!control.waitsForRestart || control.stop.stop_requested())
+                return false;
+            std::this_thread::sleep_for(std::chrono::milliseconds(20));
+        }
+        if (fingerprintOf(request_, folder_) != fingerprint_)
+            throw Error(Fault::Model,
+                        "{}: the worker cannot be replaced, since the model has been changed or "
+                        "removed since it was loaded. Restart the pipeline.",
+                        request_.file.string());
         restarts_++;
         startWorker();
     }
@@ -152,6 +179,9 @@ void ProcessSession::handleFailure(const BackendError &error)
     if (orderly && worker_ && worker_->loaded)
         throw;
 
+    if (worker_ && !worker_->loaded)
+        nextStart_ =
+            std::chrono::steady_clock::now() + kFirstPause * (1 << std::min(recentFailures_, 5));
     dropWorker();
     runsSinceFailure_ = 0;
     /* Until it has run once, the model counts as still loading. */

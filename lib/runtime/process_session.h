@@ -55,6 +55,8 @@ private:
     const Path program_;
     /* Relative paths keep their meaning for a later worker. */
     const Path folder_;
+    /* Of the model's files when they were first loaded. */
+    const std::string fingerprint_;
     SessionInfo info_;
 
     std::atomic<uint64_t> allocations_ = 0;
@@ -72,6 +74,8 @@ private:
     /* Of the last run that worked. */
     std::vector<Shape> lastShapes_;
     Seconds lastDuration_ = {};
+    /* A device may need a moment after a crash, so a failed restart is not repeated at once. */
+    std::chrono::steady_clock::time_point nextStart_;
     int recentFailures_ = 0;
     int runsSinceFailure_ = 0;
     /* Set once there have been too many failures. */

@@ -84,6 +84,8 @@ public:
     {
         backends_ = backendsFor(model_.file, settings.backend);
         checkInstalled(settings.backend);
+        const std::vector<std::string> readers = backends_;
+        backends_ = backendsWith(*settings.delegate, readers);
         if (const Accelerator *accelerator = acceleratorFor(model_.operators)) {
             selectFor(*accelerator, settings);
             return;
@@ -92,7 +94,7 @@ public:
             return;
 
         const Error failure = explain(settings);
-        if (!delegateFailed(settings))
+        if (!delegateFailed(settings) || (settings.fallback && !*settings.fallback))
             throw Error(failure);
         if (!settings.fallback.valueOr(false))
             throw Error(failure.fault(),
@@ -101,6 +103,7 @@ public:
                         withFullStop(failure.what()));
         fallbackWarning_ =
             withFullStop(failure.what()) + " Since fallback is true, the model runs on the CPU.";
+        backends_ = readers;
         const InferenceSettings plain = withoutDelegate(settings);
         if (!tryEach(plain))
             throw Error(failure.fault(), "{} The fallback to the CPU failed too: {}",
@@ -133,18 +136,23 @@ private:
     void selectFor(const Accelerator &accelerator, InferenceSettings settings)
     {
         settings.delegate.inherit({accelerator.delegate, model_.file.string()});
-        backends_.resize(1);
+        backends_ = {settings.backend.valueOr("tflite")};
         const std::string delegate = toLower(*settings.delegate);
-        const bool cpu = delegate == "none" || delegate == "xnnpack";
-        if (!cpu && tryEach(settings))
+        std::string obstacle;
+        if (delegate == "none" || delegate == "xnnpack")
+            obstacle = fmt::format("delegate is '{}', from {}. Remove that.", delegate,
+                                   settings.delegate.origin());
+        else if (backends_[0] != "tflite" && isOwnBackend(backends_[0]))
+            obstacle = fmt::format("backend is '{}', from {}. Set it to tflite.", backends_[0],
+                                   settings.backend.origin());
+        else if (tryEach(settings))
             return;
-        throw Error(
-            Fault::Runtime,
-            "{}: the model is compiled for {}, so it needs that device, the delegate '{}' "
-            "and its library {}. To run it on a CPU, use the file that it was compiled "
-            "from. Here {}",
-            model_.file.string(), accelerator.name, accelerator.delegate, accelerator.library,
-            cpu ? fmt::format("{} is '{}'.", settings.delegate.origin(), delegate) : reasons());
+        throw Error(Fault::Runtime,
+                    "{}: the model is compiled for {}, so it needs that device, the delegate '{}' "
+                    "and its library {}. To run it on a CPU, use the file that it was compiled "
+                    "from. Here {}",
+                    model_.file.string(), accelerator.name, accelerator.delegate,
+                    accelerator.library, obstacle.empty() ? reasons() : obstacle);
     }
 
     bool tryEach(const InferenceSettings &settings)
@@ -230,7 +238,7 @@ private:
 
     void checkOffload(const SessionInfo &info, const InferenceSettings &settings) const
     {
-        const std::optional<double> share = info.offload.share();
+        std::optional<double> share = info.offload.share();
         const bool onCpu = info.delegate == "none" && info.device == "CPU";
         /* OpenVINO and others take the CPU's own name for a delegate. */
         if (isNamed(settings.delegate) && share == 0.0 && !(onCpu && namesCpu(*settings.delegate)))
@@ -242,17 +250,21 @@ private:
                             *settings.delegate));
 
         const float least = settings.minOffload.valueOr(0);
+        /* A runtime's own faster code for the CPU is no offload, unless it was asked for. */
+        if (!isNamed(settings.delegate) && info.device == "CPU")
+            share = 0;
         if (least <= 0 || (share && static_cast<float>(*share) >= least))
             return;
-        throw Error(Fault::Settings, "{}: {} runs on {}. {}{}", settings.minOffload.origin(),
-                    model_.file.string(), info.describe(),
-                    share ? fmt::format("That is a share of {:.3g}, and min-offload is {}. Use a "
-                                        "delegate that supports more of the model's operators, or "
-                                        "lower min-offload.",
-                                        *share, least)
-                          : "Since the runtime will not tell the share, min-offload cannot be "
-                            "checked. Set it to 0.",
-                    fallbackWarning_.empty() ? "" : " " + fallbackWarning_);
+        throw Error(
+            Fault::Settings, "{}: {} runs on {}. {}{}", settings.minOffload.origin(),
+            model_.file.string(), info.describe(),
+            share ? fmt::format("That counts as a share of {:.3g}, and min-offload is {}. Use a "
+                                "delegate that supports more of the model's operators, or "
+                                "lower min-offload.",
+                                *share, least)
+                  : "Since the runtime will not tell the share, min-offload cannot be "
+                    "checked. Set it to 0.",
+            fallbackWarning_.empty() ? "" : " " + fallbackWarning_);
     }
 
     bool delegateFailed(const InferenceSettings &settings) const

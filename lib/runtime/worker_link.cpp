@@ -146,8 +146,10 @@ void WorkerLink::failGarbled()
 
 void WorkerLink::failEnded()
 {
+    const char *stated = std::getenv("NNPIPE_WORKER");
     fail(Cause::Crash, process_.awaitEnd(kTimeToEnd).value_or("closed its connection"),
-         kCheckVersions);
+         (stated && *stated ? fmt::format("Check NNPIPE_WORKER, which is {}. ", stated) : "") +
+             kCheckVersions);
 }
 
 void WorkerLink::fail(Cause cause, const std::string &event, const std::string &remedy)

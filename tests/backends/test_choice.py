@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import onnx
 import pytest
 
 from support import models, protobuf_models, tflite
@@ -79,6 +80,28 @@ def test_a_missing_delegate_does_not_lead_to_another_backend(model, delegate):
     (warning,) = warnings_of(finished)
     assert_mentions(warning.lower(), delegate, "runs on the cpu")
     assert runtime_of(finished).items() >= {"device": "CPU", "fell_back": True}.items()
+
+
+def test_xnnpack_is_no_offload_unless_it_is_named():
+    for infer in ("", "delegate=vx fallback=true"):
+        assert "share of 0" in error_of(tflite.convolution(), f"{infer} min-offload=0.5")
+    run_tiny(tflite.convolution(), "delegate=XNNPACK min-offload=0.5")
+
+
+def test_a_delegate_picks_the_backend_that_has_it():
+    assert runtime_of(run_tiny(tflite.convolution(), "delegate=CpuRef"))["backend"] == "armnn"
+    assert runtime_of(run_tiny(tflite.convolution(), "delegate=cpu"))["delegate"] == "none"
+    assert "OpenVINO" in error_of(models.convolution(), "delegate=NPU.7")
+    finished = run_tiny(models.convolution(), "delegate=NPU.7 fallback=true")
+    assert runtime_of(finished)["backend"] == "onnxruntime"
+
+
+def test_weights_that_were_left_behind():
+    model = onnx.load(models.convolution())
+    onnx.save(model, "apart.onnx", save_as_external_data=True, location="w.data", size_threshold=0)
+    run_tiny("apart.onnx", "")
+    Path("w.data").unlink()
+    assert_mentions(error_of("apart.onnx", ""), "apart.onnx", "'w.data'", "Copy")
 
 
 def test_min_offload_with_a_real_runtime():

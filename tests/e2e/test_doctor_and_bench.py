@@ -72,5 +72,7 @@ def test_bench_keeps_to_what_is_stated_and_says_what_it_left_out():
     (row,) = report("bench", unknown, *quick, "--backend", "onnxruntime")["rows"]
     assert (row["backend"], row["threads"], row["decode_ms"]) == ("onnxruntime", 1, None)
 
+    compiled = tflite.convolution(custom="edgetpu-custom-op")
+    assert nnpipe("bench", compiled, status=1).stderr.count("is compiled for") == 1
     failed = nnpipe("bench", model, *quick, "--delegate", "warp-drive", status=1)
     assert_mentions(failed.stderr, "nothing could be timed", "warp-drive")

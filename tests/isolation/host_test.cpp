@@ -59,7 +59,7 @@ protected:
 
     std::string infer(const std::string &properties)
     {
-        return "nninfer name=infer backend=faulty model=" + scratch_.write("m.bin", "x") + " " +
+        return "nninfer name=infer backend=faulty model=" + scratch.write("m.bin", "x") + " " +
                properties;
     }
 
@@ -130,12 +130,22 @@ protected:
         return texts;
     }
 
+    std::string await(GstMessageType type)
+    {
+        const MessagePtr message(gst_bus_timed_pop_filtered(bus_.get(), 60 * GST_SECOND, type));
+        GError *error = nullptr;
+        if (message)
+            gst_structure_get(gst_message_get_structure(message.get()), "gerror", G_TYPE_ERROR,
+                              &error, nullptr);
+        return error ? Handle<GError, g_error_free>(error)->message : "";
+    }
+
+    Scratch scratch;
     GstHarness *harness = nullptr;
     int warnings = 0;
 
 private:
     size_t descriptors_ = entriesIn("/proc/self/fd");
-    Scratch scratch_;
     ObjectPtr<GstBus> bus_{gst_bus_new()};
 };
 
@@ -254,6 +264,29 @@ TEST_F(Host, FailuresThatAreFarApartAreForgiven)
         for (int frame = 0; frame < 100; frame++)
             ASSERT_THAT(process(64), kInferred);
     }
+}
+
+TEST_F(Host, AChangedModelIsNotLoadedInSilence)
+{
+    start("options=o,fault=abort");
+    EXPECT_THAT(process(kPoison), kFailed);
+    scratch.write("m.bin", "another model");
+    push(64);
+    EXPECT_THAT(await(GST_MESSAGE_ERROR), HasSubstr("has been changed"));
+}
+
+TEST_F(Host, AFailureIsReportedThoughItsFrameWasFlushed)
+{
+    start("run-timeout=86400 options=o,fault=fork-and-hang");
+    const int first = worker();
+    push(kPoison);
+    const std::string id = std::to_string(first);
+    while (std::ifstream("/proc/" + id + "/task/" + id + "/children").peek() == EOF)
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    gst_harness_push_event(harness, gst_event_new_flush_start());
+    gst_harness_push_event(harness, gst_event_new_flush_stop(TRUE));
+    kill(first, SIGKILL);
+    EXPECT_THAT(await(GST_MESSAGE_WARNING), HasSubstr("SIGKILL"));
 }
 
 TEST_F(Host, StopsWhileTheWorkerHangs)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <deque>
 #include <vector>
 
@@ -119,7 +120,8 @@ Session::Session(const NnpipeOpenParams &params)
         throw Failure(NNPIPE_ERROR_MODEL, "TensorFlow Lite " + std::string(api().Version()) +
                                               " finds the file truncated or damaged. Replace it "
                                               "with a whole .tflite model.");
-    if (delegate_ == "none" || delegate_ == "xnnpack") {
+    if (delegate_ == "none" || strcasecmp(delegate_.c_str(), "cpu") == 0 ||
+        delegate_ == "xnnpack") {
         refuseOptions(params);
         prepareForCpu(params.delegate);
     } else {
