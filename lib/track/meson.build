@@ -1,0 +1,9 @@
+track_lib = static_library('nnpipe-track',
+  'assignment.cpp',
+  'jitter.cpp',
+  'motion.cpp',
+  'track.cpp',
+  'tracker.cpp',
+  dependencies: core_dep,
+)
+track_dep = declare_dependency(link_with: track_lib, dependencies: core_dep)

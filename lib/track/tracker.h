@@ -1,0 +1,76 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/geometry.h"
+#include "track/assignment.h"
+#include "track/sighting.h"
+#include "track/track.h"
+
+namespace nnpipe {
+
+/* Follows the objects of one stream. One thread may use it at a time. */
+class Tracker
+{
+public:
+    using Time = std::chrono::nanoseconds;
+
+    /* `memory` is how long a track that is not seen waits for its object. */
+    explicit Tracker(Time memory);
+
+    /*
+     * Gives a match for each sighting. Time does not run backwards. A second call for the same
+     * time is the same frame decoded with other settings, and so is no new evidence.
+     */
+    std::vector<TrackMatch> update(std::span<const Sighting> sightings, Time time, Size frame);
+
+    /* Where the object that the last update saw in `seen` is expected at a later time. */
+    Box predict(uint64_t key, const Box &seen, Time time) const;
+
+    /* Drops every track. Time may then start anywhere. */
+    void forget();
+    /* The same, and ids count from 1 again. */
+    void reset();
+
+private:
+    /* A sighting of the current update that has a usable box. */
+    struct Entry {
+        Measurement measured;
+        int sighting = 0;
+        /* Its place in `tracks_`, once it has one. */
+        int track = Assignment::kNone;
+    };
+
+    void advance(Time time, Size frame);
+    void enter(std::span<const Sighting> sightings);
+    void offer(int track, std::span<const Sighting> sightings);
+    void associate(std::span<const Sighting> sightings, bool strong);
+    bool echoes(const Entry &entry, std::span<const Sighting> sightings) const;
+    std::span<const Entry> entriesAcross(const Box &box) const;
+    const Track *find(uint64_t key) const;
+
+    Time memory_;
+    /* The times of the first and the latest update. */
+    std::optional<Time> start_;
+    Time now_{};
+    uint64_t lastKey_ = 0;
+    uint64_t lastId_ = 0;
+    /* In the order of their keys. */
+    std::vector<Track> tracks_;
+    Jitter jitter_;
+
+    /* These serve one update, and are kept for their memory. Entries run from left to right. */
+    std::vector<Entry> entries_;
+    std::vector<int> entryOfSighting_;
+    std::vector<Pairing> offers_;
+    std::vector<Pairing> pairings_;
+    std::vector<double> fallbacks_;
+    std::vector<bool> continued_;
+    Assignment assignment_;
+};
+
+} // namespace nnpipe
