@@ -55,10 +55,16 @@ void ElementCore::beginRun()
     meter_.reset();
 }
 
-void ElementCore::recordFrame(Clock::duration work, Clock::duration delay)
+void ElementCore::recordFrame(Clock::duration work)
 {
-    if (meter_.record(work, delay))
-        gst_element_post_message(element_, gst_message_new_latency(GST_OBJECT_CAST(element_)));
+    meter_.recordWork(work);
+    if (meter_.recordDelay(work))
+        announceLatency();
+}
+
+void ElementCore::announceLatency() const
+{
+    gst_element_post_message(element_, gst_message_new_latency(GST_OBJECT_CAST(element_)));
 }
 
 void ElementCore::postWarning(const std::string &text) const
@@ -92,10 +98,11 @@ void ElementCore::nameAfterFactory() noexcept
             element_, StringPtr(g_strconcat("nn", given.get() + strlen("nnpipe"), nullptr)).get());
 }
 
-void ElementCore::setProperty(guint id, const GValue *value) noexcept
+void ElementCore::setProperty(guint id, const GValue *value, const GParamSpec *spec) noexcept
 {
     guard(false, [&] {
         properties_.set(id, value);
+        propertyChanged(spec->name);
         return true;
     });
 }

@@ -63,27 +63,31 @@ public:
     /* Adds this element's delay to a latency query that upstream has answered. */
     void addLatency(GstQuery *query, GstClockTime extraMaximum = 0) const;
 
-protected:
     GstElement *element() const { return element_; }
     std::string name() const;
     Properties &properties() { return properties_; }
 
-    /* Forgets the last run's failure and timings. */
-    void beginRun();
-    void recordFrame(Clock::duration work, Clock::duration delay);
-
     void postWarning(const std::string &text) const;
     void postInfo(const std::string &text, StructurePtr details = nullptr) const;
 
-    /* Called on any thread. */
+protected:
+    /* Forgets the last run's failure and timings. */
+    void beginRun();
+    Meter &meter() { return meter_; }
+    /* For an element that holds a frame only while it works on it. */
+    void recordFrame(Clock::duration work);
+    void announceLatency() const;
+
+    /* These are called on any thread. */
     virtual void addStats(GstStructure *stats) const = 0;
+    virtual void propertyChanged(std::string_view) {}
 
 private:
     static constexpr guint kStatsId = 1;
 
     static void installProperties(GObjectClass *objectClass, Section section);
     void nameAfterFactory() noexcept;
-    void setProperty(guint id, const GValue *value) noexcept;
+    void setProperty(guint id, const GValue *value, const GParamSpec *spec) noexcept;
     void getProperty(guint id, GValue *value, GParamSpec *spec) noexcept;
     void fail(const std::exception_ptr &failure) noexcept;
     void post(GstMessageType type, GQuark domain, int code, const char *text,
@@ -105,8 +109,8 @@ void ElementCore::install(gpointer objectClass, Section section)
         G_OBJECT_CLASS(g_type_class_peek_parent(objectClass));
 
     GObjectClass *klass = G_OBJECT_CLASS(objectClass);
-    klass->set_property = [](GObject *object, guint id, const GValue *value, GParamSpec *) {
-        kCoreOf(object)->setProperty(id, value);
+    klass->set_property = [](GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+        kCoreOf(object)->setProperty(id, value, spec);
     };
     klass->get_property = [](GObject *object, guint id, GValue *value, GParamSpec *spec) {
         kCoreOf(object)->getProperty(id, value, spec);

@@ -1,61 +1,36 @@
 #include "infer_core.h"
 
-#include <gst/video/video.h>
+#include <utility>
 
 #include "elements.h"
 #include "metas.h"
 #include "queries.h"
+#include "video_frame.h"
 
 namespace nnpipe {
 
 namespace {
 
-/* Those in the queue, and the one that the task is pushing. */
-constexpr guint kHeldFrames = InferenceQueue::kMostFrames + 1;
+/* One frame runs while the next waits, so the model is never idle between them. */
+constexpr size_t kFewestQueued = 2;
+/* A V4L2 device has at most 32 buffers. */
+constexpr size_t kMostQueued = 16;
 
 GstFlowReturn flowOf(bool handled)
 {
     return handled ? GST_FLOW_OK : GST_FLOW_ERROR;
 }
 
-bool isLateReport(GstEvent *event)
-{
-    if (GST_EVENT_TYPE(event) != GST_EVENT_QOS)
-        return false;
-    GstQOSType type = GST_QOS_TYPE_OVERFLOW;
-    GstClockTimeDiff lateness = 0;
-    gst_event_parse_qos(event, &type, nullptr, &lateness, nullptr);
-    return type != GST_QOS_TYPE_THROTTLE && lateness > 0;
-}
-
-/* Counts that the runtime will not tell are -1. */
-void addRuntime(GstStructure *structure, const Model &model)
-{
-    const SessionInfo &info = model.session().info();
-    const auto setText = [&](const char *name, const std::string &text) {
-        gst_structure_set(structure, name, G_TYPE_STRING,
-                          StringPtr(g_utf8_make_valid(text.c_str(), -1)).get(), nullptr);
-    };
-    setText("backend", info.backend);
-    setText("version", info.runtimeVersion);
-    setText("delegate", info.delegate);
-    setText("device", info.device);
-    setText("offload", info.offload.share() ? info.offload.describe() : "unknown");
-    setText("cache", info.cache);
-    gst_structure_set(structure, "threads", G_TYPE_UINT, info.threads, "nodes", G_TYPE_INT,
-                      info.offload.nodes, "offloaded-nodes", G_TYPE_INT,
-                      info.offload.offloadedNodes, "subgraphs", G_TYPE_INT, info.offload.subgraphs,
-                      "fell-back", G_TYPE_BOOLEAN, static_cast<gboolean>(model.fellBack()),
-                      nullptr);
-}
-
 } // namespace
 
 InferCore::InferCore(GstElement *element, GstPad *sink, GstPad *source)
     : ElementCore(element, Section::Inference), sink_(sink), source_(source),
-      queue_([this](const std::string &reason) {
-          postWarning("The worker is replaced, and frames have no result until then. " + reason);
-      })
+      keeper_(*this, sink, source,
+              {[this] { queue_.wake(); },
+               [this](const std::string &reason) {
+                   queue_.pushWarning(
+                       "The worker is replaced, and frames have no result until then. " + reason);
+               }})
 {
 }
 
@@ -72,25 +47,11 @@ bool InferCore::validate()
 bool InferCore::load()
 {
     beginRun();
-    late_ = false;
-    dropped_ = failedFrames_ = 0;
-
-    const Description given = properties().resolve(name());
-    if (!given.model)
-        throw Error(Fault::Settings,
-                    "{} has no model. Set model to an .onnx or .tflite file, a .yaml description, "
-                    "or a name from 'nnpipe models'.",
-                    name());
-    auto loaded = Model::load(given, installation());
-    for (const std::string &warning : loaded->warnings())
-        postWarning(warning);
-    StructurePtr details(gst_structure_new_empty("nnpipe-runtime"));
-    addRuntime(details.get(), *loaded);
-    postInfo(loaded->describeRuntime(), std::move(details));
-
-    queue_.start();
+    skipped_ = failedFrames_ = 0;
+    InferenceSettings settings = keeper_.load();
     const std::lock_guard lock(mutex_);
-    model_.swap(loaded);
+    mode_ = std::move(settings.mode);
+    maxLatency_ = std::chrono::milliseconds(settings.maxLatency.valueOr(kDefaultMaxLatency));
     return true;
 }
 
@@ -101,15 +62,13 @@ void InferCore::announceModel()
 
 void InferCore::unload()
 {
-    queue_.stop();
-    std::shared_ptr<const Model> released;
-    const std::lock_guard lock(mutex_);
-    model_.swap(released);
+    queue_.setFlushing(true);
+    keeper_.unload();
 }
 
 bool InferCore::activateSource(bool active)
 {
-    if (active && !model())
+    if (active && !intake().currentLane())
         return false;
     queue_.setFlushing(!active);
     if (!active)
@@ -120,23 +79,29 @@ bool InferCore::activateSource(bool active)
 
 GstFlowReturn InferCore::chain(BufferPtr frame)
 {
-    std::shared_ptr<const Inference> request = InferenceMeta::get(frame.get()).payload;
-    checkRequest(request.get());
-
-    /*
-     * A camera that is faster than the model would fill its own queue, and the sink would then
-     * drop every frame as late. Once a sink complains, the newest frame replaces the waiting one.
-     */
-    if (queue_.isLive() && late_ && queue_.dropWaitingFrame())
-        dropped_++;
-
-    std::unique_lock lock(mutex_);
-    const uint64_t segment = flow_.segment;
-    lock.unlock();
-    if (!queue_.pushFrame(std::move(frame), std::move(request), segment))
+    FrameQueue::Item item = itemFor(std::move(frame));
+    if (!item.lane || !queue_.waitForRoom(mostQueued()))
         return GST_FLOW_FLUSHING;
 
-    lock.lock();
+    item.queued = Clock::now();
+    const std::optional<Clock::duration> longestWait = intake().longestWait();
+    item.work.live = longestWait.has_value();
+    if (item.work.own.state == Pass::State::Prepared) {
+        Pass bare = item.work.own.without(Pass::State::Skipped);
+        item.job = item.lane->submit(std::exchange(item.work.own, std::move(bare)));
+        if (longestWait)
+            item.deadline = item.queued + (item.work.waits ? *longestWait : Clock::duration());
+        if (longestWait && item.work.waits && meter().expectDelay(item.lane->backlog()))
+            announceLatency();
+    }
+
+    /* Other streams keep the model busy, so a frame prepared ahead would only take memory. */
+    const std::shared_ptr<Job> holdsBack =
+        !longestWait && item.lane->engine().counters().streams > 1 ? item.job : nullptr;
+    if (!queue_.push(std::move(item)) || (holdsBack && !queue_.waitUntilBegun(*holdsBack)))
+        return GST_FLOW_FLUSHING;
+
+    const std::lock_guard lock(mutex_);
     flow_.reported = true;
     return flow_.result;
 }
@@ -147,6 +112,8 @@ GstFlowReturn InferCore::sinkEvent(EventPtr event)
     case GST_EVENT_FLUSH_START: {
         const bool forwarded = gst_pad_push_event(source_, event.release());
         queue_.setFlushing(true);
+        if (const std::shared_ptr<Engine::Lane> lane = intake().currentLane())
+            lane->clear();
         gst_pad_pause_task(source_);
         return flowOf(forwarded);
     }
@@ -160,8 +127,9 @@ GstFlowReturn InferCore::sinkEvent(EventPtr event)
         GstCaps *caps = nullptr;
         gst_event_parse_caps(event.get(), &caps);
         GstVideoInfo info;
-        const bool paced = gst_video_info_from_caps(&info, caps) && info.fps_n > 0;
-        frameDuration_ = paced ? gst_util_uint64_scale_int(GST_SECOND, info.fps_d, info.fps_n) : 0;
+        if (gst_video_info_from_caps(&info, caps))
+            period_ = periodOf(info).value_or(StreamTime());
+        askIfLive();
         break;
     }
     default:
@@ -170,19 +138,20 @@ GstFlowReturn InferCore::sinkEvent(EventPtr event)
 
     /* A plain refusal would make the source report an error in a pipeline that is only stopping. */
     if (GST_EVENT_IS_SERIALIZED(event.get()))
-        return queue_.pushEvent(std::move(event)) ? GST_FLOW_OK : GST_FLOW_FLUSHING;
+        return queue_.push({.event = std::move(event)}) ? GST_FLOW_OK : GST_FLOW_FLUSHING;
     return flowOf(gst_pad_event_default(sink_, GST_OBJECT_CAST(element()), event.release()));
 }
 
 bool InferCore::sinkQuery(GstQuery *query)
 {
     if (Stage *stage = Stage::of(query)) {
-        if (stage->model)
+        if (stage->intake)
             return true;
-        stage->model = model();
-        stage->stopped = !stage->model;
-        if (stage->model)
+        stage->intake = keeper_.intake();
+        if (intake().currentLane()) {
+            askIfLive();
             gst_pad_peer_query(source_, query);
+        }
         return true;
     }
 
@@ -195,8 +164,6 @@ bool InferCore::sinkQuery(GstQuery *query)
 
 bool InferCore::sourceEvent(EventPtr event)
 {
-    if (isLateReport(event.get()))
-        late_ = true;
     if (GST_EVENT_TYPE(event.get()) == GST_EVENT_RECONFIGURE) {
         const std::lock_guard lock(mutex_);
         if (flow_.result == GST_FLOW_NOT_LINKED)
@@ -212,32 +179,75 @@ bool InferCore::sourceQuery(GstQuery *query)
     if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) {
         gboolean live = FALSE;
         gst_query_parse_latency(query, &live, nullptr, nullptr);
-        queue_.setLive(live);
-        addLatency(query, InferenceQueue::kMostFrames * frameDuration_);
+        settleMode(live);
+        addLatency(query, mostQueued() * period_.load().count());
     }
     return true;
 }
 
-std::shared_ptr<const Model> InferCore::model() const
+/* The item has no lane if the element is stopping. */
+FrameQueue::Item InferCore::itemFor(BufferPtr frame)
 {
-    const std::lock_guard lock(mutex_);
-    return model_;
-}
+    const Rider<FrameWork> request = InferenceMeta::get(frame.get());
+    const bool usable = request.payload && !request.payload->passedModel;
+    std::shared_ptr<Engine::Lane> lane = usable ? intake().laneFor(*request.payload) : nullptr;
+    if (lane) {
+        /* The job takes the inputs, and gives them back to their pool as soon as it can. */
+        frame = makeWritable(std::move(frame));
+        InferenceMeta::remove(frame.get());
+        const std::lock_guard lock(mutex_);
+        return {.frame = std::move(frame),
+                .work = *request.payload,
+                .place = request.place,
+                .lane = std::move(lane),
+                .segment = flow_.segment};
+    }
 
-void InferCore::checkRequest(const Inference *request) const
-{
-    const std::shared_ptr<const Model> own = model();
-    if (!request || request->hasRun())
+    const std::shared_ptr<const Model> own = intake().current().model;
+    if (!own)
+        return {};
+    if (!usable)
         throw Error(Fault::Pipeline,
                     "{} found a frame with {}, but wanted an input for {}. Put an nnpreproc "
                     "directly before each nninfer: nnpreproc ! nninfer model=... ! nnpostproc",
-                    name(), request ? "another nninfer's outputs" : "no tensor",
+                    name(), request.payload ? "another nninfer's outputs" : "no tensor",
                     own->file().string());
-    if (request->model != own)
-        throw Error(Fault::Pipeline,
-                    "{} found an input that was made for another nninfer's {}, but wanted one for "
-                    "its own {}. After a tee, put one nnpreproc in each branch.",
-                    name(), request->model->file().string(), own->file().string());
+    throw Error(Fault::Pipeline,
+                "{} found an input that was made for another nninfer's {}, but wanted one for "
+                "its own {}. After a tee, put one nnpreproc in each branch.",
+                name(), request.payload->own.model->file().string(), own->file().string());
+}
+
+/* A pipeline asks for the latency only after the first frame, and only if a sink is synchronised.
+ */
+void InferCore::askIfLive()
+{
+    const QueryPtr query(gst_query_new_latency());
+    gboolean live = intake().longestWait().has_value();
+    if (gst_pad_peer_query(sink_, query.get()))
+        gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
+    settleMode(live);
+}
+
+void InferCore::settleMode(bool liveSource)
+{
+    std::unique_lock lock(mutex_);
+    const bool live = mode_ ? *mode_ == Mode::Live : liveSource;
+    const Clock::duration longest = maxLatency_;
+    lock.unlock();
+    intake().setLongestWait(live ? std::optional(longest) : std::nullopt);
+    if (live)
+        meter().setCeiling(longest);
+}
+
+/* While a live frame waits, the camera must have room for those that come meanwhile. */
+size_t InferCore::mostQueued() const
+{
+    constexpr StreamTime kUnknownPeriod = StreamTime(std::chrono::seconds(1)) / 60;
+    const StreamTime period = period_;
+    const Clock::duration wait = intake().longestWait().value_or(Clock::duration());
+    return std::clamp<size_t>(wait / (period > StreamTime() ? period : kUnknownPeriod) + 2,
+                              kFewestQueued, kMostQueued);
 }
 
 void InferCore::beginSegment()
@@ -262,7 +272,7 @@ bool InferCore::stopFlushing(EventPtr event)
             auto &self = *static_cast<InferCore *>(data);
             const EventPtr sent(gst_pad_get_sticky_event(self.source_, GST_EVENT_TYPE(*sticky), 0));
             return sent.get() == *sticky || self.guard(false, [&] {
-                return self.queue_.pushEvent(EventPtr(gst_event_ref(*sticky)));
+                return self.queue_.push({.event = EventPtr(gst_event_ref(*sticky))});
             });
         },
         this);
@@ -282,6 +292,8 @@ bool InferCore::answerAllocation(GstQuery *query)
     if (gst_query_get_n_allocation_pools(query) == 0)
         gst_query_add_allocation_pool(query, nullptr, info.size, 0, 0);
 
+    /* Those in the queue, and the one that the task is pushing. */
+    const auto held = static_cast<guint>(mostQueued() + 1);
     for (guint i = 0; i < gst_query_get_n_allocation_pools(query); i++) {
         GstBufferPool *pool = nullptr;
         guint size = 0;
@@ -289,8 +301,8 @@ bool InferCore::answerAllocation(GstQuery *query)
         guint most = 0;
         gst_query_parse_nth_allocation_pool(query, i, &pool, &size, &least, &most);
         const ObjectPtr<GstBufferPool> owned(pool);
-        gst_query_set_nth_allocation_pool(query, i, pool, size, least + kHeldFrames,
-                                          most ? most + kHeldFrames : 0);
+        gst_query_set_nth_allocation_pool(query, i, pool, size, least + held,
+                                          most ? most + held : 0);
     }
     return true;
 }
@@ -298,15 +310,18 @@ bool InferCore::answerAllocation(GstQuery *query)
 void InferCore::deliverNext(gpointer data) noexcept
 {
     auto &self = *static_cast<InferCore *>(data);
-    std::optional<InferenceQueue::Item> item = self.queue_.pop();
+    std::optional<FrameQueue::Item> item = self.queue_.pop();
     if (!item) {
         gst_pad_pause_task(self.source_);
         return;
     }
 
-    if (item->event) {
+    if (!item->frame) {
         self.guard(false, [&] {
-            self.deliverEvent(std::move(item->event));
+            if (item->event)
+                self.deliverEvent(std::move(item->event));
+            else
+                self.postWarning(item->warning);
             return true;
         });
     } else {
@@ -319,21 +334,49 @@ void InferCore::deliverNext(gpointer data) noexcept
     self.queue_.markDelivered();
 }
 
-GstFlowReturn InferCore::deliverFrame(InferenceQueue::Item &item)
+GstFlowReturn InferCore::deliverFrame(FrameQueue::Item &item)
 {
-    InferenceQueue::Job &job = *item.job;
-    if (job.failure)
-        std::rethrow_exception(job.failure);
-    if (job.inference->failed)
-        failedFrames_++;
-    else
-        /* Time spent waiting for downstream is left out, or a sink's own wait would feed back. */
-        recordFrame(job.ended - job.began, job.ended - job.queued);
+    FrameWork &work = item.work;
+    const bool hasOwn = item.job && item.job->state == Job::State::Ended;
+    for (const std::shared_ptr<Job> &late : queue_.takeLate(hasOwn))
+        work.late.push_back(resultOf(*late));
 
+    /* Time spent waiting for downstream is left out, or a sink's own wait would feed back. */
+    Clock::time_point ready = item.deadline.value_or(item.queued);
+    if (hasOwn) {
+        work.own = resultOf(*item.job);
+        ready = std::min(item.job->ended, item.deadline.value_or(item.job->ended));
+    } else if (item.job) {
+        /* It was admitted to begin within a frame's time, or before its deadline. */
+        queue_.keepLate({item.job, work.waits ? ready : ready + 2 * work.period});
+    } else if (work.own.state == Pass::State::Skipped) {
+        skipped_++;
+    }
+    /* When the model has overrun, a newer frame is worth more than the one that was prepared. */
+    if (const std::shared_ptr<Job> stale = queue_.staleJob();
+        stale && item.lane->withdraw(*stale)) {
+        queue_.forgetLate(stale);
+        skipped_++;
+    }
+    if (work.own.state != Pass::State::Failed && meter().recordDelay(ready - item.queued))
+        announceLatency();
+
+    work.passedModel = true;
     BufferPtr frame = makeWritable(std::move(item.frame));
     InferenceMeta::set(frame.get(),
-                       {std::move(job.inference), InferenceMeta::get(frame.get()).place});
+                       {std::make_shared<const FrameWork>(std::move(work)), item.place});
     return gst_pad_push(source_, frame.release());
+}
+
+Pass InferCore::resultOf(Job &job)
+{
+    if (job.failure)
+        std::rethrow_exception(job.failure);
+    if (job.pass.state == Pass::State::Failed)
+        failedFrames_++;
+    else
+        meter().recordWork(job.work);
+    return std::move(job.pass);
 }
 
 void InferCore::deliverEvent(EventPtr event)
@@ -351,16 +394,16 @@ void InferCore::deliverEvent(EventPtr event)
 
 void InferCore::addStats(GstStructure *stats) const
 {
-    gst_structure_set(stats, "dropped", G_TYPE_UINT64, dropped_.load(), "failed", G_TYPE_UINT64,
-                      failedFrames_.load(), nullptr);
-    const std::shared_ptr<const Model> loaded = model();
-    if (!loaded)
-        return;
-    addRuntime(stats, *loaded);
-    const SessionCounters counters = loaded->session().counters();
-    gst_structure_set(stats, "tensor-allocations", G_TYPE_UINT64, counters.allocations,
-                      "tensor-copies", G_TYPE_UINT64, counters.copies, "restarts", G_TYPE_UINT64,
-                      counters.restarts, "worker-pid", G_TYPE_INT, counters.worker, nullptr);
+    gst_structure_set(stats, "skipped", G_TYPE_UINT64, skipped_.load(), "failed", G_TYPE_UINT64,
+                      failedFrames_.load(), "live", G_TYPE_BOOLEAN,
+                      static_cast<gboolean>(intake().longestWait().has_value()), nullptr);
+    keeper_.addStats(stats);
+}
+
+void InferCore::propertyChanged(std::string_view property)
+{
+    if (property == "model")
+        keeper_.noteChange();
 }
 
 } // namespace nnpipe

@@ -4,18 +4,20 @@
 #include <mutex>
 
 #include "element_core.h"
-#include "inference_queue.h"
+#include "frame_queue.h"
+#include "model_keeper.h"
 
 namespace nnpipe {
 
 /*
- * The state and behaviour of nninfer. Three threads use it: upstream's, which queues frames; the
- * queue's, which runs the model; and the source pad's task, which pushes the results.
+ * The state and behaviour of nninfer. Three threads use it: upstream's, which queues frames; an
+ * engine's, which runs the model; and the source pad's task, which pushes the results.
  */
 class InferCore final : public ElementCore
 {
 public:
     InferCore(GstElement *element, GstPad *sink, GstPad *source);
+    ~InferCore() override { unload(); }
 
     /* From NULL to READY. It finds mistakes in the YAML before any device is started. */
     bool validate();
@@ -43,32 +45,38 @@ private:
         bool reported = true;
     };
 
-    std::shared_ptr<const Model> model() const;
-    void checkRequest(const Inference *request) const;
+    Intake &intake() const { return *keeper_.intake(); }
+    FrameQueue::Item itemFor(BufferPtr frame);
+    void askIfLive();
+    void settleMode(bool liveSource);
+    size_t mostQueued() const;
     void beginSegment();
     bool stopFlushing(EventPtr event);
     bool answerAllocation(GstQuery *query);
 
     static void deliverNext(gpointer self) noexcept;
-    GstFlowReturn deliverFrame(InferenceQueue::Item &item);
+    GstFlowReturn deliverFrame(FrameQueue::Item &item);
+    Pass resultOf(Job &job);
     void deliverEvent(EventPtr event);
 
     void addStats(GstStructure *stats) const override;
+    void propertyChanged(std::string_view property) override;
 
     GstPad *sink_;
     GstPad *source_;
-    /* It outlives a run, since queries reach a pad even when that is not active. */
-    InferenceQueue queue_;
+    /* These outlive a run, since queries reach a pad even when that is not active. */
+    FrameQueue queue_;
+    ModelKeeper keeper_;
 
-    /* Whether a sink has said that frames reach it too late. */
-    std::atomic<bool> late_ = false;
-    std::atomic<uint64_t> dropped_ = 0;
+    std::atomic<uint64_t> skipped_ = 0;
     std::atomic<uint64_t> failedFrames_ = 0;
-    std::atomic<GstClockTime> frameDuration_ = 0;
+    /* From one frame to the next, or 0 if the caps do not say. */
+    std::atomic<StreamTime> period_ = StreamTime();
 
     /* Guards the members below it. No other lock is taken, and nothing is called, under it. */
     mutable std::mutex mutex_;
-    std::shared_ptr<const Model> model_;
+    Setting<Mode> mode_;
+    Clock::duration maxLatency_ = {};
     Flow flow_;
 };
 

@@ -1,26 +1,29 @@
 plugin_core = static_library('nnpipe-elements',
+  'background_task.cpp',
   'element_core.cpp',
   'elements.cpp',
   'frame_converter.cpp',
+  'frame_queue.cpp',
   'infer_core.cpp',
-  'inference_queue.cpp',
   'metas.cpp',
   'meter.cpp',
+  'model_keeper.cpp',
   'nninfer.cpp',
   'nnpostproc.cpp',
   'nnpreproc.cpp',
   'output_caps.cpp',
   'postproc_core.cpp',
+  'preproc_core.cpp',
   'properties.cpp',
   'publisher.cpp',
   'queries.cpp',
   'video_frame.cpp',
-  dependencies: [gst_deps, model_dep, draw_dep, publish_dep],
+  dependencies: [gst_deps, stream_dep, draw_dep, publish_dep],
 )
 plugin_core_dep = declare_dependency(
   link_with: plugin_core,
   include_directories: '.',
-  dependencies: [gst_deps, model_dep, draw_dep, publish_dep],
+  dependencies: [gst_deps, stream_dep, draw_dep, publish_dep],
 )
 
 plugin_symbols = meson.current_source_dir() / 'plugin.map'

@@ -20,7 +20,7 @@ struct RawMeta {
 
 template <typename Payload>
 constexpr const char *kName =
-    std::is_same_v<Payload, Inference> ? "GstNnpipeInferenceMeta" : "GstNnpipeResultsMeta";
+    std::is_same_v<Payload, FrameWork> ? "GstNnpipeInferenceMeta" : "GstNnpipeResultsMeta";
 
 template <typename Payload>
 gboolean transformMeta(GstBuffer *to, GstMeta *meta, GstBuffer *, GQuark type, gpointer data)
@@ -96,7 +96,7 @@ void Meta<Payload>::remove(GstBuffer *buffer)
         gst_buffer_remove_meta(buffer, meta);
 }
 
-template class Meta<Inference>;
+template class Meta<FrameWork>;
 template class Meta<Results>;
 
 } // namespace nnpipe

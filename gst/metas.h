@@ -5,7 +5,7 @@
 #include <gst/gst.h>
 
 #include "core/results.h"
-#include "model/inference.h"
+#include "stream/pass.h"
 
 namespace nnpipe {
 
@@ -29,7 +29,7 @@ public:
 };
 
 /* From nnpreproc to nninfer it holds the inputs, and from there to nnpostproc the outputs. */
-using InferenceMeta = Meta<Inference>;
+using InferenceMeta = Meta<FrameWork>;
 
 /* What the nnpostproc elements so far have found. */
 using ResultsMeta = Meta<Results>;

@@ -10,6 +10,9 @@ namespace {
 constexpr std::chrono::milliseconds kLeastGrowth(2);
 constexpr std::chrono::milliseconds kLeastShrinkage(30);
 constexpr uint64_t kFramesInAStall = 3;
+/* Lowering it by more than a frame's duration at once makes the frames in the pipeline late. */
+constexpr std::chrono::milliseconds kStep(10);
+constexpr uint64_t kFramesPerStep = 4;
 
 double milliseconds(Clock::duration duration)
 {
@@ -18,12 +21,18 @@ double milliseconds(Clock::duration duration)
 
 } // namespace
 
-bool Meter::record(Clock::duration work, Clock::duration delay)
+void Meter::recordWork(Clock::duration work)
 {
     const std::lock_guard lock(mutex_);
-    totals_.recentDelays[totals_.frames++ % totals_.recentDelays.size()] = delay;
+    totals_.frames++;
     totals_.work += work;
     totals_.longest = std::max(totals_.longest, work);
+}
+
+bool Meter::recordDelay(Clock::duration delay)
+{
+    const std::lock_guard lock(mutex_);
+    totals_.recentDelays[totals_.delays++ % totals_.recentDelays.size()] = delay;
 
     /*
      * Too high a latency starves a live pipeline, since the sink then keeps frames for longer than
@@ -32,13 +41,51 @@ bool Meter::record(Clock::duration work, Clock::duration delay)
      */
     auto delays = totals_.recentDelays;
     std::ranges::sort(delays, std::greater());
-    const Clock::duration usual = delays[std::min(totals_.frames - 1, kFramesInAStall)];
-    const bool grown = usual > totals_.latency && usual >= kLeastGrowth;
-    const bool shrunk =
-        totals_.frames >= delays.size() && totals_.latency > 3 * delays[0] + kLeastShrinkage;
-    if (!grown && !shrunk)
+    const Clock::duration usual = delays[std::min(totals_.delays - 1, kFramesInAStall)];
+    if (growFor(usual))
+        return true;
+
+    const bool firstLook = totals_.ceiling && totals_.delays == delays.size();
+    const bool needless =
+        totals_.delays >= delays.size() && totals_.latency > 3 * delays[0] + kLeastShrinkage;
+    if (firstLook || needless || totals_.goal)
+        totals_.goal = withMargin(usual);
+    if (totals_.goal >= totals_.latency)
+        totals_.goal.reset();
+    if (!totals_.goal || totals_.delays % kFramesPerStep != 0)
         return false;
-    totals_.latency = usual + usual / 4 + kLeastGrowth;
+    totals_.latency = std::max(
+        *totals_.goal, totals_.latency - std::max<Clock::duration>(kStep, totals_.latency / 8));
+    if (totals_.latency == totals_.goal)
+        totals_.goal.reset();
+    return true;
+}
+
+bool Meter::expectDelay(Clock::duration delay)
+{
+    const std::lock_guard lock(mutex_);
+    return growFor(delay);
+}
+
+void Meter::setCeiling(Clock::duration ceiling)
+{
+    const std::lock_guard lock(mutex_);
+    if (!totals_.ceiling)
+        totals_.ceiling = totals_.latency = ceiling;
+}
+
+Clock::duration Meter::withMargin(Clock::duration delay) const
+{
+    return std::min<Clock::duration>(delay + delay / 4 + kLeastGrowth,
+                                     totals_.ceiling.value_or(Clock::duration::max()));
+}
+
+bool Meter::growFor(Clock::duration delay)
+{
+    if (delay <= totals_.latency || delay < kLeastGrowth || totals_.latency == totals_.ceiling)
+        return false;
+    totals_.latency = withMargin(delay);
+    totals_.goal.reset();
     return true;
 }
 

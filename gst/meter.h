@@ -1,24 +1,29 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <mutex>
+#include <optional>
 
 #include <gst/gst.h>
 
+#include "stream/admission.h"
+
 namespace nnpipe {
 
-using Clock = std::chrono::steady_clock;
-
-/* Times an element's frames, for its statistics and its latency. It is thread-safe. */
+/*
+ * Times an element's frames, for its statistics and its latency. It is thread-safe. The methods
+ * that return a bool say whether the latency to declare has changed.
+ */
 class Meter
 {
 public:
-    /*
-     * `work` is the time spent on a frame, and `delay` is how long it was in the element. Returns
-     * true if the latency to declare has changed.
-     */
-    bool record(Clock::duration work, Clock::duration delay);
+    void recordWork(Clock::duration work);
+    /* How long a frame was in the element. */
+    bool recordDelay(Clock::duration delay);
+    /* How long a frame is going to be there. */
+    bool expectDelay(Clock::duration delay);
+    /* No frame stays longer than this. The latency starts there, and comes down if it can. */
+    void setCeiling(Clock::duration ceiling);
     void reset();
 
     GstClockTime latency() const;
@@ -29,9 +34,17 @@ private:
         uint64_t frames = 0;
         Clock::duration work = {};
         Clock::duration longest = {};
-        Clock::duration latency = {};
+
+        uint64_t delays = 0;
         std::array<Clock::duration, 16> recentDelays = {};
+        Clock::duration latency = {};
+        /* What the latency is being lowered to. */
+        std::optional<Clock::duration> goal;
+        std::optional<Clock::duration> ceiling;
     };
+
+    Clock::duration withMargin(Clock::duration delay) const;
+    bool growFor(Clock::duration delay);
 
     mutable std::mutex mutex_;
     Totals totals_;

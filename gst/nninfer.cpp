@@ -1,6 +1,6 @@
 /*
- * nninfer owns a model, and runs it on the input that nnpreproc attached to each frame. It works
- * like a short queue: frames leave in order, on a thread of its own.
+ * nninfer runs a model on the input that nnpreproc attached to each frame. It works like a short
+ * queue: frames leave in order, on a thread of its own, and live ones do not wait long.
  *
  *   gst-launch-1.0 v4l2src ! nnpreproc ! nninfer model=yolox_nano.onnx ! nnpostproc ! kmssink
  */

@@ -54,9 +54,11 @@ void PostprocCore::accept(BufferPtr &frame)
 {
     began_ = Clock::now();
     applyChanges();
+    if (takeRelink())
+        lookAhead();
 
     Rider<Results> results = gatherResults(frame.get());
-    run_->publisher.publish(run_->postprocessor.settings(), frame.get(), *results.payload);
+    run_->publisher.publish(run_->assembler.settings(), frame.get(), *results.payload);
 
     const bool draws = drawsHere();
     drawsFrame_ = draws && Overlay::shows(*results.payload, opacity());
@@ -148,8 +150,13 @@ void PostprocCore::setInterrupted(bool interrupted)
 
 bool PostprocCore::answer(GstQuery *query)
 {
-    if (isPostprocQuery(query)) {
-        expectsEarlier_ = true;
+    if (Handover *handover = Handover::of(query)) {
+        if (handover->leavesDrawing)
+            expectsEarlier_ = true;
+        const bool laterWants = Handover::ask(source(), false).wantsTracking;
+        const std::lock_guard lock(mutex_);
+        handover->answered = true;
+        handover->wantsTracking |= own_.track.valueOr(laterWants);
         return true;
     }
     Stage *stage = Stage::of(query);
@@ -166,7 +173,7 @@ void PostprocCore::applyChanges()
 {
     try {
         if (const std::optional<Description> changed = properties().takeChange())
-            run_->postprocessor.configure(changed->postprocess);
+            run_->assembler.configure(changed->postprocess);
     } catch (const Error &error) {
         postWarning(fmt::format("{} The earlier settings stay in use.", error.what()));
     }
@@ -175,11 +182,11 @@ void PostprocCore::applyChanges()
 /* This stage's results together with those of earlier ones, in the pixels of this one's frame. */
 Rider<Results> PostprocCore::gatherResults(GstBuffer *frame)
 {
-    const Rider<Inference> inference = InferenceMeta::get(frame);
+    const Rider<FrameWork> inference = InferenceMeta::get(frame);
     Rider<Results> earlier = ResultsMeta::get(frame);
     if (!inference.payload && earlier.payload)
         return earlier;
-    if (!inference.payload || !inference.payload->hasRun())
+    if (!inference.payload || !inference.payload->passedModel)
         throw Error(Fault::Pipeline,
                     "{} found a frame with {}, but wanted a model's outputs. Link the elements in "
                     "this order, with nothing between them that crops, flips or mixes: nnpreproc "
@@ -191,29 +198,32 @@ Rider<Results> PostprocCore::gatherResults(GstBuffer *frame)
                     "them that crops, flips or mixes has dropped its results. Set draw=true on the "
                     "earlier one, or move that element.");
 
-    const Size size = inference.payload->geometry.frame;
+    const Size size = inference.payload->own.stamp.size;
     Results results{size};
     if (earlier.payload)
         results = earlier.payload->movedTo(
             size, Transform::between(inference.place, Box::of(size)).apply(earlier.place));
-    run_->postprocessor.decode(*inference.payload, results);
+    run_->assembler.add(*inference.payload, results);
     return {std::make_shared<const Results>(std::move(results)), inference.place};
 }
 
-bool PostprocCore::drawsHere()
+void PostprocCore::lookAhead()
 {
-    const Setting<Draw> &draw = run_->postprocessor.settings().draw;
-    if (draw)
-        return *draw == Draw::Always;
-    /* A later model must see the frame without this one's boxes. */
-    if (takeRelink())
-        last_ = !askForPostproc(source());
-    return last_;
+    const Handover next = Handover::ask(source(), !run_->assembler.settings().draw);
+    last_ = !next.answered;
+    run_->assembler.setTrackingWanted(next.wantsTracking);
+}
+
+/* A later model must see the frame without this one's boxes. */
+bool PostprocCore::drawsHere() const
+{
+    const Setting<Draw> &draw = run_->assembler.settings().draw;
+    return draw ? *draw == Draw::Always : last_;
 }
 
 float PostprocCore::opacity() const
 {
-    return run_->postprocessor.settings().opacity.valueOr(kDefaultOpacity);
+    return run_->assembler.settings().opacity.valueOr(kDefaultOpacity);
 }
 
 /* Mapping shared pixels for writing would copy them too, but into new memory for every frame. */
@@ -239,16 +249,16 @@ void PostprocCore::unshare(GstBuffer *frame)
 /* The results' place is in the pixels of the stored image. */
 void PostprocCore::draw(const VideoFrame &frame, const Rect &bounds, const Rider<Results> &results)
 {
+    const Setting<int> &textSize = run_->assembler.settings().textSize;
     Canvas canvas(frame.image(), bounds);
     run_->overlay->draw(canvas, *results.payload,
                         Transform::between(Box::of(results.payload->frame), results.place),
-                        opacity());
+                        opacity(), textSize ? std::optional(*textSize) : std::nullopt);
 }
 
 void PostprocCore::finishFrame()
 {
-    const auto work = Clock::now() - began_;
-    recordFrame(work, work);
+    recordFrame(Clock::now() - began_);
 }
 
 void PostprocCore::addStats(GstStructure *stats) const

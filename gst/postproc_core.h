@@ -6,8 +6,8 @@
 #include "draw/overlay.h"
 #include "frame_converter.h"
 #include "metas.h"
-#include "model/postprocessor.h"
 #include "publisher.h"
+#include "stream/assembler.h"
 #include "transform_core.h"
 
 namespace nnpipe {
@@ -44,7 +44,7 @@ public:
 private:
     /* What exists only between start() and stop(). */
     struct Run {
-        Postprocessor postprocessor;
+        Assembler assembler;
         Publisher publisher;
         /* Made on first use, since loading fonts takes time. */
         std::unique_ptr<Overlay> overlay;
@@ -57,7 +57,8 @@ private:
 
     void applyChanges();
     Rider<Results> gatherResults(GstBuffer *frame);
-    bool drawsHere();
+    void lookAhead();
+    bool drawsHere() const;
     float opacity() const;
     void unshare(GstBuffer *frame);
     void draw(const VideoFrame &frame, const Rect &bounds, const Rider<Results> &results);

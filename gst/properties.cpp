@@ -128,6 +128,21 @@ void Properties::get(guint id, GValue *value, GParamSpec *spec) const
         g_value_copy(&stored->second.value, value);
 }
 
+std::string Properties::text(const char *name) const
+{
+    const std::lock_guard lock(mutex_);
+    const auto stored = values_.find(idOf(*findKey(name)));
+    return stored == values_.end() ? "" : textOf(&stored->second.value);
+}
+
+void Properties::replaceText(const char *name, const std::string &expected, const std::string &text)
+{
+    const std::lock_guard lock(mutex_);
+    const auto stored = values_.find(idOf(*findKey(name)));
+    if (stored != values_.end() && textOf(&stored->second.value) == expected)
+        g_value_set_string(&stored->second.value, text.empty() ? nullptr : text.c_str());
+}
+
 Description Properties::resolve(const std::string &elementName)
 {
     const std::lock_guard lock(mutex_);

@@ -26,6 +26,11 @@ public:
     void set(guint id, const GValue *value);
     void get(guint id, GValue *value, GParamSpec *spec) const;
 
+    /* For a string property. Empty is "not set". */
+    std::string text(const char *name) const;
+    /* Sets it, unless it no longer is what is expected. */
+    void replaceText(const char *name, const std::string &expected, const std::string &text);
+
     /* The properties, over the config file. It reads the files that they name. */
     Description resolve(const std::string &elementName);
 

@@ -6,63 +6,64 @@ namespace nnpipe {
 
 namespace {
 
-constexpr const char *kStageQuery = "GstNnpipeStageQuery";
-constexpr const char *kPostprocQuery = "GstNnpipePostprocQuery";
+template <typename Form>
+constexpr const char *kName = std::is_same_v<Form, Stage> ? "GstNnpipeStage" : "GstNnpipeHandover";
 
-using SharedStage = std::shared_ptr<Stage>;
-
-/* The query owns a share of the answer, since a probe or a tracer may keep it. */
-GType sharedStageType()
+/* The query owns a share of the form, since a probe or a tracer may keep it. */
+template <typename Form>
+GType sharedType()
 {
+    using Shared = std::shared_ptr<Form>;
     static const GType kType = g_boxed_type_register_static(
-        "GstNnpipeStage",
-        [](gpointer stage) -> gpointer {
-            return new SharedStage(*static_cast<SharedStage *>(stage));
-        },
-        [](gpointer stage) { delete static_cast<SharedStage *>(stage); });
+        kName<Form>,
+        [](gpointer form) -> gpointer { return new Shared(*static_cast<Shared *>(form)); },
+        [](gpointer form) { delete static_cast<Shared *>(form); });
     return kType;
 }
 
-const GstStructure *structureOf(GstQuery *query, const char *name)
+template <typename Form>
+Form send(GstPad *pad, Form question)
 {
-    if (GST_QUERY_TYPE(query) != GST_QUERY_CUSTOM)
+    auto form = std::make_shared<Form>(std::move(question));
+    const QueryPtr query(gst_query_new_custom(
+        GST_QUERY_CUSTOM,
+        gst_structure_new(kName<Form>, "form", sharedType<Form>(), &form, nullptr)));
+    gst_pad_peer_query(pad, query.get());
+    return *form;
+}
+
+template <typename Form>
+Form *formIn(GstQuery *query)
+{
+    const GstStructure *structure =
+        GST_QUERY_TYPE(query) == GST_QUERY_CUSTOM ? gst_query_get_structure(query) : nullptr;
+    if (!structure || !gst_structure_has_name(structure, kName<Form>))
         return nullptr;
-    const GstStructure *structure = gst_query_get_structure(query);
-    return structure && gst_structure_has_name(structure, name) ? structure : nullptr;
+    return static_cast<std::shared_ptr<Form> *>(
+               g_value_get_boxed(gst_structure_get_value(structure, "form")))
+        ->get();
 }
 
 } // namespace
 
-Stage Stage::ask(GstPad *source)
+Stage Stage::ask(GstPad *pad)
 {
-    SharedStage stage = std::make_shared<Stage>();
-    const QueryPtr query(gst_query_new_custom(
-        GST_QUERY_CUSTOM,
-        gst_structure_new(kStageQuery, "stage", sharedStageType(), &stage, nullptr)));
-    gst_pad_peer_query(source, query.get());
-    return *stage;
+    return send(pad, Stage());
 }
 
 Stage *Stage::of(GstQuery *query)
 {
-    const GstStructure *structure = structureOf(query, kStageQuery);
-    if (!structure)
-        return nullptr;
-    return static_cast<SharedStage *>(
-               g_value_get_boxed(gst_structure_get_value(structure, "stage")))
-        ->get();
+    return formIn<Stage>(query);
 }
 
-bool askForPostproc(GstPad *source)
+Handover Handover::ask(GstPad *source, bool leavesDrawing)
 {
-    const QueryPtr query(
-        gst_query_new_custom(GST_QUERY_CUSTOM, gst_structure_new_empty(kPostprocQuery)));
-    return gst_pad_peer_query(source, query.get());
+    return send(source, Handover{leavesDrawing});
 }
 
-bool isPostprocQuery(GstQuery *query)
+Handover *Handover::of(GstQuery *query)
 {
-    return structureOf(query, kPostprocQuery) != nullptr;
+    return formIn<Handover>(query);
 }
 
 } // namespace nnpipe

@@ -4,7 +4,7 @@
 
 #include <gst/gst.h>
 
-#include "model/model.h"
+#include "stream/intake.h"
 
 /*
  * How the elements find each other. The queries are not serialized, so they cross queues and
@@ -12,24 +12,32 @@
  */
 namespace nnpipe {
 
-/* What nnpreproc learns from the elements after it. The query ends at the first nnpostproc. */
+/* What the elements of a trio learn of each other. The query ends at an nnpreproc or nnpostproc. */
 struct Stage {
-    /* From the first nninfer. */
-    std::shared_ptr<const Model> model;
-    /* Whether that nninfer is there but not running, as while the pipeline shuts down. */
-    bool stopped = false;
+    /* From the first nninfer. It has no model while that is not running. */
+    std::shared_ptr<Intake> intake;
+    PreprocessSettings preprocess;
     /* nnpostproc's own settings, which may name the family and so the usual pre-processing. */
     PostprocessSettings postprocess;
     /* The name of the nnpreproc or nnpostproc at which the query ended. */
     std::string lastElement;
 
-    static Stage ask(GstPad *source);
+    static Stage ask(GstPad *pad);
     /* The answer to fill in, or null if this is another query. */
     static Stage *of(GstQuery *query);
 };
 
-/* Whether there is an nnpostproc anywhere after this pad, which then has the drawing to do. */
-bool askForPostproc(GstPad *source);
-bool isPostprocQuery(GstQuery *query);
+/* What an nnpostproc and the next one tell each other. */
+struct Handover {
+    /* From the earlier one: it will not draw if there is an answer. */
+    bool leavesDrawing = false;
+    bool answered = false;
+    /* From the later one: it, or one after it, wants track ids. */
+    bool wantsTracking = false;
+
+    static Handover ask(GstPad *source, bool leavesDrawing);
+    /* The answer to fill in, or null if this is another query. */
+    static Handover *of(GstQuery *query);
+};
 
 } // namespace nnpipe

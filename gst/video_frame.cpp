@@ -42,8 +42,31 @@ bool fitsItsMemory(const GstVideoFrame &frame)
 
 } // namespace
 
+std::optional<std::chrono::nanoseconds> periodOf(const GstVideoInfo &info)
+{
+    if (info.fps_n <= 0 || info.fps_d <= 0)
+        return std::nullopt;
+    return std::chrono::nanoseconds(std::max<gint64>(1, GST_SECOND * info.fps_d / info.fps_n));
+}
+
+Placement Placement::of(const GstVideoInfo &info, GstBuffer *buffer)
+{
+    const auto bounded = [](guint value) { return static_cast<int>(MIN(value, G_MAXINT / 2)); };
+    const Rect whole = Rect::of(sizeOf(info));
+    const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta(buffer);
+    if (!crop)
+        return {whole, whole};
+
+    const GstVideoMeta *stored = gst_buffer_get_video_meta(buffer);
+    const Rect cropped =
+        Rect{bounded(crop->x), bounded(crop->y), bounded(crop->width), bounded(crop->height)}
+            .intersected(stored ? Rect{0, 0, bounded(stored->width), bounded(stored->height)}
+                                : whole);
+    return {cropped.empty() ? whole : cropped, cropped.size() == whole.size() ? cropped : whole};
+}
+
 VideoFrame::VideoFrame(const GstVideoInfo &info, GstBuffer *buffer, GstMapFlags access)
-    : capsSize_(sizeOf(info))
+    : placement_(Placement::of(info, buffer))
 {
     const auto flags =
         static_cast<GstMapFlags>(access | GstMapFlags(GST_VIDEO_FRAME_MAP_FLAG_NO_REF));
@@ -56,16 +79,6 @@ VideoFrame::VideoFrame(const GstVideoInfo &info, GstBuffer *buffer, GstMapFlags 
                     "the video meta match the data.",
                     gst_buffer_get_size(buffer), info.width, info.height,
                     GST_VIDEO_INFO_NAME(&info));
-    }
-
-    visible_ = Rect::of(capsSize_);
-    if (const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta(buffer)) {
-        const auto bounded = [](guint value) { return static_cast<int>(MIN(value, G_MAXINT / 2)); };
-        const Rect cropped =
-            Rect{bounded(crop->x), bounded(crop->y), bounded(crop->width), bounded(crop->height)}
-                .intersected(Rect::of(sizeOf(frame_.info)));
-        if (!cropped.empty())
-            visible_ = cropped;
     }
 }
 
@@ -83,11 +96,6 @@ Image VideoFrame::image() const
             GST_VIDEO_FRAME_COMP_PSTRIDE(&frame_, i), static_cast<int>(info.finfo->w_sub[i]),
             static_cast<int>(info.finfo->h_sub[i])};
     return image;
-}
-
-Rect VideoFrame::frame() const
-{
-    return visible_.size() == capsSize_ ? visible_ : Rect::of(capsSize_);
 }
 
 } // namespace nnpipe

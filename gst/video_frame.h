@@ -1,5 +1,8 @@
 #pragma once
 
+#include <chrono>
+#include <optional>
+
 #include <gst/video/video.h>
 
 #include "core/image.h"
@@ -17,6 +20,22 @@ inline Size sizeOf(const GstVideoInfo &info)
     return {info.width, info.height};
 }
 
+/* Nothing for a stream with no steady rate. */
+std::optional<std::chrono::nanoseconds> periodOf(const GstVideoInfo &info);
+
+/* Where things lie in a buffer's stored image. */
+struct Placement {
+    /* The part that is meant to be seen. */
+    Rect visible;
+    /*
+     * The part that the caps describe, and that results refer to. Decoders and videocrop give the
+     * cropped size in the caps; if the caps are larger, it starts at the corner.
+     */
+    Rect frame;
+
+    static Placement of(const GstVideoInfo &info, GstBuffer *buffer);
+};
+
 /* A buffer's pixels, mapped for as long as this lives. The caller keeps the buffer alive. */
 class VideoFrame
 {
@@ -31,19 +50,12 @@ public:
     /* All that is stored, which a video meta can make larger than the caps say. */
     Image image() const;
 
-    /* The part of the image that is meant to be seen. */
-    Rect visible() const { return visible_; }
-
-    /*
-     * The part of the image that the caps describe, and that results refer to. Decoders and
-     * videocrop give the cropped size in the caps; if the caps are larger, it starts at the corner.
-     */
-    Rect frame() const;
+    Rect visible() const { return placement_.visible; }
+    Rect frame() const { return placement_.frame; }
 
 private:
     GstVideoFrame frame_ = {};
-    Size capsSize_;
-    Rect visible_;
+    Placement placement_;
 };
 
 } // namespace nnpipe

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from support.pipeline import run
 from support.places import BUILD
 
 
@@ -23,10 +24,8 @@ def native_tests():
 
 @pytest.mark.parametrize(("program", "name"), list(native_tests()))
 def test_native(program, name):
-    run = subprocess.run(
-        [program, f"--gtest_filter={name}"], capture_output=True, errors="replace", timeout=300
-    )
-    assert run.returncode == 0, run.stdout + run.stderr
-    if "[  SKIPPED ]" in run.stdout:
-        pytest.skip(run.stdout.split("Skipped\n")[1].splitlines()[0])
-    assert "[  PASSED  ] 1 test." in run.stdout
+    ran = run([program, f"--gtest_filter={name}"], timeout=300)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    if "[  SKIPPED ]" in ran.stdout:
+        pytest.skip(ran.stdout.split("Skipped\n")[1].splitlines()[0])
+    assert "[  PASSED  ] 1 test." in ran.stdout

@@ -95,14 +95,9 @@ void addLoaded(const Description &given, Json &report)
     std::for_each(plan.warnings.begin(), plan.warnings.end(), warn);
     setSettings(resolvedSettings(*model, given, plan), report);
 
-    const Size size = plan.shape.size;
-    const Inference blank{.model = model,
-                          .shape = plan.shape,
-                          .geometry = placePicture(plan.spec, size, Rect::of(size)),
-                          .outputs = model->blankOutputs(plan.shape)};
     const DecodeContext context =
         model->decodeContext(plan.shape, model->postprocessSettings(given.postprocess));
-    std::vector<Reading> readings = allReadings(context, blank.outputs);
+    std::vector<Reading> readings = allReadings(context, model->blankOutputs(plan.shape));
     std::ranges::stable_sort(readings, std::greater(), &Reading::points);
     for (const Reading &reading : readings) {
         if (reading.points > 0)
@@ -110,8 +105,7 @@ void addLoaded(const Description &given, Json &report)
                                             {"evidence", reading.points},
                                             {"doubt", reading.doubt}});
     }
-    Results results{size};
-    Postprocessor(given.postprocess, warn, warn).decode(blank, results);
+    Postprocessor(given.postprocess, warn, warn).rehearse(model, plan.shape);
 }
 
 /* On one line, with nothing that a terminal would obey. */

@@ -49,6 +49,9 @@ PicturePipeline::PicturePipeline(const std::string &model, const std::vector<std
     /* A picture with no result would lower the score in silence. */
     setProperty(trio[1], *findKey("max-restarts"), "0");
     setProperty(trio[2], *findKey("draw"), "false");
+    /* The pictures have nothing to do with each other, whatever a description says. */
+    setProperty(trio[1], *findKey("mode"), "every-frame");
+    setProperty(trio[2], *findKey("track"), "false");
     for (const std::string &setting : settings) {
         const auto [name, text] = splitSetting(setting);
         const Key &key = *findKey(name);

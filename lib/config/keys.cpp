@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "config/head_values.h"
+#include "config/key_makers.h"
 #include "config/labels.h"
 #include "config/section_builder.h"
+#include "config/stream_keys.h"
 #include "config/tensor_specs.h"
 #include "core/error.h"
 
@@ -14,6 +16,8 @@ namespace nnpipe {
 namespace {
 
 using Type = Key::Type;
+using key::aliased, key::choice, key::live, key::numbers, key::ranged, key::text, key::topLevel,
+    key::unsetAs;
 
 PerChannel readFactors(const Value &value)
 {
@@ -71,50 +75,6 @@ std::shared_ptr<const Labels> readLabelValue(const Value &value)
     return std::make_shared<const Labels>(labelsFrom(value));
 }
 
-Key text(const char *name, const char *help)
-{
-    return {name, help};
-}
-
-Key choice(const char *name, std::vector<std::string> choices, const char *help)
-{
-    return {name, help, Type::Choice, std::move(choices)};
-}
-
-Key ranged(const char *name, Type type, double least, double most, const char *help)
-{
-    return {name, help, type, {}, least, most};
-}
-
-Key numbers(const char *name, size_t count, double least, double most, const char *help)
-{
-    return {name, help, Type::Text, {}, least, most, count};
-}
-
-Key aliased(const char *alias, Key key)
-{
-    key.alias = alias;
-    return key;
-}
-
-Key topLevel(Key key)
-{
-    key.topLevel = true;
-    return key;
-}
-
-Key unsetAs(double value, Key key)
-{
-    key.unset = value;
-    return key;
-}
-
-Key live(Key key)
-{
-    key.live = true;
-    return key;
-}
-
 void addPreprocessKeys(std::vector<Key> &keys)
 {
     using S = PreprocessSettings;
@@ -152,6 +112,7 @@ void addPreprocessKeys(std::vector<Key> &keys)
         return {textOf(PerChannel{1 / scale->at(0), 1 / scale->at(1), 1 / scale->at(2)}),
                 scale.origin()};
     };
+    addCoverageKeys(section);
 }
 
 void addRuntimeKeys(const SectionBuilder<InferenceSettings> &section)
@@ -193,10 +154,12 @@ void addRuntimeKeys(const SectionBuilder<InferenceSettings> &section)
 
 void addInferenceKeys(std::vector<Key> &keys)
 {
-    Key model = topLevel(text("model", "A model file, a description, a folder with a model.yaml, "
-                                       "a JeVois entry as zoo.yml#name, or a name from 'nnpipe "
-                                       "models'"));
+    Key model =
+        topLevel(text("model", "A model file, a description, a folder with a model.yaml, "
+                               "a JeVois entry as zoo.yml#name, or a name from 'nnpipe "
+                               "models'; while playing, a new one is loaded in the background"));
     model.section = Section::Inference;
+    model.live = true;
     model.parse = [](Description &description, const Key &, const Value &value) {
         description.model = {{value.asText(), value.base}, value.origin};
     };
@@ -209,6 +172,7 @@ void addInferenceKeys(std::vector<Key> &keys)
     using S = InferenceSettings;
     const SectionBuilder<S> section{keys, Section::Inference, &Description::inference};
     addRuntimeKeys(section);
+    addSchedulingKeys(section);
     section.add(
         &S::inputTensors,
         aliased("intensors",
@@ -264,6 +228,9 @@ void addDecodingKeys(const SectionBuilder<PostprocessSettings> &section)
                                                "Most detections for a frame; 100 if not set")));
     section.add(&S::topK, live(ranged("top-k", Type::Integer, 1, 100000,
                                       "Most classes that a classifier reports; 5 if not set")));
+    section.add(&S::classes,
+                live(text("classes", "Report only these classes: labels or ids, with commas")),
+                readClassFilter);
     section.add(&S::activation, choice("activation", {"none", "sigmoid", "softmax"},
                                        "What turns the model's numbers into scores"));
     section.add(&S::background,
@@ -345,6 +312,10 @@ void addOutputKeys(const SectionBuilder<PostprocessSettings> &section)
                                       "last nnpostproc")));
     section.add(&S::opacity, live(unsetAs(kDefaultOpacity, ranged("opacity", Type::Number, 0, 1,
                                                                   "Opacity of masks"))));
+    section.add(
+        &S::textSize,
+        live(ranged("text-size", Type::Integer, 0, 256,
+                    "Height of text in pixels, or 0 for none; if not set, by the frame's size")));
     section.add(&S::results,
                 text("results", "A file for one JSON line per frame, started afresh; - is "
                                 "standard output"),
@@ -380,6 +351,7 @@ const std::vector<Key> &allKeys()
                                                               &Description::postprocess};
         addDecodingKeys(postprocess);
         addHeadKeys(postprocess);
+        addTrackingKeys(postprocess);
         addOutputKeys(postprocess);
         return keys;
     }();

@@ -27,6 +27,16 @@ std::string textOf(Size size)
     return fmt::format("{}x{}", size.width, size.height);
 }
 
+std::string textOf(const Rect &rect)
+{
+    return fmt::format("{},{},{},{}", rect.x, rect.y, rect.width, rect.height);
+}
+
+std::string textOf(const ClassFilter &filter)
+{
+    return join(filter.names, ",");
+}
+
 std::string textOf(const PerChannel &numbers)
 {
     const std::vector<std::string> texts = {textOf(numbers[0]), textOf(numbers[1]),

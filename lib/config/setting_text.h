@@ -16,6 +16,8 @@ std::string textOf(bool flag);
 std::string textOf(int number);
 std::string textOf(float number);
 std::string textOf(Size size);
+std::string textOf(const Rect &rect);
+std::string textOf(const ClassFilter &filter);
 std::string textOf(const PerChannel &numbers);
 std::string textOf(const Options &options);
 std::string textOf(const std::shared_ptr<const Labels> &labels);

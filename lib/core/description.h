@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/class_filter.h"
 #include "core/columns.h"
 #include "core/files.h"
 #include "core/geometry.h"
@@ -31,6 +32,13 @@ enum class Task {
     Embedding,
     Raw,
 };
+
+constexpr bool givesDetections(Task task)
+{
+    return task == Task::Detection || task == Task::Pose || task == Task::InstanceSegmentation ||
+           task == Task::OrientedDetection || task == Task::Landmarks;
+}
+
 enum class Resize { Stretch, Letterbox, Crop };
 enum class Align { TopLeft, Center };
 enum class ColorOrder { Rgb, Bgr, Gray };
@@ -39,6 +47,7 @@ enum class BoxFormat { Xyxy, Yxyx, Xywh, Cxcywh, Cycxhw };
 enum class BoxUnits { Pixels, Normalized };
 enum class Suppression { PerClass, AnyClass, None };
 enum class Isolation { Process, None };
+enum class Mode { EveryFrame, Live };
 enum class Draw { Never, Always };
 
 /* What a detector's numbers for a box are relative to. docs/heads.md has the formulas. */
@@ -109,6 +118,8 @@ struct KeypointShape {
 constexpr int kNoBackground = -1;
 constexpr int kLastIsBackground = -2;
 
+constexpr float kDefaultTileOverlap = 0.2F;
+
 struct PreprocessSettings {
     Setting<Size> size;
     Setting<Resize> resize;
@@ -119,9 +130,23 @@ struct PreprocessSettings {
     Setting<PerChannel> mean;
     /* The key `std` sets this too, to its reciprocal. */
     Setting<PerChannel> scale;
+
+    Setting<Rect> area;
+    /* Columns and rows. */
+    Setting<Size> tiles;
+    Setting<float> tileOverlap;
+    Setting<bool> tilesOnly;
+    Setting<ClassFilter> regions;
+    Setting<float> regionMargin;
+    Setting<bool> regionSquare;
+    Setting<int> regionMinSize;
+    Setting<int> maxRegions;
+    /* In milliseconds. */
+    Setting<int> regionReuse;
 };
 
 constexpr int kDefaultMaxRestarts = 5;
+constexpr int kDefaultMaxLatency = 100;
 
 struct InferenceSettings {
     Setting<std::string> backend;
@@ -139,9 +164,14 @@ struct InferenceSettings {
     Setting<std::vector<TensorSpec>> outputTensors;
     Setting<std::vector<ExtraInput>> extraInputs;
     Setting<std::vector<OutputStep>> outputTransform;
+    Setting<int> maxBatch;
+    Setting<Mode> mode;
+    /* In milliseconds. */
+    Setting<int> maxLatency;
 };
 
 constexpr float kDefaultOpacity = 0.5F;
+constexpr int kDefaultTrackMemory = 2000;
 
 struct PostprocessSettings {
     Setting<Task> task;
@@ -172,8 +202,16 @@ struct PostprocessSettings {
     Setting<KeypointShape> keypoints;
     Setting<float> keypointScale;
     Setting<Skeleton> skeleton;
+    Setting<ClassFilter> classes;
+    Setting<bool> track;
+    Setting<float> trackThreshold;
+    /* In milliseconds. */
+    Setting<int> trackMemory;
+    Setting<int> trail;
+    Setting<int> maxAge;
     Setting<Draw> draw;
     Setting<float> opacity;
+    Setting<int> textSize;
     Setting<std::string> results;
     Setting<std::string> streamId;
     Setting<bool> postMessages;

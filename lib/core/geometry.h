@@ -24,6 +24,7 @@ struct Rect {
     int bottom() const { return y + height; }
     Size size() const { return {width, height}; }
     bool empty() const { return width <= 0 || height <= 0; }
+    Rect shifted(int across, int down) const { return {x + across, y + down, width, height}; }
     Rect intersected(const Rect &other) const;
 
     bool operator==(const Rect &) const = default;

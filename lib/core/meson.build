@@ -2,6 +2,7 @@ core_needs = [
   declare_dependency(include_directories: lib_includes), fmt_dep, glib_dep, threads_dep, dl_dep,
 ]
 core_lib = static_library('nnpipe-core',
+  'class_filter.cpp',
   'columns.cpp',
   'files.cpp',
   'geometry.cpp',

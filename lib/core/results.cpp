@@ -1,11 +1,13 @@
 #include "core/results.h"
 
+#include <algorithm>
+
 namespace nnpipe {
 
 namespace {
 
 template <typename Map>
-void move(std::shared_ptr<const Map> &map, const Transform &transform)
+void moveMap(std::shared_ptr<const Map> &map, const Transform &transform)
 {
     auto moved = std::make_shared<Map>(*map);
     moved->extent = transform.apply(map->extent);
@@ -13,42 +15,91 @@ void move(std::shared_ptr<const Map> &map, const Transform &transform)
     map = std::move(moved);
 }
 
-void move(Polygon &polygon, const Transform &transform)
+void movePoints(Polygon &polygon, const Transform &transform)
 {
     for (Point &point : polygon)
         point = transform.apply(point);
 }
 
-void move(Detection &detection, const Transform &transform)
+template <typename T>
+void append(std::vector<T> &list, std::vector<T> &more)
 {
-    detection.box = transform.apply(detection.box);
-    for (Keypoint &keypoint : detection.keypoints)
-        keypoint.position = transform.apply(keypoint.position);
-    move(detection.corners, transform);
-    for (Polygon &polygon : detection.polygons)
-        move(polygon, transform);
-    if (detection.mask)
-        move(detection.mask, transform);
+    std::ranges::move(more, std::back_inserter(list));
+}
+
+template <typename T>
+void merge(std::optional<std::vector<T>> &list, std::optional<std::vector<T>> &more, float T::*rank)
+{
+    if (!list) {
+        list = std::move(more);
+    } else if (more) {
+        append(*list, *more);
+        std::ranges::stable_sort(*list, std::greater(), rank);
+    }
+}
+
+/* The finaliser of SplitMix64. */
+uint64_t scrambled(uint64_t value)
+{
+    value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
+    value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
+    return value ^ (value >> 31);
 }
 
 } // namespace
+
+uint64_t deriveIdentity(unsigned stage, uint64_t parent, uint64_t number)
+{
+    return scrambled(scrambled(scrambled(stage + 1) + parent) + number);
+}
+
+void Detection::move(const Transform &transform)
+{
+    box = transform.apply(box);
+    for (Keypoint &keypoint : keypoints)
+        keypoint.position = transform.apply(keypoint.position);
+    movePoints(corners, transform);
+    movePoints(trail, transform);
+    for (Polygon &polygon : polygons)
+        movePoints(polygon, transform);
+    if (mask)
+        moveMap(mask, transform);
+    if (inner) {
+        auto moved = std::make_shared<Findings>(*inner);
+        moved->move(transform);
+        inner = std::move(moved);
+    }
+}
+
+void Findings::add(Findings more)
+{
+    merge(detections, more.detections, &Detection::score);
+    merge(classifications, more.classifications, &Classification::score);
+    merge(segments, more.segments, &Segment::share);
+    append(classMaps, more.classMaps);
+    append(depthMaps, more.depthMaps);
+    append(embeddings, more.embeddings);
+    append(tensors, more.tensors);
+}
+
+void Findings::move(const Transform &transform)
+{
+    if (detections) {
+        for (Detection &detection : *detections)
+            detection.move(transform);
+    }
+    for (auto &map : classMaps)
+        moveMap(map, transform);
+    for (auto &map : depthMaps)
+        moveMap(map, transform);
+}
 
 Results Results::movedTo(Size newFrame, const Box &place) const
 {
     Results moved = *this;
     moved.frame = newFrame;
-    if (place == Box::of(frame))
-        return moved;
-
-    const Transform transform = Transform::between(Box::of(frame), place);
-    if (moved.detections) {
-        for (Detection &detection : *moved.detections)
-            move(detection, transform);
-    }
-    for (auto &map : moved.classMaps)
-        move(map, transform);
-    for (auto &map : moved.depthMaps)
-        move(map, transform);
+    if (place != Box::of(frame))
+        moved.move(Transform::between(Box::of(frame), place));
     return moved;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -11,6 +12,9 @@
 #include "core/tensor.h"
 
 namespace nnpipe {
+
+struct Findings;
+struct Labels;
 
 /* Which class a result is, and which model said so. */
 struct Category {
@@ -51,7 +55,24 @@ struct Detection {
     /* An instance's mask, whose cells are its class or the background, and that mask's outlines. */
     std::shared_ptr<const ClassMap> mask;
     std::vector<Polygon> polygons;
+
+    /* 0 unless it is on a confirmed track. */
+    uint64_t trackId = 0;
+    /* Where its centre has been, oldest first. */
+    Polygon trail;
+    /* Tells it from the stream's other detections, and is the same along a track. */
+    uint64_t identity = 0;
+    /* What later models found in it, in the frame's pixels. Null if none has run on it. */
+    std::shared_ptr<const Findings> inner;
+
+    void move(const Transform &transform);
 };
+
+/* Each trio's track ids start at a multiple of this, so that no two in a stream are the same. */
+constexpr uint64_t kTrackIdsPerStage = 1'000'000'000;
+
+/* An identity for a detection that the trio at `stage` found in `parent`. */
+uint64_t deriveIdentity(unsigned stage, uint64_t parent, uint64_t number);
 
 struct Classification {
     Category category;
@@ -90,15 +111,8 @@ struct Embedding {
     std::vector<float> values;
 };
 
-/* Failed means that a model gave nothing for this frame. Other models' results still count. */
-enum class Status { Inferred, Failed };
-
-/*
- * What the models so far found in one frame, in that frame's pixels and best first. A list is
- * absent when no model of its kind ran.
- */
-struct Results {
-    Size frame;
+/* What models found in a frame or a region, best first. A list is absent if no such model ran. */
+struct Findings {
     std::optional<std::vector<Detection>> detections;
     std::optional<std::vector<Classification>> classifications;
     std::optional<std::vector<Segment>> segments;
@@ -106,7 +120,36 @@ struct Results {
     std::vector<std::shared_ptr<const DepthMap>> depthMaps;
     std::vector<Embedding> embeddings;
     std::vector<RawOutput> tensors;
+    /* How much older than the present frame the oldest of them is. */
+    std::chrono::nanoseconds age = {};
+
+    /* Adds another model's, apart from their age. */
+    void add(Findings more);
+    void move(const Transform &transform);
+};
+
+enum class Status {
+    Inferred,
+    /* Some results are carried from an earlier frame. */
+    Predicted,
+    /* No model has a result for the frame. */
+    Skipped,
+    /* A model's worker was lost. Other models' results still count. */
+    Failed,
+};
+
+/* What the trios so far found in one frame, in that frame's pixels. */
+struct Results : Findings {
+    explicit Results(Size size = {}, Findings found = {}) : Findings(std::move(found)), frame(size)
+    {
+    }
+
+    Size frame;
     Status status = Status::Inferred;
+    /* The labels of each trio so far, or null where it has none. */
+    std::vector<std::shared_ptr<const Labels>> labelSets;
+    /* Whether identities last from frame to frame. */
+    bool tracked = false;
 
     /* The same results in a frame of another size, in which the old frame lies at `place`. */
     Results movedTo(Size newFrame, const Box &place) const;

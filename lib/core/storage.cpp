@@ -1,5 +1,6 @@
 #include "core/storage.h"
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 #include <new>
@@ -11,8 +12,15 @@ namespace {
 
 constexpr size_t kAlignment = 64;
 
-/* More than one stream has in flight. What a burst took beyond this goes back to the system. */
-constexpr size_t kMostIdleBlocks = 8;
+/* A block that this many requests have not needed was for a burst, and goes back to the system. */
+constexpr uint64_t kLongestIdle = 256;
+
+/* A picture should not use up the block for a batch. */
+bool suits(const Storage &block, size_t size)
+{
+    constexpr size_t kPage = 4096;
+    return block.size() >= size && block.size() <= 2 * size + kPage;
+}
 
 } // namespace
 
@@ -26,10 +34,18 @@ Storage::Storage(size_t size)
 }
 
 struct StoragePool::Shelf {
-    /* Guards `idle`, whose capacity is reserved so that returning a block cannot throw. */
-    std::mutex mutex;
-    std::vector<std::unique_ptr<Storage>> idle;
+    struct Idle {
+        std::unique_ptr<Storage> block;
+        uint64_t since;
+    };
+
     std::atomic<uint64_t> allocations = 0;
+    /* Guards the members below it. */
+    std::mutex mutex;
+    /* Oldest first. It has room for the blocks that are lent, so that returning cannot throw. */
+    std::vector<Idle> idle;
+    size_t lent = 0;
+    uint64_t requests = 0;
 };
 
 StoragePool::StoragePool()
@@ -40,20 +56,30 @@ StoragePool::StoragePool()
 StoragePool::StoragePool(Factory factory)
     : factory_(std::move(factory)), shelf_(std::make_shared<Shelf>())
 {
-    shelf_->idle.reserve(kMostIdleBlocks);
 }
 
 std::shared_ptr<Storage> StoragePool::acquire(size_t size)
 {
     std::unique_ptr<Storage> block;
+    std::unique_ptr<Storage> stale;
     {
         const std::lock_guard lock(shelf_->mutex);
-        if (!shelf_->idle.empty()) {
-            block = std::move(shelf_->idle.back());
-            shelf_->idle.pop_back();
+        std::vector<Shelf::Idle> &idle = shelf_->idle;
+        const auto found = std::find_if(idle.rbegin(), idle.rend(), [&](const Shelf::Idle &one) {
+            return suits(*one.block, size);
+        });
+        if (found != idle.rend()) {
+            block = std::move(found->block);
+            idle.erase(std::next(found).base());
         }
+        shelf_->requests++;
+        if (!idle.empty() && shelf_->requests - idle.front().since > kLongestIdle) {
+            stale = std::move(idle.front().block);
+            idle.erase(idle.begin());
+        }
+        idle.reserve(idle.size() + ++shelf_->lent);
     }
-    if (!block || block->size() < size) {
+    if (!block) {
         block = factory_(size);
         shelf_->allocations++;
     }
@@ -62,8 +88,8 @@ std::shared_ptr<Storage> StoragePool::acquire(size_t size)
                 std::unique_ptr<Storage> returned(storage);
                 if (const auto shelf = home.lock()) {
                     const std::lock_guard lock(shelf->mutex);
-                    if (shelf->idle.size() < kMostIdleBlocks)
-                        shelf->idle.push_back(std::move(returned));
+                    shelf->idle.push_back({std::move(returned), shelf->requests});
+                    shelf->lent--;
                 }
             }};
 }

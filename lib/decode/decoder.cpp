@@ -15,8 +15,10 @@ Decoder::Decoder(const Family &family, DecodeContext context)
 {
 }
 
-void Decoder::decode(const Tensors &outputs, const Geometry &geometry, Results &results)
+void Decoder::decode(const Tensors &outputs, const Geometry &geometry, Findings &results,
+                     std::optional<float> least)
 {
+    least_ = least;
     for (const Tensor &output : isSpotCheck() && !warned_ ? outputs : Tensors()) {
         if (!isInteger(output.info.type) && rangeOf(output).hasNan)
             warnOfNonsense(fmt::format("the output '{}' holds NaN. Check nnpreproc's mean and std, "
@@ -37,7 +39,7 @@ void Decoder::warnOfNonsense(const std::string &what)
 
 float Decoder::threshold() const
 {
-    return settings().threshold.valueOr(family_.threshold);
+    return least_.value_or(settings().threshold.valueOr(family_.threshold));
 }
 
 bool Decoder::isSpotCheck() const
@@ -97,6 +99,19 @@ Category Decoder::categoryOf(int classId)
             "was trained with, or label-offset",
             classId, (*settings().labels)->source, context_.labelCount()));
     return {context_.modelName, classId, labelOf(classId)};
+}
+
+bool Decoder::isWanted(int classId)
+{
+    constexpr size_t kMostClasses = 1 << 16;
+    if (!settings().classes)
+        return true;
+    if (wanted_.size() > kMostClasses)
+        wanted_.clear();
+    const auto [known, isNew] = wanted_.try_emplace(classId);
+    if (isNew)
+        known->second = settings().classes->matches(classId, labelOf(classId));
+    return known->second;
 }
 
 std::shared_ptr<const Skeleton> Decoder::skeletonFor(size_t keypoints)

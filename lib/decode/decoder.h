@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -40,8 +41,12 @@ public:
     Decoder(const Family &family, DecodeContext context);
     virtual ~Decoder() = default;
 
-    /* Adds to the results of earlier models. The outputs' shapes may change between calls. */
-    void decode(const Tensors &outputs, const Geometry &geometry, Results &results);
+    /*
+     * Adds to the results of earlier models. The outputs' shapes may change between calls. `least`
+     * replaces the threshold.
+     */
+    void decode(const Tensors &outputs, const Geometry &geometry, Findings &results,
+                std::optional<float> least = {});
 
     /* Warns of outputs that cannot be right. Only the first such warning is passed on. */
     void warnOfNonsense(const std::string &what);
@@ -52,7 +57,7 @@ public:
 
 protected:
     virtual void decodeFrame(const Tensors &outputs, const Geometry &geometry,
-                             Results &results) = 0;
+                             Findings &results) = 0;
 
     const DecodeContext &context() const { return context_; }
     const PostprocessSettings &settings() const { return context_.settings; }
@@ -66,6 +71,8 @@ protected:
     /* Lines the labels up with the classes, or throws. `background` is a class id, if known. */
     void matchLabels(size_t classes, int background = kNoBackground);
     Category categoryOf(int classId);
+    /* Whether the setting `classes` lets it through. The labels must have been matched. */
+    bool isWanted(int classId);
 
     /* The links between this many keypoints, or null. */
     std::shared_ptr<const Skeleton> skeletonFor(size_t keypoints);
@@ -75,6 +82,9 @@ private:
     DecodeContext context_;
     uint64_t frames_ = 0;
     bool warned_ = false;
+    std::optional<float> least_;
+    /* What isWanted() has worked out. */
+    std::map<int, bool> wanted_;
     /* What the labels were matched to, and what is added to an id to find its label. */
     size_t classes_ = 0;
     int labelOffset_ = 0;

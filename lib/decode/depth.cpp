@@ -15,7 +15,7 @@ public:
     using Decoder::Decoder;
 
 private:
-    void decodeFrame(const Tensors &outputs, const Geometry &geometry, Results &results) override
+    void decodeFrame(const Tensors &outputs, const Geometry &geometry, Findings &results) override
     {
         const std::optional<MapShape> shape = mapShapeOf(context(), outputs);
         if (!shape || shape->channels != 1)

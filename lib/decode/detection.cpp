@@ -29,7 +29,7 @@ public:
     }
 
 private:
-    void decodeFrame(const Tensors &outputs, const Geometry &geometry, Results &results) override
+    void decodeFrame(const Tensors &outputs, const Geometry &geometry, Findings &results) override
     {
         follow(outputs);
         const BoxReader reader(head_, arrangement_, outputs, context().input);
@@ -44,7 +44,7 @@ private:
         const Box picture = Box::of(geometry.picture);
         std::erase_if(candidates, [&](const Candidate &candidate) {
             return !std::isfinite(candidate.box.area() + candidate.angle) ||
-                   candidate.bounds().intersected(picture).empty();
+                   candidate.bounds().intersected(picture).empty() || !isWanted(candidate.classId);
         });
 
         std::vector<Detection> &detections = listOf(results.detections);

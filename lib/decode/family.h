@@ -43,6 +43,8 @@ struct Feeding {
     int pad = 0;
     /* The side of the square input, for a model that leaves it open. 0 if there is none. */
     int side = 0;
+    /* For a model that wants its region as a square with a margin. */
+    std::optional<float> squareMargin;
 
     PreprocessSettings asSettings(const std::string &origin) const;
 };

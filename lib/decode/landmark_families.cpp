@@ -13,6 +13,8 @@ namespace nnpipe {
 namespace {
 
 constexpr size_t kBodyJoints = 17;
+/* Its models are trained on squares in which the subject has this margin. */
+constexpr float kMediaPipeMargin = 0.25F;
 
 /* Makes one detection of the keypoints, in the box around them. */
 class KeypointDecoder : public Decoder
@@ -45,7 +47,7 @@ protected:
     }
 
 private:
-    void decodeFrame(const Tensors &outputs, const Geometry &geometry, Results &results) final
+    void decodeFrame(const Tensors &outputs, const Geometry &geometry, Findings &results) final
     {
         Figure figure = figureIn(outputs);
         matchLabels(1);
@@ -60,7 +62,8 @@ private:
         std::vector<Detection> &detections = listOf(results.detections);
         const float score = figure.score.value_or(mean);
         const Box box = Box::around(points).intersected(Box::of(geometry.source));
-        if (score >= threshold() && std::isfinite(score) && box.width() >= 0 && box.height() >= 0)
+        if (score >= threshold() && std::isfinite(score) && box.width() >= 0 && box.height() >= 0 &&
+            isWanted(0))
             detections.push_back({categoryOf(0), score, box, std::move(figure.keypoints),
                                   skeletonFor(points.size())});
         sortByScore(detections);
@@ -180,8 +183,11 @@ std::optional<Reading> readLandmarks(const DecodeContext &context, const Tensors
     const std::optional<LandmarkOutputs> found = findLandmarks(context, outputs);
     if (!found)
         return std::nullopt;
+    Feeding feeding = found->known ? Feeding{kUnitPixels} : Feeding();
+    if (found->known)
+        feeding.squareMargin = kMediaPipeMargin;
     return Reading{found->known && found->presence ? kStated : kOnlyIfNamed,
-                   found->known ? Feeding{kUnitPixels} : Feeding(),
+                   feeding,
                    create<LandmarkDecoder>,
                    {.keypoints = {found->shape, "the outputs' shapes"}}};
 }

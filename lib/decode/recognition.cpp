@@ -88,6 +88,10 @@ PreprocessSettings Feeding::asSettings(const std::string &origin) const
     PreprocessSettings settings{.resize = {resize, origin}, .color = {color, origin}};
     if (side > 0)
         settings.size = {{side, side}, origin};
+    if (squareMargin) {
+        settings.regionMargin = {*squareMargin, origin};
+        settings.regionSquare = {true, origin};
+    }
     if (resize == Resize::Letterbox) {
         settings.align = {align, origin};
         settings.pad = {pad, origin};

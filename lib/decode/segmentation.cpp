@@ -50,7 +50,7 @@ public:
     using Decoder::Decoder;
 
 private:
-    void decodeFrame(const Tensors &outputs, const Geometry &geometry, Results &results) override
+    void decodeFrame(const Tensors &outputs, const Geometry &geometry, Findings &results) override
     {
         auto map = std::make_shared<ClassMap>(classify(outputs));
         map->extent = geometry.tensorToFrame().apply(Box::of(geometry.tensor));
@@ -66,13 +66,27 @@ private:
         const std::vector<double> shares = sharesOf(*map, coverage_);
         std::vector<Segment> &segments = listOf(results.segments);
         for (int id = 0; id < std::ssize(shares); id++) {
-            if (shares[id] > kTrace)
+            if (shares[id] > kTrace && isWanted(id))
                 segments.push_back(
                     {categoryOf(id), static_cast<float>(shares[id]), id == map->background});
         }
         std::stable_sort(segments.begin(), segments.end(),
                          [](const Segment &a, const Segment &b) { return a.share > b.share; });
+        if (settings().classes)
+            hideUnwanted(*map, shares.size());
         results.classMaps.push_back(std::move(map));
+    }
+
+    void hideUnwanted(ClassMap &map, size_t classes)
+    {
+        std::vector<uint16_t> shown(classes);
+        for (int id = 0; id < std::ssize(shown); id++) {
+            if (!isWanted(id) && map.background < 0)
+                map.background = id;
+            shown[id] = isWanted(id) ? id : map.background;
+        }
+        for (uint16_t &id : map.ids)
+            id = id < classes ? shown[id] : id;
     }
 
     ClassMap classify(const Tensors &outputs)

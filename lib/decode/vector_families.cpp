@@ -55,7 +55,7 @@ public:
     using Decoder::Decoder;
 
 private:
-    void decodeFrame(const Tensors &outputs, const Geometry &, Results &results) override
+    void decodeFrame(const Tensors &outputs, const Geometry &, Findings &results) override
     {
         if (!isVector(outputs))
             refuseOutputs(outputs);
@@ -64,7 +64,8 @@ private:
 
         std::vector<int> ids;
         for (size_t id = 0; id < scores.size(); id++) {
-            if (std::isfinite(scores[id]) && scores[id] >= threshold())
+            if (std::isfinite(scores[id]) && scores[id] >= threshold() &&
+                isWanted(static_cast<int>(id)))
                 ids.push_back(static_cast<int>(id));
         }
         const auto count =
@@ -143,7 +144,7 @@ public:
     using Decoder::Decoder;
 
 private:
-    void decodeFrame(const Tensors &outputs, const Geometry &, Results &results) override
+    void decodeFrame(const Tensors &outputs, const Geometry &, Findings &results) override
     {
         if (!isVector(outputs))
             refuseOutputs(outputs);
@@ -180,7 +181,7 @@ public:
     using Decoder::Decoder;
 
 private:
-    void decodeFrame(const Tensors &outputs, const Geometry &, Results &results) override
+    void decodeFrame(const Tensors &outputs, const Geometry &, Findings &results) override
     {
         for (const Tensor &output : outputs)
             results.tensors.push_back({context().modelName, output});

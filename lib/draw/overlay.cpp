@@ -23,12 +23,17 @@ int nearestEven(float value)
     return 2 * static_cast<int>(std::lround(std::clamp(value, -kFarOutside, kFarOutside) / 2));
 }
 
-/* Lengths in pixels, which follow the size of the frame. */
+int usualTextSize(Size frame)
+{
+    const double side = std::sqrt(static_cast<double>(frame.width) * frame.height);
+    return std::max(11, static_cast<int>(std::lround(side / 52)));
+}
+
+/* Lengths in pixels, which follow the size of the text. */
 struct Style {
-    explicit Style(Size frame)
-        : text(std::max(11, static_cast<int>(std::lround(
-                                std::sqrt(static_cast<double>(frame.width) * frame.height) / 52)))),
-          line(std::max(2, nearestEven(static_cast<float>(text) / 6))), gap(evenUp(text / 3))
+    explicit Style(int textSize)
+        : text(textSize), line(std::max(2, nearestEven(static_cast<float>(text) / 6))),
+          gap(evenUp(text / 3))
     {
     }
 
@@ -37,17 +42,68 @@ struct Style {
     int gap;
 };
 
-/* A class's name and a percentage. They are rendered apart so that both stay in the cache. */
+/* Such as a class's name and a percentage, rendered apart so that each stays in the cache. */
 struct Caption {
-    std::shared_ptr<const Stencil> name;
-    std::shared_ptr<const Stencil> number;
+    std::vector<std::shared_ptr<const Stencil>> words;
 
     Size size(const Style &style) const
     {
-        return {evenUp(name->size.width + number->size.width + 3 * style.gap),
-                evenUp(std::max(name->size.height, number->size.height) + style.line)};
+        Size size = {style.gap, 0};
+        for (const auto &word : words)
+            size = {size.width + word->size.width + style.gap,
+                    std::max(size.height, word->size.height)};
+        return {evenUp(size.width), evenUp(size.height + style.line)};
     }
 };
+
+/* A landmark or pose model's box only repeats its parent's. */
+bool isFigureOf(const Detection *parent, const Detection &detection)
+{
+    return parent && !detection.keypoints.empty();
+}
+
+/* Calls `visit` with each detection and its parent, the best first and parents before children. */
+template <typename Visit>
+void visitAll(const Findings &findings, const Detection *parent, Visit &visit)
+{
+    for (size_t i = 0; findings.detections && i < findings.detections->size(); i++) {
+        const Detection &detection = (*findings.detections)[i];
+        visit(detection, parent);
+        if (detection.inner)
+            visitAll(*detection.inner, &detection, visit);
+    }
+}
+
+std::vector<Classification> bestOfEachModel(const Detection &parent)
+{
+    std::vector<Classification> best;
+    if (!parent.inner || !parent.inner->classifications)
+        return best;
+    for (const Classification &one : *parent.inner->classifications) {
+        if (std::ranges::none_of(best, [&](const Classification &other) {
+                return other.category.model == one.category.model;
+            }))
+            best.push_back(one);
+    }
+    return best;
+}
+
+void paintMaps(Canvas &canvas, const Findings &findings, const Transform &toCanvas, float opacity)
+{
+    for (const auto &map : findings.depthMaps)
+        paintDepthMap(canvas, *map, toCanvas, opacity);
+    for (const auto &map : findings.classMaps)
+        paintClassMap(canvas, *map, toCanvas, opacity);
+    if (!findings.detections)
+        return;
+    for (auto found = findings.detections->rbegin(); found != findings.detections->rend();
+         ++found) {
+        if (found->mask)
+            paintClassMap(canvas, *found->mask, toCanvas, opacity);
+        if (found->inner)
+            paintMaps(canvas, *found->inner, toCanvas, opacity);
+    }
+}
 
 struct Label {
     Caption caption;
@@ -80,36 +136,50 @@ Stencil makeDisc(float radius)
 }
 
 /* The drawing of one frame. */
-class Scene
+class Drawing
 {
 public:
-    Scene(Canvas &canvas, TextCache &text, const Transform &toCanvas)
-        : canvas_(canvas), text_(text), toCanvas_(toCanvas), style_(canvas.bounds().size())
+    Drawing(Canvas &canvas, TextCache &text, const Transform &toCanvas, int textSize)
+        : canvas_(canvas), text_(text), toCanvas_(toCanvas), style_(textSize)
     {
     }
 
     /* The best result lies over the others. */
-    void drawBoxes(const std::vector<Detection> &detections)
+    void drawBoxes(const Findings &findings, const Detection *parent = nullptr)
     {
-        for (auto detection = detections.rbegin(); detection != detections.rend(); ++detection) {
+        if (!findings.detections)
+            return;
+        for (auto detection = findings.detections->rbegin();
+             detection != findings.detections->rend(); ++detection) {
             const Color color = colorOfClass(detection->category.classId);
+            for (size_t i = 1; i < detection->trail.size(); i++)
+                drawLine(detection->trail[i - 1], detection->trail[i], color);
             const Polygon &corners = detection->corners;
-            if (corners.empty())
+            if (corners.empty() && !isFigureOf(parent, *detection))
                 drawOutline(rectOf(detection->box), color);
             for (size_t i = 0; i < corners.size(); i++)
                 drawLine(corners[i], corners[(i + 1) % corners.size()], color);
+            if (detection->inner)
+                drawBoxes(*detection->inner, &*detection);
             drawKeypoints(*detection);
         }
     }
 
     /* Labels keep off the panel and each other where they can. */
-    void drawLabels(const std::vector<Detection> &detections)
+    void drawLabels(const Findings &findings)
     {
         /* Placing compares every pair, and more labels than this could not be read anyway. */
         constexpr size_t kMostLabels = 300;
         std::vector<Label> labels;
-        for (size_t i = 0; i < std::min(detections.size(), kMostLabels); i++)
-            labels.push_back(placeLabel(detections[i]));
+        const auto place = [&](const Detection &detection, const Detection *parent) {
+            if (labels.size() >= kMostLabels || isFigureOf(parent, detection))
+                return;
+            labels.push_back(
+                placeLabel(detection, detection.category, detection.score, detection.trackId));
+            for (const Classification &best : bestOfEachModel(detection))
+                labels.push_back(placeLabel(detection, best.category, best.score, 0));
+        };
+        visitAll(findings, nullptr, place);
         for (auto label = labels.rbegin(); label != labels.rend(); ++label) {
             canvas_.fill(label->plate, label->color);
             drawCaption(label->caption, label->plate, textColorOn(label->color));
@@ -201,9 +271,10 @@ private:
     }
 
     /* On top of the box, or else at the first of its other edges that is still free. */
-    Label placeLabel(const Detection &detection)
+    Label placeLabel(const Detection &detection, const Category &category, float score,
+                     uint64_t trackId)
     {
-        const Caption caption = captionOf(detection.category, detection.score, 0);
+        const Caption caption = captionOf(category, score, 0, trackId);
         const Size size = caption.size(style_);
         /* An oriented box's label stands on its top corner. */
         Box anchor = detection.box;
@@ -226,27 +297,36 @@ private:
                                  box.bottom() - style_.line, box.bottom() - size.height};
         const auto *free = std::find_if(tops.begin(), tops.end(), isFree);
         taken_.push_back(plateAt(free == tops.end() ? tops.front() : *free));
-        return {caption, taken_.back(), colorOfClass(detection.category.classId)};
+        return {caption, taken_.back(), colorOfClass(category.classId)};
     }
 
     /* `reserved` is the width of the frame that the caption may not use. */
-    Caption captionOf(const Category &category, float value, int reserved)
+    Caption captionOf(const Category &category, float value, int reserved, uint64_t trackId = 0)
     {
-        const int room = canvas_.bounds().width - reserved - 4 * style_.gap;
-        auto number = text_.get(fmt::format("{:.0f}%", value * 100), style_.text, room);
+        int room = canvas_.bounds().width - reserved - 3 * style_.gap;
+        Caption caption;
+        const auto prepend = [&](const std::string &word) {
+            caption.words.insert(caption.words.begin(), text_.get(word, style_.text, room));
+            room -= caption.words.front()->size.width + style_.gap;
+        };
+        prepend(fmt::format("{:.0f}%", value * 100));
+        if (trackId)
+            prepend(fmt::format("#{}", trackId % kTrackIdsPerStage));
         const bool named = !category.label.empty() && text_.canShow(category.label);
-        auto name = text_.get(named ? category.label : fmt::format("class {}", category.classId),
-                              style_.text, room - number->size.width);
-        return {std::move(name), std::move(number)};
+        prepend(named ? category.label : fmt::format("class {}", category.classId));
+        return caption;
     }
 
+    /* The last word stands at the right, so that a panel's numbers line up. */
     void drawCaption(const Caption &caption, const Rect &plate, Color color)
     {
-        const auto stamp = [&](const Stencil &text, int x) {
-            canvas_.stamp(text, x, plate.y + (plate.height - text.size.height) / 2, color);
-        };
-        stamp(*caption.name, plate.x + style_.gap);
-        stamp(*caption.number, plate.right() - style_.gap - caption.number->size.width);
+        int x = plate.x + style_.gap;
+        for (const auto &word : caption.words) {
+            if (&word == &caption.words.back())
+                x = plate.right() - style_.gap - word->size.width;
+            canvas_.stamp(*word, x, plate.y + (plate.height - word->size.height) / 2, color);
+            x += word->size.width + style_.gap;
+        }
     }
 
     Canvas &canvas_;
@@ -290,26 +370,18 @@ bool Overlay::shows(const Results &results, float opacity)
             std::any_of(results.segments->begin(), results.segments->end(), isForeground));
 }
 
-void Overlay::draw(Canvas &canvas, const Results &results, const Transform &toCanvas, float opacity)
+void Overlay::draw(Canvas &canvas, const Results &results, const Transform &toCanvas, float opacity,
+                   std::optional<int> textSize)
 {
-    for (const auto &map : results.depthMaps)
-        paintDepthMap(canvas, *map, toCanvas, opacity);
-    for (const auto &map : results.classMaps)
-        paintClassMap(canvas, *map, toCanvas, opacity);
-    if (results.detections) {
-        for (auto found = results.detections->rbegin(); found != results.detections->rend();
-             ++found) {
-            if (found->mask)
-                paintClassMap(canvas, *found->mask, toCanvas, opacity);
-        }
-    }
-
-    Scene scene(canvas, text_, toCanvas);
-    if (results.detections)
-        scene.drawBoxes(*results.detections);
-    scene.drawPanel(panelEntries(results, opacity));
-    if (results.detections)
-        scene.drawLabels(*results.detections);
+    paintMaps(canvas, results, toCanvas, opacity);
+    const int stated = textSize.value_or(0);
+    Drawing drawing(canvas, text_, toCanvas,
+                    stated > 0 ? stated : usualTextSize(canvas.bounds().size()));
+    drawing.drawBoxes(results);
+    if (textSize == 0)
+        return;
+    drawing.drawPanel(panelEntries(results, opacity));
+    drawing.drawLabels(results);
 }
 
 } // namespace nnpipe

@@ -14,8 +14,9 @@ public:
     /* False if draw() would change nothing, so that the frame need not be made writable. */
     static bool shows(const Results &results, float opacity);
 
-    /* `toCanvas` maps the results' frame onto the canvas. */
-    void draw(Canvas &canvas, const Results &results, const Transform &toCanvas, float opacity);
+    /* `toCanvas` maps the results' frame onto the canvas. A text size of 0 leaves all text out. */
+    void draw(Canvas &canvas, const Results &results, const Transform &toCanvas, float opacity,
+              std::optional<int> textSize = {});
 
 private:
     TextCache text_;

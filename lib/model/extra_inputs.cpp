@@ -66,8 +66,9 @@ std::vector<ExtraInput> planExtraInputs(const Path &file, const Ports &ports,
                 extra.spec.shape = port.shape;
             continue;
         }
-        extras.push_back(
-            {{.shape = port.shape}, usualValues(hints.namesOf(port.name), fixed.elements())});
+        const size_t batch = ports.batch().value_or(1);
+        const size_t each = fixed.elements() / (fixed.elements() % batch == 0 ? batch : 1);
+        extras.push_back({{.shape = port.shape}, usualValues(hints.namesOf(port.name), each)});
         if (extras.back().values.empty())
             throw Error(Fault::Model,
                         "{}: found {} inputs, and do not know what {} wants. Set extra-inputs to a "
@@ -78,12 +79,15 @@ std::vector<ExtraInput> planExtraInputs(const Path &file, const Ports &ports,
     return extras;
 }
 
-Tensor makeExtraInput(TensorInfo port, const ExtraInput &input, Size picture)
+Tensor makeExtraInput(TensorInfo port, const ExtraInput &input, Size picture, size_t batch)
 {
+    const bool batched = !port.shape.empty() && port.shape[0] < 0;
     /* A mask for the picture has its size. */
     port.shape = input.spec.shape;
     if (port.shape.size() == 3 && port.shape[1] < 0 && port.shape[2] < 0)
-        port.shape = {1, picture.height, picture.width};
+        port.shape = {port.shape[0], picture.height, picture.width};
+    if (batched && batch > 1 && !port.shape.empty() && port.shape[0] <= 1)
+        port.shape[0] = static_cast<int64_t>(batch);
     port = closed(std::move(port));
 
     std::vector<float> values(port.elements());

@@ -13,6 +13,6 @@ std::vector<ExtraInput> planExtraInputs(const Path &file, const Ports &ports,
                                         const Setting<std::vector<ExtraInput>> &stated);
 
 /* The tensor for one of them, beside a picture of this size. */
-Tensor makeExtraInput(TensorInfo port, const ExtraInput &input, Size picture);
+Tensor makeExtraInput(TensorInfo port, const ExtraInput &input, Size picture, size_t batch);
 
 } // namespace nnpipe

@@ -220,6 +220,25 @@ void addWarnings(const Model &model, bool normalised, InputPlan &plan)
         plan.warnings.push_back(fmt::format("{}: {}.", file, plan.reading->guess));
 }
 
+void settleCoverage(const Model &model, InputPlan &plan)
+{
+    PreprocessSettings &settings = plan.settings;
+    if (!settings.regions) {
+        settings.regionMargin = {};
+        settings.regionSquare = {};
+    }
+    if (settings.tiles.valueOr({1, 1}) == Size{1, 1})
+        return;
+    if (settings.regions)
+        throw Error(Fault::Settings, "{}: regions cannot be cut into tiles. Remove this, or {}.",
+                    settings.tiles.origin(), settings.regions.origin());
+    if (plan.reading && !givesDetections(plan.reading->family->task))
+        throw Error(Fault::Settings,
+                    "{}: only detections can be merged across tiles, and {} is of the {} family. "
+                    "Remove 'tiles'.",
+                    settings.tiles.origin(), model.file().string(), plan.reading->family->name);
+}
+
 } // namespace
 
 InputPlan planInput(const Model &model, const Description &given)
@@ -257,6 +276,7 @@ InputPlan planInput(const Model &model, const Description &given)
         settings.pad = {};
     }
 
+    settleCoverage(model, plan);
     plan.assumption = describeAssumed(model, stated, plan);
     addWarnings(model, normalised, plan);
     return plan;

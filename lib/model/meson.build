@@ -1,5 +1,6 @@
 model_needs = [config_dep, decode_dep, preproc_dep, runtime_dep]
 model_lib = static_library('nnpipe-model',
+  'batch.cpp',
   'extra_inputs.cpp',
   'input_plan.cpp',
   'model.cpp',

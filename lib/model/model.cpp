@@ -7,6 +7,7 @@
 #include "config/keys.h"
 #include "core/text.h"
 #include "decode/recognition.h"
+#include "model/batch.h"
 #include "model/extra_inputs.h"
 #include "model/output_steps.h"
 
@@ -76,7 +77,8 @@ std::shared_ptr<const Model> Model::load(const Description &given, const Install
 }
 
 std::shared_ptr<const Model> Model::open(ModelSource source, const InferenceSettings &settings,
-                                         const Installation &installation)
+                                         const Installation &installation,
+                                         const std::stop_token &stop)
 {
     source.description = layered({.inference = settings}, source.description);
     /* A misspelt decoder should not wait for the first frame. */
@@ -84,14 +86,17 @@ std::shared_ptr<const Model> Model::open(ModelSource source, const InferenceSett
 
     const std::optional<Graph> graph = readGraph(source.file);
     std::shared_ptr<const Model> model;
-    selectBackend(factsOf(source.file, graph), source.description.inference, installation,
-                  [&](Selection selection) {
-                      model = std::make_shared<const Model>(source, graph, std::move(selection));
-                  });
+    selectBackend(
+        factsOf(source.file, graph), source.description.inference, installation,
+        [&](Selection selection) {
+            model = std::make_shared<const Model>(source, graph, std::move(selection), stop);
+        },
+        stop);
     return model;
 }
 
-Model::Model(ModelSource source, const std::optional<Graph> &graph, Selection selection)
+Model::Model(ModelSource source, const std::optional<Graph> &graph, Selection selection,
+             const std::stop_token &stop)
     : source_(std::move(source)), session_(std::move(selection.session)),
       missingBackends_(std::move(selection.missing)), fellBack_(selection.fellBack)
 {
@@ -105,7 +110,7 @@ Model::Model(ModelSource source, const std::optional<Graph> &graph, Selection se
     /* Warm up before the source starts, where the model leaves nnpreproc no choice of shape. */
     const InputShape shape = inputShape({});
     if (shape.size.width > 0 && shape.size.height > 0 && shape.channels > 0)
-        blankOutputs(shape);
+        blankOutputs(shape, stop);
 }
 
 std::string Model::describeRuntime() const
@@ -130,7 +135,7 @@ InputShape Model::inputShape(const Setting<Layout> &layout) const
     if (!planar && !packed)
         throw Error(Fault::Model,
                     "{}: the input is {}, but wanted one picture with 1 or 3 channels, such as "
-                    "1x3x224x224 or 1x224x224x3. Use an image model with a batch size of 1.",
+                    "1x3x224x224 or 1x224x224x3. Use an image model.",
                     file().string(), input().describe());
 
     const bool impliesPacked = packed && (!planar || packed->channels > planar->channels);
@@ -156,23 +161,53 @@ Tensor Model::allocateInput(const InputShape &shape) const
 /* The caller holds the mutex. */
 Model::Shaped &Model::shaped(const InputShape &shape) const
 {
-    Shaped &kept = shaped_[shape.tensorShape(3)];
-    for (size_t i = kept.extras.size(); i < extras_.size(); i++) {
+    return shaped_[shape.tensorShape(3)];
+}
+
+Tensors Model::extrasFor(const InputShape &shape, size_t batch) const
+{
+    const std::lock_guard lock(mutex_);
+    Tensors &kept = shaped(shape).extras[batch];
+    for (size_t i = kept.size(); i < extras_.size(); i++) {
         const TensorInfo &port = ports_.inputs[i < ports_.picture ? i : i + 1];
-        kept.extras.push_back(copyInto(*session_, makeExtraInput(port, extras_[i], shape.size)));
+        kept.push_back(copyInto(*session_, makeExtraInput(port, extras_[i], shape.size, batch)));
     }
     return kept;
 }
 
 Tensors Model::runRaw(const Tensor &picture, const InputShape &shape,
-                      const RunControl &control) const
+                      const std::stop_token &stop) const
 {
-    std::unique_lock lock(mutex_);
-    Tensors inputs = shaped(shape).extras;
-    lock.unlock();
-    inputs.insert(inputs.begin() + static_cast<ptrdiff_t>(ports_.picture), picture);
+    return std::move(runRaw({&picture, 1}, shape, stop).front());
+}
 
-    Tensors outputs = session_->run(inputs, control);
+std::vector<Tensors> Model::runRaw(std::span<const Tensor> pictures, const InputShape &shape,
+                                   const std::stop_token &stop) const
+{
+    const size_t batch = ports_.batch().value_or(pictures.size());
+    if (batch == 1)
+        return {runStacked(pictures.front(), shape, 1, stop)};
+
+    /* One block serves for every size of batch, since pages that are never touched cost nothing. */
+    const size_t room = std::max(batch, batchLimit(shape)) * pictures.front().info.bytes();
+    const Tensors outputs =
+        runStacked(stack(pictures, batch, session_->allocateInput(room)), shape, batch, stop);
+    std::optional<std::vector<Tensors>> each = unstack(outputs, batch, pictures.size());
+    if (!each)
+        throw Error(Fault::Model,
+                    "{}: the input is a batch of {}, but the outputs are not: {}. Export the model "
+                    "with a batch size of 1.",
+                    file().string(), batch, describe(outputs));
+    return std::move(*each);
+}
+
+Tensors Model::runStacked(const Tensor &pictures, const InputShape &shape, size_t batch,
+                          const std::stop_token &stop) const
+{
+    Tensors inputs = extrasFor(shape, batch);
+    inputs.insert(inputs.begin() + static_cast<ptrdiff_t>(ports_.picture), pictures);
+
+    Tensors outputs = session_->run(inputs, stop);
     const Setting<std::vector<TensorSpec>> &specs = description().inference.outputTensors;
     for (size_t i = 0; i < outputs.size(); i++) {
         const TensorInfo &port = ports_.outputs[i];
@@ -193,13 +228,18 @@ Tensors Model::prepare(Tensors raw) const
     return rearrange(std::move(raw), description().inference.outputTransform, pool_);
 }
 
-Tensors Model::run(const std::vector<float> &picture, const InputShape &shape) const
+Tensor Model::inputOf(const std::vector<float> &picture, const InputShape &shape) const
 {
     const TensorInfo info = {input().name, input().type, shape.tensorShape(input().shape.size())};
-    return prepare(runRaw(copyInto(*session_, Tensor::of(info, picture)), shape));
+    return copyInto(*session_, Tensor::of(info, picture));
 }
 
-Tensors Model::blankOutputs(const InputShape &shape) const
+Tensors Model::run(const std::vector<float> &picture, const InputShape &shape) const
+{
+    return prepare(runRaw(inputOf(picture, shape), shape));
+}
+
+Tensors Model::blankOutputs(const InputShape &shape, const std::stop_token &stop) const
 {
     std::unique_lock lock(mutex_);
     Shaped &kept = shaped(shape);
@@ -208,11 +248,73 @@ Tensors Model::blankOutputs(const InputShape &shape) const
         const Tensor blank = allocateInput(shape);
         std::memset(blank.storage->data(), 0, blank.info.bytes());
         blank.storage->setStamp(0);
-        Tensors outputs = prepare(runRaw(blank, shape));
+        const auto began = std::chrono::steady_clock::now();
+        Tensors outputs = prepare(runRaw(blank, shape, stop));
+        const auto took = std::chrono::steady_clock::now() - began;
         lock.lock();
         kept.blankOutputs = std::move(outputs);
+        kept.warmUpTime = took;
     }
     return kept.blankOutputs;
+}
+
+std::chrono::nanoseconds Model::warmUpTime(const InputShape &shape) const
+{
+    const std::lock_guard lock(mutex_);
+    return shaped(shape).warmUpTime;
+}
+
+size_t Model::batchLimit(const InputShape &shape) const
+{
+    const InferenceSettings &settings = description().inference;
+    const std::lock_guard lock(mutex_);
+    /* Stated shapes of outputs are those of one picture. */
+    if (!ports_.batch() && (settings.outputTensors || !shaped(shape).takesBatches.value_or(true)))
+        return 1;
+    return ports_.batch().value_or(settings.maxBatch ? *settings.maxBatch
+                                                     : usualBatchLimit(session_->info()));
+}
+
+bool Model::takesBatches(const InputShape &shape, const std::stop_token &stop) const
+{
+    if (const std::optional<size_t> fixed = ports_.batch())
+        return *fixed > 1;
+    std::unique_lock lock(mutex_);
+    std::optional<bool> &known = shaped(shape).takesBatches;
+    if (known)
+        return *known;
+    /* This stays if the trial costs the worker its life. */
+    known = false;
+    lock.unlock();
+    const bool agrees = batchAgrees(shape, stop);
+    lock.lock();
+    known = agrees;
+    return agrees;
+}
+
+bool Model::batchAgrees(const InputShape &shape, const std::stop_token &stop) const
+{
+    /* As a share of what the two pictures' outputs differ by. */
+    constexpr double kRounding = 0.1;
+    std::vector<float> pattern = testPattern(shape, isInteger(input().type) ? 127 : 1);
+    Tensors pictures = {inputOf(pattern, shape)};
+    std::ranges::reverse(pattern);
+    pictures.push_back(inputOf(pattern, shape));
+
+    try {
+        const std::vector<Tensors> together = runRaw(pictures, shape, stop);
+        const std::array alone = {runRaw(pictures[0], shape, stop),
+                                  runRaw(pictures[1], shape, stop)};
+        const double allowed = kRounding * distance(alone[0], alone[1]);
+        return std::ranges::equal(together, alone, [&](const Tensors &a, const Tensors &b) {
+            return std::ranges::equal(a, b, {}, &Tensor::info, &Tensor::info) &&
+                   distance(a, b) <= allowed;
+        });
+    } catch (const LostInference &) {
+        throw;
+    } catch (const Error &) {
+        return false;
+    }
 }
 
 /* To a model that wants pixels up to 255, a picture from 0 to 1 is next to blank. */

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 
 #include "config/embedded.h"
 #include "config/model_source.h"
@@ -26,9 +28,11 @@ public:
     static std::shared_ptr<const Model> load(const Description &given,
                                              const Installation &installation);
     static std::shared_ptr<const Model> open(ModelSource source, const InferenceSettings &settings,
-                                             const Installation &installation);
+                                             const Installation &installation,
+                                             const std::stop_token &stop = {});
 
-    Model(ModelSource source, const std::optional<Graph> &graph, Selection selection);
+    Model(ModelSource source, const std::optional<Graph> &graph, Selection selection,
+          const std::stop_token &stop);
 
     const std::string &name() const { return source_.name; }
     const Path &file() const { return source_.file; }
@@ -56,7 +60,10 @@ public:
 
     /* The outputs as the runtime gives them, with their quantisation. */
     Tensors runRaw(const Tensor &picture, const InputShape &shape,
-                   const RunControl &control = {}) const;
+                   const std::stop_token &stop = {}) const;
+    /* The same for each picture of a batch. More than one needs takesBatches(). */
+    std::vector<Tensors> runRaw(std::span<const Tensor> pictures, const InputShape &shape,
+                                const std::stop_token &stop) const;
     /* Makes those ready for a decoder. */
     Tensors prepare(Tensors raw) const;
 
@@ -64,7 +71,14 @@ public:
      * The prepared outputs for a blank picture, which show their real shapes. The first call for a
      * shape runs the model, and so warms it up.
      */
-    Tensors blankOutputs(const InputShape &shape) const;
+    Tensors blankOutputs(const InputShape &shape, const std::stop_token &stop = {}) const;
+    /* How long that run took. */
+    std::chrono::nanoseconds warmUpTime(const InputShape &shape) const;
+
+    /* The most pictures for one run. It falls to 1 if takesBatches() finds that it must. */
+    size_t batchLimit(const InputShape &shape) const;
+    /* Many models have an open batch in name only, so the first call for a shape tries one. */
+    bool takesBatches(const InputShape &shape, const std::stop_token &stop) const;
 
     /* The context holds on to this model, which must outlive it. */
     DecodeContext decodeContext(const InputShape &shape, PostprocessSettings settings) const;
@@ -72,13 +86,21 @@ public:
 private:
     /* What is kept for each shape of input. */
     struct Shaped {
-        Tensors extras;
+        /* By the size of the batch. */
+        std::map<size_t, Tensors> extras;
         Tensors blankOutputs;
+        std::chrono::nanoseconds warmUpTime = {};
+        std::optional<bool> takesBatches;
         std::optional<std::optional<bool>> wantsBytePixels;
     };
 
     Shaped &shaped(const InputShape &shape) const;
+    Tensors extrasFor(const InputShape &shape, size_t batch) const;
+    Tensors runStacked(const Tensor &pictures, const InputShape &shape, size_t batch,
+                       const std::stop_token &stop) const;
+    Tensor inputOf(const std::vector<float> &picture, const InputShape &shape) const;
     Tensors run(const std::vector<float> &picture, const InputShape &shape) const;
+    bool batchAgrees(const InputShape &shape, const std::stop_token &stop) const;
     std::optional<bool> wantsBytePixels(const InputShape &shape) const;
 
     ModelSource source_;

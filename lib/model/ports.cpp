@@ -10,6 +10,7 @@ namespace nnpipe {
 namespace {
 
 constexpr int64_t kLongestSide = 16384;
+constexpr int64_t kLargestBatch = 64;
 
 /* Runtimes do not report an ONNX port's quantisation, nor a TensorFlow Lite one's per channel. */
 void takeFromFile(std::vector<TensorInfo> &ports, const std::vector<TensorInfo> &written)
@@ -95,7 +96,7 @@ void checkCount(const Setting<std::vector<TensorSpec>> &specs, size_t wanted, co
 
 std::optional<InputShape> InputShape::of(const Shape &shape, Layout layout)
 {
-    if ((shape.size() != 3 && shape.size() != 4) || (shape.size() == 4 && shape[0] > 1))
+    if ((shape.size() != 3 && shape.size() != 4) || (shape.size() == 4 && shape[0] > kLargestBatch))
         return std::nullopt;
     const auto *dims = &shape[shape.size() - 3];
     const bool planar = layout == Layout::Nchw;
@@ -115,6 +116,14 @@ Shape InputShape::tensorShape(size_t rank) const
     if (rank == 4)
         shape.insert(shape.begin(), 1);
     return shape;
+}
+
+std::optional<size_t> Ports::batch() const
+{
+    const Shape &shape = inputs[picture].shape;
+    if (shape.size() != 4)
+        return 1;
+    return shape[0] > 0 ? std::optional<size_t>(shape[0]) : std::nullopt;
 }
 
 Ports Ports::settle(const Path &file, const SessionInfo &session, const std::optional<Graph> &graph,

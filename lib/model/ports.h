@@ -21,6 +21,8 @@ struct InputShape {
 
     /* With a batch of 1 if the rank is 4. */
     Shape tensorShape(size_t rank) const;
+
+    bool operator==(const InputShape &) const = default;
 };
 
 /* A model's inputs and outputs, with what the runtime, the file and the description each know. */
@@ -31,6 +33,9 @@ struct Ports {
     size_t picture = 0;
     /* The size that the runtime chose for a picture that the file leaves open, if that is one. */
     Size placeholder;
+
+    /* How many pictures a run takes, or nothing if that is open. */
+    std::optional<size_t> batch() const;
 
     /* Throws if the description contradicts the model, or no input can be the picture. */
     static Ports settle(const Path &file, const SessionInfo &session,

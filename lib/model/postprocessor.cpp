@@ -17,25 +17,39 @@ void Postprocessor::configure(const PostprocessSettings &own)
     decoder_.reset();
 }
 
-void Postprocessor::decode(const Inference &inference, Results &results)
+void Postprocessor::use(const std::shared_ptr<const Model> &model, const InputShape &shape)
 {
-    if (inference.failed) {
-        results.status = Status::Failed;
+    if (decoder_ && model == model_ && shape.size == inputSize_)
         return;
-    }
-    const InputShape &shape = inference.shape;
-    if (!decoder_ || inference.model != model_ || shape.size != inputSize_) {
-        model_ = inference.model;
-        inputSize_ = shape.size;
-        settings_ = model_->postprocessSettings(own_);
+    decoder_.reset();
+    model_ = model;
+    inputSize_ = shape.size;
+    settings_ = model_->postprocessSettings(own_);
 
-        DecodeContext context = model_->decodeContext(shape, settings_);
-        context.warn = warn_;
-        context.inform = inform_;
-        /* The same evidence as nnpreproc had, so that the two agree on the family. */
-        decoder_ = createDecoder(std::move(context), model_->blankOutputs(shape));
-    }
-    decoder_->decode(inference.outputs, inference.geometry, results);
+    DecodeContext context = model_->decodeContext(shape, settings_);
+    context.warn = warn_;
+    context.inform = inform_;
+    /* The same evidence as nnpreproc had, so that the two agree on the family. */
+    decoder_ = createDecoder(std::move(context), model_->blankOutputs(shape));
+
+    if (const std::string doubt = settings_.classes->doubtAbout({*settings_.labels});
+        !doubt.empty() && warn_)
+        warn_(fmt::format("{}: {}", settings_.classes.origin(), doubt));
+}
+
+void Postprocessor::decode(const Inference &inference, Findings &findings,
+                           std::optional<float> least)
+{
+    use(inference.model, inference.shape);
+    decoder_->decode(inference.outputs, inference.geometry, findings, least);
+}
+
+void Postprocessor::rehearse(const std::shared_ptr<const Model> &model, const InputShape &shape)
+{
+    const Rect all = Rect::of(shape.size);
+    Findings findings;
+    decode({model, shape, {shape.size, all, shape.size, all}, {}, model->blankOutputs(shape)},
+           findings);
 }
 
 } // namespace nnpipe

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "decode/decoder.h"
+#include "decode/family.h"
 #include "model/inference.h"
 
 namespace nnpipe {
@@ -15,12 +15,22 @@ public:
     Postprocessor(const PostprocessSettings &own, Notify warn, Notify inform);
 
     void configure(const PostprocessSettings &own);
+    /* Gets ready for a model, or throws if it cannot be decoded. decode() does this too. */
+    void use(const std::shared_ptr<const Model> &model, const InputShape &shape);
 
-    /* Adds the inference's results, in the pixels of the frame that it was made from. */
-    void decode(const Inference &inference, Results &results);
+    /* Adds what was found, in the pixels of the inference's frame. `least` replaces the threshold.
+     */
+    void decode(const Inference &inference, Findings &findings, std::optional<float> least = {});
+    /* Decodes a blank picture's outputs, which shows most of what a frame's would. */
+    void rehearse(const std::shared_ptr<const Model> &model, const InputShape &shape);
 
-    /* The own settings, over those of the last model that was decoded. */
+    /* The own settings, over those of the model that is in use. */
     const PostprocessSettings &settings() const { return settings_; }
+    const std::shared_ptr<const Model> &model() const { return model_; }
+
+    /* These need a model in use. */
+    const Family &family() const { return decoder_->family(); }
+    float threshold() const { return settings_.threshold.valueOr(family().threshold); }
 
 private:
     PostprocessSettings own_;

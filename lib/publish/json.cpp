@@ -1,5 +1,6 @@
 #include "publish/json.h"
 
+#include <array>
 #include <cmath>
 #include <ctime>
 
@@ -15,6 +16,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kSchema = 1;
+constexpr std::array kStatusNames = {"inferred", "predicted", "skipped", "failed"};
 
 /* Adding zero turns -0 into 0. */
 double pixels(float value)
@@ -68,12 +70,23 @@ Json listOf(const Polygon &polygon)
     return list;
 }
 
+/* Rounded, but 0 only for no time at all. */
+int64_t milliseconds(std::chrono::nanoseconds time)
+{
+    return std::max<int64_t>(std::chrono::round<std::chrono::milliseconds>(time).count(),
+                             time.count() > 0);
+}
+
+void addFindings(Json &object, const Findings &findings);
+
 Json objectOf(const Detection &detection)
 {
     const Box &box = detection.box;
     Json object = objectOf(detection.category);
     object["score"] = fraction(detection.score);
     object["box"] = {pixels(box.x1), pixels(box.y1), pixels(box.x2), pixels(box.y2)};
+    if (detection.trackId)
+        object["track_id"] = detection.trackId;
     for (const Keypoint &point : detection.keypoints)
         object["keypoints"].push_back(
             {pixels(point.position.x), pixels(point.position.y), fraction(point.score)});
@@ -83,6 +96,10 @@ Json objectOf(const Detection &detection)
         object["polygons"] = Json::array();
     for (const Polygon &polygon : detection.polygons)
         object["polygons"].push_back(listOf(polygon));
+    if (detection.inner) {
+        object["age_ms"] = milliseconds(detection.inner->age);
+        addFindings(object, *detection.inner);
+    }
     return object;
 }
 
@@ -139,6 +156,16 @@ void addList(Json &object, const char *name, const std::optional<std::vector<T>>
     addList(object, name, *items);
 }
 
+void addFindings(Json &object, const Findings &findings)
+{
+    addList(object, "detections", findings.detections);
+    addList(object, "classifications", findings.classifications);
+    addList(object, "segments", findings.segments);
+    addList(object, "depth_maps", findings.depthMaps);
+    addList(object, "embeddings", findings.embeddings);
+    addList(object, "tensors", findings.tensors);
+}
+
 } // namespace
 
 std::string toJson(const FrameIdentity &frame, const Results &results)
@@ -149,14 +176,9 @@ std::string toJson(const FrameIdentity &frame, const Results &results)
     object["time"] = isoTime(frame.wallClock);
     object["width"] = results.frame.width;
     object["height"] = results.frame.height;
-    object["status"] = results.status == Status::Failed ? "failed" : "inferred";
-    object["age_ms"] = 0;
-    addList(object, "detections", results.detections);
-    addList(object, "classifications", results.classifications);
-    addList(object, "segments", results.segments);
-    addList(object, "depth_maps", results.depthMaps);
-    addList(object, "embeddings", results.embeddings);
-    addList(object, "tensors", results.tensors);
+    object["status"] = kStatusNames.at(static_cast<size_t>(results.status));
+    object["age_ms"] = milliseconds(results.age);
+    addFindings(object, results);
 
     /* A file's name, and so a model's, need not be UTF-8. */
     return object.dump(-1, ' ', false, Json::error_handler_t::replace);

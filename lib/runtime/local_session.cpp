@@ -12,7 +12,7 @@ std::shared_ptr<Storage> LocalSession::allocateInput(size_t bytes)
     return inputPool_.acquire(bytes);
 }
 
-Tensors LocalSession::run(const Tensors &inputs, const RunControl &)
+Tensors LocalSession::run(const Tensors &inputs, const std::stop_token &)
 {
     std::vector<BackendDriver::Input> views;
     for (const Tensor &input : inputs)

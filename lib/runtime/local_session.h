@@ -14,7 +14,7 @@ public:
 
     const SessionInfo &info() const override { return driver_.info(); }
     std::shared_ptr<Storage> allocateInput(size_t bytes) override;
-    Tensors run(const Tensors &inputs, const RunControl &control) override;
+    Tensors run(const Tensors &inputs, const std::stop_token &stop) override;
     SessionCounters counters() const override;
 
 private:

@@ -66,13 +66,16 @@ Path currentFolder()
 } // namespace
 
 ProcessSession::ProcessSession(SessionRequest request, const InferenceSettings &settings,
-                               Path program)
+                               Path program, const std::stop_token &stop)
     : request_(std::move(request)), settings_(settings), program_(std::move(program)),
       folder_(currentFolder()), fingerprint_(fingerprintOf(request_, folder_)),
       inputPool_(makePool())
 {
     startWorker();
-    info_ = readInfo(worker_->link, worker_->link.receive().value_or(protocol::Close()));
+    std::optional<protocol::Message> answer = worker_->link.receive(stop);
+    if (!answer)
+        throw Error(Fault::Pipeline, "{}: loading was called off.", request_.file.string());
+    info_ = readInfo(worker_->link, std::move(*answer));
     worker_->loaded = true;
 }
 
@@ -93,7 +96,7 @@ SessionCounters ProcessSession::counters() const
     return {allocations_, copies_, restarts_, workerId_};
 }
 
-Tensors ProcessSession::run(const Tensors &inputs, const RunControl &control)
+Tensors ProcessSession::run(const Tensors &inputs, const std::stop_token &stop)
 {
     const std::lock_guard lock(mutex_);
     if (verdict_)
@@ -101,8 +104,8 @@ Tensors ProcessSession::run(const Tensors &inputs, const RunControl &control)
 
     std::optional<Tensors> outputs;
     try {
-        if (awaitRestart(control))
-            outputs = infer(inputs, control.stop);
+        if (awaitRestart(stop))
+            outputs = infer(inputs, stop);
     } catch (const BackendError &error) {
         handleFailure(error);
     } catch (...) {
@@ -126,11 +129,11 @@ void ProcessSession::startWorker()
     worker_->link.send(protocol::Open{request_, lastShapes_});
 }
 
-bool ProcessSession::awaitRestart(const RunControl &control)
+bool ProcessSession::awaitRestart(const std::stop_token &stop)
 {
     if (!worker_) {
         while (std::chrono::steady_clock::now() < nextStart_) {
-            if (!control.waitsForRestart || control.stop.stop_requested())
+            if (stop.stop_requested())
                 return false;
             std::this_thread::sleep_for(std::chrono::milliseconds(20));
         }
@@ -144,8 +147,7 @@ bool ProcessSession::awaitRestart(const RunControl &control)
     }
     if (worker_->loaded)
         return true;
-    std::optional<protocol::Message> answer =
-        worker_->link.receive(control.stop, control.waitsForRestart);
+    std::optional<protocol::Message> answer = worker_->link.receive(stop);
     if (!answer)
         return false;
 
@@ -167,6 +169,8 @@ void ProcessSession::dropWorker()
 {
     worker_.reset();
     workerId_ = 0;
+    /* The next worker warms up for the last shapes only. */
+    std::erase_if(durations_, [&](const auto &known) { return known.first != lastShapes_; });
     const std::lock_guard lock(inputMutex_);
     inputPool_ = makePool();
 }
@@ -232,8 +236,8 @@ std::optional<Tensors> ProcessSession::infer(const Tensors &inputs, const std::s
         }
         Tensors outputs = collect(worker.link.expect<protocol::Done>(std::move(*answer)).shapes,
                                   std::move(blocks));
+        durations_[call.shapes] = std::chrono::steady_clock::now() - began;
         lastShapes_ = std::move(call.shapes);
-        lastDuration_ = std::chrono::steady_clock::now() - began;
         return outputs;
     }
     dropWorker();
@@ -308,11 +312,12 @@ Patience ProcessSession::loadPatience(const char *activity) const
 /* Many delegates compile the model when they first run it at a size. */
 Patience ProcessSession::runPatience(const std::vector<Shape> &shapes) const
 {
-    if (shapes != lastShapes_)
+    const auto known = durations_.find(shapes);
+    if (known == durations_.end())
         return loadPatience("running the model for the first time");
     return {"running the model", "run-timeout",
             settings_.runTimeout ? Seconds(*settings_.runTimeout)
-                                 : std::max(kLeastRunLimit, kRunLimitFactor * lastDuration_)};
+                                 : std::max(kLeastRunLimit, kRunLimitFactor * known->second)};
 }
 
 } // namespace nnpipe

@@ -15,12 +15,13 @@ namespace nnpipe {
 class ProcessSession final : public Session
 {
 public:
-    ProcessSession(SessionRequest request, const InferenceSettings &settings, Path program);
+    ProcessSession(SessionRequest request, const InferenceSettings &settings, Path program,
+                   const std::stop_token &stop);
     ~ProcessSession() override;
 
     const SessionInfo &info() const override { return info_; }
     std::shared_ptr<Storage> allocateInput(size_t bytes) override;
-    Tensors run(const Tensors &inputs, const RunControl &control) override;
+    Tensors run(const Tensors &inputs, const std::stop_token &stop) override;
     SessionCounters counters() const override;
 
 private:
@@ -35,7 +36,7 @@ private:
     };
 
     void startWorker();
-    bool awaitRestart(const RunControl &control);
+    bool awaitRestart(const std::stop_token &stop);
     void dropWorker();
     /* Called while the error is being handled, which it may throw again. */
     [[noreturn]] void handleFailure(const BackendError &error);
@@ -73,7 +74,8 @@ private:
     std::unique_ptr<Worker> worker_;
     /* Of the last run that worked. */
     std::vector<Shape> lastShapes_;
-    Seconds lastDuration_ = {};
+    /* Of the last run with each set of input shapes. */
+    std::map<std::vector<Shape>, Seconds> durations_;
     /* A device may need a moment after a crash, so a failed restart is not repeated at once. */
     std::chrono::steady_clock::time_point nextStart_;
     int recentFailures_ = 0;

@@ -74,8 +74,8 @@ class Selector
 {
 public:
     Selector(const ModelFacts &model, const Installation &installation,
-             const std::function<void(Selection)> &accept)
-        : model_(model), installation_(installation), accept_(accept),
+             const std::function<void(Selection)> &accept, std::stop_token stop)
+        : model_(model), installation_(installation), accept_(accept), stop_(std::move(stop)),
           modules_(findBackends(installation))
     {
     }
@@ -159,6 +159,8 @@ private:
     {
         refusals_.clear();
         for (const std::string &backend : backends_) {
+            if (stop_.stop_requested())
+                throw Error(Fault::Pipeline, "{}: loading was called off.", model_.file.string());
             try {
                 accept_(choose(open(backend, settings), settings));
                 return true;
@@ -210,7 +212,7 @@ private:
             request.companions.emplace_back(request.options.at("config"));
         if (isIsolated(settings))
             return std::make_unique<ProcessSession>(std::move(request), settings,
-                                                    installation_.worker);
+                                                    installation_.worker, stop_);
         return std::make_unique<LocalSession>(std::move(request));
     }
 
@@ -301,6 +303,7 @@ private:
     const ModelFacts &model_;
     const Installation &installation_;
     const std::function<void(Selection)> &accept_;
+    const std::stop_token stop_;
     const std::map<std::string, Path> modules_;
     std::vector<std::string> backends_;
     /* Of the last call of tryEach(). */
@@ -311,9 +314,10 @@ private:
 } // namespace
 
 void selectBackend(const ModelFacts &model, const InferenceSettings &settings,
-                   const Installation &installation, const std::function<void(Selection)> &accept)
+                   const Installation &installation, const std::function<void(Selection)> &accept,
+                   const std::stop_token &stop)
 {
-    Selector(model, installation, accept).select(settings);
+    Selector(model, installation, accept, stop).select(settings);
 }
 
 } // namespace nnpipe

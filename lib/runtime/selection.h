@@ -35,6 +35,7 @@ struct Selection {
  * it, so `accept` may throw a BackendError, after which it is called with the next choice.
  */
 void selectBackend(const ModelFacts &model, const InferenceSettings &settings,
-                   const Installation &installation, const std::function<void(Selection)> &accept);
+                   const Installation &installation, const std::function<void(Selection)> &accept,
+                   const std::stop_token &stop = {});
 
 } // namespace nnpipe

@@ -91,13 +91,6 @@ private:
     bool news_;
 };
 
-struct RunControl {
-    /* Abandons the inference, if it runs in a worker. */
-    std::stop_token stop;
-    /* If false, an inference is lost at once while a new worker is still loading. */
-    bool waitsForRestart = true;
-};
-
 struct SessionCounters {
     /* Blocks of tensor memory. */
     uint64_t allocations = 0;
@@ -119,8 +112,8 @@ public:
 
     virtual const SessionInfo &info() const = 0;
     virtual std::shared_ptr<Storage> allocateInput(size_t bytes) = 0;
-    /* The outputs own their memory, and may outlive the session. */
-    virtual Tensors run(const Tensors &inputs, const RunControl &control) = 0;
+    /* The outputs own their memory, and may outlive the session. `stop` ends a run in a worker. */
+    virtual Tensors run(const Tensors &inputs, const std::stop_token &stop) = 0;
     virtual SessionCounters counters() const = 0;
 };
 

@@ -64,7 +64,7 @@ void WorkerLink::send(const protocol::Message &message, int attached)
         failEnded();
 }
 
-std::optional<protocol::Message> WorkerLink::receive(const std::stop_token &stop, bool waits)
+std::optional<protocol::Message> WorkerLink::receive(const std::stop_token &stop)
 {
     for (;;) {
         try {
@@ -75,7 +75,7 @@ std::optional<protocol::Message> WorkerLink::receive(const std::stop_token &stop
         }
 
         std::array<pollfd, 2> fds = {{{channel_.fd(), POLLIN}, {process_.outputFd(), POLLIN}}};
-        poll(fds.data(), fds.size(), waits ? kPollMilliseconds : 0);
+        poll(fds.data(), fds.size(), kPollMilliseconds);
         if (fds[1].revents)
             process_.readOutput();
         if (fds[0].revents) {
@@ -87,7 +87,7 @@ std::optional<protocol::Message> WorkerLink::receive(const std::stop_token &stop
         if (process_.awaitEnd({}) && poll(fds.data(), 1, 0) <= 0)
             failEnded();
         checkPatience();
-        if (!waits || stop.stop_requested())
+        if (stop.stop_requested())
             return std::nullopt;
     }
 }

@@ -33,8 +33,8 @@ public:
     /* Starts the clock for an answer. */
     void begin(const Patience &patience);
     void send(const protocol::Message &message, int attached = -1);
-    /* Gives nothing if the control says stop, or says not to wait and no message has come. */
-    std::optional<protocol::Message> receive(const std::stop_token &stop = {}, bool waits = true);
+    /* Gives nothing if it is told to stop. */
+    std::optional<protocol::Message> receive(const std::stop_token &stop = {});
 
     /* The message as a T. Failed is thrown as its error, and anything else is the worker's fault.
      */

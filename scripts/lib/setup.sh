@@ -4,6 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 deps=$root/.deps
 build=${NNPIPE_BUILD_DIR:-$root/build}
+targets=()
 
 # shellcheck disable=SC2034
 build_packages=(
@@ -84,19 +85,21 @@ verify() {
         die "$file does not have the checksum $expected. Try again, or check your package mirror."
 }
 
+# These two work on the virtual environment of the given name, or on venv.
 need_python() {
-    "$deps/venv/bin/python" -m pip --version >/dev/null 2>&1 && return
-    rm -rf "$deps/venv"
-    /usr/bin/python3 -m venv "$deps/venv"
+    local venv=$deps/${1:-venv}
+    "$venv/bin/python" -m pip --version >/dev/null 2>&1 && return
+    rm -rf "$venv"
+    /usr/bin/python3 -m venv "$venv"
 }
 
 need_python_packages() {
-    local requirements=$1 stamp
-    need_python
-    stamp=$deps/venv/installed-$(sha256sum <"$requirements" | cut -c1-16)
+    local requirements=$1 venv=$deps/${2:-venv} stamp
+    need_python "${2:-}"
+    stamp=$venv/installed-$(sha256sum <"$requirements" | cut -c1-16)
     [[ -e $stamp ]] && return
     say "Installing the Python packages in ${requirements#"$root/"}"
-    "$deps/venv/bin/python" -m pip install --quiet --requirement "$requirements"
+    "$venv/bin/python" -m pip install --quiet --requirement "$requirements"
     touch "$stamp"
 }
 
@@ -147,6 +150,7 @@ need_runtimes() {
 }
 
 # Takes Meson's options. A build folder keeps them, so they are applied only when they change.
+# It builds what $targets lists, or everything.
 build_project() {
     local stamp=$build/options.txt
     # With these, ccache finds its results again in another checkout.
@@ -167,9 +171,9 @@ build_project() {
     ((gigabytes < jobs)) && jobs=$((gigabytes > 1 ? gigabytes : 1))
     say "Building in ${build#"$root/"}"
     if [[ -t 1 ]]; then
-        ninja -C "$build" -j "$jobs"
+        ninja -C "$build" -j "$jobs" "${targets[@]}"
     else
-        quietly ninja -C "$build" -j "$jobs"
+        quietly ninja -C "$build" -j "$jobs" "${targets[@]}"
     fi
 }
 

@@ -2,7 +2,7 @@
 # What the tests, the benchmarks and the linters need beyond a build. Source setup.sh first.
 # shellcheck disable=SC2154
 
-test_packages=(libgmock-dev libgtest-dev libyuv-dev locales)
+test_packages=(gir1.2-gstreamer-1.0 libgmock-dev libgtest-dev libyuv-dev locales python3-gi)
 
 # The tests ask whether a maker's header exists, which is no dependency that Ninja sees.
 headers_changed() {
@@ -17,6 +17,13 @@ prepare_tests() {
     need_python_packages "$root/tests/requirements.txt"
     build_project -Dwerror=true -Dtests=enabled -Dbenchmarks=enabled \
         "-Dvendor_headers=$deps/include" "$@"
+}
+
+build_for_thread_sanitizer() {
+    # shellcheck disable=SC2034
+    local build=$root/build-threads targets=(gst/libgstnnpipe.so worker/nnpipe-worker
+        tests/elements/elements_test)
+    build_project -Dtests=enabled -Db_sanitize=thread -Db_lundef=false -Doptimization=0 -Dcpp_args=-g1
 }
 
 need_slow_suites() {

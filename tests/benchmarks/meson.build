@@ -4,6 +4,10 @@ if wanted.allowed()
     dependencies: model_dep,
     override_options: cold_options,
   )
+  executable('tracking_benchmark', 'tracking_benchmark.cpp',
+    dependencies: track_dep,
+    override_options: cold_options,
+  )
 endif
 
 yuv_dep = cpp.find_library('yuv', has_headers: 'libyuv.h', required: wanted)

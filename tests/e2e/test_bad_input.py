@@ -158,8 +158,11 @@ def test_elements_in_the_wrong_order(order, found):
 
 
 def test_one_nnpreproc_for_two_branches():
-    branch = f"t. ! queue ! nninfer model={classifier()} ! nnpostproc ! fakesink"
-    error = only_error(f"{SOURCE} ! nnpreproc ! tee name=t {branch} {branch}")
+    branches = " ".join(
+        f"t. ! queue ! nninfer model={classifier()} threads={threads} ! nnpostproc ! fakesink"
+        for threads in (1, 2)
+    )
+    error = only_error(f"{SOURCE} ! nnpreproc ! tee name=t {branches}")
     assert "one nnpreproc in each branch" in error
 
 

@@ -1,5 +1,8 @@
 #include "harness.h"
 
+#include <thread>
+#include <utility>
+
 #include <nlohmann/json.hpp>
 
 namespace nnpipe::test {
@@ -82,48 +85,80 @@ void Elements::TearDown()
 {
     finder::hold(false);
     finder::setFailing(false);
-    if (!harness)
-        return;
-    /* Unread messages hold the elements, which hold the bus. */
-    gst_bus_set_flushing(bus.get(), TRUE);
-    gst_harness_teardown(harness);
+    finder::holdLoading(false);
+    close();
+    EXPECT_EQ(finder::loadedModels(), 0);
+}
+
+std::string Elements::modelOf(const std::string &words)
+{
+    const std::string path = scratch.path(words + ".bin");
+    return std::filesystem::exists(path) ? path : scratch.write(words + ".bin", words);
+}
+
+std::string Elements::inferWith(const std::string &words, const std::string &properties)
+{
+    return " nninfer backend=finder isolation=none model=" + modelOf(words) + " " + properties +
+           " ";
 }
 
 void Elements::start(const std::string &postProperties, const std::string &beforePost)
 {
-    const std::string line =
-        "nnpreproc name=pre ! nninfer name=infer backend=finder isolation=none model=" +
-        scratch.write("finder.bin", "anything") + " ! " + beforePost +
-        " nnpostproc name=post post-messages=true " + postProperties;
+    open("nnpreproc name=pre !" + inferWith("finder") + "! " + beforePost +
+         " nnpostproc name=post post-messages=true " + postProperties);
+}
+
+void waitUntil(const std::function<bool()> &condition)
+{
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+    while (!condition()) {
+        if (std::chrono::steady_clock::now() > deadline)
+            throw std::runtime_error("what the test waits for has not happened");
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+}
+
+void Stream::open(const std::string &line, bool live)
+{
     harness = gst_harness_new_parse(line.c_str());
+    gst_harness_set_live(harness, live);
     bus.reset(gst_bus_new());
     gst_element_set_bus(harness->element, bus.get());
 }
 
-void Elements::setCaps(const char *format, Size size)
+void Stream::close()
+{
+    if (!harness)
+        return;
+    /* Unread messages hold the elements, which hold the bus. */
+    gst_bus_set_flushing(bus.get(), TRUE);
+    gst_harness_teardown(std::exchange(harness, nullptr));
+}
+
+void Stream::setCaps(const char *format, Size size)
 {
     gst_harness_set_src_caps_str(harness, capsOf(format, size).c_str());
 }
 
-GstFlowReturn Elements::push(BufferPtr frame, GstClockTime pts)
+GstFlowReturn Stream::push(BufferPtr frame, GstClockTime pts)
 {
     if (GST_CLOCK_TIME_IS_VALID(pts))
         GST_BUFFER_PTS(frame.get()) = pts;
     return gst_harness_push(harness, frame.release());
 }
 
-BufferPtr Elements::pull()
+BufferPtr Stream::pull()
 {
     return BufferPtr(gst_harness_pull(harness));
 }
 
-BufferPtr Elements::process(BufferPtr frame)
+BufferPtr Stream::process(BufferPtr frame)
 {
     EXPECT_EQ(push(std::move(frame)), GST_FLOW_OK);
     return pull();
 }
 
-void Elements::flush()
+void Stream::flush()
 {
     GstSegment segment;
     gst_segment_init(&segment, GST_FORMAT_TIME);
@@ -132,12 +167,12 @@ void Elements::flush()
     EXPECT_TRUE(gst_harness_push_event(harness, gst_event_new_segment(&segment)));
 }
 
-ObjectPtr<GstElement> Elements::element(const char *name) const
+ObjectPtr<GstElement> Stream::element(const char *name) const
 {
     return ObjectPtr<GstElement>(gst_bin_get_by_name(GST_BIN(harness->element), name));
 }
 
-uint64_t Elements::counter(const char *elementName, const char *name) const
+uint64_t Stream::counter(const char *elementName, const char *name) const
 {
     GstStructure *stats = nullptr;
     g_object_get(element(elementName).get(), "stats", &stats, nullptr);
@@ -146,7 +181,7 @@ uint64_t Elements::counter(const char *elementName, const char *name) const
     return value;
 }
 
-Report Elements::nextReport()
+Report Stream::nextReport()
 {
     const MessagePtr message(
         gst_bus_timed_pop_filtered(bus.get(), 60 * GST_SECOND, GST_MESSAGE_ELEMENT));
@@ -155,16 +190,39 @@ Report Elements::nextReport()
     const auto json = nlohmann::json::parse(
         gst_structure_get_string(gst_message_get_structure(message.get()), "json"));
 
-    Report report{
-        json["frame"], json.value("pts_ns", int64_t{-1}), {json["width"], json["height"]}};
-    for (const auto &detection : json["detections"]) {
+    Report report{json["frame"],
+                  json.value("pts_ns", int64_t{-1}),
+                  {json["width"], json["height"]},
+                  json["status"],
+                  json["age_ms"]};
+    const auto boxOf = [](const nlohmann::json &detection) {
         const auto &box = detection["box"];
-        report.boxes.push_back({box[0], box[1], box[2], box[3]});
+        return Box{box[0], box[1], box[2], box[3]};
+    };
+    for (const auto &detection : json.value("detections", nlohmann::json::array())) {
+        report.boxes.push_back(boxOf(detection));
+        report.tracks.push_back(detection.value("track_id", uint64_t{0}));
+        report.models.push_back(detection["model"]);
+        for (const auto &inner : detection.value("detections", nlohmann::json::array())) {
+            report.innerBoxes.push_back(boxOf(inner));
+            report.innerAges.push_back(detection["age_ms"]);
+        }
     }
     return report;
 }
 
-std::vector<std::string> Elements::errors()
+std::string Stream::nextText(GstMessageType type)
+{
+    const MessagePtr message(gst_bus_timed_pop_filtered(bus.get(), 60 * GST_SECOND, type));
+    if (!message)
+        throw std::runtime_error("no such message was posted");
+    GError *error = nullptr;
+    gst_structure_get(gst_message_get_structure(message.get()), "gerror", G_TYPE_ERROR, &error,
+                      nullptr);
+    return Handle<GError, g_error_free>(error)->message;
+}
+
+std::vector<std::string> Stream::errors()
 {
     std::vector<std::string> texts;
     while (const MessagePtr message{gst_bus_pop_filtered(bus.get(), GST_MESSAGE_ERROR)}) {

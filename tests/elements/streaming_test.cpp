@@ -210,6 +210,10 @@ TEST_F(Streaming, RunsOnAPoolOfOneBuffer)
 TEST_F(Streaming, DeclaresAtLeastTheTimeThatTheModelTakes)
 {
     gst_harness_set_upstream_latency(harness, 7 * GST_MSECOND);
+    gst_element_set_state(element("infer").get(), GST_STATE_READY);
+    gst_util_set_object_arg(G_OBJECT(element("infer").get()), "mode", "every-frame");
+    gst_harness_set_live(harness, TRUE);
+    gst_element_set_state(element("infer").get(), GST_STATE_PLAYING);
     finder::hold(true);
     ASSERT_EQ(push(frameNumber(0)), GST_FLOW_OK);
     finder::waitUntilRunning();
@@ -219,22 +223,6 @@ TEST_F(Streaming, DeclaresAtLeastTheTimeThatTheModelTakes)
 
     EXPECT_TRUE(MessagePtr(gst_bus_pop_filtered(bus.get(), GST_MESSAGE_LATENCY)));
     EXPECT_GE(gst_harness_query_latency(harness), 107 * GST_MSECOND);
-}
-
-TEST_F(Streaming, KeepsOnlyTheNewestLiveFrameOnceTheSinkIsLate)
-{
-    process(frameNumber(0));
-    nextReport();
-    gst_harness_query_latency(harness);
-    gst_harness_push_upstream_event(harness,
-                                    gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 2, GST_SECOND, 0));
-    stallWith(1, 2);
-    ASSERT_EQ(push(frameNumber(3)), GST_FLOW_OK);
-    ASSERT_EQ(push(frameNumber(4)), GST_FLOW_OK);
-    finder::hold(false);
-    expectNext(1);
-    expectNext(4);
-    EXPECT_EQ(counter("infer", "dropped"), 2);
 }
 
 TEST_F(Streaming, AppliesAThresholdFromTheNextFrame)

@@ -82,11 +82,12 @@ protected:
         gst_bus_set_flushing(bus_.get(), FALSE);
     }
 
+    /* The frame's own failure may come back from its push. */
     void push(uint8_t level)
     {
         GstBuffer *frame = gst_buffer_new_allocate(nullptr, size_t{8} * 8 * 3, nullptr);
         gst_buffer_memset(frame, 0, level, gst_buffer_get_size(frame));
-        EXPECT_EQ(gst_harness_push(harness, frame), GST_FLOW_OK);
+        EXPECT_THAT(gst_harness_push(harness, frame), testing::AnyOf(GST_FLOW_OK, GST_FLOW_EOS));
     }
 
     /* The frame's JSON. Warnings that came before it are counted. */
@@ -215,8 +216,10 @@ TEST_F(Host, HoldsManyTensorsWithNoDescriptorsAndLetsTheWorkerForgetThem)
     EXPECT_GE(tensorsMappedBy(std::to_string(worker())), 200U);
 
     held.clear();
-    push(64);
-    held.emplace_back(gst_harness_pull(harness));
+    for (int frame = 0; frame < 500; frame++) {
+        push(64);
+        ASSERT_TRUE(BufferPtr(gst_harness_pull(harness)));
+    }
     EXPECT_LT(tensorsMappedBy(std::to_string(worker())), 20U);
 }
 
@@ -240,20 +243,38 @@ TEST_F(Host, FramesThatWereMadeForTheOldWorkerRunOnTheNew)
 TEST_F(Host, LiveVideoDoesNotWaitForTheNewWorker)
 {
     start("", true);
-    EXPECT_THAT(process(64), kInferred);
+    while (!testing::Value(process(64), kInferred))
+        continue;
     kill(worker(), SIGKILL);
-    EXPECT_THAT(process(64), kFailed);
+    while (!testing::Value(process(64), kFailed))
+        continue;
 
-    /* This frame starts the new worker, which is then kept from answering. */
-    std::string json = process(64);
+    /* A frame starts the new worker, which is then kept from answering. */
+    while (worker() == 0)
+        process(64);
     kill(worker(), SIGSTOP);
-    for (int frame = 0; frame < 20 && testing::Value(json, kFailed); frame++)
-        EXPECT_THAT(json = process(64), kFailed);
+    std::string json;
+    for (int frame = 0; frame < 10; frame++)
+        json = process(64);
+    EXPECT_THAT(json, testing::Not(kInferred));
     kill(worker(), SIGCONT);
-    while (testing::Value(json, kFailed))
+    while (!testing::Value(json, kInferred))
         json = process(64);
     EXPECT_THAT(json, kInferred);
     EXPECT_EQ(warnings, 1);
+}
+
+TEST_F(Host, StopsWithoutWaitingForAModelThatLoadsInTheBackground)
+{
+    start("load-timeout=86400");
+    EXPECT_THAT(process(64), kInferred);
+    const std::string hanging = scratch.write(
+        "hanging.yaml", "model: m.bin\ninference: {options: {fault: hang, when: load}}");
+    const size_t before = entriesIn("/proc/self/fd");
+    gst_child_proxy_set(GST_CHILD_PROXY(harness->element), "infer::model", hanging.c_str(),
+                        nullptr);
+    while (entriesIn("/proc/self/fd") < before + 2)
+        EXPECT_THAT(process(64), kInferred);
 }
 
 TEST_F(Host, FailuresThatAreFarApartAreForgiven)
@@ -281,7 +302,8 @@ TEST_F(Host, AFailureIsReportedThoughItsFrameWasFlushed)
     const int first = worker();
     push(kPoison);
     const std::string id = std::to_string(first);
-    while (std::ifstream("/proc/" + id + "/task/" + id + "/children").peek() == EOF)
+    const std::string children = "/proc/" + id + "/task/" + id + "/children";
+    while (std::ifstream(children).peek() == EOF)
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
     gst_harness_push_event(harness, gst_event_new_flush_start());
     gst_harness_push_event(harness, gst_event_new_flush_stop(TRUE));

@@ -150,7 +150,8 @@ def test_no_worker_outlives_its_host(when, stopped):
             wait_until(lambda: len(members_of(worker)) == (1 if stopped else 2))
             if stopped:
                 os.kill(worker, signal.SIGSTOP)
-                wait_until(lambda: ") T " in Path(f"/proc/{worker}/stat").read_text())
+                threads = list(Path(f"/proc/{worker}/task").glob("*/stat"))
+                wait_until(lambda: all(") T " in thread.read_text() for thread in threads))
         finally:
             host.kill()
     wait_until(lambda: not members_of(worker))
@@ -178,3 +179,13 @@ def test_inspect_and_doctor_survive_a_crash(monkeypatch):
     assert not runtimes["faulty"]["usable"]
     assert_mentions(runtimes["faulty"]["detail"], "SIGABRT", "vendor: about to abort")
     assert runtimes["onnxruntime"]["usable"]
+
+
+def test_streams_share_a_worker_and_one_that_keeps_killing_it_is_stopped():
+    poisoned = line("options=o,fault=abort name=poisoned", [POISON] * 20)
+    elements = line("options=o,fault=abort", [POISON] * 20).split(" ! ", 2)[2]
+    healthy = f"videotestsrc pattern=blue ! {elements.replace('results.jsonl', 'healthy.jsonl')}"
+    finished = launch(f"{healthy} {poisoned}")
+    (error,) = re.findall(r"^ERROR: from element (.*)$", finished.stderr, re.MULTILINE)
+    assert_mentions(error, "poisoned", "3 of its frames", "SIGABRT")
+    assert {frame["status"] for frame in read_results("healthy.jsonl")} == {"inferred"}

@@ -35,15 +35,15 @@ def convolution(name="convolution.onnx"):
     return save_onnx(name, nodes, *ports, constants)
 
 
-def echo(shape, element_type=FLOAT, name="echo.onnx"):
+def echo(shape, element_type=FLOAT, name="echo.onnx", batched=False):
     """Gives its input plus ECHO_OFFSET as one row, which a classifier's results then list."""
     nodes = [
         helper.make_node("Cast", ["image"], ["real"], to=FLOAT),
         helper.make_node("Add", ["real", "offset"], ["raised"]),
-        helper.make_node("Flatten", ["raised"], ["values"], axis=0),
+        helper.make_node("Flatten", ["raised"], ["values"], axis=int(batched)),
     ]
     constants = {"offset": np.float32(ECHO_OFFSET)}
-    outputs = [("values", FLOAT, [1, None])]
+    outputs = [("values", FLOAT, [shape[0] if batched else 1, None])]
     return save_onnx(name, nodes, [("image", element_type, shape)], outputs, constants)
 
 
@@ -125,3 +125,7 @@ def finder(width, height, name="finder.onnx"):
     outputs = [("boxes", FLOAT, [1, 1, 4]), ("classes", FLOAT, [1, 1])]
     outputs += [("scores", FLOAT, [1, 1]), ("count", FLOAT, [1])]
     return save_onnx(name, nodes, [("image", FLOAT, [1, 3, height, width])], outputs, constants)
+
+
+def classifier(*scores):
+    return fixed([np.float32([scores])])

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from support.leaks import without_known_leaks
 from support.places import BUILD
 
 
@@ -22,13 +23,15 @@ def sanitizer_libraries():
 
 
 def run(command, env=None, timeout=120):
-    return subprocess.run(
+    finished = subprocess.run(
         command,
         capture_output=True,
         errors="replace",
         timeout=timeout,
         env=os.environ | {"LC_ALL": "C.UTF-8"} | (env or {}),
     )
+    finished.stderr = without_known_leaks(finished.stderr)
+    return finished
 
 
 def launch(line, env=None):

@@ -443,9 +443,16 @@ TEST(Families, EachDecodesOrRefusesAnyOutputs)
     const std::vector<Shape> shapes = {
         {},         {0},        {1},        {1, 4},       {1, 0, 4},       {1, 1, 4},
         {1, 42, 6}, {2, 42, 6}, {1, 42, 1}, {1, 3, 4, 8}, {1, 1, 1, 1, 1}, {1, 0, 0, 3}};
+#ifdef __SANITIZE_ADDRESS__
+    /* A refusal tries every other family, so each still reads all the cases between them. */
+    constexpr size_t kStep = 23;
+#else
+    constexpr size_t kStep = 1;
+#endif
     size_t decoded = 0;
+    size_t first = 0;
     for (const Family &family : allFamilies()) {
-        for (size_t i = 0; i < shapes.size() * shapes.size() * 5; i++) {
+        for (size_t i = first++ % kStep; i < shapes.size() * shapes.size() * 5; i += kStep) {
             Tensors outputs(i % 5, tensorOf(shapes[i / 5 % shapes.size()], {1, 1, 1, 1, 1, 1}));
             if (!outputs.empty())
                 outputs[0] = tensorOf(shapes[i / 5 / shapes.size()], {});

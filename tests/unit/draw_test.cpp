@@ -55,7 +55,7 @@ Rect changedArea(const Image &image)
 
 Results oneBox(Size frame, Box box, const std::string &label = "thing")
 {
-    return {frame, std::vector<Detection>{{{"net", 1, label}, 0.9F, box}}};
+    return Results(frame, {std::vector<Detection>{{{"net", 1, label}, 0.9F, box}}});
 }
 
 void draw(const Image &image, const Results &results)
@@ -110,8 +110,8 @@ TEST(Overlay, MovesALabelOffABetterOne)
 {
     const TestImage image = greyImage("RGB", {320, 240});
     const Box box = {100, 100, 200, 200};
-    draw(image, {image.size, std::vector<Detection>{{{"net", 1, "a"}, 0.9F, box},
-                                                    {{"net", 2, "b"}, 0.5F, box}}});
+    draw(image, Results(image.size, {std::vector<Detection>{{{"net", 1, "a"}, 0.9F, box},
+                                                            {{"net", 2, "b"}, 0.5F, box}}}));
     EXPECT_THAT(pixelAt(image, 102, 94), isColor(colorOfClass(1)));
     EXPECT_THAT(pixelAt(image, 102, 108), isColor(colorOfClass(2)));
 }
@@ -134,13 +134,12 @@ TEST(Overlay, StaysInsideTinyAndOddFrames)
         for (const Size size : {Size{1, 1}, Size{3, 5}, Size{33, 17}}) {
             const TestImage image = greyImage(format.name, size);
             const Box all = Box::of(size);
-            const Results results = {
-                size,
-                std::vector<Detection>{
-                    {wordy, 1, all, {{{-50, 1e9}}, {{all.x2, all.y2}}, {{NAN, 0}}}}},
-                std::vector<Classification>(30, {wordy, 0.5F}),
-                std::nullopt,
-                {std::make_shared<ClassMap>(ClassMap{{2, 2}, {1, 2, 3, 65535}, all, all})}};
+            const Results results(
+                size, {std::vector<Detection>{
+                           {wordy, 1, all, {{{-50, 1e9}}, {{all.x2, all.y2}}, {{NAN, 0}}}}},
+                       std::vector<Classification>(30, {wordy, 0.5F}),
+                       std::nullopt,
+                       {std::make_shared<ClassMap>(ClassMap{{2, 2}, {1, 2, 3, 65535}, all, all})}});
             Canvas canvas(image, Rect::of(size));
             overlay.draw(canvas, results, {}, 0.5F);
             EXPECT_FALSE(changedArea(image).empty()) << format.name;

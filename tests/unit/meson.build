@@ -6,6 +6,8 @@ foreach name, tested : {
   'graph': graph_dep,
   'preproc': preproc_dep,
   'publish': publish_dep,
+  'stream': stream_dep,
+  'track': track_dep,
 }
   test(name, executable(name + '_test', name + '_test.cpp',
     dependencies: [test_dep, tested],

@@ -12,13 +12,12 @@ using std::chrono::milliseconds;
 
 TEST(Json, HasTheDocumentedMembers)
 {
-    const Results results = {{1920, 1080},
-                             std::vector<Detection>{{{"net", 2, "a \"b\"\n猫"},
-                                                     0.92F,
-                                                     {126.8F, -0.0F, 268.1F, 400},
-                                                     {{{130, 300.5F}, 0.9F}}}},
-                             std::vector<Classification>{{{"other", 7, ""}, 0.4F}},
-                             std::vector<Segment>{}};
+    const Results results({1920, 1080}, {std::vector<Detection>{{{"net", 2, "a \"b\"\n猫"},
+                                                                 0.92F,
+                                                                 {126.8F, -0.0F, 268.1F, 400},
+                                                                 {{{130, 300.5F}, 0.9F}}}},
+                                         std::vector<Classification>{{{"other", 7, ""}, 0.4F}},
+                                         std::vector<Segment>{}});
     const FrameIdentity frame = {
         "cam0", 12, milliseconds(400),
         std::chrono::system_clock::time_point(milliseconds(1799141400023))};
@@ -33,7 +32,7 @@ TEST(Json, HasTheDocumentedMembers)
 
 TEST(Json, LeavesOutWhatDoesNotApply)
 {
-    EXPECT_EQ(toJson({"\xff"}, {{4, 3}}),
+    EXPECT_EQ(toJson({"\xff"}, Results({4, 3})),
               "{\"schema\":1,\"stream\":\"\ufffd\",\"frame\":0,"
               R"("time":"1970-01-01T00:00:00.000Z","width":4,"height":3,"status":"inferred",)"
               R"("age_ms":0})");

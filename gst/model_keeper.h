@@ -1,0 +1,42 @@
+#pragma once
+
+#include "background_task.h"
+#include "element_core.h"
+#include "stream/intake.h"
+
+namespace nnpipe {
+
+/* The part of nninfer that loads its model, replaces it while playing, and tells of it. */
+class ModelKeeper
+{
+public:
+    /* The pads are for asking the neighbours' settings. */
+    ModelKeeper(ElementCore &core, GstPad *sink, GstPad *source, Engine::Listener listener);
+
+    const std::shared_ptr<Intake> &intake() const { return intake_; }
+
+    /* Gives the model's inference settings under the element's. */
+    InferenceSettings load();
+    void unload();
+    /* The property `model` was set. This may be called on any thread and in any state. */
+    void noteChange() { replacement_.request(); }
+
+    void addStats(GstStructure *stats) const;
+
+private:
+    Description givenSettings();
+    void replace(const std::stop_token &stop);
+    std::shared_ptr<const InputPlan> rehearse(const std::shared_ptr<const Model> &model) const;
+    void install(std::shared_ptr<Engine> engine, std::shared_ptr<const InputPlan> plan);
+
+    ElementCore &core_;
+    GstPad *const sink_;
+    GstPad *const source_;
+    const Engine::Listener listener_;
+    const std::shared_ptr<Intake> intake_ = std::make_shared<Intake>();
+    /* What the property said for the model that is running. It belongs to whoever is loading. */
+    std::string running_;
+    BackgroundTask replacement_;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,161 @@
+#include "preproc_core.h"
+
+#include "metas.h"
+#include "video_frame.h"
+
+namespace nnpipe {
+
+namespace {
+
+/* Demuxers repeat a segment to move its end, which is no jump. */
+bool isSameTimeline(const GstSegment &a, const GstSegment &b)
+{
+    return a.format == b.format && a.rate == b.rate && a.start == b.start && a.base == b.base &&
+           a.offset == b.offset && a.time == b.time;
+}
+
+} // namespace
+
+void PreprocCore::start()
+{
+    skipped_ = 0;
+    clock_ = {};
+    PreprocessSettings own = properties().resolve(name()).preprocess;
+    const std::lock_guard lock(mutex_);
+    own_ = std::move(own);
+}
+
+void PreprocCore::stop()
+{
+    feeder_.reset();
+    stage_ = {};
+}
+
+bool PreprocCore::setCaps(GstCaps *caps)
+{
+    if (!gst_video_info_from_caps(&info_, caps))
+        return false;
+    clock_.setPeriod(periodOf(info_));
+    return true;
+}
+
+void PreprocCore::noteEvent(GstEvent *event)
+{
+    const GstEventType type = GST_EVENT_TYPE(event);
+    const GstSegment *segment = &segment_;
+    if (type == GST_EVENT_SEGMENT)
+        gst_event_parse_segment(event, &segment);
+    if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START ||
+        (type == GST_EVENT_SEGMENT && !isSameTimeline(*segment, segment_)))
+        clock_.beginEpoch();
+}
+
+GstFlowReturn PreprocCore::process(GstBuffer *buffer)
+{
+    if (takeRelink() || !stage_.intake) {
+        if (const GstFlowReturn found = findInfer(); !stage_.intake)
+            return found;
+    }
+    const Intake::Generation generation = stage_.intake->current();
+    if (!generation.model)
+        return GST_FLOW_FLUSHING;
+    if (!feeder_ || generation.number != generation_)
+        prepareFor(generation);
+
+    const auto began = Clock::now();
+    const Placement placement = Placement::of(info_, buffer);
+    const Size size = placement.frame.size();
+    const FrameStamp stamp = clock_.stamp(size, timeOf(buffer));
+    Feeder::Order order =
+        feeder_->plan(stamp, placement.visible.shifted(-placement.frame.x, -placement.frame.y),
+                      feeder_->needsEarlierResults() ? earlierResults(buffer, size) : Results());
+
+    const Admission admission = order.cuts.empty()
+                                    ? Admission::Waits
+                                    : stage_.intake->admit(generation_, order.pass.shape,
+                                                           order.cuts.size(), clock_.period());
+    if (admission == Admission::Skipped) {
+        skipped_++;
+    } else {
+        const VideoFrame frame(info_, buffer, GST_MAP_READ);
+        feeder_->fill(order, frame.image(), placement.frame);
+        recordFrame(Clock::now() - began);
+    }
+    InferenceMeta::set(
+        buffer, {std::make_shared<const FrameWork>(std::move(order.pass), generation_,
+                                                   admission == Admission::Waits, clock_.period()),
+                 Box::of(size)});
+    return GST_FLOW_OK;
+}
+
+bool PreprocCore::answer(GstQuery *query)
+{
+    Stage *stage = Stage::of(query);
+    if (!stage)
+        return false;
+    stage->lastElement = name();
+    const std::lock_guard lock(mutex_);
+    stage->preprocess = own_;
+    return true;
+}
+
+void PreprocCore::addStats(GstStructure *stats) const
+{
+    gst_structure_set(stats, "skipped", G_TYPE_UINT64, skipped_.load(), "simd", G_TYPE_STRING,
+                      kernels::best().target, nullptr);
+}
+
+GstFlowReturn PreprocCore::findInfer()
+{
+    Stage stage = Stage::ask(source());
+    if (stage.intake) {
+        stage_ = std::move(stage);
+        return GST_FLOW_OK;
+    }
+    /* While a branch is being replaced, the link that makes it whole comes with another event. */
+    if (feeder_ || !gst_pad_is_linked(source()))
+        return GST_FLOW_NOT_LINKED;
+    throw Error(Fault::Pipeline,
+                "{} found {} after it, but wanted an nninfer with a model. Link the elements "
+                "in this order: nnpreproc ! nninfer model=... ! nnpostproc",
+                name(), stage.lastElement.empty() ? "no nninfer" : stage.lastElement);
+}
+
+void PreprocCore::prepareFor(const Intake::Generation &generation)
+{
+    /* A plan from before this element started may not have its settings. */
+    const InputPlan plan =
+        feeder_ && generation.plan
+            ? *generation.plan
+            : planInput(*generation.model, {.preprocess = own_, .postprocess = stage_.postprocess});
+    feeder_ = std::make_unique<Feeder>(generation.model, plan,
+                                       [this](const std::string &text) { postWarning(text); });
+    generation_ = generation.number;
+    if (!plan.assumption.empty())
+        postInfo(plan.assumption);
+    for (const std::string &warning : plan.warnings)
+        postWarning(warning);
+}
+
+/* Running time also goes forward when a file plays backwards. */
+std::optional<StreamTime> PreprocCore::timeOf(GstBuffer *buffer) const
+{
+    GstClockTime time = GST_BUFFER_PTS(buffer);
+    if (GST_CLOCK_TIME_IS_VALID(time) && segment_.format == GST_FORMAT_TIME)
+        time = gst_segment_to_running_time(&segment_, GST_FORMAT_TIME, time);
+    return time < G_MAXINT64 / 2 ? std::optional(StreamTime(time)) : std::nullopt;
+}
+
+Results PreprocCore::earlierResults(GstBuffer *buffer, Size size) const
+{
+    const Rider<Results> earlier = ResultsMeta::get(buffer);
+    if (!earlier.payload)
+        throw Error(Fault::Pipeline,
+                    "{} has regions set, but found a frame with no results to cut them from. Put a "
+                    "detector's nnpreproc ! nninfer ! nnpostproc before it, with nothing between "
+                    "them that crops, flips or mixes.",
+                    name());
+    return earlier.payload->movedTo(size, earlier.place);
+}
+
+} // namespace nnpipe

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <mutex>
+
+#include <gst/video/video.h>
+
+#include "stream/feeder.h"
+#include "stream/stream_clock.h"
+#include "transform_core.h"
+
+namespace nnpipe {
+
+/* The state and behaviour of nnpreproc. */
+class PreprocCore final : public TransformCore
+{
+public:
+    explicit PreprocCore(GstBaseTransform *transform)
+        : TransformCore(transform, Section::Preprocess), segment_(transform->segment)
+    {
+    }
+
+    bool setCaps(GstCaps *caps);
+    /* Before the base class has seen it. */
+    void noteEvent(GstEvent *event);
+    GstFlowReturn process(GstBuffer *buffer);
+
+private:
+    void start() override;
+    void stop() override;
+    bool answer(GstQuery *query) override;
+    void addStats(GstStructure *stats) const override;
+
+    GstFlowReturn findInfer();
+    void prepareFor(const Intake::Generation &generation);
+    std::optional<StreamTime> timeOf(GstBuffer *buffer) const;
+    Results earlierResults(GstBuffer *buffer, Size size) const;
+
+    std::atomic<uint64_t> skipped_ = 0;
+
+    /* Guards own_ against other threads than the streaming one. */
+    std::mutex mutex_;
+    PreprocessSettings own_;
+
+    /* These belong to the streaming thread. */
+    const GstSegment &segment_;
+    GstVideoInfo info_ = {};
+    StreamClock clock_;
+    Stage stage_;
+    /* The feeder is for this generation of the model. */
+    uint64_t generation_ = 0;
+    std::unique_ptr<Feeder> feeder_;
+};
+
+} // namespace nnpipe

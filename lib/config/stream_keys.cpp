@@ -1,0 +1,130 @@
+#include "config/stream_keys.h"
+
+#include "config/key_makers.h"
+
+namespace nnpipe {
+
+namespace {
+
+using Type = Key::Type;
+using key::choice, key::live, key::ranged, key::text, key::unsetAs;
+
+constexpr int kLongestFrameSide = 65536;
+constexpr double kMinute = 60'000;
+constexpr double kDay = 86'400'000;
+
+Rect readArea(const Value &value)
+{
+    const std::vector<std::string> items = value.asList();
+    std::vector<int> numbers;
+    for (const std::string &item : items) {
+        if (const auto number = parseInteger(item, numbers.size() < 2 ? 0 : 1, kLongestFrameSide))
+            numbers.push_back(*number);
+    }
+    if (items.size() != 4 || numbers.size() != 4)
+        value.refuse("x, y, width and height in whole pixels, such as 100,50,640,480.");
+    return {numbers[0], numbers[1], numbers[2], numbers[3]};
+}
+
+Size readGrid(const Value &value)
+{
+    constexpr int kMostAlongASide = 16;
+    const std::vector<std::string> parts =
+        value.kind == Value::Kind::List ? value.items : words(value.asText(), "xX, ");
+    const auto count = [&](size_t i) {
+        return parts.size() == 2 ? parseInteger(parts[i], 1, kMostAlongASide).value_or(0) : 0;
+    };
+    if (count(0) == 0 || count(1) == 0)
+        value.refuse(
+            fmt::format("columns x rows, such as 3x2, with at most {} of each.", kMostAlongASide));
+    return {count(0), count(1)};
+}
+
+} // namespace
+
+ClassFilter readClassFilter(const Value &value)
+{
+    ClassFilter filter{value.asList()};
+    std::erase(filter.names, "");
+    if (filter.names.empty())
+        value.refuse("labels or class ids with commas, or all.");
+    return filter;
+}
+
+void addCoverageKeys(const SectionBuilder<PreprocessSettings> &section)
+{
+    using S = PreprocessSettings;
+    section.add(&S::area,
+                text("area", "The only part of the frame to look at: x,y,width,height in pixels"),
+                readArea);
+    section.add(
+        &S::tiles,
+        text("tiles",
+             "Also run on overlapping tiles, to find small objects: columns x rows, such as 3x2"),
+        readGrid);
+    section.add(&S::tileOverlap,
+                unsetAs(0.2, ranged("tile-overlap", Type::Number, 0.05, 0.5,
+                                    "Share of a tile's side that its neighbour sees too")));
+    section.add(&S::tilesOnly,
+                {"tiles-only",
+                 "Leave out the run on the whole picture, which finds objects larger than a tile",
+                 Type::Flag});
+    section.add(&S::regions,
+                text("regions", "Run on the earlier detections with these labels or ids, or on "
+                                "all, and not on the whole frame"),
+                readClassFilter);
+    section.add(&S::regionMargin, ranged("region-margin", Type::Number, 0, 4,
+                                         "Added on each side of a region, as a share of its box's "
+                                         "size; if not set, the family's or 0"));
+    section.add(&S::regionSquare,
+                choice("region-square", {"false", "true"},
+                       "Widen each region to a square; if not set, the family's or false"));
+    section.add(&S::regionMinSize,
+                unsetAs(0, ranged("region-min-size", Type::Integer, 0, kLongestFrameSide,
+                                  "Leave out detections with a side of fewer pixels")));
+    section.add(&S::maxRegions, ranged("max-regions", Type::Integer, 1, 100000,
+                                       "Most regions to run on for a frame; no limit if not set"));
+    section.add(
+        &S::regionReuse,
+        unsetAs(
+            0,
+            ranged("region-reuse", Type::Integer, 0, kDay,
+                   "Milliseconds for which a track keeps its result before it is run on again")));
+}
+
+void addSchedulingKeys(const SectionBuilder<InferenceSettings> &section)
+{
+    using S = InferenceSettings;
+    section.add(&S::mode, choice("mode", {"every-frame", "live"},
+                                 "Whether video waits for the model, or the model skips frames; "
+                                 "auto is live for a live source"));
+    section.add(
+        &S::maxLatency,
+        unsetAs(
+            kDefaultMaxLatency,
+            ranged("max-latency", Type::Integer, 0, kMinute,
+                   "In live mode, the most milliseconds that a frame waits for its own result")));
+    section.add(&S::maxBatch, ranged("max-batch", Type::Integer, 1, 64,
+                                     "Most pictures in one run of a model with an open batch; if "
+                                     "not set, 8, or 1 where the runtime would compile again"));
+}
+
+void addTrackingKeys(const SectionBuilder<PostprocessSettings> &section)
+{
+    using S = PostprocessSettings;
+    section.add(&S::track, {"track", "Give each detection the id of its track", Type::Flag});
+    section.add(&S::trackThreshold, live(ranged("track-threshold", Type::Number, 0, 1,
+                                                "Least score that starts a track; if not set, the "
+                                                "higher of threshold and the family's")));
+    section.add(&S::trackMemory,
+                unsetAs(kDefaultTrackMemory,
+                        ranged("track-memory", Type::Integer, 0, kMinute,
+                               "Milliseconds for which a hidden object keeps its id")));
+    section.add(&S::trail, live(unsetAs(0, ranged("trail", Type::Integer, 0, kMinute,
+                                                  "Milliseconds of each track's path to draw"))));
+    section.add(&S::maxAge, live(ranged("max-age", Type::Integer, 0, kDay,
+                                        "In live mode, milliseconds after which a result expires; "
+                                        "if not set, 1000, or more for a model that needs it")));
+}
+
+} // namespace nnpipe

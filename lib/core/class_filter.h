@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace nnpipe {
+
+struct Labels;
+
+/* The classes that a user has named: by label in any case, by id, or as `all`. */
+struct ClassFilter {
+    std::vector<std::string> names;
+
+    bool matches(int classId, const std::string &label) const;
+
+    /* For a warning: a name that none of the models has, or nothing. Null is for no labels. */
+    std::string doubtAbout(const std::vector<std::shared_ptr<const Labels>> &sets) const;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,113 @@
+#include "stream/assembler.h"
+
+#include <utility>
+
+namespace nnpipe {
+
+Assembler::Assembler(const PostprocessSettings &own, Notify warn, Notify inform)
+    : postprocessor_(own, std::move(warn), std::move(inform))
+{
+}
+
+void Assembler::configure(const PostprocessSettings &own)
+{
+    postprocessor_.configure(own);
+    reconfigured_ = true;
+}
+
+void Assembler::add(const FrameWork &work, Results &results)
+{
+    const Pass &own = work.own;
+    follow(own.stamp);
+    postprocessor_.use(own.model, own.shape);
+    const Scene::Rules rules = {settings().track.valueOr(trackingWanted_), work.live,
+                                static_cast<unsigned>(results.labelSets.size())};
+    if (std::exchange(reconfigured_, false)) {
+        scene_.retake(postprocessor_, rules);
+        cascade_.retake(postprocessor_, rules.stage);
+    }
+
+    for (const Pass &late : work.late) {
+        if (late.model == own.model && own.stamp.continues(late.stamp))
+            take(late, rules);
+    }
+    take(own, rules);
+
+    if (own.coverage == Coverage::Regions)
+        addCascade(work, results);
+    else
+        addScene(work, results);
+    if (failing_)
+        results.status = Status::Failed;
+    results.labelSets.push_back(*settings().labels);
+    results.tracked |= own.coverage != Coverage::Regions && (rules.tracks || rules.live);
+    if (results.detections)
+        trails_.extend(*results.detections, now_.time,
+                       std::chrono::milliseconds(*settings().trail));
+}
+
+void Assembler::follow(const FrameStamp &stamp)
+{
+    const FrameStamp before = std::exchange(now_, stamp);
+    if (stamp.continues(before))
+        return;
+    if (stamp.epoch == before.epoch)
+        scene_.forget();
+    else
+        scene_.reset();
+    cascade_ = {};
+    trails_ = {};
+    shelfLife_ = {};
+    failing_ = false;
+}
+
+void Assembler::take(const Pass &pass, const Scene::Rules &rules)
+{
+    if (pass.state == Pass::State::Skipped)
+        return;
+    failing_ = pass.state == Pass::State::Failed;
+    if (failing_)
+        scene_.blank();
+    if (pass.crops.empty())
+        return;
+
+    shelfLife_.record(pass.stamp.time, now_.time);
+    if (pass.coverage == Coverage::Regions)
+        cascade_.take(pass, postprocessor_, rules.stage);
+    else
+        scene_.take(pass, postprocessor_, rules);
+}
+
+/* A frame is skipped only if no model has anything for it. */
+void Assembler::addScene(const FrameWork &work, Results &results)
+{
+    const std::optional<StreamTime> inferred = scene_.time();
+    if (!inferred || now_.time - *inferred > shelfLife_.limit(settings())) {
+        scene_.blank();
+        if (results.labelSets.empty())
+            results.status = Status::Skipped;
+        return;
+    }
+
+    results.add(scene_.at(now_));
+    results.age = std::max(results.age, now_.time - *inferred);
+    if (results.status != Status::Failed)
+        results.status = results.age > StreamTime() ? Status::Predicted : Status::Inferred;
+    if (!work.live)
+        scene_.blank();
+}
+
+/* Using a result again was asked for, so only a skipped pass makes the frame's older. */
+void Assembler::addCascade(const FrameWork &work, Results &results)
+{
+    const Pass &own = work.own;
+    cascade_.expire(now_.time - own.reuse -
+                    (work.live ? shelfLife_.limit(settings()) : StreamTime()));
+    const std::optional<StreamTime> age = cascade_.nestIn(results, own);
+    if (age && own.state == Pass::State::Skipped && results.status != Status::Failed) {
+        results.status = Status::Predicted;
+        results.age = std::max(results.age, *age);
+    }
+}
+
+} // namespace nnpipe

@@ -1,0 +1,152 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <list>
+#include <mutex>
+#include <thread>
+
+#include "stream/admission.h"
+#include "stream/pass.h"
+
+namespace nnpipe {
+
+/* One frame's pass on its way through an engine. Others may read it once it has ended. */
+struct Job {
+    enum class State { Waiting, Running, Ended };
+
+    Pass pass;
+    std::atomic<State> state = State::Waiting;
+    /* Set if the stream cannot go on. */
+    std::exception_ptr failure;
+    /* Its share of the model's time. */
+    Clock::duration work = {};
+    Clock::time_point ended;
+    /* How many crops have been handed to the model. */
+    size_t taken = 0;
+};
+
+/*
+ * Runs one model for any number of streams, on a thread of its own. The stream that has waited
+ * longest goes next, joined by others if the model takes batches. It never waits for a stream.
+ */
+class Engine
+{
+    struct Line;
+
+public:
+    /* These are called with the engine's lock held, so they must be quick and not call back. */
+    struct Listener {
+        /* A job has begun or ended. */
+        std::function<void()> changed;
+        /* The worker failed, and is being replaced. */
+        Notify lost;
+    };
+
+    /* One stream's place in the engine. It is thread-safe. */
+    class Lane
+    {
+    public:
+        Lane(std::shared_ptr<Engine> engine, Listener listener);
+        Lane(const Lane &) = delete;
+        Lane &operator=(const Lane &) = delete;
+        /* The listener is not called after this. */
+        ~Lane();
+
+        const std::shared_ptr<const Model> &model() const { return engine_->model_; }
+        const Engine &engine() const { return *engine_; }
+
+        /* For a live frame that is not prepared yet. It does not wait for the model. */
+        Admission admit(const InputShape &shape, size_t pictures, const Tempo &tempo);
+        /* How long until the model has done what the lane holds now. */
+        Clock::duration backlog() const;
+
+        /* The pass has at least one crop. A lane's jobs end in order. */
+        std::shared_ptr<Job> submit(Pass pass);
+        /* Drops a job that has not begun, unless it is the stream's only hope of a result. */
+        bool withdraw(const Job &job);
+        /* Drops every job. One that is running ends unseen. */
+        void clear();
+
+    private:
+        const std::shared_ptr<Engine> engine_;
+        const std::shared_ptr<Line> line_;
+    };
+
+    struct Counters {
+        size_t streams = 0;
+        /* Frames that wait for the model. */
+        size_t queued = 0;
+        /* Calls of the model, and the pictures in them. */
+        uint64_t runs = 0;
+        uint64_t pictures = 0;
+    };
+
+    /* Its destructor abandons a run in a worker, and waits for one in this process. */
+    explicit Engine(std::shared_ptr<const Model> model);
+
+    const std::shared_ptr<const Model> &model() const { return model_; }
+    Counters counters() const;
+    /* Whether the model has ended a stream with an error. */
+    bool hasFailed() const { return failed_; }
+
+private:
+    /* A lane's state, which a run in progress keeps alive. */
+    struct Line {
+        Listener listener;
+        /* Those with crops that have not been taken. */
+        std::deque<std::shared_ptr<Job>> jobs;
+        bool running = false;
+        Pace pace;
+        /* When frames were admitted that have not been submitted yet. */
+        std::deque<Clock::time_point> promises;
+        /* Having been refused, it keeps its place in line until its next frame is overdue. */
+        Clock::time_point hungryUntil;
+        size_t lastPictures = 1;
+        /* While its pictures may be what crashes the worker, they are not batched. */
+        bool suspect = false;
+        int losses = 0;
+        uint64_t picturesAtLoss = 0;
+    };
+
+    /* One crop in a turn, and how it went. */
+    struct Slot {
+        std::shared_ptr<Line> line;
+        std::shared_ptr<Job> job;
+        size_t crop = 0;
+        bool beginsRun = false;
+        bool lost = false;
+        /* Whether it was in a run that was lost, even if it then ran well alone. */
+        bool suspect = false;
+        std::exception_ptr failure;
+        std::string news;
+
+        Inference &inference() const { return job->pass.crops[crop].inference; }
+    };
+
+    void work(const std::stop_token &stop) noexcept;
+    std::vector<Slot> takeTurn();
+    bool runTogether(std::span<Slot> slots, const std::stop_token &stop);
+    void finishTurn(std::vector<Slot> &slots, Clock::duration each);
+    void blame(Slot &slot);
+    Clock::duration waitFor(const Line &line, Clock::time_point now) const;
+
+    const std::shared_ptr<const Model> model_;
+    std::atomic<bool> failed_ = false;
+
+    /* Guards the members below it and the lines. It is never held while the model runs. */
+    mutable std::mutex mutex_;
+    std::condition_variable_any submitted_;
+    /* The one that has waited longest comes first. */
+    std::list<std::shared_ptr<Line>> lines_;
+    uint64_t runs_ = 0;
+    uint64_t pictures_ = 0;
+    /* When the turn that is running should end. */
+    std::optional<Clock::time_point> due_;
+
+    std::jthread thread_;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "model/input_plan.h"
+#include "preproc/preprocessor.h"
+#include "stream/region_picker.h"
+
+namespace nnpipe {
+
+/* Turns one stream's frames into one model's passes. One thread may use it at a time. */
+class Feeder
+{
+public:
+    /* What a frame would give the model. */
+    struct Order {
+        /* It is skipped until it has been filled. */
+        Pass pass;
+        std::vector<RegionPicker::Region> cuts;
+    };
+
+    Feeder(std::shared_ptr<const Model> model, const InputPlan &plan, const Notify &warn);
+
+    bool needsEarlierResults() const { return picker_.has_value(); }
+
+    /* This reads no pixel. `visible` is the part of the frame that is meant to be seen. */
+    Order plan(const FrameStamp &stamp, const Rect &visible, const Results &earlier);
+    /* `frame` is where the frame lies in the image. */
+    void fill(Order &order, const Image &image, const Rect &frame);
+
+private:
+    const std::shared_ptr<const Model> model_;
+    const InputShape shape_;
+    const PreprocessSettings settings_;
+    Preprocessor preprocessor_;
+    std::optional<RegionPicker> picker_;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+
+#include "model/input_plan.h"
+#include "stream/engine.h"
+
+namespace nnpipe {
+
+/*
+ * The door to one nninfer, which the nnpreproc before it holds too. It says which model to prepare
+ * frames for, and whether the next is wanted. It is thread-safe, and never waits for the model.
+ */
+class Intake
+{
+public:
+    /* One of the models that the stream has had. */
+    struct Generation {
+        uint64_t number = 0;
+        std::shared_ptr<const Model> model;
+        /* Present if it was worked out in the background. */
+        std::shared_ptr<const InputPlan> plan;
+    };
+
+    /* Frames that were prepared for earlier models still run on those. */
+    void switchTo(std::shared_ptr<Engine::Lane> lane, std::shared_ptr<const InputPlan> plan = {});
+    /* Lets go of every model. */
+    void close();
+
+    /* Its model is null while it is closed. */
+    Generation current() const;
+    std::shared_ptr<Engine::Lane> currentLane() const;
+    /* The lane for a frame, or null if it is not for this stream. Earlier lanes are let go. */
+    std::shared_ptr<Engine::Lane> laneFor(const FrameWork &work);
+
+    /* Absent for a stream in which every frame is inferred. */
+    void setLongestWait(std::optional<Clock::duration> wait);
+    std::optional<Clock::duration> longestWait() const;
+
+    Admission admit(uint64_t generation, const InputShape &shape, size_t pictures,
+                    StreamTime period) const;
+
+private:
+    struct Seat {
+        Generation generation;
+        std::shared_ptr<Engine::Lane> lane;
+    };
+
+    /* Guards the members below it. It is taken before an engine's lock. */
+    mutable std::mutex mutex_;
+    /* Oldest first. */
+    std::vector<Seat> seats_;
+    std::optional<Clock::duration> longestWait_;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <vector>
+
+#include "model/inference.h"
+
+namespace nnpipe {
+
+/* Follows the frames' timestamps, but always goes forward. */
+using StreamTime = std::chrono::nanoseconds;
+
+struct FrameStamp {
+    Size size;
+    StreamTime time = {};
+    /* It changes with a seek or a new stream, across which nothing may be carried. */
+    uint64_t epoch = 0;
+
+    /* Whether results for the other frame can mean anything in this one. */
+    bool continues(const FrameStamp &other) const
+    {
+        return epoch == other.epoch && size == other.size;
+    }
+};
+
+enum class Coverage { Whole, Tiles, Regions };
+
+/* One picture for the model: the frame, or a part of it. */
+struct Crop {
+    Inference inference;
+    /* For a region: the identity and box of the detection that it was cut around. */
+    uint64_t parent = 0;
+    Box parentBox;
+    /* While someone holds this, the region's result is on its way or remembered. */
+    std::shared_ptr<const void> receipt;
+};
+
+/* What the model is to do, or has done, for one frame. It depends on no element and no buffer. */
+struct Pass {
+    enum class State { Skipped, Prepared, Done, Failed };
+
+    std::shared_ptr<const Model> model;
+    InputShape shape;
+    FrameStamp stamp;
+    Coverage coverage = Coverage::Whole;
+    State state = State::Skipped;
+    /* Empty if it was skipped or failed, and if no region was due. */
+    std::vector<Crop> crops;
+    /* For regions: the detections that should have a result, and how long one may be used again. */
+    std::vector<uint64_t> subjects;
+    StreamTime reuse = {};
+
+    Pass without(State why) const
+    {
+        return {model, shape, stamp, coverage, why, {}, subjects, reuse};
+    }
+};
+
+/* What rides on a frame from nnpreproc through nninfer to nnpostproc. */
+struct FrameWork {
+    Pass own;
+    /* Which of nninfer's models it was made for. */
+    uint64_t generation = 0;
+    /* Whether the frame is to wait for its own result. */
+    bool waits = true;
+    /* The usual time from one frame to the next. */
+    StreamTime period = {};
+
+    /* nninfer sets these. */
+    bool passedModel = false;
+    bool live = false;
+    /* Passes of earlier frames that have ended since the last frame left, oldest first. */
+    std::vector<Pass> late;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,91 @@
+#include "stream/shared_engines.h"
+
+#include <map>
+
+#include <sys/stat.h>
+
+#include "config/keys.h"
+#include "config/setting_text.h"
+#include "runtime/model_format.h"
+
+namespace nnpipe {
+
+namespace {
+
+struct Entry {
+    /* Held while the model loads, so that those who want the same one wait and others do not. */
+    std::mutex mutex;
+    std::weak_ptr<Engine> engine;
+};
+
+std::string identityOf(const Path &file)
+{
+    struct stat status = {};
+    if (stat(file.c_str(), &status) != 0)
+        return file.string();
+    return fmt::format("{} {} {} {}.{}", status.st_dev, status.st_ino, status.st_size,
+                       status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+/* Everything that a loaded model's behaviour depends on. */
+std::vector<std::string> keyOf(const ModelSource &source, const InferenceSettings &settings)
+{
+    Description stated = layered({.inference = settings}, source.description);
+    stated.model = {};
+    InferenceSettings &inference = stated.inference;
+    inference.mode = {};
+    inference.maxLatency = {};
+    /* A default that is written out is the same setting. */
+    inference.isolation.inherit({Isolation::Process, ""});
+    inference.fallback.inherit({false, ""});
+    inference.minOffload.inherit({0, ""});
+    inference.maxRestarts.inherit({kDefaultMaxRestarts, ""});
+
+    std::vector<std::string> key = {source.name, identityOf(source.file)};
+    for (const Path &companion : companionsOf(source.file))
+        key.push_back(identityOf(companion));
+    for (const Key &setting : allKeys())
+        key.push_back(*setting.show(stated));
+    /* These two are shown only in brief. */
+    key.push_back(textOf(stated.postprocess.anchors->numbers));
+    if (stated.postprocess.labels)
+        std::ranges::copy((*stated.postprocess.labels)->names, std::back_inserter(key));
+    return key;
+}
+
+/* An entry lives while its engine does, or while someone is loading that. */
+std::shared_ptr<Entry> entryFor(const std::vector<std::string> &key)
+{
+    static std::mutex mutex;
+    static std::map<std::vector<std::string>, std::weak_ptr<Entry>> entries;
+
+    const std::lock_guard lock(mutex);
+    std::erase_if(entries, [](const auto &held) { return held.second.expired(); });
+    std::shared_ptr<Entry> entry = entries[key].lock();
+    if (!entry)
+        entries[key] = entry = std::make_shared<Entry>();
+    return entry;
+}
+
+} // namespace
+
+std::shared_ptr<Engine> sharedEngine(ModelSource source, const InferenceSettings &settings,
+                                     const Installation &installation, const std::stop_token &stop)
+{
+    const std::shared_ptr<Entry> entry = entryFor(keyOf(source, settings));
+
+    const std::lock_guard lock(entry->mutex);
+    std::shared_ptr<Engine> engine = entry->engine.lock();
+    if (engine && !engine->hasFailed())
+        return engine;
+    auto loaded =
+        std::make_unique<Engine>(Model::open(std::move(source), settings, installation, stop));
+    engine.reset(loaded.release(), [kept = entry](Engine *ended) mutable {
+        delete ended;
+        kept.reset();
+    });
+    entry->engine = engine;
+    return engine;
+}
+
+} // namespace nnpipe

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "stream/engine.h"
+
+namespace nnpipe {
+
+/*
+ * The process's engine for the model with these settings. It loads the model
+ * unless someone holds such an engine. Files that have changed since count as another model.
+ */
+std::shared_ptr<Engine> sharedEngine(ModelSource source, const InferenceSettings &settings,
+                                     const Installation &installation,
+                                     const std::stop_token &stop = {});
+
+} // namespace nnpipe

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "core/description.h"
+#include "core/results.h"
+
+namespace nnpipe {
+
+/* The part of the frame that the setting `area` leaves. Throws if that is nothing. */
+Rect areaOf(const PreprocessSettings &settings, Size frame);
+
+/* Tiles of one size that cover the area, row by row. Neighbours share `overlap` of their side. */
+std::vector<Rect> tilesOf(const Rect &area, Size grid, float overlap);
+
+/* What the model found in one tile, in the frame's pixels. */
+struct TileFindings {
+    Geometry geometry;
+    std::vector<Detection> detections;
+};
+
+/* One detection for each object, however many tiles saw it or a part of it. Best first. */
+std::vector<Detection> mergeTiles(std::vector<TileFindings> tiles);
+
+} // namespace nnpipe
