@@ -1,15 +1,20 @@
-/* Times one model in a worker and in this process, frame by frame in turn, on one thread. */
+/* Times one model in a worker and in this process, a few frames each in turn, as nninfer runs it.
+ */
 
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <semaphore>
 
-#include "model/model.h"
+#include "stream/engine.h"
 
 namespace nnpipe::test {
 namespace {
 
-constexpr int kPairs = 600;
+/* Where a loaded copy happens to lie in memory moves its time by more than what is measured. */
+constexpr int kLoads = 20;
+constexpr int kSpellsPerLoad = 6;
+constexpr size_t kFramesPerSpell = 5;
 
 double milliseconds(clockid_t clock)
 {
@@ -17,6 +22,12 @@ double milliseconds(clockid_t clock)
     clock_gettime(clock, &now);
     return static_cast<double>(now.tv_sec) * 1e3 + static_cast<double>(now.tv_nsec) / 1e6;
 }
+
+struct Cost {
+    double wall;
+    /* Of this process and the worker. */
+    double cpu;
+};
 
 class Contender
 {
@@ -29,27 +40,51 @@ public:
         const Path tests =
             std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
         model_ = Model::load(given, Installation::around(tests, {}));
+        lane_ = std::make_unique<Engine::Lane>(std::make_shared<Engine>(model_),
+                                               Engine::Listener{[this] {
+                                                   /* The first call is for a job's beginning. */
+                                                   if (++changes_ % 2 == 0)
+                                                       ended_.release();
+                                               }});
     }
 
     /* Writes the input and reads the outputs too, as the other elements do. */
-    double time() const
+    Cost time()
     {
         const InputShape shape = model_->inputShape({});
-        const double began = milliseconds(CLOCK_MONOTONIC);
+        const Cost began = now();
         const Tensor input = model_->allocateInput(shape);
         std::memset(input.storage->data(), 0, input.info.bytes());
-        for (const Tensor &output : model_->runRaw(input, shape)) {
+        const std::shared_ptr<Job> job = lane_->submit(
+            {.model = model_, .shape = shape, .crops = {{{model_, shape, {}, input}}}});
+        ended_.acquire();
+        if (job->failure)
+            std::rethrow_exception(job->failure);
+        for (const Tensor &output : job->pass.crops.at(0).inference.outputs) {
             const volatile uint8_t *bytes = output.storage->data();
             for (size_t i = 0, end = output.info.bytes(); i < end; i += 64)
                 static_cast<void>(bytes[i]);
         }
-        return milliseconds(CLOCK_MONOTONIC) - began;
+        const Cost ended = now();
+        return {ended.wall - began.wall, ended.cpu - began.cpu};
     }
 
     const Model &model() const { return *model_; }
 
 private:
+    Cost now() const
+    {
+        const int worker = model_->session().counters().worker;
+        clockid_t clock = {};
+        const bool isolated = worker != 0 && clock_getcpuclockid(worker, &clock) == 0;
+        return {milliseconds(CLOCK_MONOTONIC),
+                milliseconds(CLOCK_PROCESS_CPUTIME_ID) + (isolated ? milliseconds(clock) : 0)};
+    }
+
     std::shared_ptr<const Model> model_;
+    uint64_t changes_ = 0;
+    std::binary_semaphore ended_{0};
+    std::unique_ptr<Engine::Lane> lane_;
 };
 
 double quantile(std::vector<double> values, double fraction)
@@ -58,28 +93,45 @@ double quantile(std::vector<double> values, double fraction)
     return values[static_cast<size_t>(fraction * static_cast<double>(values.size() - 1))];
 }
 
+void compare(const char *what, const std::vector<std::array<Cost, 2>> &pairs, double Cost::*part)
+{
+    std::vector<double> inside;
+    std::vector<double> extra;
+    for (const auto &[local, isolated] : pairs) {
+        inside.push_back(local.*part);
+        extra.push_back(isolated.*part - local.*part);
+    }
+    fmt::print(
+        "  {}: {:.2f} in this process, {:+.2f} in a worker (quartiles {:+.2f} and {:+.2f})\n", what,
+        quantile(inside, 0.5), quantile(extra, 0.5), quantile(extra, 0.25), quantile(extra, 0.75));
+}
+
 void run(const char *file)
 {
-    const Contender local(file, Isolation::None);
-    const Contender isolated(file, Isolation::Process);
-    std::vector<double> inside;
-    std::vector<double> outside;
-    std::vector<double> extra;
-    for (int pair = 0; pair < kPairs; pair++) {
-        if (pair % 2)
-            inside.push_back(local.time());
-        outside.push_back(isolated.time());
-        if (pair % 2 == 0)
-            inside.push_back(local.time());
-        extra.push_back(outside.back() - inside.back());
+    std::vector<std::array<Cost, 2>> pairs;
+    uint64_t copies = 0;
+    for (int load = 0; load < kLoads; load++) {
+        Contender local(file, Isolation::None);
+        Contender isolated(file, Isolation::Process);
+        if (load == 0)
+            fmt::print("{}\n", isolated.model().describeRuntime());
+        for (int spell = 0; spell < kSpellsPerLoad; spell++) {
+            const size_t first = pairs.size();
+            pairs.resize(first + kFramesPerSpell);
+            for (const int side : {spell % 2, 1 - spell % 2}) {
+                Contender &contender = side ? isolated : local;
+                /* The first frame finds the caches full of the other's, as no stream's would. */
+                contender.time();
+                for (size_t i = first; i < pairs.size(); i++)
+                    pairs[i][side] = contender.time();
+            }
+        }
+        copies += isolated.model().session().counters().copies;
     }
-    fmt::print("{}\nMedians of {} pairs, in ms\n", isolated.model().describeRuntime(), kPairs);
-    fmt::print("  isolation=none     {:.3f}\n", quantile(inside, 0.5));
-    fmt::print("  isolation=process  {:.3f}  ({:.3f}x)\n", quantile(outside, 0.5),
-               quantile(outside, 0.5) / quantile(inside, 0.5));
-    fmt::print("  difference         {:.3f}  (quartiles {:.3f} and {:.3f})\n", quantile(extra, 0.5),
-               quantile(extra, 0.25), quantile(extra, 0.75));
-    fmt::print("  tensors copied     {}\n", isolated.model().session().counters().copies);
+    fmt::print("Medians of {} pairs, in ms\n", pairs.size());
+    compare("elapsed", pairs, &Cost::wall);
+    compare("CPU time", pairs, &Cost::cpu);
+    fmt::print("  tensors copied: {}\n", copies);
 }
 
 } // namespace

@@ -1,7 +1,7 @@
 wanted = get_option('benchmarks')
 if wanted.allowed()
   executable('isolation_benchmark', 'isolation_benchmark.cpp',
-    dependencies: model_dep,
+    dependencies: stream_dep,
     override_options: cold_options,
   )
   executable('tracking_benchmark', 'tracking_benchmark.cpp',
