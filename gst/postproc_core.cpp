@@ -171,12 +171,11 @@ bool PostprocCore::answer(GstQuery *query)
 /* A slip of the hand while playing should not end the stream. */
 void PostprocCore::applyChanges()
 {
-    try {
-        if (const std::optional<Description> changed = properties().takeChange())
-            run_->assembler.configure(changed->postprocess);
-    } catch (const Error &error) {
-        postWarning(fmt::format("{} The earlier settings stay in use.", error.what()));
-    }
+    std::vector<std::string> refusals;
+    if (const std::optional<Description> changed = properties().takeChange(refusals))
+        run_->assembler.configure(changed->postprocess);
+    for (const std::string &refusal : refusals)
+        postWarning(refusal + " The earlier value stays in use.");
 }
 
 /* This stage's results together with those of earlier ones, in the pixels of this one's frame. */

@@ -56,7 +56,7 @@ GstFlowReturn PreprocCore::process(GstBuffer *buffer)
         if (const GstFlowReturn found = findInfer(); !stage_.intake)
             return found;
     }
-    const Intake::Generation generation = stage_.intake->current();
+    const Intake::Generation generation = stage_.intake->take();
     if (!generation.model)
         return GST_FLOW_FLUSHING;
     if (!feeder_ || generation.number != generation_)

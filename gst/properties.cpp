@@ -1,7 +1,5 @@
 #include "properties.h"
 
-#include <utility>
-
 #include "config/description_file.h"
 #include "core/error.h"
 #include "core/text.h"
@@ -113,9 +111,18 @@ void Properties::install(GObjectClass *objectClass, Section section)
 void Properties::set(guint id, const GValue *value)
 {
     const std::lock_guard lock(mutex_);
-    values_.erase(id);
-    g_value_copy(value, g_value_init(&values_[id].value, G_VALUE_TYPE(value)));
-    changed_ |= id != kConfigId && keyOf(id).live;
+    if (id != kConfigId && keyOf(id).live && !before_.contains(id)) {
+        StoredValue &before = before_[id];
+        if (values_.contains(id))
+            store(before, &values_[id].value);
+    }
+    store(values_[id], value);
+}
+
+void Properties::store(StoredValue &stored, const GValue *value)
+{
+    g_value_unset(&stored.value);
+    g_value_copy(value, g_value_init(&stored.value, G_VALUE_TYPE(value)));
 }
 
 void Properties::get(guint id, GValue *value, GParamSpec *spec) const
@@ -147,7 +154,7 @@ Description Properties::resolve(const std::string &elementName)
 {
     const std::lock_guard lock(mutex_);
     elementName_ = elementName;
-    changed_ = false;
+    before_.clear();
 
     fixed_ = parse(false);
     if (const auto config = values_.find(kConfigId); config != values_.end()) {
@@ -158,11 +165,24 @@ Description Properties::resolve(const std::string &elementName)
     return layered(parse(true), fixed_);
 }
 
-std::optional<Description> Properties::takeChange()
+std::optional<Description> Properties::takeChange(std::vector<std::string> &refusals)
 {
     const std::lock_guard lock(mutex_);
-    if (!std::exchange(changed_, false))
+    if (before_.empty())
         return std::nullopt;
+    for (const auto &[id, before] : before_) {
+        try {
+            Description trial;
+            assign(trial, id);
+        } catch (const Error &error) {
+            refusals.emplace_back(error.what());
+            if (G_IS_VALUE(&before.value))
+                store(values_[id], &before.value);
+            else
+                values_.erase(id);
+        }
+    }
+    before_.clear();
     return layered(parse(true), fixed_);
 }
 
@@ -170,14 +190,18 @@ Description Properties::parse(bool live) const
 {
     Description description;
     for (const auto &[id, stored] : values_) {
-        if (id == kConfigId || keyOf(id).live != live)
-            continue;
-        const Key &key = keyOf(id);
-        Value value = valueOf(key, &stored.value);
-        value.origin = fmt::format("{} property '{}'", elementName_, key.name);
-        key.assign(description, value);
+        if (id != kConfigId && keyOf(id).live == live)
+            assign(description, id);
     }
     return description;
+}
+
+void Properties::assign(Description &description, guint id) const
+{
+    const Key &key = keyOf(id);
+    Value value = valueOf(key, &values_.at(id).value);
+    value.origin = fmt::format("{} property '{}'", elementName_, key.name);
+    key.assign(description, value);
 }
 
 } // namespace nnpipe

@@ -36,9 +36,9 @@ public:
 
     /*
      * If a property has changed that may do so while playing, the same again with its new value.
-     * It reads no file.
+     * It reads no file. A bad value goes back to what it was, and its error is added to `refusals`.
      */
-    std::optional<Description> takeChange();
+    std::optional<Description> takeChange(std::vector<std::string> &refusals);
 
 private:
     struct StoredValue {
@@ -51,15 +51,18 @@ private:
     };
 
     Description parse(bool live) const;
+    void assign(Description &description, guint id) const;
+    static void store(StoredValue &stored, const GValue *value);
 
     const Section section_;
     /* Guards everything below. */
     mutable std::mutex mutex_;
     std::map<guint, StoredValue> values_;
+    /* What those that have changed while playing were before. */
+    std::map<guint, StoredValue> before_;
     std::string elementName_;
     /* What resolve() read, without the properties that may change. */
     Description fixed_;
-    bool changed_ = false;
 };
 
 } // namespace nnpipe

@@ -63,7 +63,7 @@ void addCoverageKeys(const SectionBuilder<PreprocessSettings> &section)
              "Also run on overlapping tiles, to find small objects: columns x rows, such as 3x2"),
         readGrid);
     section.add(&S::tileOverlap,
-                unsetAs(0.2, ranged("tile-overlap", Type::Number, 0.05, 0.5,
+                unsetAs(0.2, ranged("tile-overlap", Type::Number, 0, 0.9,
                                     "Share of a tile's side that its neighbour sees too")));
     section.add(&S::tilesOnly,
                 {"tiles-only",

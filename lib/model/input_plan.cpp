@@ -227,7 +227,17 @@ void settleCoverage(const Model &model, InputPlan &plan)
         settings.regionMargin = {};
         settings.regionSquare = {};
     }
-    if (settings.tiles.valueOr({1, 1}) == Size{1, 1})
+    const auto warnIfIdle = [&](const auto &setting, bool used, const char *needed) {
+        if (*setting != 0 && !used)
+            plan.warnings.push_back(
+                fmt::format("{}: this does nothing unless '{}' is set.", setting.origin(), needed));
+    };
+    const bool tiled = settings.tiles.valueOr({1, 1}) != Size{1, 1};
+    warnIfIdle(settings.tilesOnly, tiled, "tiles");
+    for (const Setting<int> &setting :
+         {settings.maxRegions, settings.regionMinSize, settings.regionReuse})
+        warnIfIdle(setting, static_cast<bool>(settings.regions), "regions");
+    if (!tiled)
         return;
     if (settings.regions)
         throw Error(Fault::Settings, "{}: regions cannot be cut into tiles. Remove this, or {}.",

@@ -97,17 +97,13 @@ void Assembler::addScene(const FrameWork &work, Results &results)
         scene_.blank();
 }
 
-/* Using a result again was asked for, so only a skipped pass makes the frame's older. */
+/* Nested results have an age of their own, and leave the frame's as it is. */
 void Assembler::addCascade(const FrameWork &work, Results &results)
 {
     const Pass &own = work.own;
     cascade_.expire(now_.time - own.reuse -
                     (work.live ? shelfLife_.limit(settings()) : StreamTime()));
-    const std::optional<StreamTime> age = cascade_.nestIn(results, own);
-    if (age && own.state == Pass::State::Skipped && results.status != Status::Failed) {
-        results.status = Status::Predicted;
-        results.age = std::max(results.age, *age);
-    }
+    cascade_.nestIn(results, own);
 }
 
 } // namespace nnpipe

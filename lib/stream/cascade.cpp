@@ -36,14 +36,14 @@ void Cascade::expire(StreamTime oldest)
     std::erase_if(memories_, [&](const auto &entry) { return entry.second.time < oldest; });
 }
 
-std::optional<StreamTime> Cascade::nestIn(Findings &earlier, const Pass &pass) const
+bool Cascade::nestIn(Findings &earlier, const Pass &pass) const
 {
-    std::optional<StreamTime> greatest;
+    bool any = false;
     if (!earlier.detections)
-        return greatest;
+        return any;
     for (Detection &parent : *earlier.detections) {
         Findings inner = parent.inner ? *parent.inner : Findings();
-        std::optional<StreamTime> age = nestIn(inner, pass);
+        bool changed = nestIn(inner, pass);
 
         const auto memory = memories_.find(parent.identity);
         if (memory != memories_.end() &&
@@ -54,13 +54,13 @@ std::optional<StreamTime> Cascade::nestIn(Findings &earlier, const Pass &pass) c
                 found.move(Transform::between(memory->second.crop.parentBox, parent.box));
             inner.add(std::move(found));
             inner.age = std::max(inner.age, own);
-            age = std::max(age, std::optional(own));
+            changed = true;
         }
-        if (age)
+        if (changed)
             parent.inner = std::make_shared<const Findings>(std::move(inner));
-        greatest = std::max(greatest, age);
+        any = any || changed;
     }
-    return greatest;
+    return any;
 }
 
 } // namespace nnpipe

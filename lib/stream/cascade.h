@@ -19,11 +19,8 @@ public:
     /* Forgets what was found in frames before this time. */
     void expire(StreamTime oldest);
 
-    /*
-     * Nests the findings in the pass's subjects, moved as those have moved. Gives the greatest age
-     * among them, if there were any.
-     */
-    std::optional<StreamTime> nestIn(Findings &earlier, const Pass &pass) const;
+    /* Nests the findings in the pass's subjects, moved as those have. False if there were none. */
+    bool nestIn(Findings &earlier, const Pass &pass) const;
 
 private:
     struct Memory {

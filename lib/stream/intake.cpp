@@ -7,7 +7,12 @@ namespace nnpipe {
 void Intake::switchTo(std::shared_ptr<Engine::Lane> lane, std::shared_ptr<const InputPlan> plan)
 {
     static std::atomic<uint64_t> last = 0;
+    Seat unused;
     const std::lock_guard lock(mutex_);
+    if (!seats_.empty() && !seats_.back().taken) {
+        unused = std::move(seats_.back());
+        seats_.pop_back();
+    }
     Generation generation = {++last, lane->model(), std::move(plan)};
     seats_.push_back({std::move(generation), std::move(lane)});
 }
@@ -25,6 +30,15 @@ Intake::Generation Intake::current() const
 {
     const std::lock_guard lock(mutex_);
     return seats_.empty() ? Generation() : seats_.back().generation;
+}
+
+Intake::Generation Intake::take()
+{
+    const std::lock_guard lock(mutex_);
+    if (seats_.empty())
+        return {};
+    seats_.back().taken = true;
+    return seats_.back().generation;
 }
 
 std::shared_ptr<Engine::Lane> Intake::currentLane() const
@@ -45,6 +59,7 @@ std::shared_ptr<Engine::Lane> Intake::laneFor(const FrameWork &work)
             seats_, [&](const Seat &held) { return held.generation.model == work.own.model; });
     if (seat == seats_.end())
         return nullptr;
+    seat->taken = true;
     released.assign(seats_.begin(), seat);
     return seats_.erase(seats_.begin(), seat)->lane;
 }

@@ -29,6 +29,9 @@ public:
 
     /* Its model is null while it is closed. */
     Generation current() const;
+    /* The same, for preparing a frame. A model that was never taken is let go at the next switch.
+     */
+    Generation take();
     std::shared_ptr<Engine::Lane> currentLane() const;
     /* The lane for a frame, or null if it is not for this stream. Earlier lanes are let go. */
     std::shared_ptr<Engine::Lane> laneFor(const FrameWork &work);
@@ -44,6 +47,7 @@ private:
     struct Seat {
         Generation generation;
         std::shared_ptr<Engine::Lane> lane;
+        bool taken = false;
     };
 
     /* Guards the members below it. It is taken before an engine's lock. */

@@ -33,7 +33,7 @@ RegionPicker::RegionPicker(PreprocessSettings settings, Notify warn)
 
 RegionPicker::Choice RegionPicker::choose(const Results &earlier, const FrameStamp &stamp)
 {
-    checkOnce(earlier);
+    check(earlier);
     if (!stamp.continues(std::exchange(last_, stamp)))
         visits_.clear();
     std::erase_if(visits_, [](const auto &visit) { return visit.second.receipt.expired(); });
@@ -74,11 +74,16 @@ std::shared_ptr<const void> RegionPicker::take(const Region &region, const Frame
     return receipt;
 }
 
-void RegionPicker::checkOnce(const Results &earlier)
+void RegionPicker::check(const Results &earlier)
 {
-    if (std::exchange(checked_, true))
+    const bool detects = earlier.detections.has_value();
+    if (earlier.status == Status::Skipped || earlier.status == Status::Failed ||
+        (checked_ && checked_->first == earlier.labelSets && checked_->second == detects))
         return;
-    const std::string doubt = settings_.regions->doubtAbout(earlier.labelSets);
+    checked_ = {earlier.labelSets, detects};
+    const std::string doubt = detects
+                                  ? settings_.regions->doubtAbout(earlier.labelSets)
+                                  : "no earlier model gives detections. Put a detector before it.";
     if (!doubt.empty())
         warn_(fmt::format("{}: {}", settings_.regions.origin(), doubt));
     if (reuse() > StreamTime() && !earlier.tracked)

@@ -41,13 +41,14 @@ private:
         std::weak_ptr<const void> receipt;
     };
 
-    void checkOnce(const Results &earlier);
+    void check(const Results &earlier);
     void collect(const Findings &findings, const Box &area,
                  std::vector<const Detection *> &found) const;
 
     const PreprocessSettings settings_;
     const Notify warn_;
-    bool checked_ = false;
+    /* The earlier models' labels and whether they detect, as last checked. */
+    std::optional<std::pair<std::vector<std::shared_ptr<const Labels>>, bool>> checked_;
     FrameStamp last_;
     /* By the parent's identity. */
     std::map<uint64_t, Visit> visits_;

@@ -8,6 +8,8 @@ namespace {
 
 /* As a share of the score that starts a track. */
 constexpr float kWeakest = 1 / 3.0F;
+/* Longer than the tracker believes weak sightings. */
+constexpr std::chrono::seconds kLongestProof(30);
 
 /* Even the best of a model's guesses, at a low threshold, should not all become tracks. */
 float trackThreshold(const Postprocessor &postprocessor)
@@ -99,6 +101,7 @@ void Scene::forget()
 void Scene::reset()
 {
     blank();
+    proofs_.clear();
     tracker_.reset();
 }
 
@@ -121,11 +124,19 @@ void Scene::follow(Latest &latest, const Postprocessor &postprocessor, const Rul
     const std::vector<TrackMatch> matches =
         tracker_->update(sightings, pass.stamp.time, pass.stamp.size);
 
+    std::erase_if(proofs_, [&](const auto &proof) {
+        return pass.stamp.time - proof.second.time > kLongestProof;
+    });
     std::vector<Detection> &kept = latest.findings.detections.emplace();
     for (size_t i = 0; i < all.size(); i++) {
         const bool confirmed = rules.tracks && matches[i].id != 0;
-        if (rules.tracks && !confirmed && all[i].score < postprocessor.threshold())
+        const float threshold = postprocessor.threshold();
+        const auto proof = proofs_.find(matches[i].key);
+        if (all[i].score < threshold &&
+            (!confirmed || proof == proofs_.end() || proof->second.score < threshold))
             continue;
+        if (confirmed && all[i].score >= threshold)
+            proofs_[matches[i].key] = {all[i].score, pass.stamp.time};
         if (confirmed)
             all[i].trackId = rules.stage * kTrackIdsPerStage + matches[i].id;
         kept.push_back(std::move(all[i]));

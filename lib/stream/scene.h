@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "model/postprocessor.h"
@@ -46,12 +47,21 @@ private:
         std::vector<uint64_t> keys;
     };
 
+    /* A track's last sighting that reached the threshold. */
+    struct Proof {
+        float score = 0;
+        StreamTime time;
+    };
+
     void follow(Latest &latest, const Postprocessor &postprocessor, const Rules &rules);
 
     std::optional<Latest> latest_;
     std::optional<Tracker> tracker_;
     /* The model whose classes the tracks have. */
     std::weak_ptr<const Model> tracked_;
+    /* By key. Once the threshold is raised above its proof, a track's weak sightings are left out.
+     */
+    std::map<uint64_t, Proof> proofs_;
     uint64_t untracked_ = 0;
 };
 

@@ -163,6 +163,14 @@ def test_bad_coverage(pre, parts):
     assert_mentions(error, *parts)
 
 
+def test_a_setting_that_would_do_nothing_is_a_warning():
+    first = f"nnpreproc max-regions=3 ! nninfer model={models.classifier(0.25, 0.75)} ! nnpostproc"
+    finished = succeed(f"{BLANK} ! {first} ! {trio('fixed.onnx', 'regions=all')} ! fakesink")
+    assert_mentions(
+        "\n".join(warnings_of(finished)), "nothing unless 'regions'", "no earlier model gives"
+    )
+
+
 def test_a_description_holds_the_same_settings():
     Path("net.yaml").write_text(
         f"model: {models.finder(64, 64)}\n"

@@ -92,18 +92,36 @@ TEST_F(Cascades, ATrackKeepsItsResultForTheTimeThatIsSet)
 TEST_F(Cascades, ALateSecondResultFindsItsParent)
 {
     begin("regions=thing region-margin=0.2", "track=true", true);
-    int frame = 0;
-    for (int carried = 0; carried < 3 && frame < 60; frame++) {
+    finder::hold(true, "second");
+    EXPECT_THAT(show(0, rectAt(0)).innerBoxes, IsEmpty());
+    finder::waitUntilRunning();
+    finder::hold(false);
+    waitUntil([&] { return counter("infer", "pictures") == 1; });
+
+    finder::hold(true, "second");
+    for (int frame = 1; frame < 5; frame++) {
         const Report report = show(frame, rectAt(frame));
-        waitUntil([&] { return counter("infer", "pictures") > 0; });
-        if (report.status == "inferred")
-            continue;
-        carried++;
-        EXPECT_EQ(report.status, "predicted");
-        EXPECT_THAT(report.innerAges, ElementsAre(report.age));
+        EXPECT_EQ(report.status, "inferred");
+        EXPECT_THAT(report.innerAges, ElementsAre(40 * frame));
         EXPECT_THAT(innerOf(report), BoxesAround(rectAt(frame)));
     }
-    EXPECT_GE(counter("infer", "pictures"), 1);
+}
+
+TEST_F(Cascades, WarnsWhenANewFirstModelLacksTheLabel)
+{
+    const auto labelled = [&](const std::string &name) {
+        return scratch.write(name + ".yaml",
+                             "model: " + modelOf(name) + "\nlabels: [none, " + name + "]");
+    };
+    open("nnpreproc ! nninfer name=infer backend=finder isolation=none model=" + labelled("cat") +
+         " " + "! nnpostproc ! nnpreproc regions=cat !" + inferWith("second", "") + "! nnpostproc");
+    setCaps("RGB", kSize);
+    process(makeFrame("RGB", kSize, rectAt(0)));
+    g_object_set(element("infer").get(), "model", labelled("dog").c_str(), nullptr);
+    while (nextText(GST_MESSAGE_INFO).find("dog.bin runs on") == std::string::npos)
+        continue;
+    process(makeFrame("RGB", kSize, rectAt(0)));
+    EXPECT_THAT(nextText(GST_MESSAGE_WARNING), Mentions("'cat' selects nothing"));
 }
 
 TEST_F(Cascades, SaysWhyNoRegionIsFoundOrReused)

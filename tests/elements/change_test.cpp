@@ -140,6 +140,32 @@ TEST_F(Change, DrawingSettingsApplyFromTheNextFrame)
     EXPECT_EQ(paintedWith("draw", "false"), 0);
 }
 
+TEST_F(Change, ModelsDoNotPileUpWhileNoFrameComes)
+{
+    begin();
+    EXPECT_EQ(nextModel(), "first");
+    for (const std::string name : {"a", "b", "c", "d"}) {
+        setModel(modelOf(name));
+        awaitSwitchTo(name + ".bin");
+        EXPECT_EQ(finder::loadedModels(), 2);
+    }
+    EXPECT_EQ(nextModel(), "d");
+}
+
+TEST_F(Change, ABadValueGoesBackAndARaisedThresholdHoldsForTracksToo)
+{
+    start("track=true max-detections=7");
+    setCaps("NV12", kSize);
+    EXPECT_EQ(nextModel(), "finder");
+    g_object_set(element("post").get(), "max-detections", 0, "threshold", 0.8, nullptr);
+    process(makeFrame("NV12", kSize, kRect));
+    EXPECT_THAT(nextText(GST_MESSAGE_WARNING), Mentions("'max-detections'"));
+    EXPECT_THAT(nextReport().boxes, IsEmpty());
+    int most = 0;
+    g_object_get(element("post").get(), "max-detections", &most, nullptr);
+    EXPECT_EQ(most, 7);
+}
+
 TEST_F(Change, TheLastOfSeveralQuickChangesWins)
 {
     begin();

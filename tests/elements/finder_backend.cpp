@@ -21,6 +21,7 @@ struct Gate {
     std::mutex mutex;
     std::condition_variable changed;
     bool held = false;
+    std::string heldWord;
     bool failing = false;
     bool loadingHeld = false;
     int running = 0;
@@ -28,13 +29,14 @@ struct Gate {
     std::vector<std::vector<int>> runs;
 } gate;
 
-void passGate(std::vector<int> edges)
+void passGate(const std::string &words, std::vector<int> edges)
 {
     std::unique_lock lock(gate.mutex);
     gate.runs.push_back(std::move(edges));
     gate.running++;
     gate.changed.notify_all();
-    gate.changed.wait(lock, [] { return !gate.held; });
+    gate.changed.wait(lock,
+                      [&] { return !gate.held || words.find(gate.heldWord) == std::string::npos; });
     gate.running--;
     if (gate.failing)
         throw backend::Failure(NNPIPE_ERROR_MODEL, "the accelerator fell over");
@@ -90,7 +92,7 @@ public:
             edges.push_back(static_cast<int>(std::lround(box[1] * kWidth)));
             refused = refused || (is("fussy") && box == std::array<float, 4>{0, 0, 1, 1});
         }
-        passGate(std::move(edges));
+        passGate(words_, std::move(edges));
         if (refused)
             throw backend::Failure(NNPIPE_ERROR_MODEL, "the picture is too white. Dim it.");
         if (is("takes "))
@@ -140,10 +142,11 @@ private:
 
 } // namespace
 
-void hold(bool held)
+void hold(bool held, const char *word)
 {
     const std::lock_guard lock(gate.mutex);
     gate.held = held;
+    gate.heldWord = word;
     gate.changed.notify_all();
 }
 

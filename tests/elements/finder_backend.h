@@ -21,8 +21,8 @@ namespace nnpipe::test::finder {
 constexpr int kWidth = 96;
 constexpr int kHeight = 64;
 
-/* While it is held, a run does not end. */
-void hold(bool held);
+/* While it is held, a run of a model with this word does not end. */
+void hold(bool held, const char *word = "");
 void waitUntilRunning();
 void setFailing(bool failing);
 /* While it is held, a model does not load. */
