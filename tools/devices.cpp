@@ -8,9 +8,11 @@
 #include <sys/ioctl.h>
 
 #include <glib.h>
+#include <xf86drm.h>
 
 #include "command.h"
 #include "core/error.h"
+#include "core/handle.h"
 #include "core/text.h"
 #include "core/unique_fd.h"
 
@@ -89,6 +91,15 @@ std::optional<Finding> cameraAt(const Path &node)
                                onlyJpeg ? " ! jpegdec" : "")};
 }
 
+/* It is often not the name in sysfs, as with vc4 and virtio_gpu. */
+std::string driverOf(const Path &node)
+{
+    const UniqueFd fd(open(node.c_str(), O_RDWR | O_CLOEXEC));
+    const Handle<drmVersion, drmFreeVersion> version(fd.valid() ? drmGetVersion(fd.get())
+                                                                : nullptr);
+    return version && version->name ? version->name : "";
+}
+
 /* A card with no connectors only renders or computes, and is left out. */
 std::optional<Finding> displayAt(const Path &node)
 {
@@ -108,11 +119,9 @@ std::optional<Finding> displayAt(const Path &node)
     }
     if (connected.empty())
         return Finding{node, false, "No monitor is connected."};
-    std::error_code failed;
-    const Path driver = std::filesystem::read_symlink(folder / "device" / "driver", failed);
     return Finding{node, true,
-                   fmt::format("{} ({}). Use kmssink, while no desktop is running", join(connected),
-                               driver.filename().string())};
+                   fmt::format("{}. Use kmssink driver-name={}, while no desktop is running",
+                               join(connected), driverOf(node))};
 }
 
 } // namespace
@@ -140,6 +149,15 @@ std::vector<Finding> findDisplays()
             displays.push_back(std::move(*display));
     }
     return displays;
+}
+
+std::string findDisplayDriver()
+{
+    for (const Path &node : entriesStarting("/dev/dri", "card")) {
+        if (displayAt(node).value_or(Finding()).usable)
+            return driverOf(node);
+    }
+    return {};
 }
 
 } // namespace nnpipe

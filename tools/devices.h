@@ -15,4 +15,7 @@ struct Finding {
 std::vector<Finding> findCameras();
 std::vector<Finding> findDisplays();
 
+/* DRM's name for the driver of the first card with a monitor, or empty. */
+std::string findDisplayDriver();
+
 } // namespace nnpipe

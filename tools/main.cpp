@@ -20,6 +20,33 @@ namespace {
 constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;
 
+CLI::App *addRun(CLI::App &app, RunOptions &options)
+{
+    CLI::App *command = app.add_subcommand("run", "Run an app from a YAML config");
+    command->add_option("config", options.config, "The config, which may be one of app_edgeai's")
+        ->required();
+    command->add_flag("-n,--no-curses", options.noCurses, "Print plain lines, and no live table");
+    command->add_flag("-v,--verbose", options.verbose, "Print those every second, not every five");
+    command->add_flag("-d,--dump-dot", options.dumpDot, "Write a Graphviz file for each pipeline");
+    command
+        ->add_option("-l,--log-level", options.logLevel,
+                     "0 debug, 1 info, 2 warnings (the default), 3 errors")
+        ->check(CLI::Range(0, 3));
+    command->add_flag("--print-pipeline", options.printPipeline,
+                      "Print the equivalent gst-launch-1.0 line, and do not run");
+    command->add_flag("--json", options.json, "End with the summary as JSON");
+    return command;
+}
+
+CLI::App *addCheck(CLI::App &app, CheckOptions &options)
+{
+    CLI::App *command = app.add_subcommand("check", "Report every problem of an app config");
+    command->add_option("config", options.config, "The config")->required();
+    command->add_flag("--syntax-only", options.syntaxOnly, "Open no device, model or other file");
+    command->add_flag("--json", options.json, "Report as JSON");
+    return command;
+}
+
 CLI::App *addModels(CLI::App &app, ModelsOptions &options)
 {
     CLI::App *command = app.add_subcommand("models", "List and fetch the zoo's models");
@@ -179,6 +206,8 @@ int run(int argc, char **argv)
     app.set_version_flag("--version", "nnpipe " NNPIPE_VERSION);
     app.require_subcommand(1);
 
+    RunOptions running;
+    CheckOptions check;
     InspectOptions inspect;
     InitOptions init;
     EvalOptions eval;
@@ -187,6 +216,8 @@ int run(int argc, char **argv)
     DoctorOptions doctor;
     ModelsOptions models;
     int status = 0;
+    addRun(app, running)->callback([&] { status = runApp(running) ? 0 : kFailed; });
+    addCheck(app, check)->callback([&] { status = runCheck(check) ? 0 : kFailed; });
     addInspect(app, inspect)->callback([&] { runInspect(inspect); });
     addInit(app, init)->callback([&] { runInit(init); });
     addEval(app, eval)->callback([&] { runEval(eval); });

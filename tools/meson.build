@@ -1,5 +1,5 @@
-tool_deps = [check_dep, plugin_core_dep, json_dep]
-foreach name : ['CLI11', 'gstreamer-app-1.0', 'libcurl', 'libexif', 'libturbojpeg', 'spng']
+tool_deps = [app_dep, check_dep, plugin_core_dep, json_dep]
+foreach name : ['CLI11', 'gstreamer-app-1.0', 'libcurl', 'libdrm', 'libexif', 'libturbojpeg', 'spng']
   found = dependency(name, required: get_option('tools'), include_type: 'system')
   if not found.found()
     subdir_done()
@@ -8,7 +8,22 @@ foreach name : ['CLI11', 'gstreamer-app-1.0', 'libcurl', 'libexif', 'libturbojpe
 endforeach
 
 executable('nnpipe',
+  'app/application.cpp',
+  'app/console.cpp',
+  'app/context.cpp',
+  'app/debug_dump.cpp',
+  'app/element_maker.cpp',
+  'app/machine.cpp',
+  'app/pipeline.cpp',
+  'app/preflight.cpp',
+  'app/reporter.cpp',
+  'app/screen.cpp',
+  'app/signals.cpp',
+  'app/sink.cpp',
+  'app/source.cpp',
+  'app/stage.cpp',
   'bench.cpp',
+  'check.cpp',
   'coco_dataset.cpp',
   'command.cpp',
   'dataset.cpp',
@@ -26,6 +41,7 @@ executable('nnpipe',
   'picture_pipeline.cpp',
   'progress.cpp',
   'reference.cpp',
+  'run.cpp',
   'verify.cpp',
   cpp_args: '-DNNPIPE_BIN_DIR="@0@"'.format(get_option('bindir')),
   dependencies: tool_deps,

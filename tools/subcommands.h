@@ -1,10 +1,33 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 /* The options of each subcommand, and the function that runs it. Failures are thrown. */
 namespace nnpipe {
+
+struct RunOptions {
+    std::string config;
+    bool noCurses = false;
+    bool verbose = false;
+    bool dumpDot = false;
+    std::optional<int> logLevel;
+    bool printPipeline = false;
+    bool json = false;
+};
+
+/* False if the config has an error, or a part of the app failed. */
+bool runApp(const RunOptions &options);
+
+struct CheckOptions {
+    std::string config;
+    bool syntaxOnly = false;
+    bool json = false;
+};
+
+/* False if the config has an error. */
+bool runCheck(const CheckOptions &options);
 
 struct ModelsOptions {
     /* If empty, the zoo is listed. */

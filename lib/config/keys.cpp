@@ -37,6 +37,12 @@ PerChannel readDivisors(const Value &value)
     return factors;
 }
 
+PerChannel readColor(const Value &value)
+{
+    const std::vector<float> levels = value.asNumbers(0, 255, 3);
+    return {levels[0], levels[1], levels[2]};
+}
+
 std::string readName(const Value &value)
 {
     return canonicalSpelling(value.asText());
@@ -87,6 +93,13 @@ void addPreprocessKeys(std::vector<Key> &keys)
                 choice("align", {"top-left", "center"}, "Where a letterboxed picture lies"));
     section.add(&S::pad, ranged("pad", Type::Integer, 0, 255,
                                 "Pixel value around a letterboxed picture, before mean and scale"));
+    section.add(
+        &S::padColor,
+        text("pad-color", "Red, green and blue around a letterboxed picture, in place of pad"),
+        readColor);
+    section.add(&S::resizeTo,
+                text("resize-to", "Fit the frame to this larger size, and cut the model's input "
+                                  "from its middle, such as 256x256 for 224x224"));
     section.add(&S::color,
                 choice("color", {"rgb", "bgr", "gray"}, "Channels of the model's input"));
     section.add(&S::layout,
@@ -370,8 +383,12 @@ const Key *findKey(std::string_view name)
 
 Description layered(Description stronger, const Description &weaker)
 {
+    /* The two say the same thing in different ways. */
+    const bool plainPad = stronger.preprocess.pad && !stronger.preprocess.padColor;
     for (const Key &key : allKeys())
         key.inherit(stronger, weaker);
+    if (plainPad)
+        stronger.preprocess.padColor = {};
     return stronger;
 }
 

@@ -40,6 +40,10 @@ Labels labelsOfText(const Value &value)
     if (const auto set = sets.find(toLower(value.text)); set != sets.end())
         return {set->second, fmt::format("the built-in set {}", set->first)};
 
+    /* JSON is how a property gives names that hold commas. */
+    if (value.text.starts_with("[\""))
+        return labelsInText(value.text, value.origin);
+
     const Path path = resolvePath(value.text, value.base);
     const bool hasComma = value.text.find(',') != std::string::npos;
     const bool looksLikePath = !hasComma && value.text.find_first_of("./") != std::string::npos;

@@ -5,6 +5,7 @@
 
 #include "config/description_file.h"
 #include "config/jevois_entry.h"
+#include "config/ti_bundle.h"
 #include "config/yaml_file.h"
 #include "config/zoo.h"
 #include "core/error.h"
@@ -39,20 +40,12 @@ std::optional<ModelSource> fromJevois(const ModelReference &reference)
     return source;
 }
 
-/* A folder with TVM's parameters stands for that file. Anything else stands for itself. */
-Path fileOfBundle(const Path &path)
+ModelSource under(const Description &stronger, ModelSource source)
 {
-    std::set<Path> parameters;
-    std::error_code failed;
-    for (const auto &entry : std::filesystem::directory_iterator(path, failed)) {
-        /* TI adds the machine, as in deploy_params.params.evm. */
-        if (mentions(entry.path().filename().string() + ".", {".params."}))
-            parameters.insert(entry.path());
-    }
-    const auto usual = std::ranges::find_if(parameters, [](const Path &file) {
-        return file.filename().string().starts_with("deploy_");
-    });
-    return usual != parameters.end() ? *usual : parameters.empty() ? path : *parameters.begin();
+    source.description = layered(stronger, source.description);
+    if (source.accelerated)
+        source.accelerated->description = layered(stronger, source.accelerated->description);
+    return source;
 }
 
 ModelSource fromDescription(const Path &path, const std::optional<Path> &base = std::nullopt)
@@ -62,11 +55,12 @@ ModelSource fromDescription(const Path &path, const std::optional<Path> &base = 
         throw Error(Fault::Settings,
                     "{}: the description names no model. Add a line such as 'model: net.onnx'.",
                     path.string());
-    if (std::optional<ModelSource> entry = fromJevois(*description.model)) {
-        entry->description = layered(std::move(description), entry->description);
-        return *entry;
-    }
-    const Path file = fileOfBundle(resolvePath(description.model->text, description.model->base));
+    if (std::optional<ModelSource> entry = fromJevois(*description.model))
+        return under(description, std::move(*entry));
+    const Path named = resolvePath(description.model->text, description.model->base);
+    if (const std::optional<Path> parameters = findTiParameters(named))
+        return under(description, readTiBundle(*parameters));
+    const Path file = fileOfTvmBundle(named);
     if (!isFile(file))
         throw Error(Fault::NotFound,
                     "{}: the model file {} does not exist. Give its path from the description's "
@@ -79,12 +73,13 @@ ModelSource fromFolder(const Path &folder)
 {
     if (isFile(folder / "model.yaml"))
         return fromDescription(folder / "model.yaml");
-    const Path file = fileOfBundle(folder);
+    if (const std::optional<Path> parameters = findTiParameters(folder))
+        return readTiBundle(*parameters);
+    const Path file = fileOfTvmBundle(folder);
     if (file == folder)
         throw Error(Fault::NotFound,
-                    "{}: found a directory with no model.yaml or TVM bundle in it. Name the model "
-                    "file or its "
-                    "description.",
+                    "{}: found a directory with no model.yaml, param.yaml or TVM bundle in it. "
+                    "Name the model file or its description.",
                     folder.string());
     return {std::filesystem::canonical(folder).filename(), file, {}};
 }
@@ -120,11 +115,28 @@ ModelSource fromZoo(const std::string &name, const Installation &installation)
 
 } // namespace
 
+Path fileOfTvmBundle(const Path &path)
+{
+    std::set<Path> parameters;
+    std::error_code failed;
+    for (const auto &entry : std::filesystem::directory_iterator(path, failed)) {
+        /* TI adds the machine, as in deploy_params.params.evm. */
+        if (mentions(entry.path().filename().string() + ".", {".params."}))
+            parameters.insert(entry.path());
+    }
+    const auto usual = std::ranges::find_if(parameters, [](const Path &file) {
+        return file.filename().string().starts_with("deploy_");
+    });
+    return usual != parameters.end() ? *usual : parameters.empty() ? path : *parameters.begin();
+}
+
 ModelSource findModel(const ModelReference &reference, const Installation &installation)
 {
     const Path path = resolvePath(reference.text, reference.base);
     if (isDirectory(path))
         return fromFolder(path);
+    if (const std::optional<Path> parameters = findTiParameters(path))
+        return readTiBundle(*parameters);
     if (std::optional<ModelSource> entry = fromJevois(reference))
         return *entry;
     if (isYamlName(path))

@@ -13,9 +13,24 @@ struct ModelSource {
     Description description;
     /* Of what was written down but cannot be honoured. */
     std::vector<std::string> warnings;
+
+    /* The file and description to use instead, on a machine where the backend has the delegate. */
+    struct Accelerated {
+        Path file;
+        Description description;
+        std::string backend;
+        std::string delegate;
+        /* For the user, where it is not usable. */
+        std::string absence;
+    };
+    std::optional<Accelerated> accelerated;
 };
 
-/* Follows a description, folder, bare file, JeVois entry or zoo name. It never downloads. */
+/* Follows a description, folder, bare file, TI bundle, JeVois entry or zoo name. It never
+ * downloads. */
 ModelSource findModel(const ModelReference &reference, const Installation &installation);
+
+/* A folder with TVM's parameters stands for that file. Anything else stands for itself. */
+Path fileOfTvmBundle(const Path &path);
 
 } // namespace nnpipe

@@ -13,7 +13,7 @@ T readPlain(const Key &key, const Value &value)
     if constexpr (std::is_enum_v<T>)
         return static_cast<T>(value.asChoice(key.choices));
     else if constexpr (std::is_same_v<T, bool>)
-        return value.asChoice({"false", "true"}) == 1;
+        return value.asFlag();
     else if constexpr (std::is_same_v<T, int>)
         return value.asInteger(static_cast<int>(key.least), static_cast<int>(key.most));
     else if constexpr (std::is_same_v<T, float>)

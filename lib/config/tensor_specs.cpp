@@ -148,13 +148,12 @@ ExtraInput readExtraInput(const Item &item)
 OutputStep readStep(const Item &item)
 {
     using enum OutputStep::Kind;
-    static const std::map<std::string, OutputStep::Kind> kKinds = {{"shape", Reshape},
-                                                                   {"transpose", Transpose},
-                                                                   {"order", Order},
-                                                                   {"split", Split},
-                                                                   {"merge", Merge}};
+    static const std::map<std::string, OutputStep::Kind> kKinds = {
+        {"shape", Reshape}, {"transpose", Transpose}, {"order", Order}, {"split", Split},
+        {"merge", Merge},   {"rows", Rows},           {"pick", Pick}};
     const char *remedy = "Use shape(n, AxBxC), transpose(n, axes...), order(outputs...), "
-                         "split(n, axis, sizes...) or merge(axis, outputs...).";
+                         "split(n, axis, sizes...), merge(axis, outputs...), "
+                         "rows(outputs...) or pick(n, columns...).";
     const std::string &text = item.text;
     const size_t open = text.find('(');
     const auto kind = kKinds.find(canonicalSpelling(text.substr(0, open)));
@@ -163,7 +162,7 @@ OutputStep readStep(const Item &item)
 
     OutputStep step{text, kind->second};
     std::vector<std::string> arguments = split(text.substr(open + 1, text.size() - open - 2), ',');
-    if (step.kind != Order && step.kind != Merge) {
+    if (step.kind != Order && step.kind != Merge && step.kind != Rows) {
         if (arguments[0] != "*")
             step.output = readWhole(arguments[0], 0, kMostElements, item);
         arguments.erase(arguments.begin());
@@ -176,8 +175,11 @@ OutputStep readStep(const Item &item)
         step.numbers = readShape(arguments[0], item);
         return step;
     }
-    for (const std::string &argument : arguments)
-        step.numbers.push_back(readWhole(argument, 0, kMostElements, item));
+    const bool rest = step.kind == Pick && arguments.size() > 1 && arguments.back() == "...";
+    for (size_t i = 0; i < arguments.size() - (rest ? 1 : 0); i++)
+        step.numbers.push_back(readWhole(arguments[i], 0, kMostElements, item));
+    if (rest)
+        step.numbers.push_back(OutputStep::kTheRest);
     return step;
 }
 

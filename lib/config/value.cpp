@@ -40,6 +40,8 @@ std::string preferredSpelling(const std::string &word)
 
 Path resolvePath(const std::string &text, const Path &base)
 {
+    if (text == "~")
+        return g_get_home_dir();
     return text.starts_with("~/") ? Path(g_get_home_dir()) / text.substr(2) : base / text;
 }
 
@@ -132,6 +134,11 @@ int Value::asChoice(const std::vector<std::string> &choices) const
         throw Error(Fault::Settings, "{}: '{}' is not a valid value. {}", origin, text,
                     suggestChoices(word, choices));
     return static_cast<int>(choice - choices.begin());
+}
+
+bool Value::asFlag() const
+{
+    return asText() == "1" || (text != "0" && asChoice({"false", "true"}) == 1);
 }
 
 Size Value::asSize() const

@@ -37,6 +37,7 @@ struct Value {
     std::vector<float> asNumbers(double least, double most, size_t count) const;
     /* The index of one of the spellings. */
     int asChoice(const std::vector<std::string> &choices) const;
+    bool asFlag() const;
     Size asSize() const;
     PerChannel asPerChannel() const;
     Options asOptions() const;

@@ -1,87 +1,12 @@
 #include "config/yaml_file.h"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
-#include "core/error.h"
+#include "config/yaml_text.h"
 #include "core/text.h"
 
 namespace nnpipe {
-
-namespace {
-
-constexpr size_t kSurrogatePairLength = 12;
-
-/* yaml-cpp reads some lines that are indented with tabs as if they were not indented. */
-void refuseTabs(const Path &path, std::string_view text)
-{
-    for (int number = 1; !text.empty(); number++) {
-        const std::string_view line = text.substr(0, text.find('\n'));
-        text.remove_prefix(std::min(text.size(), line.size() + 1));
-        const size_t first = line.find_first_not_of(" \t");
-        if (first != std::string_view::npos && line[first] != '#' && line.find('\t') < first)
-            throw Error(Fault::Settings,
-                        "{}:{}: the line is indented with a tab, which YAML does not allow. "
-                        "Indent with spaces.",
-                        path.string(), number);
-    }
-}
-
-/* Text that is pasted from a web page has these where spaces were. */
-std::string replaceNoBreakSpaces(std::string_view text)
-{
-    constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
-    std::string result;
-    for (std::string_view rest = text;;) {
-        const size_t at = rest.find(kNoBreakSpace);
-        result += rest.substr(0, at);
-        if (at == std::string_view::npos)
-            return result;
-        result += ' ';
-        rest.remove_prefix(at + kNoBreakSpace.size());
-    }
-}
-
-/* JSON writes a character beyond the first 65,536 as two escapes, which YAML writes as one. */
-std::optional<std::string> joinSurrogates(std::string_view escapes)
-{
-    unsigned high = 0;
-    unsigned low = 0;
-    if (escapes.size() < kSurrogatePairLength || !escapes.starts_with("\\u") ||
-        !escapes.substr(6).starts_with("\\u"))
-        return std::nullopt;
-    std::from_chars(&escapes[2], &escapes[6], high, 16);
-    std::from_chars(&escapes[8], escapes.data() + kSurrogatePairLength, low, 16);
-    if (high >> 10 != 0x36 || low >> 10 != 0x37)
-        return std::nullopt;
-    return fmt::format("\\U{:08x}", 0x10000 + ((high & 0x3ff) << 10) + (low & 0x3ff));
-}
-
-/* A literal's strings as YAML's double-quoted ones, whose escapes are nearly the same. */
-std::string literalAsYaml(std::string_view text)
-{
-    std::string yaml;
-    char quote = 0;
-    for (size_t i = 0; i < text.size(); i++) {
-        const char c = text[i];
-        if (!quote) {
-            quote = c == '"' || c == '\'' ? c : '\0';
-            yaml += quote ? "\"" : c == '\t' ? " " : c == ':' ? ": " : std::string(1, c);
-        } else if (const auto joined = joinSurrogates(text.substr(i))) {
-            yaml += *joined;
-            i += kSurrogatePairLength - 1;
-        } else if (c == '\\' && i + 1 < text.size()) {
-            yaml += text[++i] == '\'' ? "'" : text.substr(i - 1, 2);
-        } else {
-            yaml += c == quote ? "\"" : c == '"' ? "\\\"" : std::string(1, c);
-            quote = c == quote ? '\0' : quote;
-        }
-    }
-    return yaml;
-}
-
-} // namespace
 
 bool isYamlName(const Path &path)
 {
@@ -89,25 +14,26 @@ bool isYamlName(const Path &path)
     return extension == ".yaml" || extension == ".yml";
 }
 
-YamlFile::YamlFile(const Path &path, std::string_view role)
-    : YamlFile(path, readText(path, role), role)
+YamlFile::YamlFile(const Path &path, std::string_view role, Notify report)
+    : YamlFile(path, readText(path, role), role, std::move(report))
 {
 }
 
 YamlFile YamlFile::ofLiteral(std::string_view text, const std::string &source,
                              std::string_view role)
 {
-    return {source, literalAsYaml(text), role};
+    return {source, literalAsYaml(text), role, {}};
 }
 
-YamlFile::YamlFile(const Path &path, const std::string &content, std::string_view role)
-    : path_(path)
+YamlFile::YamlFile(const Path &path, const std::string &content, std::string_view role,
+                   Notify report)
+    : path_(path), report_(std::move(report))
 {
-    const std::string text = replaceNoBreakSpaces(content);
-    refuseTabs(path, text);
+    const std::string text = withPlainSpaces(path, content, report_);
 
     std::vector<YAML::Node> documents;
     try {
+        anchored_ = checkExtent(path, text);
         documents = YAML::LoadAll(text);
     } catch (const YAML::Exception &error) {
         throw Error(Fault::Settings,
@@ -140,22 +66,59 @@ std::vector<YamlFile::Entry> YamlFile::entriesWithRepeats(const Entry &mapping) 
                     mapping.place, mapping.name, mapping.node.IsScalar() ? "plain text" : "a list");
 
     std::vector<Entry> entries;
-    for (const auto &pair : mapping.node)
-        entries.push_back({scalarOf(pair.first, mapping), placeOf(pair.first.Mark()), pair.second});
+    std::vector<Entry> merged;
+    for (const auto &pair : mapping.node) {
+        Entry entry = {scalarOf(pair.first, mapping), placeOf(pair.first.Mark()), pair.second};
+        if (entry.name != "<<")
+            entries.push_back(std::move(entry));
+        else if (entry.node.IsSequence())
+            std::ranges::copy(itemsOf(entry), std::back_inserter(merged));
+        else
+            merged.push_back(std::move(entry));
+    }
+
+    /* A mapping's own keys beat the merged ones, and of those the first wins. */
+    std::set<std::string> names;
+    for (size_t i = 0; i < entries.size() && !merged.empty(); i++)
+        names.insert(canonicalSpelling(entries[i].name));
+    for (const Entry &source : merged) {
+        for (Entry &entry : entriesWithRepeats(source)) {
+            if (names.insert(canonicalSpelling(entry.name)).second)
+                entries.push_back(std::move(entry));
+        }
+    }
     return entries;
 }
 
-std::vector<YamlFile::Entry> YamlFile::entriesOf(const Entry &mapping) const
+std::vector<YamlFile::Entry> YamlFile::entriesOf(const Entry &mapping, Names names) const
 {
-    std::vector<Entry> entries = entriesWithRepeats(mapping);
+    std::vector<Entry> entries;
     std::map<std::string, std::string> places;
-    for (const Entry &entry : entries) {
-        const auto [first, isNew] = places.emplace(canonicalSpelling(entry.name), entry.place);
-        if (!isNew)
-            throw Error(Fault::Settings, "{}: '{}' was already given at {}. Keep one of the two.",
-                        entry.place, entry.name, first->second);
+    for (Entry &entry : entriesWithRepeats(mapping)) {
+        const auto [first, isNew] = places.emplace(
+            names == Names::Keys ? canonicalSpelling(entry.name) : entry.name, entry.place);
+        if (isNew) {
+            entries.push_back(std::move(entry));
+            continue;
+        }
+        const std::string problem =
+            fmt::format("{}: '{}' was already given at {}. Keep one of the two.", entry.place,
+                        entry.name, first->second);
+        if (!report_)
+            throw Error(Fault::Settings, "{}", problem);
+        report_(problem);
     }
     return entries;
+}
+
+std::optional<YamlFile::Entry> YamlFile::find(const Entry &mapping, std::string_view name) const
+{
+    std::optional<Entry> found;
+    for (Entry &entry : entriesWithRepeats(mapping)) {
+        if (entry.name == name && !entry.node.IsNull())
+            found.emplace(std::move(entry));
+    }
+    return found;
 }
 
 std::vector<YamlFile::Entry> YamlFile::itemsOf(const Entry &list) const

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include <yaml-cpp/yaml.h>
 
 #include "config/value.h"
+#include "core/error.h"
 #include "core/files.h"
 
 namespace nnpipe {
@@ -25,31 +28,42 @@ public:
         YAML::Node node;
     };
 
-    /* `role` says in errors what the file is for. */
-    YamlFile(const Path &path, std::string_view role);
+    /* In keys, neither case nor hyphen or underscore matters. In the user's own names, both do. */
+    enum class Names { Keys, Own };
+
+    /*
+     * `role` says in errors what the file is for. If there is a `report`, tabs and repeated keys go
+     * there and reading goes on.
+     */
+    YamlFile(const Path &path, std::string_view role, Notify report = {});
 
     /* Reads JSON, or a Python list or dict. `source` says in errors where it came from. */
     static YamlFile ofLiteral(std::string_view text, const std::string &source,
                               std::string_view role);
 
-    /* The entries of a mapping, in order. No name comes twice. */
-    std::vector<Entry> entriesOf(const Entry &mapping) const;
+    /* The entries of a mapping, in order, and then those that it merges. No name comes twice. */
+    std::vector<Entry> entriesOf(const Entry &mapping, Names names = Names::Keys) const;
     std::vector<Entry> entriesWithRepeats(const Entry &mapping) const;
+    /* The entry of that name, unless it is null. As in Python, the last of several counts. */
+    std::optional<Entry> find(const Entry &mapping, std::string_view name) const;
     /* The items of a list, each with the list's name. */
     std::vector<Entry> itemsOf(const Entry &list) const;
     const Entry &root() const { return root_; }
 
     Value valueOf(const Entry &entry) const;
+    bool hasAnchor(const Entry &entry) const { return anchored_.contains(entry.node.Mark().pos); }
 
 private:
-    YamlFile(const Path &path, const std::string &content, std::string_view role);
+    YamlFile(const Path &path, const std::string &content, std::string_view role, Notify report);
 
     std::string joinedOf(const YAML::Node &node, const Entry &owner) const;
     std::string placeOf(const YAML::Mark &mark) const;
     std::string scalarOf(const YAML::Node &node, const Entry &owner) const;
 
     Path path_;
+    Notify report_;
     Entry root_;
+    std::set<int> anchored_;
 };
 
 } // namespace nnpipe

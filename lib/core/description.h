@@ -99,6 +99,8 @@ struct Labels {
     std::string source;
     /* Whether the model brought them, in which case the user cannot correct them. */
     bool embedded = false;
+    /* Whether they were matched to the model's ids one by one, so that their count says nothing. */
+    bool matched = false;
 };
 
 /* Widths and heights for each cell, or a centre and size for each row. The head tells which. */
@@ -125,6 +127,10 @@ struct PreprocessSettings {
     Setting<Resize> resize;
     Setting<Align> align;
     Setting<int> pad;
+    /* Red, green and blue, in place of `pad`. */
+    Setting<PerChannel> padColor;
+    /* The frame is fitted to this, and `size` is cut from its middle. */
+    Setting<Size> resizeTo;
     Setting<ColorOrder> color;
     Setting<Layout> layout;
     Setting<PerChannel> mean;

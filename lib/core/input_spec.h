@@ -19,6 +19,8 @@ struct InputSpec {
     DataType type = DataType::Float32;
     /* For each channel. */
     std::array<Quantization, 3> quantization;
+    std::optional<PerChannel> padColor;
+    std::optional<Size> resizeTo;
 
     int channels() const { return color == ColorOrder::Gray ? 1 : 3; }
     size_t bytes() const { return sizeOf(type) * size.width * size.height * channels(); }

@@ -37,7 +37,10 @@ struct ExtraInput {
 
 /* One step that rearranges a model's outputs. */
 struct OutputStep {
-    enum class Kind { Reshape, Transpose, Order, Split, Merge };
+    enum class Kind { Reshape, Transpose, Order, Split, Merge, Rows, Pick };
+
+    /* As the last column to pick, it stands for all after the highest one before it. */
+    static constexpr int64_t kTheRest = -1;
 
     std::string text;
     Kind kind = Kind::Reshape;

@@ -56,7 +56,8 @@ void Decoder::refuseOutputs(const Tensors &outputs) const
 
 void Decoder::matchLabels(size_t classes, int background)
 {
-    if (!settings().labels || settings().labelOffset || classes == classes_)
+    if (!settings().labels || settings().labelOffset || (*settings().labels)->matched ||
+        classes == classes_)
         return;
     const Labels &labels = **settings().labels;
     const std::optional<int> offset = findLabelOffset(labels, classes, background);

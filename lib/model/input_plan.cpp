@@ -91,6 +91,13 @@ InputShape settleShape(const Model &model, PreprocessSettings &settings,
                     settings.size.origin(), settings.size->width, settings.size->height,
                     model.file().string(), model.input().describe());
     shape.size = *settings.size;
+    const Size larger = settings.resizeTo.valueOr(shape.size);
+    if (larger.width < shape.size.width || larger.height < shape.size.height)
+        throw Error(Fault::Settings,
+                    "{}: the model's input of {}x{} cannot be cut from {}x{}. Make it at least as "
+                    "large.",
+                    settings.resizeTo.origin(), shape.size.width, shape.size.height, larger.width,
+                    larger.height);
     return shape;
 }
 
@@ -133,6 +140,10 @@ InputSpec specOf(const TensorInfo &input, const InputShape &shape,
     for (size_t channel = 0; channel < spec.quantization.size(); channel++)
         spec.quantization[channel] =
             each.empty() ? input.quantization : each[channel % each.size()];
+    if (settings.padColor)
+        spec.padColor = *settings.padColor;
+    if (settings.resizeTo)
+        spec.resizeTo = *settings.resizeTo;
     return spec;
 }
 
@@ -172,6 +183,14 @@ bool usesPartOfItsRange(const TensorInfo &input, const InputSpec &usual)
         differs = differs || low > 2 || high < 253;
     }
     return inside && differs;
+}
+
+/* A mean of 0 and a std of 1 ask for the pixels, even where the real range could not hold them. */
+bool asksForPlainPixels(const PreprocessSettings &own, const InputSpec &spec)
+{
+    const float highest = spec.type == DataType::Int8 ? 127 : 255;
+    return *own.mean == PerChannel() && own.scale.valueOr({1, 1, 1}) == PerChannel{1, 1, 1} &&
+           sizeOf(spec.type) == 1 && storedRange(spec, 0).second > 1.25F * highest;
 }
 
 std::string describeAssumed(const Model &model, const Description &stated, const InputPlan &plan)
@@ -277,6 +296,8 @@ InputPlan planInput(const Model &model, const Description &given)
         settings.mean = settings.scale = {};
         plan.spec = specOf(model.input(), plan.shape, settings);
         plan.spec.quantization.fill(plainPixels(model.input()));
+    } else if ((own.mean || own.scale) && asksForPlainPixels(own, plan.spec)) {
+        plan.spec.quantization.fill(plainPixels(model.input()));
     }
     if (*settings.resize == Resize::Letterbox) {
         settings.align.inherit({plan.spec.align, kDefault});
@@ -284,6 +305,7 @@ InputPlan planInput(const Model &model, const Description &given)
     } else {
         settings.align = {};
         settings.pad = {};
+        settings.padColor = {};
     }
 
     settleCoverage(model, plan);

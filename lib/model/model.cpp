@@ -10,6 +10,8 @@
 #include "model/batch.h"
 #include "model/extra_inputs.h"
 #include "model/output_steps.h"
+#include "runtime/backend_loader.h"
+#include "runtime/probe.h"
 
 namespace nnpipe {
 
@@ -51,6 +53,35 @@ Tensor copyInto(Session &session, const Tensor &tensor)
     return copy;
 }
 
+bool isUsable(const std::string &backend, const std::string &delegate,
+              const Installation &installation)
+{
+    const std::map<std::string, Path> modules = findBackends(installation);
+    return modules.contains(backend) &&
+           std::ranges::any_of(probeBackend(backend, modules.at(backend), installation).delegates,
+                               [&](const DelegateFinding &found) {
+                                   return found.name == delegate && found.usable;
+                               });
+}
+
+/* Takes the accelerated form of a model if the user names its delegate, or names none and has it.
+ */
+ModelSource forThisMachine(ModelSource source, const InferenceSettings &settings,
+                           const Installation &installation)
+{
+    if (!source.accelerated)
+        return source;
+    const ModelSource::Accelerated fast = std::move(*source.accelerated);
+    const InferenceSettings stated = layered({.inference = settings}, source.description).inference;
+    const bool open = !stated.delegate && stated.backend.valueOr(fast.backend) == fast.backend;
+    if (open ? isUsable(fast.backend, fast.delegate, installation)
+             : toLower(*stated.delegate) == fast.delegate)
+        return {source.name, fast.file, fast.description, source.warnings};
+    if (open)
+        source.warnings.push_back(fast.absence);
+    return source;
+}
+
 } // namespace
 
 ModelFacts factsOf(const Path &file, const std::optional<Graph> &graph)
@@ -80,6 +111,7 @@ std::shared_ptr<const Model> Model::open(ModelSource source, const InferenceSett
                                          const Installation &installation,
                                          const std::stop_token &stop)
 {
+    source = forThisMachine(std::move(source), settings, installation);
     source.description = layered({.inference = settings}, source.description);
     /* A misspelt decoder should not wait for the first frame. */
     namedFamily(source.description.postprocess);

@@ -55,6 +55,8 @@ public:
         Tensors result;
         if (step_.kind == OutputStep::Kind::Merge)
             return merge();
+        if (step_.kind == OutputStep::Kind::Rows)
+            return {joinRows()};
         if (step_.kind == OutputStep::Kind::Order) {
             for (const int64_t index : step_.numbers)
                 result.push_back(at(index));
@@ -67,6 +69,8 @@ public:
                 result.push_back(outputs_[i]);
             else if (step_.kind == OutputStep::Kind::Split)
                 split(outputs_[i], result);
+            else if (step_.kind == OutputStep::Kind::Pick)
+                result.push_back(pick(outputs_[i]));
             else
                 result.push_back(reshapeOrTranspose(outputs_[i]));
         }
@@ -157,6 +161,58 @@ private:
                 result.push_back(i == indices[0] ? merged : outputs_[i]);
         }
         return result;
+    }
+
+    /* The largest output has the boxes, and so the number of rows. Those not listed go. */
+    Tensor joinRows() const
+    {
+        const auto lastSide = [](const TensorInfo &info) {
+            return info.shape.empty() ? 1 : info.shape.back();
+        };
+        std::vector<int64_t> indices = step_.numbers;
+        /* Whoever wrote the list may not have known how many outputs there are. */
+        std::erase_if(indices, [&](int64_t index) { return index >= std::ssize(outputs_); });
+        require(!indices.empty(), "there is no such output");
+        const TensorInfo &boxes =
+            at(std::ranges::max(indices, {}, [&](int64_t index) {
+                return std::pair(at(index).info.elements(), lastSide(at(index).info));
+            })).info;
+        require(lastSide(boxes) > 0, "no output has any columns");
+        const int64_t rows = static_cast<int64_t>(boxes.elements()) / lastSide(boxes);
+
+        Tensors pieces;
+        OutputStep merging = {step_.text, OutputStep::Kind::Merge, {}, {1}};
+        for (const int64_t index : indices) {
+            Tensor &piece = pieces.emplace_back(at(index));
+            const auto elements = static_cast<int64_t>(piece.info.elements());
+            require(rows > 0 ? elements % rows == 0 : elements == 0,
+                    "the outputs differ in their number of rows");
+            piece.info.shape = {rows, rows > 0 ? elements / rows
+                                               : std::max<int64_t>(lastSide(piece.info), 1)};
+            merging.numbers.push_back(std::ssize(pieces) - 1);
+        }
+        return StepRunner(merging, origin_, pieces, pool_).merge().front();
+    }
+
+    Tensor pick(const Tensor &whole) const
+    {
+        require(!whole.info.shape.empty(), "the output has no columns");
+        std::vector<int64_t> columns = step_.numbers;
+        const int64_t highest = std::ranges::max(columns);
+        require(highest < whole.info.shape.back(), "there is no such column");
+        if (columns.back() == OutputStep::kTheRest) {
+            columns.pop_back();
+            for (int64_t column = highest + 1; column < whole.info.shape.back(); column++)
+                columns.push_back(column);
+        }
+
+        TensorInfo info = whole.info;
+        info.shape.back() = std::ssize(columns);
+        Tensor picked = allocate(std::move(info), pool_);
+        for (size_t i = 0; i < columns.size(); i++)
+            copyAlong(whole.info.shape.size() - 1, 1, whole, columns[i], picked,
+                      static_cast<int64_t>(i));
+        return picked;
     }
 
     const OutputStep &step_;

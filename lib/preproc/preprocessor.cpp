@@ -26,6 +26,36 @@ Rect centred(Size size, const Rect &around)
             around.y + (around.height - size.height) / 2, size.width, size.height};
 }
 
+/* The steps of torchvision and of TI's benchmark, with their rounding: resize, pad, then crop. */
+Geometry resizeThenCrop(const InputSpec &spec, Size to, Size frame, const Rect &region)
+{
+    Rect picture = Rect::of(to);
+    Rect canvas = picture;
+    if (spec.resize != Resize::Stretch) {
+        const int64_t across = int64_t{region.width} * to.height;
+        const int64_t down = int64_t{region.height} * to.width;
+        if ((across > down) == (spec.resize == Resize::Crop))
+            picture.width = std::max(1, static_cast<int>(across / region.height));
+        else
+            picture.height = std::max(1, static_cast<int>(down / region.width));
+    }
+    if (spec.resize == Resize::Crop)
+        canvas = picture;
+    else if (spec.align == Align::Center)
+        picture = centred(picture.size(), canvas);
+
+    const Rect window = centred(spec.size, {0, 0, canvas.width + 1, canvas.height + 1});
+    const Rect seen = picture.intersected(window);
+    if (seen.empty())
+        return {frame, region, spec.size, {0, 0, 1, 1}};
+    const Box box = Transform::between(Box::of(picture), Box::of(region)).apply(Box::of(seen));
+    const auto whole = [](float value) { return static_cast<int>(std::lround(value)); };
+    const Rect source = {std::min(whole(box.x1), region.right() - 1),
+                         std::min(whole(box.y1), region.bottom() - 1),
+                         std::max(1, whole(box.width())), std::max(1, whole(box.height()))};
+    return {frame, source.intersected(region), spec.size, seen.shifted(-window.x, -window.y)};
+}
+
 uint64_t newStamp()
 {
     static std::atomic<uint64_t> last = 0;
@@ -52,6 +82,8 @@ kernels::RowFormat rowFormatOf(const InputSpec &spec)
 
 Geometry placePicture(const InputSpec &spec, Size frame, const Rect &region)
 {
+    if (spec.resizeTo)
+        return resizeThenCrop(spec, *spec.resizeTo, frame, region);
     Geometry geometry{frame, region, spec.size, Rect::of(spec.size)};
     if (spec.resize == Resize::Crop) {
         geometry.source = centred(fitInside(spec.size, region.size()), region);
@@ -127,10 +159,12 @@ void Preprocessor::prepare(const Image &image, const Geometry &geometry)
 void Preprocessor::fillPadding(uint8_t *tensor)
 {
     const Rect &picture = geometry_.picture;
-    std::fill_n(floatRow(0), floatsPerRow_, static_cast<float>(spec_.pad));
+    for (size_t channel = 0; channel < 3; channel++)
+        std::fill_n(floatRow(channel), floatsPerRow_,
+                    spec_.padColor ? spec_.padColor->at(channel) : static_cast<float>(spec_.pad));
     const auto fill = [&](int from, int to, int y) {
         if (from < to)
-            kernels_.store(format_, {floatRow(0), floatRow(0), floatRow(0)}, to - from,
+            kernels_.store(format_, {floatRow(0), floatRow(1), floatRow(2)}, to - from,
                            pixelAt(tensor, from, y));
     };
 

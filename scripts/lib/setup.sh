@@ -11,7 +11,7 @@ build_packages=(
     ca-certificates ccache g++ meson ninja-build pkgconf python3-venv unzip
     libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev gstreamer1.0-tools
     gstreamer1.0-plugins-base gstreamer1.0-plugins-good
-    libcli11-dev libcurl4-openssl-dev libflatbuffers-dev libfmt-dev libhwy-dev
+    libcli11-dev libcurl4-openssl-dev libdrm-dev libflatbuffers-dev libfmt-dev libhwy-dev
     libexif-dev libminizip-dev libopencv-imgproc-dev libpango1.0-dev libprotozero-dev libspng-dev
     libturbojpeg0-dev libyaml-cpp-dev nlohmann-json3-dev
     fonts-noto-core fonts-droid-fallback

@@ -2,7 +2,10 @@
 # What the tests, the benchmarks and the linters need beyond a build. Source setup.sh first.
 # shellcheck disable=SC2154
 
-test_packages=(gir1.2-gstreamer-1.0 libgmock-dev libgtest-dev libyuv-dev locales python3-gi)
+test_packages=(
+    gir1.2-gst-rtsp-server-1.0 gir1.2-gstreamer-1.0 gstreamer1.0-libav gstreamer1.0-plugins-bad
+    gstreamer1.0-plugins-ugly libgmock-dev libgtest-dev libyuv-dev locales python3-gi
+)
 
 # The tests ask whether a maker's header exists, which is no dependency that Ninja sees.
 headers_changed() {
@@ -29,7 +32,7 @@ build_for_thread_sanitizer() {
 need_slow_suites() {
     local architecture kernel
     architecture=$(dpkg --print-architecture)
-    need_packages busybox-static cpio kmod gstreamer1.0-plugins-bad
+    need_packages busybox-static cpio kmod
     each_runtime _for_slow_tests
     [[ $architecture == amd64 ]] || return 0
 

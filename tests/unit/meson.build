@@ -1,5 +1,6 @@
 # Each links only its own folder of lib/, so an include across folders fails here.
 foreach name, tested : {
+  'app': app_dep,
   'config': config_dep,
   'decode': decode_dep,
   'draw': draw_dep,

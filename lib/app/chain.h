@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "app/config.h"
+#include "core/error.h"
+
+/*
+ * Pipelines as data. The app makes elements from these, and the gst-launch line is printed from
+ * them, so a user's text is only ever a property's value.
+ */
+namespace nnpipe::app {
+
+/* In bytes, as TI's viewer expects them. */
+constexpr size_t kLargestDatagram = 65000;
+
+struct Property {
+    /* A pad's property is such as "sink_0::xpos". */
+    std::string name;
+    std::string value;
+    /* Where the user wrote it, if GStreamer has yet to judge it. */
+    std::string origin;
+};
+
+struct Node {
+    enum class Kind { Element, Caps, Fragment };
+
+    /* The factory's name, the caps or the fragment. */
+    std::string text;
+    std::vector<Property> properties;
+    Kind kind = Kind::Element;
+    /* It stands in the printed line for something that the app does by itself. */
+    bool onlyPrinted = false;
+};
+
+using Chain = std::vector<Node>;
+
+Node caps(std::string text);
+Node fragment(std::string text);
+Node onlyPrinted(Node node);
+
+/* A scaler and its caps. With both sides it stretches, and with one it keeps the shape. */
+Chain scaledTo(int width, int height);
+
+Chain &operator+=(Chain &chain, const Chain &more);
+
+/* A GstStructure whose fields are strings. */
+std::string structureOf(const std::string &name, const Options &fields);
+
+/* What the chains depend on. */
+struct Machine {
+    std::function<bool(const std::string &factory)> hasElement;
+    std::function<bool(const std::string &factory, const std::string &property)> hasProperty;
+    std::function<bool(const std::string &fragment)> isLive;
+    /* The name of the DRM driver that has a monitor, or empty. */
+    std::string drmDriver;
+    /* The element that opens a window on the desktop, or empty if there is no desktop. */
+    std::string windowSink;
+};
+
+/* Both throw for what this machine cannot do, and warn of what it does in another way. */
+Chain sourceChain(const InputConfig &input, const Machine &machine, const Notify &warn);
+Chain sinkChain(const OutputConfig &output, const Machine &machine, const Notify &warn);
+
+/* What is only known of a model once it is loaded. */
+struct ModelTraits {
+    std::string name;
+    bool detector = true;
+    /* The entry's settings, over those of the model's description. */
+    Description settings;
+};
+
+/* The three elements, which are named after `prefix`. `defaults` apply where the model says
+ * nothing. */
+Chain modelChain(const ModelConfig &model, const ModelTraits &traits, const std::string &prefix,
+                 const std::vector<Property> &defaults);
+
+} // namespace nnpipe::app

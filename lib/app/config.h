@@ -1,0 +1,138 @@
+#pragma once
+
+#include <climits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/keys.h"
+
+/* An app config as plain data. Paths in it are resolved, and only entries that a flow names are
+ * kept. */
+namespace nnpipe::app {
+
+constexpr int kLongestFrameSide = 16384;
+
+/* Frames a second. */
+struct Rate {
+    int frames = 30;
+    int seconds = 1;
+
+    double value() const { return static_cast<double>(frames) / seconds; }
+};
+
+/* What every entry has. */
+struct Named {
+    std::string name;
+    /* As in "app.yaml:7". */
+    std::string place;
+};
+
+enum class SourceKind {
+    Camera,
+    Libcamera,
+    Rtsp,
+    HttpStream,
+    HttpFile,
+    Video,
+    Elementary,
+    Image,
+    Sequence,
+    TestPattern,
+    Fragment,
+};
+
+struct InputConfig : Named {
+    /* Unset if the entry is too broken to say. */
+    Setting<std::string> source;
+    SourceKind kind = SourceKind::Video;
+    Setting<int> width;
+    Setting<int> height;
+    Setting<Rate> rate;
+    Setting<std::string> format;
+    Setting<std::string> pattern;
+    int index = 0;
+    bool loop = false;
+    bool drop = true;
+    /* The input ends after so many. */
+    Setting<int> frames;
+
+    /* For TI's image signal processor. */
+    std::string subdevice = "/dev/v4l-subdev2";
+    Setting<std::string> sensor;
+    Setting<bool> lensCorrection;
+};
+
+struct ModelConfig : Named {
+    struct Choice {
+        const Key *key;
+        Value value;
+        /* TI's viz_threshold is ignored by classifiers and segmenters. */
+        bool onlyForDetectors = false;
+    };
+
+    /* For nninfer's `model`. Unset if the entry is too broken to say. */
+    Setting<std::string> path;
+    std::vector<Choice> choices;
+    /* TI's apps never open labels_path, so a stale one must not stop a config. */
+    std::optional<Value> missingLabels;
+
+    /* The choices as settings. It reads the files that they name. */
+    Description describe(bool detector) const;
+};
+
+enum class SinkKind { Kms, Window, Recording, Pictures, Remote, Element, Fragment };
+enum class Encoding { H264, Mp4, Jpeg };
+enum class PerformanceStyle { None, Text, Graph };
+
+struct OutputConfig : Named {
+    /* Unset if the entry is too broken to say. */
+    Setting<std::string> sink;
+    SinkKind kind = SinkKind::Element;
+    Setting<Size> size;
+    /* Flows with no rectangle share the output in rows and columns. */
+    bool grid = false;
+    int connector = 0;
+    std::string host = "0.0.0.0";
+    int port = 8081;
+    Setting<Encoding> encoding;
+    Setting<std::string> encoder;
+    int bitsPerSecond = 10'000'000;
+    int keyframeInterval = 30;
+    PerformanceStyle performance = PerformanceStyle::None;
+    /* For a sink that is given by its element's name. */
+    Setting<Options> properties;
+};
+
+struct DebugConfig {
+    enum Stage { Inputs = 1, Outputs = 2, Results = 4 };
+
+    int stages = 0;
+    Path folder = "debug_out";
+    /* Inclusive, and counted from 1. */
+    int firstFrame = 1;
+    int lastFrame = INT_MAX;
+};
+
+/* The numbers are indices into AppConfig's lists. */
+struct FlowConfig : Named {
+    size_t input = 0;
+    /* In the order in which they run. None is video alone. */
+    std::vector<size_t> models;
+    std::optional<size_t> output;
+    std::optional<Rect> tile;
+    DebugConfig debug;
+};
+
+struct AppConfig {
+    std::string title;
+    std::optional<int> logLevel;
+    /* For the flows whose models name no destination. */
+    Setting<std::string> results;
+    std::vector<InputConfig> inputs;
+    std::vector<ModelConfig> models;
+    std::vector<OutputConfig> outputs;
+    std::vector<FlowConfig> flows;
+};
+
+} // namespace nnpipe::app

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "app/config.h"
+#include "app/problems.h"
+
+namespace nnpipe::app {
+
+/*
+ * Opens nothing but the file. Whatever is wrong goes to the problems, and the result then holds as
+ * much as could be understood.
+ */
+AppConfig readAppConfig(const Path &path, Problems &problems);
+
+} // namespace nnpipe::app

@@ -1,0 +1,211 @@
+/* A plan as one gst-launch-1.0 command, in which tees and compositors do the app's own joining. */
+
+#include <algorithm>
+
+#include <glib.h>
+
+#include "app/plan.h"
+#include "app/secrets.h"
+#include "core/text.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+bool isPlain(std::string_view text, std::string_view others)
+{
+    return !text.empty() && std::ranges::all_of(text, [&](char c) {
+        return g_ascii_isalnum(c) || others.find(c) != std::string_view::npos;
+    });
+}
+
+std::string forShell(std::string_view text)
+{
+    if (text.empty() || isPlain(text, "_-+/:.,=%@"))
+        return std::string(text);
+    std::string quoted = "'";
+    for (const char c : text)
+        quoted += c == '\'' ? "'\\''" : std::string(1, c);
+    return quoted + "'";
+}
+
+std::string forGStreamer(const std::string &value)
+{
+    if (isPlain(value, "_-+/:.%"))
+        return value;
+    std::string quoted = "\"";
+    for (const char c : value)
+        quoted += c == '"' || c == '\\' ? std::string{'\\', c} : std::string(1, c);
+    return quoted + '"';
+}
+
+/* gst-launch-1.0 escapes the spaces within an argument, unless they are in double quotes. */
+std::vector<std::string> argumentsOf(const std::string &fragment)
+{
+    std::vector<std::string> arguments(1);
+    bool quoted = false;
+    for (size_t i = 0; i < fragment.size(); i++) {
+        const char c = fragment[i];
+        quoted = c == '"' ? !quoted : quoted;
+        if (c == '\\' && i + 1 < fragment.size())
+            arguments.back() += fragment[++i] == ' ' && !quoted ? " " : fragment.substr(i - 1, 2);
+        else if (quoted || !g_ascii_isspace(c))
+            arguments.back() += c;
+        else
+            arguments.emplace_back();
+    }
+    std::erase(arguments, "");
+    return arguments;
+}
+
+class LineWriter
+{
+public:
+    LineWriter(const Plan &plan, std::vector<std::string> &variables)
+        : plan_(plan), variables_(variables)
+    {
+    }
+
+    std::string run()
+    {
+        for (size_t source = 0; source < plan_.sources.size(); source++)
+            writeSource(source);
+        for (size_t sink = 0; sink < plan_.sinks.size(); sink++) {
+            if (plan_.sinks[sink].isMosaic())
+                writeMosaic(sink);
+        }
+        return line_;
+    }
+
+private:
+    void word(const std::string &text)
+    {
+        line_ += ' ';
+        const char *from = text.data();
+        for (const std::string_view secret : findSecrets(text)) {
+            variables_.push_back(fmt::format("PASSWORD{}", variables_.size() + 1));
+            line_ += forShell({from, secret.data()}) + "\"$" + variables_.back() + "\"";
+            from = secret.data() + secret.size();
+        }
+        line_ += forShell({from, text.data() + text.size()});
+    }
+
+    void link()
+    {
+        if (std::exchange(linked_, true))
+            line_ += " !";
+    }
+
+    void begin(const std::string &from = {})
+    {
+        linked_ = !from.empty();
+        if (linked_)
+            word(from + ".");
+    }
+
+    void write(const Chain &chain)
+    {
+        for (const Node &node : chain) {
+            link();
+            for (const std::string &argument : node.kind == Node::Kind::Fragment
+                                                   ? argumentsOf(node.text)
+                                                   : std::vector{node.text})
+                argument == "!" ? void(line_ += " !") : word(argument);
+            /* A password is left to its variable whole, whatever it holds. */
+            for (const Property &property : node.properties)
+                word(property.name + "=" +
+                     (property.name == "user-pw" ? "\"*\"" : forGStreamer(property.value)));
+        }
+    }
+
+    /* Calls `each` for every way out, behind a tee if there are several. */
+    template <typename Function>
+    void fork(size_t ways, const Node &queue, Function &&each)
+    {
+        const std::string tee = fmt::format("split{}", ways > 1 ? tees_++ : 0);
+        if (ways > 1)
+            write({{"tee", {{"name", tee}}}});
+        for (size_t way = 0; way < ways; way++) {
+            if (ways > 1)
+                begin(tee);
+            if (ways > 1 || !queue.properties.empty())
+                write({queue});
+            each(way);
+        }
+    }
+
+    void writeSource(size_t index)
+    {
+        const SourcePlan &source = plan_.sources[index];
+        begin();
+        write(source.chain);
+        /* It ends the stream at the frame with this number, which does not pass. */
+        if (source.config.frames)
+            write({caps("video/x-raw"),
+                   {"identity", {{"eos-after", std::to_string(*source.config.frames + 1)}}}});
+        if (source.realTime && !source.live)
+            write({caps("video/x-raw"), {"clocksync"}});
+
+        std::vector<const StagePlan *> stages;
+        for (const StagePlan &stage : plan_.stages) {
+            if (stage.source == index)
+                stages.push_back(&stage);
+        }
+        Node queue = {"queue"};
+        if (source.live && source.drops())
+            queue.properties = {{"leaky", "downstream"}, {"max-size-buffers", "3"}};
+        if (stages.size() > 1 || !queue.properties.empty())
+            write({caps("video/x-raw")});
+        fork(stages.size(), queue, [&](size_t way) {
+            const StagePlan &stage = *stages[way];
+            write(stage.chain);
+            fork(stage.branches.size(), {"queue"},
+                 [&](size_t i) { writeBranch(stage.branches[i]); });
+        });
+    }
+
+    void writeBranch(const BranchPlan &branch)
+    {
+        write(branch.chain);
+        if (!branch.flow.output) {
+            write({{"fakesink"}});
+        } else if (const SinkPlan &sink = plan_.sinks[*branch.flow.output]; !sink.isMosaic()) {
+            write({{"queue"}});
+            write(sink.chain);
+        } else {
+            write({{fmt::format("mosaic{}.sink_{}", *branch.flow.output, branch.tile)}});
+        }
+    }
+
+    void writeMosaic(size_t index)
+    {
+        const SinkPlan &sink = plan_.sinks[index];
+        Node mixer = {"compositor",
+                      {{"name", fmt::format("mosaic{}", index)}, {"background", "black"}}};
+        for (size_t i = 0; i < sink.tiles.size(); i++) {
+            const Rect &place = sink.tiles[i].place;
+            mixer.properties.push_back({fmt::format("sink_{}::xpos", i), std::to_string(place.x)});
+            mixer.properties.push_back({fmt::format("sink_{}::ypos", i), std::to_string(place.y)});
+        }
+        begin();
+        write({mixer, caps(fmt::format("video/x-raw,format=NV12,width={},height={}",
+                                       sink.config.size->width, sink.config.size->height))});
+        write(sink.chain);
+    }
+
+    const Plan &plan_;
+    std::vector<std::string> &variables_;
+    /* With -e, Ctrl-C finishes the files. */
+    std::string line_ = "gst-launch-1.0 -e";
+    bool linked_ = false;
+    size_t tees_ = 0;
+};
+
+} // namespace
+
+std::string launchLine(const Plan &plan, std::vector<std::string> &variables)
+{
+    return LineWriter(plan, variables).run();
+}
+
+} // namespace nnpipe::app

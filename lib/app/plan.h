@@ -1,0 +1,78 @@
+#pragma once
+
+#include "app/chain.h"
+#include "app/problems.h"
+
+/* What runs for a config: sources feed stages, whose branches feed sinks. */
+namespace nnpipe::app {
+
+struct SourcePlan {
+    InputConfig config;
+    /* The name, as a pipeline or a file may have it. */
+    std::string label;
+    Chain chain;
+    /* Frames come whether they are taken or not, and a lost source is retried. */
+    bool live = false;
+    /* It keeps to the clock. Otherwise it goes as fast as its slowest flow. */
+    bool realTime = false;
+
+    bool drops() const { return realTime && config.drop; }
+};
+
+/* One flow's own part of a stage. */
+struct BranchPlan {
+    FlowConfig flow;
+    Chain chain;
+    /* Its index among its sink's tiles. */
+    size_t tile = 0;
+};
+
+/* An input's models, which all flows with the same ones share. */
+struct StagePlan {
+    struct Trio {
+        /* Its elements are called PREFIX-pre, PREFIX-infer and PREFIX-post. */
+        std::string prefix;
+        std::string model;
+    };
+
+    size_t source = 0;
+    std::string label;
+    std::vector<Trio> trios;
+    Chain chain;
+    std::vector<BranchPlan> branches;
+};
+
+struct TilePlan {
+    size_t source = 0;
+    /* Empty if the flow fills the output. */
+    Rect place;
+    std::string caption;
+};
+
+struct SinkPlan {
+    OutputConfig config;
+    std::string label;
+    Chain chain;
+    std::vector<TilePlan> tiles;
+    bool realTime = false;
+
+    bool isMosaic() const { return !tiles.front().place.empty(); }
+    /* Whether someone may be looking at it, so that a late frame is worse than none. */
+    bool isWatched() const;
+};
+
+struct Plan {
+    std::string title;
+    std::vector<SourcePlan> sources;
+    std::vector<StagePlan> stages;
+    std::vector<SinkPlan> sinks;
+};
+
+/* For a config with no errors. There are traits for each of its models. */
+Plan makePlan(const AppConfig &config, const std::vector<ModelTraits> &traits,
+              const Machine &machine);
+
+/* For a POSIX shell. Each password is a variable, whose name is added to `variables`. */
+std::string launchLine(const Plan &plan, std::vector<std::string> &variables);
+
+} // namespace nnpipe::app

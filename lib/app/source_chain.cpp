@@ -1,0 +1,256 @@
+/* The elements that make raw video of an input. */
+
+#include <algorithm>
+
+#include <glib.h>
+
+#include "app/chain.h"
+#include "app/paths.h"
+#include "app/secrets.h"
+#include "core/text.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+/* Left to itself, a camera gives its largest size at its highest rate. */
+constexpr Size kUsualSize = {1280, 720};
+
+std::string rateField(Rate rate)
+{
+    return fmt::format(",framerate={}/{}", rate.frames, rate.seconds);
+}
+
+std::string sizeFields(const InputConfig &input)
+{
+    if (!input.width && !input.height)
+        return fmt::format(",width={},height={}", kUsualSize.width, kUsualSize.height);
+    return (input.width ? fmt::format(",width={}", *input.width) : "") +
+           (input.height ? fmt::format(",height={}", *input.height) : "");
+}
+
+/* GStreamer's names are in capitals, but for the x that stands for padding. */
+std::string formatField(const std::string &format)
+{
+    std::string name = toLower(format) == "yuyv" ? "YUY2" : format;
+    std::ranges::transform(name, name.begin(), [](char c) {
+        return g_ascii_tolower(c) == 'x' ? 'x' : g_ascii_toupper(c);
+    });
+    return ",format=" + name;
+}
+
+/* Best first. A camera that lacks the rate is taken at its own; a stated size is binding. */
+Node cameraCaps(const InputConfig &input, const std::vector<std::string> &types)
+{
+    std::vector<std::string> modes = {sizeFields(input) + rateField(*input.rate),
+                                      sizeFields(input)};
+    if (!input.width && !input.height)
+        modes.emplace_back();
+    std::vector<std::string> choices;
+    for (const std::string &mode : modes) {
+        for (const std::string &type : types)
+            choices.push_back(type + mode);
+    }
+    return caps(join(choices, ";"));
+}
+
+bool isBayer(const std::string &format)
+{
+    return format == "raw" ||
+           mentions(format.substr(0, 4), {"rggb", "bggr", "gbrg", "grbg", "bggi"});
+}
+
+Chain tiImaging(const InputConfig &input, const std::string &format, const Machine &machine,
+                const Notify &warn)
+{
+    const Value sensorValue{.text = input.sensor.valueOr("imx219"),
+                            .origin = input.sensor.origin()};
+    const int index = sensorValue.asChoice({"imx219", "imx390", "ov2312"});
+    const std::string sensor = std::array{"SENSOR_SONY_IMX219_RPI", "SENSOR_SONY_IMX390_UB953_D3",
+                                          "SENSOR_OV2312_UB953_LI"}
+                                   .at(index);
+    const int highestBit = std::array{format == "rggb10" ? 9 : 7, 11, 9}.at(index);
+
+    /* SDK 9 moved the tuning files into a folder for each mode. */
+    const Path tuning = Path("/opt/imaging") / toLower(sensorValue.text);
+    const Path folder = isFile(tuning / "dcc_viss.bin") ? tuning : tuning / "linear";
+    Node isp = {"tiovxisp",
+                {{"sensor-name", sensor},
+                 {"dcc-isp-file", folder / "dcc_viss.bin"},
+                 {"format-msb", std::to_string(highestBit)},
+                 {"sink_0::dcc-2a-file", folder / "dcc_2a.bin"}}};
+    if (!format.starts_with("bggi"))
+        isp.properties.push_back({"sink_0::device", input.subdevice});
+
+    Chain chain = {isp, caps("video/x-raw,format=NV12")};
+    if (*input.lensCorrection && machine.hasElement("tiovxldc"))
+        chain += {{"tiovxldc", {{"sensor-name", sensor}, {"dcc-file", folder / "dcc_ldc.bin"}}},
+                  caps("video/x-raw,format=NV12,width=1920,height=1080")};
+    else if (*input.lensCorrection)
+        warn(input.lensCorrection.origin() +
+             ": TI's tiovxldc is not installed, so the lens is not corrected.");
+    return chain;
+}
+
+Chain bayerCamera(const InputConfig &input, Node source, const Machine &machine, const Notify &warn)
+{
+    const std::string format = toLower(*input.format) == "raw" ? "rggb" : toLower(*input.format);
+    if (machine.hasElement("tiovxisp")) {
+        source.properties.push_back({"io-mode", "dmabuf-import"});
+        Chain chain = {source,
+                       {"queue", {{"leaky", "downstream"}}},
+                       cameraCaps(input, {"video/x-bayer,format=" + format})};
+        return chain += tiImaging(input, format, machine, warn);
+    }
+
+    if (format.starts_with("bggi"))
+        throw Error(
+            Fault::Settings,
+            "{}: only TI's tiovxisp reads this RGB-IR pattern, and it is not installed. Run "
+            "on a TI board, or use another camera.",
+            input.format.origin());
+    const bool deep = format.size() > 4;
+    warn(fmt::format(
+        "{}: TI's tiovxisp is not installed, so bayer2rgb converts the frames{}. There is "
+        "no auto-exposure or white balance, and sen-id, subdev-id and ldc do nothing. "
+        "'source: libcamera' may have an ISP.",
+        input.format.origin(), deep ? ", which at this depth needs GStreamer 1.24" : ""));
+    const char *order = deep && !format.ends_with('e') ? "le" : "";
+    return {source, cameraCaps(input, {"video/x-bayer,format=" + format + order}), {"bayer2rgb"}};
+}
+
+Chain camera(const InputConfig &input, const Machine &machine, const Notify &warn)
+{
+    const Node source = {"v4l2src", {{"device", *input.source}}};
+    const std::string format = toLower(*input.format);
+    if (isBayer(format))
+        return bayerCamera(input, source, machine, warn);
+    if (*input.lensCorrection)
+        warn(input.lensCorrection.origin() +
+             ": this needs a Bayer format and TI's ISP, so it is ignored.");
+
+    std::vector<std::string> types = {"video/x-raw", "image/jpeg"};
+    if (format == "jpeg" || format == "mjpeg" || format == "mjpg")
+        types = {"image/jpeg"};
+    else if (format == "h264" || format == "h265")
+        types = {"video/x-" + format};
+    else if (input.format)
+        return {source, cameraCaps(input, {"video/x-raw" + formatField(*input.format)})};
+    return {source, cameraCaps(input, types), {"decodebin"}};
+}
+
+Chain libcamera(const InputConfig &input)
+{
+    Node source = {"libcamerasrc"};
+    if (const size_t colon = input.source->find(':'); colon != std::string::npos)
+        source.properties.push_back({"camera-name", input.source->substr(colon + 1)});
+    return {source, caps("video/x-raw" + formatField(input.format.valueOr("NV12")) +
+                         sizeFields(input) + (input.rate ? rateField(*input.rate) : ""))};
+}
+
+/* The password is a property of its own, so that no element's message or log quotes it. */
+Node networkSource(const char *factory, const std::string &url, const std::vector<Property> &more)
+{
+    const Address address = splitAddress(url);
+    Node source = {factory, {{"location", address.url}}};
+    if (!address.user.empty()) {
+        source.properties.push_back({"user-id", address.user});
+        source.properties.push_back({"user-pw", address.password});
+    }
+    source.properties.insert(source.properties.end(), more.begin(), more.end());
+    return source;
+}
+
+Chain network(const InputConfig &input)
+{
+    /* In microseconds: when to give up on UDP and try TCP, and when to give up on that. */
+    if (input.kind == SourceKind::Rtsp)
+        return {
+            networkSource("rtspsrc", *input.source,
+                          {{"latency", "100"}, {"timeout", "2000000"}, {"tcp-timeout", "4000000"}}),
+            caps("application/x-rtp,media=video"),
+            {"decodebin"}};
+    if (input.kind == SourceKind::HttpFile)
+        return {networkSource("souphttpsrc", *input.source, {}), {"decodebin"}};
+    return {networkSource("souphttpsrc", *input.source,
+                          {{"is-live", "true"}, {"do-timestamp", "true"}, {"retries", "0"}}),
+            {"decodebin"}};
+}
+
+Chain elementaryStream(const InputConfig &input)
+{
+    const bool h265 = mentions(extensionOf(*input.source), {"265", "hevc"});
+    const std::string codec = h265 ? "h265" : "h264";
+    Chain chain = {{"filesrc", {{"location", *input.source}}}};
+    if (input.rate)
+        chain.push_back(
+            caps("video/x-" + codec + ",stream-format=byte-stream" + rateField(*input.rate)));
+    return chain += {{codec + "parse"}, {"decodebin"}};
+}
+
+Chain pictures(const InputConfig &input)
+{
+    const bool png = extensionOf(*input.source) == ".png";
+    const std::string rate = rateField(input.rate.valueOr({1, 1}));
+    if (input.kind == SourceKind::Sequence)
+        return {{"multifilesrc",
+                 {{"location", NumberedName::of(*input.source).asFormat()},
+                  {"index", std::to_string(input.index)},
+                  {"start-index", std::to_string(input.index)},
+                  {"caps", (png ? "image/png" : "image/jpeg") + rate}}},
+                {png ? "pngdec" : "jpegdec"}};
+
+    Node repeat = {"imagefreeze"};
+    if (!input.loop)
+        repeat.properties.push_back({"num-buffers", "1"});
+    return {{"filesrc", {{"location", *input.source}}},
+            {"decodebin"},
+            repeat,
+            caps("video/x-raw" + rate)};
+}
+
+Chain testPattern(const InputConfig &input)
+{
+    return {{"videotestsrc", {{"pattern", input.pattern.valueOr("ball"), input.pattern.origin()}}},
+            caps("video/x-raw" + formatField(input.format.valueOr("NV12")) + sizeFields(input) +
+                 rateField(*input.rate))};
+}
+
+} // namespace
+
+Chain sourceChain(const InputConfig &input, const Machine &machine, const Notify &warn)
+{
+    using enum SourceKind;
+    Chain chain;
+    switch (input.kind) {
+    case Camera:
+        return camera(input, machine, warn);
+    case Libcamera:
+        return libcamera(input);
+    case TestPattern:
+        return testPattern(input);
+    case Rtsp:
+    case HttpStream:
+    case HttpFile:
+        chain = network(input);
+        break;
+    case Video:
+        chain = {{"filesrc", {{"location", *input.source}}}, {"decodebin"}};
+        break;
+    case Elementary:
+        chain = elementaryStream(input);
+        break;
+    case Image:
+    case Sequence:
+        chain = pictures(input);
+        break;
+    case Fragment:
+        chain = {fragment(*input.source), {"decodebin"}};
+        break;
+    }
+    if (input.width || input.height)
+        chain += scaledTo(*input.width, *input.height);
+    return chain;
+}
+
+} // namespace nnpipe::app

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "draw/font.h"
+
+namespace nnpipe {
+
+/* One figure of the performance overlay. */
+struct Gauge {
+    std::string label;
+    std::string value;
+    /* From 0 to 1, oldest first. */
+    std::vector<float> history;
+};
+
+/* Draws the words around the video of an output. One thread may use it at a time. */
+class Signage
+{
+public:
+    static constexpr size_t kHistory = 40;
+
+    explicit Signage(std::unique_ptr<Font> font = openBestFont()) : text_(std::move(font)) {}
+
+    /* Each is drawn in the room above the tiles if there is any, and otherwise over them. */
+    void drawTitle(Canvas &canvas, const std::string &title, const std::vector<Rect> &tiles);
+    void drawCaption(Canvas &canvas, const std::string &caption, const Rect &tile,
+                     const std::vector<Rect> &tiles);
+
+    /* Dims the tile, and says why it shows no video. */
+    void drawNotice(Canvas &canvas, const std::string &notice, const Rect &tile);
+    void drawGauges(Canvas &canvas, const std::vector<Gauge> &gauges, bool withGraphs);
+
+private:
+    std::shared_ptr<const Stencil> render(std::string text, int size, int widest);
+
+    TextCache text_;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,21 @@
+fuzz_lib = static_library('nnpipe-fuzz', 'targets.cpp',
+  dependencies: app_dep,
+  override_options: ['optimization=0'],
+)
+if not get_option('fuzzers')
+  # Only so that every compiler and the linter see it.
+  static_library('nnpipe-fuzz-entry', 'entry.cpp', cpp_args: '-DNNPIPE_FUZZ_TARGET=config')
+  subdir_done()
+endif
+
+fuzzers = []
+foreach name : [
+  'bundle', 'config', 'description', 'jevois', 'labels', 'metadata', 'modelinfo', 'tensors',
+]
+  fuzzers += executable(name + '_fuzzer', 'entry.cpp',
+    cpp_args: '-DNNPIPE_FUZZ_TARGET=' + name,
+    link_args: '-fsanitize=fuzzer',
+    link_with: fuzz_lib,
+  )
+endforeach
+alias_target('fuzzers', fuzzers)

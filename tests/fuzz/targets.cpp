@@ -1,0 +1,120 @@
+#include "targets.h"
+
+#include <algorithm>
+#include <fstream>
+
+#include "app/config_file.h"
+#include "app/plan.h"
+#include "config/embedded.h"
+#include "config/jevois_entry.h"
+#include "config/labels.h"
+#include "config/tensor_specs.h"
+
+namespace nnpipe::fuzz {
+
+namespace {
+
+/* The readers take files, which go into a folder below the working one. */
+Path written(const Path &name, const std::string &bytes)
+{
+    Path path = "fuzzed" / name;
+    std::filesystem::create_directories(path.parent_path());
+    std::ofstream(path, std::ios::binary) << bytes;
+    return path;
+}
+
+template <typename Function>
+void mayRefuse(Function &&function)
+{
+    try {
+        function();
+    } catch (const Error &error) {
+        if (*error.what() == '\0')
+            std::abort();
+    }
+}
+
+void show(const Description &settings)
+{
+    for (const Key &key : allKeys())
+        key.show(settings);
+}
+
+} // namespace
+
+void description(const std::string &bytes)
+{
+    written("net.onnx", "weights");
+    show(findModel({written("net.yaml", bytes)}, {}).description);
+}
+
+void bundle(const std::string &bytes)
+{
+    const size_t cut = std::min(bytes.find('\0'), bytes.size());
+    written("model/net.onnx", "weights");
+    std::filesystem::remove(written("dataset.yaml", {}));
+    if (cut < bytes.size())
+        written("dataset.yaml", bytes.substr(cut + 1));
+    show(findModel({written("param.yaml", bytes.substr(0, cut)).parent_path()}, {}).description);
+}
+
+void jevois(const std::string &bytes)
+{
+    for (const JevoisEntry &entry : readJevoisZoo(written("zoo.yml", bytes)).entries)
+        mayRefuse([&] { show(sourceOf(entry).description); });
+}
+
+void config(const std::string &bytes)
+{
+    const Path path = written("app.yaml", bytes);
+    app::Problems problems(path);
+    const app::AppConfig read = app::readAppConfig(path, problems);
+    if (problems.errors() > 0)
+        return;
+
+    std::vector<app::ModelTraits> traits;
+    traits.reserve(read.models.size());
+    for (const app::ModelConfig &model : read.models)
+        traits.push_back({model.name, true, model.describe(true)});
+    const bool ti = bytes.size() % 2 == 0;
+    const app::Machine machine = {
+        [&](const std::string &factory) { return ti || !factory.starts_with("tiovx"); },
+        [](const std::string &, const std::string &) { return true; },
+        [&](const std::string &) { return ti; }, "tidss", ti ? "" : "ximagesink"};
+    std::vector<std::string> variables;
+    app::launchLine(app::makePlan(read, traits, machine), variables);
+}
+
+void labels(const std::string &bytes)
+{
+    for (const char *name : {"labels.txt", "labels.yaml", "labels.json", "labels.csv"})
+        mayRefuse([&] { readLabelFile(written(name, bytes)); });
+    readJevoisLabels(written("labels.txt", bytes));
+}
+
+void tensors(const std::string &bytes)
+{
+    const Value value{.text = bytes, .origin = "tensors"};
+    mayRefuse([&] { readTensorSpecs(value); });
+    mayRefuse([&] { readExtraInputs(value); });
+    readOutputSteps(value);
+}
+
+void metadata(const std::string &bytes)
+{
+    const Path path = written("net.bin", bytes);
+    show(readEmbedded(path, readGraph(path)).description);
+}
+
+void modelinfo(const std::string &bytes)
+{
+    written("net.modelinfo", bytes);
+    show(readEmbedded(written("net.onnx", "weights"), std::nullopt).description);
+}
+
+void run(void (*target)(const std::string &), const std::string &bytes)
+{
+    mayRefuse([&] { target(bytes); });
+}
+
+} // namespace nnpipe::fuzz

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+/* One function for each reader. It may throw Error, and anything else is a finding. */
+namespace nnpipe::fuzz {
+
+void description(const std::string &bytes);
+/* A param.yaml, a zero byte and a dataset.yaml. */
+void bundle(const std::string &bytes);
+void jevois(const std::string &bytes);
+void config(const std::string &bytes);
+void labels(const std::string &bytes);
+void tensors(const std::string &bytes);
+/* A model's file, with the metadata and files in it. */
+void metadata(const std::string &bytes);
+void modelinfo(const std::string &bytes);
+
+void run(void (*target)(const std::string &), const std::string &bytes);
+
+} // namespace nnpipe::fuzz

@@ -1,0 +1,107 @@
+#include "app/console.h"
+
+#include <algorithm>
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include "app/secrets.h"
+#include "core/text.h"
+#include "handles.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+void put(FILE *stream, const std::string &text)
+{
+    std::fputs(text.c_str(), stream);
+    std::fflush(stream);
+}
+
+} // namespace
+
+std::string printable(std::string_view text)
+{
+    const std::string hidden = hideSecrets(text);
+    std::string valid = StringPtr(g_utf8_make_valid(hidden.data(), std::ssize(hidden))).get();
+    std::ranges::replace_if(
+        valid, [](char c) { return g_ascii_iscntrl(c) && c != '\n'; }, ' ');
+    return valid;
+}
+
+Console::Console(Level least, bool outputIsTaken)
+    : least_(least), reports_(outputIsTaken ? stderr : stdout)
+{
+}
+
+void Console::say(Level level, const std::string &text)
+{
+    if (level < least_)
+        return;
+    const std::lock_guard lock(mutex_);
+    eraseTable();
+    put(stderr,
+        fmt::format("nnpipe: {}{}\n", level == Level::Error ? "error: " : "", printable(text)));
+    drawTable();
+}
+
+void Console::sayOnce(Level level, const std::string &text)
+{
+    constexpr size_t kMostRemembered = 1000;
+    std::unique_lock lock(mutex_);
+    if (said_.size() > kMostRemembered)
+        said_.clear();
+    const bool isNew = said_.insert(text).second;
+    lock.unlock();
+    if (isNew)
+        say(level, text);
+}
+
+bool Console::isTerminal() const
+{
+    return isatty(fileno(reports_)) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+}
+
+void Console::report(const std::string &lines)
+{
+    const std::lock_guard lock(mutex_);
+    eraseTable();
+    table_.clear();
+    tableRows_ = 0;
+    put(reports_, printable(lines));
+}
+
+void Console::showTable(const std::string &lines)
+{
+    const std::lock_guard lock(mutex_);
+    eraseTable();
+    table_ = printable(lines);
+    drawTable();
+}
+
+void Console::eraseTable() const
+{
+    if (tableRows_ > 0)
+        put(reports_, fmt::format("\r\033[{}A\033[J", tableRows_));
+}
+
+/* What wraps or scrolls away could not be erased, so wrapping is off and the rows are limited. */
+void Console::drawTable()
+{
+    if (table_.empty())
+        return;
+    winsize window = {};
+    ioctl(fileno(reports_), TIOCGWINSZ, &window);
+    std::vector<std::string> rows;
+    for (const std::string &row : words(table_, "\n")) {
+        if (window.ws_row == 0 || rows.size() + 1 < window.ws_row)
+            rows.push_back(row + "\n");
+    }
+    tableRows_ = rows.size();
+    put(reports_, "\033[?7l" + join(rows, "") + "\033[?7h");
+}
+
+} // namespace nnpipe::app

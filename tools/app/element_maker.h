@@ -1,0 +1,22 @@
+#pragma once
+
+#include "app/chain.h"
+#include "handles.h"
+
+namespace nnpipe::app {
+
+/* Throws if the element is not installed, or cannot take one of the properties. */
+ObjectPtr<GstElement> makeElement(const Node &node);
+
+/* Such a property has to wait until the element is linked. */
+inline bool isForPad(const Property &property)
+{
+    return property.name.starts_with("sink_") && property.name.find("::") != std::string::npos;
+}
+
+void setProperty(GstElement *element, const Property &property);
+
+/* Links the two, now or as soon as the first has a pad that suits. */
+void linkElements(GstElement *from, GstElement *to);
+
+} // namespace nnpipe::app

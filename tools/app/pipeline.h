@@ -1,0 +1,112 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <optional>
+
+#include <gst/video/video.h>
+
+#include "app/chain.h"
+#include "app/console.h"
+#include "handles.h"
+
+namespace nnpipe::app {
+
+struct Frame {
+    BufferPtr buffer;
+    GstVideoInfo info = {};
+
+    /* Another holder of the same pixels. */
+    Frame shared() const { return {BufferPtr(gst_buffer_ref(buffer.get())), info}; }
+};
+
+/* The first error on a pipeline's bus. */
+struct Failure {
+    std::string text;
+    GQuark domain = 0;
+    int code = 0;
+
+    bool is(GQuark otherDomain, int otherCode) const
+    {
+        return domain == otherDomain && code == otherCode;
+    }
+};
+
+/* A GstPipeline that is put together from chains. Warnings and notes on its bus go to the console.
+ */
+class Pipeline
+{
+public:
+    /* These are called on a streaming thread. If `take` returns false, the stream ends. */
+    struct Receiver {
+        std::function<bool(Frame)> take;
+        std::function<void()> end;
+    };
+
+    Pipeline(const std::string &name, Console &console);
+    Pipeline(const Pipeline &) = delete;
+    Pipeline &operator=(const Pipeline &) = delete;
+    ~Pipeline() { stop(); }
+
+    /* Adds the chain after `last`, which may be null, and returns its last element. */
+    GstElement *append(const Chain &chain, GstElement *last);
+    /* Ends a chain by handing its frames over, with their running time as their timestamp. */
+    void deliver(GstElement *last, Receiver receiver);
+
+    GstElement *element() const { return pipeline_.get(); }
+    ObjectPtr<GstElement> find(const std::string &name) const;
+
+    void start();
+    void stop();
+    /* Into GST_DEBUG_DUMP_DOT_DIR, or else the working directory. */
+    void writeGraph() const;
+
+    /* These are thread-safe. */
+    void fail(Failure failure);
+    std::optional<Failure> failure() const;
+    bool hasEnded() const { return ended_; }
+
+private:
+    struct Outlet {
+        Pipeline &pipeline;
+        Receiver receiver;
+        GstVideoInfo info = {};
+        GstSegment segment = {};
+
+        GstPadProbeReturn handle(GstPadProbeInfo *probe);
+    };
+
+    void hear(GstMessage *message);
+
+    Console &console_;
+    std::list<Outlet> outlets_;
+    std::atomic<bool> ended_ = false;
+    /* Guards failure_. */
+    mutable std::mutex mutex_;
+    std::optional<Failure> failure_;
+    ObjectPtr<GstElement> pipeline_;
+};
+
+/* Where frames enter a pipeline. One thread may push, and any may end it. */
+class Inlet
+{
+public:
+    /* When `depth` frames are waiting, push() drops the oldest if `leaks`, and otherwise waits. */
+    Inlet(Pipeline &pipeline, unsigned depth, bool leaks);
+
+    GstElement *element() const { return source_; }
+    void push(Frame frame);
+    void end();
+    uint64_t dropped() const { return dropped_; }
+
+private:
+    GstElement *source_;
+    unsigned depth_;
+    bool leaks_;
+    GstVideoInfo info_ = {};
+    std::atomic<uint64_t> dropped_ = 0;
+};
+
+} // namespace nnpipe::app

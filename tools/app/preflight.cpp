@@ -1,0 +1,197 @@
+#include "app/preflight.h"
+
+#include <algorithm>
+#include <map>
+
+#include <unistd.h>
+
+#include "app/machine.h"
+#include "app/paths.h"
+#include "app/pipeline.h"
+#include "decode/recognition.h"
+#include "elements.h"
+#include "model/input_plan.h"
+#include "model/postprocessor.h"
+#include "stream/shared_engines.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+class Examiner
+{
+public:
+    Examiner(const AppConfig &config, Purpose purpose, Problems &problems, std::stop_token stop)
+        : config_(config), purpose_(purpose), problems_(problems), stop_(std::move(stop))
+    {
+    }
+
+    Preflight run()
+    {
+        for (const InputConfig &input : config_.inputs) {
+            if (!input.source)
+                continue;
+            problems_.attempt([&] { examineFile(input); }, input.source.origin());
+            problems_.attempt([&] { tryToMake(sourceChain(input, found_.machine, warn_), true); },
+                              input.source.origin());
+        }
+        for (const OutputConfig &output : config_.outputs) {
+            if (output.kind == SinkKind::Recording || output.kind == SinkKind::Pictures)
+                problems_.attempt([&] { examinePlace(output.sink, false); });
+            if (output.sink)
+                problems_.attempt(
+                    [&] { tryToMake(sinkChain(output, found_.machine, warn_), false); },
+                    output.sink.origin());
+        }
+        problems_.attempt([&] { examinePlace(config_.results, true); });
+        found_.traits.resize(config_.models.size());
+        for (size_t i = 0; i < config_.models.size() && !stop_.stop_requested(); i++)
+            examineModel(config_.models[i], found_.traits[i]);
+        for (const FlowConfig &flow : config_.flows)
+            examineFlow(flow);
+        return std::move(found_);
+    }
+
+private:
+    void examineFile(const InputConfig &input)
+    {
+        using enum SourceKind;
+        if (input.kind == Camera && purpose_ == Purpose::Checking &&
+            access(input.source->c_str(), R_OK | W_OK) != 0)
+            throw Error(Fault::NotFound, "cannot open {}: {}. 'nnpipe doctor' lists the cameras.",
+                        *input.source, errorText(errno));
+        if (input.kind == Sequence)
+            readStart(NumberedName::of(*input.source).at(input.index), "first picture, by 'index',",
+                      1);
+        if (input.kind == Video || input.kind == Elementary || input.kind == Image)
+            readStart(*input.source, "input file", 1);
+        if (input.kind == Video || input.kind == Elementary || input.kind == Image ||
+            input.kind == Sequence)
+            users_.emplace(identityOf(*input.source), User{input.source.origin(), false});
+    }
+
+    static Path identityOf(const Path &path)
+    {
+        std::error_code failed;
+        return std::filesystem::weakly_canonical(std::filesystem::absolute(path), failed);
+    }
+
+    /* Several flows may share a file of results, but nothing else. */
+    void examinePlace(const Setting<std::string> &file, bool shared)
+    {
+        if (!file || file->empty() || *file == "-" || *file == "auto")
+            return;
+        const Path folder = Path(*file).has_parent_path() ? Path(*file).parent_path() : ".";
+        const bool exists = access(file->c_str(), F_OK) == 0;
+        if (!isDirectory(folder))
+            throw Error(Fault::Output,
+                        "{}: the folder {} does not exist. Make it, or name a file in another.",
+                        file.origin(), folder.string());
+        if (isDirectory(*file) || access(exists ? file->c_str() : folder.c_str(), W_OK) != 0)
+            throw Error(Fault::Output,
+                        "{}: {} cannot be written. Name a file in a writable folder.",
+                        file.origin(), *file);
+        const auto [user, isNew] = users_.emplace(identityOf(*file), User{file.origin(), shared});
+        if (!isNew && !(shared && user->second.shared))
+            throw Error(Fault::Output, "{}: this would overwrite the file of {}. Name another.",
+                        file.origin(), user->second.origin);
+    }
+
+    /* Elements open nothing until they are started. */
+    static void tryToMake(const Chain &chain, bool isSource)
+    {
+        Console silent(Level::Error, false);
+        Pipeline pipeline("trial", silent);
+        GstElement *last = pipeline.append(chain, nullptr);
+        if (isSource)
+            pipeline.deliver(last, {});
+        else if (!GST_OBJECT_FLAG_IS_SET(last, GST_ELEMENT_FLAG_SINK))
+            throw Error(Fault::Settings,
+                        "this does not end in a sink. Name one, such as fakesink.");
+    }
+
+    void examineModel(const ModelConfig &config, ModelTraits &traits)
+    {
+        if (config.missingLabels)
+            problems_.warning(
+                fmt::format("{}: there is no file {}, so this is ignored. Check the path.",
+                            config.missingLabels->origin, config.missingLabels->text));
+        if (!config.path)
+            return;
+        Description given{{{*config.path}, config.path.origin()}};
+        problems_.attempt([&] { given = config.describe(false); });
+        problems_.attempt([&] { load(config, given, traits); }, config.path.origin());
+        problems_.attempt([&] { examinePlace(traits.settings.postprocess.results, true); },
+                          config.path.origin());
+    }
+
+    void load(const ModelConfig &config, Description given, ModelTraits &traits)
+    {
+        traits.settings = given;
+        ModelSource source = findModel(*given.model, installation());
+        traits = {source.name, true, layered(given, source.description)};
+        const std::shared_ptr<const Model> model =
+            found_.engines
+                .emplace_back(
+                    sharedEngine(std::move(source), given.inference, installation(), stop_))
+                ->model();
+        const InputPlan plan = planInput(*model, given);
+        traits.detector = plan.reading && givesDetections(plan.reading->family->task);
+
+        const Notify warn = [&](const std::string &text) {
+            if (purpose_ == Purpose::Checking)
+                problems_.warning(problems_.placed(config.path.origin(), text));
+        };
+        std::ranges::for_each(model->warnings(), warn);
+        std::ranges::for_each(plan.warnings, warn);
+        Postprocessor(given.postprocess, warn, {}).rehearse(model, plan.shape);
+        modelChain(config, traits, {}, {});
+    }
+
+    void examineFlow(const FlowConfig &flow)
+    {
+        if (flow.models.empty() || !found_.traits[flow.models[0]].settings.preprocess.regions)
+            return;
+        const std::string &name = config_.models[flow.models[0]].name;
+        problems_.error(
+            fmt::format("{}: the model '{}' runs on regions, but no detector comes before it. "
+                        "Write the flow as [input, [detector, {}], output].",
+                        flow.place, name, name));
+    }
+
+    struct User {
+        std::string origin;
+        bool shared;
+    };
+
+    const AppConfig &config_;
+    const Purpose purpose_;
+    Problems &problems_;
+    const std::stop_token stop_;
+    const Notify warn_ = [this](const std::string &text) { problems_.warning(text); };
+    Preflight found_{thisMachine()};
+    /* Who reads or writes each file. */
+    std::map<Path, User> users_;
+};
+
+} // namespace
+
+Preflight examine(const AppConfig &config, Purpose purpose, Problems &problems,
+                  const std::stop_token &stop)
+{
+    return Examiner(config, purpose, problems, stop).run();
+}
+
+void examineSyntax(const AppConfig &config, Problems &problems)
+{
+    for (const ModelConfig &model : config.models) {
+        Description named;
+        for (const ModelConfig::Choice &choice : model.choices) {
+            if (choice.key == findKey("decoder") || choice.key == findKey("task"))
+                choice.key->assign(named, choice.value);
+        }
+        problems.attempt([&] { namedFamily(named.postprocess); });
+    }
+}
+
+} // namespace nnpipe::app

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <stop_token>
+
+#include "app/plan.h"
+#include "stream/engine.h"
+
+namespace nnpipe::app {
+
+/* What is found out about a config before it runs. */
+struct Preflight {
+    Machine machine;
+    /* For each of the config's models. Held, they are not loaded a second time. */
+    std::vector<ModelTraits> traits;
+    std::vector<std::shared_ptr<Engine>> engines;
+};
+
+enum class Purpose {
+    /* What the elements will say for themselves is left to them, and a missing camera is waited
+       for. */
+    Running,
+    Checking,
+};
+
+/* Loads the models, and looks at the files, devices and elements. It connects to no host. */
+Preflight examine(const AppConfig &config, Purpose purpose, Problems &problems,
+                  const std::stop_token &stop = {});
+
+/* The part of that which opens nothing. */
+void examineSyntax(const AppConfig &config, Problems &problems);
+
+} // namespace nnpipe::app

@@ -1,0 +1,247 @@
+#include "app/reporter.h"
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+
+namespace nnpipe::app {
+
+namespace {
+
+using namespace std::chrono_literals;
+
+/* A slow input has no frame in some seconds. */
+constexpr size_t kSecondsInAMean = 3;
+
+double secondsIn(Duration duration)
+{
+    return std::chrono::duration<double>(duration).count();
+}
+
+std::pair<uint64_t, uint64_t> readProcessorTime()
+{
+    std::ifstream file("/proc/stat");
+    std::string name;
+    std::array<uint64_t, 8> ticks = {};
+    file >> name;
+    uint64_t total = 0;
+    for (uint64_t &count : ticks) {
+        file >> count;
+        total += count;
+    }
+    /* Idle, and waiting for storage. */
+    return {total - ticks[3] - ticks[4], total};
+}
+
+float readMemoryInUse()
+{
+    std::ifstream file("/proc/meminfo");
+    float total = 1;
+    std::string name;
+    std::string unit;
+    for (float amount = 0; file >> name >> amount >> unit;) {
+        if (name == "MemAvailable:")
+            return 1 - amount / total;
+        total = name == "MemTotal:" ? amount : total;
+    }
+    return 0;
+}
+
+void remember(std::vector<float> &history, double value)
+{
+    if (history.size() == Signage::kHistory)
+        history.erase(history.begin());
+    history.push_back(static_cast<float>(value));
+}
+
+std::string asClock(double seconds)
+{
+    const auto whole = static_cast<int64_t>(std::min(seconds, 1e9));
+    return whole < 3600 ? fmt::format("{}:{:02}", whole / 60, whole % 60)
+                        : fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+const char *nameOf(const Stage &stage)
+{
+    constexpr std::array kNames = {"connecting", "playing", "no signal", "ended", "failed"};
+    return stage.pipeline().failure() ? "failed"
+                                      : kNames.at(static_cast<size_t>(stage.source().state()));
+}
+
+} // namespace
+
+Reporter::Figures Reporter::Figures::between(const Reading &from, const Reading &to)
+{
+    const auto per = [](double amount, uint64_t count) {
+        return count > 0 ? amount / static_cast<double>(count) : 0;
+    };
+    const uint64_t frames = to.frames - from.frames;
+    Figures figures{
+        to.time > from.time ? static_cast<double>(frames) / secondsIn(to.time - from.time) : 0,
+        {},
+        per(static_cast<double>(to.latency - from.latency) / 1e6, frames),
+        to};
+    for (size_t i = 0; i < figures.work.size(); i++)
+        figures.work[i] = per(to.totals.work[i].milliseconds - from.totals.work[i].milliseconds,
+                              to.totals.work[i].frames - from.totals.work[i].frames);
+    return figures;
+}
+
+Reporter::Reading Reporter::Flow::read() const
+{
+    const FlowMeter &meter = stage.meter(branch);
+    const StageTotals totals = stage.totals();
+    return {Clock::now(), totals, meter.frames, meter.dropped + totals.dropped, meter.latency};
+}
+
+Reporter::Reporter(const std::deque<Stage> &stages, std::deque<Sink> &sinks, Context &context,
+                   Style style)
+    : sinks_(sinks), context_(context), style_(style), due_(Clock::now() + 1s),
+      processorTime_(readProcessorTime())
+{
+    for (const Stage &stage : stages) {
+        for (size_t branch = 0; branch < stage.plan().branches.size(); branch++)
+            flows_.push_back({stage, branch, {{context.began}}, {}, context.began});
+    }
+    updateGauges();
+}
+
+void Reporter::update()
+{
+    const Clock::time_point now = Clock::now();
+    for (Flow &flow : flows_) {
+        if (!flow.stage.pipeline().hasEnded())
+            flow.lastActive = now;
+    }
+    if (now < due_)
+        return;
+    due_ = now + 1s;
+
+    std::string lines;
+    for (Flow &flow : flows_) {
+        flow.recent.push_back(flow.read());
+        if (flow.recent.size() > kSecondsInAMean + 1)
+            flow.recent.pop_front();
+        remember(flow.rates, flow.now().rate);
+        lines += lineOf(flow);
+    }
+    updateGauges();
+    if (style_.table)
+        context_.console.showTable(tableOf(false));
+    else if (reports_++ % (style_.verbose ? 1 : 5) == 0)
+        context_.console.report(lines);
+}
+
+std::string Reporter::summary() const
+{
+    return fmt::format("Summary, after {:.1f} s:\n{}", secondsIn(Clock::now() - context_.began),
+                       tableOf(true));
+}
+
+Json Reporter::summaryAsJson() const
+{
+    const auto rounded = [](double value) { return std::round(value * 100) / 100; };
+    Json flows = Json::array();
+    for (const Flow &flow : flows_) {
+        const Figures figures = overall(flow);
+        Json models = Json::array();
+        for (const StagePlan::Trio &trio : flow.stage.plan().trios)
+            models.push_back(trio.model);
+        flows.push_back({{"name", flow.config().name},
+                         {"input", flow.stage.source().plan().config.name},
+                         {"models", models},
+                         {"state", stateOf(flow)},
+                         {"frames", figures.end.frames},
+                         {"fps", rounded(figures.rate)},
+                         {"preprocess_ms", rounded(figures.work[0])},
+                         {"inference_ms", rounded(figures.work[1])},
+                         {"postprocess_ms", rounded(figures.work[2])},
+                         {"latency_ms", rounded(figures.latency)},
+                         {"skipped", figures.end.totals.skipped},
+                         {"dropped", figures.end.dropped},
+                         {"reconnections", flow.stage.source().reconnections()}});
+    }
+    return {{"seconds", rounded(secondsIn(Clock::now() - context_.began))}, {"flows", flows}};
+}
+
+Reporter::Figures Reporter::overall(const Flow &flow) const
+{
+    Reading end = flow.read();
+    end.time = flow.lastActive;
+    return Figures::between({context_.began}, end);
+}
+
+std::string Reporter::stateOf(const Flow &flow) const
+{
+    const std::optional<size_t> output = flow.config().output;
+    if (output && sinks_[*output].hasFailed())
+        return "failed";
+    const Source &source = flow.stage.source();
+    const std::optional<double> share = source.progress();
+    if (!share || *share <= 0 || std::string_view(nameOf(flow.stage)) != "playing")
+        return nameOf(flow.stage);
+    const double spent = secondsIn(Clock::now() - context_.began);
+    return fmt::format("{:.0f}%, {} left", *share * 100, asClock(spent / *share - spent));
+}
+
+std::string Reporter::tableOf(bool final) const
+{
+    constexpr size_t kWidestName = 24;
+    size_t width = 4;
+    for (const Flow &flow : flows_)
+        width = std::clamp(flow.config().name.size(), width, kWidestName);
+
+    std::string table = fmt::format("{:<{}} {:>7} {:>6} {:>5} {:>6} {:>5} {:>7} {:>7} {:>7}  {}\n",
+                                    "flow", width, "frames", "fps", "pre", "infer", "post",
+                                    "latency", "skipped", "dropped", "(times in ms)");
+    for (const Flow &flow : flows_) {
+        const Figures figures = final ? overall(flow) : flow.now();
+        table += fmt::format(
+            "{:<{}} {:>7} {:>6.1f} {:>5.1f} {:>6.1f} {:>5.1f} {:>7.1f} {:>7} {:>7}  {}\n",
+            flow.config().name, width, figures.end.frames, figures.rate, figures.work[0],
+            figures.work[1], figures.work[2], figures.latency, figures.end.totals.skipped,
+            figures.end.dropped, stateOf(flow));
+    }
+    return table;
+}
+
+std::string Reporter::lineOf(const Flow &flow) const
+{
+    const Figures figures = flow.now();
+    return fmt::format("{}: {} frames, {:.1f} fps, pre {:.1f} ms, infer {:.1f} ms, post {:.1f} ms, "
+                       "latency {:.1f} ms, "
+                       "{} skipped, {} dropped, {}\n",
+                       flow.config().name, figures.end.frames, figures.rate, figures.work[0],
+                       figures.work[1], figures.work[2], figures.latency,
+                       figures.end.totals.skipped, figures.end.dropped, stateOf(flow));
+}
+
+void Reporter::updateGauges()
+{
+    const auto [busy, total] = std::exchange(processorTime_, readProcessorTime());
+    remember(loads_, static_cast<double>(processorTime_.first - busy) /
+                         static_cast<double>(std::max<uint64_t>(processorTime_.second - total, 1)));
+    remember(memories_, readMemoryInUse());
+
+    for (size_t index = 0; index < sinks_.size(); index++) {
+        std::vector<Gauge> gauges = {
+            {"CPU", fmt::format("{:.0f}%", loads_.back() * 100), loads_},
+            {"Memory", fmt::format("{:.0f}%", memories_.back() * 100), memories_}};
+        for (const Flow &flow : flows_) {
+            if (flow.config().output != index)
+                continue;
+            const Figures figures = flow.now();
+            Gauge &gauge =
+                gauges.emplace_back(flow.config().name,
+                                    fmt::format("{:.1f} fps, infer {:.0f} ms, latency {:.0f} ms",
+                                                figures.rate, figures.work[1], figures.latency),
+                                    flow.rates);
+            for (float &level : gauge.history)
+                level /= std::max(std::ranges::max(flow.rates), 1.0F);
+        }
+        if (sinks_[index].plan().config.performance != PerformanceStyle::None)
+            sinks_[index].showGauges(std::move(gauges));
+    }
+}
+
+} // namespace nnpipe::app

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "app/stage.h"
+#include "command.h"
+
+namespace nnpipe::app {
+
+/* Turns the stages' counters into the table, the plain lines, the overlays' gauges and the summary.
+ */
+class Reporter
+{
+public:
+    struct Style {
+        bool table = false;
+        /* Plain lines come every second, and not every five. */
+        bool verbose = false;
+    };
+
+    Reporter(const std::deque<Stage> &stages, std::deque<Sink> &sinks, Context &context,
+             Style style);
+
+    /* It does nothing until a report is due. */
+    void update();
+
+    std::string summary() const;
+    Json summaryAsJson() const;
+
+private:
+    struct Reading {
+        Clock::time_point time;
+        StageTotals totals;
+        uint64_t frames = 0;
+        uint64_t dropped = 0;
+        int64_t latency = 0;
+    };
+
+    /* Means between two readings, in milliseconds. Counts are from the start. */
+    struct Figures {
+        double rate = 0;
+        std::array<double, 3> work = {};
+        double latency = 0;
+        Reading end;
+
+        static Figures between(const Reading &from, const Reading &to);
+    };
+
+    struct Flow {
+        const Stage &stage;
+        size_t branch;
+        /* Readings, a second apart, of which the first is the oldest that still counts. */
+        std::deque<Reading> recent;
+        std::vector<float> rates;
+        /* When it was last seen to deliver a frame. */
+        Clock::time_point lastActive;
+
+        const FlowConfig &config() const { return stage.plan().branches[branch].flow; }
+        Reading read() const;
+        Figures now() const { return Figures::between(recent.front(), recent.back()); }
+    };
+
+    Figures overall(const Flow &flow) const;
+    std::string stateOf(const Flow &flow) const;
+    std::string tableOf(bool final) const;
+    std::string lineOf(const Flow &flow) const;
+    void updateGauges();
+
+    std::deque<Sink> &sinks_;
+    Context &context_;
+    const Style style_;
+    std::vector<Flow> flows_;
+    Clock::time_point due_;
+    uint64_t reports_ = 0;
+    /* The machine's busy and total time at the last report, in ticks, and its load since. */
+    std::pair<uint64_t, uint64_t> processorTime_;
+    std::vector<float> loads_;
+    std::vector<float> memories_;
+};
+
+} // namespace nnpipe::app

@@ -1,0 +1,147 @@
+#include "app/screen.h"
+
+#include "frame_converter.h"
+#include "video_frame.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+bool isDrawable(const GstVideoInfo &info)
+{
+    static GstStaticCaps drawable = GST_STATIC_CAPS(NNPIPE_VIDEO_CAPS);
+    return gst_caps_can_intersect(CapsPtr(gst_static_caps_get(&drawable)).get(),
+                                  CapsPtr(gst_video_info_to_caps(&info)).get());
+}
+
+} // namespace
+
+void Screen::forgetFormat()
+{
+    if (pool_)
+        gst_buffer_pool_set_active(pool_.get(), FALSE);
+    pool_.reset();
+    info_ = {};
+}
+
+void Screen::setFormat(Size size, Rate rate)
+{
+    gst_video_info_set_format(&info_, GST_VIDEO_FORMAT_NV12, size.width, size.height);
+    info_.fps_n = rate.frames;
+    info_.fps_d = rate.seconds;
+}
+
+Frame Screen::pass(Frame frame, const std::vector<Gauge> &gauges)
+{
+    if (!hasFormat() && isDrawable(frame.info)) {
+        info_ = frame.info;
+    } else if (!hasFormat()) {
+        setFormat(sizeOf(frame.info), {frame.info.fps_n, frame.info.fps_d});
+    }
+    if (FrameConverter::isNeeded(frame.info, info_)) {
+        std::vector<TileView> tiles;
+        tiles.push_back({std::move(frame)});
+        return compose(tiles, gauges);
+    }
+
+    frame.buffer = makeWritable(std::move(frame.buffer));
+    if (plan_.config.performance != PerformanceStyle::None) {
+        const VideoFrame mapped(info_, frame.buffer.get(), GST_MAP_READWRITE);
+        Canvas canvas(mapped.image(), mapped.visible());
+        decorate(canvas, gauges);
+    }
+    return {std::move(frame.buffer), info_};
+}
+
+Frame Screen::compose(const std::vector<TileView> &tiles, const std::vector<Gauge> &gauges)
+{
+    BufferPtr buffer = acquire();
+    {
+        VideoFrame mapped(info_, buffer.get(), GST_MAP_READWRITE);
+        Canvas canvas(mapped.image(), mapped.visible());
+        canvas.fill(canvas.bounds(), {});
+        for (size_t i = 0; i < tiles.size(); i++) {
+            if (tiles[i].frame.buffer)
+                copy(tiles[i].frame, i, mapped.raw());
+            if (!tiles[i].notice.empty())
+                signage().drawNotice(canvas, tiles[i].notice, placeOf(i));
+        }
+        decorate(canvas, gauges);
+    }
+    return {std::move(buffer), info_};
+}
+
+BufferPtr Screen::acquire()
+{
+    if (!pool_) {
+        pool_.reset(gst_video_buffer_pool_new());
+        GstStructure *config = gst_buffer_pool_get_config(pool_.get());
+        gst_buffer_pool_config_set_params(config, CapsPtr(gst_video_info_to_caps(&info_)).get(),
+                                          info_.size, 0, 0);
+        gst_buffer_pool_set_config(pool_.get(), config);
+        gst_buffer_pool_set_active(pool_.get(), TRUE);
+    }
+    GstBuffer *buffer = nullptr;
+    if (gst_buffer_pool_acquire_buffer(pool_.get(), &buffer, nullptr) != GST_FLOW_OK)
+        throw Error(Fault::Output,
+                    "There is no memory for a frame of {}x{}. Make the output smaller.",
+                    info_.width, info_.height);
+    return BufferPtr(buffer);
+}
+
+void Screen::copy(const Frame &tile, size_t index, GstVideoFrame *to)
+{
+    Copier &copier = copiers_[index];
+    if (!copier.converter || !gst_video_info_is_equal(&copier.from, &tile.info)) {
+        const Rect place = placeOf(index);
+        /* The converter changes neither of these two, and refuses to be asked. */
+        GstVideoInfo from = copier.from = tile.info;
+        from.fps_n = info_.fps_n;
+        from.fps_d = info_.fps_d;
+        from.interlace_mode = info_.interlace_mode;
+        copier.converter.reset(gst_video_converter_new(
+            &from, &info_,
+            gst_structure_new("options", GST_VIDEO_CONVERTER_OPT_DEST_X, G_TYPE_INT, place.x,
+                              GST_VIDEO_CONVERTER_OPT_DEST_Y, G_TYPE_INT, place.y,
+                              GST_VIDEO_CONVERTER_OPT_DEST_WIDTH, G_TYPE_INT, place.width,
+                              GST_VIDEO_CONVERTER_OPT_DEST_HEIGHT, G_TYPE_INT, place.height,
+                              GST_VIDEO_CONVERTER_OPT_FILL_BORDER, G_TYPE_BOOLEAN, FALSE,
+                              nullptr)));
+    }
+    if (!copier.converter)
+        throw Error(Fault::Pipeline,
+                    "Frames in {} cannot be converted. Set the input's format to another.",
+                    GST_VIDEO_INFO_NAME(&tile.info));
+    VideoFrame from(tile.info, tile.buffer.get(), GST_MAP_READ);
+    gst_video_converter_frame(copier.converter.get(), from.raw(), to);
+}
+
+Rect Screen::placeOf(size_t tile) const
+{
+    return plan_.isMosaic() ? plan_.tiles[tile].place : Rect::of(sizeOf(info_));
+}
+
+/* As with TI, plain video gets a title only together with the performance overlay. */
+void Screen::decorate(Canvas &canvas, const std::vector<Gauge> &gauges)
+{
+    const PerformanceStyle style = plan_.config.performance;
+    if (!plan_.isMosaic() && style == PerformanceStyle::None)
+        return;
+    std::vector<Rect> places;
+    for (size_t i = 0; i < plan_.tiles.size(); i++)
+        places.push_back(placeOf(i));
+    for (size_t i = 0; i < places.size() && plan_.isMosaic(); i++)
+        signage().drawCaption(canvas, plan_.tiles[i].caption, places[i], places);
+    signage().drawTitle(canvas, title_, places);
+    if (style != PerformanceStyle::None)
+        signage().drawGauges(canvas, gauges, style == PerformanceStyle::Graph);
+}
+
+Signage &Screen::signage()
+{
+    if (!signage_)
+        signage_ = std::make_unique<Signage>();
+    return *signage_;
+}
+
+} // namespace nnpipe::app

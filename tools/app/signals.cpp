@@ -1,0 +1,73 @@
+#include "app/signals.h"
+
+#include <array>
+#include <csignal>
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <sys/timerfd.h>
+
+namespace nnpipe::app {
+
+namespace {
+
+UniqueFd takeSignals()
+{
+    /* A closed pipe or a file at its size limit is an error to report, and no reason to die. */
+    std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
+
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    return UniqueFd(signalfd(-1, &signals, SFD_CLOEXEC));
+}
+
+} // namespace
+
+Signals::Signals()
+    : signals_(takeSignals()), timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)),
+      closing_(eventfd(0, EFD_CLOEXEC)), thread_(&Signals::listen, this)
+{
+}
+
+Signals::~Signals()
+{
+    eventfd_write(closing_.get(), 1);
+    thread_.join();
+}
+
+void Signals::exitAfter(std::chrono::milliseconds patience, int status)
+{
+    status_ = status;
+    const itimerspec time = {{}, {patience.count() / 1000, patience.count() % 1000 * 1'000'000}};
+    timerfd_settime(timer_.get(), 0, &time, nullptr);
+}
+
+void Signals::listen() noexcept
+{
+    /* timeout(1) and terminals send a signal to the process and again to its group. */
+    constexpr std::chrono::seconds kEcho(1);
+    std::chrono::steady_clock::time_point first;
+    for (;;) {
+        std::array<pollfd, 3> events = {
+            {{signals_.get(), POLLIN, 0}, {timer_.get(), POLLIN, 0}, {closing_.get(), POLLIN, 0}}};
+        poll(events.data(), events.size(), -1);
+        if (events[2].revents)
+            return;
+        if (events[1].revents)
+            _exit(status_);
+        signalfd_siginfo signal = {};
+        if (!events[0].revents || read(signals_.get(), &signal, sizeof(signal)) < 0)
+            continue;
+        if (stop_.request_stop())
+            first = std::chrono::steady_clock::now();
+        else if (std::chrono::steady_clock::now() - first > kEcho)
+            _exit(128 + static_cast<int>(signal.ssi_signo));
+    }
+}
+
+} // namespace nnpipe::app

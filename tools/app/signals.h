@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <stop_token>
+#include <thread>
+
+#include "core/unique_fd.h"
+
+namespace nnpipe::app {
+
+/*
+ * Turns Ctrl-C and SIGTERM into a request to stop. It has to be made before any other thread, since
+ * those inherit the signals' mask.
+ */
+class Signals
+{
+public:
+    Signals();
+    ~Signals();
+
+    std::stop_token token() const { return stop_.get_token(); }
+
+    /* Ends the process if it is still there after that time, as when a driver hangs while closing.
+     */
+    void exitAfter(std::chrono::milliseconds patience, int status);
+
+private:
+    void listen() noexcept;
+
+    std::stop_source stop_;
+    UniqueFd signals_;
+    UniqueFd timer_;
+    UniqueFd closing_;
+    std::atomic<int> status_ = 0;
+    std::thread thread_;
+};
+
+} // namespace nnpipe::app

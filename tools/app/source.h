@@ -1,0 +1,81 @@
+#pragma once
+
+#include <condition_variable>
+#include <thread>
+
+#include "app/context.h"
+#include "app/pipeline.h"
+#include "app/plan.h"
+
+namespace nnpipe::app {
+
+/*
+ * One input, decoded once for all its stages. Its own thread makes a new pipeline for each loop of
+ * a file and each connection, and the frames of all of them are put on one timeline.
+ */
+class Source
+{
+public:
+    enum class State { Connecting, Playing, Lost, Ended, Failed };
+
+    Source(const SourcePlan &plan, Context &context) : plan_(plan), context_(context) {}
+
+    /* Before start(). */
+    void feed(Inlet &inlet) { inlets_.push_back(&inlet); }
+    void start();
+    /* Ends the stream at once. The pipeline is taken down in the background. */
+    void stop();
+    void join() { thread_ = {}; }
+
+    /* These are thread-safe. */
+    const SourcePlan &plan() const { return plan_; }
+    State state() const { return state_; }
+    /* From 0 to 1, if the input has a known end. */
+    std::optional<double> progress() const;
+    uint64_t reconnections() const { return reconnections_; }
+
+private:
+    /* What is kept for one pipeline. Its streaming thread has all but the atomics to itself. */
+    struct Pass {
+        std::atomic<uint64_t> frames = 0;
+        std::atomic<Clock::time_point> lastSign = Clock::now();
+        /* While a frame is with the stages, silence is not the source's fault. */
+        std::atomic<bool> delivering = false;
+        /* From its timestamps to the timeline. */
+        std::optional<Duration> offset;
+    };
+
+    void run(const std::stop_token &stop) noexcept;
+    void supervise(const std::stop_token &stop);
+    std::optional<Failure> playOnce(Pass &pass, const std::stop_token &stop);
+    void measureProgress(const Pipeline &pipeline, const Pass &pass);
+    bool isHopeless(const Failure &failure) const;
+    std::string explain(const Failure &failure) const;
+
+    bool take(Pass &pass, Frame frame, const std::stop_token &stop);
+    void stamp(Pass &pass, Frame &frame);
+    void sleepUntil(Clock::time_point until, const std::stop_token &stop);
+    bool hasGivenAll() const;
+
+    const SourcePlan &plan_;
+    Context &context_;
+    std::vector<Inlet *> inlets_;
+    std::atomic<State> state_ = State::Connecting;
+    std::atomic<uint64_t> frames_ = 0;
+    std::atomic<uint64_t> reconnections_ = 0;
+    /* Negative while unknown. */
+    std::atomic<double> progress_ = -1;
+    uint64_t pictures_ = 0;
+
+    /* These belong to the streaming thread of the present pass. */
+    std::optional<Duration> lastTime_;
+    Duration lastDuration_ = {};
+    /* When the timeline's zero was or will be, for a file that keeps to the clock. */
+    std::optional<Clock::time_point> zero_;
+
+    std::mutex mutex_;
+    std::condition_variable_any woken_;
+    std::jthread thread_;
+};
+
+} // namespace nnpipe::app
