@@ -99,6 +99,7 @@ private:
     void begin(const std::string &from = {})
     {
         linked_ = !from.empty();
+        endsLoose_ = false;
         if (linked_)
             word(from + ".");
     }
@@ -106,6 +107,10 @@ private:
     void write(const Chain &chain)
     {
         for (const Node &node : chain) {
+            /* The parser takes caps only between two elements, and a fragment may end in some. */
+            const bool loose = node.kind != Node::Kind::Element;
+            if (std::exchange(endsLoose_, loose) && loose)
+                line_ += " ! identity";
             link();
             for (const std::string &argument : node.kind == Node::Kind::Fragment
                                                    ? argumentsOf(node.text)
@@ -198,6 +203,7 @@ private:
     /* With -e, Ctrl-C finishes the files. */
     std::string line_ = "gst-launch-1.0 -e";
     bool linked_ = false;
+    bool endsLoose_ = false;
     size_t tees_ = 0;
 };
 

@@ -241,9 +241,13 @@ std::string withPlainSpaces(const Path &path, std::string_view text, const Notif
     for (size_t i = 0; i < lines.size(); i++) {
         if (!lines[i].hasTab())
             continue;
-        const std::string problem = fmt::format("{}:{}: the line is indented with a tab, which "
-                                                "YAML does not allow. Indent with spaces.",
-                                                path.string(), i + 1);
+        const size_t first = i;
+        while (i + 1 < lines.size() && lines[i + 1].hasTab())
+            i++;
+        const std::string problem = fmt::format(
+            "{}:{}: {} indented with a tab, which YAML does not allow. Indent with spaces.",
+            path.string(), first + 1,
+            i == first ? "the line is" : fmt::format("the lines from here to {} are", i + 1));
         if (!report)
             throw Error(Fault::Settings, "{}", problem);
         report(problem);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <limits>
 
 #include "core/tensor.h"
@@ -18,9 +19,11 @@ struct Columns {
 
     explicit operator bool() const { return count > 0; }
 
+    /* It leaves out what is not there: a family may ask for a part that the user's columns lack. */
     Columns slice(size_t first, size_t length) const
     {
-        return {output, indexOf(0, first), rowStride, columnStride, length};
+        first = std::min(first, count);
+        return {output, indexOf(0, first), rowStride, columnStride, std::min(length, count - first)};
     }
     size_t indexOf(size_t row, size_t column) const
     {

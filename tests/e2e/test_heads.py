@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from support import heads, models
 from support.heads import HEIGHT, SIZE, WIDTH
-from support.pipeline import assert_mentions, infer, only_error, read_results, succeed, trio
+from support.pipeline import assert_mentions, infer, only_error, read_results, report, succeed, trio
 
 SCALE = 3
 THRESHOLD = 0.55
@@ -269,3 +269,13 @@ def test_a_row_count_that_changes_from_frame_to_frame():
     frames = read_results()
     assert [len(frame["detections"]) for frame in frames] == counts
     assert frames[2]["detections"][5]["box"] == [5, 10, 14, 30]
+
+
+@pytest.mark.parametrize("rows", [1, 315])
+@pytest.mark.parametrize(
+    ("columns", "width"), [("box, score", 5), ("box, score, class-id, keypoints", 12)]
+)
+def test_every_family_can_be_weighed_on_columns_that_lack_its_parts(columns, width, rows):
+    table = np.float32(np.tile(np.resize([8, 8, 24, 24, 0.75, 0], width), (1, rows, 1)))
+    found = report("inspect", models.fixed([table], INPUT), "--set", f"columns={columns}")
+    assert found["settings"]["decoder"]["value"] == "custom"

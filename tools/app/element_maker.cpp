@@ -35,9 +35,15 @@ ObjectPtr<GstElement> owned(GstElement *floating)
 
 ObjectPtr<GstElement> parseFragment(const std::string &text)
 {
+    /* The parser takes caps only between two elements. */
+    const auto isCaps = [](const std::string &link) {
+        return link.substr(0, link.find_first_of("=,")).find('/') != std::string::npos;
+    };
+    const std::string whole = (isCaps(text.substr(0, text.find('!'))) ? "identity ! " : "") + text +
+                              (isCaps(text.substr(text.rfind('!') + 1)) ? " ! identity" : "");
     GError *failure = nullptr;
     ObjectPtr<GstElement> bin = owned(gst_parse_bin_from_description_full(
-        text.c_str(), FALSE, nullptr, GST_PARSE_FLAG_FATAL_ERRORS, &failure));
+        whole.c_str(), FALSE, nullptr, GST_PARSE_FLAG_FATAL_ERRORS, &failure));
     const Handle<GError, g_error_free> error(failure);
     if (!bin || error || !GST_IS_BIN(bin.get()) || !GST_BIN_CHILDREN(bin.get()))
         throw Error(Fault::Pipeline,

@@ -14,6 +14,26 @@ bool isDrawable(const GstVideoInfo &info)
                                   CapsPtr(gst_video_info_to_caps(&info)).get());
 }
 
+/*
+ * A converter that is given a rectangle of its own may still write whole rows. The corner moves to
+ * even coordinates, where a chroma sample starts.
+ */
+GstVideoFrame partOf(GstVideoFrame frame, const Rect &place)
+{
+    const GstVideoFrame whole = frame;
+    const GstVideoFormatInfo *format = whole.info.finfo;
+    for (guint i = 0; i < format->n_components; i++) {
+        const guint plane = format->plane[i];
+        const ptrdiff_t column = place.x / 2 * 2 >> format->w_sub[i];
+        const ptrdiff_t row = place.y / 2 * 2 >> format->h_sub[i];
+        frame.data[plane] = static_cast<uint8_t *>(whole.data[plane]) +
+                            row * whole.info.stride[plane] + column * format->pixel_stride[i];
+    }
+    frame.info.width = place.width;
+    frame.info.height = place.height;
+    return frame;
+}
+
 } // namespace
 
 void Screen::forgetFormat()
@@ -62,7 +82,7 @@ Frame Screen::compose(const std::vector<TileView> &tiles, const std::vector<Gaug
         canvas.fill(canvas.bounds(), {});
         for (size_t i = 0; i < tiles.size(); i++) {
             if (tiles[i].frame.buffer)
-                copy(tiles[i].frame, i, mapped.raw());
+                copy(tiles[i].frame, i, *mapped.raw());
             if (!tiles[i].notice.empty())
                 signage().drawNotice(canvas, tiles[i].notice, placeOf(i));
         }
@@ -89,31 +109,24 @@ BufferPtr Screen::acquire()
     return BufferPtr(buffer);
 }
 
-void Screen::copy(const Frame &tile, size_t index, GstVideoFrame *to)
+void Screen::copy(const Frame &tile, size_t index, const GstVideoFrame &whole)
 {
+    GstVideoFrame to = partOf(whole, placeOf(index));
     Copier &copier = copiers_[index];
     if (!copier.converter || !gst_video_info_is_equal(&copier.from, &tile.info)) {
-        const Rect place = placeOf(index);
         /* The converter changes neither of these two, and refuses to be asked. */
         GstVideoInfo from = copier.from = tile.info;
-        from.fps_n = info_.fps_n;
-        from.fps_d = info_.fps_d;
-        from.interlace_mode = info_.interlace_mode;
-        copier.converter.reset(gst_video_converter_new(
-            &from, &info_,
-            gst_structure_new("options", GST_VIDEO_CONVERTER_OPT_DEST_X, G_TYPE_INT, place.x,
-                              GST_VIDEO_CONVERTER_OPT_DEST_Y, G_TYPE_INT, place.y,
-                              GST_VIDEO_CONVERTER_OPT_DEST_WIDTH, G_TYPE_INT, place.width,
-                              GST_VIDEO_CONVERTER_OPT_DEST_HEIGHT, G_TYPE_INT, place.height,
-                              GST_VIDEO_CONVERTER_OPT_FILL_BORDER, G_TYPE_BOOLEAN, FALSE,
-                              nullptr)));
+        from.fps_n = to.info.fps_n;
+        from.fps_d = to.info.fps_d;
+        from.interlace_mode = to.info.interlace_mode;
+        copier.converter.reset(gst_video_converter_new(&from, &to.info, nullptr));
     }
     if (!copier.converter)
         throw Error(Fault::Pipeline,
                     "Frames in {} cannot be converted. Set the input's format to another.",
                     GST_VIDEO_INFO_NAME(&tile.info));
     VideoFrame from(tile.info, tile.buffer.get(), GST_MAP_READ);
-    gst_video_converter_frame(copier.converter.get(), from.raw(), to);
+    gst_video_converter_frame(copier.converter.get(), from.raw(), &to);
 }
 
 Rect Screen::placeOf(size_t tile) const

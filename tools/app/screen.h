@@ -37,7 +37,7 @@ private:
     };
 
     BufferPtr acquire();
-    void copy(const Frame &tile, size_t index, GstVideoFrame *to);
+    void copy(const Frame &tile, size_t index, const GstVideoFrame &whole);
     Rect placeOf(size_t tile) const;
     void decorate(Canvas &canvas, const std::vector<Gauge> &gauges);
     Signage &signage();
