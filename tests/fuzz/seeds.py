@@ -1,0 +1,125 @@
+"""Inputs that each fuzz target accepts, by the target's name. They are made in the current folder."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from support import models, tflite
+from support.places import ROOT
+
+DESCRIPTION = """model: net.onnx
+task: detection
+labels: [cat, dog]
+preprocess: &fit {resize: letterbox, size: 320x240, mean: [1, 2, 3], std: 255, tiles: 2x2}
+inference:
+  options: {a: b}
+  output-transform: shape(0, 1x6x-1); order(0)
+postprocess:
+  columns: [[score], [box, "keypoints"]]
+  anchors: 10,13, 16,30; 30,61
+  track: yes
+"""
+
+MAPPING_FLOWS = """title: "Two"
+log_level: 2
+x-size: &size {width: 1280, height: 720}
+inputs:
+  input0: {<<: *size, source: /dev/video2, format: rggb12, sen-id: imx390, ldc: True, subdev-id: 2}
+  input1: {source: "rtsp://a:b@127.0.0.1/live", framerate: 30000/1001}
+  input2: {source: ~/%04d.jpg, index: 1, framerate: 0.5, loop: yes}
+  input3: {gstreamer: videotestsrc ! queue name="a b"}
+models:
+  model0: {model_path: net/, viz_threshold: 0.6, topN: 5, alpha: 0.4, options: {a: b}}
+outputs:
+  output0: {<<: *size, sink: kmssink, connector: 39, overlay-perf-type: graph}
+  output1: {sink: remote, encoding: jpeg, host: 127.0.0.1, port: 8081}
+  output2: {sink: fakesink, layout: grid, properties: {sync: true}}
+flows:
+  flow0:
+    input: input0
+    models: [model0]
+    outputs: [output0]
+    mosaic:
+      mosaic0: {width: 640, height: 360, pos_x: 320, pos_y: 150}
+  flow1: [input1, [model0, model0], output1, [0, 0, 64, 36]]
+  flow2: [input2, null, output2]
+  flow3: [input3, model0, output2]
+debug: {enable_mask: 7, start_frame: 1, end_frame: 5}
+"""
+
+JEVOIS = """%YAML 1.0
+---
+postproc: Detect
+classes: "cat, dog"
+tiny:
+  model: "net.onnx"
+  detecttype: RAWYOLO
+  intensors: "NCHW:8S:1x3x96x160:DFP:7"
+  anchors: "5,6.5, 8,15;   15,30.5, 31,22.5"
+  cthresh: 55.0
+unset: classes
+"""
+
+MODELINFO = """[modelinfo]
+version=1.0
+group-id=yolox-out
+[image]
+dir=input
+dims=1,3,96,160
+ranges=-1.0,1.0;0.0,1.0;0.0,255.0
+"""
+
+
+def files_in(folder):
+    return [file.read_text() for file in sorted((ROOT / folder).glob("*.yaml"))]
+
+
+def bundles():
+    fit = {"resize": [64, 32], "crop": 32, "resize_with_pad": [True, "corner"], "pad_color": 114}
+    old = {"mean": [1, 2, 3], "scale": [0.5] * 3, "reverse_channels": True, "data_layout": "NCHW"}
+    session = {"session_name": "onnxrt", "model_path": "model/net.onnx", "artifacts_folder": ""}
+    ports = [{"name": 7, "shape": [1, "n", 5], "type": "tensor(float)"}]
+    new = {"input_mean": [0] * 3, "input_scale": [1] * 3, "output_details": ports}
+    steps = {"formatter": {"src_indices": [5, 4], "dst_indices": [4, 5]}, "ignore_index": 0}
+    steps |= {"reshape_list": [[-1, 5], [-1, 1]], "shuffle_indices": [1, 0]}
+    category = {"id": 1, "name": "person", "keypoints": ["a", "b"], "skeleton": [[1, 2]]}
+    for task in ("classification", "detection", "segmentation", "keypoint_detection"):
+        common = {"task_type": task, "postprocess": steps}
+        yield json.dumps(common | {"preprocess": fit | old, "session": session})
+        current = {"preprocess": fit, "session": session | new}
+        current["metric"] = {"label_offset_pred": {0: 1} if task == "detection" else -1}
+        yield json.dumps(common | current) + "\0" + json.dumps({"categories": [category]})
+
+
+def model_files():
+    notes = {"names": "{0: 'cat', 1: 'dog'}", "imgsz": "[32, 64]", "kpt_shape": "[17, 3]"}
+    packed = {"metadata": tflite.metadata_of([127.5], [127.5], "l.txt"), "files": {"l.txt": "a\nb"}}
+    yield Path(models.fixed([np.float32([[1, 2]])], metadata=notes)).read_bytes()
+    yield Path(models.convolution()).read_bytes()
+    yield Path(tflite.echo([1, 1, 1, 3], "uint8", (0.5, 3), **packed)).read_bytes()
+    yield Path(tflite.echo([1, 1, 1, 3], files={"temp_meta.txt": str(notes)})).read_bytes()
+
+
+SEEDS = {
+    "bundle": bundles,
+    "config": lambda: [MAPPING_FLOWS, *files_in("configs")],
+    "description": lambda: [DESCRIPTION, "\ufeffmodel: net.onnx\r\n".encode("utf-16-le")],
+    "jevois": lambda: [JEVOIS],
+    "labels": lambda: [
+        "\ufeffcat\r\n???\r\n# note\r\ndog\r\n",
+        "0 cat\n3 dog\n",
+        "names:\n  0: cat\n  1: 'dog'\n",
+        '{"categories": [{"id": 1, "name": "cat"}], "id2label": {"0": "dog"}}',
+        'id,name\n1,"cat, small"\n',
+        "item { id: 1 name: 'face' display_name: \"Face\" }",
+    ],
+    "metadata": model_files,
+    "modelinfo": lambda: [MODELINFO],
+    "tensors": lambda: [
+        "NHWC:8U:1x299x299x3:AA:0.0078125:128, 8S:1x2:DFP:3, 8S:1x2:APS:1:0.5 0.25",
+        "32F:1:5.0, 64S:1x2:width height",
+        "shape(0, 1x6x2); transpose(*, 0, 2, 1); split(0, 1, 1, 1); merge(1, 0, 1); order(0)",
+        "rows(0, 1); pick(0, 1, 0, 3, 2, ...)",
+    ],
+}
