@@ -30,6 +30,9 @@ add_project_arguments(
 # For code that runs once and not for each frame. It builds in half the time, and is smaller.
 cold_options = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
 
+# Instrumented builds join a target's files. This is for those that use the same names on purpose.
+apart = ['unity=off']
+
 threads_dep = dependency('threads')
 dl_dep = dependency('dl')
 glib_dep = dependency('glib-2.0', include_type: 'system')

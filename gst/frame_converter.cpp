@@ -24,6 +24,28 @@ int borderOf(int length, double share)
 
 } // namespace
 
+PixelConverter::PixelConverter(GstVideoInfo from, const GstVideoInfo &to, GstStructure *options)
+    : changesRange_(GST_VIDEO_INFO_IS_YUV(&from) && GST_VIDEO_INFO_IS_YUV(&to) &&
+                    from.colorimetry.matrix == to.colorimetry.matrix &&
+                    colorimetryOf(from).fullRange != colorimetryOf(to).fullRange)
+{
+    if (changesRange_)
+        from.colorimetry.range = to.colorimetry.range;
+    /* The converter changes neither of these two, and refuses to be asked. */
+    from.fps_n = to.fps_n;
+    from.fps_d = to.fps_d;
+    from.interlace_mode = to.interlace_mode;
+    converter_.reset(gst_video_converter_new(&from, &to, options));
+}
+
+void PixelConverter::convert(const GstVideoFrame &from, GstVideoFrame &to,
+                             const Rect &picture) const
+{
+    gst_video_converter_frame(converter_.get(), &from, &to);
+    if (changesRange_)
+        convertToOwnRange(imageOf(to), picture);
+}
+
 FrameConverter::FrameConverter(const GstVideoInfo &input, const GstVideoInfo &output)
 {
     const double ratio = displayShapeOf(input) / displayShapeOf(output);
@@ -60,14 +82,14 @@ void FrameConverter::convert(VideoFrame &from, VideoFrame &to)
               std::pair(GST_VIDEO_CONVERTER_OPT_DEST_WIDTH, picture_.width),
               std::pair(GST_VIDEO_CONVERTER_OPT_DEST_HEIGHT, picture_.height)})
             gst_structure_set(options, name, G_TYPE_INT, value, nullptr);
-        converter_.reset(gst_video_converter_new(&input, &to.raw()->info, options));
+        converter_.emplace(input, to.raw()->info, options);
     }
-    if (!converter_)
+    if (!*converter_)
         throw Error(Fault::Pipeline,
                     "Cannot convert {} to the {} that the sink wants. Add a videoconvert after "
                     "nnpostproc.",
                     GST_VIDEO_INFO_NAME(&input), GST_VIDEO_INFO_NAME(&to.raw()->info));
-    gst_video_converter_frame(converter_.get(), from.raw(), to.raw());
+    converter_->convert(*from.raw(), *to.raw(), picture_);
 }
 
 } // namespace nnpipe

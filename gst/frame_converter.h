@@ -5,6 +5,24 @@
 
 namespace nnpipe {
 
+/* GstVideoConverter, which by itself ignores a change of range unless the matrix changes too. */
+class PixelConverter
+{
+public:
+    /* It takes over the options, which may be null. */
+    PixelConverter(GstVideoInfo from, const GstVideoInfo &to, GstStructure *options);
+
+    /* False if GStreamer cannot convert these formats. */
+    explicit operator bool() const { return converter_ != nullptr; }
+
+    /* `picture` is the part of `to` that is no border. */
+    void convert(const GstVideoFrame &from, GstVideoFrame &to, const Rect &picture) const;
+
+private:
+    Handle<GstVideoConverter, gst_video_converter_free> converter_;
+    bool changesRange_;
+};
+
 /* Converts and scales frames for a sink that cannot take them as they are. */
 class FrameConverter
 {
@@ -21,7 +39,7 @@ public:
 
 private:
     Rect picture_;
-    Handle<GstVideoConverter, gst_video_converter_free> converter_;
+    std::optional<PixelConverter> converter_;
     /* What the converter was made for. Metas can change these without new caps. */
     Size stored_;
     Rect visible_;

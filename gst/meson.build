@@ -1,16 +1,13 @@
-plugin_core = static_library('nnpipe-elements',
+element_needs = [gst_deps, stream_dep, draw_dep, publish_dep]
+cores_lib = static_library('nnpipe-cores',
   'background_task.cpp',
   'element_core.cpp',
-  'elements.cpp',
   'frame_converter.cpp',
   'frame_queue.cpp',
   'infer_core.cpp',
   'metas.cpp',
   'meter.cpp',
   'model_keeper.cpp',
-  'nninfer.cpp',
-  'nnpostproc.cpp',
-  'nnpreproc.cpp',
   'output_caps.cpp',
   'postproc_core.cpp',
   'preproc_core.cpp',
@@ -18,12 +15,21 @@ plugin_core = static_library('nnpipe-elements',
   'publisher.cpp',
   'queries.cpp',
   'video_frame.cpp',
-  dependencies: [gst_deps, stream_dep, draw_dep, publish_dep],
+  dependencies: element_needs,
+)
+elements_lib = static_library('nnpipe-elements',
+  'elements.cpp',
+  'nninfer.cpp',
+  'nnpostproc.cpp',
+  'nnpreproc.cpp',
+  link_with: cores_lib,
+  dependencies: element_needs,
+  override_options: cold_options + apart,
 )
 plugin_core_dep = declare_dependency(
-  link_with: plugin_core,
+  link_with: elements_lib,
   include_directories: '.',
-  dependencies: [gst_deps, stream_dep, draw_dep, publish_dep],
+  dependencies: element_needs,
 )
 
 plugin_symbols = meson.current_source_dir() / 'plugin.map'

@@ -7,7 +7,8 @@ namespace nnpipe {
 namespace {
 
 template <typename Form>
-constexpr const char *kName = std::is_same_v<Form, Stage> ? "GstNnpipeStage" : "GstNnpipeHandover";
+constexpr const char *kQueryName =
+    std::is_same_v<Form, Stage> ? "GstNnpipeStage" : "GstNnpipeHandover";
 
 /* The query owns a share of the form, since a probe or a tracer may keep it. */
 template <typename Form>
@@ -15,7 +16,7 @@ GType sharedType()
 {
     using Shared = std::shared_ptr<Form>;
     static const GType kType = g_boxed_type_register_static(
-        kName<Form>,
+        kQueryName<Form>,
         [](gpointer form) -> gpointer { return new Shared(*static_cast<Shared *>(form)); },
         [](gpointer form) { delete static_cast<Shared *>(form); });
     return kType;
@@ -27,7 +28,7 @@ Form send(GstPad *pad, Form question)
     auto form = std::make_shared<Form>(std::move(question));
     const QueryPtr query(gst_query_new_custom(
         GST_QUERY_CUSTOM,
-        gst_structure_new(kName<Form>, "form", sharedType<Form>(), &form, nullptr)));
+        gst_structure_new(kQueryName<Form>, "form", sharedType<Form>(), &form, nullptr)));
     gst_pad_peer_query(pad, query.get());
     return *form;
 }
@@ -37,7 +38,7 @@ Form *formIn(GstQuery *query)
 {
     const GstStructure *structure =
         GST_QUERY_TYPE(query) == GST_QUERY_CUSTOM ? gst_query_get_structure(query) : nullptr;
-    if (!structure || !gst_structure_has_name(structure, kName<Form>))
+    if (!structure || !gst_structure_has_name(structure, kQueryName<Form>))
         return nullptr;
     return static_cast<std::shared_ptr<Form> *>(
                g_value_get_boxed(gst_structure_get_value(structure, "form")))

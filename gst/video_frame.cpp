@@ -6,19 +6,6 @@ namespace nnpipe {
 
 namespace {
 
-Colorimetry colorimetryOf(const GstVideoInfo &info)
-{
-    Colorimetry colorimetry;
-    gdouble kr = 0;
-    gdouble kb = 0;
-    if (gst_video_color_matrix_get_Kr_Kb(info.colorimetry.matrix, &kr, &kb))
-        colorimetry = {kr, kb};
-    colorimetry.fullRange = GST_VIDEO_INFO_IS_YUV(&info)
-                                ? info.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255
-                                : info.colorimetry.range != GST_VIDEO_COLOR_RANGE_16_235;
-    return colorimetry;
-}
-
 /* GStreamer checks a buffer's size only where there is no video meta. */
 bool fitsItsMemory(const GstVideoFrame &frame)
 {
@@ -41,6 +28,19 @@ bool fitsItsMemory(const GstVideoFrame &frame)
 }
 
 } // namespace
+
+Colorimetry colorimetryOf(const GstVideoInfo &info)
+{
+    Colorimetry colorimetry;
+    gdouble kr = 0;
+    gdouble kb = 0;
+    if (gst_video_color_matrix_get_Kr_Kb(info.colorimetry.matrix, &kr, &kb))
+        colorimetry = {kr, kb};
+    colorimetry.fullRange = GST_VIDEO_INFO_IS_YUV(&info)
+                                ? info.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255
+                                : info.colorimetry.range != GST_VIDEO_COLOR_RANGE_16_235;
+    return colorimetry;
+}
 
 std::optional<std::chrono::nanoseconds> periodOf(const GstVideoInfo &info)
 {
@@ -82,9 +82,9 @@ VideoFrame::VideoFrame(const GstVideoInfo &info, GstBuffer *buffer, GstMapFlags 
     }
 }
 
-Image VideoFrame::image() const
+Image imageOf(const GstVideoFrame &frame)
 {
-    const GstVideoInfo &info = frame_.info;
+    const GstVideoInfo &info = frame.info;
     Image image{sizeOf(info),
                 GST_VIDEO_INFO_IS_YUV(&info)   ? ColorModel::Yuv
                 : GST_VIDEO_INFO_IS_RGB(&info) ? ColorModel::Rgb
@@ -92,8 +92,8 @@ Image VideoFrame::image() const
                 colorimetryOf(info)};
     for (guint i = 0; i < GST_VIDEO_INFO_N_COMPONENTS(&info); i++)
         image.components[i] = {
-            GST_VIDEO_FRAME_COMP_DATA(&frame_, i), GST_VIDEO_FRAME_COMP_STRIDE(&frame_, i),
-            GST_VIDEO_FRAME_COMP_PSTRIDE(&frame_, i), static_cast<int>(info.finfo->w_sub[i]),
+            GST_VIDEO_FRAME_COMP_DATA(&frame, i), GST_VIDEO_FRAME_COMP_STRIDE(&frame, i),
+            GST_VIDEO_FRAME_COMP_PSTRIDE(&frame, i), static_cast<int>(info.finfo->w_sub[i]),
             static_cast<int>(info.finfo->h_sub[i])};
     return image;
 }

@@ -20,6 +20,9 @@ inline Size sizeOf(const GstVideoInfo &info)
     return {info.width, info.height};
 }
 
+Colorimetry colorimetryOf(const GstVideoInfo &info);
+Image imageOf(const GstVideoFrame &frame);
+
 /* Nothing for a stream with no steady rate. */
 std::optional<std::chrono::nanoseconds> periodOf(const GstVideoInfo &info);
 
@@ -48,7 +51,7 @@ public:
     GstVideoFrame *raw() { return &frame_; }
 
     /* All that is stored, which a video meta can make larger than the caps say. */
-    Image image() const;
+    Image image() const { return imageOf(frame_); }
 
     Rect visible() const { return placement_.visible; }
     Rect frame() const { return placement_.frame; }

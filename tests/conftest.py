@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from support.pipeline import run, sanitizer_libraries
-from support.places import DATA
+from support.places import DATA, PLUGIN
 
 outcomes = {}
 
@@ -15,7 +15,8 @@ def pytest_addoption(parser):
 
 def pytest_sessionstart(session):
     """Fills the registry once, from a process that is able to load a sanitized plugin."""
-    if not hasattr(session.config, "workerinput"):
+    # The fuzzers' build has no plugin.
+    if not hasattr(session.config, "workerinput") and PLUGIN.exists():
         env = {"LD_PRELOAD": sanitizer_libraries(), "ASAN_OPTIONS": "detect_leaks=0"}
         scan = run(["gst-inspect-1.0", "nnpipe"], env)
         assert scan.returncode == 0, scan.stderr

@@ -52,7 +52,7 @@ std::unique_ptr<Dataset> openDataset(const EvalOptions &options, std::vector<std
     }
 }
 
-void printReport(const Json &report)
+void printScores(const Json &report)
 {
     fmt::print("{} ({}) on {} pictures", report["model"].get<std::string>(),
                report["decoder"].get<std::string>(), report["pictures"].get<size_t>());
@@ -103,7 +103,7 @@ void runEval(const EvalOptions &options)
     if (options.json)
         printJson(report);
     else
-        printReport(report);
+        printScores(report);
 }
 
 } // namespace nnpipe

@@ -75,7 +75,7 @@ void annotate(const Trial &trial, const Picture &original, const Path &path, Jso
     report["picture"] = path.string();
 }
 
-void printReport(const Json &report)
+void printWritten(const Json &report)
 {
     constexpr size_t kShown = 8;
     if (report.contains("attempts")) {
@@ -142,7 +142,7 @@ void runInit(const InitOptions &options)
     if (options.json)
         printJson(report);
     else
-        printReport(report);
+        printWritten(report);
 }
 
 } // namespace nnpipe

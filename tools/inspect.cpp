@@ -184,7 +184,7 @@ void printNodes(const Json &nodes)
     }
 }
 
-void printReport(const Json &report)
+void printModel(const Json &report)
 {
     constexpr size_t kWhole = 4000;
     const std::string producer = printable(report.value("producer", ""));
@@ -245,7 +245,7 @@ void runInspect(const InspectOptions &options)
     if (options.json)
         printJson(report);
     else
-        printReport(report);
+        printModel(report);
 }
 
 } // namespace nnpipe

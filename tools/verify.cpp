@@ -122,7 +122,7 @@ Json reportOf(const Stages &stages)
     return report;
 }
 
-void printReport(const Json &report)
+void printStages(const Json &report)
 {
     for (const Json &stage : report["stages"])
         fmt::print("{:<8} {:<13} {}\n", stage["stage"].get<std::string>(),
@@ -158,7 +158,7 @@ bool runVerify(const VerifyOptions &options)
     if (options.json)
         printJson(report);
     else
-        printReport(report);
+        printStages(report);
     return report["same"];
 }
 

@@ -163,11 +163,18 @@ private:
                           {"keyframe-max-dist", std::to_string(output_.keyframeInterval)}}}})};
     }
 
-    /* JPEG is full-range BT.601, and the encoders take any YUV to be that. */
+    /*
+     * JPEG is full-range BT.601, and the encoders take any YUV to be that. videoconvert leaves the
+     * range as it is between two such YUVs, so the way leads through RGB.
+     */
     Chain jpeg() const
     {
-        return {caps("video/x-raw,format={I420,NV12},colorimetry=(string)1:4:0:0"),
-                choose({{"v4l2jpegenc"}, {"mppjpegenc"}, {"jpegenc"}})};
+        const Node encoder = choose({{"v4l2jpegenc"}, {"mppjpegenc"}, {"jpegenc"}});
+        Chain chain = {caps("video/x-raw,format=RGB")};
+        if (encoder.text != "jpegenc")
+            chain += {{"videoconvert"},
+                      caps("video/x-raw,format={I420,NV12},colorimetry=(string)1:4:0:0")};
+        return chain += {encoder};
     }
 
     const OutputConfig &output_;

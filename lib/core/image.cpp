@@ -1,5 +1,8 @@
 #include "core/image.h"
 
+#include <algorithm>
+#include <cmath>
+
 namespace nnpipe {
 
 namespace {
@@ -69,6 +72,29 @@ Rect Component::samplesOf(const Rect &pixels) const
     const int top = pixels.y >> shiftY;
     return {left, top, ((pixels.right() - 1) >> shiftX) - left + 1,
             ((pixels.bottom() - 1) >> shiftY) - top + 1};
+}
+
+void convertToOwnRange(const Image &image, const Rect &part)
+{
+    const bool toFull = image.colorimetry.fullRange;
+    for (int i = 0; i < image.colorComponents(); i++) {
+        const double span = (i == 0 ? 219 : 224) / 255.0;
+        const int fullZero = i == 0 ? 0 : 128;
+        const int limitedZero = i == 0 ? 16 : 128;
+        std::array<uint8_t, 256> table = {};
+        for (int value = 0; value < 256; value++) {
+            const double mapped = toFull ? (value - limitedZero) / span + fullZero
+                                         : (value - fullZero) * span + limitedZero;
+            table[value] = static_cast<uint8_t>(std::clamp(std::lround(mapped), 0L, 255L));
+        }
+
+        const Component component = image.components[i];
+        const Rect samples = component.samplesOf(part);
+        for (int y = samples.y; y < samples.bottom(); y++) {
+            for (int x = samples.x; x < samples.right(); x++)
+                *component.at(x, y) = table[*component.at(x, y)];
+        }
+    }
 }
 
 } // namespace nnpipe

@@ -61,4 +61,7 @@ struct Image {
     int colorComponents() const { return model == ColorModel::Gray ? 1 : 3; }
 };
 
+/* Stretches or squeezes YUV samples that are in the other range into the image's own. */
+void convertToOwnRange(const Image &image, const Rect &part);
+
 } // namespace nnpipe

@@ -127,7 +127,8 @@ std::optional<std::string> nearestSpelling(std::string_view word,
 
     std::optional<std::string> nearest;
     size_t least = std::max<size_t>(2, typed.size() / 3) + 1;
-    for (const std::string &candidate : candidates) {
+    for (const std::string &spelling : candidates) {
+        const std::string candidate = toLower(spelling);
         size_t distance = typingDistance(typed, candidate);
         const bool abbreviated = std::min(typed.size(), candidate.size()) >= 3 &&
                                  (candidate.starts_with(typed) || typed.starts_with(candidate));
@@ -135,7 +136,7 @@ std::optional<std::string> nearestSpelling(std::string_view word,
             distance = std::min<size_t>(distance, 2);
         if (distance < least && distance < candidate.size()) {
             least = distance;
-            nearest = candidate;
+            nearest = spelling;
         }
     }
     return nearest;

@@ -42,7 +42,7 @@ private:
 
 /* A mask's scores stop at 1, and its logits for an empty picture are negative. Depths are neither.
  */
-std::optional<Reading> read(const DecodeContext &context, const Tensors &outputs)
+std::optional<Reading> readDepth(const DecodeContext &context, const Tensors &outputs)
 {
     const std::optional<MapShape> shape = mapShapeOf(context, outputs);
     if (!shape || shape->channels != 1)
@@ -71,7 +71,7 @@ std::optional<Reading> read(const DecodeContext &context, const Tensors &outputs
 
 Family depthFamily()
 {
-    return {"depth", Task::Depth, 0, "an output with one number for each pixel (1xHxW)", read};
+    return {"depth", Task::Depth, 0, "an output with one number for each pixel (1xHxW)", readDepth};
 }
 
 } // namespace nnpipe

@@ -73,7 +73,7 @@ Head rawSsd()
             .background = 0};
 }
 
-Head binned(const char *columns, Tables tables, float gridOffset = 0.5F)
+Head distanceBins(const char *columns, Tables tables, float gridOffset = 0.5F)
 {
     return {.columns = plan(columns),
             .tables = tables,
@@ -136,17 +136,17 @@ std::vector<Family> priorFamilies()
          Task::Detection,
          0.3F,
          binsWanted,
-         bestOf({{binned("classes; box:32", Tables::Either), nanoDet, judgeLevels<3>},
-                 {binned("classes; box:44", Tables::Either), nanoDet, judgeLevels<3>},
-                 {binned("classes, box:32", Tables::Joined, 0),
+         bestOf({{distanceBins("classes; box:32", Tables::Either), nanoDet, judgeLevels<3>},
+                 {distanceBins("classes; box:44", Tables::Either), nanoDet, judgeLevels<3>},
+                 {distanceBins("classes, box:32", Tables::Joined, 0),
                   {kImageNetBgr, ColorOrder::Bgr},
                   judgeJoinedLevels<4>},
-                 {binned("classes, box:32", Tables::Joined), nanoDet, judgeJoinedLevels<3>}}),
+                 {distanceBins("classes, box:32", Tables::Joined), nanoDet, judgeJoinedLevels<3>}}),
          {"nanodet-plus"}},
         {"picodet", Task::Detection, 0.3F,
          "the classes and 32 channels of bins for each stride, or rows of class id, score and "
          "corners",
-         bestOf({{binned("classes; box:32", Tables::Either), {kImageNetRgb}, judgeLevels<4>},
+         bestOf({{distanceBins("classes; box:32", Tables::Either), {kImageNetRgb}, judgeLevels<4>},
                  {paddleRows("class-id, score, box; count"), {kImageNetRgb}, judgePaddleRows},
                  {paddleRows("class-id, score, box"), {kImageNetRgb}, judgePaddleRows}})},
         {"fastestdet", Task::Detection, 0.65F,

@@ -159,7 +159,7 @@ int pointsFor(const MapShape &shape, const DecodeContext &context, const Tensor 
                : 0;
 }
 
-std::optional<Reading> read(const DecodeContext &context, const Tensors &outputs)
+std::optional<Reading> readMask(const DecodeContext &context, const Tensors &outputs)
 {
     const std::optional<MapShape> shape = mapShapeOf(context, outputs);
     if (!shape)
@@ -180,7 +180,7 @@ Family segmentationFamily()
     return {"segmentation", Task::Segmentation, 0.5F,
             "an output with a score for each class and pixel (1xHxWxC or 1xCxHxW), or with a class "
             "id or one score for each pixel (1xHxW)",
-            read};
+            readMask};
 }
 
 } // namespace nnpipe

@@ -23,7 +23,8 @@ struct Columns {
     Columns slice(size_t first, size_t length) const
     {
         first = std::min(first, count);
-        return {output, indexOf(0, first), rowStride, columnStride, std::min(length, count - first)};
+        return {output, indexOf(0, first), rowStride, columnStride,
+                std::min(length, count - first)};
     }
     size_t indexOf(size_t row, size_t column) const
     {

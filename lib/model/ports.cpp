@@ -9,7 +9,7 @@ namespace nnpipe {
 
 namespace {
 
-constexpr int64_t kLongestSide = 16384;
+constexpr int64_t kLongestStatedSide = 16384;
 constexpr int64_t kLargestBatch = 64;
 
 /* Runtimes do not report an ONNX port's quantisation, nor a TensorFlow Lite one's per channel. */
@@ -103,7 +103,8 @@ std::optional<InputShape> InputShape::of(const Shape &shape, Layout layout)
     const int64_t channels = dims[planar ? 0 : 2];
     const int64_t height = dims[planar ? 1 : 0];
     const int64_t width = dims[planar ? 2 : 1];
-    if ((channels > 0 && channels != 1 && channels != 3) || std::max(width, height) > kLongestSide)
+    if ((channels > 0 && channels != 1 && channels != 3) ||
+        std::max(width, height) > kLongestStatedSide)
         return std::nullopt;
     const auto known = [](int64_t size) { return static_cast<int>(std::max<int64_t>(size, 0)); };
     return InputShape{layout, {known(width), known(height)}, known(channels)};

@@ -7,6 +7,10 @@ test_packages=(
     gstreamer1.0-plugins-ugly libgmock-dev libgtest-dev libyuv-dev locales python3-gi
 )
 
+# Optimising instrumented code takes longer than it saves. Joining a target's files instruments the
+# standard library's templates once, which halves the time.
+instrumented=(-Db_lundef=false -Doptimization=0 -Dunity=on -Dunity_size=64 -Dbenchmarks=disabled)
+
 # The tests ask whether a maker's header exists, which is no dependency that Ninja sees.
 headers_changed() {
     rm -f "$build"/tests/backends/vendor_api_test.p/*.o
@@ -26,7 +30,7 @@ build_for_thread_sanitizer() {
     # shellcheck disable=SC2034
     local build=$root/build-threads targets=(gst/libgstnnpipe.so worker/nnpipe-worker
         tests/elements/elements_test)
-    build_project -Dtests=enabled -Db_sanitize=thread -Db_lundef=false -Doptimization=0 -Dcpp_args=-g1
+    build_project -Dtests=enabled "${instrumented[@]}" -Db_sanitize=thread -Dcpp_args=-g1
 }
 
 need_slow_suites() {

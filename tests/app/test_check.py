@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import models
-from support.app import HEADLESS, coloured, finder, write_config
+from support.app import HEADLESS, coloured, write_config
 from support.pipeline import assert_mentions, nnpipe
 
 
@@ -51,7 +51,7 @@ flows:
     wanted = [
         (5, "error", "'widht'", "Did you mean 'width'"),
         (6, "error", "framerate", "fast"),
-        (8, "error", "'loop'", "line 7"),
+        (8, "error", "'loop'", "app.yaml:7"),
         (9, "warning", "'operator'", "ignored"),
         (12, "error", "to 14", "tab", "spaces"),
         (13, "error", "viz_threshold", "0 to 1"),

@@ -10,7 +10,7 @@ from PIL import Image
 
 from support import heads, models
 from support.app import H264, HEADLESS, frames_of
-from support.pipeline import nnpipe, read_results, source_of, succeed
+from support.pipeline import nnpipe, read_results, succeed
 from support.places import ROOT
 from support.samples import model_in
 

@@ -19,7 +19,7 @@ from support.app import (
     play,
     write_clip,
 )
-from support.pipeline import assert_mentions, succeed
+from support.pipeline import assert_mentions, source_of, succeed
 
 
 @pytest.mark.parametrize("file", ["out.mp4", "out.mkv", "out.mov", "out.webm"])
@@ -29,6 +29,19 @@ def test_a_recording_has_every_frame_at_the_output_s_size(file):
     frames = frames_of(file)
     assert (len(frames), frames[0].shape) == (40, (180, 320, 3))
     assert colour_at(frames[-1], 5, 5) == "red"
+
+
+@pytest.mark.parametrize("file", ["out.jpg", "out.png", "out.mkv"])
+@pytest.mark.parametrize("layout", ["placed", "grid"])
+@pytest.mark.parametrize("colorimetry", ["bt601", "1:4:0:0"])
+def test_greys_keep_their_level_whatever_the_ranges(file, layout, colorimetry):
+    picture = np.full((120, 160, 3), 40, np.uint8)
+    picture[:, 80:] = 220
+    inputs = {"in": {"gstreamer": source_of(picture, "NV12", colorimetry) + " ! queue"}}
+    output = {"sink": file, "layout": layout, "width": 320, "height": 240}
+    play(inputs=inputs, outputs={"out": output})
+    frame = frames_of(file)[0] if file.endswith(".mkv") else picture_in(file)
+    assert frame[140, [100, 220], 1].tolist() == pytest.approx([40, 220], abs=4)
 
 
 def test_a_recording_of_an_odd_size():

@@ -27,5 +27,5 @@ test('elements', executable('elements_test',
   export_dynamic: true,
   dependencies: [test_dep, gst_deps, gst_check_dep, json_dep, core_dep],
   include_directories: '../../gst',
-  override_options: test_options,
+  override_options: test_options + apart,
 ), depends: plugin, timeout: 300)

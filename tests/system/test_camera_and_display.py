@@ -1,4 +1,4 @@
-"""The headline pipeline in a virtual machine, from a V4L2 camera to a KMS display."""
+"""The headline pipeline and the app in a virtual machine, from a V4L2 camera to a KMS display."""
 
 import json
 import shutil
@@ -39,11 +39,28 @@ gst-launch-1.0 -q filesrc location=frame.raw \\
     ! rawvideoparse format=yuy2 width=1280 height=720 colorimetry=bt709 \\
     ! imagefreeze ! identity sleep-time=500000 ! v4l2sink device=/dev/video1 sync=false &
 sleep 3
-'{root}/scripts/env' gst-launch-1.0 -v --no-position \\
+'{root}/scripts/env' {command}
+"""
+
+PIPELINE = """gst-launch-1.0 -v --no-position \\
     v4l2src extra-controls=c,loop_video=1,osd_text_mode=2 \\
     ! video/x-raw,format=YUY2,width=1280,height=720 \\
     ! nnpreproc ! nninfer model=model.yaml ! nnpostproc \\
     ! kmssink driver-name=virtio_gpu force-modesetting=true
+"""
+
+# The loop is a control of the camera, which keeps it for the app.
+APP = """gst-launch-1.0 -q v4l2src extra-controls=c,loop_video=1,osd_text_mode=2 num-buffers=1 \\
+    ! video/x-raw,format=YUY2,width=1280,height=720 ! fakesink
+'{root}/scripts/env' nnpipe run app.yaml
+"""
+CONFIG = """
+inputs:
+  camera: /dev/video0
+models:
+  detector: model.yaml
+outputs:
+  screen: kmssink
 """
 
 
@@ -73,7 +90,8 @@ def link_plugins():
     query = ["pkg-config", "--variable=pluginsdir", "gstreamer-1.0"]
     installed = Path(subprocess.check_output(query, text=True).strip())
     Path("plugins").mkdir()
-    for name in ("coreelements", "imagefreeze", "kms", "rawparse", "video4linux2"):
+    names = "app coreelements imagefreeze jpeg kms playback rawparse typefindfunctions"
+    for name in (*names.split(), "video4linux2", "videoconvertscale", "videorate"):
         Path(f"plugins/libgst{name}.so").symlink_to(installed / f"libgst{name}.so")
 
 
@@ -103,7 +121,12 @@ def take_screenshot(machine):
     while frames_with_detections() < 3:
         time.sleep(2)
         console = Path("console.log").read_text(errors="replace")
-        if "ERROR" in console or machine.poll() is not None or time.monotonic() > deadline:
+        if (
+            "ERROR" in console
+            or "error:" in console
+            or machine.poll() is not None
+            or time.monotonic() > deadline
+        ):
             pytest.fail(console)
     machine.communicate("screendump screen.png -f png\nquit\n", timeout=60)
     return np.asarray(Image.open("screen.png").convert("RGB")).astype(int)
@@ -118,7 +141,8 @@ def share_of_outline(screen, box, colour, slack=16):
     return min(side.mean() for side in sides)
 
 
-def test_boxes_appear_on_the_display(data):
+def show_cars(data, command):
+    """Runs the command in the guest, and checks what its display shows."""
     if not KERNEL.is_dir():
         pytest.skip("the virtual machine needs an x86-64 host")
     reference = json.loads((data / "expected" / "yolox_nano.json").read_text())
@@ -130,7 +154,8 @@ def test_boxes_appear_on_the_display(data):
     description = {"model": str(data / reference["file"]), "labels": "coco80"}
     description["postprocess"] = {"results": "results.jsonl"}
     Path("model.yaml").write_text(json.dumps(description))
-    Path("guest.sh").write_text(GUEST.format(root=ROOT, build=BUILD))
+    script = GUEST.format(root=ROOT, build=BUILD, command=command.format(root=ROOT))
+    Path("guest.sh").write_text(script)
     link_plugins()
 
     with boot(make_initramfs()) as machine:
@@ -138,6 +163,18 @@ def test_boxes_appear_on_the_display(data):
             screen = take_screenshot(machine)
         finally:
             machine.kill()
+
+    height, width, _ = screen.shape
+    zoom = min(width / CAMERA[0], height / CAMERA[1])
+    border = np.tile([width - zoom * CAMERA[0], height - zoom * CAMERA[1]], 2) / 2
+    for detection in [found for found in wanted["detections"] if found["label"] == "car"][:2]:
+        box = np.array(detection["box"]) * 1.5 * zoom + border
+        assert share_of_outline(screen, box, CAR_COLOUR) > 0.7
+        assert share_of_outline(screen, box - 50, CAR_COLOUR) < 0.3
+
+
+def test_boxes_appear_on_the_display(data):
+    show_cars(data, PIPELINE)
 
     caps = Path("console.log").read_text(errors="replace")
     assert "nnpostproc0.GstPad:sink: caps = video/x-raw, format=(string)YUY2" in caps
@@ -149,10 +186,7 @@ def test_boxes_appear_on_the_display(data):
     assert_mentions(camera["detail"], "vivid", "YUYV", "v4l2src device=/dev/video0")
     assert_mentions(display["detail"], "Virtual-1", "kmssink")
 
-    height, width, _ = screen.shape
-    zoom = min(width / CAMERA[0], height / CAMERA[1])
-    border = np.tile([width - zoom * CAMERA[0], height - zoom * CAMERA[1]], 2) / 2
-    for detection in [found for found in wanted["detections"] if found["label"] == "car"][:2]:
-        box = np.array(detection["box"]) * 1.5 * zoom + border
-        assert share_of_outline(screen, box, CAR_COLOUR) > 0.7
-        assert share_of_outline(screen, box - 50, CAR_COLOUR) < 0.3
+
+def test_the_app_finds_the_cameras_mode_and_the_displays_driver(data):
+    Path("app.yaml").write_text(CONFIG)
+    show_cars(data, APP)

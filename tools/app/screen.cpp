@@ -1,8 +1,5 @@
 #include "app/screen.h"
 
-#include "frame_converter.h"
-#include "video_frame.h"
-
 namespace nnpipe::app {
 
 namespace {
@@ -114,19 +111,15 @@ void Screen::copy(const Frame &tile, size_t index, const GstVideoFrame &whole)
     GstVideoFrame to = partOf(whole, placeOf(index));
     Copier &copier = copiers_[index];
     if (!copier.converter || !gst_video_info_is_equal(&copier.from, &tile.info)) {
-        /* The converter changes neither of these two, and refuses to be asked. */
-        GstVideoInfo from = copier.from = tile.info;
-        from.fps_n = to.info.fps_n;
-        from.fps_d = to.info.fps_d;
-        from.interlace_mode = to.info.interlace_mode;
-        copier.converter.reset(gst_video_converter_new(&from, &to.info, nullptr));
+        copier.from = tile.info;
+        copier.converter.emplace(tile.info, to.info, nullptr);
     }
-    if (!copier.converter)
+    if (!*copier.converter)
         throw Error(Fault::Pipeline,
                     "Frames in {} cannot be converted. Set the input's format to another.",
                     GST_VIDEO_INFO_NAME(&tile.info));
     VideoFrame from(tile.info, tile.buffer.get(), GST_MAP_READ);
-    gst_video_converter_frame(copier.converter.get(), from.raw(), &to);
+    copier.converter->convert(*from.raw(), to, Rect::of(sizeOf(to.info)));
 }
 
 Rect Screen::placeOf(size_t tile) const

@@ -3,6 +3,7 @@
 #include "app/pipeline.h"
 #include "app/plan.h"
 #include "draw/signage.h"
+#include "frame_converter.h"
 
 namespace nnpipe::app {
 
@@ -33,7 +34,7 @@ public:
 private:
     struct Copier {
         GstVideoInfo from = {};
-        Handle<GstVideoConverter, gst_video_converter_free> converter;
+        std::optional<PixelConverter> converter;
     };
 
     BufferPtr acquire();
