@@ -16,16 +16,18 @@ models:
   people:
     model_path: samples/selfie_segmentation.tflite
     labels: [background, person]
-  body: samples/pose_landmark_full.tflite
+  body:
+    model_path: samples/pose_landmark_full.tflite
+    labels: person
 outputs:
   video:
     sink: mosaic.webm
     width: 840
-    height: 1000
+    height: 1180
     overlay-perf-type: graph
 flows:
-  faces: [portrait, faces, video, [10, 80, 400, 400]]
-  landmarks: [portrait, [faces, landmarks], video, [430, 80, 400, 400]]
-  people: [portrait, people, video, [10, 510, 400, 400]]
-  body: [portrait, body, video, [430, 510, 400, 400]]
+  faces: [portrait, faces, video, [10, 110, 400, 400]]
+  landmarks: [portrait, [faces, landmarks], video, [430, 110, 400, 400]]
+  people: [portrait, people, video, [10, 550, 400, 400]]
+  body: [portrait, body, video, [430, 550, 400, 400]]
 results: results.jsonl

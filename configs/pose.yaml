@@ -8,6 +8,7 @@ inputs:
 models:
   body:
     model_path: samples/pose_landmark_full.tflite
+    labels: person
 outputs:
   video:
     sink: pose.webm

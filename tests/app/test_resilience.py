@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from support.app import (
+    PATIENCE,
     Running,
     colour_at,
     coloured,
@@ -21,6 +22,7 @@ from support.app import (
     free_port,
     lines_in,
     picture_in,
+    play,
     rtsp_server,
     write_config,
 )
@@ -171,6 +173,19 @@ def test_a_recording_plays_after_a_kill():
         frames = frames_of(file)
         assert len(frames) >= lines_in("results.jsonl") - 60
         assert colour_at(frames[-1], 150, 110) == "red"
+
+
+def test_a_recording_plays_if_the_disk_fills_within_a_fragments_header():
+    sections = {"inputs": {"in": coloured("red", 100)}, "outputs": {"out": "out.mp4"}}
+    play(**sections)
+    limit = Path("out.mp4").read_bytes().split(b"mfra")[0].rindex(b"moof") + 40
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+
+    with Running(prepare=limit_files, **sections) as app:
+        assert app.process.wait(PATIENCE) == 1
+    assert len(frames_of("out.mp4")) == 90
 
 
 def test_a_recording_plays_after_the_disk_is_full_and_other_flows_go_on():

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/recording.h"
 #include "core/text.h"
 
 namespace nnpipe::app {
@@ -127,6 +128,8 @@ void Sink::abort()
     pipeline_.stop();
     if (thread_.joinable())
         thread_.join();
+    if (plan_.config.kind == SinkKind::Recording && lastTime_ && hasFailed())
+        trimUnfinishedFragment(*plan_.config.sink);
 }
 
 bool Sink::wasClosed() const
