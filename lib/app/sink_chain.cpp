@@ -52,7 +52,8 @@ public:
                          {{"driver-name", machine_.drmDriver}, {"force-modesetting", "true"}}};
             if (output_.connector > 0)
                 sink.properties.push_back({"connector-id", std::to_string(output_.connector)});
-            return {unsynchronised(sink)};
+            /* Having set a mode, kmssink takes any shape of pixel and shows it as square. */
+            return {caps("video/x-raw,pixel-aspect-ratio=1/1"), unsynchronised(sink)};
         }
         if (machine_.windowSink.empty())
             throw Error(Fault::Output, "{}: {}. Write to a file instead, as in 'sink: out.mp4'.",

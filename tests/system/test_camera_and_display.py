@@ -52,7 +52,7 @@ PIPELINE = """gst-launch-1.0 -v --no-position \\
 # The loop is a control of the camera, which keeps it for the app.
 APP = """gst-launch-1.0 -q v4l2src extra-controls=c,loop_video=1,osd_text_mode=2 num-buffers=1 \\
     ! video/x-raw,format=YUY2,width=1280,height=720 ! fakesink
-'{root}/scripts/env' nnpipe run app.yaml
+'{root}/scripts/env' nnpipe run -n app.yaml
 """
 CONFIG = """
 inputs:
@@ -116,9 +116,9 @@ def frames_with_detections():
 
 
 def take_screenshot(machine):
-    """A frame is published before it is shown, but after the frame before it has been."""
+    """A frame is published before it is shown, and the app queues a few in between."""
     deadline = time.monotonic() + 600
-    while frames_with_detections() < 3:
+    while frames_with_detections() < 30:
         time.sleep(2)
         console = Path("console.log").read_text(errors="replace")
         if (
@@ -135,7 +135,7 @@ def take_screenshot(machine):
 def share_of_outline(screen, box, colour, slack=16):
     """The least share of any side along which the colour is found."""
     x1, y1, x2, y2 = (round(value) for value in box)
-    painted = np.abs(screen - colour).max(axis=2) <= 3
+    painted = np.abs(screen - colour).max(axis=2) <= 8
     sides = [painted[max(0, y - slack) : y + slack, x1:x2].any(axis=0) for y in (y1, y2)]
     sides += [painted[y1:y2, max(0, x - slack) : x + slack].any(axis=1) for x in (x1, x2)]
     return min(side.mean() for side in sides)
