@@ -13,6 +13,12 @@ worker_install_dir = get_option('libdir') / 'nnpipe'
 backend_install_dir = worker_install_dir / 'backends'
 zoo_install_dir = get_option('datadir') / 'nnpipe' / 'zoo'
 
+# With this, an installed program finds the rest wherever the prefix has moved to.
+from_bindir_to_prefix = '.'
+foreach _ : get_option('bindir').split('/')
+  from_bindir_to_prefix = from_bindir_to_prefix / '..'
+endforeach
+
 add_project_arguments(
   '-DNNPIPE_VERSION="@0@"'.format(meson.project_version()),
   cpp.get_supported_arguments(
@@ -37,7 +43,7 @@ threads_dep = dependency('threads')
 dl_dep = dependency('dl')
 glib_dep = dependency('glib-2.0', include_type: 'system')
 gst_deps = []
-foreach name : ['gstreamer-1.0', 'gstreamer-base-1.0', 'gstreamer-video-1.0']
+foreach name : ['gstreamer-1.0', 'gstreamer-allocators-1.0', 'gstreamer-base-1.0', 'gstreamer-video-1.0']
   gst_deps += dependency(name, version: '>= 1.22', include_type: 'system')
 endforeach
 fmt_dep = dependency('fmt', version: '>= 9', include_type: 'system')
@@ -76,4 +82,7 @@ subdir('worker')
 subdir('gst')
 subdir('configs')
 subdir('tools')
-subdir('tests')
+subdir('packaging')
+if not meson.is_subproject()
+  subdir('tests')
+endif

@@ -83,7 +83,8 @@ void ElementCore::installProperties(GObjectClass *objectClass, Section section)
     Properties::install(objectClass, section);
     g_object_class_install_property(
         objectClass, kStatsId,
-        g_param_spec_boxed("stats", "stats", "Counters and timings since the last start",
+        g_param_spec_boxed("stats", "stats",
+                           "Counters and timings since the last start. It may be read in any state",
                            GST_TYPE_STRUCTURE,
                            static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS)));
 }

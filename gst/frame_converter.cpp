@@ -38,6 +38,14 @@ PixelConverter::PixelConverter(GstVideoInfo from, const GstVideoInfo &to, GstStr
     converter_.reset(gst_video_converter_new(&from, &to, options));
 }
 
+GstStructure *PixelConverter::cutting(const Rect &part)
+{
+    return gst_structure_new("options", GST_VIDEO_CONVERTER_OPT_SRC_X, G_TYPE_INT, part.x,
+                             GST_VIDEO_CONVERTER_OPT_SRC_Y, G_TYPE_INT, part.y,
+                             GST_VIDEO_CONVERTER_OPT_SRC_WIDTH, G_TYPE_INT, part.width,
+                             GST_VIDEO_CONVERTER_OPT_SRC_HEIGHT, G_TYPE_INT, part.height, nullptr);
+}
+
 void PixelConverter::convert(const GstVideoFrame &from, GstVideoFrame &to,
                              const Rect &picture) const
 {
@@ -69,15 +77,12 @@ void FrameConverter::convert(VideoFrame &from, VideoFrame &to)
         stored_ = sizeOf(input);
         visible_ = from.visible();
 
-        GstStructure *options = gst_structure_new(
-            "options", GST_VIDEO_CONVERTER_OPT_RESAMPLER_METHOD, GST_TYPE_VIDEO_RESAMPLER_METHOD,
-            GST_VIDEO_RESAMPLER_METHOD_LINEAR, nullptr);
+        GstStructure *options = PixelConverter::cutting(visible_);
+        gst_structure_set(options, GST_VIDEO_CONVERTER_OPT_RESAMPLER_METHOD,
+                          GST_TYPE_VIDEO_RESAMPLER_METHOD, GST_VIDEO_RESAMPLER_METHOD_LINEAR,
+                          nullptr);
         for (const auto &[name, value] :
-             {std::pair(GST_VIDEO_CONVERTER_OPT_SRC_X, visible_.x),
-              std::pair(GST_VIDEO_CONVERTER_OPT_SRC_Y, visible_.y),
-              std::pair(GST_VIDEO_CONVERTER_OPT_SRC_WIDTH, visible_.width),
-              std::pair(GST_VIDEO_CONVERTER_OPT_SRC_HEIGHT, visible_.height),
-              std::pair(GST_VIDEO_CONVERTER_OPT_DEST_X, picture_.x),
+             {std::pair(GST_VIDEO_CONVERTER_OPT_DEST_X, picture_.x),
               std::pair(GST_VIDEO_CONVERTER_OPT_DEST_Y, picture_.y),
               std::pair(GST_VIDEO_CONVERTER_OPT_DEST_WIDTH, picture_.width),
               std::pair(GST_VIDEO_CONVERTER_OPT_DEST_HEIGHT, picture_.height)})

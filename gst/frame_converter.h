@@ -12,6 +12,9 @@ public:
     /* It takes over the options, which may be null. */
     PixelConverter(GstVideoInfo from, const GstVideoInfo &to, GstStructure *options);
 
+    /* Options that take only this part of the source. */
+    static GstStructure *cutting(const Rect &part);
+
     /* False if GStreamer cannot convert these formats. */
     explicit operator bool() const { return converter_ != nullptr; }
 

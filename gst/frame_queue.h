@@ -21,6 +21,7 @@ public:
         BufferPtr frame;
         FrameWork work;
         Box place;
+        Size frameSize;
         /* Null if there is nothing to infer. The lane keeps the frame's model running. */
         std::shared_ptr<Job> job;
         std::shared_ptr<Engine::Lane> lane;

@@ -199,6 +199,7 @@ FrameQueue::Item InferCore::itemFor(BufferPtr frame)
         return {.frame = std::move(frame),
                 .work = *request.payload,
                 .place = request.place,
+                .frameSize = request.frame,
                 .lane = std::move(lane),
                 .segment = flow_.segment};
     }
@@ -363,8 +364,8 @@ GstFlowReturn InferCore::deliverFrame(FrameQueue::Item &item)
 
     work.passedModel = true;
     BufferPtr frame = makeWritable(std::move(item.frame));
-    InferenceMeta::set(frame.get(),
-                       {std::make_shared<const FrameWork>(std::move(work)), item.place});
+    InferenceMeta::set(frame.get(), {std::make_shared<const FrameWork>(std::move(work)), item.place,
+                                     item.frameSize});
     return gst_pad_push(source_, frame.release());
 }
 

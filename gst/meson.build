@@ -1,11 +1,28 @@
-element_needs = [gst_deps, stream_dep, draw_dep, publish_dep]
+analytics_dep = dependency('gstreamer-analytics-1.0', version: '>= 1.24',
+  required: get_option('analytics'), include_type: 'system')
+
+# What the shared library and the elements both do with a frame.
+frame_needs = [gst_deps, analytics_dep, core_dep]
+frames_lib = static_library('nnpipe-frames',
+  'analytics_meta.cpp',
+  'attachment.cpp',
+  'frame_converter.cpp',
+  'metas.cpp',
+  'region_metas.cpp',
+  'video_frame.cpp',
+  cpp_args: analytics_dep.found() ? '-DNNPIPE_HAVE_ANALYTICS' : [],
+  dependencies: frame_needs,
+)
+frames_dep = declare_dependency(link_with: frames_lib, include_directories: '.', dependencies: frame_needs)
+
+subdir('api')
+
+element_needs = [frames_dep, nnpipe_dep, stream_dep, draw_dep, publish_dep]
 cores_lib = static_library('nnpipe-cores',
   'background_task.cpp',
   'element_core.cpp',
-  'frame_converter.cpp',
   'frame_queue.cpp',
   'infer_core.cpp',
-  'metas.cpp',
   'meter.cpp',
   'model_keeper.cpp',
   'output_caps.cpp',
@@ -14,7 +31,6 @@ cores_lib = static_library('nnpipe-cores',
   'properties.cpp',
   'publisher.cpp',
   'queries.cpp',
-  'video_frame.cpp',
   dependencies: element_needs,
 )
 elements_lib = static_library('nnpipe-elements',
@@ -40,4 +56,5 @@ plugin = shared_module('gstnnpipe', 'plugin.cpp',
   link_depends: plugin_symbols,
   install: true,
   install_dir: plugin_install_dir,
+  install_rpath: '$ORIGIN/..',
 )

@@ -7,6 +7,10 @@
 #include "core/results.h"
 #include "stream/pass.h"
 
+/* The shared library's one symbol for the plugin. */
+extern "C" __attribute__((visibility("default"))) const GstMetaInfo *
+nnpipe_private_get_meta_info(gboolean ofResults);
+
 namespace nnpipe {
 
 /* What rides on a frame. The payload never changes, so copies of the buffer share it. */
@@ -15,6 +19,18 @@ struct Rider {
     std::shared_ptr<const Payload> payload;
     /* Where the payload's frame lies in this buffer's. A scaler in between changes it. */
     Box place;
+    /* This buffer's frame. */
+    Size frame;
+    /* How many entries its analytics meta has, if they were all written from the payload. */
+    size_t analyticsEntries = 0;
+};
+
+template <typename Payload>
+struct RawMeta {
+    GstMeta parent;
+    Rider<Payload> rider;
+
+    static RawMeta *from(GstMeta *meta) { return reinterpret_cast<RawMeta *>(meta); }
 };
 
 /* A buffer has at most one of each. Changing them needs a writable buffer. */

@@ -47,7 +47,10 @@ GstFlowReturn transformInPlace(GstBaseTransform *self, GstBuffer *buffer)
 
 gboolean sinkEvent(GstBaseTransform *self, GstEvent *event)
 {
-    coreOf(self).noteEvent(event);
+    coreOf(self).guard(false, [&] {
+        coreOf(self).noteEvent(event);
+        return true;
+    });
     return parent().sink_event(self, event);
 }
 

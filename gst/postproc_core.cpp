@@ -1,5 +1,12 @@
 #include "postproc_core.h"
 
+#include <fcntl.h>
+
+#include <gst/allocators/gstfdmemory.h>
+
+#include "attachment.h"
+#include "region_metas.h"
+
 namespace nnpipe {
 
 namespace {
@@ -13,6 +20,14 @@ Box shifted(const Box &box, const Rect &by)
 bool isDrawable(const GstVideoInfo &info)
 {
     return GST_VIDEO_INFO_COMP_DEPTH(&info, 0) == 8;
+}
+
+/* Memory with a descriptor has no flag for how that was opened. */
+bool isReadOnly(GstMemory *memory)
+{
+    return GST_MEMORY_IS_READONLY(memory) ||
+           (gst_is_fd_memory(memory) &&
+            (fcntl(gst_fd_memory_get_fd(memory), F_GETFL) & O_ACCMODE) == O_RDONLY);
 }
 
 } // namespace
@@ -35,6 +50,7 @@ void PostprocCore::start()
 void PostprocCore::stop()
 {
     converter_.reset();
+    followsModel_ = false;
     std::unique_ptr<Run> ended;
     const std::lock_guard lock(mutex_);
     run_.swap(ended);
@@ -57,11 +73,12 @@ void PostprocCore::accept(BufferPtr &frame)
     if (takeRelink())
         lookAhead();
 
-    Rider<Results> results = gatherResults(frame.get());
-    run_->publisher.publish(run_->assembler.settings(), frame.get(), *results.payload);
+    frame = makeWritable(std::move(frame));
+    const Rider<FrameWork> inference = InferenceMeta::get(frame.get());
+    Results results = inference.payload ? decode(inference, frame.get()) : takeGiven(frame.get());
+    run_->publisher.publish(run_->assembler.settings(), frame.get(), results);
 
-    const bool draws = drawsHere();
-    drawsFrame_ = draws && Overlay::shows(*results.payload, opacity());
+    drawsFrame_ = drawsHere() && Overlay::shows(results, opacity());
     if (drawsFrame_ && !run_->overlay) {
         const auto before = Clock::now();
         run_->overlay = std::make_unique<Overlay>();
@@ -69,9 +86,10 @@ void PostprocCore::accept(BufferPtr &frame)
     }
 
     /* A queue downstream would otherwise keep the tensors from their pool. */
-    frame = makeWritable(std::move(frame));
     InferenceMeta::remove(frame.get());
-    ResultsMeta::set(frame.get(), std::move(results));
+    const Size size = frameSize(frame.get());
+    attachResults(frame.get(), std::move(results),
+                  inference.payload ? inference.place : Box::of(size), size, last_);
 }
 
 void PostprocCore::drawInPlace(GstBuffer *buffer)
@@ -103,7 +121,7 @@ void PostprocCore::convertAndDraw(GstBuffer *input, GstBuffer *output)
         if (drawsFrame_ && isDrawable(output_))
             draw(to, converter_->picture(), results);
     }
-    ResultsMeta::set(output, std::move(results));
+    attachResults(output, *results.payload, results.place, sizeOf(output_), last_);
     conversions_++;
     finishFrame();
 }
@@ -163,6 +181,7 @@ bool PostprocCore::answer(GstQuery *query)
     if (!stage)
         return false;
     stage->lastElement = name();
+    followsModel_ = true;
     const std::lock_guard lock(mutex_);
     stage->postprocess = own_;
     return true;
@@ -178,20 +197,43 @@ void PostprocCore::applyChanges()
         postWarning(refusal + " The earlier value stays in use.");
 }
 
-/* This stage's results together with those of earlier ones, in the pixels of this one's frame. */
-Rider<Results> PostprocCore::gatherResults(GstBuffer *frame)
+Size PostprocCore::frameSize(GstBuffer *frame) const
 {
-    const Rider<FrameWork> inference = InferenceMeta::get(frame);
-    Rider<Results> earlier = ResultsMeta::get(frame);
-    if (!inference.payload && earlier.payload)
-        return earlier;
-    if (!inference.payload || !inference.payload->passedModel)
-        throw Error(Fault::Pipeline,
-                    "{} found a frame with {}, but wanted a model's outputs. Link the elements in "
-                    "this order, with nothing between them that crops, flips or mixes: nnpreproc "
-                    "! nninfer model=... ! nnpostproc",
-                    name(), inference.payload ? "an input that no nninfer has run" : "no tensors");
+    return Placement::of(input_, frame).frame.size();
+}
 
+void PostprocCore::refuseFrame(const char *found) const
+{
+    throw Error(
+        Fault::Pipeline,
+        "{} found a frame with {}, but wanted a model's outputs. Link the elements in "
+        "this order, with nothing between them that crops, flips or mixes: nnpreproc "
+        "! nninfer model=... ! nnpostproc. To draw an application's results, set draw=true.",
+        name(), found);
+}
+
+/* With no model before it, the element takes the results and regions that the frame has. */
+Results PostprocCore::takeGiven(GstBuffer *frame)
+{
+    const Size size = frameSize(frame);
+    const Rider<Results> given = ResultsMeta::get(frame);
+    Results results = given.payload ? given.payload->movedTo(size, given.place) : Results(size);
+    const bool any = adoptRegions(frame, results) || given.payload;
+    if (!any && (followsModel_ || !(run_->wasGiven || run_->assembler.settings().draw)))
+        refuseFrame("no tensors");
+    if (!any)
+        results.detections.emplace();
+    run_->wasGiven |= any;
+    return results;
+}
+
+/* This stage's results together with those of earlier ones, in the pixels of this one's frame. */
+Results PostprocCore::decode(const Rider<FrameWork> &inference, GstBuffer *frame)
+{
+    if (!inference.payload->passedModel)
+        refuseFrame("an input that no nninfer has run");
+
+    const Rider<Results> earlier = ResultsMeta::get(frame);
     if (expectsEarlier_.exchange(false) && !earlier.payload)
         postWarning("An earlier nnpostproc left its drawing to this one, but an element between "
                     "them that crops, flips or mixes has dropped its results. Set draw=true on the "
@@ -203,7 +245,7 @@ Rider<Results> PostprocCore::gatherResults(GstBuffer *frame)
         results = earlier.payload->movedTo(
             size, Transform::between(inference.place, Box::of(size)).apply(earlier.place));
     run_->assembler.add(*inference.payload, results);
-    return {std::make_shared<const Results>(std::move(results)), inference.place};
+    return results;
 }
 
 void PostprocCore::lookAhead()
@@ -230,7 +272,7 @@ void PostprocCore::unshare(GstBuffer *frame)
 {
     bool writable = gst_buffer_is_all_memory_writable(frame);
     for (guint i = 0; i < gst_buffer_n_memory(frame); i++)
-        writable = writable && !GST_MEMORY_IS_READONLY(gst_buffer_peek_memory(frame, i));
+        writable = writable && !isReadOnly(gst_buffer_peek_memory(frame, i));
     if (writable)
         return;
 

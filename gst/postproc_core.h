@@ -49,6 +49,8 @@ private:
         /* Made on first use, since loading fonts takes time. */
         std::unique_ptr<Overlay> overlay;
         StoragePool frameCopies;
+        /* Whether a frame has come with results and no tensors. */
+        bool wasGiven = false;
     };
 
     void start() override;
@@ -56,7 +58,10 @@ private:
     bool answer(GstQuery *query) override;
 
     void applyChanges();
-    Rider<Results> gatherResults(GstBuffer *frame);
+    Size frameSize(GstBuffer *frame) const;
+    [[noreturn]] void refuseFrame(const char *found) const;
+    Results takeGiven(GstBuffer *frame);
+    Results decode(const Rider<FrameWork> &inference, GstBuffer *frame);
     void lookAhead();
     bool drawsHere() const;
     float opacity() const;
@@ -67,6 +72,8 @@ private:
 
     /* Whether an nnpostproc upstream has left its drawing to this one. */
     std::atomic<bool> expectsEarlier_ = false;
+    /* Whether an nnpreproc upstream sends it tensors. */
+    std::atomic<bool> followsModel_ = false;
     std::atomic<uint64_t> copies_ = 0;
     std::atomic<uint64_t> conversions_ = 0;
 

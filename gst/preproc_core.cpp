@@ -1,6 +1,7 @@
 #include "preproc_core.h"
 
 #include "metas.h"
+#include "region_metas.h"
 #include "video_frame.h"
 
 namespace nnpipe {
@@ -20,6 +21,7 @@ void PreprocCore::start()
 {
     skipped_ = 0;
     clock_ = {};
+    framesWithoutRegions_ = 0;
     PreprocessSettings own = properties().resolve(name()).preprocess;
     const std::lock_guard lock(mutex_);
     own_ = std::move(own);
@@ -48,6 +50,8 @@ void PreprocCore::noteEvent(GstEvent *event)
     if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START ||
         (type == GST_EVENT_SEGMENT && !isSameTimeline(*segment, segment_)))
         clock_.beginEpoch();
+    if (type == GST_EVENT_EOS && framesWithoutRegions_ > 0)
+        warnOfNoRegions();
 }
 
 GstFlowReturn PreprocCore::process(GstBuffer *buffer)
@@ -84,12 +88,14 @@ GstFlowReturn PreprocCore::process(GstBuffer *buffer)
     InferenceMeta::set(
         buffer, {std::make_shared<const FrameWork>(std::move(order.pass), generation_,
                                                    admission == Admission::Waits, clock_.period()),
-                 Box::of(size)});
+                 Box::of(size), size});
     return GST_FLOW_OK;
 }
 
 bool PreprocCore::answer(GstQuery *query)
 {
+    if (Handover::of(query))
+        expectsEarlier_ = true;
     Stage *stage = Stage::of(query);
     if (!stage)
         return false;
@@ -146,16 +152,42 @@ std::optional<StreamTime> PreprocCore::timeOf(GstBuffer *buffer) const
     return time < G_MAXINT64 / 2 ? std::optional(StreamTime(time)) : std::nullopt;
 }
 
-Results PreprocCore::earlierResults(GstBuffer *buffer, Size size) const
+/* The application's regions are put with the results, for the nnpostproc that fills them. */
+Results PreprocCore::earlierResults(GstBuffer *buffer, Size size)
 {
+    constexpr int kFramesBeforeWarning = 100;
     const Rider<Results> earlier = ResultsMeta::get(buffer);
-    if (!earlier.payload)
-        throw Error(Fault::Pipeline,
-                    "{} has regions set, but found a frame with no results to cut them from. Put a "
-                    "detector's nnpreproc ! nninfer ! nnpostproc before it, with nothing between "
-                    "them that crops, flips or mixes.",
-                    name());
-    return earlier.payload->movedTo(size, earlier.place);
+    if (expectsEarlier_.exchange(false) && !earlier.payload)
+        throw Error(
+            Fault::Pipeline,
+            "{} has regions set, but an element after the last nnpostproc that crops, flips or "
+            "mixes has dropped the results to cut them from. Move that element.",
+            name());
+
+    Results results =
+        earlier.payload ? earlier.payload->movedTo(size, earlier.place) : Results(size);
+    const bool adopted = adoptRegions(buffer, results);
+    if (!adopted && !earlier.payload) {
+        results.detections.emplace();
+        results.external = true;
+        if (framesWithoutRegions_ && ++*framesWithoutRegions_ == kFramesBeforeWarning)
+            warnOfNoRegions();
+    } else {
+        framesWithoutRegions_.reset();
+    }
+    if (adopted || !earlier.payload)
+        ResultsMeta::set(buffer, {std::make_shared<const Results>(results), Box::of(size), size,
+                                  earlier.analyticsEntries});
+    return results;
+}
+
+void PreprocCore::warnOfNoRegions()
+{
+    framesWithoutRegions_.reset();
+    postWarning(
+        name() +
+        " has regions set, but has found no results to cut them from. Put a detector's "
+        "nnpreproc ! nninfer ! nnpostproc before it, or attach regions in the application.");
 }
 
 } // namespace nnpipe

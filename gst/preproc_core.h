@@ -33,9 +33,12 @@ private:
     GstFlowReturn findInfer();
     void prepareFor(const Intake::Generation &generation);
     std::optional<StreamTime> timeOf(GstBuffer *buffer) const;
-    Results earlierResults(GstBuffer *buffer, Size size) const;
+    Results earlierResults(GstBuffer *buffer, Size size);
+    void warnOfNoRegions();
 
     std::atomic<uint64_t> skipped_ = 0;
+    /* Whether an nnpostproc upstream has announced itself since the last frame. */
+    std::atomic<bool> expectsEarlier_ = false;
 
     /* Guards own_ against other threads than the streaming one. */
     std::mutex mutex_;
@@ -46,6 +49,8 @@ private:
     GstVideoInfo info_ = {};
     StreamClock clock_;
     Stage stage_;
+    /* Counted until a frame has had some, or the user has been warned. */
+    std::optional<int> framesWithoutRegions_;
     /* The feeder is for this generation of the model. */
     uint64_t generation_ = 0;
     std::unique_ptr<Feeder> feeder_;

@@ -38,29 +38,41 @@ GType registerChoices(const Key &key)
     return g_enum_register_static(name.c_str(), values); // NOLINT(clang-analyzer-unix.Malloc)
 }
 
+/* A number's own range reaches down to -1, so the real one is said in words. */
+const char *blurbOf(const Key &key)
+{
+    std::string blurb = key.help;
+    if (key.most > key.least)
+        blurb += fmt::format(". {} {} to {}", key.type == Key::Type::Text ? "Each is from" : "From",
+                             key.least, key.most);
+    if (key.type == Key::Type::Integer || key.type == Key::Type::Number)
+        blurb += ", or -1 for not set";
+    return g_intern_string(blurb.c_str());
+}
+
 GParamSpec *specOf(const Key &key)
 {
+    const char *blurb = blurbOf(key);
     const auto flags =
         static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS |
                                  (key.live ? GST_PARAM_MUTABLE_PLAYING : GST_PARAM_MUTABLE_READY));
     switch (key.type) {
     case Key::Type::Choice:
-        return g_param_spec_enum(key.name, key.name, key.help, registerChoices(key),
+        return g_param_spec_enum(key.name, key.name, blurb, registerChoices(key),
                                  static_cast<int>(key.unset), flags);
     case Key::Type::Integer:
-        return g_param_spec_int(key.name, key.name, key.help, kNotSet, static_cast<int>(key.most),
+        return g_param_spec_int(key.name, key.name, blurb, kNotSet, static_cast<int>(key.most),
                                 static_cast<int>(key.unset), flags);
     case Key::Type::Number:
-        return g_param_spec_double(key.name, key.name, key.help, std::min(key.least, key.unset),
-                                   key.most, key.unset, flags);
+        return g_param_spec_double(key.name, key.name, blurb, kNotSet, key.most, key.unset, flags);
     case Key::Type::Flag:
-        return g_param_spec_boolean(key.name, key.name, key.help, FALSE, flags);
+        return g_param_spec_boolean(key.name, key.name, blurb, FALSE, flags);
     case Key::Type::Map:
-        return g_param_spec_boxed(key.name, key.name, key.help, GST_TYPE_STRUCTURE, flags);
+        return g_param_spec_boxed(key.name, key.name, blurb, GST_TYPE_STRUCTURE, flags);
     case Key::Type::Text:
         break;
     }
-    return g_param_spec_string(key.name, key.name, key.help, nullptr, flags);
+    return g_param_spec_string(key.name, key.name, blurb, nullptr, flags);
 }
 
 /* As it would be written in a file. Empty for "not set". */

@@ -13,20 +13,17 @@ void Publisher::open(const PostprocessSettings &settings)
     writer_.swap(writer);
 }
 
-void Publisher::publish(const PostprocessSettings &settings, GstBuffer *frame,
-                        const Results &results)
+void Publisher::publish(const PostprocessSettings &settings, GstBuffer *frame, Results &results)
 {
-    const uint64_t number = frames_++;
+    results.identity = {settings.streamId.valueOr(defaultStream_), frames_++, std::nullopt,
+                        std::chrono::system_clock::now()};
+    if (GST_BUFFER_PTS_IS_VALID(frame))
+        results.identity.timestamp = std::chrono::nanoseconds(GST_BUFFER_PTS(frame));
     open(settings);
     if (!writer_ && !*settings.postMessages)
         return;
 
-    FrameIdentity identity{settings.streamId.valueOr(defaultStream_), number, std::nullopt,
-                           std::chrono::system_clock::now()};
-    if (GST_BUFFER_PTS_IS_VALID(frame))
-        identity.timestamp = std::chrono::nanoseconds(GST_BUFFER_PTS(frame));
-    std::string line = toJson(identity, results);
-
+    std::string line = toJson(results);
     if (*settings.postMessages)
         gst_element_post_message(
             element_,

@@ -22,7 +22,8 @@ public:
 
     /* Starts the file afresh, if the settings name one that is not open yet. */
     void open(const PostprocessSettings &settings);
-    void publish(const PostprocessSettings &settings, GstBuffer *frame, const Results &results);
+    /* It gives the results their identity first. */
+    void publish(const PostprocessSettings &settings, GstBuffer *frame, Results &results);
     void drain();
 
     /* The only method that another thread than the streaming one may call. */

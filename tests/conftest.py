@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from support.pipeline import run, sanitizer_libraries
+from support.pipeline import preloaded, run
 from support.places import DATA, PLUGIN
 
 outcomes = {}
@@ -17,8 +17,7 @@ def pytest_sessionstart(session):
     """Fills the registry once, from a process that is able to load a sanitized plugin."""
     # The fuzzers' build has no plugin.
     if not hasattr(session.config, "workerinput") and PLUGIN.exists():
-        env = {"LD_PRELOAD": sanitizer_libraries(), "ASAN_OPTIONS": "detect_leaks=0"}
-        scan = run(["gst-inspect-1.0", "nnpipe"], env)
+        scan = run(["gst-inspect-1.0", "nnpipe"], preloaded())
         assert scan.returncode == 0, scan.stderr
 
 

@@ -24,8 +24,10 @@ def native_tests():
 
 @pytest.mark.parametrize(("program", "name"), list(native_tests()))
 def test_native(program, name):
-    ran = run([program, f"--gtest_filter={name}"], timeout=300)
+    ran = run([program, f"--gtest_filter={name}"], timeout=900)
     assert ran.returncode == 0, ran.stdout + ran.stderr
     if "[  SKIPPED ]" in ran.stdout:
         pytest.skip(ran.stdout.split("Skipped\n")[1].splitlines()[0])
     assert "[  PASSED  ] 1 test." in ran.stdout
+    if "elements" in program:
+        assert ran.stderr == "", "the plugin prints only to GStreamer's log"

@@ -56,7 +56,9 @@ Json listOf(const std::vector<Finding> &findings)
 std::string whyNotBuilt(const std::string &backend)
 {
     if (backend == "opencv" || backend == "armnn")
-        return fmt::format("its module is not built. Install {}, and build again.",
+        return fmt::format("its module is not installed. Install the package nnpipe-backend-{}, or "
+                           "{} and build again.",
+                           backend,
                            backend == "opencv" ? "libopencv-dnn-dev"
                                                : "libarmnn-dev and libarmnntfliteparser-dev");
     return "its module is missing. Install gst-nnpipe again, or set NNPIPE_BACKEND_PATH to the "

@@ -162,7 +162,7 @@ Path saveKnownAnswer(const VerifyOptions &options, const Trial &trial)
     const Picture picture = readPicture(options.image);
     const Inference inference = trial.prepare(picture);
     const Tensors outputs = trial.model().runRaw(inference.input, inference.shape);
-    const Results results = trial.decode(inference.run(), remark);
+    Results results = trial.decode(inference.run(), remark);
 
     Path folder = options.reference.empty() ? knownAnswerOf(trial) : Path(options.reference);
     std::error_code failed;
@@ -176,8 +176,8 @@ Path saveKnownAnswer(const VerifyOptions &options, const Trial &trial)
     writeFile(folder / "input.npy", encodeNpy(inference.input));
     for (size_t i = 0; i < outputs.size(); i++)
         writeFile(folder / fmt::format("output{}.npy", i), encodeNpy(outputs[i]));
-    writeFile(folder / "results.json",
-              toJson({"known", 0, {}, std::chrono::system_clock::now()}, results) + "\n");
+    results.identity = {"known", 0, {}, std::chrono::system_clock::now()};
+    writeFile(folder / "results.json", toJson(results) + "\n");
     return folder;
 }
 

@@ -70,6 +70,8 @@ struct ModelTraits {
     bool detector = true;
     /* The entry's settings, over those of the model's description. */
     Description settings;
+    /* From any source. Null if it has none. */
+    std::shared_ptr<const Labels> labels;
 };
 
 /* The three elements, which are named after `prefix`. `defaults` apply where the model says

@@ -125,6 +125,7 @@ struct FlowConfig : Named {
 };
 
 struct AppConfig {
+    Path file;
     std::string title;
     std::optional<int> logLevel;
     /* For the flows whose models name no destination. */

@@ -189,7 +189,7 @@ private:
 
 AppConfig readAppConfig(const Path &path, Problems &problems)
 {
-    AppConfig config;
+    AppConfig config = {path};
     problems.attempt([&] {
         const YamlFile file(path, "config", [&](const std::string &text) { problems.error(text); });
         ConfigReader({file, problems}, config).read();

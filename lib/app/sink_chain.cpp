@@ -109,6 +109,9 @@ public:
 
     Chain element() const
     {
+        if (*output_.sink == "appsink")
+            throw Error(Fault::Output, "{}: nothing would take an appsink's frames. Name fakesink.",
+                        output_.sink.origin());
         Node sink = {*output_.sink};
         for (const auto &[name, value] : *output_.properties)
             sink.properties.push_back({name, value, output_.properties.origin()});
@@ -149,6 +152,10 @@ private:
 
     Chain h264() const
     {
+        if (mentions(*output_.encoder, {"265", "hevc", "vp8", "vp9", "av1"}))
+            throw Error(Fault::Output,
+                        "{}: this output is in H.264. Name an encoder for that, or remove this.",
+                        output_.encoder.origin());
         return {caps("video/x-raw,format={NV12,I420},width=[2,16384,2],height=[2,16384,2]"),
                 choose(h264Encoders(output_)),
                 {"h264parse"}};

@@ -188,6 +188,7 @@ Chain elementaryStream(const InputConfig &input)
     return chain += {{codec + "parse"}, {"decodebin"}};
 }
 
+/* For the printed line. The app reads pictures by itself. */
 Chain pictures(const InputConfig &input)
 {
     const bool png = extensionOf(*input.source) == ".png";
@@ -236,6 +237,8 @@ Chain sourceChain(const InputConfig &input, const Machine &machine, const Notify
         break;
     case Video:
         chain = {{"filesrc", {{"location", *input.source}}}, {"decodebin"}};
+        /* Phones store a video as the sensor lay, with a tag that says how to turn it. */
+        chain += {{"videoconvert"}, {"videoflip", {{"video-direction", "auto"}}}};
         break;
     case Elementary:
         chain = elementaryStream(input);

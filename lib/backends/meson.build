@@ -27,5 +27,7 @@ foreach name, module : backend_modules
     override_options: cold_options,
     install: true,
     install_dir: backend_install_dir,
+    # Where nnpipe-install-runtime puts what it gets.
+    install_rpath: '$ORIGIN/../runtimes/lib',
   )
 endforeach

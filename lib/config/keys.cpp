@@ -337,6 +337,10 @@ void addOutputKeys(const SectionBuilder<PostprocessSettings> &section)
                 text("stream-id", "The stream's name in results; the element's name if not set"));
     section.add(&S::postMessages,
                 live({"post-messages", "Post each frame's results on the bus", Type::Flag}));
+    section.add(
+        &S::keepTensors,
+        live({"keep-tensors",
+              "Leave the model's outputs on each frame, for the application to read", Type::Flag}));
 }
 
 } // namespace

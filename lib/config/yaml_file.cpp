@@ -38,8 +38,11 @@ YamlFile::YamlFile(const Path &path, const std::string &content, std::string_vie
     } catch (const YAML::Exception &error) {
         throw Error(Fault::Settings,
                     "{}: this is not valid YAML: {}. Check the indentation, quotes and brackets "
-                    "on this line and the one before.",
-                    placeOf(error.mark), error.msg);
+                    "on this line and the one before.{}",
+                    placeOf(error.mark), error.msg,
+                    error.msg == "unknown token"
+                        ? " A value that begins with %, @ or ` needs quotes."
+                        : "");
     }
 
     for (const YAML::Node &document : documents) {

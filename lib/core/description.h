@@ -221,6 +221,7 @@ struct PostprocessSettings {
     Setting<std::string> results;
     Setting<std::string> streamId;
     Setting<bool> postMessages;
+    Setting<bool> keepTensors;
 };
 
 struct Description {

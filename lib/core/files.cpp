@@ -83,7 +83,7 @@ std::string readStart(const Path &path, std::string_view role, size_t limit)
                     path.string(), role, errorText(number));
     }
     if (!S_ISREG(status.st_mode))
-        throw Error(Fault::NotFound, "{}: found a {} where a {} is wanted. Name the file itself.",
+        throw Error(Fault::NotFound, "{}: found a {} where the {} is wanted. Name the file itself.",
                     path.string(), S_ISDIR(status.st_mode) ? "directory" : "device or pipe", role);
     if (status.st_size == 0)
         throw Error(Fault::Settings, "{}: the {} is empty (0 bytes). Replace it with a whole copy.",

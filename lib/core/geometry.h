@@ -88,6 +88,9 @@ struct Geometry {
         return Transform::between(Box::of(picture), Box::of(source));
     }
 
+    /* Where the whole tensor lies in the frame. */
+    Box extent() const { return tensorToFrame().apply(Box::of(tensor)); }
+
     bool operator==(const Geometry &) const = default;
 };
 

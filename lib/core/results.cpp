@@ -1,6 +1,8 @@
 #include "core/results.h"
 
 #include <algorithm>
+#include <atomic>
+#include <limits>
 
 namespace nnpipe {
 
@@ -53,6 +55,15 @@ uint64_t deriveIdentity(unsigned stage, uint64_t parent, uint64_t number)
     return scrambled(scrambled(scrambled(stage + 1) + parent) + number);
 }
 
+uint64_t externalIdentity(uint64_t trackId)
+{
+    constexpr unsigned kNoStage = std::numeric_limits<unsigned>::max() - 1;
+    /* The plugin and the library each have a counter, and its address tells them apart. */
+    static std::atomic<uint64_t> given = 0;
+    return trackId ? deriveIdentity(kNoStage, 0, trackId)
+                   : deriveIdentity(kNoStage, reinterpret_cast<uintptr_t>(&given), given++);
+}
+
 void Detection::move(const Transform &transform)
 {
     box = transform.apply(box);
@@ -80,6 +91,7 @@ void Findings::add(Findings more)
     append(depthMaps, more.depthMaps);
     append(embeddings, more.embeddings);
     append(tensors, more.tensors);
+    append(keptTensors, more.keptTensors);
 }
 
 void Findings::move(const Transform &transform)
@@ -92,6 +104,12 @@ void Findings::move(const Transform &transform)
         moveMap(map, transform);
     for (auto &map : depthMaps)
         moveMap(map, transform);
+    for (std::vector<RawOutput> *outputs : {&tensors, &keptTensors}) {
+        for (RawOutput &output : *outputs) {
+            output.extent = transform.apply(output.extent);
+            output.seen = transform.apply(output.seen);
+        }
+    }
 }
 
 Results Results::movedTo(Size newFrame, const Box &place) const

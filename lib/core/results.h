@@ -39,6 +39,7 @@ struct ClassMap {
     Box seen;
     /* The id that is not drawn. It may be one that no cell has. */
     int background = 0;
+    std::string model;
 };
 
 using Polygon = std::vector<Point>;
@@ -64,6 +65,8 @@ struct Detection {
     uint64_t identity = 0;
     /* What later models found in it, in the frame's pixels. Null if none has run on it. */
     std::shared_ptr<const Findings> inner;
+    /* The id of the application's region that it was made from, or 0. */
+    int regionId = 0;
 
     void move(const Transform &transform);
 };
@@ -73,6 +76,12 @@ constexpr uint64_t kTrackIdsPerStage = 1'000'000'000;
 
 /* An identity for a detection that the trio at `stage` found in `parent`. */
 uint64_t deriveIdentity(unsigned stage, uint64_t parent, uint64_t number);
+
+/* What stands for the model in results that an application or another element gave. */
+constexpr const char *kApplicationModel = "application";
+
+/* An identity for one of those. With a track id of 0, it is new on every call. */
+uint64_t externalIdentity(uint64_t trackId);
 
 struct Classification {
     Category category;
@@ -103,6 +112,9 @@ struct DepthMap {
 struct RawOutput {
     std::string model;
     Tensor tensor;
+    /* Where the model's whole input lies, and the part of that which is no padding. */
+    Box extent;
+    Box seen;
 };
 
 struct Embedding {
@@ -120,6 +132,8 @@ struct Findings {
     std::vector<std::shared_ptr<const DepthMap>> depthMaps;
     std::vector<Embedding> embeddings;
     std::vector<RawOutput> tensors;
+    /* For the application alone. They are not published. */
+    std::vector<RawOutput> keptTensors;
     /* How much older than the present frame the oldest of them is. */
     std::chrono::nanoseconds age = {};
 
@@ -138,6 +152,14 @@ enum class Status {
     Failed,
 };
 
+/* Which frame a set of results is for. */
+struct FrameIdentity {
+    std::string stream;
+    uint64_t number = 0;
+    std::optional<std::chrono::nanoseconds> timestamp;
+    std::chrono::system_clock::time_point wallClock;
+};
+
 /* What the trios so far found in one frame, in that frame's pixels. */
 struct Results : Findings {
     explicit Results(Size size = {}, Findings found = {}) : Findings(std::move(found)), frame(size)
@@ -145,11 +167,14 @@ struct Results : Findings {
     }
 
     Size frame;
+    FrameIdentity identity;
     Status status = Status::Inferred;
     /* The labels of each trio so far, or null where it has none. */
     std::vector<std::shared_ptr<const Labels>> labelSets;
     /* Whether identities last from frame to frame. */
     bool tracked = false;
+    /* Whether detections may come from the application, with labels that no set has. */
+    bool external = false;
 
     /* The same results in a frame of another size, in which the old frame lies at `place`. */
     Results movedTo(Size newFrame, const Box &place) const;

@@ -20,8 +20,7 @@ private:
         const std::optional<MapShape> shape = mapShapeOf(context(), outputs);
         if (!shape || shape->channels != 1)
             refuseOutputs(outputs);
-        DepthMap map{context().modelName, shape->size, outputs[0].reals(),
-                     geometry.tensorToFrame().apply(Box::of(geometry.tensor)),
+        DepthMap map{context().modelName, shape->size, outputs[0].reals(), geometry.extent(),
                      Box::of(geometry.source)};
 
         ValueRange range;

@@ -71,7 +71,8 @@ void addInstanceMask(const Arrangement &arrangement, const Tensors &outputs,
     const Transform toFrame = geometry.tensorToFrame();
     const auto id = static_cast<uint16_t>(candidate.classId);
     const uint16_t outsideId = id == 0 ? 1 : 0;
-    ClassMap mask{pixels.size(), {}, toFrame.apply(Box::of(pixels)), detection.box, outsideId};
+    ClassMap mask{pixels.size(), {},        toFrame.apply(Box::of(pixels)),
+                  detection.box, outsideId, detection.category.model};
     mask.ids.resize(inside.total());
     std::transform(inside.data, inside.data + inside.total(), mask.ids.begin(),
                    [&](uint8_t set) { return set ? id : outsideId; });

@@ -53,7 +53,8 @@ private:
     void decodeFrame(const Tensors &outputs, const Geometry &geometry, Findings &results) override
     {
         auto map = std::make_shared<ClassMap>(classify(outputs));
-        map->extent = geometry.tensorToFrame().apply(Box::of(geometry.tensor));
+        map->extent = geometry.extent();
+        map->model = context().modelName;
         map->seen = Box::of(geometry.source);
         if (geometry != covered_)
             coverage_.clear();

@@ -181,10 +181,11 @@ public:
     using Decoder::Decoder;
 
 private:
-    void decodeFrame(const Tensors &outputs, const Geometry &, Findings &results) override
+    void decodeFrame(const Tensors &outputs, const Geometry &geometry, Findings &results) override
     {
         for (const Tensor &output : outputs)
-            results.tensors.push_back({context().modelName, output});
+            results.tensors.push_back(
+                {context().modelName, output, geometry.extent(), Box::of(geometry.source)});
     }
 };
 

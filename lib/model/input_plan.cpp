@@ -86,7 +86,7 @@ InputShape settleShape(const Model &model, PreprocessSettings &settings,
     if (contradicts(shape.size.width, settings.size->width) ||
         contradicts(shape.size.height, settings.size->height))
         throw Error(Fault::Settings,
-                    "{}: found {}x{}, but the input of {} is {}. Remove 'size', or make it the "
+                    "{}: found {}x{}, but the input of {} is {}. Remove this, or make it the "
                     "model's width x height.",
                     settings.size.origin(), settings.size->width, settings.size->height,
                     model.file().string(), model.input().describe());
@@ -268,6 +268,19 @@ void settleCoverage(const Model &model, InputPlan &plan)
                     settings.tiles.origin(), model.file().string(), plan.reading->family->name);
 }
 
+/* A bundle's names are mapped to the model's ids, and a list of the user's is not. */
+void doubtLabels(const Model &model, const PostprocessSettings &given, InputPlan &plan)
+{
+    const std::shared_ptr<const Labels> &own = *model.description().postprocess.labels;
+    if (own && own->matched && given.labels && !given.labelOffset &&
+        (*given.labels)->names.size() != own->names.size())
+        plan.warnings.push_back(fmt::format("{}: there are {} labels, but the bundle's ids for {} "
+                                            "are {}, so names may be wrong. Remove this, or "
+                                            "give one for each of the model's own ids.",
+                                            given.labels.origin(), (*given.labels)->names.size(),
+                                            model.name(), own->names.size()));
+}
+
 } // namespace
 
 InputPlan planInput(const Model &model, const Description &given)
@@ -277,6 +290,7 @@ InputPlan planInput(const Model &model, const Description &given)
     PreprocessSettings own = stated.preprocess;
     InputPlan plan{settleShape(model, own, stated.postprocess)};
     plan.reading = readingFor(model, plan.shape, stated.postprocess);
+    doubtLabels(model, given.postprocess, plan);
     if (isForUnitPixels(own))
         takeToBytePixels(own);
 

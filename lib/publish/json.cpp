@@ -168,8 +168,9 @@ void addFindings(Json &object, const Findings &findings)
 
 } // namespace
 
-std::string toJson(const FrameIdentity &frame, const Results &results)
+std::string toJson(const Results &results)
 {
+    const FrameIdentity &frame = results.identity;
     Json object = {{"schema", kSchema}, {"stream", frame.stream}, {"frame", frame.number}};
     if (frame.timestamp)
         object["pts_ns"] = frame.timestamp->count();

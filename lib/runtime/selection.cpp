@@ -192,11 +192,13 @@ private:
                                   const InferenceSettings &settings) const
     {
         if (!modules_.contains(backend))
-            throw BackendError(Cause::Runtime, model_.file,
-                               fmt::format("the backend '{}' is not built. Install its library's "
-                                           "development package and build again; 'nnpipe doctor' "
-                                           "names it.",
-                                           backend));
+            throw BackendError(
+                Cause::Runtime, model_.file,
+                fmt::format(
+                    "the backend '{}' is not installed. Install its package, or its library's "
+                    "development package and build again; 'nnpipe doctor' "
+                    "names it.",
+                    backend));
         SessionRequest request = {backend,
                                   modules_.at(backend),
                                   model_.file,

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "stream/kept_tensors.h"
+
 namespace nnpipe {
 
 Assembler::Assembler(const PostprocessSettings &own, Notify warn, Notify inform)
@@ -37,6 +39,8 @@ void Assembler::add(const FrameWork &work, Results &results)
         addCascade(work, results);
     else
         addScene(work, results);
+    if (*settings().keepTensors && postprocessor_.family().task != Task::Raw)
+        keepTensors(work, {}, results);
     if (failing_)
         results.status = Status::Failed;
     results.labelSets.push_back(*settings().labels);

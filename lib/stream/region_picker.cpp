@@ -78,18 +78,20 @@ void RegionPicker::check(const Results &earlier)
 {
     const bool detects = earlier.detections.has_value();
     if (earlier.status == Status::Skipped || earlier.status == Status::Failed ||
+        (earlier.external && detects && earlier.detections->empty()) ||
         (checked_ && checked_->first == earlier.labelSets && checked_->second == detects))
         return;
     checked_ = {earlier.labelSets, detects};
     const std::string doubt = detects
                                   ? settings_.regions->doubtAbout(earlier.labelSets)
                                   : "no earlier model gives detections. Put a detector before it.";
-    if (!doubt.empty())
+    if (!doubt.empty() && !earlier.external)
         warn_(fmt::format("{}: {}", settings_.regions.origin(), doubt));
     if (reuse() > StreamTime() && !earlier.tracked)
-        warn_(fmt::format("{}: results are used again for a track, but nothing is tracked. Set "
-                          "track=true on the nnpostproc before it.",
-                          settings_.regionReuse.origin()));
+        warn_(fmt::format(
+            "{}: results are used again for a track, but nothing is tracked. Set "
+            "track=true on the nnpostproc before it, or give your own regions track ids.",
+            settings_.regionReuse.origin()));
 }
 
 void RegionPicker::collect(const Findings &findings, const Box &area,

@@ -14,7 +14,7 @@ build_packages=(
     libcli11-dev libcurl4-openssl-dev libdrm-dev libflatbuffers-dev libfmt-dev libhwy-dev
     libexif-dev libminizip-dev libopencv-imgproc-dev libpango1.0-dev libprotozero-dev libspng-dev
     libturbojpeg0-dev libyaml-cpp-dev nlohmann-json3-dev
-    fonts-noto-core fonts-droid-fallback
+    libgirepository1.0-dev fonts-noto-core fonts-droid-fallback
 )
 
 say() {
@@ -44,7 +44,7 @@ update_package_lists() {
 
 need_packages() {
     command -v apt-get >/dev/null ||
-        die "These scripts need Debian or Ubuntu. Elsewhere, use Meson: see docs/building.md."
+        die "These scripts need Debian or Ubuntu. Elsewhere, use Meson: see docs/installing.md."
     local installed package missing=()
     installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
     for package; do
@@ -143,10 +143,29 @@ each_runtime() {
     done
 }
 
-need_runtimes() {
+need_known_processor() {
     [[ $(uname -m) =~ ^(x86_64|aarch64)$ ]] ||
-        die "There are runtimes only for x86-64 and arm64. For $(uname -m), see docs/building.md."
+        die "There are runtimes only for x86-64 and arm64. For $(uname -m), see docs/installing.md."
+}
+
+need_runtimes() {
+    need_known_processor
     each_runtime ""
+}
+
+# Its library is among the "bad" plugins from GStreamer 1.24.
+need_analytics() {
+    if pkg-config --atleast-version=1.24 gstreamer-1.0; then
+        need_packages libgstreamer-plugins-bad1.0-dev
+    fi
+}
+
+# The compiler needs about 1 GB for a file, which small boards do not have for every core.
+compiler_jobs() {
+    awk -v cores="$(nproc)" '/^MemTotal/ {
+        gigabytes = int($2 / 1e6 + 0.5)
+        print (gigabytes < 1 ? 1 : gigabytes < cores ? gigabytes : cores)
+    }' /proc/meminfo
 }
 
 # Takes Meson's options. A build folder keeps them, so they are applied only when they change.
@@ -164,11 +183,8 @@ build_project() {
     fi
     (($# == 0)) || echo "$*" >"$stamp"
 
-    # The compiler needs about 1 GB for a file, which small boards do not have for every core.
-    local jobs gigabytes
-    gigabytes=$(awk '/^MemTotal/ { print int($2 / 1e6 + 0.5) }' /proc/meminfo)
-    jobs=$(nproc)
-    ((gigabytes < jobs)) && jobs=$((gigabytes > 1 ? gigabytes : 1))
+    local jobs
+    jobs=$(compiler_jobs)
     say "Building in ${build#"$root/"}"
     if [[ -t 1 ]]; then
         ninja -C "$build" -j "$jobs" "${targets[@]}"

@@ -4,7 +4,7 @@
 
 test_packages=(
     gir1.2-gst-rtsp-server-1.0 gir1.2-gstreamer-1.0 gstreamer1.0-libav gstreamer1.0-plugins-bad
-    gstreamer1.0-plugins-ugly libgmock-dev libgtest-dev libyuv-dev locales python3-gi
+    gstreamer1.0-plugins-ugly libgmock-dev libgtest-dev libyuv-dev locales python3-gi python3-numpy
 )
 
 # Optimising instrumented code takes longer than it saves. Joining a target's files instruments the
@@ -19,6 +19,7 @@ headers_changed() {
 # Takes further options for Meson.
 prepare_tests() {
     need_packages "${build_packages[@]}" "${test_packages[@]}"
+    need_analytics
     need_runtimes
     each_runtime _for_tests
     need_python_packages "$root/tests/requirements.txt"
@@ -36,7 +37,7 @@ build_for_thread_sanitizer() {
 need_slow_suites() {
     local architecture kernel
     architecture=$(dpkg --print-architecture)
-    need_packages busybox-static cpio kmod
+    need_packages busybox-static cpio git kmod mmdebstrap
     each_runtime _for_slow_tests
     [[ $architecture == amd64 ]] || return 0
 

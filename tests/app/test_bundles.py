@@ -396,3 +396,9 @@ def test_sample(samples, name):
         assert found["box"] == pytest.approx([100, 50, 200, 150], abs=0.1)
     else:
         assert (frame.get("segments") or frame["classifications"])[0]["label"] == "id 3"
+
+
+def test_labels_of_another_count_than_the_bundles_are_doubted():
+    bundle(models.fixed([rows([16, 8, 32, 24, 0.75, 1])]), "detection", {0: "cat", 1: "dog"})
+    line = f"videotestsrc num-buffers=1 ! {trio('bundle', post='labels=none,cat,dog')} ! fakesink"
+    assert any("3 labels" in warning for warning in warnings_of(succeed(line)))

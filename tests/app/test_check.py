@@ -114,6 +114,48 @@ flows:
     assert Path("in.mp4").read_text() == "video"
 
 
+@pytest.mark.parametrize(
+    ("change", "victim"),
+    [
+        ({"results": "./fixed.onnx"}, "fixed.onnx"),
+        ({"results": "app.yaml"}, "app.yaml"),
+        ({"results": "names.txt"}, "names.txt"),
+        ({"outputs": {"out": "00%d.png"}}, "000.png"),
+    ],
+)
+def test_nothing_that_is_read_is_overwritten(change, victim):
+    Path("names.txt").write_text("cat\ndog\n")
+    Path("000.png").write_text("picture")
+    model = {"model_path": models.classifier(0.25, 0.75), "labels": "names.txt"}
+    write_config(**{"inputs": {"in": "%03d.png"}, "models": {"m": model}} | change)
+    before = Path(victim).read_bytes()
+    assert "would overwrite" in nnpipe("run", "app.yaml", status=1).stderr
+    assert Path(victim).read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("change", "part"),
+    [
+        ("inputs: {i: .}", "%04d"),
+        ("inputs: {i: %04d.jpg}", "needs quotes"),
+        ("outputs: {o: appsink}", "Name fakesink"),
+        ("outputs: {o: {sink: o.mkv, encoder: x265enc}}", "H.264"),
+    ],
+)
+def test_a_slip_gets_its_own_remedy(change, part):
+    lines = {"inputs": "inputs: {i: videotestsrc}", "outputs": "outputs: {o: fakesink}"}
+    (problem,) = problems_in("\n".join((lines | {change.split(":")[0]: change}).values()))
+    assert part in problem["message"]
+
+
+def test_a_misspelt_region_is_named():
+    finder = {"model_path": models.finder(80, 60), "std": 1, "labels": ["none", "face"]}
+    second = {"model_path": models.classifier(0.25, 0.75), "std": 1, "regions": "fase"}
+    flows = {"f": ["in", ["a", "b"]]}
+    write_config(inputs={"in": "videotestsrc"}, models={"a": finder, "b": second}, flows=flows)
+    assert any("Did you mean 'face'" in one["message"] for one in problems_in(None, status=0))
+
+
 def test_a_good_config_is_checked_without_writing_anything():
     model = models.fixed(models.ssd_outputs([[0.25, 0.25, 0.75, 0.75]], [1], [0.875]))
     sections = {"inputs": {"in": coloured("red")}, "models": {"m": model}}

@@ -67,7 +67,8 @@ def make_stand_ins(data):
 
     portrait = Image.open(data / "media/photos/face.jpg").resize((256, 256))
     portrait.save("samples/astronaut.png")
-    frames = "filesrc location=samples/astronaut.png ! pngdec ! imagefreeze num-buffers=4 ! video/x-raw,framerate=10/1"
+    frames = "filesrc location=samples/astronaut.png ! pngdec ! imagefreeze num-buffers=4"
+    frames += " ! video/x-raw,framerate=10/1"
     succeed(f"{frames} ! {H264} ! avimux ! filesink location=samples/vtest.avi")
 
 

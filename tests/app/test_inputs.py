@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from support.app import H264, finder, moving_square, play, square_at, write_clip
-from support.pipeline import assert_mentions, read_results
+from support.pipeline import assert_mentions, read_results, succeed
 
 H265 = "videoconvert ! video/x-raw,format=I420 ! x265enc option-string=log-level=none ! h265parse"
 SOUND = "name=mux audiotestsrc num-buffers=5 ! audioconvert ! mux. mux."
@@ -54,6 +54,38 @@ def test_numbered_pictures_start_at_their_index(extension):
     assert_square_moves(results_of(entry), [2, 3, 4, 5], 2000)
     looped = entry | {"loop": True, "frames": 6, "framerate": "30000/1001"}
     assert_square_moves(results_of(looped), [2, 3, 4, 5, 2, 3], 1001 / 30)
+
+
+def test_each_picture_keeps_its_size_and_is_turned_upright_whatever_its_name_says():
+    tags = Image.Exif()
+    tags[0x112] = 6
+    Image.fromarray(moving_square(1)).rotate(90, expand=True).save("0.jpg", exif=tags)
+    Image.fromarray(moving_square(1)).resize((320, 240)).save("1.jpg", "PNG")
+    Image.fromarray(moving_square(1)).save("3.jpg")
+    sections = {"inputs": {"in": "%d.jpg"}, "models": {"m": finder()}, "results": "results.jsonl"}
+    said = play(outputs={"out": "out%d.png"}, **sections).stderr
+    assert_mentions(said, "missing number", "3.jpg is not read")
+    assert read_results()[0]["detections"][0]["box"] == square_at(1)
+    assert [Image.open(f"out{i}.png").size for i in (0, 1)] == [(160, 120), (320, 240)]
+
+    Path("2.jpg").write_text("junk")
+    assert_mentions(play(status=1, **sections).stderr, "2.jpg: cannot decode the picture")
+    assert len(read_results()) == 2
+
+
+def test_a_phones_video_is_turned_upright():
+    tag = 'taginject tags="image-orientation=rotate-90"'
+    write_clip("clip.mp4", f"videoflip video-direction=90l ! {H264} ! {tag} ! mp4mux")
+    assert_square_moves(results_of("clip.mp4"), range(10), 100)
+
+
+def test_an_input_with_no_video_leaves_an_earlier_recording_alone():
+    succeed("audiotestsrc num-buffers=3 ! vorbisenc ! matroskamux ! filesink location=sound.mkv")
+    Path("out.mp4").write_text("earlier")
+    said = play(status=1, inputs={"in": "sound.mkv"}, outputs={"out": "out.mp4"}).stderr
+    assert said.count("error:") == 1
+    assert "has no video" in said
+    assert Path("out.mp4").read_text() == "earlier"
 
 
 def test_a_picture_is_one_frame_unless_it_loops_and_is_scaled_to_the_stated_size():

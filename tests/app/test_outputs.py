@@ -31,7 +31,7 @@ def test_a_recording_has_every_frame_at_the_output_s_size(file):
     assert colour_at(frames[-1], 5, 5) == "red"
 
 
-@pytest.mark.parametrize("file", ["out.jpg", "out.png", "out.mkv"])
+@pytest.mark.parametrize("file", ["out.jpg", "out.png", "out.webm"])
 @pytest.mark.parametrize("layout", ["placed", "grid"])
 @pytest.mark.parametrize("colorimetry", ["bt601", "1:4:0:0"])
 def test_greys_keep_their_level_whatever_the_ranges(file, layout, colorimetry):
@@ -40,7 +40,7 @@ def test_greys_keep_their_level_whatever_the_ranges(file, layout, colorimetry):
     inputs = {"in": {"gstreamer": source_of(picture, "NV12", colorimetry) + " ! queue"}}
     output = {"sink": file, "layout": layout, "width": 320, "height": 240}
     play(inputs=inputs, outputs={"out": output})
-    frame = frames_of(file)[0] if file.endswith(".mkv") else picture_in(file)
+    frame = frames_of(file)[0] if file.endswith(".webm") else picture_in(file)
     assert frame[140, [100, 220], 1].tolist() == pytest.approx([40, 220], abs=4)
 
 

@@ -71,7 +71,9 @@ def test_model_that_does_not_take_one_picture():
 
 def test_settings_that_contradict_the_model():
     expect(["echo.onnx", "1x3x?x?", "size="], models.echo([1, 3, "h", "w"]))
-    expect(["fixed.onnx", "32x64", "1x3x32x64", "Remove 'size'"], classifier(), "size=32x64")
+    expect(
+        ["fixed.onnx", "32x64", "1x3x32x64", "'size'", "Remove this"], classifier(), "size=32x64"
+    )
     expect(["fixed.onnx", "'layout'", "nchw"], classifier(), "layout=nhwc")
     expect(["fixed.onnx", "'color'", "rgb or bgr"], classifier(), "color=gray")
     expect(["nnpreproc0 property 'mean'", "'1,2'", "one number or three"], classifier(), "mean=1,2")

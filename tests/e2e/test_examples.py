@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from support import models
-from support.pipeline import run, sanitizer_libraries
+from support.pipeline import preloaded, run
 from support.places import ROOT
 
 CAMERA = "videotestsrc is-live=true pattern=ball ! video/x-raw,framerate=30/1"
@@ -22,10 +22,6 @@ def headless(monkeypatch):
     picture.paste((255, 255, 255), (50, 20, 150, 80))
     picture.save("in.png")
     monkeypatch.setenv("SINK", "fakesink")
-
-
-def preloaded():
-    return {"LD_PRELOAD": sanitizer_libraries(), "ASAN_OPTIONS": "detect_leaks=0"}
 
 
 def example(name, *arguments, env=None):

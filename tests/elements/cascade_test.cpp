@@ -135,7 +135,8 @@ TEST_F(Cascades, SaysWhyNoRegionIsFoundOrReused)
 
     beginAlone("regions=thing");
     push(makeFrame("RGB", kSize, rectAt(0)));
-    EXPECT_THAT(errors(), ElementsAre(Mentions("no results to cut them from")));
+    gst_harness_push_event(harness, gst_event_new_eos());
+    EXPECT_THAT(nextText(GST_MESSAGE_WARNING), Mentions("no results to cut them from"));
 }
 
 TEST_F(Cascades, TwoWholeFrameModelsNeverShareATrackId)

@@ -113,7 +113,7 @@ TEST_F(Change, ABadModelIsAWarningAndTheOldOneStays)
     };
     expectRefusal(scratch.path("missing.onnx"), "missing.onnx");
     expectRefusal(modelOf("broken"), "Mend it");
-    expectRefusal(modelOf("large"), "Remove 'size'");
+    expectRefusal(modelOf("large"), "property 'size'");
     expectRefusal(described("postprocess: {decoder: yolox}"), "'yolox'");
     expectRefusal(described("postprocess: {treshold: 1}"), "treshold");
     expectRefusal("", "has no model");

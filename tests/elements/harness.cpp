@@ -5,6 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "manners.h"
+
 namespace nnpipe::test {
 
 namespace {
@@ -75,10 +77,7 @@ std::vector<uint8_t> toRgbx(const std::string &caps, GstBuffer *frame)
 
 void Elements::SetUpTestSuite()
 {
-    g_setenv("NNPIPE_BACKEND_PATH", BACKEND_FOLDER, TRUE);
-    g_log_set_always_fatal(static_cast<GLogLevelFlags>(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING));
-    gst_init(nullptr, nullptr);
-    ASSERT_TRUE(ObjectPtr<GstPlugin>(gst_plugin_load_file(PLUGIN_FILE, nullptr)));
+    loadPluginUnderWatch();
 }
 
 void Elements::TearDown()
@@ -98,7 +97,7 @@ std::string Elements::modelOf(const std::string &words)
 
 std::string Elements::inferWith(const std::string &words, const std::string &properties)
 {
-    return " nninfer backend=finder isolation=none model=" + modelOf(words) + " " + properties +
+    return " nninfer backend=finder isolation=none model=\"" + modelOf(words) + "\" " + properties +
            " ";
 }
 

@@ -127,6 +127,32 @@ TEST_F(Streaming, KeepsFramesAndEventsInOrderAndReusesTensors)
     EXPECT_LE(counter("infer", "tensor-allocations"), 4 + 4 * 4);
 }
 
+TEST_F(Streaming, EachFrameKeepsItsTimestampAndResultWhateverTheTimestampsDo)
+{
+    const std::array<GstClockTime, 8> times = {
+        50, 50, 20, GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE, 0, G_MAXINT64, 1};
+    for (size_t i = 0; i < times.size(); i++) {
+        BufferPtr frame = frameNumber(i);
+        GST_BUFFER_PTS(frame.get()) = times[i];
+        ASSERT_EQ(push(std::move(frame)), GST_FLOW_OK);
+    }
+    for (size_t i = 0; i < times.size(); i++) {
+        EXPECT_EQ(GST_BUFFER_PTS(pull().get()), times[i]);
+        EXPECT_THAT(nextReport(), BoxesAround(rectNumber(i)));
+    }
+}
+
+TEST_F(Streaming, TheEndWaitsForFramesInFlight)
+{
+    stallWith(1, 2);
+    gst_harness_push_event(harness, gst_event_new_eos());
+    finder::hold(false);
+    waitForEos(harness);
+    EXPECT_EQ(gst_harness_buffers_received(harness), 2);
+    expectNext(1);
+    expectNext(2);
+}
+
 TEST_F(Streaming, EndsAStreamWithNoFrames)
 {
     gst_harness_push_event(harness, gst_event_new_eos());

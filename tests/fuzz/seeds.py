@@ -1,4 +1,4 @@
-"""Inputs that each fuzz target accepts, by the target's name. They are made in the current folder."""
+"""Inputs that each fuzz target accepts, by its name. They are made in the current folder."""
 
 import json
 from pathlib import Path

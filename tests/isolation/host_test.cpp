@@ -9,6 +9,7 @@
 
 #include <gst/check/gstharness.h>
 
+#include "elements/manners.h"
 #include "handles.h"
 #include "support/scratch.h"
 
@@ -39,14 +40,7 @@ size_t tensorsMappedBy(const std::string &process)
 class Host : public testing::TestWithParam<const char *>
 {
 protected:
-    static void SetUpTestSuite()
-    {
-        g_setenv("NNPIPE_BACKEND_PATH", BACKEND_FOLDER, TRUE);
-        g_log_set_always_fatal(
-            static_cast<GLogLevelFlags>(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING));
-        gst_init(nullptr, nullptr);
-        ASSERT_TRUE(ObjectPtr<GstPlugin>(gst_plugin_load_file(PLUGIN_FILE, nullptr)));
-    }
+    static void SetUpTestSuite() { loadPluginUnderWatch(); }
 
     void TearDown() override
     {

@@ -4,7 +4,7 @@ faulty_backend = shared_module('nnpipe-backend-faulty', 'faulty_backend.cpp',
 )
 
 if gst_check_dep.found()
-  test('isolation', executable('host_test', 'host_test.cpp',
+  test('isolation', executable('host_test', 'host_test.cpp', '../elements/manners.cpp',
     cpp_args: [
       '-DPLUGIN_FILE="@0@"'.format(plugin.full_path()),
       '-DBACKEND_FOLDER="@0@"'.format(meson.current_build_dir()),

@@ -22,6 +22,11 @@ def sanitizer_libraries():
     return ":".join(sorted(found)) if len(found) == 2 else ""
 
 
+def preloaded():
+    """For a host that has leaks of its own."""
+    return {"LD_PRELOAD": sanitizer_libraries(), "ASAN_OPTIONS": "detect_leaks=0"}
+
+
 def run(command, env=None, timeout=120):
     finished = subprocess.run(
         command,

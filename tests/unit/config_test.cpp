@@ -118,7 +118,7 @@ TEST_F(Config, RefusesWhatIsAmbiguousOrMalformed)
     EXPECT_THAT(errorIn("# nothing\n"), Mentions("net.yaml", "only comments"));
     EXPECT_THAT(errorIn("model: a\n# caf\xe9\n"), Mentions(":2", "UTF-8"));
     EXPECT_THAT(errorIn(std::string(3 << 20, 'a')), Mentions("at most 2 MiB"));
-    EXPECT_THAT(errorIn(std::string(100000, '[')), Mentions("not valid YAML"));
+    EXPECT_THAT(errorIn(std::string(100000, '[')), Mentions("nested more than 64"));
 }
 
 TEST_F(Config, ReadsFilesHoweverTheyWereSaved)

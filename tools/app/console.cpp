@@ -21,6 +21,13 @@ void put(FILE *stream, const std::string &text)
     std::fflush(stream);
 }
 
+winsize windowOf(FILE *stream)
+{
+    winsize window = {};
+    ioctl(fileno(stream), TIOCGWINSZ, &window);
+    return window;
+}
+
 } // namespace
 
 std::string printable(std::string_view text)
@@ -65,6 +72,11 @@ bool Console::isTerminal() const
     return isatty(fileno(reports_)) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
 
+size_t Console::columns() const
+{
+    return windowOf(reports_).ws_col;
+}
+
 void Console::report(const std::string &lines)
 {
     const std::lock_guard lock(mutex_);
@@ -93,12 +105,12 @@ void Console::drawTable()
 {
     if (table_.empty())
         return;
-    winsize window = {};
-    ioctl(fileno(reports_), TIOCGWINSZ, &window);
+    const winsize window = windowOf(reports_);
     std::vector<std::string> rows;
     for (const std::string &row : words(table_, "\n")) {
         if (window.ws_row == 0 || rows.size() + 1 < window.ws_row)
-            rows.push_back(row + "\n");
+            rows.push_back(
+                fmt::format("{:.{}}\n", row, window.ws_col ? window.ws_col : row.size()));
     }
     tableRows_ = rows.size();
     put(reports_, "\033[?7l" + join(rows, "") + "\033[?7h");

@@ -21,6 +21,8 @@ public:
     void sayOnce(Level level, const std::string &text);
 
     bool isTerminal() const;
+    /* 0 if unknown. */
+    size_t columns() const;
     void report(const std::string &lines);
     /* On a terminal, these stay at the bottom until they are replaced. */
     void showTable(const std::string &lines);

@@ -32,7 +32,7 @@ void append(std::string &text, const Tensor &tensor)
 
 DebugDump::DebugDump(const FlowConfig &flow, const std::string &input, const std::string &model,
                      Section section, Console &console)
-    : flow_(flow), input_(input), section_(section),
+    : flow_(flow), section_(section),
       folder_(flow.debug.folder / "cpp" / asFileName(input) / asFileName(model)), console_(console)
 {
     std::error_code failed;
@@ -75,11 +75,7 @@ void DebugDump::write(GstBuffer *buffer)
 std::string DebugDump::describe(GstBuffer *buffer) const
 {
     if (section_ == Section::Postprocess)
-        return toJson({input_, static_cast<uint64_t>(frames_ - 1),
-                       std::chrono::nanoseconds(GST_BUFFER_PTS(buffer)),
-                       std::chrono::system_clock::now()},
-                      *ResultsMeta::get(buffer).payload) +
-               "\n";
+        return toJson(*ResultsMeta::get(buffer).payload) + "\n";
 
     std::string text;
     const Rider<FrameWork> work = InferenceMeta::get(buffer);

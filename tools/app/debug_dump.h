@@ -24,7 +24,6 @@ private:
     std::string describe(GstBuffer *buffer) const;
 
     const FlowConfig &flow_;
-    const std::string input_;
     const Section section_;
     const Path folder_;
     Console &console_;

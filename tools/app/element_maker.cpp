@@ -15,7 +15,7 @@ std::string remedyForMissing(const std::string &factory)
         {"plugins-base", "appsrc decodebin videoconvert videoconvertscale videotestsrc compositor"},
         {"plugins-good", "v4l2src rtspsrc souphttpsrc jpegdec jpegenc pngdec pngenc imagefreeze "
                          "multifilesrc multifilesink mp4mux qtmux matroskamux webmmux udpsink "
-                         "rtph264pay multipartmux"},
+                         "rtph264pay multipartmux videoflip"},
         {"plugins-bad", "kmssink waylandsink h264parse h265parse bayer2rgb"},
         {"libcamera", "libcamerasrc"},
         {"x", "ximagesink"}};

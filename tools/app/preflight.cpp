@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <unistd.h>
 
 #include "app/machine.h"
 #include "app/paths.h"
 #include "app/pipeline.h"
+#include "core/text.h"
 #include "decode/recognition.h"
 #include "elements.h"
 #include "model/input_plan.h"
@@ -35,6 +37,12 @@ public:
             problems_.attempt([&] { tryToMake(sourceChain(input, found_.machine, warn_), true); },
                               input.source.origin());
         }
+        found_.traits.resize(config_.models.size());
+        for (size_t i = 0; i < config_.models.size() && !stop_.stop_requested(); i++)
+            examineModel(config_.models[i], found_.traits[i]);
+
+        /* By now, all that is read is known. */
+        noteRead(config_.file, "the config");
         for (const OutputConfig &output : config_.outputs) {
             if (output.kind == SinkKind::Recording || output.kind == SinkKind::Pictures)
                 problems_.attempt([&] { examinePlace(output.sink, false); });
@@ -44,9 +52,10 @@ public:
                     output.sink.origin());
         }
         problems_.attempt([&] { examinePlace(config_.results, true); });
-        found_.traits.resize(config_.models.size());
-        for (size_t i = 0; i < config_.models.size() && !stop_.stop_requested(); i++)
-            examineModel(config_.models[i], found_.traits[i]);
+        for (size_t i = 0; i < config_.models.size(); i++)
+            problems_.attempt(
+                [&] { examinePlace(found_.traits[i].settings.postprocess.results, true); },
+                config_.models[i].path.origin());
         for (const FlowConfig &flow : config_.flows)
             examineFlow(flow);
         return std::move(found_);
@@ -60,6 +69,13 @@ private:
             access(input.source->c_str(), R_OK | W_OK) != 0)
             throw Error(Fault::NotFound, "cannot open {}: {}. 'nnpipe doctor' lists the cameras.",
                         *input.source, errorText(errno));
+        if ((input.kind == Video || input.kind == Image) &&
+            (isDirectory(*input.source) ||
+             (mentions(*input.source, {"*"}) && !isFile(*input.source))))
+            throw Error(
+                Fault::NotFound,
+                "{} is not one file. For numbered pictures, write such as 'folder/%04d.jpg'.",
+                *input.source);
         if (input.kind == Sequence)
             readStart(NumberedName::of(*input.source).at(input.index), "first picture, by 'index',",
                       1);
@@ -67,7 +83,14 @@ private:
             readStart(*input.source, "input file", 1);
         if (input.kind == Video || input.kind == Elementary || input.kind == Image ||
             input.kind == Sequence)
-            users_.emplace(identityOf(*input.source), User{input.source.origin(), false});
+            noteRead(input.kind == Sequence ? NumberedName::of(*input.source).at(input.index)
+                                            : *input.source,
+                     input.source.origin());
+    }
+
+    void noteRead(const Path &file, const std::string &origin)
+    {
+        users_.emplace(identityOf(file), User{origin, false});
     }
 
     static Path identityOf(const Path &path)
@@ -91,10 +114,17 @@ private:
             throw Error(Fault::Output,
                         "{}: {} cannot be written. Name a file in a writable folder.",
                         file.origin(), *file);
-        const auto [user, isNew] = users_.emplace(identityOf(*file), User{file.origin(), shared});
-        if (!isNew && !(shared && user->second.shared))
-            throw Error(Fault::Output, "{}: this would overwrite the file of {}. Name another.",
-                        file.origin(), user->second.origin);
+
+        /* A numbered name can be spelt in many ways, so it stands for the files that it makes. */
+        std::set<Path> made = {identityOf(NumberedName::of(*file).at(0))};
+        for (const InputConfig &input : config_.inputs)
+            made.insert(identityOf(NumberedName::of(*file).at(input.index)));
+        for (const Path &path : made) {
+            const auto [user, isNew] = users_.emplace(path, User{file.origin(), shared});
+            if (!isNew && !(shared && user->second.shared))
+                throw Error(Fault::Output, "{}: this would overwrite the file of {}. Name another.",
+                            file.origin(), user->second.origin);
+        }
     }
 
     /* Elements open nothing until they are started. */
@@ -121,14 +151,16 @@ private:
         Description given{{{*config.path}, config.path.origin()}};
         problems_.attempt([&] { given = config.describe(false); });
         problems_.attempt([&] { load(config, given, traits); }, config.path.origin());
-        problems_.attempt([&] { examinePlace(traits.settings.postprocess.results, true); },
-                          config.path.origin());
+        noteRead(*config.path, config.path.origin());
+        if (const auto &labels = traits.settings.postprocess.labels)
+            noteRead((*labels)->source, labels.origin());
     }
 
     void load(const ModelConfig &config, Description given, ModelTraits &traits)
     {
         traits.settings = given;
         ModelSource source = findModel(*given.model, installation());
+        noteRead(source.file, config.path.origin());
         traits = {source.name, true, layered(given, source.description)};
         const std::shared_ptr<const Model> model =
             found_.engines
@@ -136,6 +168,7 @@ private:
                     sharedEngine(std::move(source), given.inference, installation(), stop_))
                 ->model();
         const InputPlan plan = planInput(*model, given);
+        traits.labels = *model->postprocessSettings(given.postprocess).labels;
         traits.detector = plan.reading && givesDetections(plan.reading->family->task);
 
         const Notify warn = [&](const std::string &text) {
@@ -150,6 +183,15 @@ private:
 
     void examineFlow(const FlowConfig &flow)
     {
+        std::vector<std::shared_ptr<const Labels>> earlier;
+        for (const size_t model : flow.models) {
+            const ModelTraits &traits = found_.traits[model];
+            const Setting<ClassFilter> &regions = traits.settings.preprocess.regions;
+            if (const std::string doubt = regions->doubtAbout(earlier);
+                !earlier.empty() && !doubt.empty())
+                problems_.warning(fmt::format("{}: {}", regions.origin(), doubt));
+            earlier.push_back(traits.labels);
+        }
         if (flow.models.empty() || !found_.traits[flow.models[0]].settings.preprocess.regions)
             return;
         const std::string &name = config_.models[flow.models[0]].name;

@@ -61,11 +61,13 @@ std::string asClock(double seconds)
                         : fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
-const char *nameOf(const Stage &stage)
+const char *nameOf(const Stage &stage, bool final)
 {
     constexpr std::array kNames = {"connecting", "playing", "no signal", "ended", "failed"};
-    return stage.pipeline().failure() ? "failed"
-                                      : kNames.at(static_cast<size_t>(stage.source().state()));
+    Source::State state = stage.source().state();
+    if (state == Source::State::Ended && !final && !stage.pipeline().hasEnded())
+        state = Source::State::Playing;
+    return stage.pipeline().failure() ? "failed" : kNames.at(static_cast<size_t>(state));
 }
 
 } // namespace
@@ -150,7 +152,7 @@ Json Reporter::summaryAsJson() const
         flows.push_back({{"name", flow.config().name},
                          {"input", flow.stage.source().plan().config.name},
                          {"models", models},
-                         {"state", stateOf(flow)},
+                         {"state", stateOf(flow, true)},
                          {"frames", figures.end.frames},
                          {"fps", rounded(figures.rate)},
                          {"preprocess_ms", rounded(figures.work[0])},
@@ -171,36 +173,39 @@ Reporter::Figures Reporter::overall(const Flow &flow) const
     return Figures::between({context_.began}, end);
 }
 
-std::string Reporter::stateOf(const Flow &flow) const
+std::string Reporter::stateOf(const Flow &flow, bool final) const
 {
     const std::optional<size_t> output = flow.config().output;
     if (output && sinks_[*output].hasFailed())
         return "failed";
     const Source &source = flow.stage.source();
     const std::optional<double> share = source.progress();
-    if (!share || *share <= 0 || std::string_view(nameOf(flow.stage)) != "playing")
-        return nameOf(flow.stage);
+    if (!share || *share <= 0 || std::string_view(nameOf(flow.stage, final)) != "playing")
+        return nameOf(flow.stage, final);
     const double spent = secondsIn(Clock::now() - context_.began);
     return fmt::format("{:.0f}%, {} left", *share * 100, asClock(spent / *share - spent));
 }
 
 std::string Reporter::tableOf(bool final) const
 {
-    constexpr size_t kWidestName = 24;
+    /* The live table cannot wrap, so its names give way to the figures and the state. */
+    constexpr size_t kRestOfARow = 72;
+    const size_t columns = final ? 0 : context_.console.columns();
+    const size_t widest = columns ? std::max(columns, kRestOfARow + 4) - kRestOfARow : SIZE_MAX;
     size_t width = 4;
     for (const Flow &flow : flows_)
-        width = std::clamp(flow.config().name.size(), width, kWidestName);
+        width = std::clamp(flow.config().name.size(), width, widest);
 
     std::string table = fmt::format("{:<{}} {:>7} {:>6} {:>5} {:>6} {:>5} {:>7} {:>7} {:>7}  {}\n",
                                     "flow", width, "frames", "fps", "pre", "infer", "post",
-                                    "latency", "skipped", "dropped", "(times in ms)");
+                                    "latency", "skipped", "dropped", "(ms)");
     for (const Flow &flow : flows_) {
         const Figures figures = final ? overall(flow) : flow.now();
         table += fmt::format(
-            "{:<{}} {:>7} {:>6.1f} {:>5.1f} {:>6.1f} {:>5.1f} {:>7.1f} {:>7} {:>7}  {}\n",
-            flow.config().name, width, figures.end.frames, figures.rate, figures.work[0],
+            "{:<{}.{}} {:>7} {:>6.1f} {:>5.1f} {:>6.1f} {:>5.1f} {:>7.1f} {:>7} {:>7}  {}\n",
+            flow.config().name, width, width, figures.end.frames, figures.rate, figures.work[0],
             figures.work[1], figures.work[2], figures.latency, figures.end.totals.skipped,
-            figures.end.dropped, stateOf(flow));
+            figures.end.dropped, stateOf(flow, final));
     }
     return table;
 }
@@ -213,7 +218,7 @@ std::string Reporter::lineOf(const Flow &flow) const
                        "{} skipped, {} dropped, {}\n",
                        flow.config().name, figures.end.frames, figures.rate, figures.work[0],
                        figures.work[1], figures.work[2], figures.latency,
-                       figures.end.totals.skipped, figures.end.dropped, stateOf(flow));
+                       figures.end.totals.skipped, figures.end.dropped, stateOf(flow, false));
 }
 
 void Reporter::updateGauges()

@@ -59,7 +59,7 @@ private:
     };
 
     Figures overall(const Flow &flow) const;
-    std::string stateOf(const Flow &flow) const;
+    std::string stateOf(const Flow &flow, bool final) const;
     std::string tableOf(bool final) const;
     std::string lineOf(const Flow &flow) const;
     void updateGauges();

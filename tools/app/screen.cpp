@@ -1,5 +1,7 @@
 #include "app/screen.h"
 
+#include <algorithm>
+
 namespace nnpipe::app {
 
 namespace {
@@ -38,6 +40,7 @@ void Screen::forgetFormat()
     if (pool_)
         gst_buffer_pool_set_active(pool_.get(), FALSE);
     pool_.reset();
+    std::ranges::for_each(copiers_, [](Copier &copier) { copier.converter.reset(); });
     info_ = {};
 }
 
@@ -50,8 +53,14 @@ void Screen::setFormat(Size size, Rate rate)
 
 Frame Screen::pass(Frame frame, const std::vector<Gauge> &gauges)
 {
+    if (plan_.config.kind == SinkKind::Pictures && !plan_.config.size &&
+        sizeOf(frame.info) != sizeOf(info_))
+        forgetFormat();
     if (!hasFormat() && isDrawable(frame.info)) {
         info_ = frame.info;
+        /* VP8 cannot say that its range is full, and many players do not listen when H.264 does. */
+        if (plan_.config.kind == SinkKind::Recording && GST_VIDEO_INFO_IS_YUV(&info_))
+            info_.colorimetry.range = GST_VIDEO_COLOR_RANGE_16_235;
     } else if (!hasFormat()) {
         setFormat(sizeOf(frame.info), {frame.info.fps_n, frame.info.fps_d});
     }

@@ -15,7 +15,8 @@ struct TileView {
     std::string notice;
 };
 
-/* Makes an output's frames of its tiles. They all have one format, since a file's cannot change. */
+/* Makes an output's frames of its tiles. They all have one format, since a video's cannot change.
+ */
 class Screen
 {
 public:

@@ -79,7 +79,8 @@ void Sink::connect(size_t tile, const Source &source, FlowMeter &meter)
 
 void Sink::start()
 {
-    pipeline_.start();
+    if (!opensLate())
+        pipeline_.start();
     thread_ = std::thread(&Sink::run, this);
 }
 
@@ -128,6 +129,7 @@ void Sink::abort()
     pipeline_.stop();
     if (thread_.joinable())
         thread_.join();
+    pipeline_.stop();
     if (plan_.config.kind == SinkKind::Recording && lastTime_ && hasFailed())
         trimUnfinishedFragment(*plan_.config.sink);
 }
@@ -137,7 +139,7 @@ bool Sink::wasClosed() const
     return mentions(pipeline_.failure().value_or(Failure()).text, {"window was closed"});
 }
 
-/* A muxer complains if its stream ends before the first frame, for which the input is to blame. */
+/* If the stream ends before its first frame, the input is to blame. */
 bool Sink::hasFailed() const
 {
     return pipeline_.failure() && !wasClosed() && !endedEmpty_;
@@ -156,6 +158,8 @@ void Sink::run() noexcept
     }
     finish();
     endedEmpty_ = !lastTime_ && !pipeline_.failure();
+    if (endedEmpty_ && opensLate())
+        pipeline_.fail({"No frame came."});
     inlet_.end();
 }
 
@@ -292,6 +296,8 @@ bool Sink::advanceByOne(Lock &lock, Clock::time_point due, std::vector<TileView>
 
 void Sink::send(Frame frame, Duration time, Duration duration)
 {
+    if (!lastTime_ && opensLate())
+        pipeline_.start();
     lastTime_ = lastTime_ ? std::max(time, *lastTime_ + kRounding) : time;
     GST_BUFFER_PTS(frame.buffer.get()) = lastTime_->count();
     GST_BUFFER_DURATION(frame.buffer.get()) = duration.count();

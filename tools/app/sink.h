@@ -54,6 +54,9 @@ private:
 
     using Lock = std::unique_lock<std::mutex>;
 
+    /* An earlier recording is kept until there is a frame to replace it with. */
+    bool opensLate() const { return plan_.config.kind == SinkKind::Recording; }
+
     void run() noexcept;
     void passFrames(Lock &lock);
     void mixFrames(Lock &lock);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "app/paths.h"
+#include "app/picture_reader.h"
 #include "core/text.h"
 #include "video_frame.h"
 
@@ -66,8 +66,12 @@ std::optional<double> Source::progress() const
 void Source::run(const std::stop_token &stop) noexcept
 {
     try {
-        supervise(stop);
-        state_ = State::Ended;
+        if (plan_.config.kind == SourceKind::Image || plan_.config.kind == SourceKind::Sequence)
+            showPictures(stop);
+        else
+            supervise(stop);
+        if (state_ != State::Lost)
+            state_ = State::Ended;
     } catch (const std::exception &error) {
         context_.console.say(Level::Error,
                              fmt::format("{}: {}", plan_.config.source.origin(), error.what()));
@@ -77,14 +81,28 @@ void Source::run(const std::stop_token &stop) noexcept
         inlet->end();
 }
 
+void Source::showPictures(const std::stop_token &stop)
+{
+    PictureReader reader(plan_.config);
+    if (const std::string later = reader.fileAfterGap(); !later.empty())
+        context_.console.say(
+            Level::Warning,
+            fmt::format("The input '{}' ends at a missing number, after {} pictures, so {} is "
+                        "not read. Number the files without gaps.",
+                        plan_.config.name, reader.count(), later));
+    Pass pass;
+    do {
+        for (int number = 0; number < reader.count(); number++) {
+            if (hasGivenAll() || !take(pass, reader.read(number), stop))
+                return;
+            progress_ = (number + 1.0) / reader.count();
+        }
+    } while (plan_.config.loop);
+}
+
 void Source::supervise(const std::stop_token &stop)
 {
     const InputConfig &input = plan_.config;
-    const NumberedName name = NumberedName::of(*input.source);
-    while (input.kind == SourceKind::Sequence &&
-           isFile(name.at(input.index + static_cast<int>(pictures_))))
-        pictures_++;
-
     std::string reported;
     for (Duration pause = kFirstPause; !stop.stop_requested() && !hasGivenAll();) {
         Pass pass;
@@ -154,10 +172,6 @@ std::optional<Failure> Source::playOnce(Pass &pass, const std::stop_token &stop)
 
 void Source::measureProgress(const Pipeline &pipeline, const Pass &pass)
 {
-    if (pictures_ > 0) {
-        progress_ = static_cast<double>(pass.frames) / static_cast<double>(pictures_);
-        return;
-    }
     for (const GstFormat format : {GST_FORMAT_TIME, GST_FORMAT_BYTES}) {
         gint64 position = 0;
         gint64 length = 0;
@@ -185,6 +199,13 @@ std::string Source::explain(const Failure &failure) const
     if (mentions(failure.text, {"not-negotiated"}))
         remedy = "Set width, height and format to ones that it has; for a camera, 'v4l2-ctl "
                  "--list-formats-ext' lists them.";
+    else if (mentions(failure.text, {"not-linked"}))
+        remedy = "It has no video. Name a file that has.";
+    else if (failure.domain == GST_RESOURCE_ERROR)
+        remedy = "Check its name, and that it may be read.";
+    else if (failure.is(GST_STREAM_ERROR, GST_STREAM_ERROR_TYPE_NOT_FOUND) ||
+             failure.is(GST_STREAM_ERROR, GST_STREAM_ERROR_WRONG_TYPE))
+        remedy = "Name a whole video, or a JPEG or PNG picture.";
     else if (failure.is(GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN))
         remedy =
             "Install a decoder for it: gstreamer1.0-libav and gstreamer1.0-plugins-bad have most.";

@@ -46,6 +46,7 @@ private:
     };
 
     void run(const std::stop_token &stop) noexcept;
+    void showPictures(const std::stop_token &stop);
     void supervise(const std::stop_token &stop);
     std::optional<Failure> playOnce(Pass &pass, const std::stop_token &stop);
     void measureProgress(const Pipeline &pipeline, const Pass &pass);
@@ -65,7 +66,6 @@ private:
     std::atomic<uint64_t> reconnections_ = 0;
     /* Negative while unknown. */
     std::atomic<double> progress_ = -1;
-    uint64_t pictures_ = 0;
 
     /* These belong to the streaming thread of the present pass. */
     std::optional<Duration> lastTime_;

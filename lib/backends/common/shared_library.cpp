@@ -9,7 +9,7 @@
 namespace nnpipe::backend {
 
 SharedLibrary::SharedLibrary(std::string runtime, const char *variable,
-                             const std::vector<std::string> &names)
+                             const std::vector<std::string> &names, const char *package)
     : runtime_(std::move(runtime)), variable_(variable)
 {
     const char *chosen = std::getenv(variable);
@@ -22,9 +22,11 @@ SharedLibrary::SharedLibrary(std::string runtime, const char *variable,
         }
         reasons += (reasons.empty() ? "" : "; ") + std::string(dlerror());
     }
+    const std::string command =
+        package ? std::string(" with 'sudo nnpipe-install-runtime ") + package + "'" : "";
     throw Failure(NNPIPE_ERROR_RUNTIME,
-                  runtime_ + " cannot be loaded (" + reasons + "). Install it, or set " +
-                      variable_ +
+                  runtime_ + " cannot be loaded (" + reasons + "). Install it" + command +
+                      ", or set " + variable_ +
                       " to its path. For one that scripts/build has got, use scripts/env.");
 }
 

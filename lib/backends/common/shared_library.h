@@ -9,8 +9,12 @@ namespace nnpipe::backend {
 class SharedLibrary
 {
 public:
-    /* Opens the file in the environment variable, if that is set, or else one of the names. */
-    SharedLibrary(std::string runtime, const char *variable, const std::vector<std::string> &names);
+    /*
+     * Opens the file in the environment variable, if that is set, or else one of the names.
+     * `package` is what nnpipe-install-runtime calls it, if that can get it.
+     */
+    SharedLibrary(std::string runtime, const char *variable, const std::vector<std::string> &names,
+                  const char *package = nullptr);
 
     /* Sets `function` to the symbol, or to null if the library lacks it. */
     template <typename Function>

@@ -31,7 +31,7 @@ std::string checkVersion(const SharedLibrary &library)
 
 Api load()
 {
-    const SharedLibrary library("LiteRT", "NNPIPE_LITERT_LIBRARY", {"libLiteRt.so"});
+    const SharedLibrary library("LiteRT", "NNPIPE_LITERT_LIBRARY", {"libLiteRt.so"}, "litert");
     Api loaded = {};
     loaded.version = checkVersion(library);
 #define NNPIPE_BIND(name, type) library.bind(loaded.name, "LiteRt" #name);

@@ -50,7 +50,7 @@ Api load()
 SharedLibrary openLibrary()
 {
     SharedLibrary opened("ONNX Runtime", "NNPIPE_ONNXRUNTIME_LIBRARY",
-                         {"libonnxruntime.so.1", "libonnxruntime.so"});
+                         {"libonnxruntime.so.1", "libonnxruntime.so"}, "onnxruntime");
     /* A wrong file must not be kept, so that the user can name another. */
     const ApiBase *(*getApiBase)() = nullptr;
     opened.bind(getApiBase, "OrtGetApiBase");

@@ -11,7 +11,8 @@ namespace {
 Api load()
 {
     /* Its soname changes with every release, so only the plain name can be known. */
-    const SharedLibrary library("OpenVINO", "NNPIPE_OPENVINO_LIBRARY", {"libopenvino_c.so"});
+    const SharedLibrary library("OpenVINO", "NNPIPE_OPENVINO_LIBRARY", {"libopenvino_c.so"},
+                                "openvino");
     Api loaded = {};
 #define NNPIPE_BIND(name, type) library.bind(loaded.name, "ov_" #name);
     NNPIPE_OPENVINO_FUNCTIONS(NNPIPE_BIND)

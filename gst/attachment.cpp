@@ -1,0 +1,18 @@
+#include "attachment.h"
+
+#include "analytics_meta.h"
+#include "region_metas.h"
+
+namespace nnpipe {
+
+void attachResults(GstBuffer *buffer, Results results, const Box &place, Size frame, bool last)
+{
+    const BufferPixels pixels = {Transform::between(Box::of(results.frame), place), frame};
+    writeRegions(buffer, results, pixels);
+    const size_t entries =
+        writeAnalytics(buffer, results, pixels, ResultsMeta::get(buffer).analyticsEntries, last);
+    ResultsMeta::set(buffer,
+                     {std::make_shared<const Results>(std::move(results)), place, frame, entries});
+}
+
+} // namespace nnpipe

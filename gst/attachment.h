@@ -1,0 +1,15 @@
+#pragma once
+
+#include "handles.h"
+#include "metas.h"
+
+namespace nnpipe {
+
+/*
+ * Puts results on a writable buffer in our form and the standard ones, in place of earlier ones.
+ * Their frame lies at `place` in the buffer's. `last` says that no later element will do this
+ * again.
+ */
+void attachResults(GstBuffer *buffer, Results results, const Box &place, Size frame, bool last);
+
+} // namespace nnpipe

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include <glib.h>
+
+#include "core/results.h"
+
+/* What GStreamer's own metas have in common: whole pixels inside the frame, and quarks for names.
+ */
+namespace nnpipe {
+
+struct BufferPixels {
+    Transform fromResults;
+    Size frame;
+
+    /* Empty for a box outside the frame, and at least one pixel for any other. */
+    Rect rectOf(const Box &box) const
+    {
+        const Box inside = fromResults.apply(box).intersected(Box::of(frame));
+        if (inside.empty())
+            return {};
+        const auto nearest = [](float value) { return static_cast<int>(std::lround(value)); };
+        const int x = std::min(nearest(inside.x1), frame.width - 1);
+        const int y = std::min(nearest(inside.y1), frame.height - 1);
+        return {x, y, std::max(1, nearest(inside.x2) - x), std::max(1, nearest(inside.y2) - y)};
+    }
+};
+
+inline GQuark quarkOf(const Category &category)
+{
+    return g_quark_from_string(category.label.empty()
+                                   ? ("class " + std::to_string(category.classId)).c_str()
+                                   : category.label.c_str());
+}
+
+} // namespace nnpipe

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/results.h"
+#include "stream/pass.h"
+
+namespace nnpipe {
+
+/*
+ * Adds the tensors of the newest pass that came with a frame: its outputs, or its inputs if it has
+ * not run. A region's go into its detection. `toFindings` starts from the pass's frame.
+ */
+void keepTensors(const FrameWork &work, const Transform &toFindings, Findings &findings);
+
+} // namespace nnpipe

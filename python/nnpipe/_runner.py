@@ -1,0 +1,219 @@
+"""Builds a pipeline around models, and yields its frames."""
+
+import contextlib
+import ctypes as c
+import json
+import os
+import re
+import warnings
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ._native import Error, GError, Message, Object, ParamSpec, Value, native, text
+from ._reader import read_sample
+from ._results import Frame
+
+FileName = str | os.PathLike[str]
+Model = FileName | Mapping[str, object]
+
+TRIO = ("nnpreproc", "nninfer", "nnpostproc")
+
+# From GStreamer's enums.
+STATE_NULL, STATE_PLAYING = 1, 4
+CHANGE_FAILURE, CHANGE_NO_PREROLL = 0, 3
+MESSAGE_ERROR, MESSAGE_WARNING = 2, 4
+PARSE_FATAL_ERRORS = 1
+PARAM_WRITABLE = 2
+
+# Python sees Ctrl-C only between calls.
+LONGEST_WAIT_NS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Fragment:
+    """A source in gst-launch's syntax, such as `Fragment("udpsrc port=5000 ! tsdemux")`."""
+
+    text: str
+
+
+class PipelineWarning(UserWarning):
+    """What an element warns of, such as a fallback or a restarted worker."""
+
+
+def run(
+    source: FileName | int | Fragment,
+    model: Model | Sequence[Model],
+    *,
+    picture: bool = True,
+    **properties: object,
+) -> Generator[Frame, None, None]:
+    """Yields each frame of a file, a URL, a camera or a Fragment, with what the model found.
+
+    `properties` are those of the three elements, with underscores. For a cascade, `model` is a
+    list, in which a model with properties of its own is a mapping with the key "model"; the keyword
+    arguments are then the first model's. A live source's frames are dropped if the loop is slow.
+    """
+    listed = [model] if isinstance(model, str | os.PathLike | Mapping) else list(model)
+    if not listed:
+        raise Error("The list of models is empty. Name at least one.")
+    stages: list[dict[str, object]]
+    stages = [dict(one) if isinstance(one, Mapping) else {"model": one} for one in listed]
+    stages[0] |= properties
+    # The next model has to see the frame without the boxes.
+    draws = [stage.pop("draw") for stage in stages if "draw" in stage]
+    stages = [{"draw": False, "keep_tensors": True} | stage for stage in stages]
+    stages[-1]["draw"] = draws[-1] if draws else False
+
+    head, location = _source_of(source)
+    trios = (f"{factory} name={factory}{index}" for index in range(len(stages)) for factory in TRIO)
+    tail = ("appsink name=nnpipe-sink sync=false max-buffers=2",)
+    line = " ! ".join((head, "videoconvert", *trios, *tail))
+    with contextlib.closing(_Pipeline(line, _name_of(source))) as pipeline:
+        for name, place in location.items():
+            pipeline.set(["nnpipe-source"], name, place)
+        for index, stage in enumerate(stages):
+            for name, value in stage.items():
+                pipeline.set([f"{factory}{index}" for factory in TRIO], name, value)
+        yield from pipeline.frames(picture)
+
+
+def _source_of(source: FileName | int | Fragment) -> tuple[str, dict[str, str]]:
+    """Only a Fragment's text is parsed. All else is a property's value."""
+    if isinstance(source, Fragment):
+        return f"{source.text} ! decodebin", {}
+    name = f"/dev/video{source}" if isinstance(source, int) else os.path.expanduser(source)
+    if name.startswith(("/dev/video", "/dev/v4l/")):
+        return "v4l2src name=nnpipe-source ! decodebin", {"device": name}
+    if not re.match(r"[a-zA-Z][a-zA-Z0-9+.-]*://", name):
+        if not os.path.isfile(name):
+            raise Error(
+                f"{name}: there is no such file. Check the path, or for a GStreamer source "
+                "of your own pass nnpipe.Fragment(...)."
+            )
+        name = Path(name).absolute().as_uri()
+    return "uridecodebin name=nnpipe-source", {"uri": name}
+
+
+def _name_of(source: FileName | int | Fragment) -> str:
+    if isinstance(source, Fragment):
+        return "the fragment"
+    return f"/dev/video{source}" if isinstance(source, int) else os.fspath(source)
+
+
+def _without_passwords(message: str) -> str:
+    return re.sub(r"(://[^/:@\s]*:)\S*@", r"\1***@", message)
+
+
+def _as_text(value: object, name: str = "") -> str:
+    """As gst-launch would take it."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, Mapping):
+        quoted = {k: re.sub(r'(["\\])', r"\\\1", _as_text(v)) for k, v in value.items()}
+        return "options" + "".join(f',{key}=(string)"{item}"' for key, item in quoted.items())
+    if isinstance(value, list | tuple):
+        items = [_as_text(item) for item in value]
+        # A label may have a comma in it.
+        return json.dumps(items, ensure_ascii=False) if name == "labels" else ",".join(items)
+    return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+
+
+class _Pipeline:
+    def __init__(self, line: str, source_name: str) -> None:
+        gst, error = native(), c.c_void_p()
+        self._source_name = source_name
+        self._pipeline = gst.gst_parse_launch_full(
+            os.fsencode(line), None, PARSE_FATAL_ERRORS, c.byref(error)
+        )
+        if not self._pipeline:
+            raise Error(f"The pipeline cannot be made: {_take_error(error)}.")
+        self._bus = gst.gst_element_get_bus(self._pipeline)
+        self._sink = self._element("nnpipe-sink")
+
+    def close(self) -> None:
+        native().gst_element_set_state(self._pipeline, STATE_NULL)
+        native().gst_object_unref(self._bus)
+        native().gst_object_unref(self._pipeline)
+
+    def set(self, element_names: list[str], name: str, value: object) -> None:
+        """On each of the elements that has the property. None leaves it as it is."""
+        gst, known = native(), False
+        for element in map(self._element, element_names):
+            element_class = c.c_void_p.from_address(element)
+            spec = gst.g_object_class_find_property(element_class, name.replace("_", "-").encode())
+            if spec and ParamSpec.from_address(spec).flags & PARAM_WRITABLE:
+                known = True
+                if value is not None and not _assign(
+                    element, spec, os.fsencode(_as_text(value, name))
+                ):
+                    meaning = text(gst.g_param_spec_get_blurb(spec))
+                    raise Error(f"{name} cannot be {value!r}. {meaning}.")
+        if not known:
+            raise Error(f"There is no property '{name}'. gst-inspect-1.0 lists each element's.")
+
+    def frames(self, picture: bool) -> Generator[Frame, None, None]:
+        gst = native()
+        change = gst.gst_element_set_state(self._pipeline, STATE_PLAYING)
+        gst.gst_app_sink_set_drop(self._sink, change == CHANGE_NO_PREROLL)
+        if change == CHANGE_FAILURE:
+            self._check_bus()
+            raise Error(
+                f"The pipeline does not start. Check {_without_passwords(self._source_name)}."
+            )
+        while True:
+            sample = gst.gst_app_sink_try_pull_sample(self._sink, LONGEST_WAIT_NS)
+            try:
+                frame = read_sample(sample, picture) if sample else None
+            finally:
+                if sample:
+                    gst.gst_mini_object_unref(sample)
+            ended = not sample and gst.gst_app_sink_is_eos(self._sink)
+            self._check_bus()
+            if frame:
+                yield frame
+            elif ended:
+                return
+
+    def _element(self, name: str) -> int:
+        """It lasts as long as the pipeline."""
+        element: int = native().gst_bin_get_by_name(self._pipeline, name.encode())
+        native().gst_object_unref(element)
+        return element
+
+    def _check_bus(self) -> None:
+        gst = native()
+        while message := gst.gst_bus_pop_filtered(self._bus, MESSAGE_ERROR | MESSAGE_WARNING):
+            error = c.c_void_p()
+            fatal = Message.from_address(message).type == MESSAGE_ERROR
+            parse = gst.gst_message_parse_error if fatal else gst.gst_message_parse_warning
+            parse(message, c.byref(error), None)
+            sender = Object.from_address(Message.from_address(message).source).name
+            gst.gst_mini_object_unref(message)
+            said = _take_error(error)
+            if not text(sender).startswith(TRIO):
+                said = f"{self._source_name}: {said}"
+            said = _without_passwords(said)
+            if fatal:
+                raise Error(said)
+            warnings.warn(said, PipelineWarning, stacklevel=4)
+
+
+def _assign(element: int, spec: int, typed: bytes) -> bool:
+    gst, value, details = native(), Value(), ParamSpec.from_address(spec)
+    gst.g_value_init(c.byref(value), details.value_type)
+    if gst.g_type_name(details.value_type) == b"gchararray":
+        gst.g_value_set_string(c.byref(value), typed)
+        valid = True
+    else:
+        valid = bool(gst.gst_value_deserialize(c.byref(value), typed))
+    if valid := valid and not gst.g_param_value_validate(spec, c.byref(value)):
+        gst.g_object_set_property(element, details.name, c.byref(value))
+    gst.g_value_unset(c.byref(value))
+    return valid
+
+
+def _take_error(error: c.c_void_p) -> str:
+    message = text(GError.from_address(error.value or 0).message)
+    native().g_error_free(error)
+    return message

@@ -1,0 +1,74 @@
+#include "manners.h"
+
+#include <clocale>
+#include <csignal>
+
+#include <unistd.h>
+
+#include <gmock/gmock.h>
+
+#include "handles.h"
+
+namespace nnpipe::test {
+
+namespace {
+
+std::vector<std::string> stateOfTheProcess()
+{
+    std::vector<std::string> state = {std::setlocale(LC_ALL, nullptr), std::locale().name()};
+    for (char **variable = environ; *variable; variable++)
+        state.emplace_back(*variable);
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    for (int signal = 1; signal <= SIGSYS; signal++) {
+        struct sigaction action = {};
+        sigaction(signal, nullptr, &action);
+        state.push_back(std::to_string(reinterpret_cast<uintptr_t>(action.sa_handler)) +
+                        (sigismember(&blocked, signal) ? " blocked" : ""));
+    }
+    return state;
+}
+
+class Watch : public testing::Environment
+{
+public:
+    void begin()
+    {
+        if (!before_.empty())
+            return;
+        g_setenv("NNPIPE_BACKEND_PATH", BACKEND_FOLDER, TRUE);
+        g_setenv("GST_TRACERS", "leaks", TRUE);
+        g_log_set_always_fatal(
+            static_cast<GLogLevelFlags>(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING));
+        gst_init(nullptr, nullptr);
+        GList *tracers = gst_tracing_get_active_tracers();
+        EXPECT_EQ(g_list_length(tracers), 1) << "the leaks tracer is not running";
+        g_list_free_full(tracers, gst_object_unref);
+
+        before_ = stateOfTheProcess();
+        ASSERT_TRUE(ObjectPtr<GstPlugin>(gst_plugin_load_file(PLUGIN_FILE, nullptr)));
+    }
+
+private:
+    /* The tracer warns of leaks when GStreamer ends. GST_DEBUG=GST_TRACER:7 lists them. */
+    void TearDown() override
+    {
+        if (before_.empty())
+            return;
+        EXPECT_THAT(stateOfTheProcess(), testing::ContainerEq(before_));
+        gst_deinit();
+    }
+
+    std::vector<std::string> before_;
+};
+
+auto *const kWatch = static_cast<Watch *>(testing::AddGlobalTestEnvironment(new Watch));
+
+} // namespace
+
+void loadPluginUnderWatch()
+{
+    kWatch->begin();
+}
+
+} // namespace nnpipe::test
