@@ -13,6 +13,9 @@ namespace {
 
 using Entry = std::optional<guint>;
 
+[[maybe_unused]] constexpr GstVideoFormat kGray16 =
+    G_BYTE_ORDER == G_LITTLE_ENDIAN ? GST_VIDEO_FORMAT_GRAY16_LE : GST_VIDEO_FORMAT_GRAY16_BE;
+
 class AnalyticsWriter
 {
 public:
@@ -117,7 +120,7 @@ private:
             return {};
 
         const bool wide = std::ranges::max(map.ids) > G_MAXUINT8;
-        const GstVideoFormat format = wide ? GST_VIDEO_NE(GRAY16) : GST_VIDEO_FORMAT_GRAY8;
+        const GstVideoFormat format = wide ? kGray16 : GST_VIDEO_FORMAT_GRAY8;
         GstVideoInfo info;
         gst_video_info_set_format(&info, format, cells.width, cells.height);
         auto *bytes = static_cast<uint8_t *>(g_malloc0(info.size));

@@ -89,7 +89,7 @@ void PostprocCore::accept(BufferPtr &frame)
     InferenceMeta::remove(frame.get());
     const Size size = frameSize(frame.get());
     attachResults(frame.get(), std::move(results),
-                  inference.payload ? inference.place : Box::of(size), size, last_);
+                  inference.payload ? inference.place : Box::of(size), size, last_ && !converts());
 }
 
 void PostprocCore::drawInPlace(GstBuffer *buffer)

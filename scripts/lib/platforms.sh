@@ -25,7 +25,7 @@ need_arm64_sysroot() {
     local packages=(libstdc++-12-dev libgstreamer-plugins-base1.0-dev gstreamer1.0-tools
         gstreamer1.0-plugins-good libflatbuffers-dev libfmt-dev libhwy-dev libminizip-dev
         libopencv-imgproc-dev libprotozero-dev libyaml-cpp-dev nlohmann-json3-dev libgmock-dev)
-    local link
+    local core link
     [[ -d $deps/arm64 ]] && return
     # shellcheck source=scripts/lib/runtimes/onnxruntime.sh
     source "$root/scripts/lib/runtimes/onnxruntime.sh"
@@ -42,8 +42,11 @@ need_arm64_sysroot() {
     done < <(find "$scratch/root/usr/lib" -type l -lname '/*')
     # The emulator shows the host's processor here, at which ONNX Runtime crashes.
     mkdir -p "$scratch/root/proc"
-    printf '%s\t: %s\n' processor 0 Features 'fp asimd' 'CPU implementer' 0x41 \
-        'CPU architecture' 8 'CPU part' 0xd08 >"$scratch/root/proc/cpuinfo"
+    for ((core = 0; core < $(nproc --all); core++)); do
+        printf '%s\t: %s\n' processor "$core" BogoMIPS 108.00 Features 'fp asimd evtstrm crc32 cpuid' \
+            'CPU implementer' 0x41 'CPU architecture' 8 'CPU variant' 0x0 'CPU part' 0xd08 'CPU revision' 3
+        echo
+    done >"$scratch/root/proc/cpuinfo"
     mv "$scratch/root" "$deps/arm64"
     rm -rf "$scratch"
 }

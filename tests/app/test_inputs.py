@@ -2,6 +2,7 @@
 
 import functools
 import http.server
+import struct
 import threading
 from pathlib import Path
 
@@ -74,8 +75,11 @@ def test_each_picture_keeps_its_size_and_is_turned_upright_whatever_its_name_say
 
 
 def test_a_phones_video_is_turned_upright():
-    tag = 'taginject tags="image-orientation=rotate-90"'
-    write_clip("clip.mp4", f"videoflip video-direction=90l ! {H264} ! {tag} ! mp4mux")
+    write_clip("clip.mp4", f"videoflip video-direction=90l ! {H264} ! mp4mux")
+    # The track's matrix, which is the last in the file.
+    upright = struct.pack(">5i", 1 << 16, 0, 0, 0, 1 << 16)
+    before, _, after = Path("clip.mp4").read_bytes().rpartition(upright)
+    Path("clip.mp4").write_bytes(before + struct.pack(">5i", 0, 1 << 16, 0, -1 << 16, 0) + after)
     assert_square_moves(results_of("clip.mp4"), range(10), 100)
 
 

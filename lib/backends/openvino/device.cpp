@@ -1,6 +1,11 @@
 #include "backends/openvino/device.h"
 
 #include <algorithm>
+#include <array>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #include "backends/common/frozen_graph.h"
 
@@ -107,6 +112,19 @@ std::string requestedDevice(const NnpipeOpenParams &params)
     return name == "NONE" || name.empty() ? "CPU" : name;
 }
 
+/* Without VNNI, the x86 kernels add pairs of 8-bit products in 16 bits, which can overflow. */
+bool byteProductsSaturate()
+{
+#ifdef __x86_64__
+    constexpr unsigned kAvxVnni = 1 << 4;
+    std::array<unsigned, 4> leaf = {};
+    __get_cpuid_count(7, 1, leaf.data(), &leaf[1], &leaf[2], &leaf[3]);
+    return !(leaf[0] & kAvxVnni) && !__builtin_cpu_supports("avx512vnni");
+#else
+    return false;
+#endif
+}
+
 } // namespace
 
 Device::Device(const ov_core *core, const NnpipeOpenParams &params)
@@ -176,8 +194,11 @@ void Device::setDefaults(const NnpipeOpenParams &params)
         set("CPU", "INFERENCE_NUM_THREADS", std::to_string(threads_));
         set("CPU", "ENABLE_CPU_PINNING", "NO");
         /* Where the processor has 16-bit floats, it would use them, and give other answers. */
-        if (!sets(params, "EXECUTION_MODE_HINT"))
+        const bool exact = !sets(params, "EXECUTION_MODE_HINT");
+        if (exact)
             set("CPU", "INFERENCE_PRECISION_HINT", "f32");
+        if (exact && byteProductsSaturate())
+            set("CPU", "LP_TRANSFORMS_MODE", "NO");
     }
     /*
      * Otherwise it starts on the CPU, and goes back there if the device fails. With both off, it
