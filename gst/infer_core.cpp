@@ -11,8 +11,6 @@ namespace nnpipe {
 
 namespace {
 
-/* One frame runs while the next waits, so the model is never idle between them. */
-constexpr size_t kFewestQueued = 2;
 /* A V4L2 device has at most 32 buffers. */
 constexpr size_t kMostQueued = 16;
 
@@ -247,8 +245,11 @@ size_t InferCore::mostQueued() const
     constexpr StreamTime kUnknownPeriod = StreamTime(std::chrono::seconds(1)) / 60;
     const StreamTime period = period_;
     const Clock::duration wait = intake().longestWait().value_or(Clock::duration());
-    return std::clamp<size_t>(wait / (period > StreamTime() ? period : kUnknownPeriod) + 2,
-                              kFewestQueued, kMostQueued);
+    /* The next frame waits while others run, so the model is never idle between them. */
+    const std::shared_ptr<Engine::Lane> lane = intake().currentLane();
+    const size_t running = lane ? lane->engine().instances() : 1;
+    return std::min<size_t>(wait / (period > StreamTime() ? period : kUnknownPeriod) + running + 1,
+                            kMostQueued);
 }
 
 void InferCore::beginSegment()

@@ -19,7 +19,7 @@ bool isSameTimeline(const GstSegment &a, const GstSegment &b)
 
 void PreprocCore::start()
 {
-    skipped_ = 0;
+    skipped_ = still_ = 0;
     clock_ = {};
     framesWithoutRegions_ = 0;
     PreprocessSettings own = properties().resolve(name()).preprocess;
@@ -74,17 +74,24 @@ GstFlowReturn PreprocCore::process(GstBuffer *buffer)
         feeder_->plan(stamp, placement.visible.shifted(-placement.frame.x, -placement.frame.y),
                       feeder_->needsEarlierResults() ? earlierResults(buffer, size) : Results());
 
+    std::optional<VideoFrame> frame;
+    const auto image = [&] {
+        return (frame ? *frame : frame.emplace(info_, buffer, GST_MAP_READ)).image();
+    };
+    const bool still = feeder_->hasGate() && feeder_->markIfStill(order, image(), placement.frame);
     const Admission admission = order.cuts.empty()
                                     ? Admission::Waits
                                     : stage_.intake->admit(generation_, order.pass.shape,
                                                            order.cuts.size(), clock_.period());
-    if (admission == Admission::Skipped) {
+    if (still) {
+        still_++;
+    } else if (admission == Admission::Skipped) {
         skipped_++;
     } else {
-        const VideoFrame frame(info_, buffer, GST_MAP_READ);
-        feeder_->fill(order, frame.image(), placement.frame);
+        feeder_->fill(order, image(), placement.frame);
         recordFrame(Clock::now() - began);
     }
+    frame.reset();
     InferenceMeta::set(
         buffer, {std::make_shared<const FrameWork>(std::move(order.pass), generation_,
                                                    admission == Admission::Waits, clock_.period()),
@@ -107,8 +114,8 @@ bool PreprocCore::answer(GstQuery *query)
 
 void PreprocCore::addStats(GstStructure *stats) const
 {
-    gst_structure_set(stats, "skipped", G_TYPE_UINT64, skipped_.load(), "simd", G_TYPE_STRING,
-                      kernels::best().target, nullptr);
+    gst_structure_set(stats, "skipped", G_TYPE_UINT64, skipped_.load(), "still", G_TYPE_UINT64,
+                      still_.load(), "simd", G_TYPE_STRING, kernels::best().target, nullptr);
 }
 
 GstFlowReturn PreprocCore::findInfer()

@@ -37,6 +37,7 @@ private:
     void warnOfNoRegions();
 
     std::atomic<uint64_t> skipped_ = 0;
+    std::atomic<uint64_t> still_ = 0;
     /* Whether an nnpostproc upstream has announced itself since the last frame. */
     std::atomic<bool> expectsEarlier_ = false;
 

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from support.pipeline import preloaded, run
+from support.pipeline import preloaded, run, sanitizer_libraries
 from support.places import DATA, PLUGIN
 
 outcomes = {}
@@ -24,6 +24,17 @@ def pytest_sessionstart(session):
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--all"):
         items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    if not config.getoption("--all") and PLUGIN.exists() and sanitizer_libraries():
+        items[:] = every_third_case(items)
+
+
+def every_third_case(items):
+    """Sanitized programs are slow to start, and the cases of one test run much the same code."""
+    seen = Counter()
+    for item in items:
+        seen[item.function] += 1
+        if item.originalname == "test_native" or seen[item.function] % 3 == 1:
+            yield item
 
 
 def pytest_runtest_logreport(report):
@@ -57,6 +68,12 @@ def data():
     if not DATA.is_dir():
         pytest.skip(f"needs real models and pictures in {DATA}")
     return DATA
+
+
+@pytest.fixture
+def soup_leaks(monkeypatch):
+    """GLib 2.74 loses 32 bytes with each HTTP session."""
+    monkeypatch.setenv("ASAN_OPTIONS", os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0")
 
 
 @pytest.fixture(autouse=True)

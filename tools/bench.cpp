@@ -5,6 +5,7 @@
 #include "check/timing.h"
 #include "command.h"
 #include "core/machine.h"
+#include "description_editor.h"
 #include "draw/overlay.h"
 #include "elements.h"
 #include "picture_file.h"
@@ -52,9 +53,11 @@ public:
     explicit Bench(const BenchOptions &options)
         : options_(options), given_(describeGiven(options.model, options.settings)),
           source_(findModel(*given_.model, installation())),
-          stated_(layered(given_, source_.description).inference),
           camera_(Value{.text = options.frame, .origin = "--frame"}.asSize())
     {
+        if (options.save)
+            prepareToSave();
+        stated_ = layered(given_, source_.description).inference;
         if (!options.image.empty())
             photo_ = readPicture(options.image);
         /* A row must be what its name says. */
@@ -93,7 +96,25 @@ public:
             {"best", best_}};
     }
 
+    const Path &descriptionFile() const { return source_.descriptionFile; }
+
 private:
+    /* An earlier choice is to be replaced, unless options or an accelerator depend on it. */
+    void prepareToSave()
+    {
+        if (descriptionFile().empty())
+            throw Error(Fault::Settings,
+                        "{}: this has no description of ours to save into. Write a YAML file with "
+                        "'model: {}', "
+                        "and name that.",
+                        options_.model, options_.model);
+        InferenceSettings &saved = source_.description.inference;
+        saved.threads = {};
+        if (!saved.options &&
+            (!saved.delegate || *saved.delegate == "none" || *saved.delegate == "xnnpack"))
+            saved.backend = saved.delegate = {};
+    }
+
     Image frame() { return photo_ ? photo_->image() : camera_.image(); }
 
     std::string reasons() const
@@ -215,22 +236,33 @@ private:
 
 void runBench(const BenchOptions &options)
 {
-    Json report = Bench(options).run();
-    const Json &best = report["best"];
+    Bench bench(options);
+    Json report = bench.run();
+    const Json best = report["best"];
     std::string settings = fmt::format("backend={} delegate={}", best["backend"].get<std::string>(),
                                        best["delegate"].get<std::string>());
     if (best["threads"] > 0)
         settings += " threads=" + best["threads"].dump();
     const double rate = 1000 / best["inference_ms"].get<double>();
     report["settings"] = settings;
-    if (options.json) {
-        printJson(report);
-        return;
+    if (!options.json) {
+        for (const Json &entry : report["skipped"])
+            fmt::print("\nNot timed: {} with delegate {}. {}\n",
+                       entry["backend"].get<std::string>(), entry["delegate"].get<std::string>(),
+                       entry["reason"].get<std::string>());
+        fmt::print("\nBest, at {:.1f} inferences a second:\n  nninfer {}\n", rate, settings);
     }
-    for (const Json &entry : report["skipped"])
-        fmt::print("\nNot timed: {} with delegate {}. {}\n", entry["backend"].get<std::string>(),
-                   entry["delegate"].get<std::string>(), entry["reason"].get<std::string>());
-    fmt::print("\nBest, at {:.1f} inferences a second:\n  nninfer {}\n", rate, settings);
+    if (options.save) {
+        setInferenceKeys(bench.descriptionFile(),
+                         {{"threads", best["threads"] > 0 ? best["threads"].dump() : ""},
+                          {"delegate", best["delegate"]},
+                          {"backend", best["backend"]}});
+        report["saved"] = bench.descriptionFile().string();
+    }
+    if (options.json)
+        printJson(report);
+    else if (options.save)
+        fmt::print("Saved in {}.\n", bench.descriptionFile().string());
 }
 
 } // namespace nnpipe

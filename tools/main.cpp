@@ -189,6 +189,8 @@ CLI::App *addBench(CLI::App &app, BenchOptions &options)
     command->add_option("--seconds", options.seconds, "How long each row is measured")
         ->capture_default_str()
         ->check(CLI::Range(0.0, 3600.0));
+    command->add_flag("--save", options.save,
+                      "Write the best backend, delegate and threads into the model's description");
     return command;
 }
 

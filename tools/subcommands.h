@@ -91,6 +91,7 @@ struct BenchOptions : ModelOptions {
     std::string frame = "1920x1080";
     /* For each backend and number of threads. */
     double seconds = 1;
+    bool save = false;
 };
 
 void runBench(const BenchOptions &options);

@@ -126,6 +126,7 @@ void addPreprocessKeys(std::vector<Key> &keys)
                 scale.origin()};
     };
     addCoverageKeys(section);
+    addSavingKeys(section);
 }
 
 void addRuntimeKeys(const SectionBuilder<InferenceSettings> &section)

@@ -69,10 +69,16 @@ ModelSource fromDescription(const Path &path, const std::optional<Path> &base = 
     return {file.stem(), file, std::move(description)};
 }
 
+ModelSource savedIn(const Path &description, ModelSource source)
+{
+    source.descriptionFile = description;
+    return source;
+}
+
 ModelSource fromFolder(const Path &folder)
 {
     if (isFile(folder / "model.yaml"))
-        return fromDescription(folder / "model.yaml");
+        return savedIn(folder / "model.yaml", fromDescription(folder / "model.yaml"));
     if (const std::optional<Path> parameters = findTiParameters(folder))
         return readTiBundle(*parameters);
     const Path file = fileOfTvmBundle(folder);
@@ -89,9 +95,10 @@ ModelSource fromBareFile(const Path &file)
     for (const char *extension : {".yaml", ".yml"}) {
         const Path beside = Path(file).replace_extension(extension);
         if (isFile(beside) && !isJevoisZoo(beside))
-            return {file.stem(), file, readDescription(beside)};
+            return savedIn(beside, {file.stem(), file, readDescription(beside)});
     }
-    return {file.stem(), file, {}};
+    const Path usual = Path(file).replace_extension(".yaml");
+    return savedIn(isFile(usual) ? Path() : usual, {file.stem(), file, {}});
 }
 
 ModelSource fromZoo(const std::string &name, const Installation &installation)
@@ -140,7 +147,7 @@ ModelSource findModel(const ModelReference &reference, const Installation &insta
     if (std::optional<ModelSource> entry = fromJevois(reference))
         return *entry;
     if (isYamlName(path))
-        return fromDescription(path);
+        return savedIn(path, fromDescription(path));
     if (!isFile(path) && reference.text.find_first_of("./") == std::string::npos)
         return fromZoo(reference.text, installation);
     return fromBareFile(path);

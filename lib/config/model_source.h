@@ -24,6 +24,10 @@ struct ModelSource {
         std::string absence;
     };
     std::optional<Accelerated> accelerated;
+
+    /* The user's description in our format, or for a bare file where one would be found. Else
+     * empty. */
+    Path descriptionFile;
 };
 
 /* Follows a description, folder, bare file, TI bundle, JeVois entry or zoo name. It never

@@ -92,6 +92,33 @@ void addCoverageKeys(const SectionBuilder<PreprocessSettings> &section)
                    "Milliseconds for which a track keeps its result before it is run on again")));
 }
 
+void addSavingKeys(const SectionBuilder<PreprocessSettings> &section)
+{
+    using S = PreprocessSettings;
+    section.add(&S::fit, {"fit",
+                          "Shrink the open sides of the model's input to the frame's shape, so "
+                          "that it does not infer on padding",
+                          Type::Flag});
+    section.add(
+        &S::fitStep,
+        unsetAs(
+            kDefaultFitStep,
+            ranged("fit-step", Type::Integer, 1, 1024,
+                   "A fitted side is a multiple of this, which is the model's largest stride")));
+    section.add(&S::motionGate,
+                {"motion-gate",
+                 "Keep the last results, and do not infer, while the picture is still",
+                 Type::Flag});
+    section.add(&S::motionThreshold, unsetAs(kDefaultMotionThreshold,
+                                             ranged("motion-threshold", Type::Integer, 0, 255,
+                                                    "Levels by which the brightness of any small "
+                                                    "patch must change to count as motion")));
+    section.add(&S::motionRefresh,
+                unsetAs(kDefaultMotionRefresh,
+                        ranged("motion-refresh", Type::Integer, 1, kDay,
+                               "Milliseconds after which a still picture is inferred again")));
+}
+
 void addSchedulingKeys(const SectionBuilder<InferenceSettings> &section)
 {
     using S = InferenceSettings;
@@ -107,6 +134,10 @@ void addSchedulingKeys(const SectionBuilder<InferenceSettings> &section)
     section.add(&S::maxBatch, ranged("max-batch", Type::Integer, 1, 64,
                                      "Most pictures in one run of a model with an open batch; if "
                                      "not set, 8, or 1 where the runtime would compile again"));
+    section.add(&S::instances,
+                unsetAs(1, ranged("instances", Type::Integer, 1, 15,
+                                  "Copies of the model that run at once on different frames, for "
+                                  "more frames a second from several cores")));
 }
 
 void addTrackingKeys(const SectionBuilder<PostprocessSettings> &section)

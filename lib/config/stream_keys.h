@@ -6,6 +6,7 @@
 namespace nnpipe {
 
 void addCoverageKeys(const SectionBuilder<PreprocessSettings> &section);
+void addSavingKeys(const SectionBuilder<PreprocessSettings> &section);
 void addSchedulingKeys(const SectionBuilder<InferenceSettings> &section);
 void addTrackingKeys(const SectionBuilder<PostprocessSettings> &section);
 

@@ -109,17 +109,16 @@ public:
     {
         const char *logits = "postprocess.logits_bbox_to_bbox_ls";
         const std::optional<YamlFile::Entry> ranges = parameters_.entry(logits);
+        const bool raw = ranges && ranges->node.IsMap();
         if (!givesDetections(task_)) {
             if (graph_ && graph_->outputs.size() > 1)
                 set("output-transform", "order(0)");
-        } else if (ranges && ranges->node.IsMap()) {
-            readRawHead();
-        } else if (*parameters_.flag(logits)) {
+        } else if (!raw && *parameters_.flag(logits)) {
             readQueries();
-        } else if (!accelerated && endsInTfLiteSuppression()) {
+        } else if (!raw && !accelerated && endsInTfLiteSuppression()) {
             /* The operator leaves the rows beyond its count unwritten, so that has to be read. */
             set("decoder", "ssd");
-        } else if (givesRows(graph_, task_)) {
+        } else if (!raw && givesRows(graph_, task_)) {
             readRows();
         } else {
             readRawHead();

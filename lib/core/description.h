@@ -121,6 +121,9 @@ constexpr int kNoBackground = -1;
 constexpr int kLastIsBackground = -2;
 
 constexpr float kDefaultTileOverlap = 0.2F;
+constexpr int kDefaultFitStep = 32;
+constexpr int kDefaultMotionThreshold = 12;
+constexpr int kDefaultMotionRefresh = 1000;
 
 struct PreprocessSettings {
     Setting<Size> size;
@@ -149,6 +152,13 @@ struct PreprocessSettings {
     Setting<int> maxRegions;
     /* In milliseconds. */
     Setting<int> regionReuse;
+
+    Setting<bool> fit;
+    Setting<int> fitStep;
+    Setting<bool> motionGate;
+    Setting<int> motionThreshold;
+    /* In milliseconds. */
+    Setting<int> motionRefresh;
 };
 
 constexpr int kDefaultMaxRestarts = 5;
@@ -171,6 +181,7 @@ struct InferenceSettings {
     Setting<std::vector<ExtraInput>> extraInputs;
     Setting<std::vector<OutputStep>> outputTransform;
     Setting<int> maxBatch;
+    Setting<int> instances;
     Setting<Mode> mode;
     /* In milliseconds. */
     Setting<int> maxLatency;

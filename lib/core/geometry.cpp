@@ -4,14 +4,6 @@
 
 namespace nnpipe {
 
-Rect Rect::intersected(const Rect &other) const
-{
-    const int left = std::max(x, other.x);
-    const int top = std::max(y, other.y);
-    return {left, top, std::max(0, std::min(right(), other.right()) - left),
-            std::max(0, std::min(bottom(), other.bottom()) - top)};
-}
-
 Box Box::of(const Rect &rect)
 {
     return {static_cast<float>(rect.x), static_cast<float>(rect.y),
@@ -31,12 +23,6 @@ float Box::overlap(const Box &other) const
 {
     const Box both = intersected(other);
     return both.empty() ? 0 : both.area() / (area() + other.area() - both.area());
-}
-
-Box Box::intersected(const Box &other) const
-{
-    return {std::max(x1, other.x1), std::max(y1, other.y1), std::min(x2, other.x2),
-            std::min(y2, other.y2)};
 }
 
 Transform Transform::between(const Box &from, const Box &to)

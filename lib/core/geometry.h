@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 namespace nnpipe {
@@ -25,7 +26,13 @@ struct Rect {
     Size size() const { return {width, height}; }
     bool empty() const { return width <= 0 || height <= 0; }
     Rect shifted(int across, int down) const { return {x + across, y + down, width, height}; }
-    Rect intersected(const Rect &other) const;
+    Rect intersected(const Rect &other) const
+    {
+        const int left = std::max(x, other.x);
+        const int top = std::max(y, other.y);
+        return {left, top, std::max(0, std::min(right(), other.right()) - left),
+                std::max(0, std::min(bottom(), other.bottom()) - top)};
+    }
 
     bool operator==(const Rect &) const = default;
 };
@@ -53,7 +60,11 @@ struct Box {
     /* Also true when a coordinate is NaN. */
     bool empty() const { return !(x2 > x1 && y2 > y1); }
     Point centre() const { return {(x1 + x2) / 2, (y1 + y2) / 2}; }
-    Box intersected(const Box &other) const;
+    Box intersected(const Box &other) const
+    {
+        return {std::max(x1, other.x1), std::max(y1, other.y1), std::min(x2, other.x2),
+                std::min(y2, other.y2)};
+    }
     /* Intersection over union. */
     float overlap(const Box &other) const;
 

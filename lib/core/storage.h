@@ -16,6 +16,7 @@ class Storage
 public:
     explicit Storage(size_t size);
     Storage(Storage &&) = default;
+    Storage &operator=(Storage &&) = default;
     virtual ~Storage() = default;
 
     uint8_t *data() const { return data_; }

@@ -1,4 +1,4 @@
-decode_needs = [core_dep, opencv_dep]
+decode_needs = [core_dep, hwy_dep, opencv_dep]
 decode_lib = static_library('nnpipe-decode',
   'arrangement.cpp',
   'box_reader.cpp',
@@ -19,6 +19,7 @@ decode_lib = static_library('nnpipe-decode',
   'priors.cpp',
   'recognition.cpp',
   'row_families.cpp',
+  'scan.cpp',
   'scoring.cpp',
   'segmentation.cpp',
   'suppression.cpp',

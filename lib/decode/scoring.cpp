@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "decode/scan.h"
+
 namespace nnpipe {
 
 namespace {
@@ -43,13 +45,8 @@ public:
                                : -INFINITY;
         const float stored = outputs_[gate.output].info.quantization.toStored(real);
 
-        const std::vector<float> maxima = rowMaxima(outputs_, gate, block_.validRows(outputs_));
-        std::vector<size_t> rows;
-        for (size_t row = 0; row < maxima.size(); row++) {
-            if (maxima[row] >= stored)
-                rows.push_back(row);
-        }
-        return rows;
+        return scan::best().rowsReaching(outputs_[gate.output], gate, block_.validRows(outputs_),
+                                         stored);
     }
 
     std::optional<Candidate> score(size_t row) const
@@ -78,12 +75,23 @@ private:
         const Tensor &tensor = outputs_[scores_.output];
         const int skipped = block_.parts[Part::ClassId] ? kNoBackground : background_;
         Candidate best{row, -1, -INFINITY};
-        tensor.visit([&](const auto *data) {
-            for (int column = 0; column < static_cast<int>(scores_.count); column++) {
-                const auto value = static_cast<float>(data[scores_.indexOf(row, column)]);
-                if (value > best.score && column != skipped)
-                    best = {row, column, value};
+        const auto count = static_cast<int>(scores_.count);
+        const size_t stride = scores_.columnStride;
+        tensor.visit([&]<typename T>(const T *data) {
+            /* A byte is compared as it is, and a branch is taken only a few times. */
+            using Stored = std::conditional_t<sizeof(T) == 1, int, float>;
+            Stored most = std::numeric_limits<Stored>::lowest();
+            int winner = -1;
+            const T *values = data + scores_.indexOf(row, 0);
+            for (int column = 0; column < count; column++) {
+                const auto value = static_cast<Stored>(values[column * stride]);
+                if (value > most && column != skipped) [[unlikely]] {
+                    most = value;
+                    winner = column;
+                }
             }
+            if (winner >= 0)
+                best = {row, winner, static_cast<float>(most)};
         });
         const float value = tensor.info.quantization.toReal(best.score);
         best.score = head_.activation == Activation::Softmax ? softmaxOf(value, row)

@@ -1,46 +1,37 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "decode/family.h"
 #include "decode/map_shape.h"
-#include "decode/value_range.h"
+#include "decode/scan.h"
 
 namespace nnpipe {
 
 namespace {
 
-template <typename T>
-void argMax(const T *data, const MapShape &shape, uint16_t *ids)
+/* For each cell, and one more: how much of the picture lies in the cells before it. */
+std::vector<double> coverageBefore(Size cells, const Geometry &geometry)
 {
-    const size_t cellStride = shape.layout == Layout::Nhwc ? shape.channels : 1;
-    const size_t channelStride = shape.layout == Layout::Nhwc ? 1 : shape.cells();
-    for (size_t cell = 0; cell < shape.cells(); cell++) {
-        float best = -std::numeric_limits<float>::infinity();
-        size_t bestChannel = 0;
-        for (size_t channel = 0; channel < shape.channels; channel++) {
-            const auto value =
-                static_cast<float>(data[cell * cellStride + channel * channelStride]);
-            if (value > best) {
-                best = value;
-                bestChannel = channel;
-            }
-        }
-        ids[cell] = static_cast<uint16_t>(bestChannel);
-    }
+    std::vector<double> sums = {0};
+    for (const float coverage : coverageOf(cells, geometry))
+        sums.push_back(sums.back() + coverage);
+    return sums;
 }
 
 /* By class id, the share of the picture. */
-std::vector<double> sharesOf(const ClassMap &map, const std::vector<float> &coverage)
+std::vector<double> sharesOf(const std::vector<uint16_t> &ids, const std::vector<double> &before)
 {
-    std::vector<double> shares(*std::max_element(map.ids.begin(), map.ids.end()) + 1);
-    double total = 0;
-    for (size_t cell = 0; cell < coverage.size(); cell++) {
-        shares[map.ids[cell]] += coverage[cell];
-        total += coverage[cell];
+    std::vector<double> shares;
+    for (auto run = ids.begin(); run != ids.end();) {
+        const uint16_t id = *run;
+        const auto end = std::find_if(run, ids.end(), [id](uint16_t other) { return other != id; });
+        if (id >= shares.size())
+            shares.resize(id + 1);
+        shares[id] += before[end - ids.begin()] - before[run - ids.begin()];
+        run = end;
     }
     for (double &share : shares)
-        share /= total;
+        share /= before.back();
     return shares;
 }
 
@@ -58,13 +49,13 @@ private:
         map->seen = Box::of(geometry.source);
         if (geometry != covered_)
             coverage_.clear();
-        if (coverage_.size() != map->ids.size())
-            coverage_ = coverageOf(map->size, geometry);
+        if (coverage_.size() != map->ids.size() + 1)
+            coverage_ = coverageBefore(map->size, geometry);
         covered_ = geometry;
 
         /* Rounding at the padding's edge can leave a trace of a class that is not there. */
         constexpr double kTrace = 1e-9;
-        const std::vector<double> shares = sharesOf(*map, coverage_);
+        const std::vector<double> shares = sharesOf(map->ids, coverage_);
         std::vector<Segment> &segments = listOf(results.segments);
         for (int id = 0; id < std::ssize(shares); id++) {
             if (shares[id] > kTrace && isWanted(id))
@@ -104,7 +95,7 @@ private:
 
         if (shape->channels > 1) {
             matchLabels(shape->channels, settings().background ? map.background : kNoBackground);
-            output.visit([&](const auto *data) { argMax(data, *shape, map.ids.data()); });
+            scan::best().argMax(output, *shape, map.ids.data());
             return map;
         }
 
@@ -136,7 +127,7 @@ private:
     bool isMask_ = false;
     bool logits_ = false;
     /* The coverage of the cells, and the geometry that it is for. */
-    std::vector<float> coverage_;
+    std::vector<double> coverage_;
     Geometry covered_;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "decode/scan.h"
+
 namespace nnpipe {
 
 namespace {
@@ -14,21 +16,24 @@ ValueRange rangeIn(const Tensor &tensor, Columns columns, size_t rows)
         std::swap(columns.rowStride, columns.columnStride);
         std::swap(columns.count, rows);
     }
-    ValueRange range;
-    const Quantization quantization = tensor.info.quantization;
-    tensor.visit([&](const auto *data) {
-        for (size_t row = 0; row < rows; row++) {
-            for (size_t column = 0; column < columns.count; column++) {
-                const float value =
-                    quantization.toReal(static_cast<float>(data[columns.indexOf(row, column)]));
-                if (std::isfinite(value))
-                    range.add({value, value, value, 1});
-                else
-                    range.hasNan |= std::isnan(value);
+    constexpr size_t kShortestRun = 16;
+    ValueRange stored;
+    if (columns.columnStride == 1 && columns.count >= kShortestRun) {
+        for (size_t row = 0; row < rows; row++)
+            stored.add(scan::best().rangeOf(tensor, columns.indexOf(row, 0), columns.count));
+    } else {
+        tensor.visit([&](const auto *data) {
+            for (size_t row = 0; row < rows; row++) {
+                for (size_t column = 0; column < columns.count; column++)
+                    stored.add(static_cast<float>(data[columns.indexOf(row, column)]));
             }
-        }
-    });
-    return range;
+        });
+    }
+
+    const Quantization quantization = tensor.info.quantization;
+    const double sum = stored.sum - static_cast<double>(stored.count) * quantization.zeroPoint;
+    return {quantization.toReal(stored.least), quantization.toReal(stored.most),
+            sum * quantization.scale, stored.count, stored.hasNan};
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "core/tensor.h"
@@ -54,6 +55,13 @@ struct ValueRange {
     bool withinUnit() const { return !hasNegatives() && !exceedsOne(); }
 
     void add(const ValueRange &other);
+    void add(float value)
+    {
+        if (std::isfinite(value))
+            add({value, value, value, 1});
+        else
+            hasNan |= std::isnan(value);
+    }
 };
 
 ValueRange rangeOf(const Tensor &tensor);

@@ -2,17 +2,38 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 namespace nnpipe {
 
 namespace {
 
-/* With a constant step the compiler can vectorise the loop. */
-template <size_t Step>
-void blendRunWith(uint8_t *samples, size_t count, uint8_t value, uint8_t alpha)
+/* Two copies of a fixed size, which overlap, cover any length up to twice that with no call. */
+template <size_t Size>
+void repeatShortRow(const blend::Rows rows)
 {
-    for (size_t i = 0; i < count; i++)
-        samples[i * Step] = blend(samples[i * Step], value, alpha);
+    std::array<uint8_t, Size> head;
+    std::array<uint8_t, Size> tail;
+    std::memcpy(head.data(), rows.first, Size);
+    std::memcpy(tail.data(), rows.first + rows.bytes - Size, Size);
+    for (int y = 1; y < rows.count; y++) {
+        std::memcpy(rows.first + y * rows.stride, head.data(), Size);
+        std::memcpy(rows.first + y * rows.stride + rows.bytes - Size, tail.data(), Size);
+    }
+}
+
+void repeatFirstRow(const blend::Rows &rows)
+{
+    if (rows.bytes <= 2)
+        return repeatShortRow<1>(rows);
+    if (rows.bytes <= 4)
+        return repeatShortRow<2>(rows);
+    if (rows.bytes <= 8)
+        return repeatShortRow<4>(rows);
+    if (rows.bytes <= 16)
+        return repeatShortRow<8>(rows);
+    for (int y = 1; y < rows.count; y++)
+        std::memcpy(rows.first + y * rows.stride, rows.first, rows.bytes);
 }
 
 /* The mean coverage of the pixels that share a sample. `area` is where the stencil lies. */
@@ -30,19 +51,48 @@ uint8_t coverageOfSample(const Stencil &stencil, const Rect &area, const Compone
     return static_cast<uint8_t>(sum >> (component.shiftX + component.shiftY));
 }
 
+/* The stencil lies at `area`, of which only the corner's place within a shared sample matters. */
+const std::vector<uint8_t> &spreadOver(const Plane &plane, const Stencil &stencil, Rect area)
+{
+    if (plane.step == 1 && plane.shiftX == 0 && plane.shiftY == 0)
+        return stencil.coverage;
+    area.x &= (1 << plane.shiftX) - 1;
+    area.y &= (1 << plane.shiftY) - 1;
+    const auto [first, second, third, fourth] = plane.components;
+    const std::array layout = {plane.step, plane.shiftX, plane.shiftY, area.x, area.y,
+                               first,      second,       third,        fourth};
+    const auto known = std::ranges::find(stencil.spreads, layout, &Stencil::Spread::layout);
+    if (known != stencil.spreads.end())
+        return known->coverage;
+
+    const Rect samples = plane.samplesOf(area);
+    std::vector<uint8_t> spread(static_cast<size_t>(samples.width) * samples.height * plane.step);
+    uint8_t *bytes = spread.data();
+    for (int y = 0; y < samples.height; y++) {
+        for (int x = 0; x < samples.width; x++, bytes += plane.step) {
+            const uint8_t coverage = coverageOfSample(stencil, area, plane, x, y);
+            for (int byte = 0; byte < plane.span; byte++)
+                bytes[byte] = plane.components[byte] == Plane::kNone ? 0 : coverage;
+        }
+    }
+    return stencil.spreads.emplace_back(layout, std::move(spread)).coverage;
+}
+
 Stencil stencilOfLine(Point from, Point to, float radius, const Rect &area)
 {
     const Point along = {to.x - from.x, to.y - from.y};
     const float lengthSquared = std::max(along.x * along.x + along.y * along.y, 1e-6F);
-    Stencil stencil{area.size()};
+    Stencil stencil{area.size(), std::vector<uint8_t>(area.empty() ? 0 : area.width * area.height)};
+    uint8_t *coverage = stencil.coverage.data();
     for (int row = area.y; row < area.bottom(); row++) {
         for (int column = area.x; column < area.right(); column++) {
             const float x = static_cast<float>(column) + 0.5F - from.x;
             const float y = static_cast<float>(row) + 0.5F - from.y;
             const float share = std::clamp((x * along.x + y * along.y) / lengthSquared, 0.0F, 1.0F);
-            const float distance = std::hypot(x - share * along.x, y - share * along.y);
-            stencil.coverage.push_back(
-                std::lround(std::clamp(radius + 0.5F - distance, 0.0F, 1.0F) * 255));
+            const Point away = {x - share * along.x, y - share * along.y};
+            const float distance = std::sqrt(away.x * away.x + away.y * away.y);
+            *coverage++ =
+                static_cast<uint8_t>(std::clamp(radius + 0.5F - distance, 0.0F, 1.0F) * 255);
         }
     }
     return stencil;
@@ -50,28 +100,17 @@ Stencil stencilOfLine(Point from, Point to, float radius, const Rect &area)
 
 } // namespace
 
-void blendRun(uint8_t *samples, int step, int count, uint8_t value, uint8_t alpha)
-{
-    if (step == 1)
-        blendRunWith<1>(samples, count, value, alpha);
-    else if (step == 2)
-        blendRunWith<2>(samples, count, value, alpha);
-    else if (step == 3)
-        blendRunWith<3>(samples, count, value, alpha);
-    else
-        blendRunWith<4>(samples, count, value, alpha);
-}
-
-Canvas::Canvas(const Image &image, const Rect &bounds)
-    : image_(image), bounds_(bounds.intersected(Rect::of(image.size))),
+Canvas::Canvas(const Image &image, const Rect &bounds, const blend::Kernels &kernels)
+    : planes_(Plane::of(image)), bounds_(bounds.intersected(Rect::of(image.size))),
+      kernels_(kernels), rgb_(image.model == ColorModel::Rgb),
       toYuv_(ColorMatrix::rgbToYuv(image.colorimetry))
 {
 }
 
-Canvas::Samples Canvas::samplesOf(Color color) const
+Samples Canvas::samplesOf(Color color) const
 {
     Samples samples = {color.red, color.green, color.blue, 255};
-    if (image_.model == ColorModel::Rgb)
+    if (rgb_)
         return samples;
 
     const std::array<float, 3> rgb = {static_cast<float>(color.red),
@@ -88,36 +127,35 @@ Canvas::Samples Canvas::samplesOf(Color color) const
 
 void Canvas::fill(const Rect &rect, Color color, uint8_t alpha)
 {
+    const Rect pixels = rect.intersected(bounds_);
+    if (pixels.empty())
+        return;
     const Samples values = samplesOf(color);
-    for (size_t i = 0; i < values.size(); i++) {
-        const Component &component = image_.components[i];
-        if (!component.data)
-            continue;
-        const Rect samples = component.samplesOf(rect.intersected(bounds_));
-        for (int y = samples.y; y < samples.bottom(); y++)
-            blendRun(component.at(samples.x, y), component.step, samples.width, values[i], alpha);
+    for (const Plane &plane : planes_) {
+        const blend::Rows rows = plane.rowsOf(plane.samplesOf(pixels));
+        const bool copies = alpha == 255 && !plane.hasGaps();
+        kernels_.tint({rows.first, rows.stride, copies ? 1 : rows.count, rows.bytes},
+                      plane.paintOf(values, alpha * blend::kOpaque / 255));
+        if (copies)
+            repeatFirstRow(rows);
     }
 }
 
 void Canvas::stamp(const Stencil &stencil, int x, int y, Color color)
 {
     const Rect area = {x, y, stencil.size.width, stencil.size.height};
+    const Rect pixels = area.intersected(bounds_);
+    if (pixels.empty())
+        return;
     const Samples values = samplesOf(color);
-    for (size_t i = 0; i < values.size(); i++) {
-        const Component &component = image_.components[i];
-        if (!component.data)
-            continue;
-        const bool shared = component.shiftX || component.shiftY;
-        const Rect samples = component.samplesOf(area.intersected(bounds_));
-        for (int row = samples.y; row < samples.bottom(); row++) {
-            for (int column = samples.x; column < samples.right(); column++) {
-                const uint8_t alpha = shared
-                                          ? coverageOfSample(stencil, area, component, column, row)
-                                          : stencil.coverage[(row - y) * area.width + column - x];
-                uint8_t &sample = *component.at(column, row);
-                sample = blend(sample, values[i], alpha);
-            }
-        }
+    for (const Plane &plane : planes_) {
+        const Rect whole = plane.samplesOf(area);
+        const Rect seen = plane.samplesOf(pixels);
+        const size_t stride = static_cast<size_t>(whole.width) * plane.step;
+        const uint8_t *coverage = spreadOver(plane, stencil, area).data() +
+                                  (seen.y - whole.y) * stride +
+                                  static_cast<ptrdiff_t>(seen.x - whole.x) * plane.step;
+        kernels_.stamp(plane.rowsOf(seen), plane.paintOf(values, 0), coverage, stride);
     }
 }
 

@@ -3,38 +3,34 @@
 #include <array>
 #include <vector>
 
-#include "core/image.h"
 #include "draw/palette.h"
+#include "draw/plane.h"
 
 namespace nnpipe {
 
-/* How much of each pixel a shape covers, from 0 to 255, row by row. */
+/* How much of each pixel a shape covers, from 0 to 255, row by row. One thread may use it at a
+ * time. */
 struct Stencil {
     Size size;
     std::vector<uint8_t> coverage;
+
+    /* The same for each byte of a plane. A canvas leaves these here, for the next frame. */
+    struct Spread {
+        std::array<int, 9> layout;
+        std::vector<uint8_t> coverage;
+    };
+    mutable std::vector<Spread> spreads;
 };
-
-/* Moves a sample towards `value` by alpha / 255. */
-inline uint8_t blend(uint8_t sample, uint8_t value, uint8_t alpha)
-{
-    const auto sum = static_cast<uint16_t>(sample * (255 - alpha) + value * alpha + 128);
-    return static_cast<uint8_t>(static_cast<uint16_t>(sum + (sum >> 8)) >> 8);
-}
-
-/* Blends `count` samples that lie `step` bytes apart. */
-void blendRun(uint8_t *samples, int step, int count, uint8_t value, uint8_t alpha);
 
 /* Paints on an image in the image's own format. Nothing outside the bounds is touched. */
 class Canvas
 {
 public:
-    /* A colour's value for each of the image's components. */
-    using Samples = std::array<uint8_t, 4>;
+    Canvas(const Image &image, const Rect &bounds, const blend::Kernels &kernels = blend::best());
 
-    Canvas(const Image &image, const Rect &bounds);
-
-    const Image &image() const { return image_; }
+    const std::vector<Plane> &planes() const { return planes_; }
     const Rect &bounds() const { return bounds_; }
+    const blend::Kernels &kernels() const { return kernels_; }
     Samples samplesOf(Color color) const;
 
     void fill(const Rect &rect, Color color, uint8_t alpha = 255);
@@ -44,8 +40,10 @@ public:
     void line(Point from, Point to, float width, Color color);
 
 private:
-    Image image_;
+    std::vector<Plane> planes_;
     Rect bounds_;
+    blend::Kernels kernels_;
+    bool rgb_;
     ColorMatrix toYuv_;
 };
 

@@ -8,243 +8,218 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
+
+#include "draw/cell_rows.h"
 
 namespace nnpipe {
 
 namespace {
 
-/* Three colour samples times coverage, then the coverage. They are 0 to 255 in 16-bit lanes. */
-using Cell = uint64_t;
+/* Where a plane's samples lie among the cells, along one axis. */
+struct Axis {
+    /* For each cell, and one more: the first sample that lies between it and the next. */
+    std::vector<int> firsts;
+    /* For each sample, `repeats` times: the weight of that next cell. */
+    std::vector<int16_t> weights;
 
-constexpr Cell kLowBytes = 0x00ff00ff00ff00ff;
-constexpr size_t kCoverageLane = 3;
-constexpr unsigned kWhole = 256;
-
-uint8_t laneOf(Cell cell, size_t lane)
-{
-    return static_cast<uint8_t>(cell >> (16 * lane));
-}
-
-/* `weight` is that of `b`, out of kWhole. */
-Cell mix(Cell a, Cell b, unsigned weight)
-{
-    return ((a * (kWhole - weight) + b * weight) >> 8) & kLowBytes;
-}
-
-Cell cellOf(const Canvas &canvas, Color color)
-{
-    const Canvas::Samples samples = canvas.samplesOf(color);
-    Cell cell = 0;
-    for (size_t lane = 0; lane < samples.size(); lane++)
-        cell |= Cell{samples[lane]} << (16 * lane);
-    return cell;
-}
-
-std::vector<Cell> colorCells(const Canvas &canvas, const ClassMap &map)
-{
-    std::vector<Cell> byClass(*std::max_element(map.ids.begin(), map.ids.end()) + 1);
-    std::vector<Cell> cells;
-    cells.reserve(map.ids.size());
-    for (const uint16_t id : map.ids) {
-        if (id != map.background && byClass[id] == 0)
-            byClass[id] = cellOf(canvas, colorOfClass(id));
-        cells.push_back(byClass[id]);
+    /* For `count` samples from `first`, where `cells` span the pixels `from` to `to`. */
+    Axis(int first, int count, int shift, float from, float to, int cells, int repeats)
+        : firsts(cells + 1, count), weights(static_cast<size_t>(count) * repeats + 8)
+    {
+        const double cellsToAPixel = cells / (static_cast<double>(to) - from);
+        for (int i = 0, reached = 0; i < count; i++) {
+            const double pixel = (first + i + 0.5) * (1 << shift);
+            const double at =
+                std::clamp<double>((pixel - from) * cellsToAPixel - 0.5, 0, cells - 1);
+            const int cell = static_cast<int>(at);
+            while (reached <= cell)
+                firsts[reached++] = i;
+            std::fill_n(&weights[i * repeats], repeats,
+                        static_cast<int16_t>((at - cell) * INT16_MAX));
+        }
     }
-    return cells;
-}
-
-/* Without the extreme fiftieths, since a few stray cells would leave one colour for the rest. */
-std::pair<float, float> spanOf(const DepthMap &map)
-{
-    constexpr size_t kSamples = 1000;
-    std::vector<float> samples;
-    for (size_t i = 0; i < map.values.size(); i += map.values.size() / kSamples | 1) {
-        if (map.values[i] >= map.least && map.values[i] <= map.most)
-            samples.push_back(map.values[i]);
-    }
-    std::sort(samples.begin(), samples.end());
-    const size_t left = samples.size() / 50;
-    if (samples.empty() || samples[left] == samples[samples.size() - 1 - left])
-        return {map.least, map.most};
-    return {samples[left], samples[samples.size() - 1 - left]};
-}
-
-std::vector<Cell> colorCells(const Canvas &canvas, const DepthMap &map)
-{
-    constexpr float kTop = 255;
-    std::array<Cell, 256> byLevel = {};
-    for (size_t level = 0; level < byLevel.size(); level++)
-        byLevel[level] = cellOf(canvas, colorOfLevel(static_cast<float>(level) / kTop));
-
-    const auto [least, most] = spanOf(map);
-    const float gain = most > least ? kTop / (most - least) : 0;
-    std::vector<Cell> cells;
-    cells.reserve(map.values.size());
-    for (const float value : map.values) {
-        const float level = (value - least) * gain;
-        cells.push_back(std::isnan(level) ? 0
-                                          : byLevel[std::lround(std::clamp(level, 0.0F, kTop))]);
-    }
-    return cells;
-}
-
-/* Weights of 3, 10 and 3 in each direction: any more would erase a line that is one cell wide. */
-void blur(std::vector<Cell> &cells, Size size)
-{
-    const auto weigh = [](Cell before, Cell self, Cell after) {
-        return ((3 * (before + after) + 10 * self) >> 4) & kLowBytes;
-    };
-    const size_t width = size.width;
-    std::vector<Cell> across(cells.size());
-    for (size_t start = 0; start < cells.size(); start += width) {
-        const Cell *row = &cells[start];
-        for (size_t x = 0; x < width; x++)
-            across[start + x] = weigh(row[x ? x - 1 : x], row[x], row[std::min(x + 1, width - 1)]);
-    }
-    for (size_t i = 0; i < cells.size(); i++)
-        cells[i] = weigh(across[i >= width ? i - width : i], across[i],
-                         across[i + width < cells.size() ? i + width : i]);
-}
-
-/* A sample lies between `cell` and the next one, whose weight this is. */
-struct Position {
-    int cell;
-    unsigned weight;
 };
 
-/* For `count` samples from `first`, on an axis whose `cells` span the pixels `from` to `to`. */
-std::vector<Position> locate(int first, int count, int shift, float from, float to, int cells)
-{
-    std::vector<Position> positions;
-    positions.reserve(count);
-    for (int i = first; i < first + count; i++) {
-        const double pixel = (i + 0.5) * (1 << shift);
-        const double at =
-            std::clamp<double>((pixel - from) * cells / (to - from) - 0.5, 0, cells - 1);
-        const int cell = static_cast<int>(at);
-        positions.push_back({cell, static_cast<unsigned>(std::lround((at - cell) * kWhole))});
-    }
-    return positions;
-}
-
-/* Samples of a row that are all of one colour, or that lie between the same two columns. */
+/* Cells of a row that are one colour together with the row below, or else a single cell. */
 struct Span {
     int first;
-    int count;
+    int end;
     bool flat;
 };
 
-class Painter
+void findSpans(const Cell *upper, const Cell *lower, int width, std::vector<Span> &spans)
+{
+    spans.clear();
+    for (int first = 0; first < width;) {
+        const Cell color = upper[first];
+        int end = first;
+        while (end <= width && ((upper[end] ^ color) | (lower[end] ^ color)) == 0)
+            end++;
+        const bool flat = end > first + 1;
+        end = flat ? end - 1 : first + 1;
+        if (!flat || color != 0)
+            spans.push_back({first, end, flat});
+        first = end;
+    }
+}
+
+/* Coverage was multiplied in, so that transparent cells do not darken an edge. No lane exceeds it.
+ */
+Cell colorOf(Cell cell)
+{
+    static constexpr auto kFactors = [] {
+        std::array<uint16_t, 256> factors = {};
+        for (size_t coverage = 1; coverage < factors.size(); coverage++)
+            factors[coverage] = (255 << 8) / coverage;
+        return factors;
+    }();
+    constexpr Cell kColorLanes = 0xff00ff00ff;
+    return (cell * kFactors[laneOf(cell, kCoverageLane)] >> 8 & kColorLanes) |
+           Cell{255} << 16 * kCoverageLane;
+}
+
+/* A transparent corner takes the colour of the most opaque. */
+blend::Patch patchBetween(const std::array<Cell, 4> &corners, Cell strongest)
+{
+    blend::Patch patch = {};
+    for (size_t i = 0; i < corners.size(); i++) {
+        patch.coverages[i] = laneOf(corners[i], kCoverageLane);
+        patch.colors[i] = colorOf(patch.coverages[i] > 0 ? corners[i] : strongest);
+    }
+    return patch;
+}
+
+blend::Ramp rampOf(const Plane &plane, float opacity, float steepness)
+{
+    constexpr float kFull = 255 << 6;
+    blend::Ramp ramp = {static_cast<int16_t>((kFull - kFull / steepness) / 2),
+                        static_cast<int16_t>(kFull / steepness)};
+    while (ramp.length << (ramp.shift + 1) <= INT16_MAX)
+        ramp.shift++;
+    ramp.gain = static_cast<int16_t>(std::min<double>(
+        std::round(opacity * blend::kOpaque * 32768.0 / (ramp.length << ramp.shift)), INT16_MAX));
+    for (size_t byte = 0; byte < ramp.painted.size(); byte++) {
+        const int component = plane.components[byte % plane.step];
+        ramp.painted[byte] = component == Plane::kNone ? 0 : -1;
+        ramp.components[2 * byte] = 2 * std::max(component, 0);
+        ramp.components[2 * byte + 1] = ramp.components[2 * byte] + 1;
+    }
+    return ramp;
+}
+
+class PlanePainter
 {
 public:
-    Painter(const std::vector<Cell> &cells, Size size, float opacity, float steepness)
-        : cells_(cells), size_(size)
+    PlanePainter(const Plane &plane, const blend::Kernels &kernels, const Rect &pixels,
+                 const Box &extent, Size cells, const blend::Ramp &ramp)
+        : plane_(plane), kernels_(kernels), samples_(plane.samplesOf(pixels)),
+          columns_(samples_.x, samples_.width, plane.shiftX, extent.x1, extent.x2, cells.width,
+                   plane.step),
+          rows_(samples_.y, samples_.height, plane.shiftY, extent.y1, extent.y2, cells.height, 1),
+          ramp_(ramp)
     {
-        for (size_t coverage = 1; coverage < alpha_.size(); coverage++) {
-            const float steep = (static_cast<float>(coverage) / 255 - 0.5F) * steepness + 0.5F;
-            alpha_[coverage] = std::lround(std::clamp(steep, 0.0F, 1.0F) * opacity * 255);
-        }
     }
 
-    void paint(const Component &component, size_t lane, const Rect &pixels, const Box &extent)
-    {
-        const Rect samples = component.samplesOf(pixels);
-        columns_ =
-            locate(samples.x, samples.width, component.shiftX, extent.x1, extent.x2, size_.width);
-        const std::vector<Position> rows =
-            locate(samples.y, samples.height, component.shiftY, extent.y1, extent.y2, size_.height);
+    bool hasSamplesBelow(int row) const { return rows_.firsts[row] < rows_.firsts[row + 1]; }
 
-        for (int y = 0; y < samples.height; y++) {
-            if (y == 0 || rows[y].cell != rows[y - 1].cell)
-                selectRows(rows[y].cell);
-            for (const Span &span : spans_)
-                paintSpan(component.at(samples.x + span.first, samples.y + y), component.step, lane,
-                          span, rows[y].weight);
+    void paintFlat(int row, const Span &span, Cell cell)
+    {
+        const Rect place = placeOf(row, span);
+        if (place.empty())
+            return;
+        if (std::exchange(painted_, cell) != cell) {
+            const int excess =
+                std::clamp((laneOf(cell, kCoverageLane) << 6) - ramp_.start, 0, int{ramp_.length});
+            const Cell color = colorOf(cell);
+            paint_ = plane_.paintOf(
+                {laneOf(color, 0), laneOf(color, 1), laneOf(color, 2), laneOf(color, 3)},
+                ((excess << ramp_.shift) * ramp_.gain + (1 << 14)) >> 15);
         }
+        kernels_.tint(plane_.rowsOf(place.shifted(samples_.x, samples_.y)), paint_);
+    }
+
+    bool shows(Cell cell) const { return laneOf(cell, kCoverageLane) << 6 > ramp_.start; }
+
+    /* The patch has its corners already. */
+    void paintEdge(int row, const Span &span, blend::Patch &patch) const
+    {
+        const Rect place = placeOf(row, span);
+        if (place.empty())
+            return;
+        patch.rows = plane_.rowsOf(place.shifted(samples_.x, samples_.y));
+        patch.room = plane_.bytesOf(samples_.width - place.x);
+        patch.step = plane_.step;
+        patch.across = &columns_.weights[place.x * plane_.step];
+        patch.down = &rows_.weights[place.y];
+        kernels_.shade(patch, ramp_);
     }
 
 private:
-    int nextColumn(int cell) const { return std::min(cell + 1, size_.width - 1); }
-
-    /* Finds what there is to paint between a row of cells and the next. */
-    void selectRows(int row)
+    Rect placeOf(int row, const Span &span) const
     {
-        upper_ = &cells_[static_cast<size_t>(row) * size_.width];
-        lower_ = row + 1 < size_.height ? upper_ + size_.width : upper_;
-        spans_.clear();
-        for (int first = 0, end = 0; first < std::ssize(columns_); first = end) {
-            const int cell = columns_[first].cell;
-            while (end < std::ssize(columns_) && columns_[end].cell == cell)
-                end++;
-            const Cell color = upper_[cell];
-            const bool flat = color == upper_[nextColumn(cell)] && color == lower_[cell] &&
-                              color == lower_[nextColumn(cell)];
-            if (flat && color == 0)
-                continue;
-
-            Span *last = spans_.empty() ? nullptr : &spans_.back();
-            if (flat && last && last->flat && last->first + last->count == first &&
-                upper_[columns_[last->first].cell] == color)
-                last->count += end - first;
-            else
-                spans_.push_back({first, end - first, flat});
-        }
+        const int x = columns_.firsts[span.first];
+        const int y = rows_.firsts[row];
+        return {x, y, columns_.firsts[span.end] - x, rows_.firsts[row + 1] - y};
     }
 
-    void paintSpan(uint8_t *samples, int step, size_t lane, const Span &span, unsigned down) const
-    {
-        /* Coverage was multiplied in, so that transparent cells do not darken an edge. */
-        const auto valueOf = [&](Cell cell) {
-            return static_cast<uint8_t>(laneOf(cell, lane) * 255 / laneOf(cell, kCoverageLane));
-        };
-        const int cell = columns_[span.first].cell;
-        const Cell left = mix(upper_[cell], lower_[cell], down);
-        if (span.flat) {
-            if (const uint8_t alpha = alpha_[laneOf(left, kCoverageLane)])
-                blendRun(samples, step, span.count, valueOf(left), alpha);
-            return;
-        }
-
-        const Cell right = mix(upper_[nextColumn(cell)], lower_[nextColumn(cell)], down);
-        for (int i = 0; i < span.count; i++, samples += step) {
-            const Cell here = mix(left, right, columns_[span.first + i].weight);
-            if (const uint8_t alpha = alpha_[laneOf(here, kCoverageLane)])
-                *samples = blend(*samples, valueOf(here), alpha);
-        }
-    }
-
-    const std::vector<Cell> &cells_;
-    Size size_;
-    /* By coverage. */
-    std::array<uint8_t, 256> alpha_ = {};
-    std::vector<Position> columns_;
-    const Cell *upper_ = nullptr;
-    const Cell *lower_ = nullptr;
-    std::vector<Span> spans_;
+    const Plane &plane_;
+    const blend::Kernels &kernels_;
+    Rect samples_;
+    Axis columns_;
+    Axis rows_;
+    blend::Ramp ramp_;
+    /* The paint is that of this cell. */
+    Cell painted_ = 0;
+    blend::Paint paint_ = {};
 };
 
 template <typename Map>
 void paint(const Canvas &canvas, const Map &map, const Transform &toCanvas, float opacity)
 {
     const Box extent = toCanvas.apply(map.extent);
-    const Box seen = toCanvas.apply(map.seen);
+    const Box seen = toCanvas.apply(map.seen).intersected(Box::of(canvas.bounds()));
     const auto nearest = [](float value) { return static_cast<int>(std::lround(value)); };
+    if (seen.empty() || extent.empty() || opacity <= 0)
+        return;
     const Rect pixels =
         Rect{nearest(seen.x1), nearest(seen.y1), nearest(seen.width()), nearest(seen.height())}
             .intersected(canvas.bounds());
 
     /* A cell of many pixels is a feature of the map, and one of about a pixel shows no steps. */
-    std::vector<Cell> cells = colorCells(canvas, map);
     const float cellPixels = extent.width() / static_cast<float>(map.size.width);
-    if (cellPixels > 1.5F && std::min(map.size.width, map.size.height) >= 32)
-        blur(cells, map.size);
+    CellRows cells(canvas, map,
+                   cellPixels > 1.5F && std::min(map.size.width, map.size.height) >= 32);
 
     /* Edges come out about three pixels wide. */
-    Painter painter(cells, map.size, opacity, std::clamp(cellPixels / 3, 1.0F, 8.0F));
-    for (size_t lane = 0; lane < canvas.image().components.size(); lane++) {
-        const Component &component = canvas.image().components[lane];
-        if (component.data)
-            painter.paint(component, lane, pixels, extent);
+    std::vector<PlanePainter> painters;
+    for (const Plane &plane : canvas.planes())
+        painters.emplace_back(plane, canvas.kernels(), pixels, extent, map.size,
+                              rampOf(plane, opacity, std::clamp(cellPixels / 3, 1.0F, 8.0F)));
+
+    std::vector<Span> spans;
+    for (int row = 0; row < map.size.height; row++) {
+        if (std::ranges::none_of(painters,
+                                 [&](const PlanePainter &one) { return one.hasSamplesBelow(row); }))
+            continue;
+        const Cell *upper = cells.row(row);
+        const Cell *lower = cells.row(row + 1);
+        findSpans(upper, lower, map.size.width, spans);
+        for (const Span &span : spans) {
+            const int x = span.first;
+            if (span.flat) {
+                for (PlanePainter &painter : painters)
+                    painter.paintFlat(row, span, upper[x]);
+                continue;
+            }
+            const std::array corners = {upper[x], upper[x + 1], lower[x], lower[x + 1]};
+            const Cell strongest = std::ranges::max(corners);
+            if (!painters.front().shows(strongest))
+                continue;
+            blend::Patch patch = patchBetween(corners, strongest);
+            for (const PlanePainter &painter : painters)
+                painter.paintEdge(row, span, patch);
+        }
     }
 }
 

@@ -258,16 +258,22 @@ private:
 
         const float radius =
             static_cast<float>(style_.line) * (keypoints.size() > kMostLargeDots ? 0.4F : 1);
-        const std::array discs = {std::pair(makeDisc(radius * 1.6F), kWhite),
-                                  std::pair(makeDisc(radius * 1.1F), own)};
+        const std::array discs = {std::pair(&discOf(radius * 1.6F), kWhite),
+                                  std::pair(&discOf(radius * 1.1F), own)};
         for (const Keypoint &keypoint : keypoints) {
             const Point point = toCanvas_.apply(keypoint.position);
             if (!std::isfinite(point.x + point.y) || keypoint.score < least)
                 continue;
             for (const auto &[disc, color] : discs)
-                canvas_.stamp(disc, nearestEven(point.x) - disc.size.width / 2,
-                              nearestEven(point.y) - disc.size.height / 2, color);
+                canvas_.stamp(*disc, nearestEven(point.x) - disc->size.width / 2,
+                              nearestEven(point.y) - disc->size.height / 2, color);
         }
+    }
+
+    const Stencil &discOf(float radius)
+    {
+        const auto known = discs_.find(radius);
+        return known == discs_.end() ? discs_[radius] = makeDisc(radius) : known->second;
     }
 
     /* On top of the box, or else at the first of its other edges that is still free. */
@@ -333,6 +339,7 @@ private:
     TextCache &text_;
     Transform toCanvas_;
     Style style_;
+    std::map<float, Stencil> discs_;
     /* Where there is text already. */
     std::vector<Rect> taken_;
 };

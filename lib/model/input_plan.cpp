@@ -6,6 +6,7 @@
 #include "config/keys.h"
 #include "core/text.h"
 #include "decode/recognition.h"
+#include "preproc/preprocessor.h"
 
 namespace nnpipe {
 
@@ -268,6 +269,27 @@ void settleCoverage(const Model &model, InputPlan &plan)
                     settings.tiles.origin(), model.file().string(), plan.reading->family->name);
 }
 
+void checkSavings(const Model &model, const PreprocessSettings &settings)
+{
+    if (*settings.motionGate && settings.regions)
+        throw Error(Fault::Settings, "{}: this is for whole frames. For regions, set region-reuse.",
+                    settings.motionGate.origin());
+    if (!*settings.fit)
+        return;
+    if (const Size fixed = model.inputShape(settings.layout).size;
+        fixed.width > 0 && fixed.height > 0)
+        throw Error(Fault::Settings,
+                    "{}: the input of {} is {}, which has no open side. Export it with dynamic "
+                    "axes, or remove this.",
+                    settings.fit.origin(), model.file().string(), model.input().describe());
+    if (settings.regions || settings.tiles.valueOr({1, 1}) != Size{1, 1} || settings.resizeTo ||
+        *settings.resize == Resize::Crop)
+        throw Error(Fault::Settings,
+                    "{}: this needs the whole picture in one input. Remove it, or regions, tiles "
+                    "and any crop.",
+                    settings.fit.origin());
+}
+
 /* A bundle's names are mapped to the model's ids, and a list of the user's is not. */
 void doubtLabels(const Model &model, const PostprocessSettings &given, InputPlan &plan)
 {
@@ -323,9 +345,26 @@ InputPlan planInput(const Model &model, const Description &given)
     }
 
     settleCoverage(model, plan);
+    checkSavings(model, settings);
     plan.assumption = describeAssumed(model, stated, plan);
     addWarnings(model, normalised, plan);
     return plan;
+}
+
+Size fittedSize(const Model &model, const InputPlan &plan, Size picture)
+{
+    const Size most = plan.shape.size;
+    if (!*plan.settings.fit)
+        return most;
+    const Size fixed = model.inputShape(plan.settings.layout).size;
+    const Size used =
+        placePicture({most, Resize::Letterbox}, picture, Rect::of(picture)).picture.size();
+    const int step = plan.settings.fitStep.valueOr(kDefaultFitStep);
+    const auto side = [&](int Size::*length) {
+        return fixed.*length > 0 ? most.*length
+                                 : std::min(most.*length, (used.*length + step - 1) / step * step);
+    };
+    return {side(&Size::width), side(&Size::height)};
 }
 
 Description resolvedSettings(const Model &model, const Description &given, const InputPlan &plan)

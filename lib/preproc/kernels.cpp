@@ -2,20 +2,11 @@
 
 #include "preproc/kernels.h"
 
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 
-/* The shuffle tables are laid out for vectors of 128 or 256 bits. */
-#ifndef HWY_DISABLED_TARGETS
-#if defined(__x86_64__) || defined(__i386__)
-#define HWY_DISABLED_TARGETS (HWY_AVX2 - 1)
-#else
-/* Highway's run-time check for NEON also asks for AES, which Raspberry Pi 3 and 4 lack. */
-#define HWY_COMPILE_ONLY_STATIC
-#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
-#endif
-/* Before GCC 12.3 the portable target is scalar unless asked for, and that has no shuffles. */
-#define HWY_BROKEN_EMU128 0
-#endif
+#include "core/simd.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "preproc/kernels.cpp"
@@ -51,22 +42,57 @@ HWY_INLINE hn::Vec<Bytes> loadWindows(const uint8_t *row, const int32_t *offsets
 #endif
 }
 
-/* One vector of horizontally scaled samples, times kWeightOne. */
-template <size_t Windows>
-HWY_INLINE hn::Vec<Ints> sampleRow(const uint8_t *row, const int32_t *offsets,
-                                   const uint8_t *shuffles, hn::Vec<Shorts> weights)
+class Fetcher
 {
-    auto samples = hn::Zero(Bytes());
-    for (size_t window = 0; window < Windows; window++) {
-        const auto shuffle = hn::LoadU(Bytes(), shuffles + window * 2 * TapTable::kWindowBytes);
-        samples = hn::Or(samples,
-                         hn::TableLookupBytesOr0(loadWindows(row, offsets + window * 2), shuffle));
+public:
+    HWY_INLINE Fetcher(const Ahead &ahead, size_t steps)
+        : next_(reinterpret_cast<uintptr_t>(ahead.first)),
+          toSecond_(reinterpret_cast<uintptr_t>(ahead.second) - next_),
+          stride_(ahead.bytes / std::max<size_t>(steps, 1) + 1)
+    {
     }
-    auto upper = hn::Zero(Ints());
-    const auto lower = hn::ReorderWidenMulAccumulate(Ints(), hn::BitCast(Shorts(), samples),
-                                                     weights, hn::Zero(Ints()), upper);
-    return hn::RearrangeToOddPlusEven(lower, upper);
-}
+
+    HWY_INLINE void step()
+    {
+        next_ += stride_;
+        hwy::Prefetch(reinterpret_cast<const uint8_t *>(next_));
+        hwy::Prefetch(reinterpret_cast<const uint8_t *>(next_ + toSecond_));
+    }
+
+private:
+    /* It may pass the end of a row, which a pointer may not. */
+    uintptr_t next_;
+    uintptr_t toSecond_;
+    size_t stride_;
+};
+
+/* The windows that one vector of outputs takes its samples from. */
+template <size_t Windows>
+class Samples
+{
+public:
+    HWY_INLINE Samples(const uint8_t *row, const int32_t *offsets)
+    {
+        for (size_t window = 0; window < Windows; window++)
+            windows_[window] = loadWindows(row, offsets + window * 2);
+    }
+
+    /* Horizontally scaled, times kWeightOne. */
+    HWY_INLINE hn::Vec<Ints> scaled(const hn::Vec<Bytes> (&shuffles)[Windows],
+                                    hn::Vec<Shorts> weights) const
+    {
+        auto samples = hn::TableLookupBytesOr0(windows_[0], shuffles[0]);
+        for (size_t window = 1; window < Windows; window++)
+            samples = hn::Or(samples, hn::TableLookupBytesOr0(windows_[window], shuffles[window]));
+        auto upper = hn::Zero(Ints());
+        const auto lower = hn::ReorderWidenMulAccumulate(Ints(), hn::BitCast(Shorts(), samples),
+                                                         weights, hn::Zero(Ints()), upper);
+        return hn::RearrangeToOddPlusEven(lower, upper);
+    }
+
+private:
+    hn::Vec<Bytes> windows_[Windows];
+};
 
 /* Blends samples of two rows, and loses nothing. */
 class ExactBlend
@@ -126,58 +152,74 @@ private:
     hn::Vec<Ints> second_, first_;
 };
 
-template <size_t Windows, bool TwoRows, typename Blend>
-void resampleWith(const TapTable &table, const SourceRows rows, float *HWY_RESTRICT out)
+template <size_t Count, size_t Windows, bool TwoRows>
+void resampleWith(const TapTable &table, const SourceRows rows, const Bundle bundle)
 {
-    const Blend blend(rows.weight);
+    const std::conditional_t<Count == 3, RoundedBlend, ExactBlend> blend(rows.weight);
     const int32_t *offsets = table.offsets.data();
     const uint8_t *shuffles = table.shuffles.data();
     const int16_t *weights = table.weights.data();
+    hn::Vec<Bytes> shifts[Count];
+    for (size_t i = 0; i < Count; i++)
+        shifts[i] = hn::Set(Bytes(), bundle.offsets[i]);
 
-    for (int pair = table.pairs; pair > 0; pair--) {
-        hwy::Prefetch(rows.nextFirst + offsets[0]);
-        if constexpr (TwoRows)
-            hwy::Prefetch(rows.nextSecond + offsets[0]);
+    Fetcher fetcher(rows.ahead, table.pairs);
+    for (size_t x = 0, end = size_t{TapTable::kPairOutputs} * table.pairs; x < end;) {
+        fetcher.step();
+        for (size_t block = 0; block < 2; block += kBlocks, x += kLanes) {
+            const auto weight = hn::LoadU(Shorts(), weights + 2 * x);
+            const Samples<Windows> first(rows.first, offsets + block);
+            const Samples<Windows> second =
+                TwoRows ? Samples<Windows>(rows.second, offsets + block) : first;
+            hn::Vec<Bytes> lowest[Windows];
+            for (size_t window = 0; window < Windows; window++)
+                lowest[window] =
+                    hn::LoadU(Bytes(), shuffles + (2 * window + block) * TapTable::kWindowBytes);
 
-        for (size_t block = 0; block < 2; block += kBlocks) {
-            const uint8_t *shuffle = shuffles + block * TapTable::kWindowBytes;
-            const auto weight = hn::LoadU(Shorts(), weights);
-            const auto first = sampleRow<Windows>(rows.first, offsets + block, shuffle, weight);
-            if constexpr (TwoRows)
-                hn::Store(blend.of(first, sampleRow<Windows>(rows.second, offsets + block, shuffle,
-                                                             weight)),
-                          Floats(), out);
-            else
-                hn::Store(blend.of(first), Floats(), out);
-            weights += 2 * kLanes;
-            out += kLanes;
+            HWY_UNROLL(3)
+            for (size_t i = 0; i < Count; i++) {
+                hn::Vec<Bytes> shuffle[Windows];
+                for (size_t window = 0; window < Windows; window++)
+                    shuffle[window] = i == 0 ? lowest[window] : hn::Add(lowest[window], shifts[i]);
+                const auto upper = first.scaled(shuffle, weight);
+                hn::Store(TwoRows ? blend.of(upper, second.scaled(shuffle, weight))
+                                  : blend.of(upper),
+                          Floats(), bundle.out[i] + x);
+            }
         }
         offsets += 2 * Windows;
         shuffles += 2 * Windows * TapTable::kWindowBytes;
     }
 }
 
-template <size_t Windows>
-void resampleWith(const TapTable &table, const SourceRows &rows, float *out)
+template <size_t Count, size_t Windows>
+void resampleWith(const TapTable &table, const SourceRows &rows, const Bundle &bundle)
 {
-    if (rows.rounding == Rounding::LikeOpenCv && rows.weight == 0)
-        resampleWith<Windows, false, RoundedBlend>(table, rows, out);
-    else if (rows.rounding == Rounding::LikeOpenCv)
-        resampleWith<Windows, true, RoundedBlend>(table, rows, out);
-    else if (rows.weight == 0)
-        resampleWith<Windows, false, ExactBlend>(table, rows, out);
+    if (rows.weight == 0)
+        resampleWith<Count, Windows, false>(table, rows, bundle);
     else
-        resampleWith<Windows, true, ExactBlend>(table, rows, out);
+        resampleWith<Count, Windows, true>(table, rows, bundle);
 }
 
-void resample(const TapTable &table, const SourceRows &rows, float *out)
+template <size_t Count>
+void resampleWith(const TapTable &table, const SourceRows &rows, const Bundle &bundle)
 {
     if (table.windows == 1)
-        resampleWith<1>(table, rows, out);
+        resampleWith<Count, 1>(table, rows, bundle);
     else if (table.windows == 2)
-        resampleWith<2>(table, rows, out);
+        resampleWith<Count, 2>(table, rows, bundle);
     else
-        resampleWith<4>(table, rows, out);
+        resampleWith<Count, 4>(table, rows, bundle);
+}
+
+void resample(const TapTable &table, const SourceRows &rows, const Bundle &bundle)
+{
+    if (bundle.count == 1)
+        resampleWith<1>(table, rows, bundle);
+    else if (bundle.count == 2)
+        resampleWith<2>(table, rows, bundle);
+    else
+        resampleWith<3>(table, rows, bundle);
 }
 
 /* Rounds and saturates to the tensor's type. uint16_t stands for float16. */
@@ -197,66 +239,115 @@ HWY_INLINE auto narrow(FloatVector value)
 
 enum class Arrangement { Planes, Interleaved, Gray };
 
-/* The constants of a row, kept in registers. Colours are in the tensor's channel order. */
+/*
+ * The constants of a row. Channels are in the tensor's order, and the matrix, the normalisation and
+ * the limits are folded together. The first channel needs only one chroma row, and the third the
+ * other.
+ */
 template <bool Yuv>
 class PixelMath
 {
 public:
-    HWY_INLINE PixelMath(const RowFormat &format, const std::array<const float *, 3> &rows)
+    /* `range` limits the result further. `shift` is added to it. */
+    HWY_INLINE PixelMath(const RowFormat &format, const std::array<const float *, 3> &rows,
+                         bool normalises, std::pair<float, float> range = {-INFINITY, INFINITY},
+                         float shift = 0)
     {
+        const size_t near = format.swapRedBlue ? 1 : 2;
+        const size_t far = 3 - near;
         for (size_t channel = 0; channel < 3; channel++) {
             const size_t color = format.swapRedBlue ? 2 - channel : channel;
-            rows_[channel] = rows[Yuv ? channel : color];
-            gain_[channel] = hn::Set(Floats(), format.gain[channel]);
-            bias_[channel] = hn::Set(Floats(), format.bias[channel]);
+            const float gain = normalises ? format.gain[channel] : 1;
+            const float bias = (normalises ? format.bias[channel] : 0) + shift;
+            const auto limit = [&](float value) {
+                return hn::Set(Floats(), std::clamp(value, range.first, range.second));
+            };
+            overflows |= std::min(bias, 255 * gain + bias) < range.first ||
+                         std::max(bias, 255 * gain + bias) > range.second;
+            least_[channel] = limit(std::min(bias, 255 * gain + bias));
+            most_[channel] = limit(std::max(bias, 255 * gain + bias));
+            rows_[channel] = rows[!Yuv ? color : channel == 0 ? 0 : channel == 1 ? near : far];
+            gain_[channel] = hn::Set(Floats(), Yuv ? gain * format.yuvToRgb->gain[color][0] : gain);
+            bias_[channel] =
+                hn::Set(Floats(), Yuv ? gain * format.yuvToRgb->offset[color] + bias : bias);
             if constexpr (Yuv) {
-                luma_ = hn::Set(Floats(), format.yuvToRgb->gain[color][0]);
-                u_[channel] = hn::Set(Floats(), format.yuvToRgb->gain[color][1]);
-                v_[channel] = hn::Set(Floats(), format.yuvToRgb->gain[color][2]);
-                offset_[channel] = hn::Set(Floats(), format.yuvToRgb->offset[color]);
+                near_[channel] = hn::Set(Floats(), gain * format.yuvToRgb->gain[color][near]);
+                far_[channel] = hn::Set(Floats(), gain * format.yuvToRgb->gain[color][far]);
             }
         }
     }
 
-    HWY_INLINE FloatVector color(size_t channel, size_t x) const
+    template <size_t Channel, bool Limited = Yuv>
+    HWY_INLINE FloatVector at(size_t x) const
     {
-        if constexpr (!Yuv)
-            return hn::Load(Floats(), rows_[channel] + x);
-        auto value = hn::MulAdd(hn::Load(Floats(), rows_[0] + x), luma_, offset_[channel]);
-        value = hn::MulAdd(hn::Load(Floats(), rows_[1] + x), u_[channel], value);
-        value = hn::MulAdd(hn::Load(Floats(), rows_[2] + x), v_[channel], value);
-        return hn::Min(hn::Max(value, hn::Zero(Floats())), hn::Set(Floats(), 255));
+        auto value = hn::MulAdd(hn::Load(Floats(), rows_[Yuv ? 0 : Channel] + x), gain_[Channel],
+                                bias_[Channel]);
+        if constexpr (Yuv && Channel != 2)
+            value = hn::MulAdd(hn::Load(Floats(), rows_[1] + x), near_[Channel], value);
+        if constexpr (Yuv && Channel != 0)
+            value = hn::MulAdd(hn::Load(Floats(), rows_[2] + x), far_[Channel], value);
+        return Limited ? hn::Min(hn::Max(value, least_[Channel]), most_[Channel]) : value;
     }
 
-    /* BT.601 weights whatever the video's matrix, as in OpenCV and Pillow. */
-    HWY_INLINE FloatVector gray(size_t x) const
-    {
-        auto value = hn::Mul(color(0, x), hn::Set(Floats(), 0.299F));
-        value = hn::MulAdd(color(1, x), hn::Set(Floats(), 0.587F), value);
-        return hn::MulAdd(color(2, x), hn::Set(Floats(), 0.114F), value);
-    }
-
-    HWY_INLINE FloatVector normalise(size_t channel, FloatVector value) const
-    {
-        return hn::MulAdd(value, gain_[channel], bias_[channel]);
-    }
+    /* Whether a value can leave the range, unless it is limited. */
+    bool overflows = Yuv;
 
 private:
     const float *rows_[3];
-    FloatVector gain_[3], bias_[3];
-    FloatVector luma_, u_[3], v_[3], offset_[3];
+    FloatVector gain_[3], bias_[3], near_[3], far_[3], least_[3], most_[3];
 };
 
+template <typename T, Arrangement Arranged>
+constexpr bool kPacksBytes = Arranged == Arrangement::Interleaved && sizeof(T) == 1;
+
+/* Each pixel's bytes meet in its lane. */
+template <bool Limited, bool Yuv>
+HWY_INLINE hn::Vec<Ints> joinBytes(const PixelMath<Yuv> &math, size_t x)
+{
+    return hn::Or3(hn::NearestInt(math.template at<0, Limited>(x)),
+                   hn::ShiftLeft<8>(hn::NearestInt(math.template at<1, Limited>(x))),
+                   hn::ShiftLeft<16>(hn::NearestInt(math.template at<2, Limited>(x))));
+}
+
+/* It writes 4 bytes too many. */
+template <typename T, bool Yuv>
+HWY_INLINE void packBytes(const PixelMath<Yuv> &math, size_t x, T *out)
+{
+    HWY_ALIGN static constexpr uint8_t kCloseUp[16] = {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14};
+    const auto pixels = math.overflows ? joinBytes<true>(math, x) : joinBytes<Yuv>(math, x);
+    auto bytes =
+        hn::TableLookupBytes(hn::BitCast(Bytes(), pixels), hn::LoadDup128(Bytes(), kCloseUp));
+    if constexpr (std::is_signed_v<T>)
+        bytes = hn::Xor(bytes, hn::Set(Bytes(), 0x80));
+    auto *to = reinterpret_cast<uint8_t *>(out);
+#if HWY_TARGET == HWY_AVX2
+    const hn::Half<Bytes> half;
+    hn::StoreU(hn::LowerHalf(half, bytes), half, to);
+    hn::StoreU(hn::UpperHalf(half, bytes), half, to + 12);
+#else
+    hn::StoreU(bytes, Bytes(), to);
+#endif
+}
+
 template <typename T, Arrangement Arranged, bool Yuv>
-HWY_INLINE void storeVector(const PixelMath<Yuv> &math, size_t x, T *out, size_t planeElements)
+HWY_INLINE void storeVector(const PixelMath<Yuv> &math, const RowFormat &format, size_t x, T *out,
+                            size_t planeElements)
 {
     const hn::Rebind<T, Floats> tag;
     if constexpr (Arranged == Arrangement::Gray) {
-        hn::StoreU(narrow<T>(math.normalise(0, math.gray(x))), tag, out);
+        /* BT.601 weights whatever the video's matrix, as in OpenCV and Pillow. */
+        auto gray = hn::Mul(math.template at<0>(x), hn::Set(Floats(), 0.299F));
+        gray = hn::MulAdd(math.template at<1>(x), hn::Set(Floats(), 0.587F), gray);
+        gray = hn::MulAdd(math.template at<2>(x), hn::Set(Floats(), 0.114F), gray);
+        hn::StoreU(narrow<T>(hn::MulAdd(gray, hn::Set(Floats(), format.gain[0]),
+                                        hn::Set(Floats(), format.bias[0]))),
+                   tag, out);
+    } else if constexpr (kPacksBytes<T, Arranged>) {
+        packBytes(math, x, out);
     } else {
-        const auto first = narrow<T>(math.normalise(0, math.color(0, x)));
-        const auto second = narrow<T>(math.normalise(1, math.color(1, x)));
-        const auto third = narrow<T>(math.normalise(2, math.color(2, x)));
+        const auto first = narrow<T>(math.template at<0>(x));
+        const auto second = narrow<T>(math.template at<1>(x));
+        const auto third = narrow<T>(math.template at<2>(x));
         if constexpr (Arranged == Arrangement::Interleaved) {
             hn::StoreInterleaved3(first, second, third, tag, out);
         } else {
@@ -269,25 +360,31 @@ HWY_INLINE void storeVector(const PixelMath<Yuv> &math, size_t x, T *out, size_t
 
 template <typename T, Arrangement Arranged, bool Yuv>
 void storeRow(const RowFormat &format, const std::array<const float *, 3> &rows, size_t count,
-              T *out)
+              T *HWY_RESTRICT out)
 {
     constexpr size_t kStep = Arranged == Arrangement::Interleaved ? 3 : 1;
     constexpr size_t kPlanes = Arranged == Arrangement::Planes ? 3 : 1;
-    const PixelMath<Yuv> math(format, rows);
+    constexpr bool kPacks = kPacksBytes<T, Arranged>;
+    const PixelMath<Yuv> math =
+        kPacks ? PixelMath<Yuv>(format, rows, true, {0, 255}, std::is_signed_v<T> ? 128 : 0)
+               : PixelMath<Yuv>(format, rows, Arranged != Arrangement::Gray);
     const size_t planeElements = format.planeBytes / sizeof(T);
 
     size_t x = 0;
-    for (; x + kLanes <= count; x += kLanes)
-        storeVector<T, Arranged>(math, x, out + x * kStep, planeElements);
-    if (x == count)
-        return;
+    for (Fetcher fetcher(format.ahead, count / kLanes); x + kLanes + (kPacks ? 2 : 0) <= count;
+         x += kLanes) {
+        fetcher.step();
+        storeVector<T, Arranged>(math, format, x, out + x * kStep, planeElements);
+    }
 
     /* A whole vector would overwrite the padding, or leave the tensor. */
-    T tail[3 * kLanes];
-    storeVector<T, Arranged>(math, x, tail, kLanes);
-    for (size_t plane = 0; plane < kPlanes; plane++)
-        std::memcpy(out + plane * planeElements + x * kStep, tail + plane * kLanes,
-                    (count - x) * kStep * sizeof(T));
+    for (; x < count; x += kLanes) {
+        T tail[3 * kLanes + 4];
+        storeVector<T, Arranged>(math, format, x, tail, kLanes);
+        for (size_t plane = 0; plane < kPlanes; plane++)
+            std::memcpy(out + plane * planeElements + x * kStep, tail + plane * kLanes,
+                        std::min(count - x, kLanes) * kStep * sizeof(T));
+    }
 }
 
 template <typename T, bool Yuv>
@@ -342,26 +439,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnpipe::kernels {
 
-/* Highway's own dispatch keeps its choice in a global, which the host may share and change. */
 std::vector<Kernels> all()
 {
-    std::vector<Kernels> found;
-    [[maybe_unused]] const int64_t runnable =
-        HWY_TARGETS == HWY_STATIC_TARGET ? 0 : hwy::SupportedTargets() & ~HWY_STATIC_TARGET;
-#if HWY_TARGETS & HWY_AVX2
-    if (runnable & HWY_AVX2)
-        found.push_back(N_AVX2::kernelsOfTarget());
-#endif
-#if HWY_TARGETS & HWY_SSE4
-    if (runnable & HWY_SSE4)
-        found.push_back(N_SSE4::kernelsOfTarget());
-#endif
-#if HWY_TARGETS & HWY_SSSE3
-    if (runnable & HWY_SSSE3)
-        found.push_back(N_SSSE3::kernelsOfTarget());
-#endif
-    found.push_back(HWY_STATIC_DISPATCH(kernelsOfTarget)());
-    return found;
+    return NNPIPE_RUNNABLE_KERNELS;
 }
 
 Kernels best()

@@ -1,6 +1,7 @@
 preproc_needs = [core_dep, hwy_dep]
 preproc_lib = static_library('nnpipe-preproc',
   'kernels.cpp',
+  'motion_gate.cpp',
   'preprocessor.cpp',
   'tap_table.cpp',
   dependencies: preproc_needs,

@@ -56,6 +56,20 @@ Geometry resizeThenCrop(const InputSpec &spec, Size to, Size frame, const Rect &
     return {frame, source.intersected(region), spec.size, seen.shifted(-window.x, -window.y)};
 }
 
+/* The indices of the components that are scaled together, in the order of their bytes. */
+std::vector<std::vector<int>> bundlesOf(const Image &image)
+{
+    std::vector<std::vector<int>> bundles = {{0}};
+    if (image.model == ColorModel::Rgb)
+        bundles = {{0, 1, 2}};
+    else if (image.model == ColorModel::Yuv && image.components[1].step > 1)
+        bundles = {{0}, {1, 2}};
+    else if (image.model == ColorModel::Yuv)
+        bundles = {{0}, {1}, {2}};
+    std::ranges::sort(bundles.back(), std::less(), [&](int i) { return image.components[i].data; });
+    return bundles;
+}
+
 uint64_t newStamp()
 {
     static std::atomic<uint64_t> last = 0;
@@ -106,7 +120,7 @@ Preprocessor::Preprocessor(const InputSpec &spec, kernels::Kernels kernels)
 
 Geometry Preprocessor::run(const Image &image, const Rect &region, Storage &tensor)
 {
-    prepare(image, placePicture(spec_, image.size, region));
+    prepare(placePicture(spec_, image.size, region));
     if (tensor.stamp() != paddingStamp_) {
         fillPadding(tensor.data());
         tensor.setStamp(paddingStamp_);
@@ -122,38 +136,56 @@ Geometry Preprocessor::run(const Image &image, const Rect &region, Storage &tens
     const std::array<const float *, 3> rows = {floatRow(0), floatRow(1 % components),
                                                floatRow(2 % components)};
     const Rect &picture = geometry_.picture;
+    const std::vector<Source> sources = sourcesOf(image);
+    const std::array<Piece, 4> pieces = piecesOf(sources);
     for (int y = 0; y < picture.height; y++) {
-        for (size_t i = 0; i < components; i++)
-            resampleRow(image.components[i], samplers_[yuv && i > 0 ? 1 : 0], y, floatRow(i));
+        for (size_t i = 0; i < sources.size(); i++)
+            resampleRow(sources[i], y, aheadOf(pieces[i], y));
+        format.ahead = aheadOf(pieces[sources.size()], y);
         kernels_.store(format, rows, picture.width,
                        pixelAt(tensor.data(), picture.x, picture.y + y));
     }
     return geometry_;
 }
 
-void Preprocessor::prepare(const Image &image, const Geometry &geometry)
+void Preprocessor::prepare(const Geometry &geometry)
 {
     if (geometry.picture != geometry_.picture)
         paddingStamp_ = newStamp();
     if (geometry != geometry_)
         samplers_ = {};
     geometry_ = geometry;
+}
 
-    const Rect &source = geometry.source;
+std::vector<Preprocessor::Source> Preprocessor::sourcesOf(const Image &image)
+{
+    const Rect &region = geometry_.source;
     const Rounding rounding =
         image.model == ColorModel::Rgb ? Rounding::LikeOpenCv : Rounding::None;
-    for (size_t i = 0; i < (image.model == ColorModel::Yuv ? 2 : 1); i++) {
-        const Component &component = image.components[i];
-        const std::array layout = {component.step, component.shiftX, component.shiftY};
-        if (samplers_[i].layout == layout && samplers_[i].rounding == rounding)
-            continue;
-        samplers_[i] = {
-            layout, rounding,
-            TapTable(makeTaps(source.x, source.width, component.shiftX, geometry.picture.width,
-                              rounding),
-                     component.step),
-            makeTaps(source.y, source.height, component.shiftY, geometry.picture.height, rounding)};
+    std::vector<Source> sources;
+    for (std::vector<int> &members : bundlesOf(image)) {
+        const Component &first = image.components[members[0]];
+        Source &source = sources.emplace_back(first);
+        source.component.data = first.at(region.x >> first.shiftX, region.y >> first.shiftY);
+        for (const int member : members) {
+            source.bundle.offsets.at(source.bundle.count) =
+                image.components[member].data - first.data;
+            source.bundle.out.at(source.bundle.count++) = floatRow(member);
+        }
+
+        Sampler &sampler = samplers_[sources.size() > 1 ? 1 : 0];
+        const int spare = source.bundle.offsets[members.size() - 1];
+        const std::array layout = {first.step, first.shiftX, first.shiftY, spare};
+        if (sampler.layout != layout)
+            sampler = {layout,
+                       TapTable(makeTaps(region.x, region.width, first.shiftX,
+                                         geometry_.picture.width, rounding),
+                                first.step, spare),
+                       makeTaps(region.y, region.height, first.shiftY, geometry_.picture.height,
+                                rounding)};
+        source.sampler = &sampler;
     }
+    return sources;
 }
 
 void Preprocessor::fillPadding(uint8_t *tensor)
@@ -178,17 +210,37 @@ void Preprocessor::fillPadding(uint8_t *tensor)
     }
 }
 
-void Preprocessor::resampleRow(const Component &component, const Sampler &sampler, int y,
-                               float *out) const
+/* There is a call for each source, and one to store. They share the planes' rows by their work. */
+std::array<Preprocessor::Piece, 4> Preprocessor::piecesOf(const std::vector<Source> &sources)
 {
-    const auto row = [&](int index) {
-        return component.at(geometry_.source.x >> component.shiftX,
-                            (geometry_.source.y >> component.shiftY) + index);
+    const auto part = [&](size_t source, size_t index, size_t parts) {
+        const size_t bytes = sources[source].sampler->columns.rowBytes / parts;
+        return Piece{&sources[source], index * bytes, bytes};
     };
+    if (sources.size() == 1)
+        return {part(0, 0, 2), part(0, 1, 2)};
+    if (sources.size() == 3)
+        return {part(0, 0, 2), part(1, 0, 1), part(2, 0, 1), part(0, 1, 2)};
+    if (sources[0].component.step > 1)
+        return {part(0, 0, 3), part(0, 1, 3), part(0, 2, 3)};
+    return {part(0, 0, 2), part(1, 0, 1), part(0, 1, 2)};
+}
+
+kernels::Ahead Preprocessor::aheadOf(const Piece &piece, int y)
+{
+    const std::vector<Tap> &taps = piece.source->sampler->rows;
+    const Tap &next = taps[std::min<size_t>(y + 1, taps.size() - 1)];
+    const Component &component = piece.source->component;
+    return {component.row(next.first) + piece.offset, component.row(next.second) + piece.offset,
+            piece.bytes};
+}
+
+void Preprocessor::resampleRow(const Source &source, int y, const kernels::Ahead &ahead) const
+{
+    const Sampler &sampler = *source.sampler;
     const Tap &tap = sampler.rows[y];
-    const Tap &next = sampler.rows[std::min<size_t>(y + 1, sampler.rows.size() - 1)];
-    kernels::SourceRows rows{row(tap.first),  row(tap.second),  tap.weight,
-                             row(next.first), row(next.second), sampler.rounding};
+    kernels::SourceRows rows{source.component.row(tap.first), source.component.row(tap.second),
+                             tap.weight, ahead};
 
     /* A row that is shorter than one load is read from a copy. */
     std::array<uint8_t, TapTable::kWindowBytes> first = {};
@@ -199,7 +251,7 @@ void Preprocessor::resampleRow(const Component &component, const Sampler &sample
         rows.first = first.data();
         rows.second = second.data();
     }
-    kernels_.resample(sampler.columns, rows, out);
+    kernels_.resample(sampler.columns, rows, source.bundle);
 }
 
 float *Preprocessor::floatRow(size_t index) const

@@ -23,17 +23,34 @@ public:
     Geometry run(const Image &image, const Rect &region, Storage &tensor);
 
 private:
-    /* The taps for one component, and what they were made for. */
+    /* The taps for one resolution of components, and what they were made for. */
     struct Sampler {
-        std::array<int, 3> layout = {};
-        Rounding rounding = Rounding::None;
+        std::array<int, 4> layout = {};
         TapTable columns;
         std::vector<Tap> rows;
     };
 
-    void prepare(const Image &image, const Geometry &geometry);
+    /* One call of the resampling kernel for each row of the tensor. */
+    struct Source {
+        /* The bundle's first, moved to the corner of the region. */
+        Component component;
+        const Sampler *sampler = nullptr;
+        kernels::Bundle bundle;
+    };
+
+    /* The part of a source's rows that one of a tensor row's kernel calls fetches ahead. */
+    struct Piece {
+        const Source *source;
+        size_t offset;
+        size_t bytes;
+    };
+
+    void prepare(const Geometry &geometry);
+    std::vector<Source> sourcesOf(const Image &image);
+    static std::array<Piece, 4> piecesOf(const std::vector<Source> &sources);
+    static kernels::Ahead aheadOf(const Piece &piece, int y);
     void fillPadding(uint8_t *tensor);
-    void resampleRow(const Component &component, const Sampler &sampler, int y, float *out) const;
+    void resampleRow(const Source &source, int y, const kernels::Ahead &ahead) const;
     float *floatRow(size_t index) const;
     uint8_t *pixelAt(uint8_t *tensor, int x, int y) const;
 

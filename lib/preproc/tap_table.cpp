@@ -10,12 +10,12 @@ namespace {
 /* A shuffle index that yields zero on every target. */
 constexpr uint8_t kZeroByte = 0x80;
 
-bool fitsWindows(const std::vector<Tap> &taps, int step, int windows)
+bool fitsWindows(const std::vector<Tap> &taps, int step, int spare, int windows)
 {
     const size_t group = TapTable::kBlockOutputs / windows;
     for (size_t i = 0; i < taps.size(); i += group) {
         const Tap &last = taps[std::min(i + group, taps.size()) - 1];
-        if ((last.second - taps[i].first) * step >= TapTable::kWindowBytes)
+        if ((last.second - taps[i].first) * step + spare >= TapTable::kWindowBytes)
             return false;
     }
     return true;
@@ -47,11 +47,11 @@ std::vector<Tap> makeTaps(int start, int length, int shift, int count, Rounding 
     return taps;
 }
 
-TapTable::TapTable(const std::vector<Tap> &taps, int step)
+TapTable::TapTable(const std::vector<Tap> &taps, int step, int spare)
     : pairs(static_cast<int>(taps.size() + kPairOutputs - 1) / kPairOutputs), windows(1),
-      rowBytes(taps.back().second * step + 1)
+      rowBytes(taps.back().second * step + spare + 1)
 {
-    while (windows < kBlockOutputs && !fitsWindows(taps, step, windows))
+    while (windows < kBlockOutputs && !fitsWindows(taps, step, spare, windows))
         windows *= 2;
 
     offsets.resize(static_cast<size_t>(pairs) * windows * 2);

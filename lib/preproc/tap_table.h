@@ -41,8 +41,9 @@ struct TapTable {
     static constexpr int kWeightOne = 1 << 14;
 
     TapTable() = default;
-    /* `step` is the distance between samples in bytes. */
-    TapTable(const std::vector<Tap> &taps, int step);
+    /* `step` is the distance between samples in bytes. Windows also hold `spare` bytes after each.
+     */
+    TapTable(const std::vector<Tap> &taps, int step, int spare);
 
     int pairs = 0;
     int windows = 0;

@@ -4,11 +4,13 @@
 
 #include <glib.h>
 
+#include "core/machine.h"
 #include "core/text.h"
 #include "runtime/backend_loader.h"
 #include "runtime/local_session.h"
 #include "runtime/model_format.h"
 #include "runtime/process_session.h"
+#include "runtime/session_team.h"
 
 namespace nnpipe {
 
@@ -162,7 +164,7 @@ private:
             if (stop_.stop_requested())
                 throw Error(Fault::Pipeline, "{}: loading was called off.", model_.file.string());
             try {
-                accept_(choose(open(backend, settings), settings));
+                accept_(choose(open(backend, settings)));
                 return true;
             } catch (const BackendError &error) {
                 refusals_.push_back({backend, error});
@@ -212,17 +214,26 @@ private:
         std::ranges::copy(model_.externalData, std::back_inserter(request.companions));
         if (request.options.contains("config"))
             request.companions.emplace_back(request.options.at("config"));
-        if (isIsolated(settings))
-            return std::make_unique<ProcessSession>(std::move(request), settings,
-                                                    installation_.worker, stop_);
-        return std::make_unique<LocalSession>(std::move(request));
+        const int instances = settings.instances.valueOr(1);
+        if (instances > 1 && request.threads == 0)
+            request.threads = std::max<uint32_t>(1, usableCores() / instances);
+
+        std::vector<std::unique_ptr<Session>> members;
+        while (std::ssize(members) < instances) {
+            if (isIsolated(settings))
+                members.push_back(std::make_unique<ProcessSession>(request, settings,
+                                                                   installation_.worker, stop_));
+            else
+                members.push_back(std::make_unique<LocalSession>(request));
+            checkOffload(members.back()->info(), settings);
+        }
+        return instances == 1 ? std::move(members.front())
+                              : std::make_unique<SessionTeam>(std::move(members));
     }
 
-    Selection choose(std::unique_ptr<Session> session, const InferenceSettings &settings) const
+    Selection choose(std::unique_ptr<Session> session) const
     {
         const SessionInfo &info = session->info();
-        checkOffload(info, settings);
-
         Selection selection{std::move(session), {}, {}, !fallbackWarning_.empty()};
         if (selection.fellBack)
             selection.warnings.push_back(fallbackWarning_);

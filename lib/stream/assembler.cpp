@@ -67,7 +67,7 @@ void Assembler::follow(const FrameStamp &stamp)
 
 void Assembler::take(const Pass &pass, const Scene::Rules &rules)
 {
-    if (pass.state == Pass::State::Skipped)
+    if (pass.state == Pass::State::Skipped || pass.state == Pass::State::Still)
         return;
     failing_ = pass.state == Pass::State::Failed;
     if (failing_)
@@ -86,18 +86,19 @@ void Assembler::take(const Pass &pass, const Scene::Rules &rules)
 void Assembler::addScene(const FrameWork &work, Results &results)
 {
     const std::optional<StreamTime> inferred = scene_.time();
-    if (!inferred || now_.time - *inferred > shelfLife_.limit(settings())) {
+    if (!inferred || now_.time - *inferred > shelfLife_.limit(settings()) + work.own.reuse) {
         scene_.blank();
         if (results.labelSets.empty())
             results.status = Status::Skipped;
         return;
     }
 
-    results.add(scene_.at(now_));
+    const bool still = work.own.state == Pass::State::Still;
+    results.add(scene_.at({now_.size, still ? *inferred : now_.time}));
     results.age = std::max(results.age, now_.time - *inferred);
     if (results.status != Status::Failed)
         results.status = results.age > StreamTime() ? Status::Predicted : Status::Inferred;
-    if (!work.live)
+    if (!work.live && work.own.reuse == StreamTime())
         scene_.blank();
 }
 

@@ -46,10 +46,11 @@ Admission Engine::Lane::admit(const InputShape &shape, size_t pictures, const Te
     line.lastPictures = pictures;
     std::erase_if(line.promises, [&](auto made) { return now - made > kLongestPromise; });
 
-    const Admission admission = decideAdmission(
-        {times(pictures, line.pace.perPicture()), line.pace.isMeasured(),
-         engine_->waitFor(line, now), line.running, !line.jobs.empty() || !line.promises.empty()},
-        tempo);
+    const Admission admission =
+        decideAdmission({times(pictures, line.pace.perPicture()), line.pace.isMeasured(),
+                         engine_->waitFor(line, now), line.running > 0,
+                         !line.jobs.empty() || !line.promises.empty()},
+                        tempo);
     line.hungryUntil = admission == Admission::Skipped ? now + tempo.period * 3 / 2 : now;
     if (admission != Admission::Skipped)
         line.promises.push_back(now);
@@ -77,7 +78,7 @@ std::shared_ptr<Job> Engine::Lane::submit(Pass pass)
 bool Engine::Lane::withdraw(const Job &job)
 {
     const std::lock_guard lock(engine_->mutex_);
-    if (job.state != Job::State::Waiting || (!line_->running && line_->jobs.size() == 1))
+    if (job.state != Job::State::Waiting || (line_->running == 0 && line_->jobs.size() == 1))
         return false;
     return std::erase_if(line_->jobs, [&](const auto &held) { return held.get() == &job; }) > 0;
 }
@@ -89,9 +90,10 @@ void Engine::Lane::clear()
     line_->promises.clear();
 }
 
-Engine::Engine(std::shared_ptr<const Model> model)
-    : model_(std::move(model)), thread_([this](const std::stop_token &stop) { work(stop); })
+Engine::Engine(std::shared_ptr<const Model> model) : model_(std::move(model))
 {
+    while (threads_.size() < instances())
+        threads_.emplace_back([this](const std::stop_token &stop) { work(stop); });
 }
 
 Engine::Counters Engine::counters() const
@@ -112,6 +114,9 @@ void Engine::work(const std::stop_token &stop) noexcept
     while (submitted_.wait(lock, stop, [&] { return std::ranges::any_of(lines_, hasJobs); }) &&
            !stop.stop_requested()) {
         std::vector<Slot> slots = takeTurn();
+        /* What is left is for another instance. */
+        if (std::ranges::any_of(lines_, hasJobs))
+            submitted_.notify_one();
         lock.unlock();
 
         const Clock::time_point began = Clock::now();
@@ -153,7 +158,8 @@ std::vector<Engine::Slot> Engine::takeTurn()
             ready.push_back(line);
 
         *due_ += line->pace.perPicture();
-        line->running = true;
+        line->running++;
+        job->running++;
         lines_.splice(lines_.end(), lines_, std::ranges::find(lines_, line));
         if (job->state.exchange(Job::State::Running) == Job::State::Waiting)
             line->listener.changed();
@@ -199,7 +205,9 @@ void Engine::finishTurn(std::vector<Slot> &slots, Clock::duration each)
         Job &job = *slot.job;
         slot.inference().input = {};
         job.work += each;
-        const bool firstOfLine = std::exchange(line.running, false);
+        const bool firstOfLine = &*std::ranges::find(slots, slot.line, &Slot::line) == &slot;
+        line.running--;
+        job.running--;
         line.suspect = slot.suspect;
         if (slot.lost) {
             job.pass.state = Pass::State::Failed;
@@ -227,6 +235,8 @@ void Engine::finishTurn(std::vector<Slot> &slots, Clock::duration each)
         if (!spoilt && job.taken < job.pass.crops.size())
             continue;
         std::erase(slot.line->jobs, slot.job);
+        if (job.running > 0)
+            continue;
         if (spoilt)
             job.pass.crops.clear();
         job.pass.state = spoilt ? Pass::State::Failed : Pass::State::Done;

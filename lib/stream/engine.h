@@ -26,11 +26,14 @@ struct Job {
     Clock::time_point ended;
     /* How many crops have been handed to the model. */
     size_t taken = 0;
+    /* How many of those are running. */
+    size_t running = 0;
 };
 
 /*
- * Runs one model for any number of streams, on a thread of its own. The stream that has waited
- * longest goes next, joined by others if the model takes batches. It never waits for a stream.
+ * Runs one model for any number of streams, on a thread for each of its instances. The stream that
+ * has waited longest goes next, joined by others if the model takes batches. It never waits for a
+ * stream.
  */
 class Engine
 {
@@ -63,7 +66,7 @@ public:
         /* How long until the model has done what the lane holds now. */
         Clock::duration backlog() const;
 
-        /* The pass has at least one crop. A lane's jobs end in order. */
+        /* The pass has at least one crop. With one instance, a lane's jobs end in order. */
         std::shared_ptr<Job> submit(Pass pass);
         /* Drops a job that has not begun, unless it is the stream's only hope of a result. */
         bool withdraw(const Job &job);
@@ -88,6 +91,7 @@ public:
     explicit Engine(std::shared_ptr<const Model> model);
 
     const std::shared_ptr<const Model> &model() const { return model_; }
+    size_t instances() const { return model_->description().inference.instances.valueOr(1); }
     Counters counters() const;
     /* Whether the model has ended a stream with an error. */
     bool hasFailed() const { return failed_; }
@@ -98,7 +102,8 @@ private:
         Listener listener;
         /* Those with crops that have not been taken. */
         std::deque<std::shared_ptr<Job>> jobs;
-        bool running = false;
+        /* Of its crops. */
+        size_t running = 0;
         Pace pace;
         /* When frames were admitted that have not been submitted yet. */
         std::deque<Clock::time_point> promises;
@@ -143,10 +148,10 @@ private:
     std::list<std::shared_ptr<Line>> lines_;
     uint64_t runs_ = 0;
     uint64_t pictures_ = 0;
-    /* When the turn that is running should end. */
+    /* When the latest turn should end, until one does. */
     std::optional<Clock::time_point> due_;
 
-    std::jthread thread_;
+    std::vector<std::jthread> threads_;
 };
 
 } // namespace nnpipe

@@ -1,15 +1,18 @@
 #include "stream/feeder.h"
 
+#include <utility>
+
 #include "stream/tiles.h"
 
 namespace nnpipe {
 
 Feeder::Feeder(std::shared_ptr<const Model> model, const InputPlan &plan, const Notify &warn)
-    : model_(std::move(model)), shape_(plan.shape), settings_(plan.settings),
-      preprocessor_(plan.spec)
+    : model_(std::move(model)), plan_(plan), shape_(plan.shape), preprocessor_(plan.spec)
 {
-    if (settings_.regions)
-        picker_.emplace(settings_, warn);
+    if (plan.settings.regions)
+        picker_.emplace(plan.settings, warn);
+    if (*plan.settings.motionGate)
+        gate_.emplace(plan.settings.motionThreshold.valueOr(kDefaultMotionThreshold));
 }
 
 Feeder::Order Feeder::plan(const FrameStamp &stamp, const Rect &visible, const Results &earlier)
@@ -24,27 +27,57 @@ Feeder::Order Feeder::plan(const FrameStamp &stamp, const Rect &visible, const R
         return order;
     }
 
+    const PreprocessSettings &settings = plan_.settings;
     Rect area = visible;
-    if (settings_.area) {
-        const Rect stated = areaOf(settings_, stamp.size);
+    if (settings.area) {
+        const Rect stated = areaOf(settings, stamp.size);
         area = stated.intersected(visible).empty() ? stated : stated.intersected(visible);
     }
-    const Size grid = settings_.tiles.valueOr({1, 1});
+    if (std::exchange(area_, area).size() != area.size())
+        fitTo(area.size());
+    order.pass.shape = shape_;
+    if (gate_)
+        order.pass.reuse =
+            std::chrono::milliseconds(settings.motionRefresh.valueOr(kDefaultMotionRefresh));
+
+    const Size grid = settings.tiles.valueOr({1, 1});
     const bool tiled = grid != Size{1, 1};
     if (tiled) {
         order.pass.coverage = Coverage::Tiles;
         for (const Rect &tile :
-             tilesOf(area, grid, settings_.tileOverlap.valueOr(kDefaultTileOverlap)))
+             tilesOf(area, grid, settings.tileOverlap.valueOr(kDefaultTileOverlap)))
             order.cuts.push_back({.rect = tile});
     }
-    if (!tiled || !*settings_.tilesOnly)
+    if (!tiled || !*settings.tilesOnly)
         order.cuts.push_back({.rect = area});
     return order;
+}
+
+void Feeder::fitTo(Size picture)
+{
+    InputSpec spec = plan_.spec;
+    spec.size = fittedSize(*model_, plan_, picture);
+    if (std::exchange(shape_.size, spec.size) != spec.size)
+        preprocessor_ = Preprocessor(spec);
+}
+
+bool Feeder::markIfStill(Order &order, const Image &image, const Rect &frame)
+{
+    Pass &pass = order.pass;
+    if (!gate_ || gate_->hasMoved(image, area_.shifted(frame.x, frame.y)) ||
+        !pass.stamp.continues(inferred_) || pass.stamp.time - inferred_.time >= pass.reuse)
+        return false;
+    pass.state = Pass::State::Still;
+    order.cuts.clear();
+    return true;
 }
 
 void Feeder::fill(Order &order, const Image &image, const Rect &frame)
 {
     Pass &pass = order.pass;
+    if (gate_)
+        gate_->remember();
+    inferred_ = pass.stamp;
     for (const RegionPicker::Region &cut : order.cuts) {
         Crop &crop = pass.crops.emplace_back(Inference{model_, shape_}, cut.parent, cut.parentBox);
         if (picker_)

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "model/input_plan.h"
+#include "preproc/motion_gate.h"
 #include "preproc/preprocessor.h"
 #include "stream/region_picker.h"
 
@@ -25,14 +26,24 @@ public:
 
     /* This reads no pixel. `visible` is the part of the frame that is meant to be seen. */
     Order plan(const FrameStamp &stamp, const Rect &visible, const Results &earlier);
-    /* `frame` is where the frame lies in the image. */
+    bool hasGate() const { return gate_.has_value(); }
+
+    /* For both, `frame` is where the frame lies in the image. A still order needs no filling. */
+    bool markIfStill(Order &order, const Image &image, const Rect &frame);
     void fill(Order &order, const Image &image, const Rect &frame);
 
 private:
+    void fitTo(Size picture);
+
     const std::shared_ptr<const Model> model_;
-    const InputShape shape_;
-    const PreprocessSettings settings_;
+    const InputPlan plan_;
+    /* What the preprocessor is for. */
+    InputShape shape_;
     Preprocessor preprocessor_;
+    std::optional<MotionGate> gate_;
+    /* The frame that the gate compares with, and the part of the present one that it looks at. */
+    FrameStamp inferred_;
+    Rect area_;
     std::optional<RegionPicker> picker_;
 };
 

@@ -38,7 +38,8 @@ struct Crop {
 
 /* What the model is to do, or has done, for one frame. It depends on no element and no buffer. */
 struct Pass {
-    enum class State { Skipped, Prepared, Done, Failed };
+    /* A still frame is like the last that was inferred, and takes its results as they are. */
+    enum class State { Skipped, Still, Prepared, Done, Failed };
 
     std::shared_ptr<const Model> model;
     InputShape shape;
@@ -47,8 +48,9 @@ struct Pass {
     State state = State::Skipped;
     /* Empty if it was skipped or failed, and if no region was due. */
     std::vector<Crop> crops;
-    /* For regions: the detections that should have a result, and how long one may be used again. */
+    /* For regions: the detections that should have a result. */
     std::vector<uint64_t> subjects;
+    /* How long a result may be used again, for a region's track or for a still picture. */
     StreamTime reuse = {};
 
     Pass without(State why) const

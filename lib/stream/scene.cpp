@@ -47,7 +47,7 @@ void Scene::take(const Pass &pass, Postprocessor &postprocessor, const Rules &ru
     std::optional<float> least;
     if (rules.tracks && givesDetections(postprocessor.family().task))
         least = std::min(postprocessor.threshold(), kWeakest * trackThreshold(postprocessor));
-    Latest latest{rules.live ? pass : pass.without(Pass::State::Done),
+    Latest latest{rules.live || pass.reuse > StreamTime() ? pass : pass.without(Pass::State::Done),
                   decodePass(pass, postprocessor, least)};
 
     if (latest.findings.detections) {

@@ -38,6 +38,7 @@ std::vector<std::string> keyOf(const ModelSource &source, const InferenceSetting
     /* A default that is written out is the same setting. */
     inference.isolation.inherit({Isolation::Process, ""});
     inference.fallback.inherit({false, ""});
+    inference.instances.inherit({1, ""});
     inference.minOffload.inherit({0, ""});
     inference.maxRestarts.inherit({kDefaultMaxRestarts, ""});
 

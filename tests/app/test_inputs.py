@@ -110,7 +110,7 @@ def test_a_fragment_may_end_in_caps(ending):
     assert len(results_of({"gstreamer": f"videotestsrc num-buffers=3{ending}"})) == 3
 
 
-def test_a_file_on_a_web_server():
+def test_a_file_on_a_web_server(soup_leaks):
     write_clip("clip.mkv", f"{H264} ! matroskamux")
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=Path.cwd())
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:

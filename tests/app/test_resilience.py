@@ -108,7 +108,7 @@ class MotionJpeg(http.server.BaseHTTPRequestHandler):
                 time.sleep(0.05)
 
 
-def test_a_web_camera_that_hangs_up_is_called_again():
+def test_a_web_camera_that_hangs_up_is_called_again(soup_leaks):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), MotionJpeg) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         inputs = {"cam": f"http://127.0.0.1:{server.server_port}/video"}

@@ -35,6 +35,46 @@ void convertWhole(const Image &frame, cv::Mat &rgb)
         cv::cvtColor(cv::Mat(height, width, CV_8UC2, bytesOf(frame)), rgb, cv::COLOR_YUV2RGB_YUY2);
 }
 
+cv::Mat planeOf(const Image &frame, size_t component, int channels)
+{
+    const Component &plane = frame.components[component];
+    const Rect samples = plane.samplesOf(Rect::of(frame.size));
+    uint8_t *first = plane.data;
+    for (const Component &other : frame.components)
+        first = other.data && other.data < first && other.data > plane.data - channels ? other.data
+                                                                                       : first;
+    return {samples.height, samples.width, CV_8UC(channels), first,
+            static_cast<size_t>(plane.stride)};
+}
+
+void scaleYuv(const Image &frame, cv::Size size, cv::Mat &small, cv::Mat &rgb)
+{
+    if (!isNv12(frame)) {
+        /* Whole Y, U, Y, V groups are scaled, which is fast and only roughly bilinear. */
+        cv::resize(planeOf(frame, 1, 4), small, {size.width / 2, size.height});
+        const bool lumaFirst = frame.components[0].data < frame.components[1].data;
+        cv::cvtColor(small.reshape(2), rgb,
+                     lumaFirst ? cv::COLOR_YUV2RGB_YUY2 : cv::COLOR_YUV2RGB_UYVY);
+        return;
+    }
+    small.create(size.height * 3 / 2, size.width, CV_8U);
+    cv::resize(planeOf(frame, 0, 1), small.rowRange(0, size.height), size);
+    const int step = frame.components[1].step;
+    for (int i = 0; i < 2 / step; i++)
+        cv::resize(planeOf(frame, 1 + i, step),
+                   cv::Mat(size / 2, CV_8UC(step), small.ptr(size.height) + i * size.area() / 4),
+                   size / 2);
+    cv::cvtColor(small, rgb, step == 2 ? cv::COLOR_YUV2RGB_NV12 : cv::COLOR_YUV2RGB_I420);
+}
+
+void scaleRgb(const Image &frame, cv::Size size, cv::Mat &small, cv::Mat &rgb)
+{
+    const int channels = frame.components[0].step;
+    cv::resize(planeOf(frame, 0, channels), channels == 3 ? rgb : small, size);
+    if (channels != 3)
+        cv::cvtColor(small, rgb, channels == 1 ? cv::COLOR_GRAY2RGB : cv::COLOR_BGRA2RGB);
+}
+
 } // namespace
 
 /* cvtColor, resize and blobFromImage, as nearly every example has it. */
@@ -57,24 +97,15 @@ Route openCvUsual(const InputSpec &spec, const Rect &picture)
 /* Scales the planes first, so that only the small picture's colour is converted. */
 Route openCvTuned(const InputSpec &spec, const Rect &picture)
 {
-    return [=, luma = cv::Mat(), chroma = cv::Mat(), rgb = cv::Mat(),
+    return [=, small = cv::Mat(), rgb = cv::Mat(),
             planes = std::vector<cv::Mat>()](const Image &frame, Storage &tensor) mutable {
-        const auto [width, height] = frame.size;
         const cv::Size size(picture.width, picture.height);
         if (spec.type == DataType::UInt8)
             rgb = cv::Mat(size, CV_8UC3, tensor.data());
-
-        if (isNv12(frame)) {
-            cv::resize(cv::Mat(height, width, CV_8UC1, bytesOf(frame)), luma, size);
-            cv::resize(cv::Mat(height / 2, width / 2, CV_8UC2, frame.components[1].data), chroma,
-                       size / 2);
-            cv::cvtColorTwoPlane(luma, chroma, rgb, cv::COLOR_YUV2RGB_NV12);
-        } else {
-            /* Whole Y, U, Y, V groups are scaled, which is fast and only roughly bilinear. */
-            cv::resize(cv::Mat(height, width / 2, CV_8UC4, bytesOf(frame)), luma,
-                       {size.width / 2, size.height});
-            cv::cvtColor(luma.reshape(2), rgb, cv::COLOR_YUV2RGB_YUY2);
-        }
+        if (frame.model == ColorModel::Yuv)
+            scaleYuv(frame, size, small, rgb);
+        else
+            scaleRgb(frame, size, small, rgb);
         if (spec.type == DataType::UInt8)
             return;
 

@@ -1,7 +1,9 @@
 import json
 import os
+from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 
 from backends.onnxruntime import builds
@@ -76,3 +78,41 @@ def test_bench_keeps_to_what_is_stated_and_says_what_it_left_out():
     assert nnpipe("bench", compiled, status=1).stderr.count("is compiled for") == 1
     failed = nnpipe("bench", model, *quick, "--delegate", "warp-drive", status=1)
     assert_mentions(failed.stderr, "nothing could be timed", "warp-drive")
+
+
+SAVED = "  backend: onnxruntime\n  delegate: none\n  threads: 1\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (None, f"inference:\n{SAVED}"),
+        ("# Mine\nlabels: [a, b]", f"# Mine\nlabels: [a, b]\ninference:\n{SAVED}"),
+        (
+            "\ufeffInference: # why\r\n    Threads: 2  # two\r\n    backend: opencv\r\ntask: raw\r\n",
+            "\ufeffInference: # why\r\n    delegate: none\r\n    threads: 1 # two\r\n"
+            "    backend: onnxruntime\r\ntask: raw\r\n",
+        ),
+        (
+            "inference: {fallback: yes, threads: 3} # flow\n",
+            "inference: {fallback: yes, threads: 1, delegate: none, backend: onnxruntime} # flow\n",
+        ),
+        ('{"inference": {"threads": 2}}', None),
+    ],
+)
+def test_bench_saves_the_best_and_leaves_the_rest_as_it_was_typed(before, after):
+    model, file = models.classifier(0.25, 0.75), Path("fixed.yaml")
+    if before:
+        file.write_bytes(before.encode())
+    stated = ("--seconds", "0", "--threads", "1", "--backend", "onnxruntime")
+    said = nnpipe("bench", model, *stated, "--save", status=0 if after else 1)
+    assert "fixed.yaml" in (said.stdout if after else said.stderr)
+    assert file.read_bytes().decode() == (after or before)
+
+
+def test_bench_saving_again_tries_everything_again():
+    model = models.convolution()
+    Path("convolution.yaml").write_text("inference: {backend: opencv, threads: 1}\ntask: raw\n")
+    found = report("bench", model, "--seconds", "0", "--save")
+    assert {"onnxruntime", "opencv"} <= {row["backend"] for row in found["rows"]}
+    assert report("inspect", model)["settings"]["backend"]["value"] == found["best"]["backend"]

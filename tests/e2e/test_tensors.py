@@ -9,7 +9,7 @@ from onnx import TensorProto
 
 from support import models, tflite
 from support.models import ECHO_SETTINGS, echoed
-from support.pipeline import MATRICES, infer, source_of, succeed, trio
+from support.pipeline import MATRICES, infer, only_error, source_of, succeed, trio
 
 NOISE = np.random.default_rng(1).integers(0, 256, (6, 10, 3))
 BARS = np.array([[r, g, b] for r in (20, 230) for g in (20, 230) for b in (20, 230)])
@@ -112,3 +112,42 @@ def test_a_decoder_on_nnpostproc_brings_its_familys_preprocessing():
         f"{source_of(NOISE)} ! {trio(model, '', 'decoder=yolox strides=8')} ! fakesink"
     )
     assert "resize=letterbox align=top-left pad=114 color=bgr" in output.stdout
+
+
+@pytest.mark.parametrize(
+    ("shape", "frame", "settings", "fitted"),
+    [
+        ([1, 3, "h", "w"], (160, 90), "", [96, 128]),
+        ([1, 3, "h", "w"], (90, 160), "fit-step=8", [128, 72]),
+        ([1, 3, 128, "w"], (160, 90), "", [128, 128]),
+    ],
+)
+def test_an_open_input_is_fitted_to_the_frame(shape, frame, settings, fitted):
+    source = f"videotestsrc num-buffers=1 ! video/x-raw,width={frame[0]},height={frame[1]}"
+    pre = f"size=128x128 resize=letterbox fit=true {settings}"
+    (tensor,) = infer(source, models.echo(shape), pre, "decoder=raw")["tensors"]
+    assert tensor["shape"] == [1, 3 * fitted[0] * fitted[1]]
+
+
+def test_a_fitted_input_gives_the_same_faces(data):
+    source = f"filesrc location={data}/media/photos/face.jpg ! jpegdec ! videoscale"
+    source += " ! video/x-raw,width=640,height=360,pixel-aspect-ratio=1/1"
+    model = data / "models/yunet_n_dynamic/yunet_n_dynamic.onnx"
+    padded, fitted = (
+        sorted(face["box"] for face in infer(source, model, pre)["detections"])
+        for pre in ("", "fit=true")
+    )
+    assert len(padded) == 4
+    np.testing.assert_allclose(fitted, padded, atol=1)
+
+
+@pytest.mark.parametrize(
+    ("shape", "settings", "part"),
+    [
+        ([1, 3, 32, 32], "fit=true", "no open side"),
+        ([1, 3, "h", "w"], "fit=true resize=crop size=32x32", "whole picture"),
+        ([1, 3, 32, 32], "motion-gate=true regions=all", "region-reuse"),
+    ],
+)
+def test_a_saving_that_cannot_apply_is_refused(shape, settings, part):
+    assert part in only_error(f"videotestsrc ! {trio(models.echo(shape), settings)} ! fakesink")

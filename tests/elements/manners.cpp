@@ -42,23 +42,28 @@ public:
             static_cast<GLogLevelFlags>(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING));
         gst_init(nullptr, nullptr);
         GList *tracers = gst_tracing_get_active_tracers();
-        EXPECT_EQ(g_list_length(tracers), 1) << "the leaks tracer is not running";
-        g_list_free_full(tracers, gst_object_unref);
+        ASSERT_EQ(g_list_length(tracers), 1) << "the leaks tracer is not running";
+        tracer_.reset(GST_OBJECT(tracers->data));
+        g_list_free(tracers);
 
         before_ = stateOfTheProcess();
         ASSERT_TRUE(ObjectPtr<GstPlugin>(gst_plugin_load_file(PLUGIN_FILE, nullptr)));
     }
 
 private:
-    /* The tracer warns of leaks when GStreamer ends. GST_DEBUG=GST_TRACER:7 lists them. */
     void TearDown() override
     {
         if (before_.empty())
             return;
         EXPECT_THAT(stateOfTheProcess(), testing::ContainerEq(before_));
-        gst_deinit();
+        GstStructure *alive = nullptr;
+        g_signal_emit_by_name(tracer_.get(), "get-live-objects", &alive);
+        EXPECT_EQ(gst_value_list_get_size(gst_structure_get_value(alive, "live-objects-list")), 0)
+            << StringPtr(gst_structure_to_string(alive)).get();
+        gst_structure_free(alive);
     }
 
+    ObjectPtr<GstObject> tracer_;
     std::vector<std::string> before_;
 };
 

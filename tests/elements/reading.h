@@ -48,8 +48,9 @@ template <typename T>
 std::vector<T> valuesOf(NnpipeArray *array)
 {
     gsize size = 0;
-    const auto *values = static_cast<const T *>(nnpipe_array_get_data(array, &size));
-    return {values, values + size / sizeof(T)};
+    const auto *first = static_cast<const T *>(nnpipe_array_get_data(array, &size));
+    const std::span values(first, size / sizeof(T));
+    return {values.begin(), values.end()};
 }
 
 inline std::vector<Region *> regionsOn(GstBuffer *frame)

@@ -142,6 +142,51 @@ TEST_F(Streaming, EachFrameKeepsItsTimestampAndResultWhateverTheTimestampsDo)
     }
 }
 
+TEST_F(Streaming, InstancesRunAtOnceAndFramesLeaveInOrder)
+{
+    close();
+    open("nnpreproc !" + inferWith("uneven", "name=infer instances=3") +
+         "! nnpostproc post-messages=true");
+    setCaps("NV12", kSize);
+    EXPECT_EQ(finder::loadedModels(), 3);
+    finder::takeRuns();
+    finder::hold(true);
+    for (int i = 0; i < 3; i++)
+        ASSERT_EQ(push(frameNumber(i)), GST_FLOW_OK);
+    size_t begun = 0;
+    waitUntil([&] { return (begun += finder::takeRuns().size()) == 3; });
+    finder::hold(false);
+
+    for (int i = 3; i < 200; i++)
+        ASSERT_EQ(push(frameNumber(i)), GST_FLOW_OK);
+    for (int i = 0; i < 200; i++)
+        expectNext(i);
+}
+
+TEST_F(Streaming, InstancesInWorkersShareAFramesTilesWithNoCopy)
+{
+    close();
+    open("nnpreproc tiles=3x2 !" + inferWith("uneven", "name=infer instances=2 isolation=process") +
+         "! nnpostproc post-messages=true");
+    setCaps("NV12", kSize);
+    for (int i = 0; i < 30; i++)
+        ASSERT_EQ(push(frameNumber(i)), GST_FLOW_OK);
+    for (int i = 0; i < 30; i++)
+        expectNext(i);
+    EXPECT_EQ(counter("infer", "tensor-copies"), 0);
+}
+
+TEST_F(Streaming, AFailureAmongInstancesIsOneError)
+{
+    close();
+    open("nnpreproc tiles=3x2 !" + inferWith("uneven fussy", "instances=3") + "! nnpostproc");
+    setCaps("NV12", kSize);
+    push(makeFrame("NV12", kSize, {0, 0, 100, 128}));
+    gst_harness_push_event(harness, gst_event_new_eos());
+    waitForEos(harness);
+    EXPECT_THAT(errors(), ElementsAre(Mentions("too white")));
+}
+
 TEST_F(Streaming, TheEndWaitsForFramesInFlight)
 {
     stallWith(1, 2);

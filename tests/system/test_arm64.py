@@ -1,6 +1,7 @@
 """The cross-build for arm64 that scripts/test --all makes, under emulation."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -25,9 +26,9 @@ def emulate(*command, env=None):
     return finished.stdout
 
 
-def test_kernels_on_neon():
-    said = emulate(BUILT / "tests/unit/preproc_test")
-    assert "[       OK ] Simd/EveryTarget.AgreesWithTheReferenceAndStaysInsideRows/NEON" in said
+@pytest.mark.parametrize("kernels", ["blend", "preproc", "scan"])
+def test_kernels_on_neon(kernels):
+    assert re.search(r"OK \] Simd/\S+/NEON", emulate(BUILT / f"tests/unit/{kernels}_test"))
 
 
 def test_a_real_model_in_its_worker_gives_the_reference_results(data):

@@ -61,7 +61,7 @@ Application::~Application()
 bool Application::run(const std::stop_token &stop, Reporter::Style style)
 {
     start();
-    reporter_.emplace(stages_, sinks_, context_, style);
+    reporter_ = std::make_unique<Reporter>(stages_, sinks_, context_, style);
     bool drawn = !context_.writesGraphs;
     const auto drawGraphs = [&] {
         for (const Stage &stage : stages_)

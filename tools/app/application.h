@@ -33,7 +33,7 @@ private:
     std::deque<Source> sources_;
     std::deque<Sink> sinks_;
     std::deque<Stage> stages_;
-    std::optional<Reporter> reporter_;
+    std::unique_ptr<Reporter> reporter_;
     /* Pipelines whose failure has been dealt with. */
     std::set<const Pipeline *> stopped_;
     bool failed_ = false;

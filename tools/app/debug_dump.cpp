@@ -56,7 +56,8 @@ void DebugDump::watch(GstElement *element)
 
 void DebugDump::write(GstBuffer *buffer)
 {
-    if (++frames_ < flow_.debug.firstFrame || frames_ > flow_.debug.lastFrame || failed_)
+    frames_++;
+    if (frames_ < flow_.debug.firstFrame || frames_ > flow_.debug.lastFrame || failed_)
         return;
     const std::string text = describe(buffer);
     if (text.empty())

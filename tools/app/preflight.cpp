@@ -156,7 +156,7 @@ private:
             noteRead((*labels)->source, labels.origin());
     }
 
-    void load(const ModelConfig &config, Description given, ModelTraits &traits)
+    void load(const ModelConfig &config, const Description &given, ModelTraits &traits)
     {
         traits.settings = given;
         ModelSource source = findModel(*given.model, installation());

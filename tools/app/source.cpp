@@ -217,13 +217,13 @@ bool Source::take(Pass &pass, Frame frame, const std::stop_token &stop)
     if (stop.stop_requested() || hasGivenAll())
         return false;
     pass.delivering = true;
-    stamp(pass, frame);
+    const Duration time = stamp(pass, frame);
     if (plan_.realTime && !plan_.live) {
         /* After a hold-up it goes on from where it is, and does not rush to catch up. */
-        const Clock::time_point zeroIfDueNow = Clock::now() - *lastTime_;
+        const Clock::time_point zeroIfDueNow = Clock::now() - time;
         if (!zero_ || zeroIfDueNow - *zero_ > 500ms)
             zero_ = zeroIfDueNow;
-        sleepUntil(*zero_ + *lastTime_, stop);
+        sleepUntil(*zero_ + time, stop);
     }
     if (state_.exchange(State::Playing) == State::Lost) {
         reconnections_++;
@@ -243,7 +243,7 @@ bool Source::take(Pass &pass, Frame frame, const std::stop_token &stop)
 }
 
 /* Timestamps that are missing, repeated or backward come out going forward. */
-void Source::stamp(Pass &pass, Frame &frame)
+Duration Source::stamp(Pass &pass, Frame &frame)
 {
     const InputConfig &input = plan_.config;
     GstBuffer *buffer = frame.buffer.get();
@@ -272,6 +272,7 @@ void Source::stamp(Pass &pass, Frame &frame)
     lastDuration_ = stated ? Duration(GST_BUFFER_DURATION(buffer)) : period;
     GST_BUFFER_PTS(buffer) = lastTime_->count();
     GST_BUFFER_DURATION(buffer) = lastDuration_.count();
+    return *lastTime_;
 }
 
 void Source::sleepUntil(Clock::time_point until, const std::stop_token &stop)

@@ -54,7 +54,7 @@ private:
     std::string explain(const Failure &failure) const;
 
     bool take(Pass &pass, Frame frame, const std::stop_token &stop);
-    void stamp(Pass &pass, Frame &frame);
+    Duration stamp(Pass &pass, Frame &frame);
     void sleepUntil(Clock::time_point until, const std::stop_token &stop);
     bool hasGivenAll() const;
 

@@ -1,0 +1,189 @@
+"""All that surrounds the model, against its targets: speed_benchmark.py [PART OF A TITLE]"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from support.pipeline import run, source_of
+from support.places import BUILD, DATA, ROOT
+
+ROUNDS = 7
+PROGRAMS = BUILD / "tests" / "benchmarks"
+YOLOX = DATA / "models/yolox_nano/yolox_nano.onnx"
+WANTED = sys.argv[1] if len(sys.argv) > 1 else ""
+CORES = len(os.sched_getaffinity(0))
+
+# For each kind of kernel case: a ratio's dividend and divisor, and its target.
+KERNEL_TARGETS = {
+    ("A:", "B:", "C:"): [
+        ("libyuv", "ours", ">= 1.7"),
+        ("usual OpenCV", "ours", ">= 6"),
+        ("ours", "floor", "<= 1.4"),
+    ],
+    "other:": [("tuned OpenCV", "ours", ">= 1")],
+    ("decode", "arg-max"): [("ours", "reading", "<= 2")],
+    "NMS": [("10000", "1000", "<= 20")],
+    "draw 20": [("OpenCV on the planes", "ours", ">= 3"), ("ours, 200 boxes", "ours", "<= 10")],
+    "draw boxes": [("OpenCV through RGB", "ours", ">= 12")],
+}
+
+
+def spread(values, digits=2):
+    low, middle, high = np.percentile(values, [25, 50, 75])
+    return f"{middle:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+
+
+def row(title, what, times, values, target):
+    """A ratio is taken within each round."""
+    sign, bound = target.split()
+    met = np.median(values) >= float(bound) if sign == ">=" else np.median(values) <= float(bound)
+    shown = ", ".join(f"{np.median(one):.3g}" for one in times)
+    cells = [title, what, shown, spread(values), target, "met" if met else "MISSED"]
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def ratio(title, times, above, below, target):
+    pair = np.array(times[above]), np.array(times[below])
+    row(title, f"{above} / {below}", pair, pair[0] / pair[1], target)
+
+
+def kernels():
+    with subprocess.Popen([PROGRAMS / "kernel_benchmark", WANTED], stdout=subprocess.PIPE) as child:
+        for case in map(json.loads, child.stdout):
+            title = case["case"]
+            for start, targets in KERNEL_TARGETS.items():
+                for target in targets if title.startswith(start) else []:
+                    ratio(title, case["times"], *target)
+            errors = case.get("errors", {})
+            assert max(errors.values(), default=0) < 20, f"a peer's picture is wrong: {case}"
+            if "floor" in case["times"]:
+                row(title, "error in levels", [], [errors["ours"]], "<= 2")
+    assert child.returncode == 0
+
+
+def pipeline(line, frames, warm_up=30, frame=None):
+    command = [PROGRAMS / "pipeline_benchmark", line, str(warm_up), str(frames)]
+    return lambda: json.loads(subprocess.check_output(command + ([frame] if frame else [])))
+
+
+def bare(model, *numbers):
+    command = [ROOT / ".deps/speed-venv/bin/python", Path(__file__).with_name("bare_runtime.py")]
+    return lambda: json.loads(subprocess.check_output([*command, model, *map(str, numbers)]))
+
+
+def interleaved(contenders):
+    """For each figure and contender, its value in each round."""
+    figures = {}
+    for _ in range(ROUNDS):
+        for name, measure in contenders.items():
+            for figure, value in measure().items():
+                figures.setdefault(figure, {}).setdefault(name, []).append(value)
+    return figures
+
+
+def camera(width, height, live=False):
+    """An appsrc, and the file of a street for it."""
+    photo = Image.open(DATA / "media/coco/images/000000423617.jpg").resize((width, height))
+    file = f"{width}.raw"
+    caps = source_of(np.asarray(photo), "NV12", "bt709", file=file).split("! ")[1]
+    caps = caps.replace("25/1", "30/1") + ",pixel-aspect-ratio=1/1"
+    return f'appsrc format=time is-live={live} caps="{caps}"', file
+
+
+def with_idle_model():
+    os.environ["NNPIPE_BACKEND_PATH"] = str(PROGRAMS)
+
+    def ours(source, objects=20, streams=1):
+        Path(f"{objects}.bin").write_text(str(objects))
+        post = "nnpostproc decoder=yolov8 labels=coco80 max-detections=300"
+        line = f"{source[0]} ! nnpreproc ! nninfer backend=idle model={objects}.bin ! {post}"
+        return pipeline(f"{line} ! fakesink " * streams, 480, 30 * streams, source[1])
+
+    large, tenth = camera(1920, 1080), camera(608, 342)
+    scaled = f"{large[0]} ! videoconvertscale ! video/x-raw,format=RGB,width=640,height=640"
+    scaled += ",pixel-aspect-ratio=1/1"
+    contenders = {
+        "ours": ours(large),
+        "videoconvertscale": pipeline(f"{scaled} ! fakesink", 150, frame=large[1]),
+        "16 streams": ours(large, streams=16),
+        "200 boxes": ours(large, objects=200),
+        "a tenth of the pixels": ours(tenth),
+    }
+    if run(["gst-inspect-1.0", "--exists", "tensor_transform"]).returncode == 0:
+        steps = "tensor_converter ! tensor_transform mode=transpose option=1:2:0:3"
+        steps += " ! tensor_transform mode=arithmetic option=typecast:float32,div:255"
+        contenders["NNStreamer's input alone"] = pipeline(
+            f"{scaled} ! {steps} ! fakesink", 150, frame=large[1]
+        )
+
+    figures = interleaved(contenders)
+    title, times = "elements with an idle model", figures["cpu_ms"]
+    ratio(title, times, "ours", "videoconvertscale", "<= 0.4")
+    ratio(title, times, "16 streams", "ours", "<= 1.1")
+    ratio(title, times, "200 boxes", "ours", "<= 10")
+    ratio(title, times, "ours", "a tenth of the pixels", "<= 10")
+    if "NNStreamer's input alone" in times:
+        ratio(title, times, "ours", "NNStreamer's input alone", "<= 1")
+    counters = ("copies", "conversions", "tensor-allocations", "tensor-copies")
+    made = np.sum([figures[counter]["ours"] for counter in counters], axis=0)
+    row(title, "frames and tensors copied or allocated in 480", [], made, "<= 0")
+
+
+def paced_camera():
+    model = DATA / json.loads((DATA / "expected/fastestdet.json").read_text())["file"]
+    source, frame = camera(1920, 1080, live=True)
+    line = f"{source} ! nnpreproc ! nninfer model={model} ! nnpostproc labels=coco80 ! fakesink"
+    figures = interleaved(
+        {"ours": pipeline(line, 120, frame=frame), "bare": bare(model, 1, 1, 120, 30)}
+    )
+    ours, alone = (np.array(figures["cpu_ms"][name]) for name in ("ours", "bare"))
+    title = "camera at 30 fps, FastestDet"
+    row(title, "ours / (1.1 bare + 1)", [ours, alone], ours / (1.1 * alone + 1), "<= 1")
+    row(title, "frames skipped", [], figures["skipped"]["ours"], "<= 0")
+
+
+def file_on_all_cores():
+    def ours(setting):
+        line = f"filesrc location={DATA}/media/video/pedestrians.mp4 ! decodebin ! nnpreproc"
+        line += f" ! nninfer model={YOLOX} {setting}={CORES} ! nnpostproc labels=coco80 ! fakesink"
+        return pipeline(line, 120, 10)
+
+    contenders = {"threads": ours("threads"), "bare threads": bare(YOLOX, CORES, 1, 120)}
+    contenders |= {"instances": ours("instances"), "bare callers": bare(YOLOX, 1, CORES, 120)}
+    times = interleaved(contenders)["wall_ms"]
+    for name, ways in {
+        "our best": ("threads", "instances"),
+        "bare best": ("bare threads", "bare callers"),
+    }.items():
+        times[name] = min((times[way] for way in ways), key=np.median)
+    ratio("file with YOLOX-nano, elapsed", times, "bare best", "our best", ">= 0.9")
+    ratio("file with YOLOX-nano, elapsed", times, "bare threads", "threads", ">= 0.9")
+
+
+def start():
+    source = "videotestsrc pattern=black ! video/x-raw,format=NV12,width=1920,height=1080"
+    line = f"{source} ! nnpreproc ! nninfer model={YOLOX} threads=1 ! nnpostproc threshold=0 max-detections=5 ! fakesink"
+    times = interleaved({"ours": pipeline(line, 1, 1), "bare": bare(YOLOX, 1, 1, 1)})["first_ms"]
+    ours, alone = np.array(times["ours"]), np.array(times["bare"])
+    row("start with YOLOX-nano, elapsed", "ours - bare", [ours, alone], ours - alone, "<= 150")
+
+
+def main():
+    print("| Case | Figure | Median ms | Median (quartiles) | Target | |\n" + "|---" * 6 + "|")
+    kernels()
+    if not DATA.is_dir():
+        sys.exit(f"The pipelines need real models and pictures in {DATA}")
+    for part in (with_idle_model, paced_camera, file_on_all_cores, start):
+        if WANTED in part.__name__:
+            part()
+
+
+with tempfile.TemporaryDirectory() as folder:
+    os.chdir(folder)
+    main()
