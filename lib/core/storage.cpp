@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <mutex>
 #include <new>
 #include <vector>
@@ -12,8 +13,8 @@ namespace {
 
 constexpr size_t kAlignment = 64;
 
-/* A block that this many requests have not needed was for a burst, and goes back to the system. */
-constexpr uint64_t kLongestIdle = 256;
+/* A block that is not needed for so long was for a burst, and goes back to the system. */
+constexpr std::chrono::seconds kLongestIdle(5);
 
 /* A picture should not use up the block for a batch. */
 bool suits(const Storage &block, size_t size)
@@ -36,7 +37,7 @@ Storage::Storage(size_t size)
 struct StoragePool::Shelf {
     struct Idle {
         std::unique_ptr<Storage> block;
-        uint64_t since;
+        std::chrono::steady_clock::time_point since;
     };
 
     std::atomic<uint64_t> allocations = 0;
@@ -45,7 +46,6 @@ struct StoragePool::Shelf {
     /* Oldest first. It has room for the blocks that are lent, so that returning cannot throw. */
     std::vector<Idle> idle;
     size_t lent = 0;
-    uint64_t requests = 0;
 };
 
 StoragePool::StoragePool()
@@ -72,8 +72,7 @@ std::shared_ptr<Storage> StoragePool::acquire(size_t size)
             block = std::move(found->block);
             idle.erase(std::next(found).base());
         }
-        shelf_->requests++;
-        if (!idle.empty() && shelf_->requests - idle.front().since > kLongestIdle) {
+        if (!idle.empty() && std::chrono::steady_clock::now() - idle.front().since > kLongestIdle) {
             stale = std::move(idle.front().block);
             idle.erase(idle.begin());
         }
@@ -88,7 +87,7 @@ std::shared_ptr<Storage> StoragePool::acquire(size_t size)
                 std::unique_ptr<Storage> returned(storage);
                 if (const auto shelf = home.lock()) {
                     const std::lock_guard lock(shelf->mutex);
-                    shelf->idle.push_back({std::move(returned), shelf->requests});
+                    shelf->idle.push_back({std::move(returned), std::chrono::steady_clock::now()});
                     shelf->lent--;
                 }
             }};

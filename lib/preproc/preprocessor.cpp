@@ -1,7 +1,7 @@
 #include "preproc/preprocessor.h"
 
 #include <algorithm>
-#include <atomic>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -70,10 +70,27 @@ std::vector<std::vector<int>> bundlesOf(const Image &image)
     return bundles;
 }
 
-uint64_t newStamp()
+float padOf(const InputSpec &spec, size_t channel)
 {
-    static std::atomic<uint64_t> last = 0;
-    return ++last;
+    return spec.padColor ? spec.padColor->at(channel) : static_cast<float>(spec.pad);
+}
+
+/* An FNV-1a hash of all that decides the padding, so that streams can use each other's. */
+uint64_t paddingStampOf(const InputSpec &spec, const Rect &picture)
+{
+    uint64_t hash = 0xcbf29ce484222325;
+    const auto mix = [&hash](auto... values) {
+        for (const auto value : {static_cast<float>(values)...}) {
+            for (const uint8_t byte : std::bit_cast<std::array<uint8_t, sizeof(float)>>(value))
+                hash = (hash ^ byte) * 0x100000001b3;
+        }
+    };
+    mix(picture.x, picture.y, picture.width, picture.height, spec.size.width, spec.size.height,
+        spec.color, spec.layout, spec.type);
+    for (size_t channel = 0; channel < 3; channel++)
+        mix(padOf(spec, channel), spec.mean[channel], spec.scale[channel],
+            spec.quantization[channel].scale, spec.quantization[channel].zeroPoint);
+    return hash;
 }
 
 kernels::RowFormat rowFormatOf(const InputSpec &spec)
@@ -151,7 +168,7 @@ Geometry Preprocessor::run(const Image &image, const Rect &region, Storage &tens
 void Preprocessor::prepare(const Geometry &geometry)
 {
     if (geometry.picture != geometry_.picture)
-        paddingStamp_ = newStamp();
+        paddingStamp_ = paddingStampOf(spec_, geometry.picture);
     if (geometry != geometry_)
         samplers_ = {};
     geometry_ = geometry;
@@ -192,8 +209,7 @@ void Preprocessor::fillPadding(uint8_t *tensor)
 {
     const Rect &picture = geometry_.picture;
     for (size_t channel = 0; channel < 3; channel++)
-        std::fill_n(floatRow(channel), floatsPerRow_,
-                    spec_.padColor ? spec_.padColor->at(channel) : static_cast<float>(spec_.pad));
+        std::fill_n(floatRow(channel), floatsPerRow_, padOf(spec_, channel));
     const auto fill = [&](int from, int to, int y) {
         if (from < to)
             kernels_.store(format_, {floatRow(0), floatRow(1), floatRow(2)}, to - from,

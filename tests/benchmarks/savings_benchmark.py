@@ -47,9 +47,7 @@ def matches(frames, truth):
 
 
 def main():
-    print(
-        "| Setting | Clip | Frames inferred | CPU time | Detections without it | Of those, kept | New |"
-    )
+    print("| Setting | Clip | Frames inferred | CPU time | Detections without it | Kept | New |")
     for model, common, setting in CASES:
         for clip in CLIPS:
             rounds = [
@@ -63,10 +61,8 @@ def main():
                 sum(len(one["detections"]) for one in side) for side in (truth, frames)
             )
             same = matches(frames, truth)
-            print(
-                f"| {setting} | {clip} | {inferred:.0%} | {cost:.0%} | {wanted} | {same} | {found - same} |",
-                flush=True,
-            )
+            cells = [setting, clip, f"{inferred:.0%}", f"{cost:.0%}", wanted, same, found - same]
+            print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 with tempfile.TemporaryDirectory() as folder:

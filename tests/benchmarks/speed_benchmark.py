@@ -14,6 +14,7 @@ from support.pipeline import run, source_of
 from support.places import BUILD, DATA, ROOT
 
 ROUNDS = 7
+STEADY_FRAMES = 2000
 PROGRAMS = BUILD / "tests" / "benchmarks"
 YOLOX = DATA / "models/yolox_nano/yolox_nano.onnx"
 WANTED = sys.argv[1] if len(sys.argv) > 1 else ""
@@ -103,7 +104,7 @@ def with_idle_model():
         Path(f"{objects}.bin").write_text(str(objects))
         post = "nnpostproc decoder=yolov8 labels=coco80 max-detections=300"
         line = f"{source[0]} ! nnpreproc ! nninfer backend=idle model={objects}.bin ! {post}"
-        return pipeline(f"{line} ! fakesink " * streams, 480, 30 * streams, source[1])
+        return pipeline(f"{line} ! fakesink " * streams, STEADY_FRAMES, 640, source[1])
 
     large, tenth = camera(1920, 1080), camera(608, 342)
     scaled = f"{large[0]} ! videoconvertscale ! video/x-raw,format=RGB,width=640,height=640"
@@ -132,7 +133,7 @@ def with_idle_model():
         ratio(title, times, "ours", "NNStreamer's input alone", "<= 1")
     counters = ("copies", "conversions", "tensor-allocations", "tensor-copies")
     made = np.sum([figures[counter]["ours"] for counter in counters], axis=0)
-    row(title, "frames and tensors copied or allocated in 480", [], made, "<= 0")
+    row(title, f"copies and allocations in {STEADY_FRAMES} frames", [], made, "<= 0")
 
 
 def paced_camera():
@@ -168,7 +169,8 @@ def file_on_all_cores():
 
 def start():
     source = "videotestsrc pattern=black ! video/x-raw,format=NV12,width=1920,height=1080"
-    line = f"{source} ! nnpreproc ! nninfer model={YOLOX} threads=1 ! nnpostproc threshold=0 max-detections=5 ! fakesink"
+    line = f"{source} ! nnpreproc ! nninfer model={YOLOX} threads=1"
+    line += " ! nnpostproc threshold=0 max-detections=5 ! fakesink"
     times = interleaved({"ours": pipeline(line, 1, 1), "bare": bare(YOLOX, 1, 1, 1)})["first_ms"]
     ours, alone = np.array(times["ours"]), np.array(times["bare"])
     row("start with YOLOX-nano, elapsed", "ours - bare", [ours, alone], ours - alone, "<= 150")

@@ -89,7 +89,8 @@ SAVED = "  backend: onnxruntime\n  delegate: none\n  threads: 1\n"
         (None, f"inference:\n{SAVED}"),
         ("# Mine\nlabels: [a, b]", f"# Mine\nlabels: [a, b]\ninference:\n{SAVED}"),
         (
-            "\ufeffInference: # why\r\n    Threads: 2  # two\r\n    backend: opencv\r\ntask: raw\r\n",
+            "\ufeffInference: # why\r\n    Threads: 2  # two\r\n    backend: opencv\r\n"
+            "task: raw\r\n",
             "\ufeffInference: # why\r\n    delegate: none\r\n    threads: 1 # two\r\n"
             "    backend: onnxruntime\r\ntask: raw\r\n",
         ),

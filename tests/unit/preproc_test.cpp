@@ -178,5 +178,32 @@ TEST(Preprocessor, FollowsChangesOfSizeAndFormatInOneReusedTensor)
     }
 }
 
+TEST(Preprocessor, KeepsAnotherStreamsPaddingOnlyIfItIsTheSame)
+{
+    const InputSpec first{.size = {48, 48}, .resize = Resize::Letterbox, .pad = 114};
+    std::vector<InputSpec> others(6, first);
+    others[0].pad = 0;
+    others[1].mean[2] = 100;
+    others[2].scale[1] = 0.5F;
+    others[3].layout = Layout::Nhwc;
+    others[4].align = Align::TopLeft;
+    others[5].type = DataType::UInt8;
+    TestImage image(formatNamed("RGB"), {128, 40});
+    image.fill([](size_t) { return 7; });
+    const auto tensor = std::make_shared<Storage>(first.bytes());
+    const auto run = [&](const InputSpec &spec) {
+        return Preprocessor(spec).run(image, Rect::of({128, 40}), *tensor);
+    };
+
+    for (const InputSpec &other : others) {
+        run(first);
+        EXPECT_LE(worstError(image, other, run(other), tensor), 0.9);
+    }
+    run(first);
+    tensor->data()[0] = 42;
+    run(first);
+    EXPECT_EQ(tensor->data()[0], 42) << "the same padding was written again";
+}
+
 } // namespace
 } // namespace nnpipe::test
