@@ -45,9 +45,13 @@ struct BoxReader::Row {
 bool BoxReader::showsPixels(const std::vector<Candidate> &candidates) const
 {
     return std::any_of(candidates.begin(), candidates.end(), [&](const Candidate &candidate) {
-        Columns box = arrangement_.blocks[candidate.block].parts[Part::Box];
-        box.offset = box.indexOf(candidate.row, 0);
-        return rangeOf(outputs_, box, 1).reach() > kLargestFraction;
+        const Columns &box = arrangement_.blocks[candidate.block].parts[Part::Box];
+        for (size_t column = 0; column < box.count; column++) {
+            const float value = std::abs(box.real(outputs_, candidate.row, column));
+            if (value > kLargestFraction && std::isfinite(value))
+                return true;
+        }
+        return false;
     });
 }
 

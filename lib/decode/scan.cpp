@@ -148,6 +148,42 @@ size_t findInVectors(const T *data, const Columns &columns, size_t rows, float l
 }
 
 template <typename T>
+Winner winnerOf(const T *values, const Columns &columns, int skipped)
+{
+    Winner winner;
+    for (int column = 0; column < static_cast<int>(columns.count); column++) {
+        const auto value = static_cast<float>(values[column * columns.columnStride]);
+        if (value > winner.value && column != skipped) [[unlikely]]
+            winner = {column, value};
+    }
+    return winner;
+}
+
+/* Of a vector of neighbouring rows. An object is seen in several, so most lanes are of use. */
+template <typename T>
+std::array<Winner, kLanes> winnersDown(const T *values, const Columns &columns, int skipped)
+{
+    const Floats tag;
+    auto best = hn::Set(tag, -INFINITY);
+    auto winner = hn::Set(tag, -1);
+    for (int column = 0; column < static_cast<int>(columns.count); column++) {
+        if (column == skipped)
+            continue;
+        const auto value = loadFloats(values + column * columns.columnStride);
+        const auto better = hn::Gt(value, best);
+        best = hn::IfThenElse(better, value, best);
+        winner = hn::IfThenElse(better, hn::Set(tag, static_cast<float>(column)), winner);
+    }
+    HWY_ALIGN float lanes[2][kLanes];
+    hn::Store(winner, tag, lanes[0]);
+    hn::Store(best, tag, lanes[1]);
+    std::array<Winner, kLanes> winners;
+    for (size_t lane = 0; lane < kLanes; lane++)
+        winners[lane] = {static_cast<int>(lanes[0][lane]), lanes[1][lane]};
+    return winners;
+}
+
+template <typename T>
 void argMaxPlainly(const T *data, const MapShape &shape, size_t first, uint16_t *ids)
 {
     const size_t cellStride = shape.layout == Layout::Nhwc ? shape.channels : 1;
@@ -279,6 +315,28 @@ std::vector<size_t> rowsReaching(const Tensor &tensor, const Columns &columns, s
     return found;
 }
 
+std::vector<Winner> winnersOf(const Tensor &tensor, const Columns &columns,
+                              std::span<const size_t> rows, int skipped)
+{
+    std::vector<Winner> winners;
+    winners.reserve(rows.size());
+    tensor.visit([&]<typename T>(const T *data) {
+        if constexpr (kHasVectors<T>) {
+            /* No vector reaches past the last row that is asked for. */
+            while (columns.rowStride == 1 && winners.size() < rows.size() &&
+                   rows[winners.size()] + kLanes <= rows.back() + 1) {
+                const size_t first = rows[winners.size()];
+                const auto near = winnersDown(data + columns.indexOf(first, 0), columns, skipped);
+                for (size_t i = winners.size(); i < rows.size() && rows[i] < first + kLanes; i++)
+                    winners.push_back(near[rows[i] - first]);
+            }
+        }
+        for (const size_t row : rows.subspan(winners.size()))
+            winners.push_back(winnerOf(data + columns.indexOf(row, 0), columns, skipped));
+    });
+    return winners;
+}
+
 void argMax(const Tensor &tensor, const MapShape &shape, uint16_t *ids)
 {
     tensor.visit([&]<typename T>(const T *data) {
@@ -308,7 +366,7 @@ ValueRange rangeOf(const Tensor &tensor, size_t first, size_t count)
 
 Kernels kernelsOfTarget()
 {
-    return {rowsReaching, argMax, rangeOf, hwy::TargetName(HWY_TARGET)};
+    return {rowsReaching, winnersOf, argMax, rangeOf, hwy::TargetName(HWY_TARGET)};
 }
 
 } // namespace

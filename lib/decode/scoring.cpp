@@ -49,9 +49,18 @@ public:
                                          stored);
     }
 
-    std::optional<Candidate> score(size_t row) const
+    std::vector<scan::Winner> bestClasses(const std::vector<size_t> &rows) const
     {
-        Candidate candidate = bestClass(row);
+        return scan::best().winnersOf(outputs_[scores_.output], scores_, rows,
+                                      block_.parts[Part::ClassId] ? kNoBackground : background_);
+    }
+
+    std::optional<Candidate> score(size_t row, scan::Winner best) const
+    {
+        const float value = outputs_[scores_.output].info.quantization.toReal(best.value);
+        Candidate candidate{row, best.column,
+                            head_.activation == Activation::Softmax ? softmaxOf(value, row)
+                                                                    : activate(head_, value)};
         if (objectness_) {
             const float objectness = activate(head_, objectness_.real(outputs_, row));
             if (objectness < least_.objectness)
@@ -70,35 +79,6 @@ public:
     }
 
 private:
-    Candidate bestClass(size_t row) const
-    {
-        const Tensor &tensor = outputs_[scores_.output];
-        const int skipped = block_.parts[Part::ClassId] ? kNoBackground : background_;
-        Candidate best{row, -1, -INFINITY};
-        const auto count = static_cast<int>(scores_.count);
-        const size_t stride = scores_.columnStride;
-        tensor.visit([&]<typename T>(const T *data) {
-            /* A byte is compared as it is, and a branch is taken only a few times. */
-            using Stored = std::conditional_t<sizeof(T) == 1, int, float>;
-            Stored most = std::numeric_limits<Stored>::lowest();
-            int winner = -1;
-            const T *values = data + scores_.indexOf(row, 0);
-            for (int column = 0; column < count; column++) {
-                const auto value = static_cast<Stored>(values[column * stride]);
-                if (value > most && column != skipped) [[unlikely]] {
-                    most = value;
-                    winner = column;
-                }
-            }
-            if (winner >= 0)
-                best = {row, winner, static_cast<float>(most)};
-        });
-        const float value = tensor.info.quantization.toReal(best.score);
-        best.score = head_.activation == Activation::Softmax ? softmaxOf(value, row)
-                                                             : activate(head_, value);
-        return best;
-    }
-
     float softmaxOf(float value, size_t row) const
     {
         /* The background alone rules out most rows. */
@@ -155,8 +135,10 @@ std::vector<Candidate> scoreRows(const Head &head, const Arrangement &arrangemen
     std::vector<Candidate> candidates;
     for (size_t block = 0; block < arrangement.blocks.size(); block++) {
         const Scorer scorer(head, arrangement.blocks[block], outputs, least);
-        for (const size_t row : scorer.rowsWorthReading()) {
-            if (std::optional<Candidate> candidate = scorer.score(row)) {
+        const std::vector<size_t> rows = scorer.rowsWorthReading();
+        const std::vector<scan::Winner> classes = scorer.bestClasses(rows);
+        for (size_t i = 0; i < rows.size(); i++) {
+            if (std::optional<Candidate> candidate = scorer.score(rows[i], classes[i])) {
                 candidate->block = block;
                 candidates.push_back(*candidate);
             }

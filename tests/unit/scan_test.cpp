@@ -61,6 +61,31 @@ TEST_P(EveryScan, FindsTheRowsThatReachAThreshold)
     }
 }
 
+TEST_P(EveryScan, FindsTheWinnerOfEachRowThatIsAskedFor)
+{
+    for (int round = 0; round < 400; round++) {
+        const size_t count = upTo(100);
+        const size_t width = upTo(30);
+        const Tensor tensor = randomTensor(count * width);
+        const Columns columns =
+            round % 3 ? Columns{0, 0, 1, count, width} : Columns{0, 0, width, 1, width};
+        const int skipped = static_cast<int>(random() % 4) - 1;
+
+        std::vector<size_t> rows;
+        std::vector<scan::Winner> expected;
+        for (size_t row = random() % 3; row < count; row += upTo(round % 2 ? 2 : 20)) {
+            rows.push_back(row);
+            scan::Winner &winner = expected.emplace_back();
+            for (int column = 0; column < static_cast<int>(width); column++) {
+                const float value = tensor.real(columns.indexOf(row, column));
+                if (column != skipped && value > winner.value)
+                    winner = {column, value};
+            }
+        }
+        ASSERT_EQ(GetParam().winnersOf(tensor, columns, rows, skipped), expected) << round;
+    }
+}
+
 TEST_P(EveryScan, FindsTheFirstGreatestChannel)
 {
     for (int round = 0; round < 200; round++) {
