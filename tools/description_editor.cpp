@@ -17,7 +17,7 @@ using Keys = std::vector<std::pair<std::string, std::string>>;
 using Lines = std::vector<std::string>;
 
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-constexpr size_t kLargestFile = size_t{2} << 20;
+constexpr size_t kLargestDescription = size_t{2} << 20;
 
 size_t indentOf(const std::string &line)
 {
@@ -135,7 +135,8 @@ bool differsOnlyBy(const std::string &before, const std::string &after, const Ke
 
 void setInferenceKeys(const Path &file, const Keys &keys)
 {
-    std::string before = isFile(file) ? readStart(file, "model description", kLargestFile) : "";
+    std::string before =
+        isFile(file) ? readStart(file, "model description", kLargestDescription) : "";
     const std::string mark(before.starts_with(kByteOrderMark) ? kByteOrderMark : "");
     before.erase(0, mark.size());
 
