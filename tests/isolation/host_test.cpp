@@ -210,9 +210,11 @@ TEST_F(Host, HoldsManyTensorsWithNoDescriptorsAndLetsTheWorkerForgetThem)
     EXPECT_GE(tensorsMappedBy(std::to_string(worker())), 200U);
 
     held.clear();
-    for (int frame = 0; frame < 500; frame++) {
+    /* The pool keeps them for some seconds. */
+    for (int frame = 0; frame < 6000 && tensorsMappedBy(std::to_string(worker())) >= 20; frame++) {
         push(64);
         ASSERT_TRUE(BufferPtr(gst_harness_pull(harness)));
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
     EXPECT_LT(tensorsMappedBy(std::to_string(worker())), 20U);
 }
