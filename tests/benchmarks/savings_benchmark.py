@@ -1,8 +1,11 @@
-"""What fit and motion-gate save and cost on the clips, against the same pipeline without them."""
+"""What each way to go faster saves and costs on the clips: savings_benchmark.py [WAY]"""
 
 import os
 import resource
+import subprocess
+import sys
 import tempfile
+from pathlib import Path
 
 import numpy as np
 
@@ -13,8 +16,23 @@ from support.places import DATA
 ROUNDS = 3
 YOLOX = DATA / "models/yolox_nano/yolox_nano.onnx"
 YUNET = DATA / "models/yunet_n_dynamic/yunet_n_dynamic.onnx"
+ULTRAFACE = next((DATA / "models/ultraface_rfb_320").glob("*.onnx"))
 CLIPS = ["pedestrians.mp4", "cars.mp4", "one_person.webm"]
-CASES = [(YOLOX, "", "motion-gate=true"), (YUNET, "size=640x640", "fit=true")]
+
+
+def with_best_backend(model):
+    """Another name for the model, with the description that nnpipe bench saves."""
+    Path("saved.onnx").symlink_to(model)
+    subprocess.run(["nnpipe", "bench", "saved.onnx", "--save"], stdout=sys.stderr, check=True)
+    return "saved.onnx"
+
+
+# For each way, the model and nnpreproc's settings without it and with it.
+CASES = {
+    "motion-gate": lambda: [(YOLOX, ""), (YOLOX, "motion-gate=true")],
+    "fit": lambda: [(YUNET, "size=640x640"), (YUNET, "size=640x640 fit=true")],
+    "save": lambda: [(ULTRAFACE, ""), (with_best_backend(ULTRAFACE), "")],
+}
 
 
 def play(clip, model, settings):
@@ -48,12 +66,10 @@ def matches(frames, truth):
 
 def main():
     print("| Setting | Clip | Frames inferred | CPU time | Detections without it | Kept | New |")
-    for model, common, setting in CASES:
+    for setting in sys.argv[1:] or CASES:
+        sides = CASES[setting]()
         for clip in CLIPS:
-            rounds = [
-                (play(clip, model, common), play(clip, model, f"{common} {setting}"))
-                for _ in range(ROUNDS)
-            ]
+            rounds = [[play(clip, *side) for side in sides] for _ in range(ROUNDS)]
             cost = np.median([changed[0] / plain[0] for plain, changed in rounds])
             (_, truth), (_, frames) = rounds[0]
             inferred = np.mean([frame["status"] == "inferred" for frame in frames])
