@@ -56,11 +56,20 @@ private:
         if (before_.empty())
             return;
         EXPECT_THAT(stateOfTheProcess(), testing::ContainerEq(before_));
-        GstStructure *alive = nullptr;
-        g_signal_emit_by_name(tracer_.get(), "get-live-objects", &alive);
-        EXPECT_EQ(gst_value_list_get_size(gst_structure_get_value(alive, "live-objects-list")), 0)
-            << StringPtr(gst_structure_to_string(alive)).get();
-        gst_structure_free(alive);
+        GstStructure *given = nullptr;
+        g_signal_emit_by_name(tracer_.get(), "get-live-objects", &given);
+        const StructurePtr alive(given);
+        const GValue *list = gst_structure_get_value(given, "live-objects-list");
+        for (guint i = 0; i < gst_value_list_get_size(list); i++) {
+            const GstStructure *entry = gst_value_get_structure(gst_value_list_get_value(list, i));
+            const GValue *object = gst_structure_get_value(entry, "object");
+            /* GStreamer 1.28 lists the registry's own, and the list takes over their references. */
+            if (G_VALUE_HOLDS(object, GST_TYPE_PLUGIN) ||
+                G_VALUE_HOLDS(object, GST_TYPE_PLUGIN_FEATURE))
+                g_object_ref(g_value_get_object(object));
+            else
+                ADD_FAILURE() << "leaked: " << StringPtr(gst_structure_to_string(entry)).get();
+        }
     }
 
     ObjectPtr<GstObject> tracer_;
