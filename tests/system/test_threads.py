@@ -12,7 +12,8 @@ pytestmark = pytest.mark.slow
 
 def test_under_thread_sanitizer():
     program = ROOT / "build-threads" / "tests" / "elements" / "elements_test"
-    options = f"suppressions={ROOT}/tests/races.supp halt_on_error=1"
+    # By default each of thousands of workers would sleep as it exits.
+    options = f"suppressions={ROOT}/tests/races.supp halt_on_error=1 atexit_sleep_ms=0"
     env = {"TSAN_OPTIONS": options, "G_SLICE": "always-malloc", "GST_REGISTRY_UPDATE": "no"}
     # The sanitizer's fixed addresses do not suit the wider randomisation of recent kernels.
     finished = run(["setarch", "-R", program], env, timeout=1200)
