@@ -158,7 +158,7 @@ gboolean sinkEvent(GstBaseTransform *self, GstEvent *event)
     /* An application may read the file as soon as it sees the end of the stream. */
     if (type == GST_EVENT_EOS)
         core.guard(false, [&] { return core.drain(); });
-    return parent().sink_event(self, event);
+    return parent().sink_event(self, event) || coreOf(self).isStopping();
 }
 
 } // namespace

@@ -51,7 +51,7 @@ gboolean sinkEvent(GstBaseTransform *self, GstEvent *event)
         coreOf(self).noteEvent(event);
         return true;
     });
-    return parent().sink_event(self, event);
+    return parent().sink_event(self, event) || coreOf(self).isStopping();
 }
 
 } // namespace

@@ -22,6 +22,12 @@ public:
     template <typename Instance>
     static void install(GstBaseTransformClass &transform, Section section);
 
+    /*
+     * GstBaseTransform refuses caps between the stopping of its two pads, and the source would
+     * report that as an error.
+     */
+    bool isStopping() const { return !gst_pad_is_active(source_); }
+
 protected:
     GstPad *source() const { return source_; }
 

@@ -174,6 +174,24 @@ TEST_P(Seeks, NeverHangAndLetNoEarlierResultThrough)
 INSTANTIATE_TEST_SUITE_P(Mode, Seeks,
                          testing::Values("mode=every-frame", "mode=live max-latency=5"));
 
+/* In place of a capsfilter, which itself can refuse caps while it is being stopped. */
+void fixCapsOf(GstElement *source)
+{
+    gst_pad_add_probe(
+        ObjectPtr<GstPad>(gst_element_get_static_pad(source, "src")).get(),
+        GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM,
+        [](GstPad *, GstPadProbeInfo *probe, gpointer) {
+            GstQuery *query = GST_PAD_PROBE_INFO_QUERY(probe);
+            if (GST_QUERY_TYPE(query) != GST_QUERY_CAPS)
+                return GST_PAD_PROBE_OK;
+            const CapsPtr caps(gst_caps_from_string(
+                "video/x-raw,format=GRAY8,width=96,height=64,framerate=100/1"));
+            gst_query_set_caps_result(query, caps.get());
+            return GST_PAD_PROBE_HANDLED;
+        },
+        nullptr, nullptr);
+}
+
 using Cycles = Lifetime;
 
 TEST_P(Cycles, OfStartAndStopLeaveNothingBehind)
@@ -181,9 +199,10 @@ TEST_P(Cycles, OfStartAndStopLeaveNothingBehind)
     const auto cycle = [&](int round) {
         /* Some pipelines are used again, and some are stopped while they are starting. */
         if (!pipeline) {
-            build(std::string(kSource) + kCaps + "nnpreproc !" + inferWith("finder", GetParam()) +
+            build(std::string(kSource) + "! nnpreproc !" + inferWith("finder", GetParam()) +
                   "! nnpostproc track=true text-size=0 results=" + scratch.path("results") +
                   " ! fakesink name=sink");
+            fixCapsOf(find("source").get());
             checkFramesAt(find("sink").get());
         }
         gst_element_set_state(pipeline.get(), GST_STATE_PLAYING);
@@ -200,6 +219,23 @@ TEST_P(Cycles, OfStartAndStopLeaveNothingBehind)
         cycle(round);
     EXPECT_EQ(Usage::settled(), before);
     EXPECT_FALSE(before.children);
+}
+
+TEST_F(Lifetime, CapsAreNotRefusedBetweenTheStoppingOfTwoPads)
+{
+    for (const char *factory : {"nnpreproc", "nnpostproc"}) {
+        const ObjectPtr<GstElement> element(
+            GST_ELEMENT(gst_object_ref_sink(gst_element_factory_make(factory, nullptr))));
+        const ObjectPtr<GstPad> inlet(gst_element_get_static_pad(element.get(), "sink"));
+        const CapsPtr caps(
+            gst_caps_from_string("video/x-raw,format=GRAY8,width=96,height=64,framerate=1/1"));
+        gst_element_set_state(element.get(), GST_STATE_PAUSED);
+        gst_pad_send_event(inlet.get(), gst_event_new_stream_start("stream"));
+        gst_pad_set_active(
+            ObjectPtr<GstPad>(gst_element_get_static_pad(element.get(), "src")).get(), FALSE);
+        EXPECT_TRUE(gst_pad_send_event(inlet.get(), gst_event_new_caps(caps.get()))) << factory;
+        gst_element_set_state(element.get(), GST_STATE_NULL);
+    }
 }
 
 TEST_P(Cycles, OfBranchesWhilePlayingLeaveNothingBehind)
