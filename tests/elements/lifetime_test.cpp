@@ -192,6 +192,17 @@ void fixCapsOf(GstElement *source)
         nullptr, nullptr);
 }
 
+/* The first round starts what the process keeps for good. */
+void expectNothingLeftBy(const std::function<void(int round)> &cycle)
+{
+    cycle(0);
+    const Usage before = Usage::settled();
+    for (int round = 1; round <= roundsOf(1000); round++)
+        cycle(round);
+    EXPECT_EQ(Usage::settled(), before);
+    EXPECT_FALSE(before.children);
+}
+
 using Cycles = Lifetime;
 
 TEST_P(Cycles, OfStartAndStopLeaveNothingBehind)
@@ -213,12 +224,7 @@ TEST_P(Cycles, OfStartAndStopLeaveNothingBehind)
         if (round % 4 == 0)
             dismantle();
     };
-    cycle(0);
-    const Usage before = Usage::settled();
-    for (int round = 1; round <= roundsOf(1000); round++)
-        cycle(round);
-    EXPECT_EQ(Usage::settled(), before);
-    EXPECT_FALSE(before.children);
+    expectNothingLeftBy(cycle);
 }
 
 TEST_F(Lifetime, CapsAreNotRefusedBetweenTheStoppingOfTwoPads)
@@ -268,12 +274,7 @@ TEST_P(Cycles, OfBranchesWhilePlayingLeaveNothingBehind)
         gst_bin_remove(GST_BIN(pipeline.get()), branch.get());
         EXPECT_THAT(errors(), IsEmpty()) << round;
     };
-    cycle(0);
-    const Usage before = Usage::settled();
-    for (int round = 1; round <= roundsOf(1000); round++)
-        cycle(round);
-    EXPECT_EQ(Usage::settled(), before);
-    EXPECT_FALSE(before.children);
+    expectNothingLeftBy(cycle);
 }
 
 INSTANTIATE_TEST_SUITE_P(Isolation, Cycles, testing::Values("isolation=process", "isolation=none"));
