@@ -2,6 +2,9 @@
 # What the tests, the benchmarks and the linters need beyond a build. Source setup.sh first.
 # shellcheck disable=SC2154
 
+# shellcheck source=scripts/lib/services.sh
+source "$root/scripts/lib/services.sh"
+
 test_packages=(
     gir1.2-gst-rtsp-server-1.0 gir1.2-gstreamer-1.0 gstreamer1.0-libav gstreamer1.0-plugins-bad
     gstreamer1.0-plugins-ugly libgmock-dev libgtest-dev libyuv-dev locales python3-gi python3-numpy
@@ -22,6 +25,7 @@ prepare_tests() {
     need_analytics
     need_runtimes
     each_runtime _for_tests
+    need_test_services
     need_python_packages "$root/tests/requirements.txt"
     build_project -Dwerror=true -Dtests=enabled -Dbenchmarks=enabled \
         "-Dvendor_headers=$deps/include" "$@"
@@ -39,6 +43,7 @@ need_slow_suites() {
     architecture=$(dpkg --print-architecture)
     need_packages busybox-static cpio git kmod mmdebstrap
     each_runtime _for_slow_tests
+    need_slow_services
     [[ $architecture == amd64 ]] || return 0
 
     need_packages qemu-system-x86 qemu-user-static g++-aarch64-linux-gnu
