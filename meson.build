@@ -11,6 +11,7 @@ cpp = meson.get_compiler('cpp')
 plugin_install_dir = get_option('libdir') / 'gstreamer-1.0'
 worker_install_dir = get_option('libdir') / 'nnpipe'
 backend_install_dir = worker_install_dir / 'backends'
+publisher_install_dir = worker_install_dir / 'publishers'
 zoo_install_dir = get_option('datadir') / 'nnpipe' / 'zoo'
 
 # With this, an installed program finds the rest wherever the prefix has moved to.

@@ -149,18 +149,6 @@ gboolean transformMeta(GstBaseTransform *self, GstBuffer *output, GstMeta *meta,
     return !coreOf(self).converts() || coreOf(self).carryMeta(output, meta, input);
 }
 
-gboolean sinkEvent(GstBaseTransform *self, GstEvent *event)
-{
-    PostprocCore &core = coreOf(self);
-    const GstEventType type = GST_EVENT_TYPE(event);
-    if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP)
-        core.setInterrupted(type == GST_EVENT_FLUSH_START);
-    /* An application may read the file as soon as it sees the end of the stream. */
-    if (type == GST_EVENT_EOS)
-        core.guard(false, [&] { return core.drain(); });
-    return parent().sink_event(self, event) || coreOf(self).isStopping();
-}
-
 } // namespace
 } // namespace nnpipe
 
@@ -186,7 +174,6 @@ static void gst_nnpipe_postproc_class_init(GstNnpipePostprocClass *klass)
     transform.transform_ip = nnpipe::transformInPlace;
     transform.transform = nnpipe::transform;
     transform.transform_meta = nnpipe::transformMeta;
-    transform.sink_event = nnpipe::sinkEvent;
 }
 
 static void gst_nnpipe_postproc_init(GstNnpipePostproc *self)

@@ -30,11 +30,6 @@ PreprocCore &coreOf(GstBaseTransform *self)
     return *reinterpret_cast<GstNnpipePreproc *>(self)->core;
 }
 
-GstBaseTransformClass &parent()
-{
-    return *GST_BASE_TRANSFORM_CLASS(gst_nnpipe_preproc_parent_class);
-}
-
 gboolean setCaps(GstBaseTransform *self, GstCaps *in, GstCaps *)
 {
     return coreOf(self).setCaps(in);
@@ -43,15 +38,6 @@ gboolean setCaps(GstBaseTransform *self, GstCaps *in, GstCaps *)
 GstFlowReturn transformInPlace(GstBaseTransform *self, GstBuffer *buffer)
 {
     return coreOf(self).guardFlow([&] { return coreOf(self).process(buffer); });
-}
-
-gboolean sinkEvent(GstBaseTransform *self, GstEvent *event)
-{
-    coreOf(self).guard(false, [&] {
-        coreOf(self).noteEvent(event);
-        return true;
-    });
-    return parent().sink_event(self, event) || coreOf(self).isStopping();
 }
 
 } // namespace
@@ -69,7 +55,6 @@ static void gst_nnpipe_preproc_class_init(GstNnpipePreprocClass *klass)
     GstBaseTransformClass &transform = klass->parent;
     transform.set_caps = nnpipe::setCaps;
     transform.transform_ip = nnpipe::transformInPlace;
-    transform.sink_event = nnpipe::sinkEvent;
 }
 
 static void gst_nnpipe_preproc_init(GstNnpipePreproc *self)

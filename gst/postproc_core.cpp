@@ -5,6 +5,7 @@
 #include <gst/allocators/gstfdmemory.h>
 
 #include "attachment.h"
+#include "draw/blur.h"
 #include "region_metas.h"
 
 namespace nnpipe {
@@ -37,9 +38,11 @@ void PostprocCore::start()
     copies_ = conversions_ = 0;
 
     PostprocessSettings own = properties().resolve(name()).postprocess;
-    std::unique_ptr<Run> run(new Run{{own, [this](const std::string &text) { postWarning(text); },
-                                      [this](const std::string &text) { postInfo(text); }},
-                                     {element(), name()}});
+    const Notify warn = [this](const std::string &text) { postWarning(text); };
+    std::unique_ptr<Run> run(
+        new Run{{own, warn, [this](const std::string &text) { postInfo(text); }},
+                Watch(warn),
+                {element(), name(), warn}});
     run->publisher.open(own);
 
     const std::lock_guard lock(mutex_);
@@ -76,7 +79,14 @@ void PostprocCore::accept(BufferPtr &frame)
     frame = makeWritable(std::move(frame));
     const Rider<FrameWork> inference = InferenceMeta::get(frame.get());
     Results results = inference.payload ? decode(inference, frame.get()) : takeGiven(frame.get());
-    run_->publisher.publish(run_->assembler.settings(), frame.get(), results);
+    const Size size = frameSize(frame.get());
+    const Box place = inference.payload ? inference.place : Box::of(size);
+    const PostprocessSettings &settings = run_->assembler.settings();
+    const FrameStamp stamp =
+        inference.payload ? inference.payload->own.stamp : run_->watch.stamp(frame.get(), size);
+    hide(frame.get(), run_->watch.update(settings, stamp, results),
+         Transform::between(Box::of(results.frame), place));
+    run_->publisher.publish(settings, frame.get(), results);
 
     drawsFrame_ = drawsHere() && Overlay::shows(results, opacity());
     if (drawsFrame_ && !run_->overlay) {
@@ -87,9 +97,7 @@ void PostprocCore::accept(BufferPtr &frame)
 
     /* A queue downstream would otherwise keep the tensors from their pool. */
     InferenceMeta::remove(frame.get());
-    const Size size = frameSize(frame.get());
-    attachResults(frame.get(), std::move(results),
-                  inference.payload ? inference.place : Box::of(size), size, last_ && !converts());
+    attachResults(frame.get(), std::move(results), place, size, last_ && !converts());
 }
 
 void PostprocCore::drawInPlace(GstBuffer *buffer)
@@ -152,11 +160,16 @@ bool PostprocCore::carryMeta(GstBuffer *output, GstMeta *meta, GstBuffer *input)
     return false;
 }
 
-bool PostprocCore::drain()
+void PostprocCore::notice(GstEvent *event)
 {
-    if (run_)
+    const GstEventType type = GST_EVENT_TYPE(event);
+    if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP)
+        setInterrupted(type == GST_EVENT_FLUSH_START);
+    if ((type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) && run_)
+        run_->watch.beginEpoch();
+    /* An application may read the file as soon as it sees the end of the stream. */
+    if (type == GST_EVENT_EOS && run_)
         run_->publisher.drain();
-    return true;
 }
 
 void PostprocCore::setInterrupted(bool interrupted)
@@ -174,7 +187,7 @@ bool PostprocCore::answer(GstQuery *query)
         const bool laterWants = Handover::ask(source(), false).wantsTracking;
         const std::lock_guard lock(mutex_);
         handover->answered = true;
-        handover->wantsTracking |= own_.track.valueOr(laterWants);
+        handover->wantsTracking |= own_.track.valueOr(laterWants || own_.counts());
         return true;
     }
     Stage *stage = Stage::of(query);
@@ -267,6 +280,17 @@ float PostprocCore::opacity() const
     return run_->assembler.settings().opacity.valueOr(kDefaultOpacity);
 }
 
+/* It is done here whatever `draw` says, so that no later branch can have the frame without it. */
+void PostprocCore::hide(GstBuffer *buffer, const std::vector<Box> &parts, const Transform &toFrame)
+{
+    if (parts.empty())
+        return;
+    unshare(buffer);
+    const VideoFrame frame(input_, buffer, GST_MAP_READWRITE);
+    for (const Box &part : parts)
+        blur(frame.image(), shifted(toFrame.apply(part), frame.frame()), frame.visible());
+}
+
 /* Mapping shared pixels for writing would copy them too, but into new memory for every frame. */
 void PostprocCore::unshare(GstBuffer *frame)
 {
@@ -306,6 +330,9 @@ void PostprocCore::addStats(GstStructure *stats) const
 {
     gst_structure_set(stats, "copies", G_TYPE_UINT64, copies_.load(), "conversions", G_TYPE_UINT64,
                       conversions_.load(), nullptr);
+    const std::lock_guard lock(mutex_);
+    if (run_)
+        run_->publisher.addStats(stats);
 }
 
 } // namespace nnpipe

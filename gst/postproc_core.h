@@ -9,6 +9,7 @@
 #include "publisher.h"
 #include "stream/assembler.h"
 #include "transform_core.h"
+#include "watch.h"
 
 namespace nnpipe {
 
@@ -35,9 +36,6 @@ public:
     /* Takes another element's meta to a converted frame. Returns true if a plain copy will do. */
     bool carryMeta(GstBuffer *output, GstMeta *meta, GstBuffer *input);
 
-    /* Waits until the results are written. */
-    bool drain();
-
     /* This may be called on any thread. */
     void setInterrupted(bool interrupted);
 
@@ -45,6 +43,7 @@ private:
     /* What exists only between start() and stop(). */
     struct Run {
         Assembler assembler;
+        Watch watch;
         Publisher publisher;
         /* Made on first use, since loading fonts takes time. */
         std::unique_ptr<Overlay> overlay;
@@ -55,6 +54,7 @@ private:
 
     void start() override;
     void stop() override;
+    void notice(GstEvent *event) override;
     bool answer(GstQuery *query) override;
 
     void applyChanges();
@@ -65,6 +65,7 @@ private:
     void lookAhead();
     bool drawsHere() const;
     float opacity() const;
+    void hide(GstBuffer *buffer, const std::vector<Box> &parts, const Transform &toFrame);
     void unshare(GstBuffer *frame);
     void draw(const VideoFrame &frame, const Rect &bounds, const Rider<Results> &results);
     void finishFrame();

@@ -41,7 +41,7 @@ bool PreprocCore::setCaps(GstCaps *caps)
     return true;
 }
 
-void PreprocCore::noteEvent(GstEvent *event)
+void PreprocCore::notice(GstEvent *event)
 {
     const GstEventType type = GST_EVENT_TYPE(event);
     const GstSegment *segment = &segment_;

@@ -20,13 +20,12 @@ public:
     }
 
     bool setCaps(GstCaps *caps);
-    /* Before the base class has seen it. */
-    void noteEvent(GstEvent *event);
     GstFlowReturn process(GstBuffer *buffer);
 
 private:
     void start() override;
     void stop() override;
+    void notice(GstEvent *event) override;
     bool answer(GstQuery *query) override;
     void addStats(GstStructure *stats) const override;
 

@@ -1,29 +1,59 @@
 #include "publisher.h"
 
+#include "elements.h"
+#include "publish/credentials.h"
 #include "publish/json.h"
+#include "publish/link_loader.h"
 
 namespace nnpipe {
 
 void Publisher::open(const PostprocessSettings &settings)
 {
-    if (!settings.results || (writer_ && writer_->destination() == *settings.results))
+    const std::string &stream = settings.streamId ? *settings.streamId : defaultStream_;
+    if (!settings.results || (destination_ == *settings.results && (writer_ || stream_ == stream)))
         return;
-    auto writer = std::make_unique<LineWriter>(*settings.results);
+    std::unique_ptr<LineWriter> writer;
+    std::unique_ptr<Courier> courier;
+    if (BrokerAddress::isMeant(*settings.results))
+        courier = makeCourier(settings);
+    else
+        writer = std::make_unique<LineWriter>(*settings.results);
+    destination_ = *settings.results;
+    stream_ = stream;
+
     const std::lock_guard lock(mutex_);
     writer_.swap(writer);
+    courier_.swap(courier);
+}
+
+std::unique_ptr<Courier> Publisher::makeCourier(const PostprocessSettings &settings) const
+{
+    const Installation installed = installation();
+    BrokerAddress broker = BrokerAddress::parse(*settings.results, settings.results.origin());
+    const Connect connect = loadLink(broker.protocol, installed);
+    Credentials credentials = readCredentials(*settings.credentials);
+    /* Whoever gives a certificate does not want the password sent in the clear. */
+    broker.secure |= credentials.asksForTls();
+    return std::make_unique<Courier>(
+        Outbox::Settings{std::move(broker), settings.streamId.valueOr(defaultStream_),
+                         settings.spool.valueOr(installed.spool),
+                         static_cast<size_t>(settings.spoolSize.valueOr(kDefaultSpoolSize)) << 20,
+                         settings.needsSpool()},
+        connect, std::move(credentials), warn_);
 }
 
 void Publisher::publish(const PostprocessSettings &settings, GstBuffer *frame, Results &results)
 {
     results.identity = {settings.streamId.valueOr(defaultStream_), frames_++, std::nullopt,
-                        std::chrono::system_clock::now()};
+                        std::chrono::system_clock::now(), *settings.tags};
     if (GST_BUFFER_PTS_IS_VALID(frame))
         results.identity.timestamp = std::chrono::nanoseconds(GST_BUFFER_PTS(frame));
     open(settings);
-    if (!writer_ && !*settings.postMessages)
+    const Publish what = *settings.publish;
+    if ((!writer_ && !courier_ && !*settings.postMessages) || !isWanted(what, results))
         return;
 
-    std::string line = toJson(results);
+    std::string line = toJson(results, {courier_ ? ids_.next() : "", what != Publish::Events});
     if (*settings.postMessages)
         gst_element_post_message(
             element_,
@@ -32,12 +62,25 @@ void Publisher::publish(const PostprocessSettings &settings, GstBuffer *frame, R
                 gst_structure_new("nnpipe-results", "json", G_TYPE_STRING, line.c_str(), nullptr)));
     if (writer_)
         writer_->write(std::move(line));
+    else if (courier_)
+        courier_->post({std::move(line), what != Publish::Frames || !results.events.empty()});
+}
+
+bool Publisher::isWanted(Publish what, const Results &results)
+{
+    if (what == Publish::Events && results.tallies.empty() && frames_ == 1)
+        warn_("publish=events sends nothing, since there are no zones or lines. Add some, or set "
+              "publish=changes.");
+    return what == Publish::Changes ? changes_.isChange(results)
+                                    : what == Publish::Frames || !results.events.empty();
 }
 
 void Publisher::drain()
 {
     if (writer_)
         writer_->drain();
+    if (courier_)
+        courier_->drain(kLongestDelivery);
 }
 
 void Publisher::setInterrupted(bool interrupted)
@@ -45,6 +88,23 @@ void Publisher::setInterrupted(bool interrupted)
     const std::lock_guard lock(mutex_);
     if (writer_)
         writer_->setInterrupted(interrupted);
+    if (courier_)
+        courier_->setInterrupted(interrupted);
+}
+
+void Publisher::addStats(GstStructure *stats) const
+{
+    const std::lock_guard lock(mutex_);
+    if (!courier_)
+        return;
+    const Courier::Figures figures = courier_->figures();
+    gst_structure_set(stats, "broker-connected", G_TYPE_BOOLEAN, gboolean{figures.connected},
+                      nullptr);
+    for (const auto &[name, count] : {std::pair("broker-sent", figures.sent),
+                                      {"broker-waiting", figures.waiting[0] + figures.waiting[1]},
+                                      {"broker-dropped-frames", figures.dropped[0]},
+                                      {"broker-dropped-events", figures.dropped[1]}})
+        gst_structure_set(stats, name, G_TYPE_UINT64, guint64{count}, nullptr);
 }
 
 } // namespace nnpipe

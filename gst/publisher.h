@@ -7,35 +7,50 @@
 
 #include "core/description.h"
 #include "core/results.h"
+#include "publish/change_watch.h"
+#include "publish/courier.h"
 #include "publish/line_writer.h"
 
 namespace nnpipe {
 
-/* Sends each frame's results where the settings say: to a file, the bus, both or neither. */
+/* Sends each frame's results where the settings say: to a file or a broker, and to the bus. */
 class Publisher
 {
 public:
-    Publisher(GstElement *element, std::string defaultStream)
-        : element_(element), defaultStream_(std::move(defaultStream))
+    /* `warn` may be called on any thread. */
+    Publisher(GstElement *element, std::string defaultStream, Notify warn)
+        : element_(element), defaultStream_(std::move(defaultStream)), warn_(std::move(warn))
     {
     }
 
-    /* Starts the file afresh, if the settings name one that is not open yet. */
+    /* Starts a file afresh, if the settings name one that is not open yet. */
     void open(const PostprocessSettings &settings);
     /* It gives the results their identity first. */
     void publish(const PostprocessSettings &settings, GstBuffer *frame, Results &results);
     void drain();
 
-    /* The only method that another thread than the streaming one may call. */
+    /* The only methods that another thread than the streaming one may call. */
     void setInterrupted(bool interrupted);
+    void addStats(GstStructure *stats) const;
 
 private:
+    std::unique_ptr<Courier> makeCourier(const PostprocessSettings &settings) const;
+    bool isWanted(Publish what, const Results &results);
+
     GstElement *element_;
-    std::string defaultStream_;
+    const std::string defaultStream_;
+    const Notify warn_;
     uint64_t frames_ = 0;
-    /* Guards the pointer against setInterrupted(). The streaming thread reads it freely. */
-    std::mutex mutex_;
+    ChangeWatch changes_;
+    IdSource ids_;
+    /* What is open, and for which stream. */
+    std::string destination_;
+    std::string stream_;
+
+    /* Guards the pointers against those methods. The streaming thread reads them freely. */
+    mutable std::mutex mutex_;
     std::unique_ptr<LineWriter> writer_;
+    std::unique_ptr<Courier> courier_;
 };
 
 } // namespace nnpipe

@@ -18,15 +18,9 @@ public:
     {
     }
 
-    /* Adds start, stop, upstream events and queries to what ElementCore installs. */
+    /* Adds start, stop, events and queries to what ElementCore installs. */
     template <typename Instance>
     static void install(GstBaseTransformClass &transform, Section section);
-
-    /*
-     * GstBaseTransform refuses caps between the stopping of its two pads, and the source would
-     * report that as an error.
-     */
-    bool isStopping() const { return !gst_pad_is_active(source_); }
 
 protected:
     GstPad *source() const { return source_; }
@@ -36,6 +30,8 @@ protected:
 
     virtual void start() = 0;
     virtual void stop() = 0;
+    /* Sees each event from upstream before it is passed on. */
+    virtual void notice(GstEvent *event) = 0;
     /* Answers one of the plugin's own queries, on any thread. False for any other query. */
     virtual bool answer(GstQuery *query) = 0;
 
@@ -66,6 +62,15 @@ void TransformCore::install(GstBaseTransformClass &transform, Section section)
     transform.stop = [](GstBaseTransform *self) -> gboolean {
         kCoreOf(self).stop();
         return TRUE;
+    };
+    transform.sink_event = [](GstBaseTransform *self, GstEvent *event) -> gboolean {
+        TransformCore &core = kCoreOf(self);
+        core.guard(false, [&] {
+            core.notice(event);
+            return true;
+        });
+        /* Caps are refused between the stopping of the two pads, which is no error to report. */
+        return kParent->sink_event(self, event) || !gst_pad_is_active(core.source_);
     };
     transform.src_event = [](GstBaseTransform *self, GstEvent *event) {
         if (GST_EVENT_TYPE(event) == GST_EVENT_RECONFIGURE)

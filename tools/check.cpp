@@ -1,20 +1,23 @@
 /* nnpipe check. */
 
-#include "app/config_file.h"
 #include "app/console.h"
-#include "app/preflight.h"
+#include "app/deployment.h"
 #include "command.h"
+#include "core/text.h"
 #include "subcommands.h"
 
 namespace nnpipe {
 
 bool runCheck(const CheckOptions &options)
 {
-    app::Problems problems(options.config);
-    const app::AppConfig config = app::readAppConfig(options.config, problems);
-    app::examineSyntax(config, problems);
-    if (!options.syntaxOnly)
-        app::examine(config, app::Purpose::Checking, problems);
+    const app::Deployment deployment(options.config, options.shard,
+                                     options.syntaxOnly ? app::Purpose::CheckingSyntax
+                                                        : app::Purpose::Checking);
+    const app::Problems &problems = deployment.problems;
+    const app::AppConfig &config = deployment.config;
+    std::vector<std::string> inputs;
+    for (const app::InputConfig &input : config.inputs)
+        inputs.push_back(input.name);
 
     const size_t errors = problems.errors();
     Json list = Json::array();
@@ -32,7 +35,8 @@ bool runCheck(const CheckOptions &options)
         printJson({{"file", options.config},
                    {"ok", errors == 0},
                    {"errors", errors},
-                   {"problems", list}});
+                   {"problems", list},
+                   {"inputs", inputs}});
     else if (errors > 0)
         fmt::print(stderr, "{}: {} error{}.\n", app::printable(options.config), errors,
                    errors == 1 ? "" : "s");
@@ -40,6 +44,9 @@ bool runCheck(const CheckOptions &options)
         fmt::print("{}: OK, {} flow{}{}.\n", app::printable(options.config), flows,
                    flows == 1 ? "" : "s",
                    options.syntaxOnly ? "; no file, model or device was looked at" : "");
+    if (!options.json && errors == 0 && options.shard.count > 1)
+        fmt::print("The inputs of shard {} of {}: {}\n", options.shard.index, options.shard.count,
+                   inputs.empty() ? "none" : app::printable(join(inputs)));
     return errors == 0;
 }
 

@@ -96,7 +96,8 @@ std::string keyLines(const Key &key, const Description &stated, const Descriptio
                          name == "decoder" || name == "threshold" || name == "anchors";
     std::string text = anchorFile ? pathFrom(folder, *value) : scalar(*value);
     if (key.type == Key::Type::Map)
-        text = dumpJson(*resolved.inference.options, -1);
+        text =
+            dumpJson(name == "tags" ? *resolved.postprocess.tags : *resolved.inference.options, -1);
     const std::string help = key.help;
     return comment(
                fmt::format("{}. From {}.", help.substr(0, help.find("; if not")), value.origin()),

@@ -20,11 +20,50 @@ namespace {
 constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;
 
+void addShard(CLI::App &command, app::Shard &shard)
+{
+    const auto read = [&shard](const std::string &text) {
+        const std::optional<app::Shard> given = app::Shard::parse(text);
+        if (!given)
+            throw CLI::ValidationError("--shard", "write I/N, where I counts from 0 and is below "
+                                                  "N, as in 0/3. I may be a name that ends in -I");
+        shard = *given;
+    };
+    command.add_option_function<std::string>("--shard", read, "Take only this share of the inputs")
+        ->type_name("I/N");
+}
+
+/* Its value may be left out, and the word after it is then the config. */
+void addHttp(CLI::App &command, RunOptions &options)
+{
+    const auto read = [&options](const std::string &text) {
+        options.http = app::ListenAddress::parse(text);
+        if (!options.http && !options.config.empty())
+            throw CLI::ValidationError("--http", "write a port, an IP address or both, as in "
+                                                 "8080, 0.0.0.0:8080 or [::]:8080");
+        if (!options.http) {
+            options.config = text;
+            options.http.emplace();
+        }
+    };
+    CLI::Option *http =
+        command
+            .add_option_function<std::string>(
+                "--http", read,
+                "Serve a live page, metrics and probes; by default on 127.0.0.1:8080")
+            ->type_name("[ADDRESS:][PORT]")
+            ->expected(0, 1);
+    command
+        .add_option("--http-token-file", options.httpTokenFile,
+                    "The token that viewers need, in place of NNPIPE_HTTP_TOKEN")
+        ->type_name("FILE")
+        ->needs(http);
+}
+
 CLI::App *addRun(CLI::App &app, RunOptions &options)
 {
     CLI::App *command = app.add_subcommand("run", "Run an app from a YAML config");
-    command->add_option("config", options.config, "The config, which may be one of app_edgeai's")
-        ->required();
+    command->add_option("config", options.config, "The config, which may be one of app_edgeai's");
     command->add_flag("-n,--no-curses", options.noCurses, "Print plain lines, and no live table");
     command->add_flag("-v,--verbose", options.verbose, "Print those every second, not every five");
     command->add_flag("-d,--dump-dot", options.dumpDot, "Write a Graphviz file for each pipeline");
@@ -35,6 +74,8 @@ CLI::App *addRun(CLI::App &app, RunOptions &options)
     command->add_flag("--print-pipeline", options.printPipeline,
                       "Print the equivalent gst-launch-1.0 line, and do not run");
     command->add_flag("--json", options.json, "End with the summary as JSON");
+    addHttp(*command, options);
+    addShard(*command, options.shard);
     return command;
 }
 
@@ -43,6 +84,7 @@ CLI::App *addCheck(CLI::App &app, CheckOptions &options)
     CLI::App *command = app.add_subcommand("check", "Report every problem of an app config");
     command->add_option("config", options.config, "The config")->required();
     command->add_flag("--syntax-only", options.syntaxOnly, "Open no device, model or other file");
+    addShard(*command, options.shard);
     command->add_flag("--json", options.json, "Report as JSON");
     return command;
 }
@@ -218,7 +260,11 @@ int run(int argc, char **argv)
     DoctorOptions doctor;
     ModelsOptions models;
     int status = 0;
-    addRun(app, running)->callback([&] { status = runApp(running) ? 0 : kFailed; });
+    addRun(app, running)->callback([&] {
+        if (running.config.empty())
+            throw CLI::RequiredError("config");
+        status = runApp(running) ? 0 : kFailed;
+    });
     addCheck(app, check)->callback([&] { status = runCheck(check) ? 0 : kFailed; });
     addInspect(app, inspect)->callback([&] { runInspect(inspect); });
     addInit(app, init)->callback([&] { runInit(init); });

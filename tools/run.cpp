@@ -1,27 +1,15 @@
 /* nnpipe run. */
 
-#include <algorithm>
-
 #include "app/application.h"
-#include "app/config_file.h"
-#include "app/preflight.h"
-#include "app/signals.h"
 #include "core/text.h"
 #include "subcommands.h"
+#include "web/server.h"
 
 namespace nnpipe {
 
 namespace {
 
 using app::Level;
-
-bool printsResults(const app::AppConfig &config, const app::Preflight &preflight)
-{
-    return *config.results == "-" ||
-           std::ranges::any_of(preflight.traits, [](const app::ModelTraits &model) {
-               return *model.settings.postprocess.results == "-";
-           });
-}
 
 void printLine(const app::Plan &plan, app::Console &console)
 {
@@ -33,15 +21,16 @@ void printLine(const app::Plan &plan, app::Console &console)
                                 join(variables)));
 }
 
-bool play(const app::Plan &plan, const RunOptions &options, app::Console &console,
-          app::Signals &signals)
+bool play(app::Deployment deployment, const RunOptions &options, app::Console &console,
+          app::Signals &signals, app::Board *board)
 {
     std::vector<std::string> variables;
-    console.say(Level::Debug, app::launchLine(plan, variables));
-    app::Context context{console, options.dumpDot};
-    app::Application application(plan, context);
-    const bool done = application.run(signals.token(),
-                                      {console.isTerminal() && !options.noCurses, options.verbose});
+    console.say(Level::Debug, app::launchLine(deployment.plan(app::PlanUse::Printing), variables));
+    app::Application application({options.shard,
+                                  {console.isTerminal() && !options.noCurses, options.verbose},
+                                  options.dumpDot},
+                                 console, signals, board);
+    const bool done = application.run(std::move(deployment));
 
     console.report(application.reporter().summary());
     if (options.json)
@@ -57,25 +46,30 @@ bool play(const app::Plan &plan, const RunOptions &options, app::Console &consol
 bool runApp(const RunOptions &options)
 {
     app::Signals signals;
-    app::Problems problems(options.config);
-    const app::AppConfig config = app::readAppConfig(options.config, problems);
-    const app::Preflight preflight =
-        app::examine(config, app::Purpose::Running, problems, signals.token());
+    /* It starts first, so that probes are answered while the models load. */
+    app::Board board(options.shard);
+    std::optional<app::Server> server;
+    if (options.http && !options.printPipeline)
+        server.emplace(*options.http, options.httpTokenFile, board);
+
+    app::Deployment deployment(options.config, options.shard, app::Purpose::Running,
+                               signals.token());
     if (signals.token().stop_requested())
         return true;
-
-    app::Console console(static_cast<Level>(options.logLevel.value_or(config.logLevel.value_or(2))),
-                         options.json || printsResults(config, preflight));
-    for (const app::Problems::Problem &problem : problems.sorted())
-        console.say(problem.isError ? Level::Error : Level::Warning, problem.text);
-    if (problems.errors() > 0)
+    app::Console console(
+        static_cast<Level>(options.logLevel.value_or(deployment.config.logLevel.value_or(2))),
+        options.json || deployment.printsResults());
+    console.sayAll(deployment.problems);
+    if (deployment.problems.errors() > 0)
         return false;
+    if (server)
+        console.report(fmt::format("The page is at {}\n", server->url()));
 
     try {
-        const app::Plan plan = app::makePlan(config, preflight.traits, preflight.machine);
         if (!options.printPipeline)
-            return play(plan, options, console, signals);
-        printLine(plan, console);
+            return play(std::move(deployment), options, console, signals,
+                        server ? &board : nullptr);
+        printLine(deployment.plan(app::PlanUse::Printing), console);
         return true;
     } catch (const Error &error) {
         console.say(Level::Error, error.what());

@@ -4,6 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "app/shard.h"
+#include "web/address.h"
+
 /* The options of each subcommand, and the function that runs it. Failures are thrown. */
 namespace nnpipe {
 
@@ -15,6 +18,9 @@ struct RunOptions {
     std::optional<int> logLevel;
     bool printPipeline = false;
     bool json = false;
+    app::Shard shard;
+    std::optional<app::ListenAddress> http;
+    std::string httpTokenFile;
 };
 
 /* False if the config has an error, or a part of the app failed. */
@@ -23,6 +29,7 @@ bool runApp(const RunOptions &options);
 struct CheckOptions {
     std::string config;
     bool syntaxOnly = false;
+    app::Shard shard;
     bool json = false;
 };
 

@@ -64,6 +64,12 @@ struct Machine {
 Chain sourceChain(const InputConfig &input, const Machine &machine, const Notify &warn);
 Chain sinkChain(const OutputConfig &output, const Machine &machine, const Notify &warn);
 
+/* From I420 to H.264, with a keyframe often enough that a clip can start near any time. */
+Chain clipEncoder(const SaveConfig &save, const Machine &machine);
+
+/* Empty if the choice leaves the key unset. */
+std::string propertyText(const Choice &choice);
+
 /* What is only known of a model once it is loaded. */
 struct ModelTraits {
     std::string name;
@@ -72,6 +78,8 @@ struct ModelTraits {
     Description settings;
     /* From any source. Null if it has none. */
     std::shared_ptr<const Labels> labels;
+    /* Otherwise `detector` and `labels` say nothing. */
+    bool loaded = false;
 };
 
 /* The three elements, which are named after `prefix`. `defaults` apply where the model says

@@ -7,6 +7,10 @@
 
 #include "config/keys.h"
 
+namespace nnpipe {
+struct Event;
+}
+
 /* An app config as plain data. Paths in it are resolved, and only entries that a flow names are
  * kept. */
 namespace nnpipe::app {
@@ -26,6 +30,41 @@ struct Named {
     std::string name;
     /* As in "app.yaml:7". */
     std::string place;
+};
+
+/* A value for a property of one of the three elements. */
+struct Choice {
+    const Key *key;
+    Value value;
+    /* TI's viz_threshold is ignored by classifiers and segmenters. */
+    bool onlyForDetectors = false;
+};
+
+/* Events by their type, by their zone or line, or as `all`. */
+struct EventFilter {
+    std::vector<std::string> names;
+    std::string origin;
+
+    bool matches(const Event &event) const;
+};
+
+struct SaveConfig {
+    Setting<std::string> folder;
+    EventFilter snapshots = {{"all"}};
+    EventFilter clips;
+    std::chrono::milliseconds before = std::chrono::seconds(5);
+    std::chrono::milliseconds after = std::chrono::seconds(5);
+    int mostMebibytes = 1024;
+    int bitsPerSecond = 4'000'000;
+};
+
+/* What happens to an input's results, whichever models made them. */
+struct StreamConfig {
+    /* For the last nnpostproc of each of its flows. */
+    std::vector<Choice> choices;
+    std::optional<SaveConfig> save;
+
+    Description describe() const;
 };
 
 enum class SourceKind {
@@ -56,21 +95,20 @@ struct InputConfig : Named {
     bool drop = true;
     /* The input ends after so many. */
     Setting<int> frames;
+    StreamConfig stream;
+    /* The shard that runs it, if there are that many. */
+    Setting<int> shard;
 
     /* For TI's image signal processor. */
     std::string subdevice = "/dev/v4l-subdev2";
     Setting<std::string> sensor;
     Setting<bool> lensCorrection;
+
+    /* A fragment may or may not, and counts as endless. */
+    bool ends() const;
 };
 
 struct ModelConfig : Named {
-    struct Choice {
-        const Key *key;
-        Value value;
-        /* TI's viz_threshold is ignored by classifiers and segmenters. */
-        bool onlyForDetectors = false;
-    };
-
     /* For nninfer's `model`. Unset if the entry is too broken to say. */
     Setting<std::string> path;
     std::vector<Choice> choices;
@@ -128,8 +166,6 @@ struct AppConfig {
     Path file;
     std::string title;
     std::optional<int> logLevel;
-    /* For the flows whose models name no destination. */
-    Setting<std::string> results;
     std::vector<InputConfig> inputs;
     std::vector<ModelConfig> models;
     std::vector<OutputConfig> outputs;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "app/choices.h"
 #include "app/entries.h"
 #include "app/flows.h"
 #include "core/text.h"
@@ -85,6 +86,8 @@ public:
             flows.push_back(onlyFlow());
         for (const WrittenFlow &flow : flows)
             add(flow);
+        for (InputConfig &input : config_.inputs)
+            inherit(input.stream, shared_);
 
         inputs_.lookOverUnused(document_);
         models_.lookOverUnused(document_);
@@ -124,9 +127,7 @@ private:
         reader.onEntry("debug", [&](const Entry &entry) { debug_ = readDebug(document_, entry); });
         reader.on("log_level",
                   [&](const Value &value) { config_.logLevel = value.asInteger(0, 3); });
-        reader.on("results", [&](const Value &value) {
-            config_.results = {readDestination(value), value.origin};
-        });
+        listenToStreamKeys(document_, reader, shared_, Reach::AllStreams);
 
         const Entry &root = document_.file.root();
         const auto has = [&](const char *key) {
@@ -183,6 +184,7 @@ private:
     Catalogue<OutputConfig> outputs_;
     std::vector<Entry> flows_;
     DebugConfig debug_;
+    StreamConfig shared_;
 };
 
 } // namespace

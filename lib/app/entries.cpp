@@ -4,7 +4,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "app/choices.h"
 #include "app/paths.h"
+#include "app/shard.h"
 #include "core/text.h"
 
 namespace nnpipe::app {
@@ -143,26 +145,6 @@ void settleSink(OutputConfig &output, const Value &sink)
     output.sink = {text, sink.origin};
 }
 
-/* The elements will start from the working directory, so paths are made to suit that. */
-Value withPathsFound(const Key &key, Value value)
-{
-    const std::string_view name = key.name;
-    const auto find = [&](const std::string &text) {
-        return findPath({.text = text, .base = value.base}).string();
-    };
-    if (value.kind == Value::Kind::Text && name == "results")
-        value.text = readDestination(value);
-    else if (value.kind == Value::Kind::Text && isAmong(name, {"labels", "anchors", "delegate"}) &&
-             isFile(find(value.text)))
-        value.text = find(value.text);
-    for (auto &[option, text] : value.entries) {
-        if (name == "options" && (option == "config" || option.ends_with("_folder")))
-            text = find(text);
-    }
-    value.base.clear();
-    return value;
-}
-
 std::string findModelPath(const Value &value)
 {
     /* An entry of a JeVois zoo file follows the file's name. */
@@ -194,11 +176,12 @@ public:
 private:
     void choose(const Key &key, const Value &given, bool onlyForDetectors = false)
     {
-        const Value value = withPathsFound(key, given);
+        Choice choice = choiceOf(key, given);
+        choice.onlyForDetectors = onlyForDetectors;
         /* Files are only opened once the syntax is right. */
-        if (value.kind != Value::Kind::Text || !isAmong(key.name, {"labels", "anchors"}))
-            key.assign(trial_, value);
-        model_.choices.push_back({&key, value, onlyForDetectors});
+        if (given.kind != Value::Kind::Text || !isAmong(key.name, {"labels", "anchors"}))
+            key.assign(trial_, choice.value);
+        model_.choices.push_back(std::move(choice));
     }
 
     void listenToTiKeys(KeyReader &reader)
@@ -223,7 +206,9 @@ private:
     {
         for (const Key &key : allKeys()) {
             if (std::string_view(key.name) != "model" && key.section == only.value_or(key.section))
-                reader.on(key.name, [this, &key](const Value &value) { choose(key, value); });
+                reader.onEntry(key.name, [this, &key](const YamlFile::Entry &entry) {
+                    choose(key, key.valueIn(document_.file, entry));
+                });
         }
     }
 
@@ -263,6 +248,13 @@ Description ModelConfig::describe(bool detector) const
     return description;
 }
 
+bool InputConfig::ends() const
+{
+    using enum SourceKind;
+    return frames || (!loop && (kind == HttpFile || kind == Video || kind == Elementary ||
+                                kind == Image || kind == Sequence));
+}
+
 InputConfig readInput(Document document, const YamlFile::Entry &entry)
 {
     InputConfig input{{entry.name, entry.place}};
@@ -284,6 +276,8 @@ InputConfig readInput(Document document, const YamlFile::Entry &entry)
     reader.onFlag("drop", input.drop);
     reader.onInteger("frames", input.frames, 1, INT_MAX / 2);
     reader.onText("pattern", input.pattern);
+    reader.onInteger("shard", input.shard, 0, Shard::kMost - 1);
+    listenToStreamKeys(document, reader, input.stream, Reach::OneStream);
     reader.on("subdev-id", [&](const Value &value) {
         input.subdevice =
             (parseInteger(value.asText(), 0, INT_MAX) ? "/dev/v4l-subdev" : "") + value.text;
@@ -384,14 +378,6 @@ DebugConfig readDebug(Document document, const YamlFile::Entry &entry)
         document.problems.error(fmt::format(
             "{}: end_frame comes before start_frame. Frames count from 1.", entry.place));
     return debug;
-}
-
-std::string readDestination(const Value &value)
-{
-    Description trial;
-    findKey("results")->assign(trial, value);
-    return !trial.postprocess.results || value.text == "-" ? value.text
-                                                           : findPlaceFor(value).string();
 }
 
 Error otherDialect(const std::string &place)

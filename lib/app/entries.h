@@ -10,9 +10,6 @@ ModelConfig readModel(Document document, const YamlFile::Entry &entry);
 OutputConfig readOutput(Document document, const YamlFile::Entry &entry);
 DebugConfig readDebug(Document document, const YamlFile::Entry &entry);
 
-/* A file, or - for standard output. */
-std::string readDestination(const Value &value);
-
 /* The error for a config of TI's other app, which has the same keys at the top. */
 Error otherDialect(const std::string &place);
 

@@ -67,6 +67,12 @@ Path findPlaceFor(const Value &value)
     return findPath(value, folder.empty() ? "." : folder);
 }
 
+Path identityOf(const Path &path)
+{
+    std::error_code failed;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path), failed);
+}
+
 std::string extensionOf(const std::string &name)
 {
     return toLower(Path(name).extension().string());

@@ -29,6 +29,9 @@ Path findPath(const Value &value, const std::optional<std::string> &probe = {});
 /* The same for a file that will be written, of which only the folder exists. */
 Path findPlaceFor(const Value &value);
 
+/* The same for all names of one file, which need not exist. */
+Path identityOf(const Path &path);
+
 /* In lower case, with its dot. */
 std::string extensionOf(const std::string &name);
 

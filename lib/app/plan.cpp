@@ -50,22 +50,23 @@ std::string elementName(const std::string &name)
 class Planner
 {
 public:
-    Planner(const AppConfig &config, const std::vector<ModelTraits> &traits)
-        : config_(config), traits_(traits)
+    Planner(const AppConfig &config, const std::vector<ModelTraits> &traits, const Machine &machine,
+            PlanUse use)
+        : config_(config), traits_(traits), machine_(machine), use_(use)
     {
     }
 
-    Plan run(const Machine &machine)
+    Plan run()
     {
         const Notify saidBefore = [](const std::string &) {};
         plan_.title = config_.title;
         for (const InputConfig &input : config_.inputs)
             plan_.sources.push_back({input, unusedLabel(input.name),
-                                     sourceChain(input, machine, saidBefore),
-                                     isLive(input, machine)});
+                                     sourceChain(input, machine_, saidBefore),
+                                     isLive(input, machine_)});
         for (const OutputConfig &output : config_.outputs)
             plan_.sinks.push_back(
-                {output, unusedLabel(output.name), sinkChain(output, machine, saidBefore)});
+                {output, unusedLabel(output.name), sinkChain(output, machine_, saidBefore)});
         for (const FlowConfig &flow : config_.flows)
             add(flow);
         settleTiming(plan_);
@@ -82,7 +83,7 @@ private:
         });
         if (stage == plan_.stages.end())
             stage = plan_.stages.insert(stage, {flow.input, unusedLabel(flow.name)});
-        BranchPlan &branch = stage->branches.emplace_back(flow);
+        BranchPlan &branch = stage->branches.emplace_back(flow, elementName(flow.name));
         if (!flow.output)
             return;
 
@@ -114,6 +115,8 @@ private:
         const bool shown = std::ranges::any_of(stage.branches, [](const BranchPlan &branch) {
             return branch.flow.output.has_value();
         });
+        const bool drawsLater = scaled || !shown || use_ == PlanUse::Running;
+        const StreamConfig stream = streamOf(config_, first, traits_);
 
         stage.chain = {{"videoconvert"}};
         Description drawing;
@@ -122,20 +125,31 @@ private:
             const ModelTraits &traits = traits_[first.models[i]];
             std::vector<Property> defaults = {{"mode", source.drops() ? "live" : "every-frame"},
                                               {"stream-id", source.config.name}};
-            if (scaled || !shown)
+            if (drawsLater)
                 defaults.push_back({"draw", "false"});
-            if (i + 1 == first.models.size())
-                defaults.push_back({"results", *config_.results});
-            stage.trios.push_back({unusedLabel(first.name + "-" + model.name), traits.name});
+            for (size_t k = 0; i + 1 == first.models.size() && k < stream.choices.size(); k++)
+                defaults.push_back({stream.choices[k].key->name, propertyText(stream.choices[k])});
+            stage.trios.push_back(
+                {unusedLabel(first.name + "-" + model.name), traits.name, traits.settings});
             stage.chain += modelChain(model, traits, stage.trios.back().prefix, defaults);
+            const Description shared =
+                i + 1 == first.models.size() ? stream.describe() : Description();
+            if (const auto results = layered(traits.settings, shared).postprocess.results)
+                stage.destinations.push_back(*results);
             drawing = layered(traits.settings, drawing);
             drawing.postprocess.draw = traits.settings.postprocess.draw;
         }
+        stage.settings = layered(drawing, stream.describe()).postprocess;
+        if (stream.save && stage.settings.counts())
+            stage.save = stream.save;
+        if (stage.save && !stage.save->clips.names.empty())
+            stage.clipEncoder = clipEncoder(*stage.save, machine_);
 
         for (BranchPlan &branch : stage.branches) {
             if (const std::optional<Size> size = sizeOf(branch.flow))
                 branch.chain = scaledTo(size->width, size->height);
-            if (scaled && branch.flow.output && !first.models.empty() && !drawing.postprocess.draw)
+            if (drawsLater && branch.flow.output && !first.models.empty() &&
+                !drawing.postprocess.draw)
                 branch.chain.push_back(painter(drawing));
         }
     }
@@ -161,6 +175,8 @@ private:
 
     const AppConfig &config_;
     const std::vector<ModelTraits> &traits_;
+    const Machine &machine_;
+    const PlanUse use_;
     Plan plan_;
     std::vector<std::string> labels_;
 };
@@ -176,10 +192,22 @@ bool SinkPlan::isWatched() const
     return config.kind != SinkKind::Recording && config.kind != SinkKind::Pictures;
 }
 
-Plan makePlan(const AppConfig &config, const std::vector<ModelTraits> &traits,
-              const Machine &machine)
+StreamConfig streamOf(const AppConfig &config, const FlowConfig &flow,
+                      const std::vector<ModelTraits> &traits)
 {
-    return Planner(config, traits).run(machine);
+    StreamConfig stream = config.inputs[flow.input].stream;
+    const bool detects =
+        std::ranges::any_of(flow.models, [&](size_t model) { return traits[model].detector; });
+    std::erase_if(stream.choices, [&](const Choice &choice) {
+        return !detects && (choice.key == findKey("zones") || choice.key == findKey("lines"));
+    });
+    return stream;
+}
+
+Plan makePlan(const AppConfig &config, const std::vector<ModelTraits> &traits,
+              const Machine &machine, PlanUse use)
+{
+    return Planner(config, traits, machine, use).run();
 }
 
 } // namespace nnpipe::app

@@ -22,6 +22,7 @@ struct SourcePlan {
 /* One flow's own part of a stage. */
 struct BranchPlan {
     FlowConfig flow;
+    std::string label;
     Chain chain;
     /* Its index among its sink's tiles. */
     size_t tile = 0;
@@ -33,6 +34,7 @@ struct StagePlan {
         /* Its elements are called PREFIX-pre, PREFIX-infer and PREFIX-post. */
         std::string prefix;
         std::string model;
+        Description settings;
     };
 
     size_t source = 0;
@@ -40,6 +42,14 @@ struct StagePlan {
     std::vector<Trio> trios;
     Chain chain;
     std::vector<BranchPlan> branches;
+    /* What any of its models or its input says, later models first. */
+    PostprocessSettings settings;
+    /* Of its models' results. */
+    std::vector<std::string> destinations;
+    /* Only if it has zones or lines. */
+    std::optional<SaveConfig> save;
+    /* Empty if no clips are saved. */
+    Chain clipEncoder;
 };
 
 struct TilePlan {
@@ -68,9 +78,16 @@ struct Plan {
     std::vector<SinkPlan> sinks;
 };
 
+/* What the flow takes of its input's settings. Without a detector, that is no zones or lines. */
+StreamConfig streamOf(const AppConfig &config, const FlowConfig &flow,
+                      const std::vector<ModelTraits> &traits);
+
+/* A running app draws in each branch, so that one can come or go without the others noticing. */
+enum class PlanUse { Running, Printing };
+
 /* For a config with no errors. There are traits for each of its models. */
 Plan makePlan(const AppConfig &config, const std::vector<ModelTraits> &traits,
-              const Machine &machine);
+              const Machine &machine, PlanUse use);
 
 /* For a POSIX shell. Each password is a variable, whose name is added to `variables`. */
 std::string launchLine(const Plan &plan, std::vector<std::string> &variables);

@@ -118,6 +118,17 @@ public:
         return {output_.properties->contains("sync") ? sink : unsynchronised(sink)};
     }
 
+    Chain h264() const
+    {
+        if (mentions(*output_.encoder, {"265", "hevc", "vp8", "vp9", "av1"}))
+            throw Error(Fault::Output,
+                        "{}: this output is in H.264. Name an encoder for that, or remove this.",
+                        output_.encoder.origin());
+        return {caps("video/x-raw,format={NV12,I420},width=[2,16384,2],height=[2,16384,2]"),
+                choose(h264Encoders(output_)),
+                {"h264parse"}};
+    }
+
 private:
     /* The input sets the pace, and a frame that is late is still wanted. */
     Node unsynchronised(Node sink) const
@@ -150,17 +161,6 @@ private:
         return *found;
     }
 
-    Chain h264() const
-    {
-        if (mentions(*output_.encoder, {"265", "hevc", "vp8", "vp9", "av1"}))
-            throw Error(Fault::Output,
-                        "{}: this output is in H.264. Name an encoder for that, or remove this.",
-                        output_.encoder.origin());
-        return {caps("video/x-raw,format={NV12,I420},width=[2,16384,2],height=[2,16384,2]"),
-                choose(h264Encoders(output_)),
-                {"h264parse"}};
-    }
-
     Chain vp8() const
     {
         return {choose({{"vp8enc",
@@ -191,6 +191,17 @@ private:
 };
 
 } // namespace
+
+Chain clipEncoder(const SaveConfig &save, const Machine &machine)
+{
+    OutputConfig output;
+    output.sink = save.folder;
+    output.bitsPerSecond = save.bitsPerSecond;
+    output.keyframeInterval = 15;
+    Chain chain = {{"videoconvert"}};
+    chain += SinkBuilder(output, machine, {}).h264();
+    return chain += {caps("video/x-h264,stream-format=avc,alignment=au")};
+}
 
 Chain sinkChain(const OutputConfig &output, const Machine &machine, const Notify &warn)
 {

@@ -64,7 +64,7 @@ Description read(const YamlFile &file, const std::optional<Path> &base, Scope on
         const Key &key = keyOf(entry, scope);
         if (only && key.section != *only)
             return;
-        Value value = file.valueOf(entry);
+        Value value = key.valueIn(file, entry);
         value.base = base.value_or(value.base);
         key.assign(description, value);
     };

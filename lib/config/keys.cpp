@@ -69,13 +69,6 @@ Options readOptions(const Value &value)
     return options;
 }
 
-std::string readDestination(const Value &value)
-{
-    if (value.asText().find("://") != std::string::npos)
-        value.refuse("a file, or - for standard output.");
-    return value.text == "-" ? value.text : resolvePath(value.text, value.base).string();
-}
-
 std::shared_ptr<const Labels> readLabelValue(const Value &value)
 {
     return std::make_shared<const Labels>(labelsFrom(value));
@@ -330,14 +323,6 @@ void addOutputKeys(const SectionBuilder<PostprocessSettings> &section)
         &S::textSize,
         live(ranged("text-size", Type::Integer, 0, 256,
                     "Height of text in pixels, or 0 for none; if not set, by the frame's size")));
-    section.add(&S::results,
-                text("results", "A file for one JSON line per frame, started afresh; - is "
-                                "standard output"),
-                readDestination);
-    section.add(&S::streamId,
-                text("stream-id", "The stream's name in results; the element's name if not set"));
-    section.add(&S::postMessages,
-                live({"post-messages", "Post each frame's results on the bus", Type::Flag}));
     section.add(
         &S::keepTensors,
         live({"keep-tensors",
@@ -350,6 +335,13 @@ const char *nameOf(Section section)
 {
     static constexpr std::array kNames = {"preprocess", "inference", "postprocess"};
     return kNames.at(static_cast<size_t>(section));
+}
+
+Value Key::valueIn(const YamlFile &file, const YamlFile::Entry &entry) const
+{
+    if (!flatten || entry.node.IsNull() || entry.node.IsScalar())
+        return file.valueOf(entry);
+    return {.text = flatten(file, entry), .origin = fmt::format("{}: {}", entry.place, entry.name)};
 }
 
 void Key::assign(Description &description, const Value &value) const
@@ -370,7 +362,9 @@ const std::vector<Key> &allKeys()
         addDecodingKeys(postprocess);
         addHeadKeys(postprocess);
         addTrackingKeys(postprocess);
+        addWatchKeys(postprocess);
         addOutputKeys(postprocess);
+        addPublishingKeys(postprocess);
         return keys;
     }();
     return kKeys;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "config/value.h"
+#include "config/yaml_file.h"
 #include "core/description.h"
 
 namespace nnpipe {
@@ -37,6 +37,8 @@ struct Key {
     /* Another spelling that a file may use, or null. */
     const char *alias = nullptr;
 
+    /* For a value that is nested in a file: checks it line by line, and gives it as one line. */
+    std::string (*flatten)(const YamlFile &, const YamlFile::Entry &) = nullptr;
     std::function<void(Description &, const Key &, const Value &)> parse;
     std::function<void(Description &, const Description &)> inherit;
     /* The value as it would be written, if it is set. */
@@ -46,6 +48,8 @@ struct Key {
     {
         return format(description, *this);
     }
+
+    Value valueIn(const YamlFile &file, const YamlFile::Entry &entry) const;
 
     /* Reads the value into the description. The word `auto` leaves the key unset. */
     void assign(Description &description, const Value &value) const;

@@ -2,6 +2,24 @@
 
 namespace nnpipe {
 
+std::string inQuotes(const std::string &text)
+{
+    std::string quoted = "\"";
+    for (const char c : text) {
+        const bool special = c == '"' || c == '\\' || static_cast<unsigned char>(c) < ' ';
+        quoted += special ? fmt::format("\\u{:04x}", static_cast<int>(c)) : std::string(1, c);
+    }
+    return quoted + '"';
+}
+
+std::string inQuotes(const std::vector<std::string> &list)
+{
+    std::vector<std::string> items;
+    for (const std::string &item : list)
+        items.push_back(inQuotes(item));
+    return "[" + join(items, ",") + "]";
+}
+
 std::string textOf(const std::string &text)
 {
     return text;
@@ -55,6 +73,33 @@ std::string textOf(const Options &options)
 std::string textOf(const std::shared_ptr<const Labels> &labels)
 {
     return fmt::format("{} name{}", labels->names.size(), labels->names.size() == 1 ? "" : "s");
+}
+
+std::string textOf(const std::shared_ptr<const Boundaries> &boundaries)
+{
+    const Boundary usual;
+    std::vector<std::string> entries;
+    for (const Boundary &boundary : boundaries->list) {
+        std::vector<std::string> points;
+        for (const Point &point : boundary.points)
+            points.push_back(fmt::format("[{},{}]", point.x, point.y));
+        std::string keys = fmt::format("points: [{}]", join(points, ","));
+        if (boundary.classes.names != usual.classes.names)
+            keys += ", classes: " + inQuotes(boundary.classes.names);
+        if (boundary.foothold != usual.foothold)
+            keys += ", anchor: center";
+        if (boundary.margin != usual.margin)
+            keys += fmt::format(", margin: {}", boundary.margin);
+        if (boundary.delay != usual.delay)
+            keys += fmt::format(", delay: {}ms", boundary.delay.count());
+        if (boundary.dwell)
+            keys += fmt::format(", dwell: {}ms", boundary.dwell->count());
+        if (const auto &[first, second] = boundary.directions;
+            boundary.directions != usual.directions)
+            keys += ", directions: " + inQuotes(std::vector{first, second});
+        entries.push_back(fmt::format("{}: {{{}}}", inQuotes(boundary.name), keys));
+    }
+    return "{" + join(entries) + "}";
 }
 
 std::string textOf(const ColumnPlan &plan)

@@ -11,6 +11,10 @@
 /* Each kind of setting as a user would write it. */
 namespace nnpipe {
 
+/* In double quotes, as both YAML and JSON read it. */
+std::string inQuotes(const std::string &text);
+std::string inQuotes(const std::vector<std::string> &list);
+
 std::string textOf(const std::string &text);
 std::string textOf(bool flag);
 std::string textOf(int number);
@@ -21,6 +25,7 @@ std::string textOf(const ClassFilter &filter);
 std::string textOf(const PerChannel &numbers);
 std::string textOf(const Options &options);
 std::string textOf(const std::shared_ptr<const Labels> &labels);
+std::string textOf(const std::shared_ptr<const Boundaries> &boundaries);
 std::string textOf(const ColumnPlan &plan);
 std::string textOf(const Anchors &anchors);
 std::string textOf(const KeypointShape &shape);

@@ -1,6 +1,8 @@
 #include "config/stream_keys.h"
 
+#include "config/boundaries.h"
 #include "config/key_makers.h"
+#include "core/broker_address.h"
 
 namespace nnpipe {
 
@@ -38,6 +40,35 @@ Size readGrid(const Value &value)
         value.refuse(
             fmt::format("columns x rows, such as 3x2, with at most {} of each.", kMostAlongASide));
     return {count(0), count(1)};
+}
+
+std::string readPlace(const Value &value)
+{
+    return resolvePath(value.asText(), value.base);
+}
+
+std::string readDestination(const Value &value)
+{
+    if (BrokerAddress::isMeant(value.asText()))
+        return BrokerAddress::parse(value.text, value.origin).uri();
+    if (value.text.starts_with("mqtt:") || value.text.starts_with("kafka:"))
+        throw Error(Fault::Settings, "{}: a broker's address needs two slashes after the colon.",
+                    value.origin);
+    return value.text == "-" ? value.text : readPlace(value);
+}
+
+template <BoundaryKind Kind>
+void addBoundaryKey(const SectionBuilder<PostprocessSettings> &section,
+                    Setting<std::shared_ptr<const Boundaries>> PostprocessSettings::*member,
+                    Key key)
+{
+    key.flatten = [](const YamlFile &file, const YamlFile::Entry &entry) {
+        const auto all = std::make_shared<const Boundaries>(readBoundaries(Kind, file, entry));
+        return all->list.empty() ? "" : textOf(all);
+    };
+    section.addWith(member, std::move(key), [](const Key &, const Value &value) {
+        return std::make_shared<const Boundaries>(readBoundaries(Kind, value));
+    });
 }
 
 } // namespace
@@ -156,6 +187,46 @@ void addTrackingKeys(const SectionBuilder<PostprocessSettings> &section)
     section.add(&S::maxAge, live(ranged("max-age", Type::Integer, 0, kDay,
                                         "In live mode, milliseconds after which a result expires; "
                                         "if not set, 1000, or more for a model that needs it")));
+}
+
+void addWatchKeys(const SectionBuilder<PostprocessSettings> &section)
+{
+    using S = PostprocessSettings;
+    addBoundaryKey<BoundaryKind::Zone>(
+        section, &S::zones,
+        text("zones", "Areas to count tracks in, as YAML: {desk: [[0,0], [320,0], [320,240]]}"));
+    addBoundaryKey<BoundaryKind::Line>(
+        section, &S::lines,
+        text("lines", "Lines to count tracks over, as YAML: {door: [[0,240], [640,240]]}"));
+    section.add(&S::blur, text("blur", "Blur the detections with these labels or ids, or all"),
+                readClassFilter);
+}
+
+void addPublishingKeys(const SectionBuilder<PostprocessSettings> &section)
+{
+    using S = PostprocessSettings;
+    section.add(&S::results,
+                text("results", "A file for one JSON line per frame, started afresh; - for "
+                                "standard output; or mqtt://HOST:PORT/TOPIC or kafka://..."),
+                readDestination);
+    section.add(&S::publish, choice("publish", {"frames", "changes", "events"},
+                                    "Which frames give a message; all if not set"));
+    section.add(&S::credentials,
+                text("credentials", "A file with the broker's username, password, ca, certificate "
+                                    "and key, as NAME=VALUE lines"),
+                readPlace);
+    section.add(&S::spool,
+                text("spool", "The folder in which events wait for the broker; if not set, "
+                              "nnpipe/spool in the user's state folder"),
+                readPlace);
+    section.add(&S::spoolSize,
+                unsetAs(kDefaultSpoolSize, ranged("spool-size", Type::Integer, 1, 2048,
+                                                  "Most MiB that this stream's spool may take")));
+    section.add(&S::streamId,
+                text("stream-id", "The stream's name in results; the element's name if not set"));
+    section.add(&S::tags, {"tags", "Names and values that every message carries", Type::Map});
+    section.add(&S::postMessages,
+                live({"post-messages", "Post each frame's results on the bus", Type::Flag}));
 }
 
 } // namespace nnpipe

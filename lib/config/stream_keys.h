@@ -9,6 +9,8 @@ void addCoverageKeys(const SectionBuilder<PreprocessSettings> &section);
 void addSavingKeys(const SectionBuilder<PreprocessSettings> &section);
 void addSchedulingKeys(const SectionBuilder<InferenceSettings> &section);
 void addTrackingKeys(const SectionBuilder<PostprocessSettings> &section);
+void addWatchKeys(const SectionBuilder<PostprocessSettings> &section);
+void addPublishingKeys(const SectionBuilder<PostprocessSettings> &section);
 
 ClassFilter readClassFilter(const Value &value);
 

@@ -141,6 +141,22 @@ bool Value::asFlag() const
     return asText() == "1" || (text != "0" && asChoice({"false", "true"}) == 1);
 }
 
+std::chrono::milliseconds Value::asDuration(std::chrono::seconds most) const
+{
+    static const std::map<std::string, double> kMilliseconds = {
+        {"", 1000}, {"ms", 1}, {"s", 1000}, {"min", 60'000}};
+    const std::string written = toLower(asText());
+    const size_t end = written.find_last_not_of("mins") + 1;
+    const auto unit = kMilliseconds.find(written.substr(end));
+    const std::optional<double> number =
+        parseNumber(trim(std::string_view(written).substr(0, end)));
+    if (!number || unit == kMilliseconds.end() || *number < 0 ||
+        *number * unit->second > static_cast<double>(most.count()) * 1000)
+        refuse(fmt::format("a time of up to {} seconds, written like 2.5, 500ms or 3min.",
+                           most.count()));
+    return std::chrono::milliseconds(std::lround(*number * unit->second));
+}
+
 Size Value::asSize() const
 {
     std::vector<std::string> sides = asList();

@@ -41,6 +41,13 @@ public:
     static YamlFile ofLiteral(std::string_view text, const std::string &source,
                               std::string_view role);
 
+    /* Reads YAML that a property holds. */
+    static YamlFile ofText(const std::string &text, const std::string &source,
+                           std::string_view role)
+    {
+        return {source, text, role, {}};
+    }
+
     /* The entries of a mapping, in order, and then those that it merges. No name comes twice. */
     std::vector<Entry> entriesOf(const Entry &mapping, Names names = Names::Keys) const;
     std::vector<Entry> entriesWithRepeats(const Entry &mapping) const;

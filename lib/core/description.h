@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/boundary.h"
 #include "core/class_filter.h"
 #include "core/columns.h"
 #include "core/files.h"
@@ -49,6 +50,7 @@ enum class Suppression { PerClass, AnyClass, None };
 enum class Isolation { Process, None };
 enum class Mode { EveryFrame, Live };
 enum class Draw { Never, Always };
+enum class Publish { Frames, Changes, Events };
 
 /* What a detector's numbers for a box are relative to. docs/heads.md has the formulas. */
 enum class BoxCoding { Direct, Grid, Offsets, Ssd, Darknet, Yolov5, Distances, Tanh };
@@ -189,6 +191,9 @@ struct InferenceSettings {
 
 constexpr float kDefaultOpacity = 0.5F;
 constexpr int kDefaultTrackMemory = 2000;
+constexpr int kDefaultSpoolSize = 64;
+/* How long the end of a stream waits for a broker. */
+constexpr std::chrono::seconds kLongestDelivery(5);
 
 struct PostprocessSettings {
     Setting<Task> task;
@@ -226,13 +231,25 @@ struct PostprocessSettings {
     Setting<int> trackMemory;
     Setting<int> trail;
     Setting<int> maxAge;
+    Setting<std::shared_ptr<const Boundaries>> zones;
+    Setting<std::shared_ptr<const Boundaries>> lines;
+    Setting<ClassFilter> blur;
     Setting<Draw> draw;
     Setting<float> opacity;
     Setting<int> textSize;
     Setting<std::string> results;
+    Setting<Publish> publish;
+    Setting<std::string> credentials;
+    Setting<std::string> spool;
+    /* In MiB. */
+    Setting<int> spoolSize;
     Setting<std::string> streamId;
+    Setting<Options> tags;
     Setting<bool> postMessages;
     Setting<bool> keepTensors;
+
+    bool counts() const { return zones || lines; }
+    bool needsSpool() const { return counts() || *publish != Publish::Frames; }
 };
 
 struct Description {

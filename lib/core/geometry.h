@@ -43,6 +43,13 @@ struct Point {
     float y = 0;
 };
 
+/* Positive if the point lies to the right of the way from start to end, as a picture shows it. */
+inline double sideOf(Point start, Point end, Point point)
+{
+    return static_cast<double>(end.x - start.x) * (point.y - start.y) -
+           static_cast<double>(end.y - start.y) * (point.x - start.x);
+}
+
 struct Box {
     float x1 = 0;
     float y1 = 0;

@@ -34,6 +34,7 @@ Installation Installation::around(const Path &directory, const Path &installedAs
             installation.backendDirectories.emplace_back(entry);
     }
     installation.backendDirectories.push_back(find(NNPIPE_BACKEND_DIR, "lib/backends"));
+    installation.publisherDirectory = find(NNPIPE_PUBLISHER_DIR, "lib/brokers");
 
     installation.worker = environment("NNPIPE_WORKER");
     if (installation.worker.empty())
@@ -52,6 +53,11 @@ Installation Installation::around(const Path &directory, const Path &installedAs
         installation.compiledCache = Path(g_get_user_cache_dir()) / "nnpipe" / "compiled";
     else if (installation.compiledCache == "none")
         installation.compiledCache.clear();
+
+    /* systemd gives a service a list of folders for its state. */
+    const Path state = split(environment("STATE_DIRECTORY"), ':').front();
+    installation.spool =
+        (state.empty() ? Path(g_get_user_state_dir()) / "nnpipe" : state) / "spool";
     return installation;
 }
 

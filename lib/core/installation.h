@@ -9,10 +9,13 @@ namespace nnpipe {
 /* Where the parts of the product are, found relative to the running code so that it can move. */
 struct Installation {
     std::vector<Path> backendDirectories;
+    Path publisherDirectory;
     Path zooDirectory;
     Path modelCache;
     /* For what runtimes compile. Empty if the user wants none. */
     Path compiledCache;
+    /* Where events wait for a broker, unless the user names a folder. */
+    Path spool;
     Path worker;
 
     /* `directory` holds the running binary, and `installedAs` is that folder below the prefix. */

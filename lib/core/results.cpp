@@ -67,6 +67,8 @@ uint64_t externalIdentity(uint64_t trackId)
 void Detection::move(const Transform &transform)
 {
     box = transform.apply(box);
+    if (seenIn)
+        seenIn = transform.apply(*seenIn);
     for (Keypoint &keypoint : keypoints)
         keypoint.position = transform.apply(keypoint.position);
     movePoints(corners, transform);
@@ -116,8 +118,14 @@ Results Results::movedTo(Size newFrame, const Box &place) const
 {
     Results moved = *this;
     moved.frame = newFrame;
-    if (place != Box::of(frame))
-        moved.move(Transform::between(Box::of(frame), place));
+    if (place == Box::of(frame))
+        return moved;
+    const Transform transform = Transform::between(Box::of(frame), place);
+    moved.move(transform);
+    for (Tally &tally : moved.tallies)
+        movePoints(tally.points, transform);
+    for (Event &event : moved.events)
+        event.box = transform.apply(event.box);
     return moved;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/events.h"
 #include "core/geometry.h"
 #include "core/skeleton.h"
 #include "core/tensor.h"
@@ -57,6 +58,8 @@ struct Detection {
     std::shared_ptr<const ClassMap> mask;
     std::vector<Polygon> polygons;
 
+    /* Where the model saw it, if `box` has been moved to where it is expected by now. */
+    std::optional<Box> seenIn;
     /* 0 unless it is on a confirmed track. */
     uint64_t trackId = 0;
     /* Where its centre has been, oldest first. */
@@ -152,12 +155,31 @@ enum class Status {
     Failed,
 };
 
+/* What a confirmed track did at a zone or a line. */
+struct Event {
+    std::string id;
+    EventType type = EventType::Enter;
+    /* The name of the zone or line. */
+    std::string place;
+    Category category;
+    uint64_t trackId = 0;
+    /* Where it was last seen. */
+    Box box;
+    /* For a crossing. */
+    std::string direction;
+    /* For a dwell or a leave: the time in the zone. */
+    std::chrono::nanoseconds duration = {};
+    /* For a leave: its track ended inside. */
+    bool lost = false;
+};
+
 /* Which frame a set of results is for. */
 struct FrameIdentity {
     std::string stream;
     uint64_t number = 0;
     std::optional<std::chrono::nanoseconds> timestamp;
     std::chrono::system_clock::time_point wallClock;
+    std::map<std::string, std::string> tags;
 };
 
 /* What the trios so far found in one frame, in that frame's pixels. */
@@ -169,6 +191,10 @@ struct Results : Findings {
     Size frame;
     FrameIdentity identity;
     Status status = Status::Inferred;
+    /* Whether a model for the whole frame has no result for it. */
+    bool partial = false;
+    std::vector<Tally> tallies;
+    std::vector<Event> events;
     /* The labels of each trio so far, or null where it has none. */
     std::vector<std::shared_ptr<const Labels>> labelSets;
     /* Whether identities last from frame to frame. */

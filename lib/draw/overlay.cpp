@@ -6,41 +6,17 @@
 #include <fmt/core.h>
 
 #include "draw/mask_painter.h"
+#include "draw/tally_painter.h"
 
 namespace nnpipe {
 
 namespace {
-
-/* Edges on even pixels keep their colour in formats where neighbours share it. */
-int evenUp(int value)
-{
-    return (value + 1) & ~1;
-}
-
-int nearestEven(float value)
-{
-    constexpr float kFarOutside = 1 << 20;
-    return 2 * static_cast<int>(std::lround(std::clamp(value, -kFarOutside, kFarOutside) / 2));
-}
 
 int usualTextSize(Size frame)
 {
     const double side = std::sqrt(static_cast<double>(frame.width) * frame.height);
     return std::max(11, static_cast<int>(std::lround(side / 52)));
 }
-
-/* Lengths in pixels, which follow the size of the text. */
-struct Style {
-    explicit Style(int textSize)
-        : text(textSize), line(std::max(2, nearestEven(static_cast<float>(text) / 6))),
-          gap(evenUp(text / 3))
-    {
-    }
-
-    int text;
-    int line;
-    int gap;
-};
 
 /* Such as a class's name and a percentage, rendered apart so that each stays in the cache. */
 struct Caption {
@@ -111,14 +87,6 @@ struct Label {
     Color color;
 };
 
-/* Moves a rectangle into the bounds, as far as it fits. */
-Rect keptInside(Rect rect, const Rect &bounds)
-{
-    rect.x = std::max(bounds.x, std::min(rect.x, (bounds.right() - rect.width) & ~1));
-    rect.y = std::max(bounds.y, std::min(rect.y, (bounds.bottom() - rect.height) & ~1));
-    return rect;
-}
-
 Stencil makeDisc(float radius)
 {
     const int side = evenUp(static_cast<int>(std::ceil(2 * radius)) + 1);
@@ -140,7 +108,8 @@ class Drawing
 {
 public:
     Drawing(Canvas &canvas, TextCache &text, const Transform &toCanvas, int textSize)
-        : canvas_(canvas), text_(text), toCanvas_(toCanvas), style_(textSize)
+        : canvas_(canvas), text_(text), toCanvas_(toCanvas), style_(textSize),
+          tallies_(canvas, text, toCanvas, style_)
     {
     }
 
@@ -184,6 +153,18 @@ public:
             canvas_.fill(label->plate, label->color);
             drawCaption(label->caption, label->plate, textColorOn(label->color));
         }
+    }
+
+    void drawBoundaries(const std::vector<Tally> &tallies)
+    {
+        for (const Tally &tally : tallies)
+            tallies_.drawOutline(tally);
+    }
+
+    void drawCounts(const std::vector<Tally> &tallies)
+    {
+        for (const Tally &tally : tallies)
+            taken_.push_back(tallies_.drawPlate(tally, taken_));
     }
 
     /* Results for the whole frame are listed in its top left corner. */
@@ -339,6 +320,7 @@ private:
     TextCache &text_;
     Transform toCanvas_;
     Style style_;
+    TallyPainter tallies_;
     std::map<float, Stencil> discs_;
     /* Where there is text already. */
     std::vector<Rect> taken_;
@@ -370,7 +352,7 @@ std::vector<std::pair<Category, float>> panelEntries(const Results &results, flo
 bool Overlay::shows(const Results &results, float opacity)
 {
     const auto isForeground = [](const Segment &segment) { return !segment.background; };
-    return (results.detections && !results.detections->empty()) ||
+    return !results.tallies.empty() || (results.detections && !results.detections->empty()) ||
            (results.classifications && !results.classifications->empty()) ||
            (!results.depthMaps.empty() && opacity > 0) ||
            (results.segments && opacity > 0 &&
@@ -384,10 +366,12 @@ void Overlay::draw(Canvas &canvas, const Results &results, const Transform &toCa
     const int stated = textSize.value_or(0);
     Drawing drawing(canvas, text_, toCanvas,
                     stated > 0 ? stated : usualTextSize(canvas.bounds().size()));
+    drawing.drawBoundaries(results.tallies);
     drawing.drawBoxes(results);
     if (textSize == 0)
         return;
     drawing.drawPanel(panelEntries(results, opacity));
+    drawing.drawCounts(results.tallies);
     drawing.drawLabels(results);
 }
 

@@ -29,17 +29,6 @@ double fraction(float value)
     return std::round(value * 1e6) / 1e6 + 0.0;
 }
 
-std::string isoTime(std::chrono::system_clock::time_point time)
-{
-    const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
-    const std::time_t whole = std::chrono::system_clock::to_time_t(seconds);
-    std::tm utc = {};
-    gmtime_r(&whole, &utc);
-    return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", utc.tm_year + 1900,
-                       utc.tm_mon + 1, utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec,
-                       std::chrono::floor<std::chrono::milliseconds>(time - seconds).count());
-}
-
 Json objectOf(const Category &category)
 {
     Json object = {{"model", category.model}, {"class_id", category.classId}};
@@ -77,14 +66,18 @@ int64_t milliseconds(std::chrono::nanoseconds time)
                              time.count() > 0);
 }
 
+Json listOf(const Box &box)
+{
+    return {pixels(box.x1), pixels(box.y1), pixels(box.x2), pixels(box.y2)};
+}
+
 void addFindings(Json &object, const Findings &findings);
 
 Json objectOf(const Detection &detection)
 {
-    const Box &box = detection.box;
     Json object = objectOf(detection.category);
     object["score"] = fraction(detection.score);
-    object["box"] = {pixels(box.x1), pixels(box.y1), pixels(box.x2), pixels(box.y2)};
+    object["box"] = listOf(detection.box);
     if (detection.trackId)
         object["track_id"] = detection.trackId;
     for (const Keypoint &point : detection.keypoints)
@@ -139,6 +132,45 @@ Json objectOf(const RawOutput &output)
             {"values", listOf(output.tensor.reals())}};
 }
 
+Json objectOf(const Event &event)
+{
+    const bool crossing = event.type == EventType::Cross;
+    Json object = {{"id", event.id},
+                   {"type", kEventTypeNames.at(static_cast<size_t>(event.type))},
+                   {crossing ? "line" : "zone", event.place}};
+    if (crossing)
+        object["direction"] = event.direction;
+    else if (event.type != EventType::Enter)
+        object["duration_ms"] = milliseconds(event.duration);
+    if (event.type == EventType::Leave)
+        object["lost"] = event.lost;
+    object.update(objectOf(event.category));
+    object["track_id"] = event.trackId;
+    object["box"] = listOf(event.box);
+    return object;
+}
+
+Json objectOf(const Passes &passes, const Boundary &boundary)
+{
+    if (!boundary.isLine())
+        return {
+            {"occupancy", Tally::occupancyOf(passes)}, {"entered", passes[0]}, {"left", passes[1]}};
+    Json object;
+    for (size_t way = 0; way < passes.size(); way++)
+        object["crossings"][boundary.directions[way]] = passes[way];
+    return object;
+}
+
+Json objectOf(const Tally &tally)
+{
+    Json object = {{"name", tally.boundary->name}};
+    object.update(objectOf(tally.passes, *tally.boundary));
+    object["classes"] = Json::object();
+    for (const auto &[name, passes] : tally.classes)
+        object["classes"][name] = objectOf(passes, *tally.boundary);
+    return object;
+}
+
 /* A model of such a kind always gives something, so an empty list means that none ran. */
 template <typename T>
 void addList(Json &object, const char *name, const std::vector<T> &items)
@@ -168,10 +200,34 @@ void addFindings(Json &object, const Findings &findings)
 
 } // namespace
 
-std::string toJson(const Results &results)
+std::string isoTime(std::chrono::system_clock::time_point time)
+{
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
+    const std::time_t whole = std::chrono::system_clock::to_time_t(seconds);
+    std::tm utc = {};
+    gmtime_r(&whole, &utc);
+    return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", utc.tm_year + 1900,
+                       utc.tm_mon + 1, utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec,
+                       std::chrono::floor<std::chrono::milliseconds>(time - seconds).count());
+}
+
+std::optional<std::string> streamOf(const std::string &line)
+{
+    const Json message = Json::parse(line, nullptr, false);
+    const auto stream = message.find("stream");
+    return stream != message.end() && stream->is_string()
+               ? std::optional(stream->get<std::string>())
+               : std::nullopt;
+}
+
+std::string toJson(const Results &results, const Envelope &envelope)
 {
     const FrameIdentity &frame = results.identity;
     Json object = {{"schema", kSchema}, {"stream", frame.stream}, {"frame", frame.number}};
+    if (!envelope.id.empty())
+        object["id"] = envelope.id;
+    for (const auto &[name, value] : frame.tags)
+        object["tags"][name] = value;
     if (frame.timestamp)
         object["pts_ns"] = frame.timestamp->count();
     object["time"] = isoTime(frame.wallClock);
@@ -179,7 +235,13 @@ std::string toJson(const Results &results)
     object["height"] = results.frame.height;
     object["status"] = kStatusNames.at(static_cast<size_t>(results.status));
     object["age_ms"] = milliseconds(results.age);
-    addFindings(object, results);
+    if (envelope.withFindings)
+        addFindings(object, results);
+    for (const Tally &tally : results.tallies)
+        object[tally.boundary->isLine() ? "lines" : "zones"].push_back(objectOf(tally));
+    if (!results.tallies.empty())
+        object["events"] = Json::array();
+    addList(object, "events", results.events);
 
     /* A file's name, and so a model's, need not be UTF-8. */
     return object.dump(-1, ' ', false, Json::error_handler_t::replace);

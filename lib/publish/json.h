@@ -6,7 +6,20 @@
 
 namespace nnpipe {
 
+struct Envelope {
+    /* The message's id, if it has one. */
+    std::string id;
+    /* Without them, it has only the counts and events. */
+    bool withFindings = true;
+};
+
 /* One line of JSON, without its line end. It is the same in every locale. */
-std::string toJson(const Results &results);
+std::string toJson(const Results &results, const Envelope &envelope = {});
+
+/* The stream that such a line is from. Nothing if it is no such line. */
+std::optional<std::string> streamOf(const std::string &line);
+
+/* As in 2027-01-05T09:30:00.123Z. */
+std::string isoTime(std::chrono::system_clock::time_point time);
 
 } // namespace nnpipe

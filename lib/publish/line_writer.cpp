@@ -77,6 +77,13 @@ LineWriter::~LineWriter()
     thread_.join();
 }
 
+UniqueFd LineWriter::hold(const std::string &file)
+{
+    UniqueFd held(open(file.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK));
+    flock(held.get(), LOCK_SH | LOCK_NB);
+    return held;
+}
+
 void LineWriter::write(std::string line)
 {
     line += '\n';

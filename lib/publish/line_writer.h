@@ -22,6 +22,9 @@ public:
     /* Writes what is queued, unless the reader of a pipe has stopped reading. */
     ~LineWriter();
 
+    /* While the result lives, a new writer adds to this file, and does not start it afresh. */
+    static UniqueFd hold(const std::string &file);
+
     /* These throw once a write has failed. */
     void write(std::string line);
     void drain();

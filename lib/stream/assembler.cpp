@@ -22,8 +22,8 @@ void Assembler::add(const FrameWork &work, Results &results)
     const Pass &own = work.own;
     follow(own.stamp);
     postprocessor_.use(own.model, own.shape);
-    const Scene::Rules rules = {settings().track.valueOr(trackingWanted_), work.live,
-                                static_cast<unsigned>(results.labelSets.size())};
+    const Scene::Rules rules = {settings().track.valueOr(trackingWanted_ || settings().counts()),
+                                work.live, static_cast<unsigned>(results.labelSets.size())};
     if (std::exchange(reconfigured_, false)) {
         scene_.retake(postprocessor_, rules);
         cascade_.retake(postprocessor_, rules.stage);
@@ -88,6 +88,7 @@ void Assembler::addScene(const FrameWork &work, Results &results)
     const std::optional<StreamTime> inferred = scene_.time();
     if (!inferred || now_.time - *inferred > shelfLife_.limit(settings()) + work.own.reuse) {
         scene_.blank();
+        results.partial = true;
         if (results.labelSets.empty())
             results.status = Status::Skipped;
         return;

@@ -84,7 +84,9 @@ Findings Scene::at(const FrameStamp &stamp) const
         if (!latest_->keys[i] || detection.box.empty())
             continue;
         const Box expected = tracker_->predict(latest_->keys[i], detection.box, stamp.time);
-        detection.move(Transform::between(detection.box, expected));
+        const Box seen = detection.box;
+        detection.move(Transform::between(seen, expected));
+        detection.seenIn = seen;
         detection.box = detection.box.intersected(Box::of(stamp.size));
     }
     std::erase_if(*findings.detections, [](const Detection &gone) { return gone.box.empty(); });

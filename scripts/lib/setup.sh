@@ -14,6 +14,7 @@ build_packages=(
     libcli11-dev libcurl4-openssl-dev libdrm-dev libflatbuffers-dev libfmt-dev libhwy-dev
     libexif-dev libminizip-dev libopencv-imgproc-dev libpango1.0-dev libprotozero-dev libspng-dev
     libturbojpeg0-dev libyaml-cpp-dev nlohmann-json3-dev
+    libmicrohttpd-dev libmosquitto-dev librdkafka-dev
     libgirepository1.0-dev fonts-noto-core fonts-droid-fallback
 )
 

@@ -82,7 +82,7 @@ void config(const std::string &bytes)
         [](const std::string &, const std::string &) { return true; },
         [&](const std::string &) { return ti; }, "tidss", ti ? "" : "ximagesink"};
     std::vector<std::string> variables;
-    app::launchLine(app::makePlan(read, traits, machine), variables);
+    app::launchLine(app::makePlan(read, traits, machine, app::PlanUse::Printing), variables);
 }
 
 void labels(const std::string &bytes)

@@ -78,7 +78,8 @@ protected:
             app::sourceChain(input, machine, warn);
         for (const app::OutputConfig &output : config.outputs)
             app::sinkChain(output, machine, warn);
-        return app::makePlan(config, std::vector<app::ModelTraits>(config.models.size()), machine);
+        return app::makePlan(config, std::vector<app::ModelTraits>(config.models.size()), machine,
+                             app::PlanUse::Printing);
     }
 
     std::string lineOf(const std::string &input, const std::string &output = "fakesink")

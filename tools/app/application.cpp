@@ -6,175 +6,112 @@
 
 namespace nnpipe::app {
 
-namespace {
-
-using namespace std::chrono_literals;
-
-/* After a stop, frames in the models get this long. The rest of 2 s is for the files. */
-constexpr Duration kLongestDrain = 500ms;
-constexpr Duration kLongestFinish = 10s;
-constexpr Duration kPollPeriod = 20ms;
-
-bool isDone(const Pipeline &pipeline)
+Application::Application(Settings settings, Console &console, Signals &signals, Board *board)
+    : settings_(settings), signals_(signals),
+      board_(board), context_{console, settings.writesGraphs, Clock::now(),
+                              board ? &board->events() : nullptr},
+      site_(context_), reporter_(site_, context_, settings.style)
 {
-    return pipeline.hasEnded() || pipeline.failure();
 }
 
-std::string explain(const OutputConfig &output, const Failure &failure)
+bool Application::run(Deployment deployment)
 {
-    const char *remedy = "Run again with GST_DEBUG=3 for more.";
-    if (failure.is(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT) ||
-        (failure.is(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE) &&
-         !output.sink->starts_with("remote")))
-        remedy = "What was written so far is kept. Free some space, or write to another place.";
-    else if (output.kind == SinkKind::Kms)
-        remedy = "Stop any desktop that holds the display, and check 'connector'.";
-    return fmt::format("{}: the output '{}' failed. {} {}", output.sink.origin(), output.name,
-                       failure.text, remedy);
-}
-
-} // namespace
-
-Application::Application(const Plan &plan, Context &context) : context_(context)
-{
-    for (const SourcePlan &source : plan.sources)
-        sources_.emplace_back(source, context);
-    for (const SinkPlan &sink : plan.sinks)
-        sinks_.emplace_back(sink, plan.title, context);
-    for (const StagePlan &stage : plan.stages)
-        stages_.emplace_back(stage, sources_[stage.source], sinks_, context);
-}
-
-/* Stopping a part lets go of the threads that wait to give it frames. */
-Application::~Application()
-{
-    for (Sink &sink : sinks_)
-        sink.abort();
-    for (Stage &stage : stages_)
-        stage.stop();
-    for (Source &source : sources_)
-        source.stop();
-    for (Source &source : sources_)
-        source.join();
-}
-
-bool Application::run(const std::stop_token &stop, Reporter::Style style)
-{
-    start();
-    reporter_ = std::make_unique<Reporter>(stages_, sinks_, context_, style);
+    using namespace std::chrono_literals;
+    adopt(std::move(deployment));
+    show(true);
     bool drawn = !context_.writesGraphs;
-    const auto drawGraphs = [&] {
-        for (const Stage &stage : stages_)
-            stage.pipeline().writeGraph();
-        for (const Sink &sink : sinks_)
-            sink.pipeline().writeGraph();
-        drawn = true;
-    };
-
-    for (lookForFailures(); !stop.stop_requested() && !isOver(); lookForFailures()) {
-        std::this_thread::sleep_for(kPollPeriod);
-        reporter_->update();
+    for (site_.lookForFailures(); !isOver(); site_.lookForFailures()) {
+        std::this_thread::sleep_for(20ms);
+        tendReload();
+        if (reporter_.update())
+            show(true);
         /* By then the formats have been agreed. */
-        if (!drawn && Clock::now() - context_.began > 2s)
-            drawGraphs();
+        if (Clock::now() - context_.began > 2s && !std::exchange(drawn, true))
+            site_.writeGraphs();
     }
     if (!drawn)
-        drawGraphs();
-    finish();
-    return !failed_ && std::ranges::count(sources_, Source::State::Failed, &Source::state) == 0;
+        site_.writeGraphs();
+    abandon_.request_stop();
+    show(false);
+    site_.finish();
+    return !site_.hasFailed();
 }
 
-void Application::start()
+Site::Change Application::adopt(Deployment deployment)
 {
-    for (Stage &stage : stages_)
-        stage.start();
-    context_.began = Clock::now();
-    for (Sink &sink : sinks_)
-        sink.start();
-    for (Source &source : sources_)
-        source.start();
+    const Site::Change change = site_.follow(deployment.plan(PlanUse::Running));
+    file_ = deployment.config.file;
+    status_.title = deployment.config.title;
+    waitsWhenEmpty_ = !deployment.ends;
+    models_ = std::move(deployment.preflight.engines);
+    reporter_.followSite();
+    if (site_.stages().empty())
+        context_.console.say(Level::Warning,
+                             fmt::format("{}: none of the inputs falls to shard {} of {}.",
+                                         file_.string(), settings_.shard.index,
+                                         settings_.shard.count));
+    return change;
 }
 
-void Application::lookForFailures()
-{
-    const auto newFailureOf = [&](const Pipeline &pipeline) {
-        const std::optional<Failure> failure = pipeline.failure();
-        return failure && stopped_.insert(&pipeline).second ? failure : std::nullopt;
-    };
-    for (Sink &sink : sinks_) {
-        const std::optional<Failure> failure = newFailureOf(sink.pipeline());
-        if (!failure)
-            continue;
-        sink.abort();
-        if (sink.hasFailed()) {
-            context_.console.say(Level::Error, explain(sink.plan().config, *failure));
-            failed_ = true;
-        } else {
-            closedByViewer_ = closedByViewer_ || sink.wasClosed();
-        }
-    }
-    for (Stage &stage : stages_) {
-        if (const std::optional<Failure> failure = newFailureOf(stage.pipeline())) {
-            const FlowConfig &flow = stage.plan().branches[0].flow;
-            context_.console.say(Level::Error, fmt::format("{}: the flow '{}' failed. {}",
-                                                           flow.place, flow.name, failure->text));
-            failed_ = true;
-            stage.stop();
-        }
-    }
-}
-
+/* A shard that ended for lack of cameras would be restarted for ever. */
 bool Application::isOver() const
 {
-    const auto isFlowOver = [&](const Stage &stage, const BranchPlan &branch) {
-        if (!branch.flow.output)
-            return isDone(stage.pipeline());
-        const Pipeline &output = sinks_[*branch.flow.output].pipeline();
-        return output.failure() || (isDone(output) && isDone(stage.pipeline()));
-    };
-    return closedByViewer_ || std::ranges::all_of(stages_, [&](const Stage &stage) {
-               return std::ranges::all_of(stage.plan().branches, [&](const BranchPlan &branch) {
-                   return isFlowOver(stage, branch);
-               });
-           });
+    return signals_.token().stop_requested() || site_.wasClosedByViewer() ||
+           (site_.haveFlowsEnded() && !(site_.stages().empty() && waitsWhenEmpty_));
 }
 
-void Application::finish()
+void Application::tendReload()
 {
-    for (Source &source : sources_)
-        source.stop();
-    const auto sinksAreDone = [&] {
-        return std::ranges::all_of(sinks_,
-                                   [](const Sink &sink) { return isDone(sink.pipeline()); });
-    };
-    waitFor(kLongestDrain, [&] {
-        return sinksAreDone() && std::ranges::all_of(stages_, [](const Stage &stage) {
-                   return isDone(stage.pipeline());
-               });
-    });
-    for (Sink &sink : sinks_)
-        sink.finish();
-    waitFor(kLongestFinish, sinksAreDone);
+    if (!reading_.valid() && signals_.takeReload())
+        reading_ = std::async(std::launch::async,
+                              [file = file_, shard = settings_.shard, stop = abandon_.get_token()] {
+                                  return Deployment(file, shard, Purpose::Running, stop);
+                              });
+    if (!reading_.valid() || reading_.wait_for(Duration()) != std::future_status::ready)
+        return;
 
-    for (Sink &sink : sinks_) {
-        const OutputConfig &output = sink.plan().config;
-        if (!isDone(sink.pipeline())) {
-            context_.console.say(Level::Error,
-                                 explain(output, {fmt::format("It did not finish within {} s.",
-                                                              kLongestFinish / 1s)}));
-            failed_ = true;
-        }
-        sink.abort();
+    try {
+        status_.lastReloadRefused = !reload();
+    } catch (const std::exception &error) {
+        context_.console.say(Level::Error, error.what());
+        status_.lastReloadRefused = true;
     }
-    for (Stage &stage : stages_)
-        stage.stop();
+    if (status_.lastReloadRefused)
+        context_.console.say(Level::Error,
+                             fmt::format("{} was not reloaded, and all runs on as before. Correct "
+                                         "it, and send SIGHUP again.",
+                                         file_.string()));
+    (status_.lastReloadRefused ? status_.refusedReloads : status_.reloads)++;
+    show(true);
 }
 
-void Application::waitFor(Duration longest, const std::function<bool()> &done)
+bool Application::reload()
 {
-    for (const Clock::time_point until = Clock::now() + longest; !done() && Clock::now() < until;)
-        std::this_thread::sleep_for(kPollPeriod / 4);
-    lookForFailures();
+    Deployment deployment = reading_.get();
+    context_.console.sayAll(deployment.problems);
+    if (deployment.problems.errors() > 0)
+        return false;
+
+    const Site::Change change = adopt(std::move(deployment));
+    const auto listOf = [](const std::vector<std::string> &names) {
+        return names.empty() ? "none" : join(names);
+    };
+    context_.console.say(
+        Level::Warning,
+        fmt::format("{} was reloaded. Flows stopped: {}; started: {}; unchanged: {}.",
+                    file_.string(), listOf(change.stopped), listOf(change.started), change.kept));
+    return true;
+}
+
+void Application::show(bool running)
+{
+    if (!board_)
+        return;
+    SiteStatus status = status_;
+    status.flows = reporter_.status();
+    status.seconds = std::chrono::duration<double>(Clock::now() - context_.began).count();
+    status.ready = running && std::ranges::count(status.flows, "failed", &FlowStatus::state) == 0;
+    board_->post(std::move(status));
 }
 
 } // namespace nnpipe::app

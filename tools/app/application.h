@@ -1,43 +1,58 @@
 #pragma once
 
+#include <future>
+
+#include "app/deployment.h"
 #include "app/reporter.h"
+#include "app/signals.h"
+#include "web/board.h"
 
 namespace nnpipe::app {
 
-/* A plan as it runs. A part that fails ends its own flows, and the others go on. */
+/* Runs a site, reports on it, and changes it when the config is to be read again. */
 class Application
 {
 public:
-    /* Makes every pipeline but the inputs', and starts nothing. */
-    Application(const Plan &plan, Context &context);
-    ~Application();
+    struct Settings {
+        Shard shard;
+        Reporter::Style style;
+        bool writesGraphs = false;
+    };
+
+    /* The board is null if there is no page. */
+    Application(Settings settings, Console &console, Signals &signals, Board *board);
 
     /*
      * Returns when every flow has ended, or soon after a stop is requested, with all files
      * finished. Returns false if anything failed.
      */
-    bool run(const std::stop_token &stop, Reporter::Style style);
+    bool run(Deployment deployment);
 
     /* After run(). */
-    const Reporter &reporter() const { return *reporter_; }
+    const Reporter &reporter() const { return reporter_; }
 
 private:
-    void start();
-    void lookForFailures();
+    Site::Change adopt(Deployment deployment);
     bool isOver() const;
-    void finish();
-    void waitFor(Duration longest, const std::function<bool()> &done);
+    void tendReload();
+    bool reload();
+    void show(bool running);
 
-    Context &context_;
-    /* Each part uses those before it, but for the sinks, which also read the sources' state. */
-    std::deque<Source> sources_;
-    std::deque<Sink> sinks_;
-    std::deque<Stage> stages_;
-    std::unique_ptr<Reporter> reporter_;
-    /* Pipelines whose failure has been dealt with. */
-    std::set<const Pipeline *> stopped_;
-    bool failed_ = false;
-    bool closedByViewer_ = false;
+    const Settings settings_;
+    Signals &signals_;
+    Board *const board_;
+    Context context_;
+    Path file_;
+    bool waitsWhenEmpty_ = false;
+    /* Held, they are not loaded again for a flow that is restarted. */
+    std::vector<std::shared_ptr<Engine>> models_;
+    Site site_;
+    Reporter reporter_;
+    SiteStatus status_;
+
+    /* Models may take minutes to load, during which the site is still looked after. */
+    std::stop_source abandon_;
+    std::future<Deployment> reading_;
 };
 
 } // namespace nnpipe::app

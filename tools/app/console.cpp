@@ -67,6 +67,12 @@ void Console::sayOnce(Level level, const std::string &text)
         say(level, text);
 }
 
+void Console::sayAll(const Problems &problems)
+{
+    for (const Problems::Problem &problem : problems.sorted())
+        say(problem.isError ? Level::Error : Level::Warning, problem.text);
+}
+
 bool Console::isTerminal() const
 {
     return isatty(fileno(reports_)) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;

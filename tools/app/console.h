@@ -4,6 +4,8 @@
 #include <set>
 #include <string>
 
+#include "app/problems.h"
+
 namespace nnpipe::app {
 
 /* The values are those of app_edgeai's --log-level. */
@@ -19,6 +21,7 @@ public:
     void say(Level level, const std::string &text);
     /* For what every flow with the same model would repeat. */
     void sayOnce(Level level, const std::string &text);
+    void sayAll(const Problems &problems);
 
     bool isTerminal() const;
     /* 0 if unknown. */

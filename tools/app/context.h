@@ -12,12 +12,16 @@ namespace nnpipe::app {
 using Clock = std::chrono::steady_clock;
 using Duration = std::chrono::nanoseconds;
 
+class EventLog;
+
 /* What every part of a running app has. */
 struct Context {
     Console &console;
     bool writesGraphs = false;
     /* Live frames are stamped with the time since then. */
     Clock::time_point began = Clock::now();
+    /* Null unless there is a page that shows them. */
+    EventLog *events = nullptr;
 };
 
 /* What one flow has delivered. It is thread-safe. */

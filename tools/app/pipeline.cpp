@@ -174,6 +174,12 @@ std::optional<Failure> Pipeline::failure() const
     return failure_;
 }
 
+std::optional<Failure> Pipeline::takeNewFailure() const
+{
+    const std::lock_guard lock(mutex_);
+    return failure_ && !std::exchange(failureTaken_, true) ? failure_ : std::nullopt;
+}
+
 void Pipeline::hear(GstMessage *message)
 {
     const bool ours =
@@ -205,21 +211,21 @@ void Pipeline::fail(Failure failure)
 }
 
 Inlet::Inlet(Pipeline &pipeline, unsigned depth, bool leaks)
-    : source_(pipeline.append(
+    : source_(GST_ELEMENT(gst_object_ref(pipeline.append(
           {{"appsrc",
             {{"format", "time"},
              {"emit-signals", "false"},
              {"max-bytes", "0"},
              {"max-buffers", std::to_string(depth)},
              leaks ? Property{"leaky-type", "downstream"} : Property{"block", "true"}}}},
-          nullptr)),
+          nullptr)))),
       depth_(depth), leaks_(leaks)
 {
 }
 
 void Inlet::push(Frame frame)
 {
-    GstAppSrc *source = GST_APP_SRC(source_);
+    GstAppSrc *source = GST_APP_SRC(element());
     if (!info_.finfo || !gst_video_info_is_equal(&info_, &frame.info)) {
         info_ = frame.info;
         gst_app_src_set_caps(source, CapsPtr(gst_video_info_to_caps(&info_)).get());
@@ -231,7 +237,7 @@ void Inlet::push(Frame frame)
 
 void Inlet::end()
 {
-    gst_app_src_end_of_stream(GST_APP_SRC(source_));
+    gst_app_src_end_of_stream(GST_APP_SRC(element()));
 }
 
 } // namespace nnpipe::app

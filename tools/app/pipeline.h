@@ -66,7 +66,10 @@ public:
     /* These are thread-safe. */
     void fail(Failure failure);
     std::optional<Failure> failure() const;
+    /* The same, but only once. */
+    std::optional<Failure> takeNewFailure() const;
     bool hasEnded() const { return ended_; }
+    bool isDone() const { return hasEnded() || failure(); }
 
 private:
     struct Outlet {
@@ -83,9 +86,10 @@ private:
     Console &console_;
     std::list<Outlet> outlets_;
     std::atomic<bool> ended_ = false;
-    /* Guards failure_. */
+    /* Guards the two members below it. */
     mutable std::mutex mutex_;
     std::optional<Failure> failure_;
+    mutable bool failureTaken_ = false;
     ObjectPtr<GstElement> pipeline_;
 };
 
@@ -96,13 +100,14 @@ public:
     /* When `depth` frames are waiting, push() drops the oldest if `leaks`, and otherwise waits. */
     Inlet(Pipeline &pipeline, unsigned depth, bool leaks);
 
-    GstElement *element() const { return source_; }
+    GstElement *element() const { return source_.get(); }
     void push(Frame frame);
     void end();
     uint64_t dropped() const { return dropped_; }
 
 private:
-    GstElement *source_;
+    /* A thread may still push when the pipeline has gone. */
+    ObjectPtr<GstElement> source_;
     unsigned depth_;
     bool leaks_;
     GstVideoInfo info_ = {};

@@ -9,6 +9,8 @@
 #include "app/machine.h"
 #include "app/paths.h"
 #include "app/pipeline.h"
+#include "app/stream_check.h"
+#include "core/broker_address.h"
 #include "core/text.h"
 #include "decode/recognition.h"
 #include "elements.h"
@@ -30,6 +32,7 @@ public:
 
     Preflight run()
     {
+        const bool understood = problems_.errors() == 0;
         for (const InputConfig &input : config_.inputs) {
             if (!input.source)
                 continue;
@@ -51,13 +54,17 @@ public:
                     [&] { tryToMake(sinkChain(output, found_.machine, warn_), false); },
                     output.sink.origin());
         }
-        problems_.attempt([&] { examinePlace(config_.results, true); });
+        for (const InputConfig &input : config_.inputs)
+            problems_.attempt(
+                [&] { examinePlace(input.stream.describe().postprocess.results, true); });
         for (size_t i = 0; i < config_.models.size(); i++)
             problems_.attempt(
                 [&] { examinePlace(found_.traits[i].settings.postprocess.results, true); },
                 config_.models[i].path.origin());
         for (const FlowConfig &flow : config_.flows)
             examineFlow(flow);
+        if (understood && !stop_.stop_requested())
+            examineStreams(config_, found_.traits, found_.machine, purpose_, problems_);
         return std::move(found_);
     }
 
@@ -93,16 +100,11 @@ private:
         users_.emplace(identityOf(file), User{origin, false});
     }
 
-    static Path identityOf(const Path &path)
-    {
-        std::error_code failed;
-        return std::filesystem::weakly_canonical(std::filesystem::absolute(path), failed);
-    }
-
     /* Several flows may share a file of results, but nothing else. */
     void examinePlace(const Setting<std::string> &file, bool shared)
     {
-        if (!file || file->empty() || *file == "-" || *file == "auto")
+        if (!file || file->empty() || *file == "-" || *file == "auto" ||
+            BrokerAddress::isMeant(*file))
             return;
         const Path folder = Path(*file).has_parent_path() ? Path(*file).parent_path() : ".";
         const bool exists = access(file->c_str(), F_OK) == 0;
@@ -170,6 +172,7 @@ private:
         const InputPlan plan = planInput(*model, given);
         traits.labels = *model->postprocessSettings(given.postprocess).labels;
         traits.detector = plan.reading && givesDetections(plan.reading->family->task);
+        traits.loaded = true;
 
         const Notify warn = [&](const std::string &text) {
             if (purpose_ == Purpose::Checking)
@@ -228,7 +231,7 @@ void examineSyntax(const AppConfig &config, Problems &problems)
 {
     for (const ModelConfig &model : config.models) {
         Description named;
-        for (const ModelConfig::Choice &choice : model.choices) {
+        for (const Choice &choice : model.choices) {
             if (choice.key == findKey("decoder") || choice.key == findKey("task"))
                 choice.key->assign(named, choice.value);
         }

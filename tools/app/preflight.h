@@ -20,6 +20,7 @@ enum class Purpose {
        for. */
     Running,
     Checking,
+    CheckingSyntax,
 };
 
 /* Loads the models, and looks at the files, devices and elements. It connects to no host. */

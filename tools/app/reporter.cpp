@@ -61,15 +61,6 @@ std::string asClock(double seconds)
                         : fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
-const char *nameOf(const Stage &stage, bool final)
-{
-    constexpr std::array kNames = {"connecting", "playing", "no signal", "ended", "failed"};
-    Source::State state = stage.source().state();
-    if (state == Source::State::Ended && !final && !stage.pipeline().hasEnded())
-        state = Source::State::Playing;
-    return stage.pipeline().failure() ? "failed" : kNames.at(static_cast<size_t>(state));
-}
-
 } // namespace
 
 Reporter::Figures Reporter::Figures::between(const Reading &from, const Reading &to)
@@ -78,8 +69,14 @@ Reporter::Figures Reporter::Figures::between(const Reading &from, const Reading 
         return count > 0 ? amount / static_cast<double>(count) : 0;
     };
     const uint64_t frames = to.frames - from.frames;
+    const auto perSecond = [&](uint64_t count) {
+        return to.time > from.time ? static_cast<double>(count) / secondsIn(to.time - from.time)
+                                   : 0;
+    };
+    const auto inference = static_cast<size_t>(Section::Inference);
     Figures figures{
-        to.time > from.time ? static_cast<double>(frames) / secondsIn(to.time - from.time) : 0,
+        perSecond(frames),
+        perSecond(to.totals.work[inference].frames - from.totals.work[inference].frames),
         {},
         per(static_cast<double>(to.latency - from.latency) / 1e6, frames),
         to};
@@ -91,32 +88,53 @@ Reporter::Figures Reporter::Figures::between(const Reading &from, const Reading 
 
 Reporter::Reading Reporter::Flow::read() const
 {
-    const FlowMeter &meter = stage.meter(branch);
-    const StageTotals totals = stage.totals();
+    const FlowMeter &meter = branch->meter();
+    const StageTotals totals = stage->totals();
     return {Clock::now(), totals, meter.frames, meter.dropped + totals.dropped, meter.latency};
 }
 
-Reporter::Reporter(const std::deque<Stage> &stages, std::deque<Sink> &sinks, Context &context,
-                   Style style)
-    : sinks_(sinks), context_(context), style_(style), due_(Clock::now() + 1s),
+const char *Reporter::Flow::state(bool final) const
+{
+    constexpr std::array kNames = {"connecting", "playing", "no signal", "ended", "failed"};
+    if (stage->pipeline().failure() || branch->hasFailed() ||
+        (branch->sink() && branch->sink()->hasFailed()))
+        return "failed";
+    Source::State state = stage->source()->state();
+    if (state == Source::State::Ended && !final && !stage->pipeline().hasEnded())
+        state = Source::State::Playing;
+    return kNames.at(static_cast<size_t>(state));
+}
+
+Reporter::Reporter(const Site &site, Context &context, Style style)
+    : site_(site), context_(context), style_(style), due_(Clock::now() + 1s),
       processorTime_(readProcessorTime())
 {
-    for (const Stage &stage : stages) {
-        for (size_t branch = 0; branch < stage.plan().branches.size(); branch++)
-            flows_.push_back({stage, branch, {{context.began}}, {}, context.began});
+}
+
+void Reporter::followSite()
+{
+    std::vector<Flow> flows;
+    for (const std::shared_ptr<Stage> &stage : site_.stages()) {
+        for (const std::shared_ptr<Branch> &branch : stage->branches()) {
+            const auto known = std::ranges::find(flows_, branch, &Flow::branch);
+            const Reading first = {branch->began(), stage->totals()};
+            flows.push_back(
+                known == flows_.end() ? Flow{stage, branch, {first}, {}, branch->began()} : *known);
+        }
     }
+    flows_ = std::move(flows);
     updateGauges();
 }
 
-void Reporter::update()
+bool Reporter::update()
 {
     const Clock::time_point now = Clock::now();
     for (Flow &flow : flows_) {
-        if (!flow.stage.pipeline().hasEnded())
+        if (!flow.stage->pipeline().hasEnded())
             flow.lastActive = now;
     }
     if (now < due_)
-        return;
+        return false;
     due_ = now + 1s;
 
     std::string lines;
@@ -132,6 +150,22 @@ void Reporter::update()
         context_.console.showTable(tableOf(false));
     else if (reports_++ % (style_.verbose ? 1 : 5) == 0)
         context_.console.report(lines);
+    return true;
+}
+
+std::vector<FlowStatus> Reporter::status() const
+{
+    std::vector<FlowStatus> all;
+    for (const Flow &flow : flows_) {
+        const Figures figures = flow.now();
+        const Source &source = *flow.stage->source();
+        all.push_back({flow.config().name, source.plan().config.name, flow.state(false),
+                       figures.rate, figures.inferenceRate, figures.work, figures.latency,
+                       figures.end.frames, figures.end.dropped, source.reconnections(),
+                       secondsIn(Duration(figures.end.latency)), figures.end.totals,
+                       flow.stage->monitor()});
+    }
+    return all;
 }
 
 std::string Reporter::summary() const
@@ -147,10 +181,10 @@ Json Reporter::summaryAsJson() const
     for (const Flow &flow : flows_) {
         const Figures figures = overall(flow);
         Json models = Json::array();
-        for (const StagePlan::Trio &trio : flow.stage.plan().trios)
+        for (const StagePlan::Trio &trio : flow.stage->plan().trios)
             models.push_back(trio.model);
         flows.push_back({{"name", flow.config().name},
-                         {"input", flow.stage.source().plan().config.name},
+                         {"input", flow.stage->source()->plan().config.name},
                          {"models", models},
                          {"state", stateOf(flow, true)},
                          {"frames", figures.end.frames},
@@ -161,7 +195,7 @@ Json Reporter::summaryAsJson() const
                          {"latency_ms", rounded(figures.latency)},
                          {"skipped", figures.end.totals.skipped},
                          {"dropped", figures.end.dropped},
-                         {"reconnections", flow.stage.source().reconnections()}});
+                         {"reconnections", flow.stage->source()->reconnections()}});
     }
     return {{"seconds", rounded(secondsIn(Clock::now() - context_.began))}, {"flows", flows}};
 }
@@ -170,19 +204,15 @@ Reporter::Figures Reporter::overall(const Flow &flow) const
 {
     Reading end = flow.read();
     end.time = flow.lastActive;
-    return Figures::between({context_.began}, end);
+    return Figures::between({flow.branch->began()}, end);
 }
 
 std::string Reporter::stateOf(const Flow &flow, bool final) const
 {
-    const std::optional<size_t> output = flow.config().output;
-    if (output && sinks_[*output].hasFailed())
-        return "failed";
-    const Source &source = flow.stage.source();
-    const std::optional<double> share = source.progress();
-    if (!share || *share <= 0 || std::string_view(nameOf(flow.stage, final)) != "playing")
-        return nameOf(flow.stage, final);
-    const double spent = secondsIn(Clock::now() - context_.began);
+    const std::optional<double> share = flow.stage->source()->progress();
+    if (!share || *share <= 0 || std::string_view(flow.state(final)) != "playing")
+        return flow.state(final);
+    const double spent = secondsIn(Clock::now() - flow.branch->began());
     return fmt::format("{:.0f}%, {} left", *share * 100, asClock(spent / *share - spent));
 }
 
@@ -228,12 +258,12 @@ void Reporter::updateGauges()
                          static_cast<double>(std::max<uint64_t>(processorTime_.second - total, 1)));
     remember(memories_, readMemoryInUse());
 
-    for (size_t index = 0; index < sinks_.size(); index++) {
+    for (const std::shared_ptr<Sink> &sink : site_.sinks()) {
         std::vector<Gauge> gauges = {
             {"CPU", fmt::format("{:.0f}%", loads_.back() * 100), loads_},
             {"Memory", fmt::format("{:.0f}%", memories_.back() * 100), memories_}};
         for (const Flow &flow : flows_) {
-            if (flow.config().output != index)
+            if (flow.branch->sink() != sink)
                 continue;
             const Figures figures = flow.now();
             Gauge &gauge =
@@ -244,8 +274,8 @@ void Reporter::updateGauges()
             for (float &level : gauge.history)
                 level /= std::max(std::ranges::max(flow.rates), 1.0F);
         }
-        if (sinks_[index].plan().config.performance != PerformanceStyle::None)
-            sinks_[index].showGauges(std::move(gauges));
+        if (sink->plan().config.performance != PerformanceStyle::None)
+            sink->showGauges(std::move(gauges));
     }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/stage.h"
+#include "app/site.h"
 #include "command.h"
 
 namespace nnpipe::app {
@@ -16,12 +16,15 @@ public:
         bool verbose = false;
     };
 
-    Reporter(const std::deque<Stage> &stages, std::deque<Sink> &sinks, Context &context,
-             Style style);
+    Reporter(const Site &site, Context &context, Style style);
 
-    /* It does nothing until a report is due. */
-    void update();
+    /* After the site's flows have changed. Those that go on keep their history. */
+    void followSite();
+    /* It does nothing until a report is due, and returns whether one was. */
+    bool update();
 
+    /* As of the last report. */
+    std::vector<FlowStatus> status() const;
     std::string summary() const;
     Json summaryAsJson() const;
 
@@ -37,6 +40,7 @@ private:
     /* Means between two readings, in milliseconds. Counts are from the start. */
     struct Figures {
         double rate = 0;
+        double inferenceRate = 0;
         std::array<double, 3> work = {};
         double latency = 0;
         Reading end;
@@ -45,16 +49,17 @@ private:
     };
 
     struct Flow {
-        const Stage &stage;
-        size_t branch;
+        std::shared_ptr<const Stage> stage;
+        std::shared_ptr<const Branch> branch;
         /* Readings, a second apart, of which the first is the oldest that still counts. */
         std::deque<Reading> recent;
         std::vector<float> rates;
         /* When it was last seen to deliver a frame. */
         Clock::time_point lastActive;
 
-        const FlowConfig &config() const { return stage.plan().branches[branch].flow; }
+        const FlowConfig &config() const { return branch->plan().flow; }
         Reading read() const;
+        const char *state(bool final) const;
         Figures now() const { return Figures::between(recent.front(), recent.back()); }
     };
 
@@ -64,7 +69,7 @@ private:
     std::string lineOf(const Flow &flow) const;
     void updateGauges();
 
-    std::deque<Sink> &sinks_;
+    const Site &site_;
     Context &context_;
     const Style style_;
     std::vector<Flow> flows_;

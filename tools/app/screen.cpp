@@ -40,7 +40,7 @@ void Screen::forgetFormat()
     if (pool_)
         gst_buffer_pool_set_active(pool_.get(), FALSE);
     pool_.reset();
-    std::ranges::for_each(copiers_, [](Copier &copier) { copier.converter.reset(); });
+    copiers_.clear();
     info_ = {};
 }
 
@@ -51,7 +51,7 @@ void Screen::setFormat(Size size, Rate rate)
     info_.fps_d = rate.seconds;
 }
 
-Frame Screen::pass(Frame frame, const std::vector<Gauge> &gauges)
+Frame Screen::pass(Frame frame, const Decor &decor)
 {
     if (plan_.config.kind == SinkKind::Pictures && !plan_.config.size &&
         sizeOf(frame.info) != sizeOf(info_))
@@ -67,32 +67,33 @@ Frame Screen::pass(Frame frame, const std::vector<Gauge> &gauges)
     if (FrameConverter::isNeeded(frame.info, info_)) {
         std::vector<TileView> tiles;
         tiles.push_back({std::move(frame)});
-        return compose(tiles, gauges);
+        return compose(tiles, decor);
     }
 
     frame.buffer = makeWritable(std::move(frame.buffer));
     if (plan_.config.performance != PerformanceStyle::None) {
         const VideoFrame mapped(info_, frame.buffer.get(), GST_MAP_READWRITE);
         Canvas canvas(mapped.image(), mapped.visible());
-        decorate(canvas, gauges);
+        decorate(canvas, std::vector<TileView>(1), decor);
     }
     return {std::move(frame.buffer), info_};
 }
 
-Frame Screen::compose(const std::vector<TileView> &tiles, const std::vector<Gauge> &gauges)
+Frame Screen::compose(const std::vector<TileView> &tiles, const Decor &decor)
 {
     BufferPtr buffer = acquire();
+    copiers_.resize(tiles.size());
     {
         VideoFrame mapped(info_, buffer.get(), GST_MAP_READWRITE);
         Canvas canvas(mapped.image(), mapped.visible());
         canvas.fill(canvas.bounds(), {});
         for (size_t i = 0; i < tiles.size(); i++) {
             if (tiles[i].frame.buffer)
-                copy(tiles[i].frame, i, *mapped.raw());
+                copy(tiles[i], copiers_[i], *mapped.raw());
             if (!tiles[i].notice.empty())
-                signage().drawNotice(canvas, tiles[i].notice, placeOf(i));
+                signage().drawNotice(canvas, tiles[i].notice, placeOf(tiles[i]));
         }
-        decorate(canvas, gauges);
+        decorate(canvas, tiles, decor);
     }
     return {std::move(buffer), info_};
 }
@@ -115,12 +116,14 @@ BufferPtr Screen::acquire()
     return BufferPtr(buffer);
 }
 
-void Screen::copy(const Frame &tile, size_t index, const GstVideoFrame &whole)
+void Screen::copy(const TileView &view, Copier &copier, const GstVideoFrame &whole)
 {
-    GstVideoFrame to = partOf(whole, placeOf(index));
-    Copier &copier = copiers_[index];
-    if (!copier.converter || !gst_video_info_is_equal(&copier.from, &tile.info)) {
+    const Frame &tile = view.frame;
+    GstVideoFrame to = partOf(whole, placeOf(view));
+    if (!copier.converter || !gst_video_info_is_equal(&copier.from, &tile.info) ||
+        copier.to != sizeOf(to.info)) {
         copier.from = tile.info;
+        copier.to = sizeOf(to.info);
         copier.converter.emplace(tile.info, to.info, nullptr);
     }
     if (!*copier.converter)
@@ -131,25 +134,25 @@ void Screen::copy(const Frame &tile, size_t index, const GstVideoFrame &whole)
     copier.converter->convert(*from.raw(), to, Rect::of(sizeOf(to.info)));
 }
 
-Rect Screen::placeOf(size_t tile) const
+Rect Screen::placeOf(const TileView &view) const
 {
-    return plan_.isMosaic() ? plan_.tiles[tile].place : Rect::of(sizeOf(info_));
+    return plan_.isMosaic() ? view.plan.place : Rect::of(sizeOf(info_));
 }
 
 /* As with TI, plain video gets a title only together with the performance overlay. */
-void Screen::decorate(Canvas &canvas, const std::vector<Gauge> &gauges)
+void Screen::decorate(Canvas &canvas, const std::vector<TileView> &tiles, const Decor &decor)
 {
     const PerformanceStyle style = plan_.config.performance;
     if (!plan_.isMosaic() && style == PerformanceStyle::None)
         return;
     std::vector<Rect> places;
-    for (size_t i = 0; i < plan_.tiles.size(); i++)
-        places.push_back(placeOf(i));
+    for (const TileView &view : tiles)
+        places.push_back(placeOf(view));
     for (size_t i = 0; i < places.size() && plan_.isMosaic(); i++)
-        signage().drawCaption(canvas, plan_.tiles[i].caption, places[i], places);
-    signage().drawTitle(canvas, title_, places);
+        signage().drawCaption(canvas, tiles[i].plan.caption, places[i], places);
+    signage().drawTitle(canvas, decor.title, places);
     if (style != PerformanceStyle::None)
-        signage().drawGauges(canvas, gauges, style == PerformanceStyle::Graph);
+        signage().drawGauges(canvas, decor.gauges, style == PerformanceStyle::Graph);
 }
 
 Signage &Screen::signage()

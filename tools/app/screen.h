@@ -13,6 +13,13 @@ struct TileView {
     Frame frame;
     /* Why the video is not current, or empty. */
     std::string notice;
+    TilePlan plan;
+};
+
+/* What is drawn over the tiles. */
+struct Decor {
+    std::string title;
+    std::vector<Gauge> gauges;
 };
 
 /* Makes an output's frames of its tiles. They all have one format, since a video's cannot change.
@@ -20,12 +27,12 @@ struct TileView {
 class Screen
 {
 public:
-    Screen(const SinkPlan &plan, std::string title) : plan_(plan), title_(std::move(title)) {}
+    explicit Screen(const SinkPlan &plan) : plan_(plan) {}
     ~Screen() { forgetFormat(); }
 
     /* For a flow that fills the output. A frame that needs nothing done is passed on as it is. */
-    Frame pass(Frame frame, const std::vector<Gauge> &gauges);
-    Frame compose(const std::vector<TileView> &tiles, const std::vector<Gauge> &gauges);
+    Frame pass(Frame frame, const Decor &decor);
+    Frame compose(const std::vector<TileView> &tiles, const Decor &decor);
 
     /* The first frame that is passed settles the format, unless this has. */
     void setFormat(Size size, Rate rate);
@@ -35,20 +42,20 @@ public:
 private:
     struct Copier {
         GstVideoInfo from = {};
+        Size to;
         std::optional<PixelConverter> converter;
     };
 
     BufferPtr acquire();
-    void copy(const Frame &tile, size_t index, const GstVideoFrame &whole);
-    Rect placeOf(size_t tile) const;
-    void decorate(Canvas &canvas, const std::vector<Gauge> &gauges);
+    void copy(const TileView &view, Copier &copier, const GstVideoFrame &whole);
+    Rect placeOf(const TileView &view) const;
+    void decorate(Canvas &canvas, const std::vector<TileView> &tiles, const Decor &decor);
     Signage &signage();
 
     const SinkPlan &plan_;
-    const std::string title_;
     GstVideoInfo info_ = {};
     ObjectPtr<GstBufferPool> pool_;
-    std::vector<Copier> copiers_ = std::vector<Copier>(plan_.tiles.size());
+    std::vector<Copier> copiers_;
     /* Made on first use, since loading fonts takes time. */
     std::unique_ptr<Signage> signage_;
 };

@@ -23,9 +23,7 @@ UniqueFd takeSignals()
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
     /* A blocked signal is queued even if it is ignored, as under nohup. */
-    if (struct sigaction hangUp = {};
-        sigaction(SIGHUP, nullptr, &hangUp) == 0 && hangUp.sa_handler != SIG_IGN)
-        sigaddset(&signals, SIGHUP);
+    sigaddset(&signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     return UniqueFd(signalfd(-1, &signals, SFD_CLOEXEC));
 }
@@ -67,7 +65,9 @@ void Signals::listen() noexcept
         signalfd_siginfo signal = {};
         if (!events[0].revents || read(signals_.get(), &signal, sizeof(signal)) < 0)
             continue;
-        if (stop_.request_stop())
+        if (signal.ssi_signo == SIGHUP)
+            reload_ = true;
+        else if (stop_.request_stop())
             first = std::chrono::steady_clock::now();
         else if (std::chrono::steady_clock::now() - first > kEcho)
             _exit(128 + static_cast<int>(signal.ssi_signo));

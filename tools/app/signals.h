@@ -9,8 +9,8 @@
 namespace nnpipe::app {
 
 /*
- * Turns Ctrl-C and SIGTERM into a request to stop. It has to be made before any other thread, since
- * those inherit the signals' mask.
+ * Turns Ctrl-C and SIGTERM into a request to stop, and SIGHUP into one to reload. It has to be made
+ * before any other thread, since those inherit the signals' mask.
  */
 class Signals
 {
@@ -19,6 +19,8 @@ public:
     ~Signals();
 
     std::stop_token token() const { return stop_.get_token(); }
+    /* True once for all that have come since the last call. */
+    bool takeReload() { return reload_.exchange(false); }
 
     /* Ends the process if it is still there after that time, as when a driver hangs while closing.
      */
@@ -31,6 +33,7 @@ private:
     UniqueFd signals_;
     UniqueFd timer_;
     UniqueFd closing_;
+    std::atomic<bool> reload_ = false;
     std::atomic<int> status_ = 0;
     std::thread thread_;
 };

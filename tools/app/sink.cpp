@@ -46,7 +46,7 @@ Frame Sink::Tile::take()
 {
     Frame frame = std::move(waiting.front());
     waiting.pop_front();
-    meter->countArrival(frame.buffer.get());
+    meter.countArrival(frame.buffer.get());
     return frame;
 }
 
@@ -61,20 +61,34 @@ std::string Sink::Tile::notice() const
     return state == Source::State::Connecting && source->plan().live ? name + ": connecting" : "";
 }
 
-Sink::Sink(const SinkPlan &plan, const std::string &title, Context &context)
-    : plan_(plan), context_(context), pipeline_("output-" + plan.label, context.console),
-      inlet_(pipeline_, 1, false), screen_(plan, title), tiles_(plan.tiles.size())
+Sink::Sink(SinkPlan plan, Context &context)
+    : plan_(std::move(plan)), context_(context),
+      pipeline_("output-" + plan_.label, context.console), inlet_(pipeline_, 1, false),
+      screen_(plan_)
 {
-    GstElement *last = pipeline_.append(plan.chain, inlet_.element());
-    if (plan.config.kind == SinkKind::Remote)
+    GstElement *last = pipeline_.append(plan_.chain, inlet_.element());
+    if (plan_.config.kind == SinkKind::Remote)
         gst_pad_add_probe(ObjectPtr<GstPad>(gst_element_get_static_pad(last, "sink")).get(),
                           GST_PAD_PROBE_TYPE_BUFFER, splitDatagrams, nullptr, nullptr);
 }
 
-void Sink::connect(size_t tile, const Source &source, FlowMeter &meter)
+void Sink::arrange(const Tiles &tiles, const SinkPlan &plan, const std::string &title)
 {
-    tiles_[tile].source = &source;
-    tiles_[tile].meter = &meter;
+    const Lock lock(mutex_);
+    for (const std::shared_ptr<Tile> &tile : tiles_) {
+        if (std::ranges::count(tiles, tile) == 0) {
+            tile->ended = true;
+            tile->waiting.clear();
+        }
+    }
+    for (size_t i = 0; i < tiles.size(); i++) {
+        tiles[i]->plan = plan.tiles[i];
+        if (tiles_.empty())
+            tiles[i]->offset = Duration();
+    }
+    tiles_ = tiles;
+    decor_.title = title;
+    changed_.notify_all();
 }
 
 void Sink::start()
@@ -84,36 +98,41 @@ void Sink::start()
     thread_ = std::thread(&Sink::run, this);
 }
 
-void Sink::accept(size_t index, Frame frame)
+void Sink::accept(Tile &tile, Frame frame)
 {
     /* A recording may fall behind for a moment, but a viewer would see the delay. */
     const size_t depth = plan_.isWatched() || !plan_.realTime ? 3 : 10;
     Lock lock(mutex_);
-    Tile &tile = tiles_[index];
     if (!tile.source->plan().drops())
         changed_.wait(lock, [&] { return tile.waiting.size() < depth || finishing_; });
-    if (finishing_)
+    if (finishing_ || tile.ended)
         return;
+    if (!tile.offset)
+        tile.offset = std::max(reached_.load() - timeOf(frame), Duration());
+    if (*tile.offset != Duration()) {
+        frame.buffer = makeWritable(std::move(frame.buffer));
+        GST_BUFFER_PTS(frame.buffer.get()) += tile.offset->count();
+    }
     if (tile.waiting.size() >= depth) {
         tile.waiting.pop_front();
-        tile.meter->dropped++;
+        tile.meter.dropped++;
     }
     tile.waiting.push_back(std::move(frame));
     changed_.notify_all();
 }
 
-void Sink::endTile(size_t tile, bool failed)
+void Sink::endTile(Tile &tile, bool failed)
 {
     const Lock lock(mutex_);
-    tiles_[tile].ended = true;
-    tiles_[tile].failed |= failed;
+    tile.ended = true;
+    tile.failed |= failed;
     changed_.notify_all();
 }
 
 void Sink::showGauges(std::vector<Gauge> gauges)
 {
     const Lock lock(mutex_);
-    gauges_ = std::move(gauges);
+    decor_.gauges = std::move(gauges);
 }
 
 void Sink::finish()
@@ -121,6 +140,12 @@ void Sink::finish()
     const Lock lock(mutex_);
     finishing_ = true;
     changed_.notify_all();
+}
+
+bool Sink::isFinishing()
+{
+    const Lock lock(mutex_);
+    return finishing_;
 }
 
 void Sink::abort()
@@ -165,20 +190,21 @@ void Sink::run() noexcept
 
 void Sink::passFrames(Lock &lock)
 {
-    Tile &tile = tiles_[0];
     const Setting<Size> &size = plan_.config.size;
-    const InputConfig &input = tile.source->plan().config;
-    while (!finishing_ && !tile.isDone()) {
+    while (!finishing_ && !tiles_[0]->isDone()) {
+        const std::shared_ptr<Tile> held = tiles_[0];
+        Tile &tile = *held;
+        const InputConfig &input = tile.source->plan().config;
         const bool woken =
             changed_.wait_for(lock, kNoticePeriod, [&] { return finishing_ || tile.isSettled(); });
-        const std::vector<Gauge> gauges = gauges_;
+        const Decor decor = decor_;
         if (!tile.waiting.empty()) {
             Frame frame = tile.take();
             changed_.notify_all();
             lock.unlock();
             const Duration time = timeOf(frame);
             const Duration duration = durationOf(frame);
-            send(screen_.pass(std::move(frame), gauges), time, duration);
+            send(screen_.pass(std::move(frame), decor), time, duration);
             lock.lock();
             continue;
         }
@@ -197,7 +223,7 @@ void Sink::passFrames(Lock &lock)
                                                ? Size{*input.width, *input.height}
                                                : kUsualSize),
                               *input.rate);
-        send(screen_.compose(views, gauges), Clock::now() - context_.began, kNoticePeriod);
+        send(screen_.compose(views, decor), Clock::now() - context_.began, kNoticePeriod);
         if (provisional && plan_.isWatched())
             screen_.forgetFormat();
         lock.lock();
@@ -212,21 +238,22 @@ void Sink::mixFrames(Lock &lock)
         return Duration(gst_util_uint64_scale(tick, GST_SECOND * rate.seconds, rate.frames));
     };
 
-    std::vector<TileView> views(tiles_.size());
     Clock::time_point zero = Clock::now();
     for (int64_t tick = 0;; tick++) {
         /* When the machine is too slow for the rate, frames are left out and time stays true. */
         while (plan_.realTime && Clock::now() > zero + timeAt(tick + 1) + 300ms)
             tick++;
-        if (plan_.realTime ? !advanceByOne(lock, zero + timeAt(tick), views)
-                           : !advanceTo(lock, timeAt(tick), views))
+        if (plan_.realTime ? !advanceByOne(lock, zero + timeAt(tick))
+                           : !advanceTo(lock, timeAt(tick)))
             return;
-        for (size_t i = 0; i < views.size(); i++)
-            views[i].notice = tiles_[i].notice();
-        const std::vector<Gauge> gauges = gauges_;
+        std::vector<TileView> views;
+        for (const std::shared_ptr<Tile> &tile : tiles_)
+            views.push_back(
+                {tile->shown.buffer ? tile->shown.shared() : Frame(), tile->notice(), tile->plan});
+        const Decor decor = decor_;
         changed_.notify_all();
         lock.unlock();
-        send(screen_.compose(views, gauges), timeAt(tick), timeAt(tick + 1) - timeAt(tick));
+        send(screen_.compose(views, decor), timeAt(tick), timeAt(tick + 1) - timeAt(tick));
         lock.lock();
         /* The first frame loads the fonts and starts the encoder. */
         if (tick == 0)
@@ -238,8 +265,8 @@ void Sink::mixFrames(Lock &lock)
 Rate Sink::settleRate(Lock &lock)
 {
     const auto heard = [&] {
-        return finishing_ || std::ranges::all_of(tiles_, [](const Tile &tile) {
-                   return tile.isSettled() || tile.source->plan().live;
+        return finishing_ || std::ranges::all_of(tiles_, [](const auto &tile) {
+                   return tile->isSettled() || tile->source->plan().live;
                });
     };
     if (plan_.realTime)
@@ -248,7 +275,8 @@ Rate Sink::settleRate(Lock &lock)
         changed_.wait(lock, heard);
 
     Rate highest = {0, 1};
-    for (const Tile &tile : tiles_) {
+    for (const std::shared_ptr<Tile> &held : tiles_) {
+        const Tile &tile = *held;
         const GstVideoInfo *info = tile.waiting.empty() ? nullptr : &tile.waiting.front().info;
         const Rate rate = info && info->fps_n > 0 ? Rate{info->fps_n, info->fps_d}
                                                   : *tile.source->plan().config.rate;
@@ -259,12 +287,14 @@ Rate Sink::settleRate(Lock &lock)
 }
 
 /* Gives each tile the frame that covers the time. Returns false if all have ended before it. */
-bool Sink::advanceTo(Lock &lock, Duration time, std::vector<TileView> &views)
+bool Sink::advanceTo(Lock &lock, Duration time)
 {
     bool covered = false;
-    for (size_t i = 0; i < tiles_.size(); i++) {
-        Tile &tile = tiles_[i];
-        Frame &shown = views[i].frame;
+    /* They may be rearranged during a wait. */
+    const Tiles tiles = tiles_;
+    for (const std::shared_ptr<Tile> &held : tiles) {
+        Tile &tile = *held;
+        Frame &shown = tile.shown;
         const auto lasts = [&] {
             return shown.buffer && timeOf(shown) + durationOf(shown) > time + kRounding;
         };
@@ -278,18 +308,18 @@ bool Sink::advanceTo(Lock &lock, Duration time, std::vector<TileView> &views)
         }
         covered = covered || lasts() || !tile.isDone();
     }
-    return covered && !finishing_;
+    return (covered || tiles != tiles_) && !finishing_;
 }
 
 /* Gives each tile its next frame, if it has one when the time comes. Returns false at the end. */
-bool Sink::advanceByOne(Lock &lock, Clock::time_point due, std::vector<TileView> &views)
+bool Sink::advanceByOne(Lock &lock, Clock::time_point due)
 {
     const auto isOver = [&] { return finishing_ || std::ranges::all_of(tiles_, &Tile::isDone); };
     if (changed_.wait_until(lock, due, isOver))
         return false;
-    for (size_t i = 0; i < tiles_.size(); i++) {
-        if (!tiles_[i].waiting.empty())
-            views[i].frame = tiles_[i].take();
+    for (const std::shared_ptr<Tile> &tile : tiles_) {
+        if (!tile->waiting.empty())
+            tile->shown = tile->take();
     }
     return true;
 }
@@ -301,6 +331,7 @@ void Sink::send(Frame frame, Duration time, Duration duration)
     lastTime_ = lastTime_ ? std::max(time, *lastTime_ + kRounding) : time;
     GST_BUFFER_PTS(frame.buffer.get()) = lastTime_->count();
     GST_BUFFER_DURATION(frame.buffer.get()) = duration.count();
+    reached_ = *lastTime_ + duration;
     inlet_.push(std::move(frame));
 }
 

@@ -15,36 +15,19 @@ namespace nnpipe::app {
 class Sink
 {
 public:
-    Sink(const SinkPlan &plan, const std::string &title, Context &context);
-    ~Sink() { abort(); }
-
-    /* For each tile, before start(). */
-    void connect(size_t tile, const Source &source, FlowMeter &meter);
-    void start();
-
-    /* These are thread-safe. accept() may wait, unless the tile's source drops frames. */
-    void accept(size_t tile, Frame frame);
-    void endTile(size_t tile, bool failed);
-    void showGauges(std::vector<Gauge> gauges);
-    /* Ends the stream without waiting for more frames. */
-    void finish();
-
-    /* Stops at once, and takes no more frames. */
-    void abort();
-
-    const SinkPlan &plan() const { return plan_; }
-    const Pipeline &pipeline() const { return pipeline_; }
-    /* To its element, a closed window is an error. */
-    bool wasClosed() const;
-    bool hasFailed() const;
-
-private:
+    /* One flow's place. Only the sink may touch it, but for the meter. */
     struct Tile {
-        const Source *source = nullptr;
-        FlowMeter *meter = nullptr;
+        const std::shared_ptr<const Source> source;
+        FlowMeter meter;
+
+        TilePlan plan;
         std::deque<Frame> waiting;
+        /* From its timestamps to the output's, if it joins one that is under way. */
+        std::optional<Duration> offset;
         bool ended = false;
         bool failed = false;
+        /* In a mosaic. It belongs to the sink's thread. */
+        Frame shown;
 
         bool isDone() const { return ended && waiting.empty(); }
         bool isSettled() const { return ended || !waiting.empty(); }
@@ -52,6 +35,36 @@ private:
         std::string notice() const;
     };
 
+    using Tiles = std::vector<std::shared_ptr<Tile>>;
+
+    Sink(SinkPlan plan, Context &context);
+    ~Sink() { abort(); }
+
+    /* After arrange(). */
+    void start();
+
+    /* These are thread-safe. There is a tile for each of the plan's, and any others are ended. */
+    void arrange(const Tiles &tiles, const SinkPlan &plan, const std::string &title);
+    /* It may wait, unless the tile's source drops frames. */
+    void accept(Tile &tile, Frame frame);
+    void endTile(Tile &tile, bool failed);
+    void showGauges(std::vector<Gauge> gauges);
+    /* Ends the stream without waiting for more frames. */
+    void finish();
+
+    /* Stops at once, and takes no more frames. */
+    void abort();
+
+    /* Its tiles are those that it began with. */
+    const SinkPlan &plan() const { return plan_; }
+    const Pipeline &pipeline() const { return pipeline_; }
+    /* Whether it has ended its stream, or is about to. */
+    bool isFinishing();
+    /* To its element, a closed window is an error. */
+    bool wasClosed() const;
+    bool hasFailed() const;
+
+private:
     using Lock = std::unique_lock<std::mutex>;
 
     /* An earlier recording is kept until there is a frame to replace it with. */
@@ -61,11 +74,11 @@ private:
     void passFrames(Lock &lock);
     void mixFrames(Lock &lock);
     Rate settleRate(Lock &lock);
-    bool advanceTo(Lock &lock, Duration time, std::vector<TileView> &views);
-    bool advanceByOne(Lock &lock, Clock::time_point due, std::vector<TileView> &views);
+    bool advanceTo(Lock &lock, Duration time);
+    bool advanceByOne(Lock &lock, Clock::time_point due);
     void send(Frame frame, Duration time, Duration duration);
 
-    const SinkPlan &plan_;
+    const SinkPlan plan_;
     Context &context_;
     Pipeline pipeline_;
     Inlet inlet_;
@@ -73,12 +86,14 @@ private:
     Screen screen_;
     std::optional<Duration> lastTime_;
     std::atomic<bool> endedEmpty_ = false;
+    /* The end of the last frame that was sent. */
+    std::atomic<Duration> reached_ = Duration();
 
     /* Guards the members below it. It is not held while a frame is made or sent. */
     std::mutex mutex_;
     std::condition_variable changed_;
-    std::vector<Tile> tiles_;
-    std::vector<Gauge> gauges_;
+    Tiles tiles_;
+    Decor decor_;
     bool finishing_ = false;
 
     std::thread thread_;

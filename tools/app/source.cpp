@@ -50,7 +50,30 @@ void Source::start()
 void Source::stop()
 {
     thread_.request_stop();
-    for (Inlet *inlet : inlets_)
+    endInlets();
+}
+
+void Source::attach(const std::shared_ptr<Inlet> &inlet)
+{
+    const std::lock_guard lock(mutex_);
+    inlets_.push_back(inlet);
+    if (ended_)
+        inlet->end();
+    woken_.notify_all();
+}
+
+void Source::detach(const std::shared_ptr<Inlet> &inlet)
+{
+    const std::lock_guard lock(mutex_);
+    std::erase(inlets_, inlet);
+    inlet->end();
+}
+
+void Source::endInlets()
+{
+    const std::lock_guard lock(mutex_);
+    ended_ = true;
+    for (const std::shared_ptr<Inlet> &inlet : inlets_)
         inlet->end();
 }
 
@@ -77,8 +100,7 @@ void Source::run(const std::stop_token &stop) noexcept
                              fmt::format("{}: {}", plan_.config.source.origin(), error.what()));
         state_ = State::Failed;
     }
-    for (Inlet *inlet : inlets_)
-        inlet->end();
+    endInlets();
 }
 
 void Source::showPictures(const std::stop_token &stop)
@@ -232,14 +254,25 @@ bool Source::take(Pass &pass, Frame frame, const std::stop_token &stop)
     }
 
     FlowMeter::markDeparture(frame.buffer.get());
-    for (size_t i = 0; i + 1 < inlets_.size(); i++)
-        inlets_[i]->push(frame.shared());
-    inlets_.back()->push(std::move(frame));
+    hand(std::move(frame), stop);
     pass.frames++;
     frames_++;
     pass.lastSign = Clock::now();
     pass.delivering = false;
     return true;
+}
+
+/* While its only stage is being replaced, a file waits. */
+void Source::hand(Frame frame, const std::stop_token &stop)
+{
+    std::unique_lock lock(mutex_);
+    woken_.wait(lock, stop, [&] { return plan_.live || !inlets_.empty(); });
+    const std::vector<std::shared_ptr<Inlet>> inlets = inlets_;
+    lock.unlock();
+    for (size_t i = 0; i + 1 < inlets.size(); i++)
+        inlets[i]->push(frame.shared());
+    if (!inlets.empty())
+        inlets.back()->push(std::move(frame));
 }
 
 /* Timestamps that are missing, repeated or backward come out going forward. */

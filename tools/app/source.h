@@ -18,16 +18,17 @@ class Source
 public:
     enum class State { Connecting, Playing, Lost, Ended, Failed };
 
-    Source(const SourcePlan &plan, Context &context) : plan_(plan), context_(context) {}
+    Source(SourcePlan plan, Context &context) : plan_(std::move(plan)), context_(context) {}
 
-    /* Before start(). */
-    void feed(Inlet &inlet) { inlets_.push_back(&inlet); }
     void start();
     /* Ends the stream at once. The pipeline is taken down in the background. */
     void stop();
     void join() { thread_ = {}; }
 
     /* These are thread-safe. */
+    void attach(const std::shared_ptr<Inlet> &inlet);
+    /* Also ends the inlet's stream. */
+    void detach(const std::shared_ptr<Inlet> &inlet);
     const SourcePlan &plan() const { return plan_; }
     State state() const { return state_; }
     /* From 0 to 1, if the input has a known end. */
@@ -54,13 +55,14 @@ private:
     std::string explain(const Failure &failure) const;
 
     bool take(Pass &pass, Frame frame, const std::stop_token &stop);
+    void hand(Frame frame, const std::stop_token &stop);
+    void endInlets();
     Duration stamp(Pass &pass, Frame &frame);
     void sleepUntil(Clock::time_point until, const std::stop_token &stop);
     bool hasGivenAll() const;
 
-    const SourcePlan &plan_;
+    const SourcePlan plan_;
     Context &context_;
-    std::vector<Inlet *> inlets_;
     std::atomic<State> state_ = State::Connecting;
     std::atomic<uint64_t> frames_ = 0;
     std::atomic<uint64_t> reconnections_ = 0;
@@ -73,8 +75,12 @@ private:
     /* When the timeline's zero was or will be, for a file that keeps to the clock. */
     std::optional<Clock::time_point> zero_;
 
+    /* Guards the members below it. It is not held while a frame is pushed. */
     std::mutex mutex_;
     std::condition_variable_any woken_;
+    std::vector<std::shared_ptr<Inlet>> inlets_;
+    bool ended_ = false;
+
     std::jthread thread_;
 };
 

@@ -1,52 +1,62 @@
 #pragma once
 
+#include "app/archivist.h"
+#include "app/branch.h"
 #include "app/debug_dump.h"
-#include "app/sink.h"
+#include "app/monitor.h"
+#include "app/status.h"
 
 namespace nnpipe::app {
-
-/* The running totals of a stage's models. */
-struct StageTotals {
-    struct Work {
-        uint64_t frames = 0;
-        double milliseconds = 0;
-    };
-
-    /* By Section. The time is that of all the stage's models, and the frames are the first one's.
-     */
-    std::array<Work, 3> work;
-    /* Frames that passed without a run of their own, and that never entered. */
-    uint64_t skipped = 0;
-    uint64_t dropped = 0;
-};
 
 /* One input's models. It stays up while the input is lost, so results and tracks go on. */
 class Stage
 {
 public:
-    Stage(const StagePlan &plan, Source &source, std::deque<Sink> &sinks, Context &context);
+    using Branches = std::vector<std::shared_ptr<Branch>>;
 
-    void start() { pipeline_.start(); }
-    /* Also ends the flows' tiles. */
+    Stage(StagePlan plan, std::shared_ptr<Source> source, Context &context);
+
+    /* It takes the source's frames from then on. */
+    void start();
+    /* It takes no more, and ends its stream after those that it has. */
+    void leaveSource() { source_->detach(inlet_); }
+    /* Also stops its branches, and finishes its clips. */
     void stop();
 
+    /* They have to be started. Those that it had before get no more frames. */
+    void setBranches(const Branches &branches);
+    Branches branches() const;
+
+    /* Its branches are those that it began with. */
     const StagePlan &plan() const { return plan_; }
-    const Source &source() const { return source_; }
+    const std::shared_ptr<Source> &source() const { return source_; }
     const Pipeline &pipeline() const { return pipeline_; }
-    const FlowMeter &meter(size_t branch) const { return meters_[branch]; }
+    const std::shared_ptr<Monitor> &monitor() const { return monitor_; }
     StageTotals totals() const;
 
 private:
-    void addBranch(const BranchPlan &branch, GstElement *last);
+    void addDumps(const FlowConfig &flow);
+    void hand(Frame frame);
+    void endBranches();
 
-    const StagePlan &plan_;
-    const Source &source_;
-    std::deque<Sink> &sinks_;
-    /* The pipeline's threads use these, so they outlive it. */
-    std::deque<FlowMeter> meters_;
+    const StagePlan plan_;
+    const std::shared_ptr<Source> source_;
+    Context &context_;
+
+    /* The pipeline's threads use what follows, so it outlives the pipeline. */
     std::deque<DebugDump> dumps_;
+    const std::shared_ptr<Monitor> monitor_;
+    std::unique_ptr<Archivist> archivist_;
+    uint64_t unsaved_ = 0;
+
+    /* Guards the three members below it. It is not held while a frame is handed on. */
+    mutable std::mutex mutex_;
+    Branches branches_;
+    std::vector<Tally> tallies_;
+    bool ended_ = false;
+
     Pipeline pipeline_;
-    Inlet inlet_;
+    const std::shared_ptr<Inlet> inlet_;
 };
 
 } // namespace nnpipe::app

@@ -1,0 +1,51 @@
+#include "watch.h"
+
+#include <utility>
+
+#include "config/watch_check.h"
+
+namespace nnpipe {
+
+FrameStamp Watch::stamp(GstBuffer *frame, Size size)
+{
+    return clock_.stamp(size, GST_BUFFER_PTS_IS_VALID(frame)
+                                  ? std::optional(StreamTime(GST_BUFFER_PTS(frame)))
+                                  : std::nullopt);
+}
+
+#ifdef NNPIPE_HAVE_ZONES
+
+std::vector<Box> Watch::update(const PostprocessSettings &settings, const FrameStamp &stamp,
+                               Results &results)
+{
+    const bool continues = stamp.continues(std::exchange(last_, stamp));
+    if (!settings.counts() && !settings.blur)
+        return {};
+    if (!results.partial && results.status != Status::Failed && labelSets_ != results.labelSets) {
+        labelSets_ = results.labelSets;
+        examineWatch(settings,
+                     {results.labelSets, results.detections.has_value(), results.external}, warn_);
+    }
+
+    if (settings.counts()) {
+        if (!counter_ || !counter_->isFor(settings))
+            counter_.emplace(settings, warn_);
+        counter_->update(results, stamp.time, continues);
+    }
+    return settings.blur ? veil_.cover(results, *settings.blur, stamp.time, continues)
+                         : std::vector<Box>();
+}
+
+#else
+
+std::vector<Box> Watch::update(const PostprocessSettings &settings, const FrameStamp &, Results &)
+{
+    if (settings.counts() || settings.blur)
+        throw Error(Fault::Settings,
+                    "This build has no zones, lines or blur. Build it with -Dzones=enabled.");
+    return {};
+}
+
+#endif
+
+} // namespace nnpipe

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "app/plan.h"
+
+/*
+ * What a part of a plan does, as text. A running part can go on under a new plan that has a part
+ * with the same signature. Line numbers and the names of elements do not count.
+ */
+namespace nnpipe::app {
+
+std::string signatureOf(const SourcePlan &source);
+/* Without its source and its branches. */
+std::string signatureOf(const StagePlan &stage);
+/* Without its stage, its sink and the size that it scales to. */
+std::string signatureOf(const BranchPlan &branch);
+/* Without its tiles. */
+std::string signatureOf(const SinkPlan &sink);
+
+} // namespace nnpipe::app

@@ -1,0 +1,185 @@
+/* An idempotent Kafka producer, so that its own retries keep the order. */
+
+#include <array>
+#include <cstring>
+#include <tuple>
+
+#include <fmt/core.h>
+#include <librdkafka/rdkafka.h>
+
+#include "core/handle.h"
+#include "publish/link.h"
+
+namespace nnpipe {
+
+namespace {
+
+class KafkaLink final : public Link
+{
+public:
+    KafkaLink(const BrokerAddress &address, const Credentials &credentials, std::stop_token stop)
+        : stop_(std::move(stop))
+    {
+        Configuration configuration(rd_kafka_conf_new());
+        configure(configuration, address, credentials);
+        listen(configuration);
+        std::array<char, 512> reason = {};
+        producer_.reset(
+            rd_kafka_new(RD_KAFKA_PRODUCER, configuration.get(), reason.data(), reason.size()));
+        if (!producer_)
+            throw std::runtime_error(
+                fmt::format("the client cannot start ({}). Check the credentials.", reason.data()));
+        /* The producer has taken it over. */
+        std::ignore = configuration.release();
+
+        constexpr int kSliceMs = 200;
+        waitUntil([&] { return rd_kafka_controllerid(producer_.get(), kSliceMs) >= 0; });
+    }
+
+    ~KafkaLink() override
+    {
+        rd_kafka_purge(producer_.get(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+        rd_kafka_poll(producer_.get(), 0);
+    }
+
+    size_t deliver(std::span<const Packet> packets) override
+    {
+        answers_ = tooLarge_ = 0;
+        for (const Packet &packet : packets) {
+            /* NOLINTBEGIN: librdkafka's macros */
+            const rd_kafka_resp_err_t code = rd_kafka_producev(
+                producer_.get(), RD_KAFKA_V_TOPIC(packet.topic.c_str()),
+                RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+                RD_KAFKA_V_KEY(packet.key.data(), packet.key.size()),
+                RD_KAFKA_V_VALUE(const_cast<char *>(packet.payload.data()), packet.payload.size()),
+                RD_KAFKA_V_END);
+            /* NOLINTEND */
+            if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
+                answer(code);
+        }
+        rd_kafka_poll(producer_.get(), 0);
+        waitUntil([&] { return answers_ == packets.size(); });
+        checkHealth();
+        return tooLarge_;
+    }
+
+private:
+    using Clock = std::chrono::steady_clock;
+    using Configuration = Handle<rd_kafka_conf_t, rd_kafka_conf_destroy>;
+
+    static KafkaLink &of(void *self) { return *static_cast<KafkaLink *>(self); }
+
+    static void configure(const Configuration &configuration, const BrokerAddress &address,
+                          const Credentials &credentials)
+    {
+        /* Its own complaint would quote the value. */
+        const auto set = [&](const char *name, const std::string &value) {
+            std::array<char, 512> reason = {};
+            if (!value.empty() && rd_kafka_conf_set(configuration.get(), name, value.c_str(),
+                                                    reason.data(), reason.size()))
+                throw std::runtime_error(
+                    fmt::format("librdkafka refuses {}. Use a build with TLS and SASL.", name));
+        };
+        const bool named = !credentials.username.empty();
+        set("bootstrap.servers", address.serverList());
+        set("client.id", "nnpipe");
+        set("enable.idempotence", "true");
+        /* A message that timed out alone would leave a gap. */
+        set("message.timeout.ms", "0");
+        /* As Java's producers do, so that a key has the same partition from both. */
+        set("partitioner", "murmur2_random");
+        set("socket.nagle.disable", "true");
+        set("security.protocol",
+            std::string(named ? "sasl_" : "") + (address.secure ? "ssl" : "plaintext"));
+        if (named) {
+            set("sasl.mechanism", credentials.mechanism.empty() ? "PLAIN" : credentials.mechanism);
+            set("sasl.username", credentials.username);
+            set("sasl.password", credentials.password);
+        }
+        if (address.secure) {
+            set("ssl.endpoint.identification.algorithm", "https");
+            set("ssl.ca.location", credentials.authority);
+            set("ssl.certificate.location", credentials.certificate);
+            set("ssl.key.location", credentials.key);
+        }
+    }
+
+    /* All but the log are called from rd_kafka_poll(). */
+    void listen(const Configuration &configuration)
+    {
+        rd_kafka_conf_set_opaque(configuration.get(), this);
+        rd_kafka_conf_set_log_cb(configuration.get(),
+                                 [](const rd_kafka_t *, int, const char *, const char *) {});
+        rd_kafka_conf_set_dr_msg_cb(configuration.get(),
+                                    [](rd_kafka_t *, const rd_kafka_message_t *message,
+                                       void *self) { of(self).answer(message->err); });
+        rd_kafka_conf_set_error_cb(
+            configuration.get(), [](rd_kafka_t *, int code, const char *reason, void *self) {
+                KafkaLink &link = of(self);
+                if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN || !link.detail_[0])
+                    std::strncpy(link.detail_.data(), reason, link.detail_.size() - 1);
+                link.lost_ |=
+                    code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN || code == RD_KAFKA_RESP_ERR__FATAL;
+            });
+    }
+
+    void answer(rd_kafka_resp_err_t code)
+    {
+        answers_++;
+        heard_ = Clock::now();
+        if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE)
+            tooLarge_++;
+        else if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
+            refusal_ = code;
+    }
+
+    template <typename Condition>
+    void waitUntil(Condition &&done)
+    {
+        constexpr int kSliceMs = 50;
+        for (heard_ = Clock::now(); !done();) {
+            rd_kafka_poll(producer_.get(), kSliceMs);
+            lost_ |= stop_.stop_requested() || Clock::now() - heard_ > kBrokerPatience;
+            checkHealth();
+        }
+    }
+
+    void checkHealth() const
+    {
+        if (refusal_ != RD_KAFKA_RESP_ERR_NO_ERROR)
+            throw std::runtime_error(
+                fmt::format("the broker refuses messages ({}). Make the topic, and let this user "
+                            "write to it.",
+                            rd_kafka_err2str(refusal_)));
+        if (lost_)
+            throw std::runtime_error(
+                fmt::format("the broker takes no messages ({}). Check that it runs and has the "
+                            "topic, its host and port, and the credentials.",
+                            detail_[0] ? detail_.data() : "It does not answer"));
+    }
+
+    const std::stop_token stop_;
+    size_t answers_ = 0;
+    size_t tooLarge_ = 0;
+    rd_kafka_resp_err_t refusal_ = RD_KAFKA_RESP_ERR_NO_ERROR;
+    bool lost_ = false;
+    Clock::time_point heard_;
+    std::array<char, 400> detail_ = {};
+    Handle<rd_kafka_t, rd_kafka_destroy> producer_;
+};
+
+std::unique_ptr<Link> connectToKafka(const BrokerAddress &address, const Credentials &credentials,
+                                     const std::stop_token &stop)
+{
+    return std::make_unique<KafkaLink>(address, credentials, stop);
+}
+
+} // namespace
+
+} // namespace nnpipe
+
+const nnpipe::BrokerModule *nnpipe_publisher()
+{
+    static constexpr nnpipe::BrokerModule kModule = {NNPIPE_VERSION, nnpipe::connectToKafka};
+    return &kModule;
+}

@@ -1,0 +1,167 @@
+#include "config/boundaries.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "config/stream_keys.h"
+#include "core/text.h"
+
+namespace nnpipe {
+
+namespace {
+
+constexpr size_t kMostBoundaries = 64;
+constexpr size_t kMostCorners = 128;
+constexpr size_t kLongestBoundaryName = 128;
+constexpr double kFarthestCorner = 65536;
+constexpr std::chrono::hours kLongestStay(24);
+
+bool edgesCross(const std::vector<Point> &corners)
+{
+    const auto parts = [](Point a, Point b, Point c, Point d) {
+        return sideOf(a, b, c) * sideOf(a, b, d) < 0;
+    };
+    const size_t count = corners.size();
+    for (size_t i = 0; i < count; i++) {
+        for (size_t k = i + 2; k < count; k++) {
+            const Point a = corners[i];
+            const Point b = corners[i + 1];
+            const Point c = corners[k];
+            const Point d = corners[(k + 1) % count];
+            if (parts(a, b, c, d) && parts(c, d, a, b))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Drawing tools repeat a corner on a double click, and some end with the first. */
+std::vector<Point> withoutRepeats(std::vector<Point> points)
+{
+    const auto same = [](Point a, Point b) { return a.x == b.x && a.y == b.y; };
+    points.erase(std::unique(points.begin(), points.end(), same), points.end());
+    if (points.size() > 1 && same(points.front(), points.back()))
+        points.pop_back();
+    return points;
+}
+
+std::vector<Point> readCorners(BoundaryKind kind, const Value &value)
+{
+    const std::string wanted =
+        kind == BoundaryKind::Line
+            ? "two different points, such as [[0, 300], [640, 300]]."
+            : fmt::format("3 to {} corners, such as [[0, 0], [640, 0], [640, 300]].", kMostCorners);
+    if (value.kind != Value::Kind::Table || value.items.size() > kMostCorners + 1)
+        value.refuse(wanted);
+    std::vector<Point> points;
+    for (const std::string &item : value.items) {
+        const std::vector<float> pair = Value{.text = item, .origin = value.origin}.asNumbers(
+            -kFarthestCorner, kFarthestCorner, 2);
+        points.push_back({pair[0], pair[1]});
+    }
+    points = withoutRepeats(std::move(points));
+    if (kind == BoundaryKind::Line ? points.size() != 2
+                                   : points.size() < 3 || points.size() > kMostCorners)
+        throw Error(Fault::Settings, "{}: found {} point{}, but it must be {}", value.origin,
+                    points.size(), points.size() == 1 ? "" : "s", wanted);
+
+    const Box extent = Box::around(points);
+    if (!Boundary::areShares(points) && std::max(extent.x2, extent.y2) < 2)
+        throw Error(Fault::Settings,
+                    "{}: these look like shares of the frame, but not all are from 0 to 1. Keep "
+                    "them in that range, or give pixels.",
+                    value.origin);
+    const auto inLine = [&](Point point) { return sideOf(points[0], points[1], point) == 0; };
+    if (kind == BoundaryKind::Zone && (edgesCross(points) || std::ranges::all_of(points, inLine)))
+        throw Error(Fault::Settings,
+                    "{}: the edges cross, or enclose nothing. List the corners in their order "
+                    "around the zone.",
+                    value.origin);
+    return points;
+}
+
+std::array<std::string, 2> readDirections(const Value &value)
+{
+    const std::vector<std::string> names = value.asList();
+    const auto isBad = [](const std::string &name) {
+        return name.empty() || name.size() > kLongestBoundaryName;
+    };
+    if (names.size() != 2 || names[0] == names[1] || std::ranges::any_of(names, isBad))
+        value.refuse("two different names, such as [in, out].");
+    return {names[0], names[1]};
+}
+
+void readBoundaryKey(BoundaryKind kind, Boundary &boundary, const YamlFile::Entry &entry,
+                     const Value &value)
+{
+    const bool line = kind == BoundaryKind::Line;
+    const std::string key = canonicalSpelling(entry.name);
+    if (key == "points")
+        boundary.points = readCorners(kind, value);
+    else if (key == "classes")
+        boundary.classes = readClassFilter(value);
+    else if (key == "anchor")
+        boundary.foothold = static_cast<Foothold>(value.asChoice({"bottom", "center"}));
+    else if (key == "margin")
+        boundary.margin = static_cast<float>(value.asNumber(0, 2));
+    else if (key == "delay")
+        boundary.delay = value.asDuration(kLongestStay);
+    else if (key == "dwell" && !line)
+        boundary.dwell = value.asDuration(kLongestStay);
+    else if (key == "directions" && line)
+        boundary.directions = readDirections(value);
+    else
+        throw Error(Fault::Settings, "{}: unknown key '{}' in the {} '{}'. {}", entry.place,
+                    entry.name, line ? "line" : "zone", boundary.name,
+                    suggestChoices(key, {"points", "classes", "anchor", "margin", "delay",
+                                         line ? "directions" : "dwell"}));
+}
+
+Boundary readBoundary(BoundaryKind kind, const YamlFile &file, const YamlFile::Entry &entry)
+{
+    const char *noun = kind == BoundaryKind::Line ? "line" : "zone";
+    if (entry.name.empty() || entry.name.size() > kLongestBoundaryName)
+        throw Error(Fault::Settings, "{}: a {} needs a name of 1 to {} bytes.", entry.place, noun,
+                    kLongestBoundaryName);
+    Boundary boundary{entry.name};
+    if (!entry.node.IsMap()) {
+        boundary.points = readCorners(kind, file.valueOf(entry));
+        return boundary;
+    }
+    for (const YamlFile::Entry &inner : file.entriesOf(entry)) {
+        if (!inner.node.IsNull())
+            readBoundaryKey(kind, boundary, inner, file.valueOf(inner));
+    }
+    if (boundary.points.empty())
+        throw Error(Fault::Settings, "{}: the {} '{}' has no points. Add 'points: [[x, y], ...]'.",
+                    entry.place, noun, entry.name);
+    return boundary;
+}
+
+} // namespace
+
+Boundaries readBoundaries(BoundaryKind kind, const YamlFile &file, const YamlFile::Entry &entry)
+{
+    const char *noun = kind == BoundaryKind::Line ? "line" : "zone";
+    if (!entry.node.IsMap() || file.find(entry, "points"))
+        throw Error(Fault::Settings,
+                    "{}: each {} needs a name. Write them as a mapping, such as "
+                    "{{door: {{points: [[x, y], ...]}}}}.",
+                    entry.place, noun);
+    const std::vector<YamlFile::Entry> entries = file.entriesOf(entry, YamlFile::Names::Own);
+    if (entries.size() > kMostBoundaries)
+        throw Error(Fault::Settings, "{}: there are more than {} {}s. Remove some.", entry.place,
+                    kMostBoundaries, noun);
+    Boundaries boundaries;
+    for (const YamlFile::Entry &one : entries)
+        boundaries.list.push_back(readBoundary(kind, file, one));
+    return boundaries;
+}
+
+Boundaries readBoundaries(BoundaryKind kind, const Value &value)
+{
+    const YamlFile file = YamlFile::ofText(value.asText(), value.origin, "value");
+    return readBoundaries(kind, file, file.root());
+}
+
+} // namespace nnpipe

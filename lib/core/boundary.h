@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/class_filter.h"
+#include "core/geometry.h"
+
+namespace nnpipe {
+
+/* The point of a box that stands for its object. */
+enum class Foothold { Bottom, Center };
+
+/* A zone's outline or a line, as the user has set it. */
+struct Boundary {
+    std::string name;
+    /* A line has two, and a zone more. */
+    std::vector<Point> points;
+    ClassFilter classes = {{"all"}};
+    Foothold foothold = Foothold::Bottom;
+    /* How far past the edge an object must be, as a share of its box's size. */
+    float margin = 0.15F;
+    /* How long it must stay there. */
+    std::chrono::milliseconds delay = {};
+    /* For a zone. */
+    std::optional<std::chrono::milliseconds> dwell;
+    /* For a line: to the right of the way from its first point to its second, and to the left. */
+    std::array<std::string, 2> directions = {"in", "out"};
+
+    bool isLine() const { return points.size() == 2; }
+
+    /* Whether they are shares of the frame's sides. Nobody means a figure within one pixel. */
+    static bool areShares(const std::vector<Point> &points)
+    {
+        const Box extent = Box::around(points);
+        return extent.intersected({0, 0, 1, 1}) == extent;
+    }
+};
+
+struct Boundaries {
+    std::vector<Boundary> list;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <memory>
+
+#include "core/boundary.h"
+
+namespace nnpipe {
+
+/* Entries and exits of a zone, or crossings of a line in each of its directions. */
+using Passes = std::array<uint64_t, 2>;
+
+/* What has happened at one zone or line since the element started. */
+struct Tally {
+    std::shared_ptr<const Boundary> boundary;
+    /* In the frame's pixels. */
+    std::vector<Point> points;
+    Passes passes = {};
+    /* By label, or by id where a class has none. */
+    std::map<std::string, Passes> classes;
+
+    static uint64_t occupancyOf(const Passes &passes) { return passes[0] - passes[1]; }
+};
+
+enum class EventType { Enter, Leave, Dwell, Cross };
+
+inline constexpr std::array<const char *, 4> kEventTypeNames = {"enter", "leave", "dwell", "cross"};
+
+/* Gives ids that no other source gives, on any machine. Their last part counts from 1. */
+class IdSource
+{
+public:
+    IdSource();
+
+    std::string next() { return prefix_ + std::to_string(++given_); }
+
+private:
+    std::string prefix_;
+    uint64_t given_ = 0;
+};
+
+} // namespace nnpipe

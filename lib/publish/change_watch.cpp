@@ -1,0 +1,53 @@
+#include "publish/change_watch.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "core/text.h"
+
+namespace nnpipe {
+
+namespace {
+
+/* The same for findings that hold the same things, in any order. */
+std::string contentsOf(const Findings &findings)
+{
+    /* Specks come and go. */
+    constexpr float kNotableShare = 0.01F;
+    std::vector<std::string> items;
+    const auto add = [&](const Category &category, const std::string &more) {
+        items.push_back(fmt::format("{}/{}{}", category.model, category.classId, more));
+    };
+    for (size_t i = 0; findings.detections && i < findings.detections->size(); i++) {
+        const Detection &one = (*findings.detections)[i];
+        add(one.category,
+            fmt::format("#{}({})", one.trackId, one.inner ? contentsOf(*one.inner) : ""));
+    }
+    std::map<std::string, bool> named;
+    for (size_t i = 0; findings.classifications && i < findings.classifications->size(); i++) {
+        const Category &category = (*findings.classifications)[i].category;
+        if (!std::exchange(named[category.model], true))
+            add(category, "");
+    }
+    for (size_t i = 0; findings.segments && i < findings.segments->size(); i++) {
+        if ((*findings.segments)[i].share >= kNotableShare)
+            add((*findings.segments)[i].category, "");
+    }
+    std::ranges::sort(items);
+    return join(items);
+}
+
+} // namespace
+
+bool ChangeWatch::isChange(const Results &results)
+{
+    if (results.status == Status::Skipped)
+        return !results.events.empty();
+    std::string now = (results.status == Status::Failed ? "!" : "") + contentsOf(results);
+    return std::exchange(last_, now) != now || !results.events.empty();
+}
+
+} // namespace nnpipe

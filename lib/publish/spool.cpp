@@ -1,0 +1,167 @@
+#include "publish/spool.h"
+
+#include <algorithm>
+#include <charconv>
+#include <fstream>
+#include <thread>
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <glib.h>
+
+#include "core/error.h"
+#include "core/handle.h"
+
+namespace nnpipe {
+
+namespace {
+
+std::string spoolFileName(uint64_t number)
+{
+    return fmt::format("{:016}.json", number);
+}
+
+/* A name that is safe in a path, and that no other text gets. */
+std::string spoolFolderName(const std::string &shown, const std::string &identity)
+{
+    constexpr size_t kLongestShown = 60;
+    std::string name = shown.substr(0, kLongestShown);
+    std::ranges::replace_if(
+        name, [](char c) { return !g_ascii_isalnum(c) && c != '-'; }, '_');
+    if (name == identity)
+        return name;
+    const Handle<char, g_free> hash(
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity.c_str(), -1));
+    return fmt::format("{}-{:.8}", name, hash.get());
+}
+
+/* It is not valid if the folder has an owner, or its last owner has just removed it. */
+UniqueFd tryToOwn(const Path &folder)
+{
+    UniqueFd lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    struct stat status = {};
+    const bool owned = lock.valid() && flock(lock.get(), LOCK_EX | LOCK_NB) == 0 &&
+                       fstat(lock.get(), &status) == 0 && status.st_nlink > 0;
+    return owned ? std::move(lock) : UniqueFd();
+}
+
+std::vector<Spool::Entry> spooledIn(const Path &folder)
+{
+    std::vector<Spool::Entry> entries;
+    std::error_code failed;
+    for (const auto &file : std::filesystem::directory_iterator(folder, failed)) {
+        const std::string name = file.path().filename();
+        uint64_t number = 0;
+        std::from_chars(name.data(), name.data() + name.size(), number);
+        if (const size_t bytes = file.file_size(failed); !failed && name == spoolFileName(number))
+            entries.push_back({number, bytes});
+    }
+    std::ranges::sort(entries, {}, &Spool::Entry::number);
+    return entries;
+}
+
+bool writeWhole(const UniqueFd &file, std::string_view bytes)
+{
+    while (!bytes.empty()) {
+        const ssize_t count = write(file.get(), bytes.data(), bytes.size());
+        if (count < 0 && errno != EINTR)
+            return false;
+        bytes.remove_prefix(std::max<ssize_t>(count, 0));
+    }
+    return true;
+}
+
+} // namespace
+
+Spool::Spool(const Path &root, const BrokerAddress &broker, const std::string &stream)
+{
+    /* Whoever adopts a folder holds it for a moment, which is no reason to take another. */
+    constexpr int kTriesForEach = 10;
+    constexpr int kMostOfAName = 64;
+
+    /* Turning TLS on leaves the broker the same. */
+    BrokerAddress plain = broker;
+    plain.secure = false;
+    const Path parent =
+        root / spoolFolderName(broker.protocol + "-" + broker.servers[0].host, plain.uri());
+    for (int tries = 0; !lock_.valid(); tries++) {
+        const int slot = tries / kTriesForEach + 1;
+        folder_ = parent / (spoolFolderName(stream, stream) +
+                            (slot > 1 ? fmt::format(".{}", slot) : std::string()));
+        const bool usable = g_mkdir_with_parents(folder_.c_str(), 0700) == 0 &&
+                            access(folder_.c_str(), R_OK | W_OK) == 0;
+        if (usable)
+            lock_ = tryToOwn(folder_);
+        if (!lock_.valid() && ((!usable && errno != ENOENT) || slot > kMostOfAName))
+            throw Error(Fault::Output,
+                        "{}: cannot keep a spool here: {}. Set spool to a writable folder on a "
+                        "local disk.",
+                        folder_.string(), errorText(errno));
+        if (!lock_.valid() && usable)
+            std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    if (const std::vector<Entry> found = list(); !found.empty())
+        last_ = found.back().number;
+}
+
+Spool::~Spool()
+{
+    rmdir(folder_.c_str());
+}
+
+std::vector<Spool::Entry> Spool::list() const
+{
+    return spooledIn(folder_);
+}
+
+Spool::Entry Spool::store(std::string_view payload)
+{
+    const Path path = folder_ / spoolFileName(++last_);
+    const UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    if (file.valid() && writeWhole(file, payload) && fdatasync(file.get()) == 0 &&
+        (fsync(lock_.get()) == 0 || errno == EINVAL))
+        return {last_, payload.size()};
+
+    const std::string cause = errorText(errno);
+    if (file.valid())
+        remove(last_);
+    throw Error(Fault::Output,
+                "{}: cannot write to the spool: {}. Free some space, or set spool to another "
+                "folder.",
+                folder_.string(), cause);
+}
+
+std::optional<std::string> Spool::load(uint64_t number) const
+{
+    std::ifstream file(folder_ / spoolFileName(number));
+    std::string line;
+    return std::getline(file, line) ? std::optional(line) : std::nullopt;
+}
+
+void Spool::remove(uint64_t number) const
+{
+    unlink((folder_ / spoolFileName(number)).c_str());
+}
+
+std::vector<Spool::Entry> Spool::adoptOrphans()
+{
+    std::vector<Entry> adopted;
+    std::error_code failed;
+    for (const auto &other : std::filesystem::directory_iterator(folder_.parent_path(), failed)) {
+        const UniqueFd lock = tryToOwn(other);
+        if (!lock.valid())
+            continue;
+        for (const Entry &entry : spooledIn(other)) {
+            if (rename((other.path() / spoolFileName(entry.number)).c_str(),
+                       (folder_ / spoolFileName(last_ + 1)).c_str()) != 0)
+                break;
+            adopted.push_back({++last_, entry.bytes});
+        }
+        rmdir(other.path().c_str());
+    }
+    return adopted;
+}
+
+} // namespace nnpipe

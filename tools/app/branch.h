@@ -1,0 +1,48 @@
+#pragma once
+
+#include "app/sink.h"
+
+namespace nnpipe::app {
+
+/* One flow, from where it leaves its stage: it scales, draws and hands frames to its output. */
+class Branch
+{
+public:
+    /* The sink is null for a flow with no output. */
+    Branch(BranchPlan plan, std::shared_ptr<const Source> source, std::shared_ptr<Sink> sink,
+           Context &context);
+
+    void start();
+    /* Takes the size of a plan that is otherwise the same. */
+    void resize(const BranchPlan &plan);
+    void stop(bool failed);
+
+    /* From the stage's thread. */
+    void take(Frame frame);
+    void end();
+
+    const BranchPlan &plan() const { return plan_; }
+    const std::shared_ptr<Sink> &sink() const { return sink_; }
+    const std::shared_ptr<Sink::Tile> &tile() const { return tile_; }
+    const FlowMeter &meter() const { return tile_->meter; }
+    /* Null if there is nothing to scale or draw. */
+    const Pipeline *pipeline() const { return pipeline_.get(); }
+    bool hasFailed() const { return pipeline_ && pipeline_->failure(); }
+    Clock::time_point began() const { return began_; }
+
+private:
+    void deliver(Frame frame);
+    void endTile(bool failed);
+
+    const BranchPlan plan_;
+    const std::shared_ptr<Sink> sink_;
+    const std::shared_ptr<Sink::Tile> tile_;
+    Clock::time_point began_;
+    /* The caps after its scaler, and their element. */
+    std::string size_;
+    GstElement *sizeFilter_ = nullptr;
+    std::unique_ptr<Inlet> inlet_;
+    std::unique_ptr<Pipeline> pipeline_;
+};
+
+} // namespace nnpipe::app

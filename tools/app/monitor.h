@@ -1,0 +1,46 @@
+#pragma once
+
+#include <condition_variable>
+#include <stop_token>
+
+#include "app/context.h"
+#include "app/illustrator.h"
+
+namespace nnpipe::app {
+
+/*
+ * Gives viewers pictures of one stage. It takes a frame only while a viewer waits, and that
+ * viewer's own thread encodes it for all. Every method is thread-safe.
+ */
+class Monitor
+{
+public:
+    using Picture = std::shared_ptr<const std::string>;
+
+    explicit Monitor(const StagePlan &stage) : illustrator_(stage) {}
+
+    /* It never waits. */
+    void offer(const Frame &frame);
+    /* A JPEG that is newer than this call, or null if none came in time. */
+    Picture nextPicture(Duration patience, const std::stop_token &stop);
+
+    uint64_t picturesEncoded() const { return encoded_; }
+
+private:
+    Picture encode(const Frame &frame) noexcept;
+
+    /* It belongs to the viewer that has set encoding_. */
+    Illustrator illustrator_;
+    std::atomic<uint64_t> encoded_ = 0;
+
+    /* Guards the members below it. */
+    std::mutex mutex_;
+    std::condition_variable_any changed_;
+    int viewers_ = 0;
+    Clock::time_point due_;
+    Frame pending_;
+    bool encoding_ = false;
+    Picture latest_;
+};
+
+} // namespace nnpipe::app

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "core/events.h"
+
+/* What a running app knows of itself, as plain data. */
+namespace nnpipe::app {
+
+class Monitor;
+
+struct ModelStatus {
+    std::string name;
+    std::string backend;
+    std::string delegate;
+    /* The share of the graph that the delegate took, if that is known. */
+    std::optional<double> offload;
+    bool fellBack = false;
+    uint64_t failedFrames = 0;
+    uint64_t restarts = 0;
+};
+
+struct BrokerStatus {
+    bool connected = true;
+    uint64_t sent = 0;
+    uint64_t waiting = 0;
+    uint64_t droppedFrames = 0;
+    uint64_t droppedEvents = 0;
+};
+
+/* The running totals of a stage. */
+struct StageTotals {
+    struct Work {
+        uint64_t frames = 0;
+        double milliseconds = 0;
+    };
+
+    /* By Section. The time is that of all its models, and the frames are the first one's. */
+    std::array<Work, 3> work;
+    /* Frames that passed without a run of their own, and that never entered. */
+    uint64_t skipped = 0;
+    uint64_t dropped = 0;
+    uint64_t unsavedEvents = 0;
+    std::vector<ModelStatus> models;
+    /* Summed over its models that publish. */
+    std::optional<BrokerStatus> broker;
+    std::vector<Tally> tallies;
+};
+
+struct FlowStatus {
+    std::string name;
+    std::string input;
+    /* connecting, playing, no signal, ended or failed. */
+    std::string state;
+
+    /* Means over a while. Times are in milliseconds, and the work is by Section. */
+    double rate = 0;
+    double inferenceRate = 0;
+    std::array<double, 3> work = {};
+    double latency = 0;
+
+    /* Since the flow started. */
+    uint64_t frames = 0;
+    uint64_t dropped = 0;
+    uint64_t reconnections = 0;
+    double latencySeconds = 0;
+    StageTotals totals;
+
+    std::shared_ptr<Monitor> monitor;
+};
+
+struct SiteStatus {
+    std::string title;
+    /* Whether the flows have started, and none has failed. */
+    bool ready = false;
+    double seconds = 0;
+    uint64_t reloads = 0;
+    uint64_t refusedReloads = 0;
+    bool lastReloadRefused = false;
+    std::vector<FlowStatus> flows;
+};
+
+} // namespace nnpipe::app

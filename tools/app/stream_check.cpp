@@ -1,0 +1,170 @@
+#include "app/stream_check.h"
+
+#include <algorithm>
+#include <set>
+
+#include <unistd.h>
+
+#include "config/watch_check.h"
+#include "core/events.h"
+#include "core/text.h"
+#include "elements.h"
+#include "publish/credentials.h"
+#include "publish/link_loader.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+/* It need not exist yet, as long as it can be made. */
+void examineFolder(const Path &folder, const std::string &origin, const char *key)
+{
+    Path nearest = std::filesystem::absolute(folder);
+    while (access(nearest.c_str(), F_OK) != 0 && nearest.has_relative_path())
+        nearest = nearest.parent_path();
+    if (!isDirectory(nearest) || access(nearest.c_str(), W_OK) != 0)
+        throw Error(Fault::Output,
+                    "{}: nothing can be written in {}. Set '{}' to a folder that is writable.",
+                    origin, folder.string(), key);
+}
+
+void examineBroker(const PostprocessSettings &settings)
+{
+    if (!BrokerAddress::isMeant(*settings.results))
+        return;
+    const Installation installed = installation();
+    loadLink(BrokerAddress::parse(*settings.results, {}).protocol, installed);
+    readCredentials(*settings.credentials);
+    if (settings.needsSpool())
+        examineFolder(settings.spool.valueOr(installed.spool),
+                      settings.spool ? settings.spool.origin() : settings.results.origin(),
+                      "spool");
+}
+
+/* The model's would win in silence. */
+void examineRivals(const Description &ofModel, const Description &ofInput)
+{
+    for (const char *name : {"zones", "lines", "blur"}) {
+        const Setting<std::string> first = findKey(name)->show(ofModel);
+        const Setting<std::string> second = findKey(name)->show(ofInput);
+        if (first && second)
+            throw Error(Fault::Settings, "{}: this sets the same thing as {}. Keep one of the two.",
+                        second.origin(), first.origin());
+    }
+}
+
+class StreamExaminer
+{
+public:
+    StreamExaminer(const AppConfig &config, const std::vector<ModelTraits> &traits, Purpose purpose,
+                   Problems &problems)
+        : config_(config), traits_(traits), purpose_(purpose), problems_(problems)
+    {
+    }
+
+    void examineFlow(const FlowConfig &flow)
+    {
+        const Description ofInput = streamOf(config_, flow, traits_).describe();
+        const auto detects = [&](size_t model) { return traits_[model].detector; };
+        if (ofInput.postprocess.blur && std::ranges::none_of(flow.models, detects))
+            throw Error(Fault::Settings,
+                        "{}: the flow '{}' has no detector, so it would show what {} is to hide. "
+                        "Give it one.",
+                        flow.place, flow.name, ofInput.postprocess.blur.origin());
+
+        Sight sight;
+        for (const size_t &model : flow.models) {
+            const ModelTraits &traits = traits_[model];
+            const bool last = &model == &flow.models.back();
+            if (last)
+                examineRivals(traits.settings, ofInput);
+            const PostprocessSettings settings =
+                layered(traits.settings, last ? ofInput : Description()).postprocess;
+            problems_.attempt([&] { examineBroker(settings); }, settings.results.origin());
+            notePlaces(settings, flow.input);
+
+            sight.labelSets.push_back(traits.labels);
+            sight.detects |= traits.detector;
+            /* Of a model that has not been loaded, nothing is known. */
+            sight.external |= !traits.loaded;
+            examineWatch(settings, sight, [&](const std::string &text) {
+                if (purpose_ == Purpose::Checking)
+                    problems_.warning(text);
+            });
+        }
+    }
+
+    /* After all flows. */
+    void examineInput(size_t index, const Machine &machine)
+    {
+        const InputConfig &input = config_.inputs[index];
+        const PostprocessSettings own = input.stream.describe().postprocess;
+        if (own.counts() && !counting_.contains(index))
+            throw Error(Fault::Settings,
+                        "{}: no flow of the input '{}' has a detector, so nothing would be "
+                        "counted. Add one.",
+                        own.zones ? own.zones.origin() : own.lines.origin(), input.name);
+        if (!input.stream.save)
+            return;
+        const SaveConfig &save = *input.stream.save;
+        examineFolder(*save.folder, save.folder.origin(), "folder");
+        if (!save.clips.names.empty())
+            clipEncoder(save, machine);
+        if (counting_.empty())
+            problems_.warning(fmt::format("{}: nothing is saved, since there are no zones or "
+                                          "lines. Add some to an input.",
+                                          save.folder.origin()));
+    }
+
+    /* A filter may be for all inputs, and so name another shard's zones. It is only a warning. */
+    void examineFilter(const EventFilter &filter) const
+    {
+        std::vector<std::string> known = {kEventTypeNames.begin(), kEventTypeNames.end()};
+        known.insert(known.end(), places_.begin(), places_.end());
+        for (const std::string &name : filter.names) {
+            if (name != "all" && std::ranges::count(known, name) == 0 &&
+                std::ranges::count(kEventTypeNames, toLower(name)) == 0)
+                problems_.warning(fmt::format("{}: '{}' is no kind of event, zone or line. {}",
+                                              filter.origin, name, suggestChoices(name, known)));
+        }
+    }
+
+private:
+    void notePlaces(const PostprocessSettings &settings, size_t input)
+    {
+        for (const std::shared_ptr<const Boundaries> &set : {*settings.zones, *settings.lines}) {
+            for (size_t i = 0; set && i < set->list.size(); i++) {
+                counting_.insert(input);
+                places_.insert(set->list[i].name);
+            }
+        }
+    }
+
+    const AppConfig &config_;
+    const std::vector<ModelTraits> &traits_;
+    const Purpose purpose_;
+    Problems &problems_;
+    /* The inputs for which something is counted, and the names of all zones and lines. */
+    std::set<size_t> counting_;
+    std::set<std::string> places_;
+};
+
+} // namespace
+
+void examineStreams(const AppConfig &config, const std::vector<ModelTraits> &traits,
+                    const Machine &machine, Purpose purpose, Problems &problems)
+{
+    StreamExaminer examiner(config, traits, purpose, problems);
+    bool clean = true;
+    for (const FlowConfig &flow : config.flows)
+        clean &= problems.attempt([&] { examiner.examineFlow(flow); }, flow.place);
+    for (size_t i = 0; i < config.inputs.size() && clean; i++) {
+        problems.attempt([&] { examiner.examineInput(i, machine); });
+        if (const std::optional<SaveConfig> &save = config.inputs[i].stream.save) {
+            examiner.examineFilter(save->snapshots);
+            examiner.examineFilter(save->clips);
+        }
+    }
+}
+
+} // namespace nnpipe::app

@@ -1,0 +1,65 @@
+#include "web/access.h"
+
+#include <algorithm>
+
+#include <glib.h>
+
+#include "core/error.h"
+#include "core/files.h"
+#include "core/handle.h"
+#include "core/text.h"
+#include "web/address.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+constexpr size_t kShortestToken = 16;
+
+/* Comparing hashes takes a time that says nothing of the token. */
+std::string digestOf(std::string_view text)
+{
+    const Handle<char, g_free> hash(g_compute_checksum_for_data(
+        G_CHECKSUM_SHA256, reinterpret_cast<const guchar *>(text.data()), text.size()));
+    return hash.get();
+}
+
+} // namespace
+
+std::string readToken(const std::string &file)
+{
+    const char *variable = g_getenv("NNPIPE_HTTP_TOKEN");
+    if (file.empty() && !(variable && *variable))
+        return {};
+    std::string token(trim(file.empty() ? variable : readText(file, "token file")));
+    if (token.size() < kShortestToken ||
+        !std::ranges::all_of(token, [](char c) { return g_ascii_isgraph(c); }))
+        throw Error(Fault::Settings,
+                    "{}: a token has at least {} ASCII characters, and no spaces. Make one with "
+                    "'openssl rand -hex 16'.",
+                    file.empty() ? "NNPIPE_HTTP_TOKEN" : file, kShortestToken);
+    return token;
+}
+
+bool holdsToken(std::string_view authorization, const std::string &token)
+{
+    const std::vector<std::string> parts = words(authorization);
+    if (parts.size() != 2)
+        return false;
+    if (toLower(parts[0]) == "bearer")
+        return digestOf(parts[1]) == digestOf(token);
+
+    gsize size = 0;
+    const Handle<guchar, g_free> decoded(g_base64_decode(parts[1].c_str(), &size));
+    const std::string_view pair(reinterpret_cast<const char *>(decoded.get()), size);
+    return toLower(parts[0]) == "basic" &&
+           digestOf(pair.substr(pair.find(':') + 1)) == digestOf(token);
+}
+
+bool namesLoopback(const std::string &host)
+{
+    const std::optional<ListenAddress> address = ListenAddress::parse(host);
+    return address && address->isLoopback();
+}
+
+} // namespace nnpipe::app

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "app/context.h"
+#include "app/event_log.h"
+#include "app/shard.h"
+#include "app/status.h"
+
+namespace nnpipe::app {
+
+/* What the app leaves for the server, so that a request never touches a pipeline. It is
+ * thread-safe. */
+class Board
+{
+public:
+    explicit Board(const Shard &shard) : shard_(shard) {}
+
+    void post(SiteStatus status)
+    {
+        auto shared = std::make_shared<const SiteStatus>(std::move(status));
+        const std::lock_guard lock(mutex_);
+        status_.swap(shared);
+        postedAt_ = Clock::now();
+    }
+
+    std::shared_ptr<const SiteStatus> status() const
+    {
+        const std::lock_guard lock(mutex_);
+        return status_;
+    }
+
+    /* Before the first post the models are loading, which has time limits of its own. */
+    bool isAlive() const
+    {
+        /* A reload may wait for files and brokers for half of this. */
+        constexpr std::chrono::seconds kLongestQuiet(60);
+        const std::lock_guard lock(mutex_);
+        return !postedAt_ || Clock::now() - *postedAt_ < kLongestQuiet;
+    }
+
+    const Shard &shard() const { return shard_; }
+    EventLog &events() { return events_; }
+    const EventLog &events() const { return events_; }
+
+private:
+    const Shard shard_;
+    EventLog events_;
+
+    /* Guards the members below it. */
+    mutable std::mutex mutex_;
+    std::shared_ptr<const SiteStatus> status_ = std::make_shared<const SiteStatus>();
+    std::optional<Clock::time_point> postedAt_;
+};
+
+} // namespace nnpipe::app

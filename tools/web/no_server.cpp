@@ -1,0 +1,20 @@
+/* For a build without libmicrohttpd. */
+
+#include "core/error.h"
+#include "web/server.h"
+
+namespace nnpipe::app {
+
+class Server::Daemon
+{
+};
+
+Server::Server(const ListenAddress &, const std::string &, const Board &)
+{
+    throw Error(Fault::Settings,
+                "this build has no --http. Install libmicrohttpd, and build with -Dhttp=enabled.");
+}
+
+Server::~Server() = default;
+
+} // namespace nnpipe::app

@@ -1,0 +1,226 @@
+#include "web/server.h"
+
+#include <arpa/inet.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include <microhttpd.h>
+
+#include "core/unique_fd.h"
+#include "web/access.h"
+#include "web/assets.h"
+#include "web/reports.h"
+#include "web/viewer.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+constexpr unsigned kMostConnections = 128;
+constexpr unsigned kIdleSeconds = 20;
+
+using Response = Handle<MHD_Response, MHD_destroy_response>;
+
+struct Answer {
+    unsigned status;
+    const char *type;
+    Response response;
+};
+
+Answer answerWith(unsigned status, std::string_view body,
+                  const char *type = "text/plain; charset=utf-8")
+{
+    return {status, type,
+            Response(MHD_create_response_from_buffer(body.size(), const_cast<char *>(body.data()),
+                                                     MHD_RESPMEM_MUST_COPY))};
+}
+
+Answer answerProbe(bool well)
+{
+    return well ? answerWith(MHD_HTTP_OK, "ok\n")
+                : answerWith(MHD_HTTP_SERVICE_UNAVAILABLE, "no\n");
+}
+
+Answer answerWithStream(std::unique_ptr<Viewer> viewer)
+{
+    constexpr size_t kBlockBytes = size_t{64} << 10;
+    const auto read = [](void *self, uint64_t, char *buffer, size_t size) noexcept -> ssize_t {
+        try {
+            const size_t count = static_cast<Viewer *>(self)->read({buffer, size});
+            return count > 0 ? static_cast<ssize_t>(count) : MHD_CONTENT_READER_END_OF_STREAM;
+        } catch (const std::exception &) {
+            return MHD_CONTENT_READER_END_WITH_ERROR;
+        }
+    };
+    Response response(
+        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, kBlockBytes, read, viewer.get(),
+                                          [](void *self) { delete static_cast<Viewer *>(self); }));
+    if (response)
+        std::ignore = viewer.release();
+    return {MHD_HTTP_OK, Viewer::kStreamType, std::move(response)};
+}
+
+std::string valueIn(MHD_Connection *connection, MHD_ValueKind kind, const char *name)
+{
+    const char *value = MHD_lookup_connection_value(connection, kind, name);
+    return value ? value : "";
+}
+
+/* It fills in the port, if any was allowed. */
+UniqueFd listenOn(ListenAddress &address)
+{
+    const uint16_t port = htons(address.port);
+    sockaddr_in four = {.sin_family = AF_INET, .sin_port = port};
+    sockaddr_in6 six = {.sin6_family = AF_INET6, .sin6_port = port};
+    inet_pton(AF_INET, address.host.c_str(), &four.sin_addr);
+    inet_pton(AF_INET6, address.host.c_str(), &six.sin6_addr);
+    auto *name = address.isVersion6() ? reinterpret_cast<sockaddr *>(&six)
+                                      : reinterpret_cast<sockaddr *>(&four);
+    socklen_t size = address.isVersion6() ? sizeof(six) : sizeof(four);
+
+    UniqueFd listener(socket(name->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    const int yes = 1;
+    /* A slow viewer then skips pictures, and is not shown old ones from the kernel's buffer. */
+    const int mostUnsent = 128 << 10;
+    if (!listener.valid() ||
+        setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) != 0 ||
+        setsockopt(listener.get(), SOL_SOCKET, SO_SNDBUF, &mostUnsent, sizeof(mostUnsent)) != 0 ||
+        bind(listener.get(), name, size) != 0 || listen(listener.get(), SOMAXCONN) != 0 ||
+        getsockname(listener.get(), name, &size) != 0)
+        throw Error(Fault::Output, "cannot listen on {}: {}. Give --http another port or address.",
+                    address.text(), errorText(errno));
+    address.port = ntohs(address.isVersion6() ? six.sin6_port : four.sin_port);
+    return listener;
+}
+
+} // namespace
+
+class Server::Daemon
+{
+public:
+    Daemon(UniqueFd listener, std::string token, const Board &board)
+        : token_(std::move(token)), board_(board), listener_(std::move(listener)),
+          daemon_(MHD_start_daemon(
+              MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0,
+              nullptr, nullptr, handle, this, MHD_OPTION_LISTEN_SOCKET, listener_.get(),
+              MHD_OPTION_CONNECTION_LIMIT, kMostConnections, MHD_OPTION_PER_IP_CONNECTION_LIMIT,
+              kMostConnections / 2, MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds, MHD_OPTION_END))
+    {
+        if (!daemon_)
+            throw Error(Fault::Output, "the HTTP server cannot start: {}.", errorText(errno));
+    }
+
+    /* Quiesced, the library leaves the socket to its owner. */
+    ~Daemon()
+    {
+        closing_.request_stop();
+        MHD_quiesce_daemon(daemon_.get());
+    }
+
+private:
+    static MHD_Result handle(void *self, MHD_Connection *connection, const char *path,
+                             const char *method, const char *, const char *, size_t *,
+                             void **begun) noexcept
+    {
+        /* An answer before the request has ended would close the connection. */
+        const bool reads = g_str_equal(method, "GET") || g_str_equal(method, "HEAD");
+        if (reads && !std::exchange(*begun, self))
+            return MHD_YES;
+        try {
+            return send(connection, reads ? static_cast<Daemon *>(self)->answer(connection, path)
+                                          : answerWith(MHD_HTTP_METHOD_NOT_ALLOWED, "Use GET.\n"));
+        } catch (const std::exception &) {
+            return MHD_NO;
+        }
+    }
+
+    static MHD_Result send(MHD_Connection *connection, const Answer &answer)
+    {
+        if (!answer.response)
+            return MHD_NO;
+        const auto add = [&](const char *name, const char *value) {
+            MHD_add_response_header(answer.response.get(), name, value);
+        };
+        add("Content-Type", answer.type);
+        add("Cache-Control", "no-store");
+        add("X-Content-Type-Options", "nosniff");
+        add("Cross-Origin-Resource-Policy", "same-origin");
+        add("Content-Security-Policy", "default-src 'self'; img-src 'self' blob: data:; "
+                                       "base-uri 'none'; frame-ancestors 'none'");
+        if (answer.status == MHD_HTTP_UNAUTHORIZED)
+            add("WWW-Authenticate", "Basic realm=\"nnpipe: the token is the password\"");
+        if (answer.status == MHD_HTTP_METHOD_NOT_ALLOWED)
+            add("Allow", "GET, HEAD");
+        return MHD_queue_response(connection, answer.status, answer.response.get());
+    }
+
+    Answer answer(MHD_Connection *connection, std::string_view path)
+    {
+        if (path == "/healthz")
+            return answerProbe(board_.isAlive());
+        if (path == "/readyz")
+            return answerProbe(board_.isAlive() && board_.status()->ready);
+        if (token_.empty() && !namesLoopback(valueIn(connection, MHD_HEADER_KIND, "Host")))
+            return answerWith(
+                MHD_HTTP_FORBIDDEN,
+                "Without a token, only localhost is served. Set NNPIPE_HTTP_TOKEN.\n");
+        if (!token_.empty() &&
+            !holdsToken(valueIn(connection, MHD_HEADER_KIND, "Authorization"), token_))
+            return answerWith(MHD_HTTP_UNAUTHORIZED,
+                              "Give the token as the password, or as 'Authorization: Bearer'.\n");
+
+        if (path == "/")
+            return answerWith(MHD_HTTP_OK, kPageMarkup, "text/html; charset=utf-8");
+        if (path == "/page.js")
+            return answerWith(MHD_HTTP_OK, kPageScript, "text/javascript; charset=utf-8");
+        if (path == "/page.css")
+            return answerWith(MHD_HTTP_OK, kPageStyle, "text/css; charset=utf-8");
+        if (path == "/status.json")
+            return answerWith(MHD_HTTP_OK, statusJson(board_), "application/json");
+        if (path == "/metrics")
+            return answerWith(MHD_HTTP_OK, metricsText(board_),
+                              "text/plain; version=0.0.4; charset=utf-8");
+        if (path == "/frame.jpg" || path == "/video.mjpg")
+            return answerViewer(valueIn(connection, MHD_GET_ARGUMENT_KIND, "flow"),
+                                path == "/video.mjpg");
+        return answerWith(MHD_HTTP_NOT_FOUND, "There is no such page.\n");
+    }
+
+    Answer answerViewer(const std::string &flow, bool streams)
+    {
+        auto viewer = std::make_unique<Viewer>(board_, flow, viewers_, closing_.get_token());
+        if (!viewer->monitor())
+            return answerWith(MHD_HTTP_NOT_FOUND, "There is no such flow. Add ?flow=NAME.\n");
+        if (viewer->isOneTooMany())
+            return answerWith(MHD_HTTP_SERVICE_UNAVAILABLE, "There are too many viewers.\n");
+        if (streams)
+            return answerWithStream(std::move(viewer));
+        const Monitor::Picture picture = viewer->nextPicture();
+        return picture ? answerWith(MHD_HTTP_OK, *picture, "image/jpeg")
+                       : answerWith(MHD_HTTP_SERVICE_UNAVAILABLE, "The flow gives no video.\n");
+    }
+
+    const std::string token_;
+    const Board &board_;
+    std::stop_source closing_;
+    std::atomic<int> viewers_ = 0;
+    UniqueFd listener_;
+    Handle<MHD_Daemon, MHD_stop_daemon> daemon_;
+};
+
+Server::Server(const ListenAddress &address, const std::string &tokenFile, const Board &board)
+{
+    std::string token = readToken(tokenFile);
+    if (token.empty() && !address.isLoopback())
+        throw Error(Fault::Settings,
+                    "--http {} would show the video to the network, so it needs a token. Set "
+                    "NNPIPE_HTTP_TOKEN, or give --http-token-file.",
+                    address.text());
+    ListenAddress bound = address;
+    daemon_ = std::make_unique<Daemon>(listenOn(bound), std::move(token), board);
+    url_ = fmt::format("http://{}/", bound.text());
+}
+
+Server::~Server() = default;
+
+} // namespace nnpipe::app

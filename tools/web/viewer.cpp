@@ -1,0 +1,52 @@
+#include "web/viewer.h"
+
+#include <algorithm>
+
+namespace nnpipe::app {
+
+Viewer::Viewer(const Board &board, std::string flow, std::atomic<int> &present,
+               std::stop_token stop)
+    : board_(board), flow_(std::move(flow)), present_(present), before_(present++),
+      stop_(std::move(stop))
+{
+}
+
+bool Viewer::isOneTooMany() const
+{
+    constexpr int kMostViewers = 32;
+    return before_ >= kMostViewers;
+}
+
+std::shared_ptr<Monitor> Viewer::monitor() const
+{
+    const std::shared_ptr<const SiteStatus> status = board_.status();
+    const auto flow = std::ranges::find(status->flows, flow_, &FlowStatus::name);
+    return flow == status->flows.end() ? nullptr : flow->monitor;
+}
+
+Monitor::Picture Viewer::nextPicture() const
+{
+    constexpr std::chrono::seconds kLongestWait(3);
+    const std::shared_ptr<Monitor> watched = monitor();
+    return watched ? watched->nextPicture(kLongestWait, stop_) : nullptr;
+}
+
+size_t Viewer::read(std::span<char> buffer)
+{
+    if (sent_ == part_.size()) {
+        /* With no new one the last is sent again, which is how a viewer that has gone is noticed.
+         */
+        if (const Monitor::Picture picture = nextPicture())
+            part_ = fmt::format(
+                "--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {}\r\n\r\n{}\r\n",
+                picture->size(), *picture);
+        else if (stop_.stop_requested() || !monitor())
+            part_.clear();
+        sent_ = 0;
+    }
+    const size_t count = part_.copy(buffer.data(), buffer.size(), sent_);
+    sent_ += count;
+    return count;
+}
+
+} // namespace nnpipe::app
