@@ -25,10 +25,7 @@ InferCore::InferCore(GstElement *element, GstPad *sink, GstPad *source)
     : ElementCore(element, Section::Inference), sink_(sink), source_(source),
       keeper_(*this, sink, source,
               {[this] { queue_.wake(); },
-               [this](const std::string &reason) {
-                   queue_.pushWarning(
-                       "The worker is replaced, and frames have no result until then. " + reason);
-               }})
+               [this](const std::string &reason) { queue_.pushWarning(reason); }})
 {
 }
 

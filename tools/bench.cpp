@@ -5,6 +5,7 @@
 #include "check/timing.h"
 #include "command.h"
 #include "core/machine.h"
+#include "core/url.h"
 #include "description_editor.h"
 #include "draw/overlay.h"
 #include "elements.h"
@@ -107,7 +108,7 @@ private:
                         "{}: this has no description of ours to save into. Write a YAML file with "
                         "'model: {}', "
                         "and name that.",
-                        options_.model, options_.model);
+                        withoutSecrets(options_.model), withoutSecrets(options_.model));
         InferenceSettings &saved = source_.description.inference;
         saved.threads = {};
         if (!saved.options &&

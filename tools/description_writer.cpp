@@ -10,6 +10,7 @@
 #include "config/labels.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "core/url.h"
 
 namespace nnpipe {
 
@@ -114,7 +115,7 @@ std::string writeDescription(const Path &model, const Path &folder, const Descri
         "A model description for gst-nnpipe. A key that is commented out shows what is in force "
         "without it. Check the pre-processing against the training code, or with 'nnpipe verify'.",
         "");
-    text += "model: " + pathFrom(folder, model) + "\n";
+    text += "model: " + (isUrl(model.native()) ? scalar(model) : pathFrom(folder, model)) + "\n";
     if (const Setting<std::string> task = findKey("task")->show(stated))
         text += "task: " + *task + "\n";
     text += labelLines(stated.postprocess, resolved.postprocess, folder);

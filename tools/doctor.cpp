@@ -61,6 +61,9 @@ std::string whyNotBuilt(const std::string &backend)
                            backend,
                            backend == "opencv" ? "libopencv-dnn-dev"
                                                : "libarmnn-dev and libarmnntfliteparser-dev");
+    if (backend == "kserve")
+        return "its module is not installed. Install the package nnpipe-backend-kserve, or "
+               "libcurl4-openssl-dev and build again with -Dkserve=enabled.";
     return "its module is missing. Install gst-nnpipe again, or set NNPIPE_BACKEND_PATH to the "
            "modules' folder.";
 }

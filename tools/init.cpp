@@ -6,6 +6,7 @@
 #include "command.h"
 #include "config/keys.h"
 #include "config/yaml_file.h"
+#include "core/url.h"
 #include "decode/recognition.h"
 #include "description_writer.h"
 #include "draw/overlay.h"
@@ -31,7 +32,8 @@ Path destinationFor(const InitOptions &options, const ModelSource &source)
 {
     Path path = options.output;
     if (path.empty()) {
-        path = Path(source.file).replace_extension(".yaml");
+        path = isUrl(source.file.native()) ? Path(source.name + ".yaml")
+                                           : Path(source.file).replace_extension(".yaml");
         if (access(std::filesystem::absolute(path).parent_path().c_str(), W_OK) != 0)
             path = path.filename();
     }

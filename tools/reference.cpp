@@ -6,6 +6,7 @@
 #include "command.h"
 #include "config/keys.h"
 #include "core/text.h"
+#include "core/url.h"
 #include "elements.h"
 #include "model/output_steps.h"
 #include "picture_file.h"
@@ -17,6 +18,8 @@ namespace {
 
 Path knownAnswerOf(const Trial &trial)
 {
+    if (isUrl(trial.model().file().native()))
+        return trial.model().name() + ".known";
     return Path(trial.model().file()).replace_extension(".known");
 }
 

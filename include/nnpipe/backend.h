@@ -51,6 +51,11 @@ enum NnpipeStatus {
     NNPIPE_ERROR_DELEGATE,
     /* An option is wrong. The host adds where it was set. */
     NNPIPE_ERROR_OPTIONS,
+    /*
+     * A server or device is away, and may come back. After run() the host gives up that frame,
+     * warns once, and calls run() again from time to time.
+     */
+    NNPIPE_ERROR_UNAVAILABLE,
 };
 
 /* The cause and the remedy, for the user. The host adds the model's path. */
@@ -84,6 +89,7 @@ struct NnpipeOption {
 /* Valid only during open(). */
 struct NnpipeOpenParams {
     size_t size;
+    /* For a remote model it is a URL, with no user or password in it. */
     const char *model_path;
     /* NULL where the user named none. */
     const char *delegate;
@@ -113,6 +119,10 @@ struct NnpipeOpenParams {
      */
     const char *(*cache_directory)(void *host, const char *runtime_version);
     void *host;
+    /* A remote model's "user:password", or NULL. No message may hold it. */
+    const char *credentials;
+    /* The seconds that open() and each run() may wait for a remote model's server, or 0. */
+    double timeout;
 };
 
 /* The backend fills this in, and owns what it points to until close(). */
@@ -136,6 +146,8 @@ struct NnpipeSessionInfo {
     int32_t nodes;
     int32_t offloaded_nodes;
     int32_t subgraphs;
+    /* The largest batch that an open first dimension takes. The host presets 0, for any. */
+    uint64_t max_batch;
 };
 
 /* The host's memory, which is read-only and valid during run(). */
@@ -155,6 +167,8 @@ struct NnpipeRun {
      */
     void *(*allocate_output)(void *host, size_t index, const struct NnpipeShape *shape);
     void *host;
+    /* Not 0 once nobody wants the result. A backend that waits should ask, and then fail. */
+    int (*is_called_off)(void *host);
 };
 
 /* How a backend says what it finds on this machine. The host copies the strings. */

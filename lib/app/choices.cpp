@@ -69,7 +69,7 @@ Choice choiceOf(const Key &key, Value value)
              isFile(find(value.text)))
         value.text = find(value.text);
     for (auto &[option, text] : value.entries) {
-        if (namesOneOf(key, {"options"}) && (option == "config" || option.ends_with("_folder")))
+        if (namesOneOf(key, {"options"}) && isPathOption(option))
             text = find(text);
     }
     value.base.clear();

@@ -11,6 +11,7 @@ backend_symbols = meson.current_source_dir() / 'common' / 'backend.map'
 backend_modules = {}
 subdir('armnn')
 subdir('dlr')
+subdir('kserve')
 subdir('litert')
 subdir('nbg')
 subdir('onnxruntime')

@@ -10,6 +10,7 @@
 #include "config/stream_keys.h"
 #include "config/tensor_specs.h"
 #include "core/error.h"
+#include "core/url.h"
 
 namespace nnpipe {
 
@@ -63,7 +64,7 @@ Options readOptions(const Value &value)
 {
     Options options = value.asOptions();
     for (auto &[key, text] : options) {
-        if ((key == "config" || key.ends_with("_folder")) && !text.empty())
+        if (isPathOption(key) && !text.empty())
             text = std::filesystem::absolute(resolvePath(text, value.base));
     }
     return options;
@@ -149,10 +150,12 @@ void addRuntimeKeys(const SectionBuilder<InferenceSettings> &section)
                                   "Least share of the graph's nodes that the delegate must take")));
     section.add(&S::loadTimeout, ranged("load-timeout", Type::Number, 0.01, kDay,
                                         "Seconds after which loading counts as hung; if not set, "
-                                        "300, or 30 with the processor idle"));
-    section.add(&S::runTimeout, ranged("run-timeout", Type::Number, 0.01, kDay,
-                                       "Seconds after which an inference counts as hung; if not "
-                                       "set, ten times the last one, and at least 5"));
+                                        "300, or 30 with the processor idle. For a URL, how long "
+                                        "to wait for the server to come up"));
+    section.add(&S::runTimeout,
+                ranged("run-timeout", Type::Number, 0.01, kDay,
+                       "Seconds after which an inference counts as hung; if not "
+                       "set, ten times the last one, and at least 5; for a URL, 5"));
     section.add(&S::maxRestarts, unsetAs(kDefaultMaxRestarts,
                                          ranged("max-restarts", Type::Integer, 0, 1000000,
                                                 "How often a failed worker is replaced; 100 good "
@@ -161,10 +164,11 @@ void addRuntimeKeys(const SectionBuilder<InferenceSettings> &section)
 
 void addInferenceKeys(std::vector<Key> &keys)
 {
-    Key model =
-        topLevel(text("model", "A model file, a description, a folder with a model.yaml, "
-                               "a JeVois entry as zoo.yml#name, or a name from 'nnpipe "
-                               "models'; while playing, a new one is loaded in the background"));
+    Key model = topLevel(
+        text("model",
+             "A model file, a description, a folder with a model.yaml, "
+             "a JeVois entry as zoo.yml#name, a name from 'nnpipe models', or "
+             "a URL on an inference server; while playing, a new one is loaded in the background"));
     model.section = Section::Inference;
     model.live = true;
     model.parse = [](Description &description, const Key &, const Value &value) {
@@ -172,7 +176,8 @@ void addInferenceKeys(std::vector<Key> &keys)
     };
     model.inherit = [](Description &to, const Description &from) { to.model.inherit(from.model); };
     model.format = [](const Description &from, const Key &) {
-        return from.model ? Setting(from.model->text, from.model.origin()) : Setting<std::string>();
+        return from.model ? Setting(withoutSecrets(from.model->text), from.model.origin())
+                          : Setting<std::string>();
     };
     keys.push_back(std::move(model));
 

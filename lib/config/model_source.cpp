@@ -5,11 +5,13 @@
 
 #include "config/description_file.h"
 #include "config/jevois_entry.h"
+#include "config/remote_model.h"
 #include "config/ti_bundle.h"
 #include "config/yaml_file.h"
 #include "config/zoo.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "core/url.h"
 
 namespace nnpipe {
 
@@ -55,6 +57,8 @@ ModelSource fromDescription(const Path &path, const std::optional<Path> &base = 
         throw Error(Fault::Settings,
                     "{}: the description names no model. Add a line such as 'model: net.onnx'.",
                     path.string());
+    if (isUrl(description.model->text))
+        return under(description, remoteModel(description.model->text, description.model.origin()));
     if (std::optional<ModelSource> entry = fromJevois(*description.model))
         return under(description, std::move(*entry));
     const Path named = resolvePath(description.model->text, description.model->base);
@@ -139,6 +143,8 @@ Path fileOfTvmBundle(const Path &path)
 
 ModelSource findModel(const ModelReference &reference, const Installation &installation)
 {
+    if (isUrl(reference.text))
+        return remoteModel(reference.text, "The model's URL");
     const Path path = resolvePath(reference.text, reference.base);
     if (isDirectory(path))
         return fromFolder(path);

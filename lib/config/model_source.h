@@ -9,6 +9,7 @@ namespace nnpipe {
 struct ModelSource {
     /* For results: the file's stem, or the zoo's name for it. */
     std::string name;
+    /* For a remote model, its URL without the credentials. */
     Path file;
     Description description;
     /* Of what was written down but cannot be honoured. */
@@ -28,10 +29,12 @@ struct ModelSource {
     /* The user's description in our format, or for a bare file where one would be found. Else
      * empty. */
     Path descriptionFile;
+    /* The "user:password" that a URL had, kept apart so that no message can hold it. */
+    std::string credentials;
 };
 
-/* Follows a description, folder, bare file, TI bundle, JeVois entry or zoo name. It never
- * downloads. */
+/* Follows a description, folder, bare file, TI bundle, JeVois entry, zoo name or URL. It never
+ * downloads or connects. */
 ModelSource findModel(const ModelReference &reference, const Installation &installation);
 
 /* A folder with TVM's parameters stands for that file. Anything else stands for itself. */

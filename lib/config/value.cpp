@@ -45,6 +45,11 @@ Path resolvePath(const std::string &text, const Path &base)
     return text.starts_with("~/") ? Path(g_get_home_dir()) / text.substr(2) : base / text;
 }
 
+bool isPathOption(const std::string &key)
+{
+    return key == "config" || key == "token_file" || key == "ca_file" || key.ends_with("_folder");
+}
+
 void Value::refuse(const std::string &wanted) const
 {
     constexpr size_t kLongestQuote = 80;

@@ -50,4 +50,7 @@ struct Value {
 /* `text` as a path from `base`, with a leading ~/ for the home folder. */
 Path resolvePath(const std::string &text, const Path &base);
 
+/* Whether this key of a backend's options names a file or folder. */
+bool isPathOption(const std::string &key);
+
 } // namespace nnpipe

@@ -16,6 +16,7 @@ core_lib = static_library('nnpipe-core',
   'storage.cpp',
   'tensor.cpp',
   'text.cpp',
+  'url.cpp',
   cpp_args: [
     '-DNNPIPE_BACKEND_DIR="@0@"'.format(backend_install_dir),
     '-DNNPIPE_PUBLISHER_DIR="@0@"'.format(publisher_install_dir),

@@ -52,6 +52,8 @@ Setting<Size> usualSize(const Model &model, InputShape shape, const PostprocessS
     try {
         const std::optional<Reading> reading = readingFor(model, shape, settings);
         return reading ? reading->feeding.asSettings(originOf(*reading)).size : Setting<Size>();
+    } catch (const LostInference &) {
+        throw;
     } catch (const Error &) {
         /* The model refuses this size, so the user has to give one. */
         return {};

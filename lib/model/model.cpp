@@ -117,9 +117,11 @@ std::shared_ptr<const Model> Model::open(ModelSource source, const InferenceSett
     namedFamily(source.description.postprocess);
 
     const std::optional<Graph> graph = readGraph(source.file);
+    ModelFacts facts = factsOf(source.file, graph);
+    facts.credentials = source.credentials;
     std::shared_ptr<const Model> model;
     selectBackend(
-        factsOf(source.file, graph), source.description.inference, installation,
+        facts, source.description.inference, installation,
         [&](Selection selection) {
             model = std::make_shared<const Model>(source, graph, std::move(selection), stop);
         },
@@ -303,8 +305,10 @@ size_t Model::batchLimit(const InputShape &shape) const
     /* Stated shapes of outputs are those of one picture. */
     if (!ports_.batch() && (settings.outputTensors || !shaped(shape).takesBatches.value_or(true)))
         return 1;
-    return ports_.batch().value_or(settings.maxBatch ? *settings.maxBatch
-                                                     : usualBatchLimit(session_->info()));
+    const SessionInfo &info = session_->info();
+    const size_t wanted = settings.maxBatch ? *settings.maxBatch : usualBatchLimit(info);
+    return ports_.batch().value_or(info.maxBatch > 0 ? std::min<size_t>(wanted, info.maxBatch)
+                                                     : wanted);
 }
 
 bool Model::takesBatches(const InputShape &shape, const std::stop_token &stop) const
@@ -318,10 +322,17 @@ bool Model::takesBatches(const InputShape &shape, const std::stop_token &stop) c
     /* This stays if the trial costs the worker its life. */
     known = false;
     lock.unlock();
-    const bool agrees = batchAgrees(shape, stop);
-    lock.lock();
-    known = agrees;
-    return agrees;
+    try {
+        const bool agrees = batchAgrees(shape, stop);
+        lock.lock();
+        known = agrees;
+        return agrees;
+    } catch (const LostInference &lost) {
+        lock.lock();
+        if (lost.cause() == BackendError::Cause::Unavailable)
+            known.reset();
+        throw;
+    }
 }
 
 bool Model::batchAgrees(const InputShape &shape, const std::stop_token &stop) const

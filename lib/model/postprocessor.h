@@ -27,6 +27,10 @@ public:
     /* The own settings, over those of the model that is in use. */
     const PostprocessSettings &settings() const { return settings_; }
     const std::shared_ptr<const Model> &model() const { return model_; }
+    bool isUsing(const std::shared_ptr<const Model> &model) const
+    {
+        return decoder_ && model == model_;
+    }
 
     /* These need a model in use. */
     const Family &family() const { return decoder_->family(); }

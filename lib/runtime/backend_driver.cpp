@@ -67,6 +67,7 @@ std::string textOr(const char *text, const char *fallback)
 struct BackendDriver::Call {
     const BackendDriver &driver;
     const Allocate &allocate;
+    const std::stop_token &stop;
     std::vector<std::optional<Shape>> shapes;
     /* What went wrong in a call from the backend, through which nothing can be thrown. */
     std::exception_ptr failure;
@@ -123,6 +124,8 @@ void BackendDriver::open(Isolation isolation)
         .warn = warn,
         .cache_directory = cacheDirectory,
         .host = this,
+        .credentials = request_.credentials.empty() ? nullptr : request_.credentials.c_str(),
+        .timeout = request_.timeout,
     };
 
     void *handle = nullptr;
@@ -146,6 +149,7 @@ void BackendDriver::readInfo(const NnpipeSessionInfo &opened)
     info_.delegate = textOr(opened.delegate, "none");
     info_.device = textOr(opened.device, "unknown");
     info_.threads = opened.threads;
+    info_.maxBatch = opened.max_batch;
     info_.offload = {std::max(opened.nodes, -1), std::max(opened.offloaded_nodes, -1),
                      std::max(opened.subgraphs, -1)};
     if (info_.offload.offloadedNodes > info_.offload.nodes)
@@ -193,7 +197,8 @@ std::vector<TensorInfo> BackendDriver::readPorts(const NnpipeTensorInfo *ports, 
     return tensors;
 }
 
-std::vector<Shape> BackendDriver::run(const std::vector<Input> &inputs, const Allocate &allocate)
+std::vector<Shape> BackendDriver::run(const std::vector<Input> &inputs, const Allocate &allocate,
+                                      const std::stop_token &stop)
 {
     std::vector<NnpipeInput> views;
     for (size_t i = 0; i < inputs.size(); i++)
@@ -209,8 +214,12 @@ std::vector<Shape> BackendDriver::run(const std::vector<Input> &inputs, const Al
             return static_cast<void *>(nullptr);
         }
     };
-    Call call{*this, allocate, {info_.outputs.size(), std::nullopt}};
-    const NnpipeRun run = {sizeof(NnpipeRun), views.data(), views.size(), allocateOutput, &call};
+    const auto isCalledOff = [](void *host) noexcept -> int {
+        return static_cast<Call *>(host)->stop.stop_requested();
+    };
+    Call call{*this, allocate, stop, {info_.outputs.size(), std::nullopt}};
+    const NnpipeRun run = {sizeof(NnpipeRun), views.data(), views.size(),
+                           allocateOutput,    &call,        isCalledOff};
     NnpipeError error = {};
     const NnpipeStatus status = backend_.run(handle_.get(), &run, &error);
     if (call.failure)
@@ -274,10 +283,11 @@ void BackendDriver::check(NnpipeStatus status, NnpipeError &error) const
     error.text[sizeof(error.text) - 1] = '\0';
     if (!error.text[0])
         blame("failed without giving a reason");
-    throw BackendError(status == NNPIPE_ERROR_RUNTIME    ? Cause::Runtime
-                       : status == NNPIPE_ERROR_DELEGATE ? Cause::Delegate
-                       : status == NNPIPE_ERROR_OPTIONS  ? Cause::Option
-                                                         : Cause::Model,
+    throw BackendError(status == NNPIPE_ERROR_RUNTIME       ? Cause::Runtime
+                       : status == NNPIPE_ERROR_DELEGATE    ? Cause::Delegate
+                       : status == NNPIPE_ERROR_OPTIONS     ? Cause::Option
+                       : status == NNPIPE_ERROR_UNAVAILABLE ? Cause::Unavailable
+                                                            : Cause::Model,
                        request_.file, error.text);
 }
 

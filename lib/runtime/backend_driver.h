@@ -28,7 +28,8 @@ public:
     const SessionInfo &info() const { return info_; }
 
     /* Returns the shapes of the outputs. */
-    std::vector<Shape> run(const std::vector<Input> &inputs, const Allocate &allocate);
+    std::vector<Shape> run(const std::vector<Input> &inputs, const Allocate &allocate,
+                           const std::stop_token &stop = {});
 
 private:
     struct Call;

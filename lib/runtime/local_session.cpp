@@ -12,7 +12,7 @@ std::shared_ptr<Storage> LocalSession::allocateInput(size_t bytes)
     return inputPool_.acquire(bytes);
 }
 
-Tensors LocalSession::run(const Tensors &inputs, const std::stop_token &)
+Tensors LocalSession::run(const Tensors &inputs, const std::stop_token &stop)
 {
     std::vector<BackendDriver::Input> views;
     for (const Tensor &input : inputs)
@@ -22,10 +22,11 @@ Tensors LocalSession::run(const Tensors &inputs, const std::stop_token &)
     for (const TensorInfo &port : info().outputs)
         outputs.push_back({port});
     const std::lock_guard lock(mutex_);
-    std::vector<Shape> shapes = driver_.run(views, [&](size_t index, size_t bytes) {
+    const auto allocate = [&](size_t index, size_t bytes) {
         outputs[index].storage = outputPools_[index].acquire(bytes);
         return outputs[index].storage->data();
-    });
+    };
+    std::vector<Shape> shapes = driver_.run(views, allocate, stop);
     for (size_t i = 0; i < outputs.size(); i++)
         outputs[i].info.shape = std::move(shapes[i]);
     return outputs;

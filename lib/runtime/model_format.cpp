@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "core/url.h"
 
 namespace nnpipe {
 
@@ -76,6 +77,8 @@ bool isIr(std::string_view start)
 
 Format formatOf(const Path &file)
 {
+    if (isUrl(file.native()))
+        return {"a model on an inference server", "kserve"};
     const std::string start = readStart(file, "model file", 1024);
     if (isIr(start))
         return {"an OpenVINO IR", "openvino"};
@@ -111,7 +114,8 @@ Format formatOf(const Path &file)
 
 std::vector<std::string> ownBackends()
 {
-    return {"onnxruntime", "tflite", "litert", "openvino", "opencv", "armnn", "dlr", "nbg"};
+    return {"onnxruntime", "tflite", "litert", "openvino", "opencv",
+            "armnn",       "dlr",    "nbg",    "kserve"};
 }
 
 bool isOwnBackend(const std::string &name)
@@ -122,7 +126,7 @@ bool isOwnBackend(const std::string &name)
 std::vector<std::string> backendsFor(const Path &file, const Setting<std::string> &requested)
 {
     const Format format = formatOf(file);
-    if (requested && !isOwnBackend(*requested))
+    if (requested && !isOwnBackend(*requested) && !isUrl(file.native()))
         return {*requested};
 
     std::vector<std::string> backends = words(format.backends);

@@ -16,6 +16,8 @@ using Cause = BackendError::Cause;
 constexpr Seconds kLongestLoad(300);
 constexpr Seconds kLongestIdleLoad(30);
 constexpr Seconds kLeastRunLimit(5);
+/* A backend that waits for a server has a timeout of its own, and gives the better reason. */
+constexpr Seconds kBeyondTimeout(5);
 constexpr int kRunLimitFactor = 10;
 constexpr std::chrono::milliseconds kFirstPause(125);
 /* After this many runs in a row, earlier failures no longer count as repeated. */
@@ -177,6 +179,13 @@ void ProcessSession::dropWorker()
 
 void ProcessSession::handleFailure(const BackendError &error)
 {
+    /* An outage is not the worker's fault, so it does not count, even if it stops a new one. */
+    if (error.cause() == Cause::Unavailable) {
+        if (worker_ && !worker_->loaded)
+            dropWorker();
+        throw;
+    }
+
     /* A runtime that refuses the input in good order would refuse it in a new worker too. */
     const bool orderly = error.cause() != Cause::Contract && error.cause() != Cause::Crash &&
                          error.cause() != Cause::Hang;
@@ -304,6 +313,8 @@ StoragePool ProcessSession::makePool()
 
 Patience ProcessSession::loadPatience(const char *activity) const
 {
+    if (request_.timeout > 0)
+        return {activity, "run-timeout", Seconds(request_.timeout) + kBeyondTimeout};
     if (settings_.loadTimeout)
         return {activity, "load-timeout", Seconds(*settings_.loadTimeout)};
     return {activity, "load-timeout", kLongestLoad, kLongestIdleLoad};
@@ -312,6 +323,8 @@ Patience ProcessSession::loadPatience(const char *activity) const
 /* Many delegates compile the model when they first run it at a size. */
 Patience ProcessSession::runPatience(const std::vector<Shape> &shapes) const
 {
+    if (request_.timeout > 0)
+        return loadPatience("running the model");
     const auto known = durations_.find(shapes);
     if (known == durations_.end())
         return loadPatience("running the model for the first time");

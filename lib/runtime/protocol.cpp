@@ -16,9 +16,10 @@ NNPIPE_FIELDS(ChannelQuantization, v.axis, v.each)
 NNPIPE_FIELDS(TensorInfo, v.name, v.type, v.shape, v.quantization, v.channels)
 NNPIPE_FIELDS(Offload, v.nodes, v.offloadedNodes, v.subgraphs)
 NNPIPE_FIELDS(SessionInfo, v.backend, v.runtimeVersion, v.delegate, v.device, v.threads, v.offload,
-              v.cache, v.inputs, v.outputs, v.warnings)
+              v.cache, v.inputs, v.outputs, v.warnings, v.maxBatch)
 NNPIPE_FIELDS(SessionRequest, v.backend, v.module, v.file, v.delegate, v.options, v.threads,
-              v.knownInputs, v.knownOutputs, v.companions, v.compiledCache)
+              v.knownInputs, v.knownOutputs, v.companions, v.compiledCache, v.credentials,
+              v.timeout)
 NNPIPE_FIELDS(DelegateFinding, v.name, v.usable, v.detail)
 NNPIPE_FIELDS(BackendFindings, v.version, v.problem, v.delegates)
 

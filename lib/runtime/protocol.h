@@ -18,7 +18,7 @@
 namespace nnpipe::protocol {
 
 /* Counted up when a message changes. The worker takes it as its argument. */
-constexpr const char *kVersion = "1";
+constexpr const char *kVersion = "2";
 /* The worker's end of the socket. */
 constexpr int kSocketFd = 3;
 

@@ -1,14 +1,17 @@
 #include "runtime/selection.h"
 
 #include <algorithm>
+#include <thread>
 
 #include <glib.h>
 
 #include "core/machine.h"
 #include "core/text.h"
+#include "core/url.h"
 #include "runtime/backend_loader.h"
 #include "runtime/local_session.h"
 #include "runtime/model_format.h"
+#include "runtime/outage_guard.h"
 #include "runtime/process_session.h"
 #include "runtime/session_team.h"
 
@@ -17,6 +20,9 @@ namespace nnpipe {
 namespace {
 
 using Cause = BackendError::Cause;
+
+/* In seconds, where run-timeout is not set. */
+constexpr float kServerTimeout = 5;
 
 struct Refusal {
     std::string backend;
@@ -164,7 +170,7 @@ private:
             if (stop_.stop_requested())
                 throw Error(Fault::Pipeline, "{}: loading was called off.", model_.file.string());
             try {
-                accept_(choose(open(backend, settings)));
+                acceptWhenAvailable(backend, settings);
                 return true;
             } catch (const BackendError &error) {
                 refusals_.push_back({backend, error});
@@ -173,6 +179,29 @@ private:
             }
         }
         return false;
+    }
+
+    /* A board may be up before its server is, and load-timeout says how long to wait for that. */
+    void acceptWhenAvailable(const std::string &backend, const InferenceSettings &settings) const
+    {
+        const auto end =
+            std::chrono::steady_clock::now() + Seconds(settings.loadTimeout.valueOr(0));
+        for (;;) {
+            try {
+                accept_(choose(std::make_unique<OutageGuard>(open(backend, settings))));
+                return;
+            } catch (const BackendError &error) {
+                if (error.cause() != Cause::Unavailable || stop_.stop_requested())
+                    throw;
+                if (std::chrono::steady_clock::now() >= end)
+                    throw BackendError(
+                        error.cause(), model_.file,
+                        fmt::format("{} To wait for it at the start, {} load-timeout.",
+                                    withFullStop(error.reason()),
+                                    settings.loadTimeout ? "raise" : "set"));
+            }
+            std::this_thread::sleep_for(OutageGuard::kPause);
+        }
     }
 
     bool isWorthAnother(Cause cause, const InferenceSettings &settings) const
@@ -210,7 +239,10 @@ private:
                                   knownPorts(*settings.inputTensors, model_.inputs),
                                   knownPorts(*settings.outputTensors, model_.outputs),
                                   companionsOf(model_.file),
-                                  installation_.compiledCache};
+                                  installation_.compiledCache,
+                                  model_.credentials};
+        if (isUrl(model_.file.native()))
+            request.timeout = settings.runTimeout.valueOr(kServerTimeout);
         std::ranges::copy(model_.externalData, std::back_inserter(request.companions));
         if (request.options.contains("config"))
             request.companions.emplace_back(request.options.at("config"));
@@ -286,7 +318,7 @@ private:
     {
         const Cause last = refusals_.back().error.cause();
         return last == Cause::Delegate ||
-               (isNamed(settings.delegate) && last != Cause::Option &&
+               (isNamed(settings.delegate) && last != Cause::Option && last != Cause::Unavailable &&
                 std::ranges::any_of(refusals_, [](const Refusal &refusal) {
                     return refusal.error.cause() != Cause::Runtime;
                 }));

@@ -17,6 +17,8 @@ struct ModelFacts {
     std::set<std::string> operators;
     /* The files with weights that it refers to. */
     std::vector<Path> externalData;
+    /* For a remote model's server. */
+    std::string credentials;
 };
 
 /* A session, and what its user should know of how it came about. */

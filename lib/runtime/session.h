@@ -28,6 +28,9 @@ struct SessionRequest {
     std::vector<Path> companions;
     /* Empty for no cache. */
     Path compiledCache;
+    /* These two are for a remote model. The timeout is in seconds. */
+    std::string credentials;
+    double timeout = 0;
 };
 
 /* How much of the graph the delegate took. A count is -1 where the runtime will not tell. */
@@ -55,6 +58,8 @@ struct SessionInfo {
     std::vector<TensorInfo> inputs;
     std::vector<TensorInfo> outputs;
     std::vector<std::string> warnings;
+    /* The most pictures that an open batch takes, or 0 for any number. */
+    uint64_t maxBatch = 0;
 
     /* As in "tflite 2.9.0 with xnnpack on CPU, 1 thread, 60 of 64 nodes offloaded". */
     std::string describe() const;
@@ -65,7 +70,7 @@ class BackendError : public Error
 {
 public:
     /* Contract is for a backend that breaks the rules of its table. */
-    enum class Cause { Runtime, Model, Delegate, Option, Contract, Crash, Hang };
+    enum class Cause { Runtime, Model, Delegate, Option, Contract, Crash, Hang, Unavailable };
 
     BackendError(Cause cause, const Path &file, std::string reason);
 
@@ -78,7 +83,7 @@ private:
     std::string reason_;
 };
 
-/* An inference that gave nothing since the worker is gone. The next one may work again. */
+/* An inference that gave nothing since the worker or server is gone. The next may work again. */
 class LostInference : public BackendError
 {
 public:
@@ -112,7 +117,8 @@ public:
 
     virtual const SessionInfo &info() const = 0;
     virtual std::shared_ptr<Storage> allocateInput(size_t bytes) = 0;
-    /* The outputs own their memory, and may outlive the session. `stop` ends a run in a worker. */
+    /* The outputs own their memory, and may outlive the session. `stop` ends a run in a worker,
+     * and one that waits for a server. */
     virtual Tensors run(const Tensors &inputs, const std::stop_token &stop) = 0;
     virtual SessionCounters counters() const = 0;
 };

@@ -17,11 +17,28 @@ void Assembler::configure(const PostprocessSettings &own)
     reconfigured_ = true;
 }
 
+/* Getting ready for a new input size runs the model, whose server may be away just then. */
 void Assembler::add(const FrameWork &work, Results &results)
+{
+    try {
+        assemble(work, results);
+    } catch (const LostInference &lost) {
+        if (lost.cause() != BackendError::Cause::Unavailable)
+            throw;
+        failing_ = true;
+        scene_.blank();
+        results.status = Status::Failed;
+        results.labelSets.push_back(*settings().labels);
+    }
+}
+
+void Assembler::assemble(const FrameWork &work, Results &results)
 {
     const Pass &own = work.own;
     follow(own.stamp);
-    postprocessor_.use(own.model, own.shape);
+    /* A frame with nothing to decode should not wait for that. */
+    if (own.state == Pass::State::Done || !postprocessor_.isUsing(own.model))
+        postprocessor_.use(own.model, own.shape);
     const Scene::Rules rules = {settings().track.valueOr(trackingWanted_ || settings().counts()),
                                 work.live, static_cast<unsigned>(results.labelSets.size())};
     if (std::exchange(reconfigured_, false)) {

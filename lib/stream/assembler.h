@@ -29,6 +29,7 @@ public:
     const PostprocessSettings &settings() const { return postprocessor_.settings(); }
 
 private:
+    void assemble(const FrameWork &work, Results &results);
     void follow(const FrameStamp &stamp);
     void take(const Pass &pass, const Scene::Rules &rules);
     void addScene(const FrameWork &work, Results &results);
@@ -39,7 +40,7 @@ private:
     bool reconfigured_ = false;
 
     FrameStamp now_;
-    /* Whether the last pass that ended was lost with its worker. */
+    /* Whether the last pass that ended was lost with its worker or server. */
     bool failing_ = false;
     ShelfLife shelfLife_;
     Scene scene_;

@@ -186,6 +186,7 @@ bool Engine::runTogether(std::span<Slot> slots, const std::stop_token &stop)
         return true;
     } catch (const LostInference &lost) {
         first.lost = true;
+        first.outage = lost.cause() == BackendError::Cause::Unavailable;
         for (Slot &slot : slots) {
             slot.suspect = true;
             if (lost.isNews() && &slot == &first)
@@ -211,7 +212,8 @@ void Engine::finishTurn(std::vector<Slot> &slots, Clock::duration each)
         line.suspect = slot.suspect;
         if (slot.lost) {
             job.pass.state = Pass::State::Failed;
-            blame(slot);
+            if (!slot.outage)
+                blame(slot);
         } else if (slot.failure) {
             failed_ = true;
         } else {
@@ -224,7 +226,10 @@ void Engine::finishTurn(std::vector<Slot> &slots, Clock::duration each)
         if (slot.failure)
             job.failure = slot.failure;
         if (!slot.news.empty() && line.listener.lost)
-            line.listener.lost(slot.news);
+            line.listener.lost(
+                (slot.outage ? "Frames have no result until the model is available again. "
+                             : "The worker is replaced, and frames have no result until then. ") +
+                slot.news);
     }
 
     for (const Slot &slot : slots) {

@@ -44,7 +44,7 @@ public:
     struct Listener {
         /* A job has begun or ended. */
         std::function<void()> changed;
-        /* The worker failed, and is being replaced. */
+        /* The worker failed and is being replaced, or the server is away. */
         Notify lost;
     };
 
@@ -123,6 +123,8 @@ private:
         size_t crop = 0;
         bool beginsRun = false;
         bool lost = false;
+        /* Lost since the server is away, which is no stream's fault. */
+        bool outage = false;
         /* Whether it was in a run that was lost, even if it then ran well alone. */
         bool suspect = false;
         std::exception_ptr failure;

@@ -42,7 +42,7 @@ std::vector<std::string> keyOf(const ModelSource &source, const InferenceSetting
     inference.minOffload.inherit({0, ""});
     inference.maxRestarts.inherit({kDefaultMaxRestarts, ""});
 
-    std::vector<std::string> key = {source.name, identityOf(source.file)};
+    std::vector<std::string> key = {source.name, identityOf(source.file), source.credentials};
     for (const Path &companion : companionsOf(source.file))
         key.push_back(identityOf(companion));
     for (const Key &setting : allKeys())

@@ -12,6 +12,7 @@
 #include "app/stream_check.h"
 #include "core/broker_address.h"
 #include "core/text.h"
+#include "core/url.h"
 #include "decode/recognition.h"
 #include "elements.h"
 #include "model/input_plan.h"
@@ -164,6 +165,12 @@ private:
         ModelSource source = findModel(*given.model, installation());
         noteRead(source.file, config.path.origin());
         traits = {source.name, true, layered(given, source.description)};
+        if (purpose_ == Purpose::Checking && isUrl(source.file.native())) {
+            problems_.warning(fmt::format("{}: the remote model {} was not looked at, since this "
+                                          "connects to no host. 'nnpipe inspect' does.",
+                                          config.path.origin(), source.file.string()));
+            return;
+        }
         const std::shared_ptr<const Model> model =
             found_.engines
                 .emplace_back(

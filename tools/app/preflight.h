@@ -23,7 +23,7 @@ enum class Purpose {
     CheckingSyntax,
 };
 
-/* Loads the models, and looks at the files, devices and elements. It connects to no host. */
+/* Loads the models, and looks at the files, devices and elements. Checking connects to no host. */
 Preflight examine(const AppConfig &config, Purpose purpose, Problems &problems,
                   const std::stop_token &stop = {});
 

@@ -1,0 +1,51 @@
+#include "config/remote_model.h"
+
+#include <algorithm>
+
+#include <glib.h>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "core/url.h"
+
+namespace nnpipe {
+
+namespace {
+
+/* Empty unless the pieces are a scheme, a host, any of a gateway's, and the protocol's path. */
+std::string modelNameIn(std::vector<std::string> pieces)
+{
+    /* "http:", nothing, the host, "v2", "models" and the name. */
+    constexpr size_t kFewest = 6;
+    if (pieces.size() >= kFewest + 2 && pieces.end()[-2] == "versions")
+        pieces.resize(pieces.size() - 2);
+    const std::string scheme = toLower(pieces[0]);
+    const bool sound = pieces.size() >= kFewest && (scheme == "http:" || scheme == "https:") &&
+                       !pieces[2].empty() && pieces.end()[-3] == "v2" &&
+                       pieces.end()[-2] == "models";
+    return sound ? pieces.back() : "";
+}
+
+} // namespace
+
+ModelSource remoteModel(const std::string &url, const std::string &origin)
+{
+    std::string address = withoutSecrets(url);
+    const bool plain = std::ranges::all_of(
+        address, [](char c) { return g_ascii_isgraph(c) && c != '?' && c != '#'; });
+    /* Servers' guides show the URL with these endings. */
+    for (const std::string_view ending : {"/", "/infer"}) {
+        if (address.ends_with(ending) && !address.ends_with("/v2/models/infer"))
+            address.resize(address.size() - ending.size());
+    }
+    const std::string name = plain ? modelNameIn(split(address, '/')) : "";
+    if (name.empty())
+        throw Error(Fault::Settings,
+                    "{}: found {}, but wanted a model on an inference server, as in "
+                    "http://HOST:PORT/v2/models/NAME, with https or /versions/V if need be. To use "
+                    "a model file, download it first.",
+                    origin, withoutSecrets(url));
+    return {.name = name, .file = address, .credentials = credentialsOf(url)};
+}
+
+} // namespace nnpipe
