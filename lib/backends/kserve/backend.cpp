@@ -54,8 +54,7 @@ class RemoteModel
 {
 public:
     explicit RemoteModel(const NnpipeOpenParams &params)
-        : url_(checked(params).model_path), timeout_(params.timeout), access_(params),
-          connection_(access_)
+        : url_(checkedUrl(params)), timeout_(params.timeout), access_(params), connection_(access_)
     {
         const Deadline deadline{timeout_};
         model_ = askMetadata(deadline);
@@ -110,7 +109,7 @@ public:
     }
 
 private:
-    static const NnpipeOpenParams &checked(const NnpipeOpenParams &params)
+    static const char *checkedUrl(const NnpipeOpenParams &params)
     {
         if (params.size < sizeof(NnpipeOpenParams))
             throw Failure(NNPIPE_ERROR_RUNTIME,
@@ -119,7 +118,7 @@ private:
             throw Failure(NNPIPE_ERROR_DELEGATE,
                           "kserve has no delegate '" + std::string(params.delegate) +
                               "', since the server chooses its device. Remove delegate.");
-        return params;
+        return params.model_path;
     }
 
     Metadata askMetadata(const Deadline &deadline)
