@@ -5,6 +5,8 @@ foreach name : ['litert', 'onnxruntime', 'openvino', 'tflite']
   install_data('../scripts/lib/runtimes' / name + '.sh', install_dir: setup_install_dir)
 endforeach
 
+install_data('../docs/results.schema.json', install_dir: get_option('datadir') / 'nnpipe')
+
 configure_file(
   input: 'install-runtime.in',
   output: 'nnpipe-install-runtime',

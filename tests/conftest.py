@@ -81,3 +81,6 @@ def private_folders(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("NNPIPE_MODEL_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("NNPIPE_COMPILED_CACHE", str(tmp_path / "compiled"))
+    monkeypatch.setenv("STATE_DIRECTORY", str(tmp_path / "state"))
+    for name in [name for name in os.environ if name.startswith(("NNPIPE_BROKER", "NNPIPE_HTTP"))]:
+        monkeypatch.delenv(name)

@@ -7,6 +7,7 @@
 #include "devices.h"
 #include "elements.h"
 #include "handles.h"
+#include "publish/link_loader.h"
 #include "runtime/backend_loader.h"
 #include "runtime/model_format.h"
 #include "runtime/probe.h"
@@ -93,6 +94,20 @@ Json examineRuntimes()
     return list;
 }
 
+Json examinePublishers()
+{
+    Json list = Json::array();
+    for (const char *protocol : {"mqtt", "kafka"}) {
+        try {
+            loadLink(protocol, installation());
+            list.push_back(jsonOf({protocol, true, fmt::format("for results={}://", protocol)}));
+        } catch (const Error &error) {
+            list.push_back(jsonOf({protocol, false, error.what()}));
+        }
+    }
+    return list;
+}
+
 Json examineElements()
 {
     gst_init(nullptr, nullptr);
@@ -135,11 +150,9 @@ void printSection(const char *title, const Json &findings, const char *ifNone = 
 
 bool runDoctor(const DoctorOptions &options)
 {
-    Json report = {{"version", NNPIPE_VERSION},
-                   {"runtimes", examineRuntimes()},
-                   {"cameras", listOf(findCameras())},
-                   {"displays", listOf(findDisplays())},
-                   {"elements", examineElements()}};
+    Json report = {{"version", NNPIPE_VERSION},          {"runtimes", examineRuntimes()},
+                   {"publishers", examinePublishers()},  {"cameras", listOf(findCameras())},
+                   {"displays", listOf(findDisplays())}, {"elements", examineElements()}};
     report["gstreamer"] = StringPtr(gst_version_string()).get();
 
     const auto isUsable = [](const Json &finding) { return finding["usable"].get<bool>(); };
@@ -155,6 +168,7 @@ bool runDoctor(const DoctorOptions &options)
 
     fmt::print("nnpipe {} on {}\n", NNPIPE_VERSION, report["gstreamer"].get<std::string>());
     printSection("Runtimes, and their delegates", report["runtimes"]);
+    printSection("Publishers", report["publishers"]);
     printSection("Cameras", report["cameras"],
                  "None. Plug one in, or pass /dev/video0 to the container. Files and videotestsrc "
                  "need none.");

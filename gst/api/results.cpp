@@ -52,9 +52,9 @@ void attach(Results results, GstBuffer *buffer) noexcept
     attachResults(buffer, std::move(results), Box::of(frame), frame, false);
 }
 
-gchar *jsonOf(const Results &results) noexcept
+gchar *jsonOf(const Results &results, bool withFindings = true) noexcept
 {
-    return g_strdup(toJson(results).c_str());
+    return g_strdup(toJson(results, {.withFindings = withFindings}).c_str());
 }
 
 } // namespace
@@ -108,6 +108,12 @@ gchar *nnpipe_results_to_json(NnpipeResults *results)
 {
     g_return_val_if_fail(results, nullptr);
     return nnpipe::api::jsonOf(results->tree->harvest());
+}
+
+gchar *nnpipe_results_events_to_json(NnpipeResults *results)
+{
+    g_return_val_if_fail(results, nullptr);
+    return nnpipe::api::jsonOf(results->tree->frame(), false);
 }
 
 gint nnpipe_results_get_width(NnpipeResults *results)

@@ -141,6 +141,15 @@ NNPIPE_API gboolean nnpipe_results_attach(NnpipeResults *results, GstBuffer *buf
  */
 NNPIPE_API gchar *nnpipe_results_to_json(NnpipeResults *results);
 
+/**
+ * nnpipe_results_events_to_json:
+ * @results: a frame's results
+ *
+ * Returns: (transfer full): the same with the zones, lines and events, but without what the models
+ *   found
+ */
+NNPIPE_API gchar *nnpipe_results_events_to_json(NnpipeResults *results);
+
 NNPIPE_API gint nnpipe_results_get_width(NnpipeResults *results);
 NNPIPE_API gint nnpipe_results_get_height(NnpipeResults *results);
 NNPIPE_API NnpipeFrameStatus nnpipe_results_get_status(NnpipeResults *results);

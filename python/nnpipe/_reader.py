@@ -2,6 +2,7 @@
 
 import ctypes as c
 import itertools
+import json
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, get_args
@@ -54,6 +55,7 @@ def _read_buffer(buffer: int, caps: int | None) -> Frame | None:
             height=height,
             status=get_args(Status)[api.nnpipe_results_get_status(results)],
             picture=_picture_of(buffer, caps) if caps else None,
+            **_counts_of(results),
             **_findings_of(results, whole, whole),
         )
     finally:
@@ -70,6 +72,13 @@ def _picture_of(buffer: int, caps: int) -> NDArray[np.uint8]:
         return _copy(address, "uint8", (height.value, width.value, 3))
     finally:
         native().g_bytes_unref(pixels)
+
+
+def _counts_of(results: int) -> dict[str, Any]:
+    line = native().nnpipe_results_events_to_json(results)
+    message = json.loads(c.string_at(line))
+    native().g_free(line)
+    return {name: message.get(name, []) for name in ("zones", "lines", "events")}
 
 
 def _findings_of(results: int, area: Box, frame: Box) -> dict[str, Any]:

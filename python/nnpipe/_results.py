@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,5 +90,9 @@ class Frame(Findings):
     width: int
     height: int
     status: Status
+    # As the JSON has them.
+    zones: list[dict[str, Any]]
+    lines: list[dict[str, Any]]
+    events: list[dict[str, Any]]
     # Rows x columns x RGB.
     picture: NDArray[np.uint8] | None = field(repr=False)

@@ -9,10 +9,13 @@ import pytest
 from PIL import Image
 
 from support import heads, models
-from support.app import H264, HEADLESS, frames_of
+from support.app import H264, HEADLESS, Running, frames_of
+from support.brokers import Mosquitto
 from support.pipeline import nnpipe, read_results, succeed
 from support.places import ROOT
 from support.samples import model_in
+from support.traffic import events_in, parsed
+from support.web import ANY_PORT, Site
 
 REAL_MODELS = {
     "samples/face_detection_short_range.tflite": "blazeface_short",
@@ -21,6 +24,9 @@ REAL_MODELS = {
     "samples/pose_landmark_full.tflite": "movenet_lightning",
     "cache/yolox_s/object_detection_yolox_2022nov.onnx": "yolox_nano",
 }
+
+
+COUNTING = "people-counting"
 
 
 def first(frame):
@@ -73,7 +79,7 @@ def make_stand_ins(data):
 
 
 def test_every_example_has_a_case():
-    assert {file.stem for file in (ROOT / "configs").glob("*.yaml")} == set(EXAMPLES)
+    assert {file.stem for file in (ROOT / "configs").glob("*.yaml")} == {*EXAMPLES, COUNTING}
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -88,3 +94,24 @@ def test_an_example_runs(data, name):
     assert len(results) == (16 if name == "mosaic" else 4)
     assert EXAMPLES[name](results[-1]), results[-1]
     assert len(frames_of(f"{name}.webm")) == 4
+
+
+def test_people_counting_goes_from_video_to_a_broker_and_the_page(data):
+    make_stand_ins(data)
+    with Mosquitto(".") as broker:
+        listener = broker.listen("nnpipe/#")
+        text = (ROOT / "configs" / f"{COUNTING}.yaml").read_text()
+        text = text.replace("localhost:1883", f"127.0.0.1:{broker.port}")
+        text = text.replace("samples/vtest.avi", str(data / "media/video/pedestrians.mp4"))
+        Path("app.yaml").write_text(text)
+        with Running(*ANY_PORT) as app:
+            site = Site(app)
+            heard = listener.wait_for(
+                lambda messages: any(b'"cross"' in m.payload for m in messages)
+            )
+            crossing = next(one for one in events_in(parsed(heard)) if one["type"] == "cross")
+            assert (heard[0].topic, crossing["label"]) == ("nnpipe/street", "person")
+            app.wait_until(lambda: crossing["id"] in [one["id"] for one in site.status()["events"]])
+            assert site.get("/frame.jpg?flow=flow0").headers["Content-Type"] == "image/jpeg"
+            app.stop()
+    assert len(list(Path("events/street").glob(f"*-{crossing['id']}.jpg"))) == 1

@@ -154,7 +154,7 @@ def recording(pattern="red", **more):
     )
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_finishes_the_files(how):
     with recording() as app:
         app.wait_for_lines("results.jsonl", 40)

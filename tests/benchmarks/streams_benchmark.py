@@ -1,7 +1,6 @@
 """Live mode, tiles and shared models, through gst-launch-1.0: streams_benchmark.py NAME"""
 
 import os
-import re
 import shlex
 import subprocess
 import sys
@@ -15,6 +14,7 @@ import numpy as np
 from support.mosaic import make_mosaic, score
 from support.pipeline import infer, read_results, source_of, succeed, trio
 from support.places import BUILD, DATA
+from support.processes import megabytes
 
 YOLOX = DATA / "models" / "yolox_nano" / "yolox_nano.onnx"
 
@@ -44,14 +44,6 @@ def tiles():
     for settings in ("", "tiles=2x2", "tiles=4x3", "tiles=8x5", "tiles=12x7"):
         recall, precision = score(infer(source_of(rgb), YOLOX, settings)["detections"], truth)
         print(f"{settings or 'whole frame'} | {recall:.1%} | {precision:.1%}")
-
-
-def megabytes(pid, field):
-    """Of a process and its children."""
-    text = Path(f"/proc/{pid}/smaps_rollup").read_text()
-    own = int(re.search(rf"^{field}: +(\d+)", text, re.MULTILINE)[1]) * 1024 / 1e6
-    tasks = Path(f"/proc/{pid}/task").glob("*/children")
-    return own + sum(megabytes(pid, field) for task in tasks for pid in task.read_text().split())
 
 
 def memory():

@@ -42,6 +42,15 @@ def test_a_clip_gives_its_pictures_boxes_and_times():
         assert found.keypoints.shape == (0, 3)
 
 
+def test_lines_are_plain_values_and_frames_have_their_events():
+    clip = write_clip("clip.mkv", f"{H264} ! matroskamux")
+    lines = {'the "gate"': {"points": np.int32([[70, 120], [70, 0]]), "directions": ("r", "l")}}
+    frames = outcome_of(clip, model=models.finder(80, 60), std=1, lines=lines)
+    (event,) = [event for frame in frames for event in frame.events]
+    assert (event["line"], event["direction"]) == ('the "gate"', "r")
+    assert (frames[-1].lines[0]["crossings"], frames[-1].zones) == ({"r": 1, "l": 0}, [])
+
+
 def test_a_real_model_gives_its_reference_results(data):
     reference = json.loads((data / "expected" / "yolox_nano.json").read_text())
     wanted = reference["results"][0]

@@ -19,6 +19,9 @@ postprocess:
   columns: [[score], [box, "keypoints"]]
   anchors: 10,13, 16,30; 30,61
   track: yes
+  zones: {a: {points: [[0, 0], [9, 0], [9, 9]], dwell: 2s, classes: cat}}
+  lines: {b: [[0, 0.5], [1, 0.5]]}
+  results: kafkas://a.example:1,[::1]/t-{stream}
 """
 
 MAPPING_FLOWS = """title: "Two"
@@ -26,7 +29,8 @@ log_level: 2
 x-size: &size {width: 1280, height: 720}
 inputs:
   input0: {<<: *size, source: /dev/video2, format: rggb12, sen-id: imx390, ldc: True, subdev-id: 2}
-  input1: {source: "rtsp://a:b@127.0.0.1/live", framerate: 30000/1001}
+  input1: {source: "rtsp://a:b@127.0.0.1/live", shard: 1, lines: {l: [[0, 0], [9, 9]]},
+           framerate: 30000/1001, save: {folder: e, clip: [cross], before: 2}, tags: {a: b}}
   input2: {source: ~/%04d.jpg, index: 1, framerate: 0.5, loop: yes}
   input3: {gstreamer: videotestsrc ! queue name="a b"}
 models:

@@ -107,10 +107,9 @@ def lines_in(file):
 
 
 @contextlib.contextmanager
-def rtsp_server(port, codec="h264", *credentials):
-    """Serves a white picture and sound as /live, and is killed at the end."""
+def serving(*arguments):
     script = Path(__file__).with_name("rtsp_server.py")
-    command = ["/usr/bin/python3", "-I", script, str(port), codec, *credentials]
+    command = ["/usr/bin/python3", "-I", script, *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout.readline() == "listening\n"
@@ -119,13 +118,27 @@ def rtsp_server(port, codec="h264", *credentials):
             server.kill()
 
 
-class Running:
-    """The app in the background, for a `with` statement."""
+def rtsp_server(port, codec="h264", *credentials):
+    """Serves a white picture and sound as /live, and is killed at the end."""
+    return serving(port, codec, *credentials)
 
-    def __init__(self, *arguments, env=None, prepare=None, **sections):
-        command = ["nnpipe", "run", "--json", *arguments, write_config(**sections)]
+
+@contextlib.contextmanager
+def rtsp_cameras(port, files, names):
+    """Each loops numbered JPEGs, or plays an MP4. It gives a function that lists who has played."""
+    with serving(port, files, *names):
+        yield lambda: Path("plays.txt").read_text().split()
+
+
+class Running:
+    """The app in the background, for a `with` statement. With no sections, app.yaml is there."""
+
+    def __init__(self, *arguments, env=None, prepare=None, log="app", **sections):
+        config = write_config(**sections) if sections else "app.yaml"
+        command = ["nnpipe", "run", "--json", *arguments, config]
         env = os.environ | HEADLESS | (env or {})
-        with open("stdout.txt", "w") as stdout, open("stderr.txt", "w") as stderr:
+        self.stdout, self.stderr = Path(f"{log}.out"), Path(f"{log}.err")
+        with self.stdout.open("w") as stdout, self.stderr.open("w") as stderr:
             self.process = subprocess.Popen(
                 command, stdout=stdout, stderr=stderr, env=env, preexec_fn=prepare
             )
@@ -139,7 +152,7 @@ class Running:
 
     @property
     def said(self):
-        return without_known_leaks(Path("stderr.txt").read_text(errors="replace"))
+        return without_known_leaks(self.stderr.read_text(errors="replace"))
 
     def wait_until(self, condition):
         deadline = time.monotonic() + PATIENCE
@@ -157,4 +170,4 @@ class Running:
         self.process.send_signal(how)
         assert self.process.wait(PATIENCE) == status, self.said
         assert "CRITICAL" not in self.said
-        return flows_in(Path("stdout.txt").read_text())
+        return flows_in(self.stdout.read_text())

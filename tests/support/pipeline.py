@@ -12,6 +12,7 @@ import numpy as np
 
 from support.leaks import without_known_leaks
 from support.places import BUILD
+from support.schema import valid
 
 
 @functools.cache
@@ -97,7 +98,11 @@ def assert_mentions(text, *parts):
 
 
 def read_results(path="results.jsonl"):
-    return [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines()]
+    """The last frame is checked against the schema, unless that would take long."""
+    lines = Path(path).read_text(encoding="utf-8").splitlines()
+    if lines and len(lines[-1]) < 10_000:
+        valid(lines[-1])
+    return [json.loads(line) for line in lines]
 
 
 def trio(model, pre="", post="", infer=""):

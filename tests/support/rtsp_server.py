@@ -1,4 +1,8 @@
-"""A camera on loopback: rtsp_server.py PORT CODEC [USER PASSWORD]. It needs Debian's Python."""
+"""Cameras on loopback. It needs Debian's Python.
+
+rtsp_server.py PORT CODEC [USER PASSWORD]   one, as /live
+rtsp_server.py PORT FILES NAME...           several, which note each request to play in plays.txt
+"""
 
 import sys
 
@@ -28,14 +32,37 @@ def require_password(server, factory, user, password):
     factory.set_permissions(permissions)
 
 
-def main(port, codec, *credentials):
-    Gst.init(None)
+def add_camera(server, name, line):
     factory = GstRtspServer.RTSPMediaFactory()
-    factory.set_launch(f"( {SOUND} name=pay0 {VIDEO} ! {CODECS[codec]} name=pay1 )")
+    factory.set_launch(f"( {line} )")
+    server.get_mount_points().add_factory(f"/{name}", factory)
+    return factory
+
+
+def note_play(_, context):
+    with open("plays.txt", "a") as file:
+        print(context.uri.abspath.strip("/"), file=file)
+
+
+def main(port, source, *more):
+    Gst.init(None)
     server = GstRtspServer.RTSPServer(address="127.0.0.1", service=port)
-    server.get_mount_points().add_factory("/live", factory)
-    if credentials:
-        require_password(server, factory, *credentials)
+    if source in CODECS:
+        factory = add_camera(
+            server, "live", f"{SOUND} name=pay0 {VIDEO} ! {CODECS[source]} name=pay1"
+        )
+        if more:
+            require_password(server, factory, *more)
+    else:
+        pictures = f"multifilesrc location={source} loop=true caps=image/jpeg,framerate=15/1"
+        line = f"{pictures} ! jpegdec ! {CODECS['h264']}"
+        if source.endswith(".mp4"):
+            line = f"filesrc location={source} ! qtdemux ! rtph264pay config-interval=-1"
+        for name in more:
+            add_camera(server, name, f"{line} name=pay0")
+        server.connect(
+            "client-connected", lambda _, client: client.connect("play-request", note_play)
+        )
     if not server.attach(None):
         sys.exit(f"cannot listen on port {port}")
     print("listening", flush=True)

@@ -30,8 +30,8 @@ protected:
 
     ModelSource find(const std::string &reference) const
     {
-        return findModel({reference, scratch.path("")},
-                         {{}, scratch.path("zoo"), scratch.path("cache")});
+        return findModel({reference, scratch.path("")}, {.zooDirectory = scratch.path("zoo"),
+                                                         .modelCache = scratch.path("cache")});
     }
 
     Scratch scratch;

@@ -1,17 +1,23 @@
 # Each links only its own folder of lib/, so an include across folders fails here.
-foreach name, tested : {
+units = {
   'app': app_dep,
   'blend': draw_dep,
+  'boundaries': config_dep,
   'config': config_dep,
   'decode': decode_dep,
   'draw': draw_dep,
   'graph': graph_dep,
+  'outbox': publish_dep,
   'preproc': preproc_dep,
   'publish': publish_dep,
   'scan': decode_dep,
   'stream': stream_dep,
   'track': track_dep,
 }
+if get_option('zones').allowed()
+  units += {'zones': zones_dep}
+endif
+foreach name, tested : units
   test(name, executable(name + '_test', name + '_test.cpp',
     dependencies: [test_dep, tested],
     override_options: name == 'preproc' ? ['optimization=1'] : test_options,

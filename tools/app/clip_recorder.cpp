@@ -41,7 +41,8 @@ ClipRecorder::Clip::Clip(const Path &file, Duration first, Console &console)
       names{file}, start(first)
 {
     /* In fragments, it plays up to wherever the app was killed. */
-    pipeline.append({{"mp4mux", {{"fragment-duration", "1000"}}},
+    pipeline.append({caps("video/x-h264"),
+                     {"mp4mux", {{"fragment-duration", "1000"}}},
                      {"filesink", {{"location", file}, {"buffer-mode", "unbuffered"}}}},
                     source);
     pipeline.start();
@@ -159,11 +160,12 @@ void ClipRecorder::finishClip()
     gst_app_src_end_of_stream(GST_APP_SRC(clip->source));
     awaitEnd(clip->pipeline);
     clip->pipeline.stop();
-    if (clip->pipeline.failure())
-        console_.sayOnce(Level::Warning,
-                         fmt::format("{}: a clip could not be written whole. Free some space, or "
-                                     "lower 'max-size'.",
-                                     save_.folder.origin()));
+    if (const std::optional<Failure> failure = clip->pipeline.failure())
+        console_.sayOnce(Level::Warning, fmt::format("{}: a clip could not be written whole. {}",
+                                                     save_.folder.origin(),
+                                                     failure->domain == GST_RESOURCE_ERROR
+                                                         ? "Free some space, or lower 'max-size'."
+                                                         : failure->text));
     for (const Path &name : clip->names)
         folder_.keep(name);
 }

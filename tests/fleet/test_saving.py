@@ -1,0 +1,100 @@
+"""Snapshots and clips of events."""
+
+import os
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from support.app import Running, finder, frames_of, picture_in, play, write_config
+from support.pipeline import assert_mentions, nnpipe, read_results
+from support.traffic import GATE, events_in, swinging
+
+RIGHT = {"right": [[100, 0], [160, 0], [160, 120], [100, 120]]}
+
+
+def write_passing(count=120, start=60):
+    """A square waits on the left, and then moves right. The top rows tell the frame's number."""
+    for number in range(count):
+        picture = np.zeros((120, 160, 3), np.uint8)
+        left = int(np.clip(10 + 10 * (number - start), 10, 110))
+        picture[50:90, left : left + 40] = 255
+        for bit in range(8):
+            picture[:16, 20 * bit : 20 * bit + 20] = 100 * (number >> bit & 1)
+        cv2.imwrite(f"{number}.png", picture)
+    return {"source": "%d.png", "framerate": 10}
+
+
+def number_in(picture):
+    return sum(1 << bit for bit in range(8) if picture[8, 20 * bit + 10].mean() > 50)
+
+
+def file_of(event, extension):
+    (file,) = Path("events/cam").glob(f"*Z-{event['type']}-{event['id']}.{extension}")
+    return file
+
+
+def test_a_snapshot_is_of_the_event_and_a_clip_starts_before_it():
+    save = {"folder": "events", "snapshot": "cross", "clip": True, "before": 3, "after": "2s"}
+    camera = write_passing() | {"lines": GATE, "zones": RIGHT, "save": save}
+    play(inputs={"cam": camera}, models={"m": finder(text_size=0)}, results="results.jsonl")
+    frames = [frame for frame in read_results() if frame["events"]]
+    crossing, entry = events_in(frames)
+    assert (crossing["type"], entry["type"]) == ("cross", "enter")
+
+    assert list(Path("events/cam").glob("*.jpg")) == [file_of(crossing, "jpg")]
+    snapshot = picture_in(file_of(crossing, "jpg"))
+    assert number_in(snapshot) == frames[0]["frame"]
+    red, _, blue = snapshot[105, 80]
+    assert blue > 150 > red, "the line is drawn"
+
+    # Both fall into one clip, which starts at a keyframe and has every frame.
+    assert file_of(crossing, "mp4").samefile(file_of(entry, "mp4"))
+    numbers = [number_in(picture) for picture in frames_of(file_of(crossing, "mp4"))]
+    assert numbers == list(range(numbers[0], frames[-1]["frame"] + 21))
+    assert 30 <= frames[0]["frame"] - numbers[0] < 45
+    capture = cv2.VideoCapture(str(file_of(crossing, "mp4")))
+    assert capture.get(cv2.CAP_PROP_FRAME_COUNT) <= len(numbers) + 1, "it starts at time zero"
+
+
+def test_the_oldest_files_make_room_and_no_others_are_touched():
+    folder = Path("events/cam")
+    folder.mkdir(parents=True)
+    old = [folder / f"2020010{day}T000000.000Z-enter-{'0' * 16}-{day}.mp4" for day in (1, 2)]
+    for file in [*old, folder / "0 mine.mp4"]:
+        file.write_bytes(bytes(600_000))
+    camera = swinging(frames=20, lines=GATE)
+    play(inputs={"cam": camera}, models={"m": finder()}, save={"folder": "events", "max-size": 1})
+    assert [file.exists() for file in old] == [False, True]
+    assert len(os.listdir(folder)) == 4
+
+
+def test_an_input_s_name_cannot_lead_out_of_the_folder():
+    camera = swinging(frames=10, lines=GATE)
+    play(inputs={"../up": camera}, models={"m": finder()}, save="events")
+    assert [file.parent for file in Path().rglob("*Z-cross-*.jpg")] == [Path("events/_.._up")]
+
+
+def test_storage_that_fails_is_one_warning_and_the_video_goes_on():
+    Path("events").mkdir()
+    Path("events/cam").write_text("in the way")
+    camera = swinging(frames=60, lines=GATE)
+    played = play(inputs={"cam": camera}, models={"m": finder()}, save="events")
+    assert played.flows["flow0"]["frames"] == 60
+    assert played.stderr.count("cannot make the folder") == 1
+
+
+def test_a_clip_that_is_being_written_is_finished_at_a_stop():
+    save = {"folder": "events", "snapshot": False, "clip": "gate", "after": 100}
+    with Running(inputs={"cam": swinging(lines=GATE)}, models={"m": finder()}, save=save) as app:
+        app.wait_until(lambda: len(list(Path().glob("events/cam/*"))) > 1)
+        frames = app.stop()["flow0"]["frames"]
+    assert frames / 2 < len(frames_of(min(Path().glob("events/cam/*.mp4")))) <= frames
+
+
+def test_check_looks_at_what_is_to_be_saved():
+    Path("file").touch()
+    save = {"folder": "file/events", "snapshot": "entr"}
+    config = write_config(inputs={"cam": swinging(lines=GATE)}, models={"m": finder()}, save=save)
+    said = nnpipe("check", config, status=1).stderr
+    assert_mentions(said, "nothing can be written in file/events", "Did you mean 'enter'?")

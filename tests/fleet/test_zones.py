@@ -1,0 +1,168 @@
+"""Zones, lines and blurring from end to end. tests/unit/zones_test.cpp has the rules."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from support import models
+from support.app import coloured, finder, frames_of, picture_in, play, write_config
+from support.pipeline import (
+    assert_mentions,
+    nnpipe,
+    only_error,
+    read_results,
+    source_of,
+    succeed,
+    trio,
+)
+from support.samples import model_in
+from support.schema import valid
+from support.traffic import GATE, GATE_PROPERTY, complaints_of, events_in, swing_source, swinging
+
+
+def test_the_people_in_a_real_clip_are_counted(data):
+    """Model-labelled, from every fifth frame of the clip.
+
+    A woman comes in from below at frame 20, reaches the table by 35, and leaves to the right from
+    145 to 156. A man comes in at 187, reaches the table by 205, and stays there to the end at 239.
+    """
+    zones = {
+        "room": [[0, 0], [1, 0], [1, 1], [0, 1]],
+        "table": {"points": [[0.48, 0.6], [0.72, 0.6], [0.72, 0.96], [0.48, 0.96]], "dwell": 5},
+    }
+    lines = {"door": {"points": [[0.78, 1], [0.78, 0]], "directions": ["out", "in"]}}
+    video = str(data / "media/video/one_person.webm")
+    model = {"model_path": str(model_in(data, "yolox_nano")), "labels": "coco80"}
+    play(
+        inputs={"hall": {"source": video, "zones": zones, "lines": lines}},
+        models={"people": model | {"classes": "person"}},
+        results="results.jsonl",
+    )
+
+    frames = [valid(line) for line in Path("results.jsonl").read_text().splitlines()]
+    seen = [
+        (event["type"], event.get("zone") or event["direction"], frame["frame"])
+        for frame in frames
+        for event in frame["events"]
+    ]
+    # A track that ends inside a zone leaves it after track-memory, which is 20 frames.
+    labels = [("enter", "room", 23), ("enter", "table", 36), ("dwell", "table", 86)]
+    labels += [("leave", "table", 150), ("cross", "out", 152), ("leave", "room", 176)]
+    labels += [("enter", "room", 190), ("enter", "table", 203)]
+    assert sorted(seen) == [(*what, pytest.approx(when, abs=5)) for *what, when in sorted(labels)]
+    for zone in frames[-1]["zones"]:
+        counts = {"occupancy": 1, "entered": 2, "left": 1}
+        assert zone == {"name": zone["name"], **counts, "classes": {"person": counts}}
+    assert frames[-1]["lines"][0]["crossings"] == {"out": 1, "in": 0}
+
+
+def test_a_property_and_a_config_give_the_same_events():
+    Path("post.yaml").write_text(
+        "postprocess:\n  lines:\n    gate:\n      points:\n        - [0.5, 1]\n        - [0.5, 0]\n"
+        "      directions: [right, left]\n"
+    )
+    for post in (GATE_PROPERTY, "config=post.yaml"):
+        succeed(f"{swing_source(40)} ! {trio(models.finder(80, 60), 'std=1', post)} ! fakesink")
+        events = events_in(read_results())
+        assert [event["direction"] for event in events] == ["right", "left", "right", "left"]
+        assert {event["track_id"] for event in events} == {1}
+
+
+def test_each_stream_has_its_own_zones_and_they_are_drawn():
+    zone = {'a "b" #1: <i>': [[100, 30], [150, 30], [150, 110], [100, 110]]}
+    play(
+        inputs={"a": swinging(frames=20, lines=GATE), "b": swinging(frames=20, zones=zone)},
+        models={"m": finder(text_size=0)},
+        outputs={"out": {"sink": "%d.png", "width": 320, "height": 240}},
+        flows={"a": ["a", "m"], "b": ["b", "m", "out"]},
+        results="results.jsonl",
+        publish="events",
+    )
+    found = {}
+    for frame in read_results():
+        assert "detections" not in frame
+        found.setdefault(frame["stream"], []).extend(
+            (event["type"], event.get("zone") or event["line"]) for event in frame["events"]
+        )
+    (name,) = zone
+    assert found == {"a": [("cross", "gate")] * 2, "b": [("enter", name), ("leave", name)]}
+    assert picture_in("0.png")[220, 250].min() > 200
+    red, green, blue = picture_in("11.png")[220, 250].astype(int)
+    assert red > 200 > 100 > blue
+    assert green > 150
+
+
+def speckled():
+    """A bright square with fine detail, on a dark ground with some too."""
+    noise = np.random.default_rng(1).integers(2, size=(120, 160, 1), dtype=np.uint8)
+    picture = np.repeat(noise * 60, 3, axis=2)
+    picture[40:80, 60:100] += 190
+    return picture
+
+
+def detail_in(picture):
+    return np.abs(np.diff(picture.astype(int), axis=1)).mean()
+
+
+@pytest.mark.parametrize("video_format", ["RGB", "NV12", "YUY2"])
+def test_blur_hides_the_object_alone_even_when_nothing_is_drawn(video_format):
+    elements = trio(models.finder(160, 120), "std=1", "blur=all draw=false")
+    save = "videoconvert ! video/x-raw,format=RGB ! pngenc ! filesink location"
+    source = f"{source_of(speckled(), video_format)} ! tee name=t"
+    succeed(f"{source} ! queue ! {elements} ! {save}=out.png t. ! queue ! {save}=in.png")
+    before, after = picture_in("in.png"), picture_in("out.png")
+    assert detail_in(before[40:80, 60:100]) > 20
+    assert detail_in(after[40:80, 60:100]) < 4
+    assert np.array_equal(before[:32], after[:32])
+    assert np.array_equal(before[:, 108:], after[:, 108:])
+
+
+def test_blur_reaches_recordings_snapshots_and_clips():
+    cv2.imwrite("scene.png", speckled())
+    zones = {"all": [[0, 0], [1, 0], [1, 1], [0, 1]]}
+    play(
+        inputs={"cam": {"source": "scene.png", "loop": True, "frames": 5, "zones": zones}},
+        models={"m": {"model_path": models.finder(160, 120), "std": 1, "text-size": 0}},
+        outputs={"out": "out.mp4"},
+        blur="all",
+        save={"folder": "events", "clip": True},
+    )
+    (snapshot,), (clip,) = (Path("events/cam").glob(name) for name in ("*.jpg", "*.mp4"))
+    for picture in [picture_in(snapshot), *frames_of(clip), *frames_of("out.mp4")]:
+        assert detail_in(picture[48:72, 68:92]) < 5 < 15 < detail_in(picture[10:30, 10:150])
+
+
+@pytest.mark.parametrize(
+    ("post", "words"),
+    [
+        ("labels=cat,dog blur=dgo", ["property 'blur'", "Did you mean 'dog'?"]),
+        ("labels=cat,dog blur=dog classes=cat", ["'dog' would stay visible", "'classes'"]),
+        (f"{GATE_PROPERTY} track=false", ["property 'lines'", "'track' turns them off"]),
+        ("zones='{a: [[0,0],[9,9]]}'", ["property 'zones'", "found 2 points"]),
+        ("zones=zones.yaml", ["property 'zones'", "as a mapping"]),
+    ],
+)
+def test_what_cannot_work_is_one_error(post, words):
+    line = f"{swing_source(2)} ! {trio(models.finder(80, 60), 'std=1', post)} ! fakesink"
+    assert_mentions(only_error(line), *words)
+
+
+def test_what_would_count_nothing_is_a_warning():
+    post = "labels=cat,dog zones='{far: {points: [[0,0],[900,0],[0,900]], classes: dgo}}'"
+    line = f"{swing_source(3)} ! {trio(models.finder(80, 60), 'std=1', post)} ! fakesink"
+    first, second = complaints_of(succeed(line))
+    assert_mentions(first, "'far'", "Did you mean 'dog'?")
+    assert_mentions(second, "'far' reaches outside the 160x120 frame")
+
+
+def test_check_finds_a_flow_that_would_show_what_is_to_be_hidden():
+    config = write_config(
+        inputs={"cam": coloured("white", blur="all"), "other": coloured("white", lines=GATE)},
+        models={"m": finder(lines=GATE)},
+        outputs={"out": "fakesink"},
+        flows={"safe": ["cam", "m"], "plain": ["cam", None, "out"], "twice": ["other", "m"]},
+    )
+    said = nnpipe("check", config, status=1).stderr
+    assert_mentions(said, "the flow 'plain' has no detector", "sets the same thing", "2 errors")

@@ -1,0 +1,256 @@
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include "zones/counter.h"
+#include "zones/plane_figures.h"
+#include "zones/veil.h"
+
+namespace nnpipe::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+constexpr Size kScene = {1000, 1000};
+
+/* It is 100 pixels square, so the usual margin is 15. */
+Detection standingAt(float x, float y, uint64_t track = 1, const char *label = "person")
+{
+    Detection detection = {{"net", 0, label}, 0.9F, {x - 50, y - 100, x + 50, y}};
+    detection.trackId = track;
+    detection.identity = track ? track : 1;
+    return detection;
+}
+
+/* A zone from 400 to 600 each way, or a line along its top edge. Frames are 100 ms apart. */
+class Counting : public testing::Test
+{
+protected:
+    void useLine() { boundary_.points.resize(2); }
+
+    void see(std::vector<Detection> detections, int frames = 1, bool continues = true)
+    {
+        if (!counter_) {
+            PostprocessSettings settings;
+            auto &setting = boundary_.isLine() ? settings.lines : settings.zones;
+            setting = {std::make_shared<const Boundaries>(std::vector{boundary_}), "test"};
+            counter_.emplace(settings, [](const std::string &text) { ADD_FAILURE() << text; });
+        }
+        for (int i = 0; i < frames; i++) {
+            Results results(kScene, {detections});
+            results.age = age_ > 0ms ? age_ += 100ms : age_;
+            counter_->update(results, now_ += 100ms, continues);
+            tally_ = results.tallies.at(0);
+            events_.insert(events_.end(), results.events.begin(), results.events.end());
+        }
+    }
+
+    void stand(float x, float y, int frames = 3) { see({standingAt(x, y)}, frames); }
+
+    void shiver(float y, float reach)
+    {
+        std::mt19937 random(1); // NOLINT: the same on every run
+        for (int i = 0; i < 500; i++)
+            stand(500, y + std::uniform_real_distribution(-reach, reach)(random), 1);
+    }
+
+    std::vector<std::string> story() const
+    {
+        std::vector<std::string> words;
+        for (const Event &event : events_)
+            words.emplace_back(event.type == EventType::Cross
+                                   ? event.direction
+                                   : kEventTypeNames.at(static_cast<size_t>(event.type)));
+        return words;
+    }
+
+    Boundary boundary_ = {"place", {{400, 400}, {600, 400}, {600, 600}, {400, 600}}};
+    std::optional<Counter> counter_;
+    std::chrono::milliseconds now_ = {};
+    std::chrono::milliseconds age_ = {};
+    Tally tally_;
+    std::vector<Event> events_;
+};
+
+TEST_F(Counting, AStayGivesEnterDwellAndLeaveWithItsLength)
+{
+    boundary_.dwell = 2s;
+    stand(300, 500);
+    stand(500, 500, 50);
+    EXPECT_EQ(Tally::occupancyOf(tally_.passes), 1U);
+    stand(700, 500);
+    ASSERT_THAT(story(), ElementsAre("enter", "dwell", "leave"));
+    EXPECT_EQ(events_[1].duration, 2s);
+    EXPECT_EQ(events_[2].duration, 5s);
+    EXPECT_FALSE(events_[2].lost);
+    EXPECT_NE(events_[0].id, events_[1].id);
+    EXPECT_EQ(tally_.passes, (Passes{1, 1}));
+}
+
+TEST_F(Counting, JitterAtAZonesEdgeIsOneEntry)
+{
+    shiver(400, 14);
+    EXPECT_THAT(story(), ElementsAre("enter"));
+}
+
+TEST_F(Counting, JitterOnALineIsOneCrossingAtMost)
+{
+    useLine();
+    stand(500, 300);
+    shiver(400, 14);
+    stand(500, 300);
+    EXPECT_THAT(story(), IsEmpty());
+    shiver(400, 14);
+    stand(500, 500);
+    EXPECT_THAT(story(), ElementsAre("in"));
+}
+
+TEST_F(Counting, OneStrayBoxMovesNothing)
+{
+    for (const float y : {300.0F, 500.0F, 300.0F})
+        stand(500, y, y == 500 ? 1 : 3);
+    EXPECT_THAT(story(), IsEmpty());
+}
+
+TEST_F(Counting, ADelayAsksForALongerStay)
+{
+    boundary_.delay = 1s;
+    stand(500, 500, 10);
+    stand(500, 300);
+    EXPECT_THAT(story(), IsEmpty());
+    stand(500, 500, 11);
+    EXPECT_THAT(story(), ElementsAre("enter"));
+}
+
+TEST_F(Counting, OnlyConfirmedTracksCountButTheirStartDoes)
+{
+    useLine();
+    see({standingAt(500, 300, 0)});
+    see({standingAt(500, 500, 0)}, 5);
+    EXPECT_THAT(story(), IsEmpty());
+    stand(500, 500, 1);
+    EXPECT_THAT(story(), ElementsAre("in"));
+}
+
+TEST_F(Counting, ATrackThatIsNeverConfirmedNeverCounts)
+{
+    useLine();
+    see({standingAt(500, 300, 0)});
+    see({standingAt(500, 500, 0)});
+    see({}, 30);
+    EXPECT_THAT(story(), IsEmpty());
+}
+
+TEST_F(Counting, GoingAroundALinesEndIsNoCrossing)
+{
+    useLine();
+    for (const Point place : {Point{500, 300}, {700, 300}, {700, 500}, {500, 500}, {500, 300}})
+        stand(place.x, place.y);
+    EXPECT_THAT(story(), ElementsAre("out"));
+    EXPECT_EQ(tally_.passes, (Passes{0, 1}));
+}
+
+TEST_F(Counting, AFastObjectCountsThoughItIsSeenOnceBeyondTheLine)
+{
+    useLine();
+    stand(500, 200, 2);
+    stand(500, 900, 1);
+    see({}, 30);
+    EXPECT_THAT(story(), ElementsAre("in"));
+}
+
+TEST_F(Counting, AHiddenObjectStaysUntilItsTrackEnds)
+{
+    stand(500, 500, 5);
+    see({}, 19);
+    stand(500, 500, 1);
+    EXPECT_THAT(story(), ElementsAre("enter"));
+    see({}, 21);
+    ASSERT_THAT(story(), ElementsAre("enter", "leave"));
+    EXPECT_TRUE(events_[1].lost);
+    EXPECT_EQ(events_[1].duration, 2400ms);
+}
+
+TEST_F(Counting, ASeekEmptiesTheZoneAndKeepsTheTotals)
+{
+    stand(500, 500);
+    see({}, 1, false);
+    EXPECT_THAT(story(), ElementsAre("enter", "leave"));
+    EXPECT_EQ(tally_.passes, (Passes{1, 1}));
+}
+
+TEST_F(Counting, AnExpectedPlaceIsNoEvidence)
+{
+    stand(500, 300);
+    Detection carried = standingAt(500, 500);
+    carried.seenIn = standingAt(500, 300).box;
+    see({carried}, 3);
+    stand(500, 500, 1);
+    age_ = 1ms;
+    see({standingAt(500, 500)}, 100);
+    EXPECT_THAT(story(), IsEmpty());
+}
+
+TEST_F(Counting, ClassesAreChosenAndCountedApart)
+{
+    boundary_.classes = {{"car", "Truck"}};
+    see({standingAt(500, 500, 1, "car"), standingAt(500, 500, 2, "truck"), standingAt(500, 500, 3)},
+        3);
+    see({standingAt(900, 500, 1, "bus")}, 3);
+    EXPECT_EQ(tally_.passes, (Passes{2, 1}));
+    EXPECT_EQ(tally_.classes, (std::map<std::string, Passes>{{"car", {1, 1}}, {"truck", {1, 0}}}));
+}
+
+TEST_F(Counting, SharesFollowTheFrameAndItsEdgeIsInside)
+{
+    boundary_.points = {{0, 0.5F}, {1, 0.5F}, {1, 1}, {0, 1}};
+    stand(500, 1000);
+    EXPECT_THAT(story(), ElementsAre("enter"));
+    EXPECT_EQ(tally_.points[1].x, 1000);
+}
+
+TEST_F(Counting, TheCentreCanStandForTheObject)
+{
+    boundary_.foothold = Foothold::Center;
+    stand(500, 430);
+    EXPECT_THAT(story(), IsEmpty());
+    stand(500, 630);
+    EXPECT_THAT(story(), ElementsAre("enter"));
+}
+
+TEST(PlaneFigures, DepthHoldsForAConcaveZoneInEitherOrder)
+{
+    std::vector<Point> corners = {{0, 0},  {10, 0}, {10, 20}, {20, 20},
+                                  {20, 0}, {30, 0}, {30, 30}, {0, 30}};
+    for (int turn = 0; turn < 2; turn++, std::ranges::reverse(corners)) {
+        EXPECT_FLOAT_EQ(depthIn(corners, {15, 5}), -5);
+        EXPECT_FLOAT_EQ(depthIn(corners, {4, 20}), 4);
+        EXPECT_FLOAT_EQ(depthIn(corners, {-3, -4}), -5);
+    }
+}
+
+TEST(Veil, CoversNestedDetectionsAndLingersOverAMiss)
+{
+    Detection person = standingAt(500, 500);
+    person.inner = std::make_shared<const Findings>(std::vector{standingAt(200, 200, 0, "face")});
+    const ClassFilter faces = {{"face"}};
+    const Results empty(kScene, {std::vector<Detection>()});
+    Veil veil;
+    for (const auto time : {0ms, 100ms})
+        EXPECT_THAT(veil.cover(Results(kScene, {std::vector{person}}), faces, time, true),
+                    ElementsAre(Box{140, 90, 260, 210}));
+    EXPECT_EQ(veil.cover(empty, faces, 600ms, true).size(), 1U);
+    EXPECT_THAT(veil.cover(empty, faces, 601ms, true), IsEmpty());
+}
+
+TEST(Veil, CoversAllOfAFrameThatAModelHasNoResultFor)
+{
+    Results results(kScene, {std::vector<Detection>()});
+    results.partial = true;
+    EXPECT_THAT(Veil().cover(results, {{"face"}}, 0ms, true), ElementsAre(Box::of(kScene)));
+}
+
+} // namespace
+} // namespace nnpipe::test
