@@ -20,6 +20,8 @@ models:
   people:
     model_path: yolox_s
     classes: person
+flows:
+  street: [street, people]
 results: mqtt://localhost:1883/nnpipe/{stream}
 publish: events
 save:

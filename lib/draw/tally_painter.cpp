@@ -12,7 +12,7 @@ namespace {
 Color colorOfTally(const Tally &tally)
 {
     constexpr Color kOccupied = {255, 196, 0};
-    constexpr Color kLine = {0, 224, 255};
+    constexpr Color kLine = {255, 120, 220};
     return tally.boundary->isLine()               ? kLine
            : Tally::occupancyOf(tally.passes) > 0 ? kOccupied
                                                   : kWhite;

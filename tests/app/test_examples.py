@@ -112,6 +112,6 @@ def test_people_counting_goes_from_video_to_a_broker_and_the_page(data):
             crossing = next(one for one in events_in(parsed(heard)) if one["type"] == "cross")
             assert (heard[0].topic, crossing["label"]) == ("nnpipe/street", "person")
             app.wait_until(lambda: crossing["id"] in [one["id"] for one in site.status()["events"]])
-            assert site.get("/frame.jpg?flow=flow0").headers["Content-Type"] == "image/jpeg"
+            assert site.get("/frame.jpg?flow=street").headers["Content-Type"] == "image/jpeg"
             app.stop()
     assert len(list(Path("events/street").glob(f"*-{crossing['id']}.jpg"))) == 1

@@ -7,11 +7,13 @@ import tempfile
 import threading
 import time
 
+import numpy as np
+
 from support.app import Running, free_port, rtsp_cameras
 from support.brokers import Mosquitto
 from support.pipeline import succeed
 from support.places import DATA
-from support.processes import cpu_seconds, megabytes
+from support.processes import cpu_seconds, family_of, megabytes
 from support.samples import model_in
 from support.web import ANY_PORT, Site
 
@@ -50,6 +52,14 @@ def viewer(site, reads):
         yield
 
 
+def read(site):
+    """The metrics change once a second, so it waits for that."""
+    site.wait_for_frames(1)
+    app, *workers = map(cpu_seconds, family_of(site.app.process.pid))
+    counts = map(site.metric, ("frames_total", "frames_skipped_total", "latency_seconds_sum"))
+    return np.array([time.monotonic(), app, sum(workers), *counts])
+
+
 def measure(title, port, model, cameras=1, meanwhile=None, per_input=None, **more):
     names = NAMES[:cameras]
     inputs = {
@@ -61,24 +71,13 @@ def measure(title, port, model, cameras=1, meanwhile=None, per_input=None, **mor
         site = Site(app)
         site.wait_for_frames(45)
         with meanwhile(site) if meanwhile else contextlib.nullcontext():
-
-            def read():
-                counts = ("frames_total", "frames_skipped_total", "latency_seconds_sum")
-                return time.monotonic(), cpu_seconds(app.process.pid), *map(site.metric, counts)
-
-            first = read()
+            first = read(site)
             time.sleep(SECONDS)
-            seconds, cpu, frames, skipped, latency = (
-                b - a for a, b in zip(first, read(), strict=True)
-            )
+            seconds, own, workers, frames, skipped, latency = read(site) - first
             memory = megabytes(app.process.pid, "Pss")
-    figures = [
-        f"{cpu / seconds / cameras:.1%}",
-        f"{memory:.0f}",
-        f"{frames / seconds / cameras:.1f}",
-    ]
-    figures += [f"{skipped / frames:.0%}", f"{latency / frames * 1000:.0f}"]
-    print(title, *figures, sep=" | ", flush=True)
+    shares = [f"{cpu / seconds / cameras:.1%}" for cpu in (own, workers)]
+    rates = f"{frames / seconds / cameras:.1f} | {skipped / frames:.0%}"
+    print(title, *shares, f"{memory:.0f}", rates, f"{latency / frames * 1000:.0f}", sep=" | ")
 
 
 def main():
@@ -96,7 +95,7 @@ def main():
             yield
             broker.thaw()
 
-        print("case | share of a core for each camera | PSS MB | fps | skipped | latency ms")
+        print("case | share of a core a camera: app | model | PSS MB | fps | skipped | latency ms")
         measure("decoding alone", port, None)
         measure("FastestDet, events", port, small, **events)
         measure("FastestDet, events, 4 cameras", port, small, 4, **events)

@@ -45,8 +45,8 @@ def test_a_snapshot_is_of_the_event_and_a_clip_starts_before_it():
     assert list(Path("events/cam").glob("*.jpg")) == [file_of(crossing, "jpg")]
     snapshot = picture_in(file_of(crossing, "jpg"))
     assert number_in(snapshot) == frames[0]["frame"]
-    red, _, blue = snapshot[105, 80]
-    assert blue > 150 > red, "the line is drawn"
+    red, green, _ = snapshot[105, 80]
+    assert red > 190 > green, "the line is drawn"
 
     # Both fall into one clip, which starts at a keyframe and has every frame.
     assert file_of(crossing, "mp4").samefile(file_of(entry, "mp4"))

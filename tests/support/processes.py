@@ -17,6 +17,6 @@ def megabytes(pid, field):
 
 
 def cpu_seconds(pid):
-    texts = (Path(f"/proc/{member}/stat").read_text() for member in family_of(pid))
-    ticks = sum(int(field) for text in texts for field in text.rpartition(")")[2].split()[11:13])
-    return ticks / os.sysconf("SC_CLK_TCK")
+    """Its own."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
