@@ -1,7 +1,8 @@
-# Counts people, sends each event to an MQTT broker and saves a snapshot of it. To see it all:
+# Counts people, sends each event to an MQTT broker on this machine, and saves a snapshot of each
+# crossing and long stay. 'scripts/demo people-counting' gets the clip, and does the first two:
 #   nnpipe models fetch yolox_s
-#   mosquitto_sub -h localhost -t 'nnpipe/#'
 #   nnpipe run people-counting.yaml --http      # and open http://127.0.0.1:8080/
+#   mosquitto_sub -h localhost -t 'nnpipe/#'    # in another terminal
 title: People counting
 inputs:
   street:

@@ -5,8 +5,8 @@
  *   cc -shared -fPIC -I PREFIX/include/nnpipe-1.0 channels.c -o libnnpipe-backend-channels.so
  *   echo 1 1 1 > gains.txt
  *   NNPIPE_BACKEND_PATH=$PWD gst-launch-1.0 videotestsrc pattern=red ! nnpreproc \
- *       ! nninfer backend=channels model=gains.txt ! nnpostproc labels=red,green,blue !
- * autovideosink
+ *       ! nninfer backend=channels model=gains.txt ! nnpostproc labels=red,green,blue \
+ *       ! autovideosink
  */
 
 #include <stdio.h>
