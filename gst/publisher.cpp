@@ -7,20 +7,26 @@
 
 namespace nnpipe {
 
+/* The model's description, which is known from the first frame, may add to the properties. */
 void Publisher::open(const PostprocessSettings &settings)
 {
-    const std::string &stream = settings.streamId ? *settings.streamId : defaultStream_;
-    if (!settings.results || (destination_ == *settings.results && (writer_ || stream_ == stream)))
+    const auto wanted =
+        std::tie(*settings.results, settings.streamId ? *settings.streamId : defaultStream_,
+                 *settings.credentials, *settings.spool, *settings.spoolSize);
+    if (settings.results->empty() || wanted == route_ ||
+        (writer_ && writer_->destination() == *settings.results))
         return;
-    std::unique_ptr<LineWriter> writer;
-    std::unique_ptr<Courier> courier;
+    route_ = wanted;
+    /* The old courier has to let go of the spool first. */
+    replace(nullptr, nullptr);
     if (BrokerAddress::isMeant(*settings.results))
-        courier = makeCourier(settings);
+        replace(nullptr, makeCourier(settings));
     else
-        writer = std::make_unique<LineWriter>(*settings.results);
-    destination_ = *settings.results;
-    stream_ = stream;
+        replace(std::make_unique<LineWriter>(*settings.results), nullptr);
+}
 
+void Publisher::replace(std::unique_ptr<LineWriter> writer, std::unique_ptr<Courier> courier)
+{
     const std::lock_guard lock(mutex_);
     writer_.swap(writer);
     courier_.swap(courier);

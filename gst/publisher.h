@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <tuple>
 
 #include <gst/gst.h>
 
@@ -34,7 +35,11 @@ public:
     void addStats(GstStructure *stats) const;
 
 private:
+    /* The destination, stream, credentials, spool and its size. */
+    using Route = std::tuple<std::string, std::string, std::string, std::string, int>;
+
     std::unique_ptr<Courier> makeCourier(const PostprocessSettings &settings) const;
+    void replace(std::unique_ptr<LineWriter> writer, std::unique_ptr<Courier> courier);
     bool isWanted(Publish what, const Results &results);
 
     GstElement *element_;
@@ -43,9 +48,8 @@ private:
     uint64_t frames_ = 0;
     ChangeWatch changes_;
     IdSource ids_;
-    /* What is open, and for which stream. */
-    std::string destination_;
-    std::string stream_;
+    /* What the writer or the courier was made from. */
+    Route route_;
 
     /* Guards the pointers against those methods. The streaming thread reads them freely. */
     mutable std::mutex mutex_;

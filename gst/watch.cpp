@@ -19,12 +19,14 @@ std::vector<Box> Watch::update(const PostprocessSettings &settings, const FrameS
                                Results &results)
 {
     const bool continues = stamp.continues(std::exchange(last_, stamp));
-    if (!settings.counts() && !settings.blur)
+    if (!settings.counts() && !settings.blurs())
         return {};
     if (!results.partial && results.status != Status::Failed && labelSets_ != results.labelSets) {
         labelSets_ = results.labelSets;
         examineWatch(settings,
-                     {results.labelSets, results.detections.has_value(), results.external}, warn_);
+                     {results.labelSets, results.detections.has_value(), results.external,
+                      results.trackMemory.has_value()},
+                     warn_);
     }
 
     if (settings.counts()) {
@@ -32,15 +34,15 @@ std::vector<Box> Watch::update(const PostprocessSettings &settings, const FrameS
             counter_.emplace(settings, warn_);
         counter_->update(results, stamp.time, continues);
     }
-    return settings.blur ? veil_.cover(results, *settings.blur, stamp.time, continues)
-                         : std::vector<Box>();
+    return settings.blurs() ? veil_.cover(results, *settings.blur, stamp.time, continues)
+                            : std::vector<Box>();
 }
 
 #else
 
 std::vector<Box> Watch::update(const PostprocessSettings &settings, const FrameStamp &, Results &)
 {
-    if (settings.counts() || settings.blur)
+    if (settings.counts() || settings.blurs())
         throw Error(Fault::Settings,
                     "This build has no zones, lines or blur. Build it with -Dzones=enabled.");
     return {};

@@ -156,7 +156,10 @@ bool runDoctor(const DoctorOptions &options)
     report["gstreamer"] = StringPtr(gst_version_string()).get();
 
     const auto isUsable = [](const Json &finding) { return finding["usable"].get<bool>(); };
-    const bool runs = std::ranges::any_of(report["runtimes"], isUsable);
+    const bool runs = std::ranges::any_of(report["runtimes"], [&](const Json &runtime) {
+        /* That needs no library, and says nothing of what this machine can run. */
+        return isUsable(runtime) && runtime["name"] != "kserve";
+    });
     const bool plugin = std::ranges::all_of(report["elements"], [&](const Json &element) {
         return isUsable(element) || element["required"] == false;
     });

@@ -21,7 +21,7 @@ void setProperty(GstElement *element, const Key &key, const std::string &text)
     key.assign(parsed, valueOf(key, text));
     if (key.type == Key::Type::Map) {
         const StructurePtr options(gst_structure_new_empty("options"));
-        for (const auto &[name, value] : *parsed.inference.options)
+        for (const auto &[name, value] : valueOf(key, text).entries)
             gst_structure_set(options.get(), name.c_str(), G_TYPE_STRING, value.c_str(), nullptr);
         g_object_set(element, key.name, options.get(), nullptr);
         return;
@@ -52,6 +52,9 @@ PicturePipeline::PicturePipeline(const std::string &model, const std::vector<std
     /* The pictures have nothing to do with each other, whatever a description says. */
     setProperty(trio[1], *findKey("mode"), "every-frame");
     setProperty(trio[2], *findKey("track"), "false");
+    for (const char *name : {"zones", "lines", "blur", "results"})
+        setProperty(trio[2], *findKey(name), "none");
+    setProperty(trio[2], *findKey("publish"), "frames");
     for (const std::string &setting : settings) {
         const auto [name, text] = splitSetting(setting);
         const Key &key = *findKey(name);
@@ -98,8 +101,13 @@ std::shared_ptr<const Results> PicturePipeline::pull()
         const MiniObjectPtr<GstSample> sample(
             gst_app_sink_try_pull_sample(GST_APP_SINK(sink_), kBusInterval));
         readBus();
-        if (sample)
-            return ResultsMeta::get(gst_sample_get_buffer(sample.get())).payload;
+        if (sample) {
+            auto results = ResultsMeta::get(gst_sample_get_buffer(sample.get())).payload;
+            if (results->status == Status::Failed)
+                throw Error(Fault::Runtime, "The model gave nothing for a picture, so the score "
+                                            "would be too low. Try again when its server is back.");
+            return results;
+        }
         if (ended)
             throw Error(Fault::Pipeline,
                         "The pipeline stopped without a reason. Run again with GST_DEBUG=3.");

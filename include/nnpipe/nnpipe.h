@@ -53,7 +53,7 @@ typedef struct NnpipeArray NnpipeArray;
  * @NNPIPE_FRAME_INFERRED: the results are this frame's own
  * @NNPIPE_FRAME_PREDICTED: some are carried from an earlier frame
  * @NNPIPE_FRAME_SKIPPED: no model has a result for the frame
- * @NNPIPE_FRAME_FAILED: a model's worker was lost
+ * @NNPIPE_FRAME_FAILED: a model's worker or server was lost
  */
 typedef enum {
     NNPIPE_FRAME_INFERRED,

@@ -63,7 +63,7 @@ Choice choiceOf(const Key &key, Value value)
     const bool plain = value.kind == Value::Kind::Text && !value.text.empty() &&
                        canonicalSpelling(value.text) != "auto";
     if (plain && namesOneOf(key, {"results", "spool"}) && value.text != "-" &&
-        !BrokerAddress::isMeant(value.text))
+        value.text != "none" && !BrokerAddress::isMeant(value.text))
         value.text = findPlaceFor(value);
     else if (plain && namesOneOf(key, {"labels", "anchors", "delegate", "credentials"}) &&
              isFile(find(value.text)))

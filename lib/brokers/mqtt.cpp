@@ -2,6 +2,7 @@
 
 #include <array>
 #include <climits>
+#include <csignal>
 #include <cstring>
 #include <mutex>
 #include <optional>
@@ -18,11 +19,23 @@ namespace nnpipe {
 
 namespace {
 
+/* The library makes the whole process ignore SIGPIPE. The sender's thread blocks it instead. */
+mosquitto *newClient(void *owner)
+{
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    struct sigaction hosts = {};
+    sigaction(SIGPIPE, nullptr, &hosts);
+    mosquitto *client = mosquitto_new(nullptr, true, owner);
+    sigaction(SIGPIPE, &hosts, nullptr);
+    return client;
+}
+
 class MqttLink final : public Link
 {
 public:
     MqttLink(int version, const Credentials &credentials, bool secure, std::stop_token stop)
-        : client_(mosquitto_new(nullptr, true, this)), stop_(std::move(stop))
+        : client_(newClient(this)), stop_(std::move(stop))
     {
         if (!client_)
             throw std::bad_alloc();

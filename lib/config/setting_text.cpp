@@ -77,6 +77,8 @@ std::string textOf(const std::shared_ptr<const Labels> &labels)
 
 std::string textOf(const std::shared_ptr<const Boundaries> &boundaries)
 {
+    if (!boundaries)
+        return "none";
     const Boundary usual;
     std::vector<std::string> entries;
     for (const Boundary &boundary : boundaries->list) {

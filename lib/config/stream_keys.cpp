@@ -54,6 +54,8 @@ std::string readDestination(const Value &value)
     if (value.text.starts_with("mqtt:") || value.text.starts_with("kafka:"))
         throw Error(Fault::Settings, "{}: a broker's address needs two slashes after the colon.",
                     value.origin);
+    if (value.text == "none")
+        return {};
     return value.text == "-" ? value.text : readPlace(value);
 }
 
@@ -67,7 +69,9 @@ void addBoundaryKey(const SectionBuilder<PostprocessSettings> &section,
         return all->list.empty() ? "" : textOf(all);
     };
     section.addWith(member, std::move(key), [](const Key &, const Value &value) {
-        return std::make_shared<const Boundaries>(readBoundaries(Kind, value));
+        return value.text == "none"
+                   ? nullptr
+                   : std::make_shared<const Boundaries>(readBoundaries(Kind, value));
     });
 }
 

@@ -26,11 +26,11 @@ void examineBlur(const PostprocessSettings &settings, const Sight &sight)
 
 void examineWatch(const PostprocessSettings &settings, const Sight &sight, const Notify &warn)
 {
-    if (!settings.counts() && !settings.blur)
+    if (!settings.counts() && !settings.blurs())
         return;
-    const std::string &origin = settings.zones   ? settings.zones.origin()
-                                : settings.lines ? settings.lines.origin()
-                                                 : settings.blur.origin();
+    const std::string &origin = *settings.zones   ? settings.zones.origin()
+                                : *settings.lines ? settings.lines.origin()
+                                                  : settings.blur.origin();
     if (!sight.detects)
         throw Error(Fault::Settings,
                     "{}: this works on boxes, but no model here gives any. Add a detector.",
@@ -40,11 +40,16 @@ void examineWatch(const PostprocessSettings &settings, const Sight &sight, const
     if (settings.counts() && !settings.track.valueOr(true))
         throw Error(Fault::Settings, "{}: this counts tracks, but {} turns them off. Remove that.",
                     origin, settings.track.origin());
-    if (settings.blur)
+    if (settings.counts() && !sight.tracks)
+        throw Error(Fault::Settings,
+                    "{}: this counts tracks, but the detector before it gives none. Set track=true "
+                    "for that.",
+                    origin);
+    if (settings.blurs())
         examineBlur(settings, sight);
 
     for (const auto *set : {&settings.zones, &settings.lines}) {
-        for (size_t i = 0; *set && i < (**set)->list.size(); i++) {
+        for (size_t i = 0; **set && i < (**set)->list.size(); i++) {
             const Boundary &boundary = (**set)->list[i];
             if (const std::string doubt = boundary.classes.doubtAbout(sight.labelSets);
                 !doubt.empty())

@@ -12,6 +12,7 @@ struct Sight {
     bool detects = false;
     /* Whether the application adds detections, with any labels. */
     bool external = false;
+    bool tracks = true;
 };
 
 /*

@@ -231,6 +231,7 @@ struct PostprocessSettings {
     Setting<int> trackMemory;
     Setting<int> trail;
     Setting<int> maxAge;
+    /* The word `none` gives null here, and an empty `results`, to undo a weaker source's. */
     Setting<std::shared_ptr<const Boundaries>> zones;
     Setting<std::shared_ptr<const Boundaries>> lines;
     Setting<ClassFilter> blur;
@@ -248,7 +249,8 @@ struct PostprocessSettings {
     Setting<bool> postMessages;
     Setting<bool> keepTensors;
 
-    bool counts() const { return zones || lines; }
+    bool counts() const { return *zones || *lines; }
+    bool blurs() const { return blur && blur->names != std::vector<std::string>{"none"}; }
     bool needsSpool() const { return counts() || *publish != Publish::Frames; }
 };
 

@@ -193,6 +193,8 @@ struct Results : Findings {
     Status status = Status::Inferred;
     /* Whether a model for the whole frame has no result for it. */
     bool partial = false;
+    /* The longest that a detector keeps a hidden object's id. Unset if none gives ids. */
+    std::optional<std::chrono::milliseconds> trackMemory;
     std::vector<Tally> tallies;
     std::vector<Event> events;
     /* The labels of each trio so far, or null where it has none. */

@@ -62,6 +62,11 @@ void Assembler::assemble(const FrameWork &work, Results &results)
         results.status = Status::Failed;
     results.labelSets.push_back(*settings().labels);
     results.tracked |= own.coverage != Coverage::Regions && (rules.tracks || rules.live);
+    if (rules.tracks && own.coverage != Coverage::Regions &&
+        givesDetections(postprocessor_.family().task))
+        results.trackMemory = std::max(
+            results.trackMemory.value_or(std::chrono::milliseconds()),
+            std::chrono::milliseconds(settings().trackMemory.valueOr(kDefaultTrackMemory)));
     if (results.detections)
         trails_.extend(*results.detections, now_.time,
                        std::chrono::milliseconds(*settings().trail));

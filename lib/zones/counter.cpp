@@ -27,8 +27,7 @@ bool isCounted(const Category &category, const Boundary &boundary)
 
 Counter::Counter(const PostprocessSettings &settings, Notify warn)
     : zones_(settings.zones), lines_(settings.lines),
-      memory_(std::chrono::milliseconds(settings.trackMemory.valueOr(kDefaultTrackMemory))),
-      warn_(std::move(warn))
+      ownMemory_(settings.trackMemory.valueOr(kDefaultTrackMemory)), warn_(std::move(warn))
 {
     for (const std::shared_ptr<const Boundaries> &set : {*zones_, *lines_}) {
         for (size_t i = 0; set && i < set->list.size(); i++)
@@ -54,12 +53,13 @@ void Counter::update(Results &results, Time now, bool continues)
 
     if (const Time time = now - results.age; results.detections && time > inferredAt_) {
         inferredAt_ = time;
+        const Time memory = results.trackMemory.value_or(ownMemory_);
         for (const Detection &detection : *results.detections)
             see(detection, time);
         for (auto known = subjects_.begin(); known != subjects_.end();) {
             Subject &subject = known->second;
             const bool gone = subject.seenAt < time && ++subject.misses > kMissesForgiven &&
-                              time - subject.seenAt > memory_;
+                              time - subject.seenAt > memory;
             if (gone)
                 lose(subject);
             known = gone ? subjects_.erase(known) : std::next(known);

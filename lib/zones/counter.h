@@ -70,7 +70,8 @@ private:
 
     const Setting<std::shared_ptr<const Boundaries>> zones_;
     const Setting<std::shared_ptr<const Boundaries>> lines_;
-    const Time memory_;
+    /* For tracks that the application gives. */
+    const std::chrono::milliseconds ownMemory_;
     const Notify warn_;
 
     Size frame_;

@@ -124,3 +124,12 @@ def test_eval_of_a_segmenter(palette):
     mask.save("set/masks/a.png")
     found = report("eval", model, "set")
     assert found["miou"] == pytest.approx(np.mean([2 / 3, 2 / 4 if palette else 2 / 3, 1 / 2, 0]))
+
+
+def test_eval_leaves_out_what_a_description_says_of_streams():
+    Path("set/1").mkdir(parents=True)
+    Image.new("RGB", (8, 8)).save("set/1/a.png")
+    stream = {"lines": {"a": [[0, 0], [1, 1]]}, "blur": "all", "results": "sent.jsonl"}
+    Path("fixed.yaml").write_text(json.dumps({"postprocess": stream | {"publish": "events"}}))
+    assert report("eval", models.classifier(0.1, 0.9), "set", "-s", "tags=a=b")["top_1"] == 1
+    assert not Path("sent.jsonl").exists()

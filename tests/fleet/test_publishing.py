@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
 import select
+import shlex
 import signal
 import socket
+import subprocess
 import time
 from pathlib import Path
 
@@ -19,6 +22,7 @@ from support.pipeline import (
     launch,
     nnpipe,
     only_error,
+    preloaded,
     read_results,
     succeed,
     trio,
@@ -199,6 +203,29 @@ def test_tls_and_a_password_work_and_are_never_shown(kind, source):
         finished = succeed(line_to(broker.uri("t"), post, 3), env | {"GST_DEBUG": "5"})
         listener.wait_for(lambda messages: len(messages) == 3)
     assert "w0rd" not in finished.stdout + finished.stderr
+
+
+def test_the_host_s_signals_are_left_alone():
+    with Mosquitto(".") as broker:
+        listener = broker.listen("t")
+        command = ["gst-launch-1.0", "-q", *shlex.split(line_to(broker.uri("t"), frames=-1))]
+        with subprocess.Popen(command, env=os.environ | preloaded()) as host:
+            try:
+                listener.wait_for(bool)
+                status = Path(f"/proc/{host.pid}/status").read_text()
+            finally:
+                host.kill()
+    ignored = int(re.search(r"SigIgn:\s(\w+)", status)[1], 16)
+    assert not ignored & 1 << (signal.SIGPIPE - 1)
+
+
+def test_a_description_adds_to_the_properties():
+    with Mosquitto(".", users=USERS) as broker:
+        listener = broker.listen("t")
+        Path("secrets").write_text(f"username=board\npassword={PASSWORD}")
+        Path("finder.yaml").write_text("postprocess: {credentials: secrets, publish: changes}")
+        succeed(line_to(broker.uri("t"), frames=3))
+        assert len(listener.wait_for(bool)) == 1
 
 
 def test_a_client_certificate_turns_tls_on():

@@ -1,12 +1,15 @@
 """SIGHUP."""
 
+import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from support import models
 from support.app import (
+    PATIENCE,
     Running,
     colour_at,
     coloured,
@@ -159,3 +162,28 @@ def test_a_failed_flow_gets_a_new_start_even_under_nohup():
         assert "stopped: late; started: late; unchanged: 1." in reload(app)
         app.wait_until(lambda: page.get("/readyz").status == 200)
         page.wait_for_frames(1, "late")
+
+
+def test_a_terminal_that_closes_ends_the_app_and_finishes_its_files():
+    write_config(
+        inputs={"cam": swinging()},
+        models={"m": finder()},
+        outputs={"out": "out.mp4"},
+        results="results.jsonl",
+    )
+    outside, inside = os.openpty()
+    command = ["setsid", "--ctty", "nnpipe", "run", "app.yaml"]
+    with subprocess.Popen(command, stdin=inside, stdout=inside, stderr=inside) as app:
+        try:
+            os.close(inside)
+            with open(outside, "rb", buffering=0) as screen:
+                for until in (b"latency", b"was reloaded"):
+                    shown = b""
+                    while until not in shown:
+                        assert len(shown) < 20_000, shown
+                        shown += screen.read(4096)
+                    app.send_signal(signal.SIGHUP)
+            assert app.wait(PATIENCE) == 0
+        finally:
+            app.kill()
+    assert len(frames_of("out.mp4")) > 0

@@ -1,5 +1,6 @@
 """Zones, lines and blurring from end to end. tests/unit/zones_test.cpp has the rules."""
 
+import json
 from pathlib import Path
 
 import cv2
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 from support import models
-from support.app import coloured, finder, frames_of, picture_in, play, write_config
+from support.app import coloured, finder, frames_of, moving_square, picture_in, play, write_config
 from support.pipeline import (
     assert_mentions,
     nnpipe,
@@ -92,6 +93,39 @@ def test_each_stream_has_its_own_zones_and_they_are_drawn():
     red, green, blue = picture_in("11.png")[220, 250].astype(int)
     assert red > 200 > 100 > blue
     assert green > 150
+
+
+def test_a_later_model_counts_the_tracks_of_an_earlier_one():
+    def cascade(first):
+        detector = f"nnpreproc std=1 ! nninfer model={models.finder(80, 60)} ! nnpostproc {first}"
+        second = trio(models.classifier(0.1, 0.9), "regions=all std=1", GATE_PROPERTY)
+        return f"{swing_source(20)} ! {detector} ! {second} ! fakesink"
+
+    succeed(cascade(""))
+    assert [event["direction"] for event in events_in(read_results())] == ["right", "left"]
+    assert "Set track=true" in only_error(cascade("track=false"))
+
+
+def test_an_object_stays_in_its_zone_for_as_long_as_its_track_lasts():
+    for number in range(8):
+        cv2.imwrite(f"{number}.png", moving_square(5) * (number in (0, 1, 7)))
+    camera = {"source": "%d.png", "zones": {"all": [[0, 0], [1, 0], [1, 1], [0, 1]]}}
+    for memory, wanted in ((2000, ["enter", "leave"]), (9000, ["enter"])):
+        entries = {"a": finder(track_memory=memory), "b": models.classifier(0.1, 0.9)}
+        flows = {"f": ["cam", ["a", "b"]]}
+        play(inputs={"cam": camera}, models=entries, flows=flows, results="results.jsonl")
+        assert [event["type"] for event in events_in(read_results())] == wanted
+
+
+def test_none_undoes_what_a_weaker_source_sets():
+    model = finder()
+    Path("finder.yaml").write_text(json.dumps({"postprocess": {"lines": GATE}}))
+    inputs = {"a": swinging(frames=2), "b": coloured("red", 2, blur="none", results="none")}
+    flows = {"a": ["a", "m"], "quiet": ["b", "m"], "plain": ["b", None, "out"]}
+    more = {"outputs": {"out": "fakesink"}, "blur": "all", "results": "results.jsonl"}
+    play(inputs=inputs, models={"m": model | {"lines": "none"}}, flows=flows, **more)
+    assert [(frame["stream"], "lines" in frame) for frame in read_results()] == [("a", False)] * 2
+    assert not Path("none").exists()
 
 
 def speckled():

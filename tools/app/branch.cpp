@@ -12,7 +12,7 @@ Branch::Branch(BranchPlan plan, std::shared_ptr<const Source> source, std::share
     if (plan_.chain.empty())
         return;
     pipeline_ = std::make_unique<Pipeline>("branch-" + plan_.label, context.console);
-    inlet_ = std::make_unique<Inlet>(*pipeline_, 2, false);
+    inlet_ = tile_->source->makeInlet(*pipeline_);
     GstElement *last = inlet_->element();
     for (const Node &node : plan_.chain) {
         last = pipeline_->append({node}, last);

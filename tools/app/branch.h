@@ -25,6 +25,7 @@ public:
     const std::shared_ptr<Sink> &sink() const { return sink_; }
     const std::shared_ptr<Sink::Tile> &tile() const { return tile_; }
     const FlowMeter &meter() const { return tile_->meter; }
+    uint64_t dropped() const { return meter().dropped + (inlet_ ? inlet_->dropped() : 0); }
     /* Null if there is nothing to scale or draw. */
     const Pipeline *pipeline() const { return pipeline_.get(); }
     bool hasFailed() const { return pipeline_ && pipeline_->failure(); }
@@ -41,7 +42,7 @@ private:
     /* The caps after its scaler, and their element. */
     std::string size_;
     GstElement *sizeFilter_ = nullptr;
-    std::unique_ptr<Inlet> inlet_;
+    std::shared_ptr<Inlet> inlet_;
     std::unique_ptr<Pipeline> pipeline_;
 };
 

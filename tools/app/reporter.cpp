@@ -90,7 +90,7 @@ Reporter::Reading Reporter::Flow::read() const
 {
     const FlowMeter &meter = branch->meter();
     const StageTotals totals = stage->totals();
-    return {Clock::now(), totals, meter.frames, meter.dropped + totals.dropped, meter.latency};
+    return {Clock::now(), totals, meter.frames, branch->dropped() + totals.dropped, meter.latency};
 }
 
 const char *Reporter::Flow::state(bool final) const

@@ -12,6 +12,19 @@ namespace nnpipe::app {
 
 namespace {
 
+/* A terminal that closes sends SIGHUP too. Under nohup, that is no reason to stop. */
+std::optional<int> findTerminal()
+{
+    if (struct sigaction hangUp = {};
+        sigaction(SIGHUP, nullptr, &hangUp) == 0 && hangUp.sa_handler == SIG_IGN)
+        return std::nullopt;
+    for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+        if (isatty(descriptor))
+            return descriptor;
+    }
+    return std::nullopt;
+}
+
 UniqueFd takeSignals()
 {
     /* A closed pipe or a file at its size limit is an error to report, and no reason to die. */
@@ -31,8 +44,9 @@ UniqueFd takeSignals()
 } // namespace
 
 Signals::Signals()
-    : signals_(takeSignals()), timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)),
-      closing_(eventfd(0, EFD_CLOEXEC)), thread_(&Signals::listen, this)
+    : terminal_(findTerminal()), signals_(takeSignals()),
+      timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)), closing_(eventfd(0, EFD_CLOEXEC)),
+      thread_(&Signals::listen, this)
 {
 }
 
@@ -65,7 +79,7 @@ void Signals::listen() noexcept
         signalfd_siginfo signal = {};
         if (!events[0].revents || read(signals_.get(), &signal, sizeof(signal)) < 0)
             continue;
-        if (signal.ssi_signo == SIGHUP)
+        if (signal.ssi_signo == SIGHUP && (!terminal_ || isatty(*terminal_)))
             reload_ = true;
         else if (stop_.request_stop())
             first = std::chrono::steady_clock::now();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <stop_token>
 #include <thread>
 
@@ -29,6 +30,8 @@ public:
 private:
     void listen() noexcept;
 
+    /* The descriptor of the terminal whose closing ends the app, if there is one. */
+    const std::optional<int> terminal_;
     std::stop_source stop_;
     UniqueFd signals_;
     UniqueFd timer_;

@@ -53,6 +53,15 @@ void Source::stop()
     endInlets();
 }
 
+/* A network delivers in bursts. A camera does not, and has few buffers to lend. */
+std::shared_ptr<Inlet> Source::makeInlet(Pipeline &pipeline) const
+{
+    const bool camera =
+        plan_.config.kind == SourceKind::Camera || plan_.config.kind == SourceKind::Libcamera;
+    return std::make_shared<Inlet>(pipeline, plan_.live && !camera ? 8 : 3,
+                                   plan_.live && plan_.drops());
+}
+
 void Source::attach(const std::shared_ptr<Inlet> &inlet)
 {
     const std::lock_guard lock(mutex_);

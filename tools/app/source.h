@@ -26,6 +26,8 @@ public:
     void join() { thread_ = {}; }
 
     /* These are thread-safe. */
+    /* One that suits its frames. For a live source that drops them, it never waits. */
+    std::shared_ptr<Inlet> makeInlet(Pipeline &pipeline) const;
     void attach(const std::shared_ptr<Inlet> &inlet);
     /* Also ends the inlet's stream. */
     void detach(const std::shared_ptr<Inlet> &inlet);

@@ -9,14 +9,6 @@ namespace {
 
 constexpr std::array kSuffixes = {"-pre", "-infer", "-post"};
 
-/* A network delivers in bursts. A camera does not, and has few buffers to lend. */
-unsigned depthFor(const SourcePlan &source)
-{
-    const bool camera =
-        source.config.kind == SourceKind::Camera || source.config.kind == SourceKind::Libcamera;
-    return source.live && !camera ? 8 : 3;
-}
-
 /* An element's `stats`. A field that it lacks reads as zero. */
 class Stats
 {
@@ -87,8 +79,7 @@ void addBrokerStats(std::optional<BrokerStatus> &sum, const Stats &stats)
 Stage::Stage(StagePlan plan, std::shared_ptr<Source> source, Context &context)
     : plan_(std::move(plan)), source_(std::move(source)), context_(context),
       monitor_(std::make_shared<Monitor>(plan_)), pipeline_("flow-" + plan_.label, context.console),
-      inlet_(std::make_shared<Inlet>(pipeline_, depthFor(source_->plan()),
-                                     source_->plan().live && source_->plan().drops()))
+      inlet_(source_->makeInlet(pipeline_))
 {
     const auto take = [this](Frame frame) {
         hand(std::move(frame));

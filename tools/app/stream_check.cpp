@@ -66,7 +66,7 @@ public:
     {
         const Description ofInput = streamOf(config_, flow, traits_).describe();
         const auto detects = [&](size_t model) { return traits_[model].detector; };
-        if (ofInput.postprocess.blur && std::ranges::none_of(flow.models, detects))
+        if (ofInput.postprocess.blurs() && std::ranges::none_of(flow.models, detects))
             throw Error(Fault::Settings,
                         "{}: the flow '{}' has no detector, so it would show what {} is to hide. "
                         "Give it one.",

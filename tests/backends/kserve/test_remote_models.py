@@ -191,3 +191,12 @@ def test_https_needs_a_trusted_certificate_for_the_host():
         assert server.paths == []
         run_tiny(server.url, options(ca_file="ca.pem"))
         assert_outputs(values=PLANAR)
+
+
+def test_eval_gives_no_score_when_pictures_were_lost(server):
+    serve_classifier(server)
+    Path("set/1").mkdir(parents=True)
+    for number in range(30):
+        cv2.imwrite(f"set/1/{number}.png", PICTURE)
+    server.spoil["/infer"] = lambda _: len(server.batches) > 10 and Answer(b"", status=503)
+    assert "would be too low" in nnpipe("eval", server.url, "set", status=1).stderr
