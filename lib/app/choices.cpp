@@ -27,6 +27,16 @@ EventFilter readEventFilter(const Value &value)
     return {value.asList(), value.origin};
 }
 
+/* An input that names one more class does not mean to show the others. */
+void addBlur(Value &own, const Value &shared)
+{
+    if (own.text == "none" || shared.text == "none")
+        return;
+    own.items = own.asList();
+    own.kind = Value::Kind::List;
+    std::ranges::copy(shared.asList(), std::back_inserter(own.items));
+}
+
 SaveConfig readSave(Document document, const YamlFile::Entry &entry)
 {
     /* The video before an event is kept in memory. */
@@ -95,12 +105,20 @@ void listenToStreamKeys(Document document, KeyReader &reader, StreamConfig &stre
     });
 }
 
+void refuseStreamKeys(KeyReader &reader)
+{
+    for (const char *name : {"zones", "lines", "blur"})
+        reader.refuse(name, "Move it into the input or the model.");
+}
+
 void inherit(StreamConfig &stream, const StreamConfig &shared)
 {
     for (const Choice &choice : shared.choices) {
         const auto own = std::ranges::find(stream.choices, choice.key, &Choice::key);
         if (own == stream.choices.end())
             stream.choices.push_back(choice);
+        else if (namesOneOf(*choice.key, {"blur"}))
+            addBlur(own->value, choice.value);
         else
             own->value.entries.insert(choice.value.entries.begin(), choice.value.entries.end());
     }

@@ -13,7 +13,10 @@ Choice choiceOf(const Key &key, Value value);
 enum class Reach { AllStreams, OneStream };
 void listenToStreamKeys(Document document, KeyReader &reader, StreamConfig &stream, Reach reach);
 
-/* Fills in what an input leaves to the top level. Tags add up. */
+/* For a flow or an output, where a mere warning could leave faces in a recording. */
+void refuseStreamKeys(KeyReader &reader);
+
+/* Fills in what an input leaves to the top level. Tags and blurred classes add up. */
 void inherit(StreamConfig &stream, const StreamConfig &shared);
 
 } // namespace nnpipe::app

@@ -127,6 +127,8 @@ private:
         reader.onEntry("debug", [&](const Entry &entry) { debug_ = readDebug(document_, entry); });
         reader.on("log_level",
                   [&](const Value &value) { config_.logLevel = value.asInteger(0, 3); });
+        for (const char *name : {"zones", "lines"})
+            reader.refuse(name, "Move it into the input that it is drawn on.");
         listenToStreamKeys(document_, reader, shared_, Reach::AllStreams);
 
         const Entry &root = document_.file.root();

@@ -337,6 +337,7 @@ OutputConfig readOutput(Document document, const YamlFile::Entry &entry)
         output.performance =
             static_cast<PerformanceStyle>(value.asChoice({"none", "text", "graph"}));
     });
+    refuseStreamKeys(reader);
     bool overlay = false;
     reader.onFlag("overlay-performance", overlay);
     reader.on("properties", [&](const Value &value) {

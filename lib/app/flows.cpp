@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "app/choices.h"
 #include "app/entries.h"
 
 namespace nnpipe::app {
@@ -50,6 +51,7 @@ public:
         });
         reader.onEntry("debug",
                        [&](const Entry &entry) { common.debug = readDebug(document_, entry); });
+        refuseStreamKeys(reader);
         if (document_.file.find(flow_, "pipeline"))
             throw otherDialect(flow_.place);
         const bool clean = reader.read(flow_, fmt::format("the flow '{}'", flow_.name));

@@ -44,6 +44,11 @@ void KeyReader::onFlag(const std::string &key, bool &flag)
     on(key, [&](const Value &value) { flag = value.asFlag(); });
 }
 
+void KeyReader::refuse(const std::string &key, const std::string &remedy)
+{
+    refused_[key] = remedy;
+}
+
 bool KeyReader::read(const YamlFile::Entry &mapping, const std::string &owner) const
 {
     /* Suggesting a spelling takes time, and so many keys are not a config's. */
@@ -59,7 +64,11 @@ bool KeyReader::read(const YamlFile::Entry &mapping, const std::string &owner) c
         for (const YamlFile::Entry &entry : entries) {
             const auto key =
                 std::ranges::find(keys_, canonicalSpelling(entry.name), canonicalSpelling);
-            if (key == keys_.end())
+            if (const auto refused = refused_.find(canonicalSpelling(entry.name));
+                refused != refused_.end())
+                problems.error(fmt::format("{}: '{}' cannot stand in {}. {}", entry.place,
+                                           entry.name, owner, refused->second));
+            else if (key == keys_.end())
                 reportUnknown(entry, owner);
             else if (!entry.node.IsNull())
                 problems.attempt([&] { readers_[key - keys_.begin()](entry); });

@@ -28,6 +28,8 @@ public:
     void onInteger(const std::string &key, Setting<int> &setting, int least, int most);
     void onInteger(const std::string &key, int &number, int least, int most);
     void onFlag(const std::string &key, bool &flag);
+    /* A key that belongs elsewhere is an error, and not just unknown. */
+    void refuse(const std::string &key, const std::string &remedy);
 
     /* `owner` is such as "the input 'cam'". Returns whether nothing was wrong. */
     bool read(const YamlFile::Entry &mapping, const std::string &owner) const;
@@ -36,6 +38,7 @@ private:
     void reportUnknown(const YamlFile::Entry &entry, const std::string &owner) const;
 
     Document document_;
+    Options refused_;
     std::vector<std::string> keys_;
     std::vector<std::function<void(const YamlFile::Entry &)>> readers_;
 };

@@ -58,7 +58,7 @@ struct Detection {
     std::shared_ptr<const ClassMap> mask;
     std::vector<Polygon> polygons;
 
-    /* Where the model saw it, if `box` has been moved to where it is expected by now. */
+    /* Where the model saw it, if that was in an earlier frame and `box` is where it is expected. */
     std::optional<Box> seenIn;
     /* 0 unless it is on a confirmed track. */
     uint64_t trackId = 0;

@@ -50,13 +50,16 @@ void Courier::drain(std::chrono::milliseconds longest)
     });
     if (failure_)
         std::rethrow_exception(failure_);
-    const MessageCounts left = figuresLocked().waiting;
+    const Figures left = figuresLocked();
     lock.unlock();
-    if (!inTime)
-        warn_(fmt::format("{}: {} messages had not arrived {} s after the end of the stream. {} of "
-                          "them, with events or changes, wait in {} for the next run.",
-                          settings_.broker.uri(), left[0] + left[1], longest.count() / 1000,
-                          left[1], settings_.spool.string()));
+    if (inTime)
+        return;
+    const uint64_t unsafe = left.waiting[1] - left.spooled;
+    warn_(fmt::format("{}: {} messages had not arrived {} s after the end of the stream. {} of "
+                      "them, with events or changes, wait in {} for the next run.{}",
+                      settings_.broker.uri(), left.waiting[0] + left.waiting[1],
+                      longest.count() / 1000, left.spooled, settings_.spool.string(),
+                      unsafe ? fmt::format(" {} more could not be written there.", unsafe) : ""));
 }
 
 void Courier::setInterrupted(bool interrupted)
@@ -126,7 +129,8 @@ void Courier::tend(Outbox &outbox, Sender &sender)
             sender.send(outbox.takeBatch());
 
         std::unique_lock lock(mutex_);
-        figures_ = {news.connected, outbox.sent(), outbox.waiting(), outbox.dropped()};
+        figures_ = {news.connected, outbox.sent(), outbox.waiting(), outbox.dropped(),
+                    outbox.spooled()};
         arriving_ = {arriving_[0] - added[0], arriving_[1] - added[1]};
         changed_.notify_all();
         changed_.wait_until(lock, adoption,

@@ -20,6 +20,7 @@ public:
         uint64_t sent = 0;
         MessageCounts waiting = {};
         MessageCounts dropped = {};
+        uint64_t spooled = 0;
     };
 
     /* `warn` is called on any thread, and never after the destructor. */

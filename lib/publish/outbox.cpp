@@ -42,7 +42,8 @@ void Outbox::add(Message message)
             queueSpooled({spool_->store(message.payload)});
             return;
         } catch (const Error &error) {
-            warnOnce(fmt::format("{} Until then, events wait in memory.", error.what()));
+            warnOnce(fmt::format("{} Until then, events wait in memory, and are lost at a stop.",
+                                 error.what()));
         }
     }
     queue({.durable = message.durable,
@@ -68,6 +69,7 @@ void Outbox::queue(Item item)
     Lane &lane = lanes_[durable];
     item.order = added_++;
     lane.cost += item.cost;
+    spooled_ += item.file ? 1 : 0;
     lane.items.push_back(std::move(item));
     while (lane.cost > (durable ? settings_.spoolBytes : kMostBytesInMemory) &&
            !lane.items.empty()) {
@@ -148,6 +150,7 @@ MessageCounts Outbox::waiting() const
 void Outbox::release(const Item &item)
 {
     lanes_[item.durable].cost -= item.cost;
+    spooled_ -= item.file ? 1 : 0;
     if (item.file && spool_)
         spool_->remove(*item.file);
 }

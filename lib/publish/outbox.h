@@ -52,6 +52,8 @@ public:
     bool hasBatchOut() const { return !batch_.empty(); }
     uint64_t sent() const { return sent_; }
     MessageCounts waiting() const;
+    /* How many of those would outlast the process. */
+    uint64_t spooled() const { return spooled_; }
     MessageCounts dropped() const { return dropped_; }
 
 private:
@@ -86,6 +88,7 @@ private:
     std::vector<Item> batch_;
     uint64_t added_ = 0;
     uint64_t sent_ = 0;
+    uint64_t spooled_ = 0;
     MessageCounts dropped_ = {};
     std::vector<std::string> said_;
 };

@@ -81,10 +81,11 @@ Findings Scene::at(const FrameStamp &stamp) const
 
     for (size_t i = 0; i < latest_->keys.size(); i++) {
         Detection &detection = (*findings.detections)[i];
+        const Box seen = detection.box;
+        detection.seenIn = seen;
         if (!latest_->keys[i] || detection.box.empty())
             continue;
         const Box expected = tracker_->predict(latest_->keys[i], detection.box, stamp.time);
-        const Box seen = detection.box;
         detection.move(Transform::between(seen, expected));
         detection.seenIn = seen;
         detection.box = detection.box.intersected(Box::of(stamp.size));

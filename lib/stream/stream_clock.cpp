@@ -12,15 +12,22 @@ void StreamClock::beginEpoch()
     epoch_ = ++last;
     time_ = {};
     timestamp_.reset();
+    lastStep_.reset();
 }
 
 FrameStamp StreamClock::stamp(Size size, std::optional<StreamTime> timestamp)
 {
     /* Keeps the sum from overflowing, whatever the timestamps are. */
     constexpr StreamTime kLongestStep = std::chrono::hours(1);
+    constexpr StreamTime kShortestGap = std::chrono::seconds(2);
+    constexpr int kFramesInAGap = 10;
     StreamTime step = period();
     if (timestamp && timestamp_ && *timestamp > *timestamp_) {
         step = std::min(*timestamp - *timestamp_, kLongestStep);
+        if (lastStep_ &&
+            step > std::max(kShortestGap, kFramesInAGap * std::max(*lastStep_, period())))
+            gaps_++;
+        lastStep_ = step;
         measured_ += (std::min(step, 4 * measured_) - measured_) / 4;
     }
     if (timestamp)
@@ -28,7 +35,7 @@ FrameStamp StreamClock::stamp(Size size, std::optional<StreamTime> timestamp)
     else if (timestamp_)
         *timestamp_ += step;
     time_ += std::max(step, StreamTime(1));
-    return {size, time_, epoch_};
+    return {size, time_, epoch_, gaps_};
 }
 
 } // namespace nnpipe

@@ -22,7 +22,9 @@ public:
 
 private:
     uint64_t epoch_ = 0;
+    uint64_t gaps_ = 0;
     StreamTime time_ = {};
+    std::optional<StreamTime> lastStep_;
     /* What the last frame's timestamp was, or would have been. */
     std::optional<StreamTime> timestamp_;
     std::optional<StreamTime> stated_;

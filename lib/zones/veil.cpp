@@ -12,32 +12,53 @@ constexpr std::chrono::milliseconds kVeilLingers(500);
 constexpr float kVeilMargin = 0.1F;
 constexpr float kSameObject = 0.5F;
 
-void gatherBoxes(const Findings &findings, const ClassFilter &classes, std::vector<Box> &boxes)
-{
-    if (!findings.detections)
-        return;
-    for (const Detection &detection : *findings.detections) {
-        if (classes.matches(detection.category.classId, detection.category.label)) {
-            /* The object may have stopped, or gone on as expected. */
-            const Box &now = detection.box;
-            const Box then = detection.seenIn.value_or(now);
-            const float across = kVeilMargin * now.width();
-            const float down = kVeilMargin * now.height();
-            boxes.push_back({std::min(now.x1, then.x1) - across, std::min(now.y1, then.y1) - down,
-                             std::max(now.x2, then.x2) + across, std::max(now.y2, then.y2) + down});
-        }
-        if (detection.inner)
-            gatherBoxes(*detection.inner, classes, boxes);
+/* Gathers the boxes to cover in one frame. */
+struct VeilSearch {
+    const ClassFilter &classes;
+    const Results &results;
+    std::vector<Box> boxes;
+
+    /* A person walks their own height in a second, and a face moves as fast as its person. */
+    float reachOf(const Box &box) const
+    {
+        const float speed =
+            std::max({box.width(), box.height(), static_cast<float>(results.frame.height) / 4});
+        return speed * std::chrono::duration<float>(results.age).count();
     }
-}
+
+    void search(const Findings &findings, bool parentCarried)
+    {
+        for (size_t i = 0; findings.detections && i < findings.detections->size(); i++) {
+            const Detection &detection = (*findings.detections)[i];
+            const bool carried = parentCarried || detection.seenIn;
+            if (classes.matches(detection.category.classId, detection.category.label))
+                add(detection, carried ? reachOf(detection.box) : 0);
+            if (detection.inner)
+                search(*detection.inner, carried);
+        }
+    }
+
+    /* Since it was seen, the object may have gone on as expected, or any way by `reach`. */
+    void add(const Detection &detection, float reach)
+    {
+        const Box &now = detection.box;
+        const Box then = detection.seenIn.value_or(now);
+        const float across = kVeilMargin * now.width();
+        const float down = kVeilMargin * now.height();
+        boxes.push_back(
+            {std::min(now.x1, then.x1 - reach) - across, std::min(now.y1, then.y1 - reach) - down,
+             std::max(now.x2, then.x2 + reach) + across, std::max(now.y2, then.y2 + reach) + down});
+    }
+};
 
 } // namespace
 
 std::vector<Box> Veil::cover(const Results &results, const ClassFilter &classes, Time now,
                              bool continues)
 {
-    std::vector<Box> boxes;
-    gatherBoxes(results, classes, boxes);
+    VeilSearch found = {classes, results};
+    found.search(results, false);
+    std::vector<Box> &boxes = found.boxes;
     std::erase_if(patches_, [&](const Patch &patch) {
         return !continues || now - patch.seenAt > kVeilLingers ||
                std::ranges::any_of(
@@ -50,7 +71,7 @@ std::vector<Box> Veil::cover(const Results &results, const ClassFilter &classes,
         return {Box::of(results.frame)};
     boxes.clear();
     std::ranges::transform(patches_, std::back_inserter(boxes), &Patch::box);
-    return boxes;
+    return std::move(boxes);
 }
 
 } // namespace nnpipe

@@ -169,6 +169,13 @@ compiler_jobs() {
     }' /proc/meminfo
 }
 
+installed_targets() {
+    /usr/bin/python3 -c 'import json, os, sys
+for target in json.load(open(sys.argv[1] + "/meson-info/intro-targets.json")):
+    if target["installed"]:
+        print(os.path.relpath(os.path.realpath(target["filename"][0]), os.path.realpath(sys.argv[1])))' "$build"
+}
+
 # Takes Meson's options. A build folder keeps them, so they are applied only when they change.
 # It builds what $targets lists, or everything.
 build_project() {
@@ -184,9 +191,10 @@ build_project() {
     fi
     (($# == 0)) || echo "$*" >"$stamp"
 
+    [[ ${NNPIPE_BUILD_TESTS:-} != no ]] || mapfile -t targets < <(installed_targets)
     local jobs
     jobs=$(compiler_jobs)
-    say "Building in ${build#"$root/"}"
+    say "Building in ${build#"$root/"}, which takes some minutes the first time"
     if [[ -t 1 ]]; then
         ninja -C "$build" -j "$jobs" "${targets[@]}"
     else

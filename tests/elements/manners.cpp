@@ -56,6 +56,8 @@ private:
         if (before_.empty())
             return;
         EXPECT_THAT(stateOfTheProcess(), testing::ContainerEq(before_));
+        /* A task's thread lets go of it a moment after it has been joined. */
+        gst_task_cleanup_all();
         GstStructure *given = nullptr;
         g_signal_emit_by_name(tracer_.get(), "get-live-objects", &given);
         const StructurePtr alive(given);

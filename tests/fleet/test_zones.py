@@ -13,7 +13,9 @@ from support.pipeline import (
     assert_mentions,
     nnpipe,
     only_error,
+    preloaded,
     read_results,
+    run,
     source_of,
     succeed,
     trio,
@@ -126,6 +128,45 @@ def test_none_undoes_what_a_weaker_source_sets():
     play(inputs=inputs, models={"m": model | {"lines": "none"}}, flows=flows, **more)
     assert [(frame["stream"], "lines" in frame) for frame in read_results()] == [("a", False)] * 2
     assert not Path("none").exists()
+
+
+def test_nothing_is_carried_across_a_gap_in_the_video():
+    """The square is left of the line, and after 20 s with no frames it is right of it."""
+    for number in range(8):
+        cv2.imwrite(f"{number}.jpg", moving_square(5 if number < 4 else 7))
+    script = """
+import sys, gi
+gi.require_version("Gst", "1.0")
+from gi.repository import Gst
+Gst.init(None)
+pipeline = Gst.parse_launch(sys.argv[1])
+def delay(pad, info):
+    buffer = info.get_buffer()
+    buffer.pts += 20 * Gst.SECOND * (buffer.pts > 0.35 * Gst.SECOND)
+    return Gst.PadProbeReturn.OK
+pipeline.get_by_name("pre").sinkpads[0].add_probe(Gst.PadProbeType.BUFFER, delay)
+pipeline.set_state(Gst.State.PLAYING)
+pipeline.get_bus().timed_pop_filtered(60 * Gst.SECOND, Gst.MessageType.EOS | Gst.MessageType.ERROR)
+pipeline.set_state(Gst.State.NULL)
+"""
+    zones = {"all": {"points": [[0, 0], [1, 0], [1, 1], [0, 1]], "dwell": 10}}
+    Path("post.yaml").write_text(json.dumps({"postprocess": {"zones": zones, "lines": GATE}}))
+    source = "multifilesrc location=%d.jpg caps=image/jpeg,framerate=10/1 ! jpegdec"
+    elements = trio(models.finder(80, 60), "name=pre std=1", "config=post.yaml")
+    run(["/usr/bin/python3", "-c", script, f"{source} ! {elements} ! fakesink"], preloaded())
+    events = [(event["type"], event["track_id"]) for event in events_in(read_results())]
+    assert events == [("enter", 1), ("leave", 1), ("enter", 2)]
+
+
+def test_blurred_classes_add_up_and_a_misplaced_blur_is_an_error():
+    site = {"inputs": {"cam": coloured("red", blur=["cat"])}, "blur": "dog"}
+    site["models"] = {"m": finder(labels=["cat", "dog"], area=[0, 0, 80, 80])}
+    printed = nnpipe("run", "--print-pipeline", write_config(**site))
+    assert "cat,dog" in printed.stdout
+    assert "outside its area is not blurred" in printed.stderr
+    config = write_config(**site, outputs={"out": {"sink": "out.mp4", "blur": "all"}}, lines=GATE)
+    said = nnpipe("check", config, status=1).stderr
+    assert_mentions(said, "'blur' cannot stand in the output", "'lines' cannot stand in the config")
 
 
 def speckled():

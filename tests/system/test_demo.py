@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from support.pipeline import launch, read_results, run
-from support.places import BUILD, ROOT
+from support.places import ROOT
 
 pytestmark = pytest.mark.slow
 
-OUTPUT = BUILD / "demo"
+OUTPUT = ROOT / "build-demo"
 
 
 def run_demo(*example):

@@ -176,6 +176,7 @@ TEST_F(Posting, EventsWaitInMemoryWhenTheDiskFails)
     Outbox outbox = open();
     std::filesystem::remove_all(scratch_.path("spool"));
     add(outbox, "AB");
+    EXPECT_EQ(outbox.spooled(), 0U);
     EXPECT_EQ(send(outbox), "AB");
     EXPECT_THAT(warnings_, ElementsAre(Mentions("cannot write to the spool", "in memory")));
 }

@@ -97,6 +97,20 @@ TEST(StreamClock, FollowsTimestampsAndNeverGoesBack)
     EXPECT_NEAR(clock.period() / milliseconds(1), 200, 2);
 }
 
+TEST(StreamClock, AnOutageIsAGapButASlowStreamIsNot)
+{
+    const auto gapsIn = [](std::initializer_list<int> times) {
+        StreamClock clock;
+        FrameStamp last;
+        for (const int time : times)
+            last = clock.stamp({}, milliseconds(time));
+        return last.gaps;
+    };
+    EXPECT_EQ(gapsIn({0, 40, 80, 2000, 2040}), 0U);
+    EXPECT_EQ(gapsIn({0, 40, 80, 2200, 2240}), 1U);
+    EXPECT_EQ(gapsIn({0, 5000, 10000, 25000, 30000}), 0U);
+}
+
 TEST(ShelfLife, SuitsASlowModelButNotAStall)
 {
     ShelfLife life;

@@ -245,6 +245,18 @@ TEST(Veil, CoversNestedDetectionsAndLingersOverAMiss)
     EXPECT_THAT(veil.cover(empty, faces, 601ms, true), IsEmpty());
 }
 
+TEST(Veil, GrowsWithTheAgeOfACarriedResult)
+{
+    Detection person = standingAt(500, 500);
+    Results results(kScene, {std::vector{person}});
+    results.age = 400ms;
+    const Box still = {440, 390, 560, 510};
+    EXPECT_THAT(Veil().cover(results, {{"all"}}, 1s, true), ElementsAre(still));
+    person.seenIn = person.box;
+    results.detections = {person};
+    EXPECT_THAT(Veil().cover(results, {{"all"}}, 1s, true), ElementsAre(Box{340, 290, 660, 610}));
+}
+
 TEST(Veil, CoversAllOfAFrameThatAModelHasNoResultFor)
 {
     Results results(kScene, {std::vector<Detection>()});

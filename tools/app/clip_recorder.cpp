@@ -126,7 +126,9 @@ void ClipRecorder::take(Sample sample)
 
 void ClipRecorder::begin(const Path &file, Duration event)
 {
-    if (clip_ && event - clip_->start > kLongestClip)
+    /* One clip should not push all other files out. */
+    const size_t mostBytes = (static_cast<size_t>(save_.mostMebibytes) << 20) / 8;
+    if (clip_ && (event - clip_->start > kLongestClip || clip_->bytes > mostBytes))
         finishClip();
     if (clip_) {
         std::error_code unsupported;
@@ -149,6 +151,7 @@ void ClipRecorder::write(GstSample *sample)
     segment.base = segment.offset = segment.time = 0;
     const Sample shifted(gst_sample_new(gst_sample_get_buffer(sample), gst_sample_get_caps(sample),
                                         &segment, nullptr));
+    clip_->bytes += gst_buffer_get_size(gst_sample_get_buffer(sample));
     gst_app_src_push_sample(GST_APP_SRC(clip_->source), shifted.get());
 }
 

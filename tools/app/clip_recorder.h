@@ -35,6 +35,7 @@ private:
         std::vector<Path> names;
         Duration start;
         Duration end = {};
+        size_t bytes = 0;
     };
 
     void take(Sample sample);

@@ -39,6 +39,15 @@ Path EventFolder::placeFor(const FrameIdentity &frame, const Event &event) const
     if (g_mkdir_with_parents(folder_.c_str(), 0777) != 0)
         throw Error(Fault::Output, "{}: cannot make the folder: {}. Set 'folder' to another.",
                     folder_.string(), errorText(errno));
+    /* Events matter more than their pictures, and the spool may be on the same disk. */
+    constexpr uintmax_t kMostKeptFree = uintmax_t{256} << 20;
+    std::error_code failed;
+    if (const std::filesystem::space_info disk = std::filesystem::space(folder_, failed);
+        !failed && disk.available < std::min(disk.capacity / 10, kMostKeptFree))
+        throw Error(Fault::Output,
+                    "{}: the disk is nearly full, so nothing is saved. Free some space, or lower "
+                    "'max-size'.",
+                    folder_.string());
     std::string time = isoTime(frame.wallClock);
     std::erase_if(time, [](char c) { return c == '-' || c == ':'; });
     return folder_ / fmt::format("{}-{}-{}", time,

@@ -112,7 +112,7 @@ Site::Change Site::follow(const Plan &plan)
     holdResultFiles();
     for (const std::shared_ptr<Stage> &stage : allBut(parts_.stages, leaving.stages))
         stage->setBranches(allBut(stage->branches(), leaving.branches));
-    retire(leaving);
+    retire(leaving, {});
     std::ranges::for_each(leaving.sources, &Source::join);
 
     parts_ = next;
@@ -199,10 +199,10 @@ void Site::holdResultFiles()
 
 void Site::finish()
 {
-    retire(parts_);
+    retire(parts_, kLongestDelivery);
 }
 
-void Site::retire(const Parts &parts)
+void Site::retire(const Parts &parts, Duration delivery)
 {
     std::ranges::for_each(parts.sources, &Source::stop);
     std::ranges::for_each(parts.stages, &Stage::leaveSource);
@@ -222,8 +222,7 @@ void Site::retire(const Parts &parts)
     std::erase_if(publishing, [](const auto &stage) {
         return std::ranges::none_of(stage->plan().destinations, BrokerAddress::isMeant);
     });
-    waitFor(began + kLongestDrain + kLongestDelivery - Clock::now(),
-            [&] { return areDone(publishing); });
+    waitFor(began + kLongestDrain + delivery - Clock::now(), [&] { return areDone(publishing); });
 
     for (const std::shared_ptr<Sink> &sink : parts.sinks) {
         if (!sink->pipeline().isDone()) {

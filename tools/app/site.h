@@ -57,7 +57,8 @@ private:
     void gatherBranches(const StagePlan &plan, const Stage &stage, Parts &next);
     std::shared_ptr<Sink> sinkFor(const SinkPlan &plan);
     void holdResultFiles();
-    void retire(const Parts &parts);
+    /* `delivery` is how long their brokers get. Events that are left stay in the spool. */
+    void retire(const Parts &parts, Duration delivery);
     void waitFor(Duration longest, const std::function<bool()> &done);
 
     Context &context_;

@@ -83,6 +83,11 @@ public:
             problems_.attempt([&] { examineBroker(settings); }, settings.results.origin());
             notePlaces(settings, flow.input);
 
+            if (const Setting<Rect> &area = traits.settings.preprocess.area;
+                area && (settings.blurs() || ofInput.postprocess.blurs()))
+                problems_.warning(fmt::format("{}: what this model would find outside its area is "
+                                              "not blurred.",
+                                              area.origin()));
             sight.labelSets.push_back(traits.labels);
             sight.detects |= traits.detector;
             /* Of a model that has not been loaded, nothing is known. */
