@@ -94,8 +94,8 @@ std::string textOf(const std::shared_ptr<const Boundaries> &boundaries)
             keys += fmt::format(", margin: {}", boundary.margin);
         if (boundary.delay != usual.delay)
             keys += fmt::format(", delay: {}ms", boundary.delay.count());
-        if (boundary.dwell)
-            keys += fmt::format(", dwell: {}ms", boundary.dwell->count());
+        if (const std::optional<std::chrono::milliseconds> dwell = boundary.dwell)
+            keys += fmt::format(", dwell: {}ms", dwell->count());
         if (const auto &[first, second] = boundary.directions;
             boundary.directions != usual.directions)
             keys += ", directions: " + inQuotes(std::vector{first, second});

@@ -184,8 +184,8 @@ std::string metricsText(const Board &board)
         if (!flow.totals.tallies.empty())
             out.counter("events_unsaved_total", "Events that lack their snapshot or clip.", labels,
                         flow.totals.unsavedEvents);
-        if (flow.totals.broker)
-            exposeBroker(out, *flow.totals.broker, labels);
+        if (const std::optional<BrokerStatus> broker = flow.totals.broker)
+            exposeBroker(out, *broker, labels);
     }
     return out.text();
 }

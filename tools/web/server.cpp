@@ -74,9 +74,10 @@ UniqueFd listenOn(ListenAddress &address)
     sockaddr_in6 six = {.sin6_family = AF_INET6, .sin6_port = port};
     inet_pton(AF_INET, address.host.c_str(), &four.sin_addr);
     inet_pton(AF_INET6, address.host.c_str(), &six.sin6_addr);
-    auto *name = address.isVersion6() ? reinterpret_cast<sockaddr *>(&six)
-                                      : reinterpret_cast<sockaddr *>(&four);
-    socklen_t size = address.isVersion6() ? sizeof(six) : sizeof(four);
+    const bool version6 = address.isVersion6();
+    auto *name =
+        version6 ? reinterpret_cast<sockaddr *>(&six) : reinterpret_cast<sockaddr *>(&four);
+    socklen_t size = version6 ? sizeof(six) : sizeof(four);
 
     UniqueFd listener(socket(name->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     const int yes = 1;
@@ -89,7 +90,7 @@ UniqueFd listenOn(ListenAddress &address)
         getsockname(listener.get(), name, &size) != 0)
         throw Error(Fault::Output, "cannot listen on {}: {}. Give --http another port or address.",
                     address.text(), errorText(errno));
-    address.port = ntohs(address.isVersion6() ? six.sin6_port : four.sin_port);
+    address.port = ntohs(version6 ? six.sin6_port : four.sin_port);
     return listener;
 }
 
