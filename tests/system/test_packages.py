@@ -100,6 +100,10 @@ def test_from_packages_and_as_a_subproject_from_a_git_url():
     apt("install", "--no-install-recommends", "gstreamer1.0-tools", *wanted)
     get_the_runtime_that_doctor_names()
     assert_it_works("onnxruntime")
+    publishers = json.loads(inside("nnpipe", "doctor", "--json"))["publishers"]
+    assert [one["name"] for one in publishers if one["usable"]] == ["mqtt", "kafka"]
+    assert "The page is at" in inside("nnpipe", "run", "/app.yaml", "--http", "0")
+    assert Path("debian/usr/share/nnpipe/results.schema.json").is_file()
     program = "import nnpipe; print(len(next(nnpipe.run('/in.png', '/finder.onnx')).detections))"
     assert inside("python3", "-c", program) == "1\n"
 
