@@ -115,10 +115,21 @@ def frames_with_detections():
     return results.exists() and sum('"bus"' in line for line in results.read_text().splitlines())
 
 
+def shows_a_box(machine):
+    """It looks at the screen that it asked for the last time."""
+    probe = Path("probe.png")
+    screen = np.asarray(Image.open(probe).convert("RGB")).astype(int) if probe.exists() else None
+    if screen is not None and (np.abs(screen - CAR_COLOUR).max(axis=2) <= 8).sum() > 2000:
+        return True
+    probe.unlink(missing_ok=True)
+    print("screendump probe.png -f png", file=machine.stdin, flush=True)
+    return False
+
+
 def take_screenshot(machine):
-    """A frame is published before it is shown, and the app queues a few in between."""
+    """The app publishes while its drawing still loads fonts, so this waits for a box's colour."""
     deadline = time.monotonic() + 600
-    while frames_with_detections() < 30:
+    while frames_with_detections() < 30 or not shows_a_box(machine):
         time.sleep(2)
         console = Path("console.log").read_text(errors="replace")
         if (

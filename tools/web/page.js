@@ -3,20 +3,20 @@
 const cards = new Map();
 const inView = new Set();
 const watcher = new IntersectionObserver((changes) => {
-  for (const { target, isIntersecting } of changes) inView[isIntersecting ? "add" : "delete"](target);
+  for (const {target, isIntersecting} of changes) inView[isIntersecting ? "add" : "delete"](target);
 });
 
 const byId = (id) => document.getElementById(id);
 const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
 
 function make(tag, text, className = "") {
-  return Object.assign(document.createElement(tag), { textContent: text, className });
+  return Object.assign(document.createElement(tag), {textContent: text, className});
 }
 
 // fetch() refuses an address with a password, which the page's own may have.
 async function get(path) {
   const address = new URL(path, location.origin + location.pathname);
-  const response = await fetch(address, { signal: AbortSignal.timeout(10000) });
+  const response = await fetch(address, {signal: AbortSignal.timeout(10000)});
   if (!response.ok) throw new Error(response.statusText);
   return response;
 }
@@ -25,7 +25,8 @@ function duration(seconds) {
   if (seconds < 10) return `${seconds.toFixed(1)}\u00a0s`;
   if (seconds < 120) return `${Math.round(seconds)}\u00a0s`;
   if (seconds < 7200) return `${Math.round(seconds / 60)}\u00a0min`;
-  return seconds < 172800 ? `${Math.round(seconds / 3600)}\u00a0h` : `${Math.round(seconds / 86400)}\u00a0days`;
+  return seconds < 172800 ? `${Math.round(seconds / 3600)}\u00a0h` :
+                            `${Math.round(seconds / 86400)}\u00a0days`;
 }
 
 // One picture at a time: a browser has only six connections for endless streams, and what is
@@ -59,7 +60,7 @@ function addCard(name) {
   return card;
 }
 
-function describeModel({ backend, delegate, offload, fell_back: fellBack }) {
+function describeModel({backend, delegate, offload, fell_back: fellBack}) {
   if (fellBack) return `${backend}, fell back to the CPU`;
   if (!delegate || delegate === "none") return `${backend} on the CPU, 0% offloaded`;
   const share = offload === null ? "offload unknown" : `${Math.round(offload * 100)}% offloaded`;
@@ -72,12 +73,16 @@ function detailsOf(flow) {
   for (const zone of flow.zones)
     rows.push([zone.name, `${zone.occupancy} inside, ${zone.entered} entered, ${zone.left} left`]);
   for (const line of flow.lines)
-    rows.push([line.name, Object.entries(line.crossings).map(([way, count]) => `${count} ${way}`).join(", ")]);
+    rows.push([
+      line.name, Object.entries(line.crossings).map(([way, count]) => `${count} ${way}`).join(", ")
+    ]);
   for (const model of flow.models) rows.push([model.name, describeModel(model), model.fell_back]);
   if (flow.broker) {
-    const { connected, sent, waiting, dropped_frames: frames, dropped_events: events } = flow.broker;
+    const {connected, sent, waiting, dropped_frames: frames, dropped_events: events} = flow.broker;
     const state = connected ? "connected" : "not connected";
-    rows.push(["Broker", `${state}, ${sent} sent, ${waiting} waiting, ${frames + events} dropped`, !connected]);
+    rows.push([
+      "Broker", `${state}, ${sent} sent, ${waiting} waiting, ${frames + events} dropped`, !connected
+    ]);
   }
   rows.push(["Frames", `${flow.frames} delivered, ${flow.dropped} dropped`]);
   return rows;
@@ -93,9 +98,11 @@ function showFlow(flow) {
   set(".inferences", flow.inferences_per_second.toFixed(1));
   set(".inference", milliseconds(flow.inference_ms));
   set(".latency", milliseconds(flow.latency_ms));
-  card.querySelector(".details").replaceChildren(
-    ...detailsOf(flow).flatMap(([term, text, bad]) => [make("dt", term), make("dd", text, bad ? "trouble" : "")]),
-  );
+  card.querySelector(".details")
+      .replaceChildren(
+          ...detailsOf(flow).flatMap(
+              ([term, text, bad]) => [make("dt", term), make("dd", text, bad ? "trouble" : "")]),
+      );
 }
 
 function describeEvent(event) {
@@ -103,7 +110,8 @@ function describeEvent(event) {
   if (event.type === "cross") return `${who} crossed ${event.line}: ${event.direction}`;
   if (event.type === "enter") return `${who} entered ${event.zone}`;
   const time = duration(event.duration_ms / 1000);
-  return event.type === "leave" ? `${who} left ${event.zone} after ${time}` : `${who} has been in ${event.zone} for ${time}`;
+  return event.type === "leave" ? `${who} left ${event.zone} after ${time}` :
+                                  `${who} has been in ${event.zone} for ${time}`;
 }
 
 function showEvents(events) {
@@ -112,21 +120,23 @@ function showEvents(events) {
   list.dataset.newest = events[0]?.id ?? "";
   byId("no-events").hidden = events.length > 0;
   list.replaceChildren(
-    ...events.map((event) => {
-      const item = make("li", "");
-      const time = new Date(event.time).toLocaleTimeString(undefined, { hourCycle: "h23" });
-      item.append(make("time", time), make("span", describeEvent(event)), make("span", event.stream, "stream"));
-      return item;
-    }),
+      ...events.map((event) => {
+        const item = make("li", "");
+        const time = new Date(event.time).toLocaleTimeString(undefined, {hourCycle: "h23"});
+        item.append(
+            make("time", time), make("span", describeEvent(event)),
+            make("span", event.stream, "stream"));
+        return item;
+      }),
   );
 }
 
 function show(status) {
   document.title = byId("title").textContent = status.title || "nnpipe";
   const playing = status.flows.filter((flow) => flow.state === "playing").length;
-  const facts = status.seconds > 0 || status.ready
-    ? [`${playing} of ${status.flows.length} flows playing`, `up ${duration(status.seconds)}`]
-    : ["Loading the models"];
+  const facts = status.seconds > 0 || status.ready ?
+      [`${playing} of ${status.flows.length} flows playing`, `up ${duration(status.seconds)}`] :
+      ["Loading the models"];
   if (status.shards > 1) facts.push(`shard ${status.shard} of ${status.shards}`);
   byId("summary").textContent = facts.join(" · ");
 
@@ -147,12 +157,13 @@ for (;;) {
   try {
     const status = await (await get("status.json")).json();
     show(status);
-    if (status.last_reload_refused) notice = "The config was not reloaded, since it has an error. The log says which.";
+    if (status.last_reload_refused)
+      notice = "The config was not reloaded, since it has an error. The log says which.";
   } catch {
     offline = true;
     notice = "The app does not answer. This is what it last said.";
   }
   document.body.classList.toggle("offline", offline);
-  Object.assign(byId("notice"), { textContent: notice, hidden: !notice });
+  Object.assign(byId("notice"), {textContent: notice, hidden: !notice});
   await sleep(1000);
 }
