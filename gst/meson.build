@@ -17,7 +17,7 @@ frames_dep = declare_dependency(link_with: frames_lib, include_directories: '.',
 
 subdir('api')
 
-element_needs = [frames_dep, nnpipe_dep, stream_dep, zones_dep, draw_dep, publish_dep]
+element_needs = [frames_dep, nnpipe_dep, stream_dep, zones_dep, privacy_dep, draw_dep, publish_dep]
 cores_lib = static_library('nnpipe-cores',
   'background_task.cpp',
   'element_core.cpp',

@@ -149,6 +149,20 @@ gboolean transformMeta(GstBaseTransform *self, GstBuffer *output, GstMeta *meta,
     return !coreOf(self).converts() || coreOf(self).carryMeta(output, meta, input);
 }
 
+template <void (PostprocCore::*Action)()>
+void addAction(GstElementClass *element, const char *name)
+{
+    void (*handler)(GstElement *) = [](GstElement *self) {
+        coreOf(self).guard(false, [&] {
+            (coreOf(self).*Action)();
+            return true;
+        });
+    };
+    g_signal_new_class_handler(name, G_TYPE_FROM_CLASS(element),
+                               static_cast<GSignalFlags>(G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION),
+                               G_CALLBACK(handler), nullptr, nullptr, nullptr, G_TYPE_NONE, 0);
+}
+
 } // namespace
 } // namespace nnpipe
 
@@ -162,6 +176,8 @@ static void gst_nnpipe_postproc_class_init(GstNnpipePostprocClass *klass)
         element, "Neural network post-processor", "Filter/Analyzer/Video",
         "Decodes, publishes and draws the outputs of nninfer", "The gst-nnpipe authors");
     element->change_state = nnpipe::changeState;
+    nnpipe::addAction<&nnpipe::PostprocCore::reopenResults>(element, "reopen-results");
+    nnpipe::addAction<&nnpipe::PostprocCore::resetCounts>(element, "reset-counts");
 
     GstBaseTransformClass &transform = klass->parent;
     transform.transform_caps = nnpipe::transformCaps;

@@ -179,6 +179,20 @@ void PostprocCore::setInterrupted(bool interrupted)
         run_->publisher.setInterrupted(interrupted);
 }
 
+void PostprocCore::reopenResults()
+{
+    const std::lock_guard lock(mutex_);
+    if (run_)
+        run_->publisher.reopen();
+}
+
+void PostprocCore::resetCounts()
+{
+    const std::lock_guard lock(mutex_);
+    if (run_)
+        run_->watch.zones().requestReset();
+}
+
 bool PostprocCore::answer(GstQuery *query)
 {
     if (Handover *handover = Handover::of(query)) {

@@ -36,8 +36,10 @@ public:
     /* Takes another element's meta to a converted frame. Returns true if a plain copy will do. */
     bool carryMeta(GstBuffer *output, GstMeta *meta, GstBuffer *input);
 
-    /* This may be called on any thread. */
+    /* These may be called on any thread. */
     void setInterrupted(bool interrupted);
+    void reopenResults();
+    void resetCounts();
 
 private:
     /* What exists only between start() and stop(). */

@@ -55,6 +55,8 @@ void Publisher::publish(const PostprocessSettings &settings, GstBuffer *frame, R
     if (GST_BUFFER_PTS_IS_VALID(frame))
         results.identity.timestamp = std::chrono::nanoseconds(GST_BUFFER_PTS(frame));
     open(settings);
+    if (reopens_.exchange(false) && writer_)
+        replace(std::make_unique<LineWriter>(writer_->destination()), nullptr);
     const Publish what = *settings.publish;
     if ((!writer_ && !courier_ && !*settings.postMessages) || !isWanted(what, results))
         return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <tuple>
@@ -32,6 +33,8 @@ public:
 
     /* The only methods that another thread than the streaming one may call. */
     void setInterrupted(bool interrupted);
+    /* Later lines go to the file that has the name now, as after logrotate. */
+    void reopen() { reopens_ = true; }
     void addStats(GstStructure *stats) const;
 
 private:
@@ -45,6 +48,7 @@ private:
     GstElement *element_;
     const std::string defaultStream_;
     const Notify warn_;
+    std::atomic<bool> reopens_ = false;
     uint64_t frames_ = 0;
     ChangeWatch changes_;
     IdSource ids_;

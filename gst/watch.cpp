@@ -13,14 +13,10 @@ FrameStamp Watch::stamp(GstBuffer *frame, Size size)
                                   : std::nullopt);
 }
 
-#ifdef NNPIPE_HAVE_ZONES
-
 std::vector<Box> Watch::update(const PostprocessSettings &settings, const FrameStamp &stamp,
                                Results &results)
 {
     const bool continues = stamp.continues(std::exchange(last_, stamp));
-    if (!settings.counts() && !settings.blurs())
-        return {};
     if (!results.partial && results.status != Status::Failed && labelSets_ != results.labelSets) {
         labelSets_ = results.labelSets;
         examineWatch(settings,
@@ -29,25 +25,9 @@ std::vector<Box> Watch::update(const PostprocessSettings &settings, const FrameS
                      warn_);
     }
 
-    if (settings.counts()) {
-        if (!counter_ || !counter_->isFor(settings))
-            counter_.emplace(settings, warn_);
-        counter_->update(results, stamp.time, continues);
-    }
+    zones_.update(settings, stamp, results);
     return settings.blurs() ? veil_.cover(results, *settings.blur, stamp.time, continues)
                             : std::vector<Box>();
 }
-
-#else
-
-std::vector<Box> Watch::update(const PostprocessSettings &settings, const FrameStamp &, Results &)
-{
-    if (settings.counts() || settings.blurs())
-        throw Error(Fault::Settings,
-                    "This build has no zones, lines or blur. Build it with -Dzones=enabled.");
-    return {};
-}
-
-#endif
 
 } // namespace nnpipe

@@ -5,12 +5,9 @@
 #include "core/description.h"
 #include "core/error.h"
 #include "core/results.h"
+#include "privacy/veil.h"
 #include "stream/stream_clock.h"
-
-#ifdef NNPIPE_HAVE_ZONES
-#include "zones/counter.h"
-#include "zones/veil.h"
-#endif
+#include "zones/zone_analytics.h"
 
 namespace nnpipe {
 
@@ -27,17 +24,16 @@ public:
     /* Adds counts and events to the results, and returns the parts of their frame to blur. */
     std::vector<Box> update(const PostprocessSettings &settings, const FrameStamp &stamp,
                             Results &results);
+    ZoneAnalytics &zones() { return zones_; }
 
 private:
     const Notify warn_;
     StreamClock clock_;
     FrameStamp last_;
-#ifdef NNPIPE_HAVE_ZONES
-    std::optional<Counter> counter_;
+    ZoneAnalytics zones_{warn_};
     Veil veil_;
     /* Those against which the settings' classes have been checked. */
     std::optional<std::vector<std::shared_ptr<const Labels>>> labelSets_;
-#endif
 };
 
 } // namespace nnpipe

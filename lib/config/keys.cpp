@@ -156,6 +156,11 @@ void addRuntimeKeys(const SectionBuilder<InferenceSettings> &section)
                 ranged("run-timeout", Type::Number, 0.01, kDay,
                        "Seconds after which an inference counts as hung; if not "
                        "set, ten times the last one, and at least 5; for a URL, 5"));
+    section.add(&S::outageTimeout,
+                unsetAs(kDefaultOutageTimeout,
+                        ranged("outage-timeout", Type::Number, 0, kDay,
+                               "Seconds for which a frame from a file is tried again, while its "
+                               "worker or server is lost")));
     section.add(&S::maxRestarts, unsetAs(kDefaultMaxRestarts,
                                          ranged("max-restarts", Type::Integer, 0, 1000000,
                                                 "How often a failed worker is replaced; 100 good "

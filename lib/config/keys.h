@@ -34,6 +34,8 @@ struct Key {
     bool topLevel = false;
     /* A change applies from the next frame, not from the next start. */
     bool live = false;
+    /* It names an output or a credential, which a file beside a model may not do. */
+    bool userOnly = false;
     /* Another spelling that a file may use, or null. */
     const char *alias = nullptr;
 

@@ -198,10 +198,15 @@ void addWatchKeys(const SectionBuilder<PostprocessSettings> &section)
     using S = PostprocessSettings;
     addBoundaryKey<BoundaryKind::Zone>(
         section, &S::zones,
-        text("zones", "Areas to count tracks in, as YAML: {desk: [[0,0], [320,0], [320,240]]}"));
+        live(text("zones",
+                  "Areas to count tracks in, as YAML: {desk: [[0,0], [320,0], [320,240]]}")));
     addBoundaryKey<BoundaryKind::Line>(
         section, &S::lines,
-        text("lines", "Lines to count tracks over, as YAML: {door: [[0,240], [640,240]]}"));
+        live(text("lines", "Lines to count tracks over, as YAML: {door: [[0,240], [640,240]]}")));
+    section.add(&S::countsFile,
+                text("counts-file", "A file that keeps the counts of zones and lines from one run "
+                                    "to the next; if not set, each run counts from 0"),
+                readPlace);
     section.add(&S::blur, text("blur", "Blur the detections with these labels or ids, or all"),
                 readClassFilter);
 }
@@ -210,7 +215,7 @@ void addPublishingKeys(const SectionBuilder<PostprocessSettings> &section)
 {
     using S = PostprocessSettings;
     section.add(&S::results,
-                text("results", "A file for one JSON line per frame, started afresh; - for "
+                text("results", "A file for one JSON line per frame; - for "
                                 "standard output; or mqtt://HOST:PORT/TOPIC or kafka://..."),
                 readDestination);
     section.add(&S::publish, choice("publish", {"frames", "changes", "events"},
@@ -219,6 +224,12 @@ void addPublishingKeys(const SectionBuilder<PostprocessSettings> &section)
                 text("credentials", "A file with the broker's username, password, ca, certificate "
                                     "and key, as NAME=VALUE lines"),
                 readPlace);
+    section.add(&S::clientId,
+                text("client-id", "The client's name at the broker; if not set, one is made up"));
+    section.add(&S::deliveryTimeout,
+                unsetAs(kDefaultOutageTimeout,
+                        ranged("delivery-timeout", Type::Number, 0, kDay / 1000,
+                               "Seconds for which a job on a file waits for its broker")));
     section.add(&S::spool,
                 text("spool", "The folder in which events wait for the broker; if not set, "
                               "nnpipe/spool in the user's state folder"),

@@ -30,6 +30,8 @@ struct Boundary {
     /* For a line: to the right of the way from its first point to its second, and to the left. */
     std::array<std::string, 2> directions = {"in", "out"};
 
+    bool operator==(const Boundary &) const = default;
+
     bool isLine() const { return points.size() == 2; }
 
     /* Whether they are shares of the frame's sides. Nobody means a figure within one pixel. */

@@ -34,6 +34,15 @@ bool ClassFilter::matches(int classId, const std::string &label) const
     });
 }
 
+bool ClassFilter::canMatch(const Labels *labels) const
+{
+    return std::ranges::any_of(names, [&](const std::string &name) {
+        const auto named = [&](const std::string &label) { return isNamed(label, name); };
+        return isAll(name) || parseInteger(name, 0, INT_MAX) ||
+               (labels && std::ranges::any_of(labels->names, named));
+    });
+}
+
 std::string ClassFilter::doubtAbout(const std::vector<std::shared_ptr<const Labels>> &sets) const
 {
     std::vector<std::string> labels;

@@ -12,7 +12,11 @@ struct Labels;
 struct ClassFilter {
     std::vector<std::string> names;
 
+    bool operator==(const ClassFilter &) const = default;
+
     bool matches(int classId, const std::string &label) const;
+    /* Whether a model with these labels, which may be null, can give a class that matches. */
+    bool canMatch(const Labels *labels) const;
 
     /* For a warning: a name that none of the models has, or nothing. Null is for no labels. */
     std::string doubtAbout(const std::vector<std::shared_ptr<const Labels>> &sets) const;

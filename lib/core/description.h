@@ -165,6 +165,8 @@ struct PreprocessSettings {
 
 constexpr int kDefaultMaxRestarts = 5;
 constexpr int kDefaultMaxLatency = 100;
+/* How many seconds a job on a file waits for a worker, a server or a broker. */
+constexpr float kDefaultOutageTimeout = 30;
 
 struct InferenceSettings {
     Setting<std::string> backend;
@@ -177,6 +179,7 @@ struct InferenceSettings {
     /* In seconds. */
     Setting<float> loadTimeout;
     Setting<float> runTimeout;
+    Setting<float> outageTimeout;
     Setting<int> maxRestarts;
     Setting<std::vector<TensorSpec>> inputTensors;
     Setting<std::vector<TensorSpec>> outputTensors;
@@ -189,6 +192,7 @@ struct InferenceSettings {
     Setting<int> maxLatency;
 };
 
+constexpr int kMostDetections = 100'000;
 constexpr float kDefaultOpacity = 0.5F;
 constexpr int kDefaultTrackMemory = 2000;
 constexpr int kDefaultSpoolSize = 64;
@@ -234,6 +238,7 @@ struct PostprocessSettings {
     /* The word `none` gives null here, and an empty `results`, to undo a weaker source's. */
     Setting<std::shared_ptr<const Boundaries>> zones;
     Setting<std::shared_ptr<const Boundaries>> lines;
+    Setting<std::string> countsFile;
     Setting<ClassFilter> blur;
     Setting<Draw> draw;
     Setting<float> opacity;
@@ -241,6 +246,9 @@ struct PostprocessSettings {
     Setting<std::string> results;
     Setting<Publish> publish;
     Setting<std::string> credentials;
+    Setting<std::string> clientId;
+    /* In seconds. */
+    Setting<float> deliveryTimeout;
     Setting<std::string> spool;
     /* In MiB. */
     Setting<int> spoolSize;

@@ -11,7 +11,7 @@ namespace nnpipe {
 /* Entries and exits of a zone, or crossings of a line in each of its directions. */
 using Passes = std::array<uint64_t, 2>;
 
-/* What has happened at one zone or line since the element started. */
+/* What has happened at one zone or line since its counts began. */
 struct Tally {
     std::shared_ptr<const Boundary> boundary;
     /* In the frame's pixels. */
@@ -19,6 +19,10 @@ struct Tally {
     Passes passes = {};
     /* By label, or by id where a class has none. */
     std::map<std::string, Passes> classes;
+    /* For a zone: how many objects are in it now, in all and by class. */
+    uint64_t occupancy = 0;
+    std::map<std::string, uint64_t> occupancyByClass;
+    std::chrono::system_clock::time_point since;
 
     static uint64_t occupancyOf(const Passes &passes) { return passes[0] - passes[1]; }
 };

@@ -41,6 +41,8 @@ struct Rect {
 struct Point {
     float x = 0;
     float y = 0;
+
+    bool operator==(const Point &) const = default;
 };
 
 /* Positive if the point lies to the right of the way from start to end, as a picture shows it. */

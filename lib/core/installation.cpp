@@ -55,9 +55,11 @@ Installation Installation::around(const Path &directory, const Path &installedAs
         installation.compiledCache.clear();
 
     /* systemd gives a service a list of folders for its state. */
-    const Path state = split(environment("STATE_DIRECTORY"), ':').front();
-    installation.spool =
-        (state.empty() ? Path(g_get_user_state_dir()) / "nnpipe" : state) / "spool";
+    Path state = split(environment("STATE_DIRECTORY"), ':').front();
+    if (state.empty())
+        state = Path(g_get_user_state_dir()) / "nnpipe";
+    installation.spool = state / "spool";
+    installation.counts = state / "counts";
     return installation;
 }
 

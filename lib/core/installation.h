@@ -16,6 +16,8 @@ struct Installation {
     Path compiledCache;
     /* Where events wait for a broker, unless the user names a folder. */
     Path spool;
+    /* Where apps keep the counts of their endless inputs. */
+    Path counts;
     Path worker;
 
     /* `directory` holds the running binary, and `installedAs` is that folder below the prefix. */

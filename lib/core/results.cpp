@@ -89,6 +89,8 @@ void Findings::add(Findings more)
     merge(detections, more.detections, &Detection::score);
     merge(classifications, more.classifications, &Classification::score);
     merge(segments, more.segments, &Segment::share);
+    append(overLimit, more.overLimit);
+    append(excluded, more.excluded);
     append(classMaps, more.classMaps);
     append(depthMaps, more.depthMaps);
     append(embeddings, more.embeddings);
@@ -100,6 +102,10 @@ void Findings::move(const Transform &transform)
 {
     if (detections) {
         for (Detection &detection : *detections)
+            detection.move(transform);
+    }
+    for (std::vector<Detection> *unreported : {&overLimit, &excluded}) {
+        for (Detection &detection : *unreported)
             detection.move(transform);
     }
     for (auto &map : classMaps)
@@ -126,6 +132,8 @@ Results Results::movedTo(Size newFrame, const Box &place) const
         movePoints(tally.points, transform);
     for (Event &event : moved.events)
         event.box = transform.apply(event.box);
+    for (PlacedExamination &examined : moved.examinations)
+        examined.place = transform.apply(examined.place);
     return moved;
 }
 

@@ -14,6 +14,7 @@
 
 namespace nnpipe {
 
+struct Examination;
 struct Findings;
 struct Labels;
 
@@ -129,6 +130,8 @@ struct Embedding {
 /* What models found in a frame or a region, best first. A list is absent if no such model ran. */
 struct Findings {
     std::optional<std::vector<Detection>> detections;
+    /* Those beyond `max-detections`. They are tracked and counted, but not reported or drawn. */
+    std::vector<Detection> overLimit;
     std::optional<std::vector<Classification>> classifications;
     std::optional<std::vector<Segment>> segments;
     std::vector<std::shared_ptr<const ClassMap>> classMaps;
@@ -137,6 +140,8 @@ struct Findings {
     std::vector<RawOutput> tensors;
     /* For the application alone. They are not published. */
     std::vector<RawOutput> keptTensors;
+    /* Those that `classes` leaves out, which only `blur` has a use for. */
+    std::vector<Detection> excluded;
     /* How much older than the present frame the oldest of them is. */
     std::chrono::nanoseconds age = {};
 
@@ -182,6 +187,12 @@ struct FrameIdentity {
     std::map<std::string, std::string> tags;
 };
 
+/* One detector's record for `blur`, and where the frame that it describes lies in the results'. */
+struct PlacedExamination {
+    std::shared_ptr<const Examination> examination;
+    Box place;
+};
+
 /* What the trios so far found in one frame, in that frame's pixels. */
 struct Results : Findings {
     explicit Results(Size size = {}, Findings found = {}) : Findings(std::move(found)), frame(size)
@@ -199,6 +210,7 @@ struct Results : Findings {
     std::vector<Event> events;
     /* The labels of each trio so far, or null where it has none. */
     std::vector<std::shared_ptr<const Labels>> labelSets;
+    std::vector<PlacedExamination> examinations;
     /* Whether identities last from frame to frame. */
     bool tracked = false;
     /* Whether detections may come from the application, with labels that no set has. */

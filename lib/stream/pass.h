@@ -4,27 +4,12 @@
 #include <memory>
 #include <vector>
 
+#include "core/frame_stamp.h"
 #include "model/inference.h"
 
 namespace nnpipe {
 
-/* Follows the frames' timestamps, but always goes forward. */
-using StreamTime = std::chrono::nanoseconds;
-
-struct FrameStamp {
-    Size size;
-    StreamTime time = {};
-    /* It changes with a seek or a new stream, across which nothing may be carried. */
-    uint64_t epoch = 0;
-    /* Counts the gaps in the video, during which anything may have happened. */
-    uint64_t gaps = 0;
-
-    /* Whether results for the other frame can mean anything in this one. */
-    bool continues(const FrameStamp &other) const
-    {
-        return epoch == other.epoch && gaps == other.gaps && size == other.size;
-    }
-};
+struct SearchScope;
 
 enum class Coverage { Whole, Tiles, Regions };
 
@@ -54,10 +39,14 @@ struct Pass {
     std::vector<uint64_t> subjects;
     /* How long a result may be used again, for a region's track or for a still picture. */
     StreamTime reuse = {};
+    /* Which parts of a frame the model is meant to examine. */
+    std::shared_ptr<const SearchScope> scope;
+    /* Set if the model was given this frame, and other frames may carry the result. */
+    std::shared_ptr<const void> frameToken;
 
     Pass without(State why) const
     {
-        return {model, shape, stamp, coverage, why, {}, subjects, reuse};
+        return {model, shape, stamp, coverage, why, {}, subjects, reuse, scope, frameToken};
     }
 };
 

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from support.app import coloured, finder, write_config
-from support.pipeline import assert_mentions, nnpipe, run
+from support.pipeline import nnpipe, run
 from support.places import BUILD, ROOT
 
 LIBRARIES = ("mosquitto", "rdkafka", "microhttpd", "libssl", "libcurl")
@@ -20,7 +20,7 @@ def test_the_plugin_links_no_library_for_the_network():
 @pytest.mark.slow
 def test_it_runs_and_says_what_it_lacks(monkeypatch):
     build = ROOT / "build-lean"
-    parts = ("zones", "mqtt", "kafka", "http", "kserve", "tests", "benchmarks")
+    parts = ("mqtt", "kafka", "http", "kserve", "tests", "benchmarks")
     command = [ROOT / "scripts/build", "-Dwerror=true", *(f"-D{part}=disabled" for part in parts)]
     built = run(command, {"NNPIPE_BUILD_DIR": str(build)}, timeout=3600)
     assert built.returncode == 0, built.stderr
@@ -29,5 +29,5 @@ def test_it_runs_and_says_what_it_lacks(monkeypatch):
     site = {"inputs": {"cam": coloured("white", 3)}, "models": {"m": finder()}}
     nnpipe("run", write_config(**site))
     assert "-Dhttp=enabled" in nnpipe("run", "app.yaml", "--http", "0", status=1).stderr
-    for more, option in (({"blur": "all"}, "zones"), ({"results": "mqtt://127.0.0.1/t"}, "mqtt")):
-        assert_mentions(nnpipe("run", write_config(**site, **more), status=1).stderr, f"-D{option}")
+    config = write_config(**site, results="mqtt://127.0.0.1/t")
+    assert "-Dmqtt" in nnpipe("run", config, status=1).stderr

@@ -9,14 +9,13 @@ units = {
   'graph': graph_dep,
   'outbox': publish_dep,
   'preproc': preproc_dep,
+  'privacy': privacy_dep,
   'publish': publish_dep,
   'scan': decode_dep,
   'stream': stream_dep,
   'track': track_dep,
+  'zones': zones_dep,
 }
-if get_option('zones').allowed()
-  units += {'zones': zones_dep}
-endif
 foreach name, tested : units
   test(name, executable(name + '_test', name + '_test.cpp',
     dependencies: [test_dep, tested],

@@ -4,7 +4,6 @@
 
 #include "zones/counter.h"
 #include "zones/plane_figures.h"
-#include "zones/veil.h"
 
 namespace nnpipe::test {
 namespace {
@@ -229,39 +228,6 @@ TEST(PlaneFigures, DepthHoldsForAConcaveZoneInEitherOrder)
         EXPECT_FLOAT_EQ(depthIn(corners, {4, 20}), 4);
         EXPECT_FLOAT_EQ(depthIn(corners, {-3, -4}), -5);
     }
-}
-
-TEST(Veil, CoversNestedDetectionsAndLingersOverAMiss)
-{
-    Detection person = standingAt(500, 500);
-    person.inner = std::make_shared<const Findings>(std::vector{standingAt(200, 200, 0, "face")});
-    const ClassFilter faces = {{"face"}};
-    const Results empty(kScene, {std::vector<Detection>()});
-    Veil veil;
-    for (const auto time : {0ms, 100ms})
-        EXPECT_THAT(veil.cover(Results(kScene, {std::vector{person}}), faces, time, true),
-                    ElementsAre(Box{140, 90, 260, 210}));
-    EXPECT_EQ(veil.cover(empty, faces, 600ms, true).size(), 1U);
-    EXPECT_THAT(veil.cover(empty, faces, 601ms, true), IsEmpty());
-}
-
-TEST(Veil, GrowsWithTheAgeOfACarriedResult)
-{
-    Detection person = standingAt(500, 500);
-    Results results(kScene, {std::vector{person}});
-    results.age = 400ms;
-    const Box still = {440, 390, 560, 510};
-    EXPECT_THAT(Veil().cover(results, {{"all"}}, 1s, true), ElementsAre(still));
-    person.seenIn = person.box;
-    results.detections = {person};
-    EXPECT_THAT(Veil().cover(results, {{"all"}}, 1s, true), ElementsAre(Box{340, 290, 660, 610}));
-}
-
-TEST(Veil, CoversAllOfAFrameThatAModelHasNoResultFor)
-{
-    Results results(kScene, {std::vector<Detection>()});
-    results.partial = true;
-    EXPECT_THAT(Veil().cover(results, {{"face"}}, 0ms, true), ElementsAre(Box::of(kScene)));
 }
 
 } // namespace

@@ -1,4 +1,4 @@
-#include "zones/veil.h"
+#include "privacy/veil.h"
 
 #include <algorithm>
 
