@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "handles.h"
+#include "metas.h"
 #include "stream/engine.h"
 
 namespace nnpipe {
@@ -22,6 +23,7 @@ public:
         FrameWork work;
         Box place;
         Size frameSize;
+        std::shared_ptr<const BorderingScalers> scalers;
         /* Null if there is nothing to infer. The lane keeps the frame's model running. */
         std::shared_ptr<Job> job;
         std::shared_ptr<Engine::Lane> lane;

@@ -195,6 +195,7 @@ FrameQueue::Item InferCore::itemFor(BufferPtr frame)
                 .work = *request.payload,
                 .place = request.place,
                 .frameSize = request.frame,
+                .scalers = request.scalers,
                 .lane = std::move(lane),
                 .segment = flow_.segment};
     }
@@ -363,7 +364,7 @@ GstFlowReturn InferCore::deliverFrame(FrameQueue::Item &item)
     work.passedModel = true;
     BufferPtr frame = makeWritable(std::move(item.frame));
     InferenceMeta::set(frame.get(), {std::make_shared<const FrameWork>(std::move(work)), item.place,
-                                     item.frameSize});
+                                     item.frameSize, 0, item.scalers});
     return gst_pad_push(source_, frame.release());
 }
 

@@ -13,6 +13,8 @@ nnpipe_private_get_meta_info(gboolean ofResults);
 
 namespace nnpipe {
 
+class BorderingScalers;
+
 /* What rides on a frame. The payload never changes, so copies of the buffer share it. */
 template <typename Payload>
 struct Rider {
@@ -23,6 +25,7 @@ struct Rider {
     Size frame;
     /* How many entries its analytics meta has, if they were all written from the payload. */
     size_t analyticsEntries = 0;
+    std::shared_ptr<const BorderingScalers> scalers;
 };
 
 template <typename Payload>

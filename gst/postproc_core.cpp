@@ -5,8 +5,8 @@
 #include <gst/allocators/gstfdmemory.h>
 
 #include "attachment.h"
-#include "draw/blur.h"
-#include "region_metas.h"
+#include "config/zone_check.h"
+#include "scalers.h"
 
 namespace nnpipe {
 
@@ -33,16 +33,20 @@ bool isReadOnly(GstMemory *memory)
 
 } // namespace
 
+PostprocCore::Run::Run(PostprocCore &core, const PostprocessSettings &own, const Notify &warn)
+    : assembler(own, warn, [&core](const std::string &text) { core.postInfo(text); }),
+      reader(core.name(), core.upstream_, assembler, warn), zones(warn),
+      publisher(core.element(), core.name(), warn)
+{
+}
+
 void PostprocCore::start()
 {
     copies_ = conversions_ = 0;
 
     PostprocessSettings own = properties().resolve(name()).postprocess;
     const Notify warn = [this](const std::string &text) { postWarning(text); };
-    std::unique_ptr<Run> run(
-        new Run{{own, warn, [this](const std::string &text) { postInfo(text); }},
-                Watch(warn),
-                {element(), name(), warn}});
+    auto run = std::make_unique<Run>(*this, own, warn);
     run->publisher.open(own);
 
     const std::lock_guard lock(mutex_);
@@ -53,7 +57,7 @@ void PostprocCore::start()
 void PostprocCore::stop()
 {
     converter_.reset();
-    followsModel_ = false;
+    upstream_.hasModel = upstream_.hasPostproc = upstream_.leavesDrawing = false;
     std::unique_ptr<Run> ended;
     const std::lock_guard lock(mutex_);
     run_.swap(ended);
@@ -77,15 +81,14 @@ void PostprocCore::accept(BufferPtr &frame)
         lookAhead();
 
     frame = makeWritable(std::move(frame));
-    const Rider<FrameWork> inference = InferenceMeta::get(frame.get());
-    Results results = inference.payload ? decode(inference, frame.get()) : takeGiven(frame.get());
-    const Size size = frameSize(frame.get());
-    const Box place = inference.payload ? inference.place : Box::of(size);
+    ResultsReader::Frame found = run_->reader.read(input_, frame.get());
+    Results &results = found.results;
     const PostprocessSettings &settings = run_->assembler.settings();
-    const FrameStamp stamp =
-        inference.payload ? inference.payload->own.stamp : run_->watch.stamp(frame.get(), size);
-    hide(frame.get(), run_->watch.update(settings, stamp, results),
-         Transform::between(Box::of(results.frame), place));
+    if (settings.blurs())
+        hide(frame.get(), found);
+    if (settings.track.valueOr(settings.counts()))
+        run_->tracker.update(settings, found.stamp, results);
+    count(found.stamp, results);
     run_->publisher.publish(settings, frame.get(), results);
 
     drawsFrame_ = drawsHere() && Overlay::shows(results, opacity());
@@ -97,7 +100,8 @@ void PostprocCore::accept(BufferPtr &frame)
 
     /* A queue downstream would otherwise keep the tensors from their pool. */
     InferenceMeta::remove(frame.get());
-    attachResults(frame.get(), std::move(results), place, size, last_ && !converts());
+    attachResults(frame.get(), std::move(results), found.place,
+                  Placement::of(input_, frame.get()).frame.size(), last_ && !converts(), scalers_);
 }
 
 void PostprocCore::drawInPlace(GstBuffer *buffer)
@@ -129,7 +133,7 @@ void PostprocCore::convertAndDraw(GstBuffer *input, GstBuffer *output)
         if (drawsFrame_ && isDrawable(output_))
             draw(to, converter_->picture(), results);
     }
-    attachResults(output, *results.payload, results.place, sizeOf(output_), last_);
+    attachResults(output, *results.payload, results.place, sizeOf(output_), last_, scalers_);
     conversions_++;
     finishFrame();
 }
@@ -166,10 +170,12 @@ void PostprocCore::notice(GstEvent *event)
     if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP)
         setInterrupted(type == GST_EVENT_FLUSH_START);
     if ((type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) && run_)
-        run_->watch.beginEpoch();
+        run_->reader.beginEpoch();
     /* An application may read the file as soon as it sees the end of the stream. */
-    if (type == GST_EVENT_EOS && run_)
+    if (type == GST_EVENT_EOS && run_) {
         run_->publisher.drain();
+        run_->reader.finish();
+    }
 }
 
 void PostprocCore::setInterrupted(bool interrupted)
@@ -190,25 +196,27 @@ void PostprocCore::resetCounts()
 {
     const std::lock_guard lock(mutex_);
     if (run_)
-        run_->watch.zones().requestReset();
+        run_->zones.requestReset();
 }
 
 bool PostprocCore::answer(GstQuery *query)
 {
     if (Handover *handover = Handover::of(query)) {
+        upstream_.hasPostproc = true;
         if (handover->leavesDrawing)
-            expectsEarlier_ = true;
-        const bool laterWants = Handover::ask(source(), false).wantsTracking;
+            upstream_.leavesDrawing = true;
+        const Handover later = Handover::ask(source(), false);
         const std::lock_guard lock(mutex_);
         handover->answered = true;
-        handover->wantsTracking |= own_.track.valueOr(laterWants || own_.counts());
+        handover->wantsTracking |= own_.track.valueOr(later.wantsTracking || own_.counts());
+        handover->blurs |= later.blurs || own_.blurs();
         return true;
     }
     Stage *stage = Stage::of(query);
     if (!stage)
         return false;
     stage->lastElement = name();
-    followsModel_ = true;
+    upstream_.hasModel = true;
     const std::lock_guard lock(mutex_);
     stage->postprocess = own_;
     return true;
@@ -218,61 +226,19 @@ bool PostprocCore::answer(GstQuery *query)
 void PostprocCore::applyChanges()
 {
     std::vector<std::string> refusals;
-    if (const std::optional<Description> changed = properties().takeChange(refusals))
+    if (const std::optional<Description> changed = properties().takeChange(refusals)) {
         run_->assembler.configure(changed->postprocess);
+        std::unique_lock lock(mutex_);
+        const bool counted = std::exchange(own_, changed->postprocess).counts();
+        lock.unlock();
+        /* An earlier nnpostproc then asks again whether tracks are wanted. */
+        if (changed->postprocess.counts() && !counted && upstream_.hasPostproc)
+            gst_base_transform_reconfigure_sink(GST_BASE_TRANSFORM_CAST(element()));
+        if (changed->postprocess.counts() && !changed->postprocess.track.valueOr(true))
+            run_->validated.reset();
+    }
     for (const std::string &refusal : refusals)
         postWarning(refusal + " The earlier value stays in use.");
-}
-
-Size PostprocCore::frameSize(GstBuffer *frame) const
-{
-    return Placement::of(input_, frame).frame.size();
-}
-
-void PostprocCore::refuseFrame(const char *found) const
-{
-    throw Error(
-        Fault::Pipeline,
-        "{} found a frame with {}, but wanted a model's outputs. Link the elements in "
-        "this order, with nothing between them that crops, flips or mixes: nnpreproc "
-        "! nninfer model=... ! nnpostproc. To draw an application's results, set draw=true.",
-        name(), found);
-}
-
-/* With no model before it, the element takes the results and regions that the frame has. */
-Results PostprocCore::takeGiven(GstBuffer *frame)
-{
-    const Size size = frameSize(frame);
-    const Rider<Results> given = ResultsMeta::get(frame);
-    Results results = given.payload ? given.payload->movedTo(size, given.place) : Results(size);
-    const bool any = adoptRegions(frame, results) || given.payload;
-    if (!any && (followsModel_ || !(run_->wasGiven || run_->assembler.settings().draw)))
-        refuseFrame("no tensors");
-    if (!any)
-        results.detections.emplace();
-    run_->wasGiven |= any;
-    return results;
-}
-
-/* This stage's results together with those of earlier ones, in the pixels of this one's frame. */
-Results PostprocCore::decode(const Rider<FrameWork> &inference, GstBuffer *frame)
-{
-    if (!inference.payload->passedModel)
-        refuseFrame("an input that no nninfer has run");
-
-    const Rider<Results> earlier = ResultsMeta::get(frame);
-    if (expectsEarlier_.exchange(false) && !earlier.payload)
-        postWarning("An earlier nnpostproc left its drawing to this one, but an element between "
-                    "them that crops, flips or mixes has dropped its results. Set draw=true on the "
-                    "earlier one, or move that element.");
-
-    const Size size = inference.payload->own.stamp.size;
-    Results results{size};
-    if (earlier.payload)
-        results = earlier.payload->movedTo(
-            size, Transform::between(inference.place, Box::of(size)).apply(earlier.place));
-    run_->assembler.add(*inference.payload, results);
-    return results;
 }
 
 void PostprocCore::lookAhead()
@@ -280,6 +246,8 @@ void PostprocCore::lookAhead()
     const Handover next = Handover::ask(source(), !run_->assembler.settings().draw);
     last_ = !next.answered;
     run_->assembler.setTrackingWanted(next.wantsTracking);
+    run_->assembler.setBlurWanted(next.blurs);
+    scalers_ = BorderingScalers::after(source());
 }
 
 /* A later model must see the frame without this one's boxes. */
@@ -295,14 +263,31 @@ float PostprocCore::opacity() const
 }
 
 /* It is done here whatever `draw` says, so that no later branch can have the frame without it. */
-void PostprocCore::hide(GstBuffer *buffer, const std::vector<Box> &parts, const Transform &toFrame)
+void PostprocCore::hide(GstBuffer *buffer, const ResultsReader::Frame &found)
 {
-    if (parts.empty())
-        return;
-    unshare(buffer);
-    const VideoFrame frame(input_, buffer, GST_MAP_READWRITE);
-    for (const Box &part : parts)
-        blur(frame.image(), shifted(toFrame.apply(part), frame.frame()), frame.visible());
+    std::optional<VideoFrame> mapped;
+    const auto read = [&] { return mapped.emplace(input_, buffer, GST_MAP_READ).image(); };
+    const auto write = [&] {
+        mapped.reset();
+        unshare(buffer);
+        return mapped.emplace(input_, buffer, GST_MAP_READWRITE).image();
+    };
+    const Rect bounds = Placement::of(input_, buffer).frame;
+    run_->privacy.apply(run_->assembler.settings().blur, found.results, found.stamp,
+                        {read, write, bounds, shifted(found.place, bounds)});
+}
+
+void PostprocCore::count(const FrameStamp &stamp, Results &results)
+{
+    const PostprocessSettings &settings = run_->assembler.settings();
+    if (results.status != Status::Failed && run_->validated != results.labelSets) {
+        run_->validated = results.labelSets;
+        validateZones(settings,
+                      {results.labelSets, results.detections || !results.examinations.empty(),
+                       results.external, results.trackMemory.has_value()},
+                      [this](const std::string &text) { postWarning(text); });
+    }
+    run_->zones.update(settings, stamp, results);
 }
 
 /* Mapping shared pixels for writing would copy them too, but into new memory for every frame. */

@@ -6,10 +6,12 @@
 #include "draw/overlay.h"
 #include "frame_converter.h"
 #include "metas.h"
+#include "privacy/privacy_mask.h"
 #include "publisher.h"
-#include "stream/assembler.h"
+#include "results_reader.h"
+#include "stream/application_tracker.h"
 #include "transform_core.h"
-#include "watch.h"
+#include "zones/zone_analytics.h"
 
 namespace nnpipe {
 
@@ -44,14 +46,19 @@ public:
 private:
     /* What exists only between start() and stop(). */
     struct Run {
+        Run(PostprocCore &core, const PostprocessSettings &own, const Notify &warn);
+
         Assembler assembler;
-        Watch watch;
+        ResultsReader reader;
+        PrivacyMask privacy;
+        ApplicationTracker tracker;
+        ZoneAnalytics zones;
         Publisher publisher;
         /* Made on first use, since loading fonts takes time. */
         std::unique_ptr<Overlay> overlay;
         StoragePool frameCopies;
-        /* Whether a frame has come with results and no tensors. */
-        bool wasGiven = false;
+        /* The labels against which the zones and lines have been checked. */
+        std::optional<std::vector<std::shared_ptr<const Labels>>> validated;
     };
 
     void start() override;
@@ -60,23 +67,17 @@ private:
     bool answer(GstQuery *query) override;
 
     void applyChanges();
-    Size frameSize(GstBuffer *frame) const;
-    [[noreturn]] void refuseFrame(const char *found) const;
-    Results takeGiven(GstBuffer *frame);
-    Results decode(const Rider<FrameWork> &inference, GstBuffer *frame);
     void lookAhead();
     bool drawsHere() const;
     float opacity() const;
-    void hide(GstBuffer *buffer, const std::vector<Box> &parts, const Transform &toFrame);
+    void hide(GstBuffer *buffer, const ResultsReader::Frame &found);
+    void count(const FrameStamp &stamp, Results &results);
     void unshare(GstBuffer *frame);
     void draw(const VideoFrame &frame, const Rect &bounds, const Rider<Results> &results);
     void finishFrame();
     void addStats(GstStructure *stats) const override;
 
-    /* Whether an nnpostproc upstream has left its drawing to this one. */
-    std::atomic<bool> expectsEarlier_ = false;
-    /* Whether an nnpreproc upstream sends it tensors. */
-    std::atomic<bool> followsModel_ = false;
+    ResultsReader::Upstream upstream_;
     std::atomic<uint64_t> copies_ = 0;
     std::atomic<uint64_t> conversions_ = 0;
 
@@ -89,6 +90,7 @@ private:
     GstVideoInfo input_ = {};
     GstVideoInfo output_ = {};
     std::unique_ptr<FrameConverter> converter_;
+    std::shared_ptr<const BorderingScalers> scalers_;
     bool last_ = true;
     bool drawsFrame_ = false;
     Clock::time_point began_;

@@ -2,6 +2,8 @@
 
 #include "metas.h"
 #include "region_metas.h"
+#include "results_reader.h"
+#include "scalers.h"
 #include "video_frame.h"
 
 namespace nnpipe {
@@ -57,6 +59,7 @@ void PreprocCore::notice(GstEvent *event)
 GstFlowReturn PreprocCore::process(GstBuffer *buffer)
 {
     if (takeRelink() || !stage_.intake) {
+        scalers_ = BorderingScalers::after(source());
         if (const GstFlowReturn found = findInfer(); !stage_.intake)
             return found;
     }
@@ -95,7 +98,7 @@ GstFlowReturn PreprocCore::process(GstBuffer *buffer)
     InferenceMeta::set(
         buffer, {std::make_shared<const FrameWork>(std::move(order.pass), generation_,
                                                    admission == Admission::Waits, clock_.period()),
-                 Box::of(size), size});
+                 Box::of(size), size, 0, scalers_});
     return GST_FLOW_OK;
 }
 
@@ -163,7 +166,7 @@ std::optional<StreamTime> PreprocCore::timeOf(GstBuffer *buffer) const
 Results PreprocCore::earlierResults(GstBuffer *buffer, Size size)
 {
     constexpr int kFramesBeforeWarning = 100;
-    const Rider<Results> earlier = ResultsMeta::get(buffer);
+    const Rider<Results> earlier = readPlaced<Results>(info_, buffer);
     if (expectsEarlier_.exchange(false) && !earlier.payload)
         throw Error(
             Fault::Pipeline,
@@ -176,7 +179,7 @@ Results PreprocCore::earlierResults(GstBuffer *buffer, Size size)
     const bool adopted = adoptRegions(buffer, results);
     if (!adopted && !earlier.payload) {
         results.detections.emplace();
-        results.external = true;
+        results.external = results.partial = true;
         if (framesWithoutRegions_ && ++*framesWithoutRegions_ == kFramesBeforeWarning)
             warnOfNoRegions();
     } else {
@@ -184,7 +187,7 @@ Results PreprocCore::earlierResults(GstBuffer *buffer, Size size)
     }
     if (adopted || !earlier.payload)
         ResultsMeta::set(buffer, {std::make_shared<const Results>(results), Box::of(size), size,
-                                  earlier.analyticsEntries});
+                                  earlier.analyticsEntries, scalers_});
     return results;
 }
 

@@ -4,6 +4,7 @@
 
 #include <gst/video/video.h>
 
+#include "metas.h"
 #include "stream/feeder.h"
 #include "stream/stream_clock.h"
 #include "transform_core.h"
@@ -49,6 +50,7 @@ private:
     GstVideoInfo info_ = {};
     StreamClock clock_;
     Stage stage_;
+    std::shared_ptr<const BorderingScalers> scalers_;
     /* Counted until a frame has had some, or the user has been warned. */
     std::optional<int> framesWithoutRegions_;
     /* The feeder is for this generation of the model. */

@@ -92,6 +92,8 @@ Value valueOf(const Key &key, const GValue *stored)
     if (key.type == Key::Type::Choice) {
         const int choice = g_value_get_enum(stored);
         value.text = choice == kNotSet ? "" : key.choices.at(choice);
+    } else if (key.type == Key::Type::Text && !g_value_get_string(stored)) {
+        value.text = "auto";
     } else if (key.type != Key::Type::Map) {
         value.text = textOf(stored);
         if (key.type != Key::Type::Text && value.text == "-1")

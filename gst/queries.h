@@ -34,6 +34,8 @@ struct Handover {
     bool answered = false;
     /* From the later one: it, or one after it, wants track ids. */
     bool wantsTracking = false;
+    /* Also from the later one: it, or one after it, blurs. */
+    bool blurs = false;
 
     static Handover ask(GstPad *source, bool leavesDrawing);
     /* The answer to fill in, or null if this is another query. */

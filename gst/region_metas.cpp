@@ -190,6 +190,7 @@ bool adoptRegions(GstBuffer *buffer, Results &results)
     std::ranges::stable_sort(adopted, std::greater(), &Detection::score);
     results.add({.detections = std::move(adopted)});
     results.external = true;
+    results.partial = false;
     return true;
 }
 

@@ -46,6 +46,9 @@ std::unique_ptr<Dataset> openDataset(const EvalOptions &options, std::vector<std
                     model->file().string(), reading.family->name);
     default:
         settings.insert(settings.begin(), fmt::format("threshold={}", kDetectorThreshold));
+        /* COCO scores a picture's best 100. */
+        if (!context.settings.maxDetections)
+            settings.emplace_back("max-detections=100");
         report["threshold"] =
             std::round(given.postprocess.threshold.valueOr(kDetectorThreshold) * 1e6) / 1e6;
         return openCocoBoxes(options, subject);

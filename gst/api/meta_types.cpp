@@ -6,6 +6,7 @@
 
 #include "handles.h"
 #include "metas.h"
+#include "scalers.h"
 
 namespace nnpipe {
 
@@ -23,11 +24,14 @@ Box boxOf(const GstVideoInfo &info)
 }
 
 /* Nothing for a change that results cannot follow, such as a flip. */
-std::optional<Resizing> resizingOf(GQuark type, gpointer data)
+std::optional<Resizing> resizingOf(GQuark type, gpointer data, const BorderingScalers *scalers)
 {
     if (GST_VIDEO_META_TRANSFORM_IS_SCALE(type)) {
         const auto &scale = *static_cast<const GstVideoMetaTransform *>(data);
-        return Resizing{Transform::between(boxOf(*scale.in_info), boxOf(*scale.out_info)),
+        const Box picture = scalers && scalers->contains(scale)
+                                ? Box::of(BorderingScalers::pictureOf(scale))
+                                : boxOf(*scale.out_info);
+        return Resizing{Transform::between(boxOf(*scale.in_info), picture),
                         {scale.out_info->width, scale.out_info->height}};
     }
 #if GST_CHECK_VERSION(1, 28, 0)
@@ -53,7 +57,7 @@ gboolean transformRider(GstBuffer *to, GstMeta *meta, GstBuffer *, GQuark type,
 {
     Rider<Payload> rider = RawMeta<Payload>::from(meta)->rider;
     if (!GST_META_TRANSFORM_IS_COPY(type)) {
-        const std::optional<Resizing> resizing = resizingOf(type, data);
+        const std::optional<Resizing> resizing = resizingOf(type, data, rider.scalers.get());
         if (!resizing)
             return FALSE;
         rider.place = resizing->transform.apply(rider.place);
@@ -67,7 +71,7 @@ gboolean transformRider(GstBuffer *to, GstMeta *meta, GstBuffer *, GQuark type,
             Results both = other.payload->movedTo(rider.frame, other.place);
             both.add(rider.payload->movedTo(rider.frame, rider.place));
             rider = {std::make_shared<const Results>(std::move(both)), Box::of(rider.frame),
-                     rider.frame};
+                     rider.frame, 0, rider.scalers};
         }
     }
     Meta<Payload>::set(to, std::move(rider));

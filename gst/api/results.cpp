@@ -49,7 +49,8 @@ NnpipeResults *read(GstBuffer *buffer) noexcept
 void attach(Results results, GstBuffer *buffer) noexcept
 {
     const Size frame = results.frame;
-    attachResults(buffer, std::move(results), Box::of(frame), frame, false);
+    attachResults(buffer, std::move(results), Box::of(frame), frame, false,
+                  ResultsMeta::get(buffer).scalers);
 }
 
 gchar *jsonOf(const Results &results, bool withFindings = true) noexcept

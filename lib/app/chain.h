@@ -6,6 +6,7 @@
 
 #include "app/config.h"
 #include "core/error.h"
+#include "core/examination.h"
 
 /*
  * Pipelines as data. The app makes elements from these, and the gst-launch line is printed from
@@ -80,6 +81,7 @@ struct ModelTraits {
     std::shared_ptr<const Labels> labels;
     /* Otherwise `detector` and `labels` say nothing. */
     bool loaded = false;
+    std::shared_ptr<const DetectorClasses> classes;
 };
 
 /* The three elements, which are named after `prefix`. `defaults` apply where the model says

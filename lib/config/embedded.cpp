@@ -111,7 +111,9 @@ private:
         constexpr std::string_view kPrefix = "tflite.";
         const Key *setting =
             key.starts_with(kPrefix) ? findKey(key.substr(kPrefix.size())) : nullptr;
-        if (!setting || key == "tflite.labels")
+        /* An ONNX file's metadata may have any key, and must not name an output or a library. */
+        if (!setting || setting->userOnly || setting->section == Section::Inference ||
+            key == "tflite.labels")
             return;
         setting->assign(embedded_.description, value);
 

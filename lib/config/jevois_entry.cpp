@@ -210,7 +210,7 @@ private:
     {
         copyPercentage("iou", "nms", "45");
         choose("suppression", "nmsperclass", "false", "any-class", "per-class");
-        copy("max-detections", "maxnbox", "500");
+        copy("max-detections", "maxnbox");
 
         /* Thresholds for each class can be honoured only if they are all one. */
         const Value each = take("perclassthresh", "");

@@ -43,6 +43,12 @@ inline Key unsetAs(double value, Key key)
     return key;
 }
 
+inline Key userOnly(Key key)
+{
+    key.userOnly = true;
+    return key;
+}
+
 inline Key live(Key key)
 {
     key.live = true;

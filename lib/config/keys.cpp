@@ -241,8 +241,9 @@ void addDecodingKeys(const SectionBuilder<PostprocessSettings> &section)
     section.add(&S::iou, live(ranged("iou", Type::Number, 0, 1,
                                      "Overlap above which the weaker of two boxes of one class "
                                      "is dropped; if not set, 0.45, or 0.3 for faces")));
-    section.add(&S::maxDetections, live(ranged("max-detections", Type::Integer, 1, 100000,
-                                               "Most detections for a frame; 100 if not set")));
+    section.add(&S::maxDetections,
+                live(ranged("max-detections", Type::Integer, 1, 100000,
+                            "Most detections to report and draw for a frame; all if not set")));
     section.add(&S::topK, live(ranged("top-k", Type::Integer, 1, 100000,
                                       "Most classes that a classifier reports; 5 if not set")));
     section.add(&S::classes,
@@ -356,6 +357,12 @@ Value Key::valueIn(const YamlFile &file, const YamlFile::Entry &entry) const
 
 void Key::assign(Description &description, const Value &value) const
 {
+    /* Whoever writes this key relies on it, and an unset variable in a template leaves it empty. */
+    if (name == std::string_view("blur") && value.kind == Value::Kind::Text && value.text.empty())
+        throw Error(Fault::Settings,
+                    "{}: this is empty, and so would hide nothing. Name the classes to hide, or "
+                    "write 'all' or 'none'.",
+                    value.origin);
     if (value.kind != Value::Kind::Text ||
         (!value.text.empty() && canonicalSpelling(value.text) != "auto"))
         parse(description, *this, value);

@@ -6,6 +6,7 @@
 #include "config/description_file.h"
 #include "config/jevois_entry.h"
 #include "config/remote_model.h"
+#include "config/sidecar.h"
 #include "config/ti_bundle.h"
 #include "config/yaml_file.h"
 #include "config/zoo.h"
@@ -50,9 +51,8 @@ ModelSource under(const Description &stronger, ModelSource source)
     return source;
 }
 
-ModelSource fromDescription(const Path &path, const std::optional<Path> &base = std::nullopt)
+ModelSource fromDescription(const Path &path, const Description &description)
 {
-    Description description = readDescription(path, base);
     if (!description.model)
         throw Error(Fault::Settings,
                     "{}: the description names no model. Add a line such as 'model: net.onnx'.",
@@ -70,7 +70,7 @@ ModelSource fromDescription(const Path &path, const std::optional<Path> &base = 
                     "{}: the model file {} does not exist. Give its path from the description's "
                     "folder.",
                     description.model.origin(), file.string());
-    return {file.stem(), file, std::move(description)};
+    return {file.stem(), file, description};
 }
 
 ModelSource savedIn(const Path &description, ModelSource source)
@@ -81,8 +81,8 @@ ModelSource savedIn(const Path &description, ModelSource source)
 
 ModelSource fromFolder(const Path &folder)
 {
-    if (isFile(folder / "model.yaml"))
-        return savedIn(folder / "model.yaml", fromDescription(folder / "model.yaml"));
+    if (const Path sidecar = folder / "model.yaml"; isFile(sidecar))
+        return savedIn(sidecar, fromDescription(sidecar, readSidecar(sidecar)));
     if (const std::optional<Path> parameters = findTiParameters(folder))
         return readTiBundle(*parameters);
     const Path file = fileOfTvmBundle(folder);
@@ -99,7 +99,7 @@ ModelSource fromBareFile(const Path &file)
     for (const char *extension : {".yaml", ".yml"}) {
         const Path beside = Path(file).replace_extension(extension);
         if (isFile(beside) && !isJevoisZoo(beside))
-            return savedIn(beside, {file.stem(), file, readDescription(beside)});
+            return savedIn(beside, {file.stem(), file, readSidecar(beside)});
     }
     const Path usual = Path(file).replace_extension(".yaml");
     return savedIn(isFile(usual) ? Path() : usual, {file.stem(), file, {}});
@@ -114,7 +114,8 @@ ModelSource fromZoo(const std::string &name, const Installation &installation)
                         "The zoo model '{0}' is not in {1} yet. Download it with: nnpipe models "
                         "fetch {0}",
                         entry->name, entry->cache.string());
-        ModelSource source = fromDescription(entry->description, entry->cache);
+        ModelSource source =
+            fromDescription(entry->description, readDescription(entry->description, entry->cache));
         source.name = entry->name;
         return source;
     }
@@ -153,7 +154,7 @@ ModelSource findModel(const ModelReference &reference, const Installation &insta
     if (std::optional<ModelSource> entry = fromJevois(reference))
         return *entry;
     if (isYamlName(path))
-        return savedIn(path, fromDescription(path));
+        return savedIn(path, fromDescription(path, readDescription(path)));
     if (!isFile(path) && reference.text.find_first_of("./") == std::string::npos)
         return fromZoo(reference.text, installation);
     return fromBareFile(path);

@@ -9,7 +9,7 @@ namespace nnpipe {
 namespace {
 
 using Type = Key::Type;
-using key::choice, key::live, key::ranged, key::text, key::unsetAs;
+using key::choice, key::live, key::ranged, key::text, key::unsetAs, key::userOnly;
 
 constexpr int kLongestFrameSide = 65536;
 constexpr double kMinute = 60'000;
@@ -203,10 +203,11 @@ void addWatchKeys(const SectionBuilder<PostprocessSettings> &section)
     addBoundaryKey<BoundaryKind::Line>(
         section, &S::lines,
         live(text("lines", "Lines to count tracks over, as YAML: {door: [[0,240], [640,240]]}")));
-    section.add(&S::countsFile,
-                text("counts-file", "A file that keeps the counts of zones and lines from one run "
-                                    "to the next; if not set, each run counts from 0"),
-                readPlace);
+    section.add(
+        &S::countsFile,
+        userOnly(text("counts-file", "A file that keeps the counts of zones and lines from one run "
+                                     "to the next; if not set, each run counts from 0")),
+        readPlace);
     section.add(&S::blur, text("blur", "Blur the detections with these labels or ids, or all"),
                 readClassFilter);
 }
@@ -214,26 +215,30 @@ void addWatchKeys(const SectionBuilder<PostprocessSettings> &section)
 void addPublishingKeys(const SectionBuilder<PostprocessSettings> &section)
 {
     using S = PostprocessSettings;
-    section.add(&S::results,
-                text("results", "A file for one JSON line per frame; - for "
-                                "standard output; or mqtt://HOST:PORT/TOPIC or kafka://..."),
-                readDestination);
+    section.add(
+        &S::results,
+        userOnly(text("results", "A file for one JSON line per frame; - for "
+                                 "standard output; or mqtt://HOST:PORT/TOPIC or kafka://...")),
+        readDestination);
     section.add(&S::publish, choice("publish", {"frames", "changes", "events"},
                                     "Which frames give a message; all if not set"));
-    section.add(&S::credentials,
-                text("credentials", "A file with the broker's username, password, ca, certificate "
-                                    "and key, as NAME=VALUE lines"),
-                readPlace);
-    section.add(&S::clientId,
-                text("client-id", "The client's name at the broker; if not set, one is made up"));
+    section.add(
+        &S::credentials,
+        userOnly(text("credentials", "A file with the broker's username, password, ca, certificate "
+                                     "and key, as NAME=VALUE lines")),
+        readPlace);
+    section.add(
+        &S::clientId,
+        userOnly(text("client-id", "The client's name at the broker; if not set, one is made up")));
     section.add(&S::deliveryTimeout,
                 unsetAs(kDefaultOutageTimeout,
                         ranged("delivery-timeout", Type::Number, 0, kDay / 1000,
                                "Seconds for which a job on a file waits for its broker")));
-    section.add(&S::spool,
-                text("spool", "The folder in which events wait for the broker; if not set, "
-                              "nnpipe/spool in the user's state folder"),
-                readPlace);
+    section.add(
+        &S::spool,
+        userOnly(text("spool", "The folder in which events wait for the broker; if not set, "
+                               "nnpipe/spool in the user's state folder")),
+        readPlace);
     section.add(&S::spoolSize,
                 unsetAs(kDefaultSpoolSize, ranged("spool-size", Type::Integer, 1, 2048,
                                                   "Most MiB that this stream's spool may take")));

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/examination.h"
 #include "decode/label_offset.h"
 #include "decode/recognition.h"
 #include "decode/value_range.h"
@@ -56,8 +57,9 @@ void Decoder::refuseOutputs(const Tensors &outputs) const
 
 void Decoder::matchLabels(size_t classes, int background)
 {
-    if (!settings().labels || settings().labelOffset || (*settings().labels)->matched ||
-        classes == classes_)
+    background_ = background;
+    if (std::exchange(classes_, classes) == classes || !settings().labels ||
+        settings().labelOffset || (*settings().labels)->matched)
         return;
     const Labels &labels = **settings().labels;
     const std::optional<int> offset = findLabelOffset(labels, classes, background);
@@ -74,7 +76,6 @@ void Decoder::matchLabels(size_t classes, int background)
             context_.warn(found + " Results have ids only. Set labels to name them.");
         return;
     }
-    classes_ = classes;
     labelOffset_ = *offset;
     if (count != classes && context_.inform)
         context_.inform(fmt::format("{} The difference is the background, so class {} is '{}'.",
@@ -90,6 +91,18 @@ std::string Decoder::labelOf(int classId) const
     if (index < 0)
         return classId == 0 && !settings().labelOffset ? "background" : "";
     return (*settings().labels)->names[index];
+}
+
+DetectorClasses Decoder::classes() const
+{
+    DetectorClasses classes{.complete = classes_ > 0 || settings().labels};
+    const int labelled =
+        settings().labels ? static_cast<int>(context_.labelCount()) - labelOffset_ : 0;
+    for (int id = 0; id < (classes_ > 0 ? static_cast<int>(classes_) : labelled); id++)
+        classes.names.push_back(labelOf(id));
+    if (background_ >= 0)
+        classes.background = background_;
+    return classes;
 }
 
 Category Decoder::categoryOf(int classId)

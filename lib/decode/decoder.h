@@ -32,6 +32,7 @@ struct DecodeContext {
     size_t labelCount() const { return settings.labels ? (*settings.labels)->names.size() : 0; }
 };
 
+struct DetectorClasses;
 struct Family;
 
 /* Turns one model's outputs into results. One thread may use it at a time. */
@@ -54,6 +55,8 @@ public:
     const Family &family() const { return family_; }
     /* The name of a class, or nothing. It holds once a frame has been decoded. */
     std::string labelOf(int classId) const;
+    /* All of them. It also holds once a frame has been decoded. */
+    DetectorClasses classes() const;
 
 protected:
     virtual void decodeFrame(const Tensors &outputs, const Geometry &geometry,
@@ -85,8 +88,10 @@ private:
     std::optional<float> least_;
     /* What isWanted() has worked out. */
     std::map<int, bool> wanted_;
-    /* What the labels were matched to, and what is added to an id to find its label. */
+    /* What the outputs show, if they do. */
     size_t classes_ = 0;
+    int background_ = kNoBackground;
+    /* Added to an id to find its label. */
     int labelOffset_ = 0;
     std::shared_ptr<const Skeleton> skeleton_;
 };

@@ -13,8 +13,6 @@ namespace nnpipe {
 
 namespace {
 
-constexpr int kDefaultMaxDetections = 100;
-
 /* With a low threshold, weak rows may be anything. */
 constexpr float kLeastTelling = 0.1F;
 
@@ -44,17 +42,36 @@ private:
         const Box picture = Box::of(geometry.picture);
         std::erase_if(candidates, [&](const Candidate &candidate) {
             return !std::isfinite(candidate.box.area() + candidate.angle) ||
-                   candidate.bounds().intersected(picture).empty() || !isWanted(candidate.classId);
+                   candidate.bounds().intersected(picture).empty();
         });
 
+        std::vector<Candidate> wanted;
+        std::ranges::copy_if(
+            candidates, std::back_inserter(wanted),
+            [&](const Candidate &candidate) { return isWanted(candidate.classId); });
+        const bool filtered = wanted.size() < candidates.size();
+
         std::vector<Detection> &detections = listOf(results.detections);
-        for (const Candidate &best :
-             selectBest(std::move(candidates), head_.suppression, head_.iou,
-                        settings().maxDetections.valueOr(kDefaultMaxDetections))) {
-            detections.push_back(detectionOf(best, reader, geometry));
-            addInstanceMask(arrangement_, outputs, best, geometry, detections.back());
+        int room = settings().maxDetections.valueOr(kMostDetections);
+        for (const Candidate &best : suppress(std::move(wanted))) {
+            Detection detection = detectionOf(best, reader, geometry);
+            if (room > 0)
+                addInstanceMask(arrangement_, outputs, best, geometry, detection);
+            (room-- > 0 ? detections : results.overLimit).push_back(std::move(detection));
         }
         sortByScore(detections);
+
+        /* A second pass, since a class that is left out must not suppress one that is wanted. */
+        for (const Candidate &best :
+             filtered ? suppress(std::move(candidates)) : std::vector<Candidate>()) {
+            if (!isWanted(best.classId))
+                results.excluded.push_back(detectionOf(best, reader, geometry));
+        }
+    }
+
+    std::vector<Candidate> suppress(std::vector<Candidate> candidates) const
+    {
+        return selectBest(std::move(candidates), head_.suppression, head_.iou, kMostDetections);
     }
 
     /* Arranges again if the shapes have changed, or if only values tell scores from class ids. */

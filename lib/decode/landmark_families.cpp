@@ -62,10 +62,10 @@ private:
         std::vector<Detection> &detections = listOf(results.detections);
         const float score = figure.score.value_or(mean);
         const Box box = Box::around(points).intersected(Box::of(geometry.source));
-        if (score >= threshold() && std::isfinite(score) && box.width() >= 0 && box.height() >= 0 &&
-            isWanted(0))
-            detections.push_back({categoryOf(0), score, box, std::move(figure.keypoints),
-                                  skeletonFor(points.size())});
+        if (score >= threshold() && std::isfinite(score) && box.width() >= 0 && box.height() >= 0)
+            (isWanted(0) ? detections : results.excluded)
+                .push_back({categoryOf(0), score, box, std::move(figure.keypoints),
+                            skeletonFor(points.size())});
         sortByScore(detections);
     }
 };

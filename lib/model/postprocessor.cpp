@@ -1,5 +1,6 @@
 #include "model/postprocessor.h"
 
+#include "core/examination.h"
 #include "decode/recognition.h"
 
 namespace nnpipe {
@@ -22,6 +23,7 @@ void Postprocessor::use(const std::shared_ptr<const Model> &model, const InputSh
     if (decoder_ && model == model_ && shape.size == inputSize_)
         return;
     decoder_.reset();
+    classes_.reset();
     model_ = model;
     inputSize_ = shape.size;
     settings_ = model_->postprocessSettings(own_);
@@ -42,6 +44,8 @@ void Postprocessor::decode(const Inference &inference, Findings &findings,
 {
     use(inference.model, inference.shape);
     decoder_->decode(inference.outputs, inference.geometry, findings, least);
+    if (!classes_)
+        classes_ = std::make_shared<const DetectorClasses>(decoder_->classes());
 }
 
 void Postprocessor::rehearse(const std::shared_ptr<const Model> &model, const InputShape &shape)

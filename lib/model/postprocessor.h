@@ -35,6 +35,8 @@ public:
     /* These need a model in use. */
     const Family &family() const { return decoder_->family(); }
     float threshold() const { return settings_.threshold.valueOr(family().threshold); }
+    /* Null until something has been decoded. */
+    const std::shared_ptr<const DetectorClasses> &classes() const { return classes_; }
 
 private:
     PostprocessSettings own_;
@@ -44,6 +46,7 @@ private:
     std::shared_ptr<const Model> model_;
     Size inputSize_;
     std::unique_ptr<Decoder> decoder_;
+    std::shared_ptr<const DetectorClasses> classes_;
 };
 
 } // namespace nnpipe

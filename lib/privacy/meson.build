@@ -1,5 +1,9 @@
 privacy_lib = static_library('nnpipe-privacy',
-  'veil.cpp',
-  dependencies: core_dep,
+  'blur.cpp',
+  'blur_check.cpp',
+  'box_memory.cpp',
+  'privacy_mask.cpp',
+  'reference_frame.cpp',
+  dependencies: draw_dep,
 )
-privacy_dep = declare_dependency(link_with: privacy_lib, dependencies: core_dep)
+privacy_dep = declare_dependency(link_with: privacy_lib, dependencies: draw_dep)

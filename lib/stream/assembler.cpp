@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "stream/inspection.h"
 #include "stream/kept_tensors.h"
 
 namespace nnpipe {
@@ -27,6 +28,8 @@ void Assembler::add(const FrameWork &work, Results &results)
             throw;
         failing_ = true;
         scene_.blank();
+        cascade_ = {};
+        addExamination(work, nullptr, results);
         results.status = Status::Failed;
         results.labelSets.push_back(*settings().labels);
     }
@@ -40,10 +43,11 @@ void Assembler::assemble(const FrameWork &work, Results &results)
     if (own.state == Pass::State::Done || !postprocessor_.isUsing(own.model))
         postprocessor_.use(own.model, own.shape);
     const Scene::Rules rules = {settings().track.valueOr(trackingWanted_ || settings().counts()),
-                                work.live, static_cast<unsigned>(results.labelSets.size())};
+                                work.live, static_cast<unsigned>(results.labelSets.size()),
+                                blurWanted_ || settings().blurs()};
     if (std::exchange(reconfigured_, false)) {
         scene_.retake(postprocessor_, rules);
-        cascade_.retake(postprocessor_, rules.stage);
+        cascade_.retake(postprocessor_, rules);
     }
 
     for (const Pass &late : work.late) {
@@ -99,7 +103,7 @@ void Assembler::take(const Pass &pass, const Scene::Rules &rules)
 
     shelfLife_.record(pass.stamp.time, now_.time);
     if (pass.coverage == Coverage::Regions)
-        cascade_.take(pass, postprocessor_, rules.stage);
+        cascade_.take(pass, postprocessor_, rules);
     else
         scene_.take(pass, postprocessor_, rules);
 }
@@ -108,9 +112,11 @@ void Assembler::take(const Pass &pass, const Scene::Rules &rules)
 void Assembler::addScene(const FrameWork &work, Results &results)
 {
     const std::optional<StreamTime> inferred = scene_.time();
-    if (!inferred || now_.time - *inferred > shelfLife_.limit(settings()) + work.own.reuse) {
+    if (inferred && now_.time - *inferred > shelfLife_.limit(settings()) + work.own.reuse)
         scene_.blank();
-        results.partial = true;
+    if (givesDetections(postprocessor_.family().task))
+        addExamination(work, scene_.inspection(), results);
+    if (!inferred || !scene_.time()) {
         if (results.labelSets.empty())
             results.status = Status::Skipped;
         return;
@@ -132,6 +138,31 @@ void Assembler::addCascade(const FrameWork &work, Results &results)
     cascade_.expire(now_.time - own.reuse -
                     (work.live ? shelfLife_.limit(settings()) : StreamTime()));
     cascade_.nestIn(results, own);
+    if (givesDetections(postprocessor_.family().task))
+        addExamination(work, nullptr, results);
+}
+
+void Assembler::addExamination(const FrameWork &work, std::shared_ptr<const Inspection> ofFrame,
+                               Results &results) const
+{
+    const Pass &own = work.own;
+    const Box frame = Box::of(own.stamp.size);
+    Examination examination{.frame = own.stamp.size,
+                            .scope = own.scope,
+                            .labels = *settings().labels,
+                            .classes = postprocessor_.classes(),
+                            .frameToken = own.frameToken,
+                            .carries = work.live || own.reuse > StreamTime()};
+    if (own.coverage == Coverage::Regions) {
+        examination.targets = regionTargets(results, *own.scope);
+        for (Examination::Target &target : examination.targets)
+            target.inspection = cascade_.inspectionIn(target.identity, target.box);
+    } else {
+        examination.targets = {
+            {own.scope->area.value_or(frame).intersected(frame), std::move(ofFrame)}};
+    }
+    results.examinations.push_back(
+        {std::make_shared<const Examination>(std::move(examination)), frame});
 }
 
 } // namespace nnpipe

@@ -21,6 +21,8 @@ public:
     void configure(const PostprocessSettings &own);
     /* A later trio wants track ids. It counts unless this one's settings say otherwise. */
     void setTrackingWanted(bool wanted) { trackingWanted_ = wanted; }
+    /* A later trio blurs, and so wants weak detections too. */
+    void setBlurWanted(bool wanted) { blurWanted_ = wanted; }
 
     /* `results` holds what the trios before this one found. */
     void add(const FrameWork &work, Results &results);
@@ -34,9 +36,12 @@ private:
     void take(const Pass &pass, const Scene::Rules &rules);
     void addScene(const FrameWork &work, Results &results);
     void addCascade(const FrameWork &work, Results &results);
+    void addExamination(const FrameWork &work, std::shared_ptr<const Inspection> ofFrame,
+                        Results &results) const;
 
     Postprocessor postprocessor_;
     bool trackingWanted_ = false;
+    bool blurWanted_ = false;
     bool reconfigured_ = false;
 
     FrameStamp now_;

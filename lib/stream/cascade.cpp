@@ -2,32 +2,42 @@
 
 #include <algorithm>
 
+#include "stream/inspection.h"
+
 namespace nnpipe {
 
-namespace {
-
-Findings decodeCrop(const Crop &crop, Postprocessor &postprocessor, unsigned stage)
+void Cascade::Memory::decode(Postprocessor &postprocessor, const Scene::Rules &rules)
 {
-    Findings findings;
-    postprocessor.decode(crop.inference, findings);
-    for (size_t i = 0; findings.detections && i < findings.detections->size(); i++)
-        (*findings.detections)[i].identity = deriveIdentity(stage, crop.parent, i);
-    return findings;
+    const bool detects = givesDetections(postprocessor.family().task);
+    const float threshold = postprocessor.threshold();
+    findings = {};
+    postprocessor.decode(crop.inference, findings,
+                         detects && rules.blurs ? std::optional(kWeakestForBlur * threshold)
+                                                : std::nullopt);
+    if (!findings.detections)
+        return;
+    excludeWeak(findings, threshold);
+    for (size_t i = 0; i < findings.detections->size(); i++)
+        (*findings.detections)[i].identity = deriveIdentity(rules.stage, crop.parent, i);
+    inspection = inspectionOf(frameToken, {&crop, 1}, findings, threshold);
+    findings.overLimit.clear();
+    findings.excluded.clear();
 }
 
-} // namespace
-
-void Cascade::take(const Pass &pass, Postprocessor &postprocessor, unsigned stage)
+void Cascade::take(const Pass &pass, Postprocessor &postprocessor, const Scene::Rules &rules)
 {
-    for (const Crop &crop : pass.crops)
-        memories_[crop.parent] = {crop, pass.stamp.time, decodeCrop(crop, postprocessor, stage)};
+    for (const Crop &crop : pass.crops) {
+        Memory memory{crop, pass.stamp.time, pass.frameToken};
+        memory.decode(postprocessor, rules);
+        memories_[crop.parent] = std::move(memory);
+    }
 }
 
-void Cascade::retake(Postprocessor &postprocessor, unsigned stage)
+void Cascade::retake(Postprocessor &postprocessor, const Scene::Rules &rules)
 {
     for (auto &[parent, memory] : memories_) {
         if (memory.crop.inference.model == postprocessor.model())
-            memory.findings = decodeCrop(memory.crop, postprocessor, stage);
+            memory.decode(postprocessor, rules);
     }
 }
 
@@ -61,6 +71,16 @@ bool Cascade::nestIn(Findings &earlier, const Pass &pass) const
         any = any || changed;
     }
     return any;
+}
+
+std::shared_ptr<const Inspection> Cascade::inspectionIn(uint64_t parent, const Box &box) const
+{
+    /* A crop that was cut around another place may have held only half of a face. */
+    constexpr float kSamePlace = 0.7F;
+    const auto memory = memories_.find(parent);
+    return memory != memories_.end() && memory->second.crop.parentBox.overlap(box) >= kSamePlace
+               ? memory->second.inspection
+               : nullptr;
 }
 
 } // namespace nnpipe

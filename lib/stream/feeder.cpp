@@ -2,12 +2,28 @@
 
 #include <utility>
 
+#include "core/examination.h"
 #include "stream/tiles.h"
 
 namespace nnpipe {
 
+namespace {
+
+std::shared_ptr<const SearchScope> scopeOf(const PreprocessSettings &settings)
+{
+    auto scope = std::make_shared<SearchScope>();
+    if (settings.area)
+        scope->area = Box::of(*settings.area);
+    if (settings.regions)
+        scope->regions = *settings.regions;
+    return scope;
+}
+
+} // namespace
+
 Feeder::Feeder(std::shared_ptr<const Model> model, const InputPlan &plan, const Notify &warn)
-    : model_(std::move(model)), plan_(plan), shape_(plan.shape), preprocessor_(plan.spec)
+    : model_(std::move(model)), plan_(plan), scope_(scopeOf(plan.settings)), shape_(plan.shape),
+      preprocessor_(plan.spec)
 {
     if (plan.settings.regions)
         picker_.emplace(plan.settings, warn);
@@ -17,7 +33,7 @@ Feeder::Feeder(std::shared_ptr<const Model> model, const InputPlan &plan, const 
 
 Feeder::Order Feeder::plan(const FrameStamp &stamp, const Rect &visible, const Results &earlier)
 {
-    Order order{{model_, shape_, stamp}};
+    Order order{{.model = model_, .shape = shape_, .stamp = stamp, .scope = scope_}};
     if (picker_) {
         RegionPicker::Choice choice = picker_->choose(earlier, stamp);
         order.pass.coverage = Coverage::Regions;
@@ -78,6 +94,8 @@ void Feeder::fill(Order &order, const Image &image, const Rect &frame)
     if (gate_)
         gate_->remember();
     inferred_ = pass.stamp;
+    if (!order.cuts.empty())
+        pass.frameToken = std::make_shared<const char>();
     for (const RegionPicker::Region &cut : order.cuts) {
         Crop &crop = pass.crops.emplace_back(Inference{model_, shape_}, cut.parent, cut.parentBox);
         if (picker_)

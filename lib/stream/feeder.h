@@ -37,6 +37,7 @@ private:
 
     const std::shared_ptr<const Model> model_;
     const InputPlan plan_;
+    const std::shared_ptr<const SearchScope> scope_;
     /* What the preprocessor is for. */
     InputShape shape_;
     Preprocessor preprocessor_;

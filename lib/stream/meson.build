@@ -1,10 +1,12 @@
 stream_needs = [model_dep, track_dep]
 stream_lib = static_library('nnpipe-stream',
   'admission.cpp',
+  'application_tracker.cpp',
   'assembler.cpp',
   'cascade.cpp',
   'engine.cpp',
   'feeder.cpp',
+  'inspection.cpp',
   'intake.cpp',
   'kept_tensors.cpp',
   'region_picker.cpp',

@@ -1,5 +1,8 @@
 #include "stream/scene.h"
 
+#include <utility>
+
+#include "stream/inspection.h"
 #include "stream/tiles.h"
 
 namespace nnpipe {
@@ -30,34 +33,56 @@ Findings decodePass(const Pass &pass, Postprocessor &postprocessor, std::optiona
     for (const Crop &crop : pass.crops) {
         Findings own;
         postprocessor.decode(crop.inference, own, least);
+        std::ranges::move(own.overLimit, std::back_inserter(listOf(own.detections)));
+        std::ranges::move(own.excluded, std::back_inserter(findings.excluded));
         tiles.push_back({crop.inference.geometry, std::move(listOf(own.detections))});
     }
     std::vector<Detection> &merged = findings.detections.emplace(mergeTiles(std::move(tiles)));
-    /* Unless it is set, the limit holds for each tile. */
-    if (const Setting<int> &most = postprocessor.settings().maxDetections;
-        most && std::ssize(merged) > *most)
-        merged.resize(*most);
+    if (const int most = postprocessor.settings().maxDetections.valueOr(kMostDetections);
+        std::ssize(merged) > most) {
+        std::move(merged.begin() + most, merged.end(), std::back_inserter(findings.overLimit));
+        merged.resize(most);
+    }
     return findings;
+}
+
+/* The reported detections, and then those over the limit. */
+std::vector<Detection *> allOf(Findings &findings)
+{
+    std::vector<Detection *> all;
+    for (std::vector<Detection> *list : {&listOf(findings.detections), &findings.overLimit}) {
+        for (Detection &detection : *list)
+            all.push_back(&detection);
+    }
+    return all;
 }
 
 } // namespace
 
 void Scene::take(const Pass &pass, Postprocessor &postprocessor, const Rules &rules)
 {
+    const bool detects = givesDetections(postprocessor.family().task);
+    const float threshold = postprocessor.threshold();
     std::optional<float> least;
-    if (rules.tracks && givesDetections(postprocessor.family().task))
-        least = std::min(postprocessor.threshold(), kWeakest * trackThreshold(postprocessor));
+    if (detects && rules.blurs)
+        least = kWeakestForBlur * threshold;
+    if (detects && rules.tracks)
+        least = std::min(least.value_or(threshold), kWeakest * trackThreshold(postprocessor));
     Latest latest{rules.live || pass.reuse > StreamTime() ? pass : pass.without(Pass::State::Done),
                   decodePass(pass, postprocessor, least)};
 
-    if (latest.findings.detections) {
+    if (Findings &findings = latest.findings; findings.detections) {
+        if (!rules.tracks)
+            excludeWeak(findings, threshold);
         if (rules.tracks || rules.live)
             follow(latest, postprocessor, rules);
-        latest.keys.resize(latest.findings.detections->size());
-        for (size_t i = 0; i < latest.keys.size(); i++)
-            (*latest.findings.detections)[i].identity =
-                latest.keys[i] ? deriveIdentity(rules.stage, 0, latest.keys[i])
-                               : deriveIdentity(rules.stage, 1, ++untracked_);
+        const std::vector<Detection *> all = allOf(findings);
+        latest.keys.resize(all.size());
+        for (size_t i = 0; i < all.size(); i++)
+            all[i]->identity = latest.keys[i] ? deriveIdentity(rules.stage, 0, latest.keys[i])
+                                              : deriveIdentity(rules.stage, 1, ++untracked_);
+        latest.inspection = inspectionOf(pass.frameToken, pass.crops, findings, threshold);
+        findings.excluded.clear();
     }
     latest_ = std::move(latest);
 }
@@ -79,8 +104,9 @@ Findings Scene::at(const FrameStamp &stamp) const
     if (!latest_ || !findings.detections || !tracker_ || latest_->pass.stamp.time == stamp.time)
         return findings;
 
-    for (size_t i = 0; i < latest_->keys.size(); i++) {
-        Detection &detection = (*findings.detections)[i];
+    const std::vector<Detection *> all = allOf(findings);
+    for (size_t i = 0; i < all.size(); i++) {
+        Detection &detection = *all[i];
         const Box seen = detection.box;
         detection.seenIn = seen;
         if (!latest_->keys[i] || detection.box.empty())
@@ -90,8 +116,14 @@ Findings Scene::at(const FrameStamp &stamp) const
         detection.seenIn = seen;
         detection.box = detection.box.intersected(Box::of(stamp.size));
     }
-    std::erase_if(*findings.detections, [](const Detection &gone) { return gone.box.empty(); });
+    for (std::vector<Detection> *list : {&*findings.detections, &findings.overLimit})
+        std::erase_if(*list, [](const Detection &gone) { return gone.box.empty(); });
     return findings;
+}
+
+std::shared_ptr<const Inspection> Scene::inspection() const
+{
+    return latest_ ? latest_->inspection : nullptr;
 }
 
 void Scene::forget()
@@ -118,7 +150,10 @@ void Scene::follow(Latest &latest, const Postprocessor &postprocessor, const Rul
         tracker_->forget();
     tracked_ = pass.model;
 
-    std::vector<Detection> all = std::move(listOf(latest.findings.detections));
+    Findings &findings = latest.findings;
+    std::vector<Detection> all = std::move(listOf(findings.detections));
+    const size_t withinLimit = all.size();
+    std::ranges::move(std::exchange(findings.overLimit, {}), std::back_inserter(all));
     const float strong = rules.tracks ? trackThreshold(postprocessor) : 0;
     std::vector<Sighting> sightings;
     for (const Detection &detection : all)
@@ -130,19 +165,21 @@ void Scene::follow(Latest &latest, const Postprocessor &postprocessor, const Rul
     std::erase_if(proofs_, [&](const auto &proof) {
         return pass.stamp.time - proof.second.time > kLongestProof;
     });
-    std::vector<Detection> &kept = latest.findings.detections.emplace();
+    std::vector<Detection> &kept = findings.detections.emplace();
     for (size_t i = 0; i < all.size(); i++) {
         const bool confirmed = rules.tracks && matches[i].id != 0;
         const float threshold = postprocessor.threshold();
         const auto proof = proofs_.find(matches[i].key);
         if (all[i].score < threshold &&
-            (!confirmed || proof == proofs_.end() || proof->second.score < threshold))
+            (!confirmed || proof == proofs_.end() || proof->second.score < threshold)) {
+            findings.excluded.push_back(std::move(all[i]));
             continue;
+        }
         if (confirmed && all[i].score >= threshold)
             proofs_[matches[i].key] = {all[i].score, pass.stamp.time};
         if (confirmed)
             all[i].trackId = rules.stage * kTrackIdsPerStage + matches[i].id;
-        kept.push_back(std::move(all[i]));
+        (i < withinLimit ? kept : findings.overLimit).push_back(std::move(all[i]));
         latest.keys.push_back(matches[i].key);
     }
 }

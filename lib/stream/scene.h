@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "core/examination.h"
 #include "model/postprocessor.h"
 #include "stream/pass.h"
 #include "track/tracker.h"
@@ -20,6 +21,8 @@ public:
         bool live = false;
         /* How many trios come before this one. */
         unsigned stage = 0;
+        /* Whether a `blur` acts on the results. */
+        bool blurs = false;
     };
 
     /* Decodes a pass that is done. */
@@ -31,6 +34,8 @@ public:
     std::optional<StreamTime> time() const;
     /* The findings, with each detection where it is expected in this frame. */
     Findings at(const FrameStamp &stamp) const;
+    /* Null if there are no findings. */
+    std::shared_ptr<const Inspection> inspection() const;
 
     /* Drops the findings and keeps the tracks. */
     void blank() { latest_.reset(); }
@@ -43,8 +48,9 @@ private:
         /* It has its crops only if they may have to be decoded again. */
         Pass pass;
         Findings findings;
-        /* The tracker's key for each detection. */
+        /* The tracker's key for each of `detections`, and then of `overLimit`. */
         std::vector<uint64_t> keys;
+        std::shared_ptr<const Inspection> inspection;
     };
 
     /* A track's last sighting that reached the threshold. */

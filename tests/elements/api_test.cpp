@@ -130,15 +130,12 @@ TEST_F(Api, ResultsFollowBordersThatNnpostprocAdds)
     EXPECT_THAT(regionBoxesOn(frame.get()), ElementsAre(Near(kBright.shifted(0, 32))));
 }
 
-/* The manual states this exception, so the test says when it is gone. */
-TEST_F(Api, ResultsFollowAScalersBordersOnlyFromGStreamer128)
+TEST_F(Api, ResultsFollowAScalersBorders)
 {
     open("nnpreproc !" + inferWith("finder") +
          "! nnpostproc ! videoscale ! video/x-raw,width=192,height=192,pixel-aspect-ratio=1/1 ! "
          "queue");
-    const Rect expected =
-        GST_CHECK_VERSION(1, 28, 0) ? kBright.shifted(0, 32) : Rect{40, 30, 60, 120};
-    EXPECT_THAT(boxesIn(resultsOn(show().get()).get()), ElementsAre(Near(expected)));
+    EXPECT_THAT(boxesIn(resultsOn(show().get()).get()), ElementsAre(Near(kBright.shifted(0, 32))));
 }
 
 TEST_F(Api, ACompositorMovesTheResultsOrDropsThem)
@@ -227,6 +224,23 @@ TEST_F(Api, TheApplicationsTrackIdsLetAResultBeUsedAgain)
         EXPECT_THAT(report.innerBoxes, ElementsAre(Near(kBright)));
     }
     EXPECT_EQ(counter("infer", "pictures"), 2);
+}
+
+TEST_F(Api, TheApplicationsDetectionsAreTrackedAndCounted)
+{
+    open(R"(nnpostproc post-messages=true lines="{gate: [[96,0], [96,128]]}")");
+    setCaps("RGB", kSize);
+    BufferPtr last;
+    for (int step = 0; step < 16; step++) {
+        BufferPtr frame = makeFrame("RGB", kSize, kBright);
+        gst_buffer_add_video_region_of_interest_meta(frame.get(), "cart", 10 * step, 10, 40, 40);
+        gst_buffer_add_video_region_of_interest_meta(frame.get(), "crate", 10, 70, 40, 40);
+        ASSERT_EQ(push(std::move(frame), step * (100 * GST_MSECOND)), GST_FLOW_OK);
+        last = pull();
+        EXPECT_THAT(nextReport().tracks, testing::UnorderedElementsAre(1, 2));
+    }
+    EXPECT_THAT(StringPtr(nnpipe_results_to_json(resultsOn(last.get()).get())).get(),
+                HasSubstr(R"("classes":{"cart":{"crossings":{"in":0,"out":1}}})"));
 }
 
 TEST_F(Api, NnpostprocDrawsTheApplicationsResults)

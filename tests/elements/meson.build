@@ -8,6 +8,10 @@ finder_backend = shared_library('nnpipe-backend-finder', 'finder_backend.cpp',
   dependencies: backend_dep,
 )
 
+crowd_backend = shared_module('nnpipe-backend-crowd', 'crowd_backend.cpp',
+  dependencies: backend_dep,
+)
+
 test('elements', executable('elements_test',
   analytics_dep.found() ? ['analytics_test.cpp'] : [],
   'api_test.cpp',
@@ -22,6 +26,7 @@ test('elements', executable('elements_test',
   'memory_test.cpp',
   'meter_test.cpp',
   'motion_test.cpp',
+  'privacy_test.cpp',
   'sharing_test.cpp',
   'streaming_test.cpp',
   '../../gst/meter.cpp',
@@ -34,4 +39,4 @@ test('elements', executable('elements_test',
   dependencies: [test_dep, gst_deps, gst_check_dep, json_dep, core_dep, nnpipe_dep, analytics_dep],
   include_directories: '../../gst',
   override_options: test_options + apart,
-), depends: [plugin, worker], timeout: 300)
+), depends: [plugin, worker, crowd_backend], timeout: 300)

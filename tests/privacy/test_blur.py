@@ -12,10 +12,12 @@ from support.pipeline import (
     assert_mentions,
     nnpipe,
     only_error,
+    read_results,
     source_of,
     succeed,
     trio,
 )
+from support.samples import model_in
 from support.traffic import GATE, swing_source
 
 
@@ -74,12 +76,113 @@ def test_blur_reaches_recordings_snapshots_and_clips():
     ("post", "words"),
     [
         ("labels=cat,dog blur=dgo", ["property 'blur'", "Did you mean 'dog'?"]),
-        ("labels=cat,dog blur=dog classes=cat", ["'dog' would stay visible", "'classes'"]),
+        ("labels=cat,dog blur=2", ["property 'blur'", "from 0 to 1"]),
+        ("""blur='""'""", ["property 'blur'", "would hide nothing"]),
+        ("! videocrop left=64 ! nnpostproc draw=true blur=all", ["cannot blur", "crops"]),
+        ("draw=true ! videoflip method=2 ! nnpostproc draw=true blur=all", ["cannot blur"]),
+        ("! compositor ! nnpostproc draw=true blur=all", ["cannot blur"]),
+        ("! videocrop left=64 ! nnpostproc draw=true", ["cannot report or draw"]),
+        (
+            "draw=false ! videoflip method=2 ! nnpreproc std=1 ! nninfer model=finder.onnx"
+            " ! nnpostproc blur=all",
+            ["cannot blur"],
+        ),
     ],
 )
-def test_what_cannot_work_is_one_error(post, words):
-    line = f"{swing_source(2)} ! {trio(models.finder(80, 60), 'std=1', post)} ! fakesink"
-    assert_mentions(only_error(line), *words)
+def test_a_blur_that_cannot_work_is_one_error_and_no_frame_leaves(post, words):
+    elements = trio(models.finder(80, 60), "std=1", post)
+    assert_mentions(only_error(f"{swing_source(2)} ! {elements} ! filesink location=out"), *words)
+    assert not Path("out").exists() or Path("out").stat().st_size == 0
+
+
+def test_only_a_detectors_classes_can_be_blurred():
+    detector = trio(models.finder(80, 60), "std=1", "labels=none,person")
+    classifier = trio(models.classifier(0.1, 0.9), "regions=all std=1", "labels=adult,child")
+    line = f"{swing_source(2)} ! {detector} ! {classifier} blur=child ! fakesink"
+    assert "'child' selects nothing" in only_error(line)
+
+
+@pytest.mark.parametrize("value", [None, "", [], 2])
+@pytest.mark.parametrize("place", ["top", "input", "model"])
+def test_check_refuses_a_blur_that_hides_nobody(value, place):
+    blur = {"top": {}, "input": {}, "model": {}} | {place: {"blur": value}}
+    config = write_config(
+        inputs={"cam": coloured("white", **blur["input"])},
+        models={"m": finder(labels=["cat", "dog"], **blur["model"])},
+        **blur["top"],
+    )
+    assert_mentions(nnpipe("check", config, status=1).stderr, "app.yaml:", "blur", "1 error")
+
+
+def test_input_tensors_are_not_dumped_beside_a_blur():
+    site = {"inputs": {"cam": coloured("white", 2)}, "models": {"m": finder()}, "blur": "all"}
+    said = play(**site, debug={"enable_mask": 7}, status=1).stderr
+    assert_mentions(said, "input tensors", "enable_mask")
+    assert not Path("debug_out").exists()
+    play(**site, debug={"enable_mask": 6})
+
+
+def test_classes_on_an_earlier_model_of_the_flow_shows_nobody():
+    cv2.imwrite("scene.png", speckled())
+    people = {"model_path": models.finder(160, 120), "std": 1, "labels": ["car", "person"]}
+    play(
+        inputs={"cam": {"source": "scene.png", "blur": "person"}},
+        models={"people": people | {"classes": "car"}, "b": models.classifier(0.1, 0.9)},
+        outputs={"out": "out.png"},
+        flows={"f": ["cam", ["people", "b"], "out"]},
+        results="results.jsonl",
+    )
+    assert read_results()[0]["detections"] == []
+    assert detail_in(picture_in("out.png")[48:72, 68:92]) < 4
+
+
+def grid_of_objects(side):
+    """An SSD that finds so many objects along each side, whatever the picture."""
+    corners = np.mgrid[:side, :side].reshape(2, -1).T / side
+    boxes = np.hstack([corners + 0.2 / side, corners + 0.8 / side])
+    scores = np.linspace(0.95, 0.6, side * side)
+    return models.fixed(models.ssd_outputs(boxes, [0] * len(boxes), scores))
+
+
+@pytest.mark.parametrize(("post", "reported"), [("", 144), ("max-detections=5", 5)])
+def test_every_object_is_hidden_and_counted_however_many_are_reported(post, reported):
+    picture = np.random.default_rng(1).integers(256, size=(360, 360, 3), dtype=np.uint8)
+    cv2.imwrite("scene.png", picture)
+    source = "multifilesrc location=scene.png num-buffers=4 caps=image/png,framerate=10/1 ! pngdec"
+    post += " blur=all draw=false zones='{all: [[0,0],[1,0],[1,1],[0,1]]}'"
+    elements = trio(grid_of_objects(12), "std=1", post)
+    succeed(f"{source} ! {elements} ! pngenc ! multifilesink location=out.png")
+    last = read_results()[-1]
+    assert (len(last["detections"]), last["zones"][0]["occupancy"]) == (reported, 144)
+    cells = picture_in("out.png").reshape(12, 30, 12, 30, 3)[:, 8:22, :, 8:22]
+    assert max(detail_in(cells[y, :, x]) for y in range(12) for x in range(12)) < 20
+
+
+def test_nobody_whom_a_file_hides_is_clear_in_live_video_with_a_slow_model(data):
+    """Frames come several times as fast as the model takes them."""
+    video = f"filesrc location={data}/media/video/one_person.webm ! decodebin ! videoconvertscale"
+    video += " ! video/x-raw,format=GRAY8,width=384,height=216,pixel-aspect-ratio=1/1"
+    model = model_in(data, "fastestdet")
+    succeed(
+        f"{video} ! tee name=t ! queue ! {trio(model, post='labels=coco80 classes=person')}"
+        " ! fakesink t. ! queue ! filesink location=before"
+    )
+    people = [frame["detections"] for frame in read_results()]
+    post = "labels=coco80 blur=person draw=false"
+    live = trio(model, post=post, infer="mode=live max-latency=0")
+    succeed(f"{video} ! identity sleep-time=2000 ! {live} ! filesink location=after")
+    assert "predicted" in {frame["status"] for frame in read_results()}
+
+    before, after = (
+        np.fromfile(name, np.uint8).reshape(-1, 216, 384) for name in ("before", "after")
+    )
+    checked = 0
+    for number, found in enumerate(people):
+        for x1, y1, x2, y2 in (np.int64(one["box"]) for one in found if one["score"] > 0.75):
+            inside = np.s_[number, y1:y2, x1:x2]
+            assert (before[inside] == after[inside]).mean() < 0.5, number
+            checked += 1
+    assert checked > 50
 
 
 def test_check_finds_a_flow_that_would_show_what_is_to_be_hidden():

@@ -1,6 +1,11 @@
+#include <random>
+
 #include <gmock/gmock.h>
 
-#include "privacy/veil.h"
+#include "privacy/blur_check.h"
+#include "privacy/box_memory.h"
+#include "privacy/reference_frame.h"
+#include "support/scratch.h"
 
 namespace nnpipe::test {
 namespace {
@@ -8,49 +13,116 @@ namespace {
 using namespace std::chrono_literals;
 using testing::ElementsAre;
 using testing::IsEmpty;
+using Effect = BoxMemory::Effect;
 
-constexpr Size kScene = {1000, 1000};
+constexpr Box kHere = {100, 100, 200, 300};
+constexpr Box kThere = {500, 100, 600, 300};
 
-/* It is 100 pixels square, so the usual margin is 15. */
-Detection standingAt(float x, float y, uint64_t track = 1, const char *label = "person")
+TEST(BoxMemory, HoldsABoxForHalfASecondAfterAMiss)
 {
-    Detection detection = {{"net", 0, label}, 0.9F, {x - 50, y - 100, x + 50, y}};
-    detection.trackId = track;
-    detection.identity = track ? track : 1;
-    return detection;
-}
-
-TEST(Veil, CoversNestedDetectionsAndLingersOverAMiss)
-{
-    Detection person = standingAt(500, 500);
-    person.inner = std::make_shared<const Findings>(std::vector{standingAt(200, 200, 0, "face")});
-    const ClassFilter faces = {{"face"}};
-    const Results empty(kScene, {std::vector<Detection>()});
-    Veil veil;
+    BoxMemory memory;
     for (const auto time : {0ms, 100ms})
-        EXPECT_THAT(veil.cover(Results(kScene, {std::vector{person}}), faces, time, true),
-                    ElementsAre(Box{140, 90, 260, 210}));
-    EXPECT_EQ(veil.cover(empty, faces, 600ms, true).size(), 1U);
-    EXPECT_THAT(veil.cover(empty, faces, 601ms, true), IsEmpty());
+        EXPECT_THAT(memory.update({{kHere}}, {time}), ElementsAre(kHere));
+    EXPECT_THAT(memory.update({}, {600ms}), ElementsAre(kHere));
+    EXPECT_THAT(memory.update({}, {601ms}), IsEmpty());
 }
 
-TEST(Veil, GrowsWithTheAgeOfACarriedResult)
+TEST(BoxMemory, HoldsItOverOneMissOfASlowModelUnlessItsObjectIsElsewhere)
 {
-    Detection person = standingAt(500, 500);
-    Results results(kScene, {std::vector{person}});
-    results.age = 400ms;
-    const Box still = {440, 390, 560, 510};
-    EXPECT_THAT(Veil().cover(results, {{"all"}}, 1s, true), ElementsAre(still));
-    person.seenIn = person.box;
-    results.detections = {person};
-    EXPECT_THAT(Veil().cover(results, {{"all"}}, 1s, true), ElementsAre(Box{340, 290, 660, 610}));
+    BoxMemory memory;
+    memory.update({{kHere, Effect::Cover, 7}}, {0s, true});
+    EXPECT_THAT(memory.update({}, {1s, true}), ElementsAre(kHere));
+    EXPECT_THAT(memory.update({}, {1900ms, true, false}), ElementsAre(kHere));
+    EXPECT_THAT(memory.update({}, {2s, true}), IsEmpty());
+
+    memory.update({{kHere, Effect::Cover, 7}}, {3s, true});
+    EXPECT_THAT(memory.update({{kThere, Effect::Cover, 7}}, {4s, true}), ElementsAre(kThere));
 }
 
-TEST(Veil, CoversAllOfAFrameThatAModelHasNoResultFor)
+TEST(BoxMemory, AWeakDetectionOnlyContinuesABoxUnlessFramesAreSkipped)
 {
-    Results results(kScene, {std::vector<Detection>()});
-    results.partial = true;
-    EXPECT_THAT(Veil().cover(results, {{"face"}}, 0ms, true), ElementsAre(Box::of(kScene)));
+    BoxMemory memory;
+    memory.update({{kHere}}, {0s});
+    const std::vector<BoxMemory::Entry> weak = {{kHere, Effect::Weak}, {kThere, Effect::Weak}};
+    for (auto time = 1s; time <= 10s; time++)
+        EXPECT_THAT(memory.update(weak, {time}), ElementsAre(kHere));
+    EXPECT_THAT(memory.update(weak, {11s}), IsEmpty());
+    EXPECT_THAT(memory.update(weak, {12s, true}), ElementsAre(kHere, kThere));
+}
+
+TEST(BoxMemory, AReleasedBoxIsNotHeld)
+{
+    BoxMemory memory;
+    memory.update({{kHere}}, {0ms});
+    EXPECT_THAT(memory.update({{kHere, Effect::Release}}, {40ms}), IsEmpty());
+}
+
+TEST(ReferenceFrame, NoiseIsNoChangeAndEveryPixelIsTheReferencesOrInABox)
+{
+    /* Odd sides, as NV12. */
+    constexpr Size kSize = {641, 363};
+    constexpr int kStride = 644;
+    std::mt19937 random(1);
+    const auto noisy = [&] {
+        std::normal_distribution<float> noise(100, 5);
+        std::vector<uint8_t> bytes(size_t{kStride} * (364 + 182));
+        std::ranges::generate(bytes, [&] { return static_cast<uint8_t>(noise(random)); });
+        return bytes;
+    };
+    const auto imageOf = [&](std::vector<uint8_t> &bytes) {
+        uint8_t *chroma = &bytes[size_t{kStride} * 364];
+        return Image{kSize,
+                     ColorModel::Yuv,
+                     {},
+                     {{{bytes.data(), kStride},
+                       {chroma, kStride, 2, 1, 1},
+                       {chroma + 1, kStride, 2, 1, 1}}}};
+    };
+    std::vector<uint8_t> before = noisy();
+    std::vector<uint8_t> after = noisy();
+    const Image then = imageOf(before);
+    const Image now = imageOf(after);
+    /* It differs in one colour component alone. */
+    for (int y = 50; y < 60; y++) {
+        for (int x = 100; x < 110; x++)
+            *now.components[2].at(x, y) = 140;
+    }
+
+    StoragePool pool;
+    const Rect all = Rect::of(kSize);
+    const std::vector<Box> changed =
+        ReferenceFrame(then, all, pool).restoreUnchanged(now, all, all);
+    ASSERT_THAT(changed, ElementsAre(Box{192, 88, 232, 128}));
+    for (int i = 0; i < 3; i++) {
+        const Rect samples = now.components[i].samplesOf(all);
+        const Rect hole = now.components[i].samplesOf({192, 88, 40, 40});
+        for (int y = 0; y < samples.height; y++) {
+            for (int x = 0; x < samples.width; x++)
+                ASSERT_TRUE(*now.components[i].at(x, y) == *then.components[i].at(x, y) ||
+                            !hole.intersected({x, y, 1, 1}).empty());
+        }
+    }
+}
+
+std::string refusalOf(std::vector<std::string> names, const std::vector<DetectorClasses> &detectors)
+{
+    try {
+        validateBlur({{std::move(names)}, "blur"}, detectors);
+        return "";
+    } catch (const Error &error) {
+        return error.what();
+    }
+}
+
+TEST(BlurCheck, RefusesAClassThatNoDetectorCanGive)
+{
+    const DetectorClasses pets = {{"background", "cat", "dog"}, true, 0};
+    EXPECT_EQ(refusalOf({"Dog", "1", "all"}, {pets}), "");
+    EXPECT_EQ(refusalOf({"3"}, {pets, {}}), "");
+    EXPECT_THAT(refusalOf({"cat", "3"}, {pets}), Mentions("from 0 to 2"));
+    EXPECT_THAT(refusalOf({"0"}, {pets}), Mentions("background"));
+    EXPECT_THAT(refusalOf({"background"}, {pets}), Mentions("selects nothing"));
+    EXPECT_THAT(refusalOf({"all"}, {}), Mentions("Add a detector"));
 }
 
 } // namespace

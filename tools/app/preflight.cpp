@@ -187,7 +187,9 @@ private:
         };
         std::ranges::for_each(model->warnings(), warn);
         std::ranges::for_each(plan.warnings, warn);
-        Postprocessor(given.postprocess, warn, {}).rehearse(model, plan.shape);
+        Postprocessor postprocessor(given.postprocess, warn, {});
+        postprocessor.rehearse(model, plan.shape);
+        traits.classes = postprocessor.classes();
         modelChain(config, traits, {}, {});
     }
 

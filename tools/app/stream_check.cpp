@@ -5,10 +5,11 @@
 
 #include <unistd.h>
 
-#include "config/watch_check.h"
+#include "config/zone_check.h"
 #include "core/events.h"
 #include "core/text.h"
 #include "elements.h"
+#include "privacy/blur_check.h"
 #include "publish/credentials.h"
 #include "publish/link_loader.h"
 
@@ -53,6 +54,16 @@ void examineRivals(const Description &ofModel, const Description &ofInput)
     }
 }
 
+void examineDumps(const DebugConfig &debug, const Setting<ClassFilter> &blur,
+                  const std::string &place)
+{
+    if (debug.stages & DebugConfig::Inputs)
+        throw Error(Fault::Settings,
+                    "{}: 'debug' would write this flow's input tensors, which show what {} is to "
+                    "hide. Set enable_mask to 2, 4 or 6.",
+                    place, blur.origin());
+}
+
 class StreamExaminer
 {
 public:
@@ -72,7 +83,8 @@ public:
                         "Give it one.",
                         flow.place, flow.name, ofInput.postprocess.blur.origin());
 
-        Sight sight;
+        UpstreamModels upstream;
+        std::vector<DetectorClasses> detectors;
         for (const size_t &model : flow.models) {
             const ModelTraits &traits = traits_[model];
             const bool last = &model == &flow.models.back();
@@ -83,16 +95,22 @@ public:
             problems_.attempt([&] { examineBroker(settings); }, settings.results.origin());
             notePlaces(settings, flow.input);
 
+            upstream.labelSets.push_back(traits.labels);
+            upstream.detects |= traits.detector;
+            /* Of a model that has not been loaded, nothing is known. */
+            upstream.external |= !traits.loaded;
+            if (traits.detector && traits.classes)
+                detectors.push_back(*traits.classes);
+            if (settings.blurs() && !upstream.external)
+                validateBlur(settings.blur, detectors);
+            if (settings.blurs())
+                examineDumps(flow.debug, settings.blur, flow.place);
             if (const Setting<Rect> &area = traits.settings.preprocess.area;
                 area && (settings.blurs() || ofInput.postprocess.blurs()))
                 problems_.warning(fmt::format("{}: what this model would find outside its area is "
                                               "not blurred.",
                                               area.origin()));
-            sight.labelSets.push_back(traits.labels);
-            sight.detects |= traits.detector;
-            /* Of a model that has not been loaded, nothing is known. */
-            sight.external |= !traits.loaded;
-            examineWatch(settings, sight, [&](const std::string &text) {
+            validateZones(settings, upstream, [&](const std::string &text) {
                 if (purpose_ == Purpose::Checking)
                     problems_.warning(text);
             });

@@ -1,4 +1,4 @@
-#include "draw/blur.h"
+#include "privacy/blur.h"
 
 #include <cmath>
 #include <vector>
@@ -91,15 +91,10 @@ void blurComponent(const Component &component, const Rect &part)
 
 } // namespace
 
-void blur(const Image &image, const Box &box, const Rect &bounds)
+void blur(const Image &image, const Rect &pixels)
 {
-    const Box inside = box.intersected(Box::of(bounds));
-    if (inside.empty())
+    if (pixels.empty())
         return;
-    const auto left = static_cast<int>(inside.x1);
-    const auto top = static_cast<int>(inside.y1);
-    const Rect pixels = {left, top, static_cast<int>(std::ceil(inside.x2)) - left,
-                         static_cast<int>(std::ceil(inside.y2)) - top};
     for (int i = 0; i < image.colorComponents(); i++)
         blurComponent(image.components[i], image.components[i].samplesOf(pixels));
 }

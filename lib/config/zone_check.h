@@ -6,7 +6,7 @@
 namespace nnpipe {
 
 /* What the models up to one nnpostproc can find. */
-struct Sight {
+struct UpstreamModels {
     /* Null for a model with no labels. */
     std::vector<std::shared_ptr<const Labels>> labelSets;
     bool detects = false;
@@ -15,10 +15,8 @@ struct Sight {
     bool tracks = true;
 };
 
-/*
- * Looks for zones and lines that would count nothing. A blur that would hide nothing is an error,
- * since whoever set it relies on it.
- */
-void examineWatch(const PostprocessSettings &settings, const Sight &sight, const Notify &warn);
+/* Looks for zones and lines that would count nothing. */
+void validateZones(const PostprocessSettings &settings, const UpstreamModels &models,
+                   const Notify &warn);
 
 } // namespace nnpipe

@@ -1,0 +1,151 @@
+#include "results_reader.h"
+
+#include <utility>
+
+#include "region_metas.h"
+#include "video_frame.h"
+
+namespace nnpipe {
+
+namespace {
+
+constexpr uint64_t kFramesBeforeWarning = 100;
+
+constexpr const char *kLoss = "an element between them that crops, flips or mixes has dropped the "
+                              "results of an earlier nnpostproc";
+
+} // namespace
+
+/* Where the next element takes a crop meta, videocrop changes only that and the caps. */
+template <typename Payload>
+Rider<Payload> readPlaced(const GstVideoInfo &info, GstBuffer *buffer)
+{
+    Rider<Payload> rider = Meta<Payload>::get(buffer);
+    const Rect frame = Placement::of(info, buffer).frame;
+    if (!rider.payload || rider.frame == frame.size() || !gst_buffer_get_video_crop_meta(buffer))
+        return rider;
+    const GstVideoMeta *stored = gst_buffer_get_video_meta(buffer);
+    if (!stored ||
+        rider.frame != Size{static_cast<int>(stored->width), static_cast<int>(stored->height)})
+        return {};
+    rider.place = Transform{1, 1, -1.0 * frame.x, -1.0 * frame.y}.apply(rider.place);
+    rider.frame = frame.size();
+    return rider;
+}
+
+template Rider<Results> readPlaced(const GstVideoInfo &, GstBuffer *);
+
+ResultsReader::Frame ResultsReader::read(const GstVideoInfo &info, GstBuffer *buffer)
+{
+    const Rider<FrameWork> inference = readPlaced<FrameWork>(info, buffer);
+    Frame frame = inference.payload ? decode(inference, readPlaced<Results>(info, buffer))
+                                    : takeGiven(info, buffer);
+    noteApplication(frame.results);
+    return frame;
+}
+
+/* With no model before it, the element takes the results and regions that the frame has. */
+ResultsReader::Frame ResultsReader::takeGiven(const GstVideoInfo &info, GstBuffer *buffer)
+{
+    const PostprocessSettings &settings = assembler_.settings();
+    const Size size = Placement::of(info, buffer).frame.size();
+    const Rider<Results> given = readPlaced<Results>(info, buffer);
+    Results results = given.payload ? given.payload->movedTo(size, given.place) : Results(size);
+    const bool any = adoptRegions(buffer, results) || given.payload;
+
+    if (!given.payload && upstream_.hasModel && (!any || settings.blurs()))
+        refuseFrame("no tensors");
+    if (!given.payload && upstream_.hasPostproc && (settings.blurs() || !(any || hasHadResults_)))
+        refuseLoss();
+    const bool expectsApplication = settings.draw || *settings.track || settings.counts();
+    if (!any && !hasHadResults_ && !expectsApplication)
+        refuseFrame("no tensors");
+    if (!any) {
+        results.detections.emplace();
+        results.external = results.partial = true;
+    }
+
+    clock_.setPeriod(periodOf(info));
+    const std::optional<StreamTime> time = GST_BUFFER_PTS(buffer) < G_MAXINT64 / 2
+                                               ? std::optional(StreamTime(GST_BUFFER_PTS(buffer)))
+                                               : std::nullopt;
+    return {std::move(results), clock_.stamp(size, time), Box::of(size)};
+}
+
+/* This stage's results together with those of earlier ones, in the pixels of this one's frame. */
+ResultsReader::Frame ResultsReader::decode(const Rider<FrameWork> &inference,
+                                           const Rider<Results> &earlier)
+{
+    if (!inference.payload->passedModel)
+        refuseFrame("an input that no nninfer has run");
+
+    const FrameStamp &stamp = inference.payload->own.stamp;
+    Results results{stamp.size};
+    if (earlier.payload)
+        results = earlier.payload->movedTo(
+            stamp.size,
+            Transform::between(inference.place, Box::of(stamp.size)).apply(earlier.place));
+    assembler_.add(*inference.payload, results);
+
+    if (upstream_.hasPostproc && !earlier.payload) {
+        /* `all` and class ids mean the earlier model's detections too. */
+        const PostprocessSettings &settings = assembler_.settings();
+        if (settings.blurs() && (upstream_.leavesDrawing || settings.blur->canMatch(nullptr)))
+            refuseLoss();
+        if (upstream_.leavesDrawing && !std::exchange(warnedOfLoss_, true))
+            warn_(fmt::format("{} is to draw for both, but {}. Set draw=true on the earlier one, "
+                              "or move that element.",
+                              element_, kLoss));
+    }
+    return {std::move(results), stamp, inference.place};
+}
+
+void ResultsReader::noteApplication(const Results &results)
+{
+    hasHadResults_ |= !results.partial;
+    if (hasHadResults_ || ++framesWithout_ != kFramesBeforeWarning)
+        return;
+    if (const PostprocessSettings &settings = assembler_.settings();
+        settings.blurs() || settings.counts())
+        warn_(describeNothingGiven());
+}
+
+void ResultsReader::finish()
+{
+    const PostprocessSettings &settings = assembler_.settings();
+    if (hasHadResults_ || framesWithout_ == 0)
+        return;
+    if (settings.blurs())
+        throw Error(Fault::Pipeline, "{}", describeNothingGiven());
+    if (settings.counts() && framesWithout_ < kFramesBeforeWarning)
+        warn_(describeNothingGiven());
+}
+
+std::string ResultsReader::describeNothingGiven() const
+{
+    return fmt::format("{} has had no results for any frame, so {}. Put a detector before it, or "
+                       "attach results in the application, also empty ones.",
+                       element_,
+                       assembler_.settings().blurs() ? "'blur' covers the whole picture"
+                                                     : "nothing is counted");
+}
+
+void ResultsReader::refuseFrame(const char *found) const
+{
+    throw Error(
+        Fault::Pipeline,
+        "{} found a frame with {}, but wanted a model's outputs. Link the elements in "
+        "this order, with nothing between them that crops, flips or mixes: nnpreproc "
+        "! nninfer model=... ! nnpostproc. To draw an application's results, set draw=true.",
+        element_, found);
+}
+
+void ResultsReader::refuseLoss() const
+{
+    throw Error(Fault::Pipeline,
+                "{} cannot {}, since {}. Move that element before the first nnpreproc or after "
+                "the last nnpostproc.",
+                element_, assembler_.settings().blurs() ? "blur" : "report or draw", kLoss);
+}
+
+} // namespace nnpipe

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <atomic>
+
+#include <gst/video/video.h>
+
+#include "metas.h"
+#include "stream/assembler.h"
+#include "stream/stream_clock.h"
+
+namespace nnpipe {
+
+/* A buffer's meta, placed in the frame that the caps describe. It is empty if that cannot be done.
+ */
+template <typename Payload>
+Rider<Payload> readPlaced(const GstVideoInfo &info, GstBuffer *buffer);
+
+/*
+ * The first step of nnpostproc. It gives each frame's results, whether they come from a model's
+ * outputs, from earlier elements or from the application. It belongs to the streaming thread.
+ */
+class ResultsReader
+{
+public:
+    /* What the elements before this one have said of themselves. Any thread may set these. */
+    struct Upstream {
+        std::atomic<bool> hasModel = false;
+        std::atomic<bool> hasPostproc = false;
+        /* Whether that nnpostproc has left its drawing to this one. */
+        std::atomic<bool> leavesDrawing = false;
+    };
+
+    struct Frame {
+        Results results;
+        FrameStamp stamp;
+        /* Where the results' frame lies in the buffer's. */
+        Box place;
+    };
+
+    ResultsReader(std::string element, Upstream &upstream, Assembler &assembler, Notify warn)
+        : element_(std::move(element)), upstream_(upstream), assembler_(assembler),
+          warn_(std::move(warn))
+    {
+    }
+
+    Frame read(const GstVideoInfo &info, GstBuffer *buffer);
+    void beginEpoch() { clock_.beginEpoch(); }
+    /* At the end of the stream. It throws if `blur` has never had anything to act on. */
+    void finish();
+
+private:
+    Frame takeGiven(const GstVideoInfo &info, GstBuffer *buffer);
+    Frame decode(const Rider<FrameWork> &inference, const Rider<Results> &earlier);
+    void noteApplication(const Results &results);
+    std::string describeNothingGiven() const;
+    [[noreturn]] void refuseFrame(const char *found) const;
+    [[noreturn]] void refuseLoss() const;
+
+    const std::string element_;
+    Upstream &upstream_;
+    Assembler &assembler_;
+    const Notify warn_;
+    /* For frames that no nnpreproc has stamped. */
+    StreamClock clock_;
+    /* Whether any frame has had results, and how many came before the first that did. */
+    bool hasHadResults_ = false;
+    uint64_t framesWithout_ = 0;
+    bool warnedOfLoss_ = false;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,67 @@
+#include "config/sidecar.h"
+
+#include <algorithm>
+
+#include "config/description_file.h"
+#include "config/keys.h"
+#include "core/error.h"
+#include "core/text.h"
+#include "core/url.h"
+
+namespace nnpipe {
+
+namespace {
+
+bool looksLikePath(const std::string &text)
+{
+    return mentions(text, {"/", "\\", ".so"});
+}
+
+/* Each vendor has options of its own, so they are judged by their words. */
+bool namesResource(const std::string &option, const std::string &value)
+{
+    /* These are parts of the model. */
+    if (option == "config" || option == "artifacts_folder" || option == "outputs")
+        return false;
+    static constexpr std::array kEndings = {
+        "path",  "paths",  "file",   "files", "name", "dir",   "directory", "folder",
+        "cache", "prefix", "config", "dot",   "lib",  "libs",  "library",   "plugin",
+        "url",   "uri",    "host",   "proxy", "key",  "token", "password",  "endpoint"};
+    const std::string lower = toLower(option);
+    return looksLikePath(value) || std::ranges::any_of(kEndings, [&](const char *ending) {
+               return lower.ends_with(ending);
+           });
+}
+
+} // namespace
+
+Description readSidecar(const Path &file)
+{
+    Description description = readDescription(file);
+    const auto refuse = [&](const std::string &origin, const std::string &what) {
+        throw Error(Fault::Settings,
+                    "{}: a file that is read only because it lies with a model cannot name {}. "
+                    "Move this line to your pipeline or config or, if you trust the file, name it "
+                    "as the model: model={}",
+                    origin, what, file.string());
+    };
+
+    for (const Key &key : allKeys()) {
+        if (const Setting<std::string> value = key.show(description);
+            key.userOnly && value && !value->empty())
+            refuse(value.origin(), "an output or a credential");
+    }
+    if (description.model && isUrl(description.model->text))
+        refuse(description.model.origin(), "a host");
+    const InferenceSettings &inference = description.inference;
+    if (looksLikePath(*inference.delegate))
+        refuse(inference.delegate.origin(), "a library");
+    for (const auto &[option, value] : *inference.options) {
+        if (namesResource(option, value))
+            refuse(inference.options.origin(),
+                   fmt::format("a file, a library or a host, as '{}' does", option));
+    }
+    return description;
+}
+
+} // namespace nnpipe

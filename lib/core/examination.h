@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+
+#include "core/class_filter.h"
+#include "core/results.h"
+
+/* What each detector has examined of a frame, and all that it found there. `blur` acts on this. */
+namespace nnpipe {
+
+/* The settings of nnpreproc that say what a model is meant to examine. */
+struct SearchScope {
+    std::optional<Box> area;
+    std::optional<ClassFilter> regions;
+};
+
+/* The classes that a detector can give. */
+struct DetectorClasses {
+    /* By class id. A class with no name has an empty string. */
+    std::vector<std::string> names;
+    /* Whether there are no ids beyond those. Some heads do not show how many they have. */
+    bool complete = false;
+    /* The id that is never a detection, if any. */
+    std::optional<int> background;
+};
+
+/* One inference, on a frame or on a region of it. Neither `classes` nor any limit applies. */
+struct Inspection {
+    struct Object {
+        int classId = 0;
+        std::string label;
+        Box box;
+        uint64_t identity = 0;
+        /* Its score is below the threshold. */
+        bool weak = false;
+    };
+
+    /* Stands for the frame that the model saw. */
+    std::shared_ptr<const void> frameToken;
+    /* The parts of that frame which were in the model's input. */
+    std::vector<Box> seen;
+    std::vector<Object> objects;
+};
+
+/* How far one detector has examined one frame. */
+struct Examination {
+    /* A part that it should have examined: the frame, its `area`, or an earlier detection. */
+    struct Target {
+        Box box;
+        /* The latest, which may be of an earlier frame. Null if there is none. */
+        std::shared_ptr<const Inspection> inspection;
+        /* For a detection, as in Inspection::Object. */
+        uint64_t identity = 0;
+        bool weak = false;
+    };
+
+    Size frame;
+    std::shared_ptr<const SearchScope> scope;
+    /* As they are stated. Null if there are none. */
+    std::shared_ptr<const Labels> labels;
+    /* Null until the detector has given a result. */
+    std::shared_ptr<const DetectorClasses> classes;
+    std::vector<Target> targets;
+    /* Set if the model was given this frame. */
+    std::shared_ptr<const void> frameToken;
+    /* Whether later frames may carry the results of this one. */
+    bool carries = false;
+};
+
+} // namespace nnpipe

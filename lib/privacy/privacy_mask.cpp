@@ -1,0 +1,287 @@
+#include "privacy/privacy_mask.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+#include <utility>
+
+#include "privacy/blur.h"
+#include "privacy/blur_check.h"
+
+namespace nnpipe {
+
+namespace {
+
+using Effect = BoxMemory::Effect;
+
+/* On each side, as a share of the box. Hair and hands stick out of it. */
+constexpr float kMargin = 0.1F;
+/* For each detector. That is one for each frame that its model can hold, and the one in use. */
+constexpr size_t kMostReferences = 20;
+/* For so long after a frame was not inferred, there are too few results to bridge a miss. */
+constexpr std::chrono::seconds kSparseTime(1);
+
+Box withMargin(const Box &box)
+{
+    const float across = kMargin * box.width();
+    const float down = kMargin * box.height();
+    return {box.x1 - across, box.y1 - down, box.x2 + across, box.y2 + down};
+}
+
+Box around(const Box &a, const Box &b)
+{
+    return {std::min(a.x1, b.x1), std::min(a.y1, b.y1), std::max(a.x2, b.x2), std::max(a.y2, b.y2)};
+}
+
+Rect pixelsOf(const Box &box, const Rect &bounds)
+{
+    const Box inside = box.intersected(Box::of(bounds));
+    if (inside.empty())
+        return {};
+    const auto left = static_cast<int>(inside.x1);
+    const auto top = static_cast<int>(inside.y1);
+    return {left, top, static_cast<int>(std::ceil(inside.x2)) - left,
+            static_cast<int>(std::ceil(inside.y2)) - top};
+}
+
+/* What the holes leave of the box. Crops are whole pixels, so a rest thinner than one is none. */
+std::vector<Box> subtract(const Box &box, const std::vector<Box> &holes)
+{
+    std::vector<Box> pieces = {box};
+    for (const Box &hole : holes) {
+        for (const Box &piece : std::exchange(pieces, {})) {
+            const Box cut = piece.intersected(hole);
+            if (cut.empty())
+                pieces.push_back(piece);
+            else
+                pieces.insert(pieces.end(), {{piece.x1, piece.y1, cut.x1, piece.y2},
+                                             {cut.x2, piece.y1, piece.x2, piece.y2},
+                                             {cut.x1, piece.y1, cut.x2, cut.y1},
+                                             {cut.x1, cut.y2, cut.x2, piece.y2}});
+        }
+        std::erase_if(pieces, [](const Box &one) { return one.width() < 1 || one.height() < 1; });
+    }
+    return pieces;
+}
+
+/* Those that can find what is to be hidden, and those that find the regions for these. */
+std::vector<size_t> relevantDetectors(const Results &results, const ClassFilter &classes)
+{
+    std::vector<size_t> relevant;
+    std::vector<const ClassFilter *> sought = {&classes};
+    for (size_t i = results.examinations.size(); i-- > 0;) {
+        const Examination &examination = *results.examinations[i].examination;
+        if (std::ranges::none_of(sought, [&](const ClassFilter *filter) {
+                return filter->canMatch(examination.labels.get());
+            }))
+            continue;
+        relevant.insert(relevant.begin(), i);
+        if (const std::optional<ClassFilter> &regions = examination.scope->regions)
+            sought.push_back(&*regions);
+    }
+    return relevant;
+}
+
+} // namespace
+
+struct PrivacyMask::Plan {
+    struct Comparison {
+        std::shared_ptr<const ReferenceFrame> reference;
+        Box part;
+    };
+
+    const ClassFilter &classes;
+    const Frame &frame;
+    /* From the results' frame. */
+    Transform toImage;
+    /* Whether a detector for the whole frame has a new result. Unset if there is none. */
+    std::optional<bool> inferred;
+
+    std::vector<BoxMemory::Entry> objects;
+    std::vector<BoxMemory::Entry> regions;
+    std::vector<Box> unexamined;
+    std::vector<Comparison> comparisons;
+    /* The boxes of the reported detections, by identity. */
+    std::unordered_map<uint64_t, Box> reported;
+
+    /* Adds the application's detections, and where the tracker expects the models'. */
+    void addReported(const Findings &findings)
+    {
+        for (size_t i = 0; findings.detections && i < findings.detections->size(); i++) {
+            const Detection &detection = (*findings.detections)[i];
+            if (classes.matches(detection.category.classId, detection.category.label)) {
+                const Box box =
+                    toImage.apply(around(detection.box, detection.seenIn.value_or(detection.box)));
+                reported[detection.identity] = box;
+                objects.push_back({withMargin(box), Effect::Cover, detection.identity});
+            }
+            if (detection.inner)
+                addReported(*detection.inner);
+        }
+    }
+
+    void addFound(const Inspection::Object &object, const Box &box)
+    {
+        const auto known = reported.find(object.identity);
+        if ((known == reported.end() || !subtract(box, {known->second}).empty()) &&
+            classes.matches(object.classId, object.label))
+            objects.push_back(
+                {withMargin(box), object.weak ? Effect::Weak : Effect::Cover, object.identity});
+    }
+};
+
+void PrivacyMask::apply(const Setting<ClassFilter> &setting, const Results &results,
+                        const FrameStamp &stamp, const Frame &frame)
+{
+    validate(setting, results);
+    const ClassFilter &classes = *setting;
+    const bool moved = std::exchange(lastPlace_, frame.place) != frame.place;
+    if (!stamp.continues(std::exchange(last_, stamp)) || moved) {
+        objects_.clear();
+        regions_.clear();
+        references_.clear();
+        carriedAt_.reset();
+    }
+    const std::vector<size_t> detectors = relevantDetectors(results, classes);
+    keepReferences(results, detectors, frame);
+
+    Plan plan{classes, frame, Transform::between(Box::of(results.frame), frame.place)};
+    plan.addReported(results);
+    for (const size_t index : detectors)
+        addDetector(index, results, plan);
+    /* An application's frame with no regions is one with nothing in it, once it has given some. */
+    hasHadResults_ |= !results.partial;
+    if (!hasHadResults_)
+        plan.unexamined.push_back(Box::of(frame.bounds));
+
+    if (results.status != Status::Inferred)
+        carriedAt_ = stamp.time;
+    const BoxMemory::Frame timing = {stamp.time,
+                                     carriedAt_ && stamp.time - *carriedAt_ <= kSparseTime,
+                                     plan.inferred.value_or(true)};
+    std::vector<Box> covered = objects_.update(plan.objects, timing);
+    std::ranges::copy(regions_.update(plan.regions, timing), std::back_inserter(covered));
+    std::ranges::copy(plan.unexamined, std::back_inserter(covered));
+    if (covered.empty() && plan.comparisons.empty())
+        return;
+
+    const Image image = frame.write();
+    for (const auto &[reference, part] : plan.comparisons)
+        std::ranges::copy(
+            reference->restoreUnchanged(image, frame.bounds, pixelsOf(part, frame.bounds)),
+            std::back_inserter(covered));
+    /* Largest last, so that smaller boxes leave no edges inside it. */
+    std::ranges::sort(covered, {}, &Box::area);
+    for (const Box &box : covered)
+        blur(image, pixelsOf(box, frame.bounds));
+}
+
+/* An application's detections may have any label. */
+void PrivacyMask::validate(const Setting<ClassFilter> &setting, const Results &results)
+{
+    std::vector<std::shared_ptr<const void>> known;
+    for (const PlacedExamination &examined : results.examinations)
+        known.insert(known.end(), {examined.examination->labels, examined.examination->classes});
+    if (results.external || validated_ == known)
+        return;
+
+    std::vector<DetectorClasses> detectors;
+    for (const PlacedExamination &examined : results.examinations) {
+        const Examination &examination = *examined.examination;
+        detectors.push_back(examination.classes ? *examination.classes
+                                                : statedClasses(examination.labels.get()));
+    }
+    validateBlur(setting, detectors);
+    validated_ = std::move(known);
+}
+
+/* A result may come several frames after the one that it is for. */
+void PrivacyMask::keepReferences(const Results &results, const std::vector<size_t> &detectors,
+                                 const Frame &frame)
+{
+    std::shared_ptr<const ReferenceFrame> copy;
+    for (const size_t index : detectors) {
+        const Examination &examination = *results.examinations[index].examination;
+        if (!examination.carries)
+            continue;
+        References &references = references_[index];
+        std::erase_if(references, [](const Reference &one) { return one.frameToken.expired(); });
+
+        /* Frames that wait downstream keep their tokens alive, though no result refers to them. */
+        const auto oldestInUse = std::ranges::find_if(references, [&](const Reference &one) {
+            const std::shared_ptr<const void> token = one.frameToken.lock();
+            return std::ranges::any_of(examination.targets, [&](const Examination::Target &target) {
+                return target.inspection && target.inspection->frameToken == token;
+            });
+        });
+        if (oldestInUse != references.end())
+            references.erase(references.begin(), oldestInUse);
+        else if (!examination.scope->regions && examination.targets.front().inspection)
+            references.clear();
+
+        if (!examination.frameToken)
+            continue;
+        if (references.size() == kMostReferences)
+            references.pop_front();
+        if (!copy)
+            copy = std::make_shared<const ReferenceFrame>(frame.read(), frame.bounds, pool_);
+        references.push_back({examination.frameToken, copy});
+    }
+}
+
+void PrivacyMask::addDetector(size_t index, const Results &results, Plan &plan)
+{
+    const Examination &examination = *results.examinations[index].examination;
+    const Box place = plan.toImage.apply(results.examinations[index].place);
+    const Transform toImage = Transform::between(Box::of(examination.frame), place);
+    const auto references = references_.find(index);
+    const References none;
+    for (const Examination::Target &target : examination.targets)
+        addTarget(examination, target, toImage,
+                  references == references_.end() ? none : references->second, plan);
+    if (examination.scope->regions)
+        return;
+
+    const std::shared_ptr<const Inspection> &inspection = examination.targets.front().inspection;
+    const bool isNew =
+        inspection && std::exchange(lastInspections_[index], inspection).lock() != inspection;
+    plan.inferred = plan.inferred.value_or(false) || isNew;
+    /* A mixer may have put other video around the model's frame. */
+    if (!examination.scope->area)
+        std::ranges::copy(subtract(Box::of(plan.frame.bounds), {place}),
+                          std::back_inserter(plan.unexamined));
+}
+
+void PrivacyMask::addTarget(const Examination &examination, const Examination::Target &target,
+                            const Transform &toImage, const References &references, Plan &plan)
+{
+    const Box box = toImage.apply(target.box);
+    const Inspection *inspection = target.inspection.get();
+    const bool current = inspection && inspection->frameToken == examination.frameToken;
+    const auto reference = std::ranges::find_if(references, [&](const Reference &one) {
+        return inspection && one.frameToken.lock() == inspection->frameToken;
+    });
+    const bool examined = current || reference != references.end();
+
+    if (examination.scope->regions)
+        plan.regions.push_back({withMargin(box),
+                                examined      ? Effect::Release
+                                : target.weak ? Effect::Weak
+                                              : Effect::Cover,
+                                target.identity});
+    else if (!examined)
+        plan.unexamined.push_back(box);
+    if (!inspection)
+        return;
+
+    for (const Inspection::Object &object : inspection->objects)
+        plan.addFound(object, toImage.apply(object.box));
+    if (!examined)
+        return;
+    for (const Box &unseen : subtract(target.box, inspection->seen))
+        plan.unexamined.push_back(toImage.apply(unseen));
+    if (!current)
+        plan.comparisons.push_back({reference->pixels, box});
+}
+
+} // namespace nnpipe

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+
+#include "core/description.h"
+#include "core/examination.h"
+#include "privacy/box_memory.h"
+#include "privacy/reference_frame.h"
+
+namespace nnpipe {
+
+/*
+ * Applies `blur` to one stream. A pixel stays clear only if each detector that could find something
+ * to hide in it has examined it, in this frame or in an earlier one that shows the same there. One
+ * thread may use it at a time.
+ */
+class PrivacyMask
+{
+public:
+    struct Frame {
+        /* Each maps the pixels. `write` may move them, and is called only to change some. */
+        std::function<Image()> read;
+        std::function<Image()> write;
+        /* In the image's pixels: the frame, and where the results' frame lies. */
+        Rect bounds;
+        Box place;
+    };
+
+    /* Throws if the setting can hide nothing. */
+    void apply(const Setting<ClassFilter> &setting, const Results &results, const FrameStamp &stamp,
+               const Frame &frame);
+
+private:
+    struct Reference {
+        std::weak_ptr<const void> frameToken;
+        std::shared_ptr<const ReferenceFrame> pixels;
+    };
+    /* Oldest first. */
+    using References = std::deque<Reference>;
+
+    /* What one frame needs, in the image's pixels. */
+    struct Plan;
+
+    void validate(const Setting<ClassFilter> &setting, const Results &results);
+    void keepReferences(const Results &results, const std::vector<size_t> &detectors,
+                        const Frame &frame);
+    void addDetector(size_t index, const Results &results, Plan &plan);
+    static void addTarget(const Examination &examination, const Examination::Target &target,
+                          const Transform &toImage, const References &references, Plan &plan);
+
+    /* The labels and classes against which the setting has been checked. */
+    std::optional<std::vector<std::shared_ptr<const void>>> validated_;
+    bool hasHadResults_ = false;
+    FrameStamp last_;
+    Box lastPlace_;
+    /* When a frame last had only the results of another. */
+    std::optional<StreamTime> carriedAt_;
+    /* For each detector, by its place among the examinations. */
+    std::map<size_t, References> references_;
+    std::map<size_t, std::weak_ptr<const Inspection>> lastInspections_;
+    StoragePool pool_;
+    BoxMemory objects_;
+    /* Detections that a later model should have examined, and has not. */
+    BoxMemory regions_;
+};
+
+} // namespace nnpipe

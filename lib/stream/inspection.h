@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+
+#include "core/examination.h"
+#include "stream/pass.h"
+
+namespace nnpipe {
+
+/* As a share of the threshold. From there on, `blur` takes a detection as a hint. */
+constexpr float kWeakestForBlur = 0.5F;
+
+/*
+ * The record of what the model found in some crops of a pass. Each of the findings' `detections`
+ * and `overLimit` counts in full, and each of `excluded` by its score.
+ */
+std::shared_ptr<const Inspection> inspectionOf(std::shared_ptr<const void> frameToken,
+                                               std::span<const Crop> crops,
+                                               const Findings &findings, float threshold);
+
+/* Moves the detections below the threshold to `excluded`. */
+void excludeWeak(Findings &findings, float threshold);
+
+/* The detections that a model on regions is meant to examine, whatever has limited it. */
+std::vector<Examination::Target> regionTargets(const Results &earlier, const SearchScope &scope);
+
+} // namespace nnpipe
