@@ -1,6 +1,7 @@
 #include "publisher.h"
 
 #include "elements.h"
+#include "liveness.h"
 #include "publish/credentials.h"
 #include "publish/json.h"
 #include "publish/link_loader.h"
@@ -22,12 +23,27 @@ void Publisher::open(const PostprocessSettings &settings)
     if (BrokerAddress::isMeant(*settings.results))
         replace(nullptr, makeCourier(settings));
     else
-        replace(std::make_unique<LineWriter>(*settings.results), nullptr);
+        replace(std::make_unique<LineWriter>(*settings.results, warn_), nullptr);
+    writerBegun_ = false;
+}
+
+/* Some sources are linked only once the stream runs, so this waits for a frame or the end. */
+void Publisher::begin()
+{
+    if (frames_ == 0)
+        live_ = hasLiveSource(sink_.get());
+    /* A camera that knows no frame rate gives no answer, and must not lose its file for that. */
+    if (writer_ && !std::exchange(writerBegun_, true))
+        writer_->begin(live_.value_or(true) ? LineWriter::Mode::Append : LineWriter::Mode::Afresh);
 }
 
 void Publisher::replace(std::unique_ptr<LineWriter> writer, std::unique_ptr<Courier> courier)
 {
     const std::lock_guard lock(mutex_);
+    if (writer)
+        writer->setInterrupted(interrupted_);
+    if (courier)
+        courier->setInterrupted(interrupted_);
     writer_.swap(writer);
     courier_.swap(courier);
 }
@@ -50,13 +66,16 @@ std::unique_ptr<Courier> Publisher::makeCourier(const PostprocessSettings &setti
 
 void Publisher::publish(const PostprocessSettings &settings, GstBuffer *frame, Results &results)
 {
+    open(settings);
+    begin();
     results.identity = {settings.streamId.valueOr(defaultStream_), frames_++, std::nullopt,
-                        std::chrono::system_clock::now(), *settings.tags};
+                        live_ == true ? captureTime(element_, sink_.get(), frame)
+                                      : std::chrono::system_clock::now(),
+                        *settings.tags};
     if (GST_BUFFER_PTS_IS_VALID(frame))
         results.identity.timestamp = std::chrono::nanoseconds(GST_BUFFER_PTS(frame));
-    open(settings);
-    if (reopens_.exchange(false) && writer_)
-        replace(std::make_unique<LineWriter>(writer_->destination()), nullptr);
+    if (writer_)
+        writer_->check();
     const Publish what = *settings.publish;
     if ((!writer_ && !courier_ && !*settings.postMessages) || !isWanted(what, results))
         return;
@@ -85,15 +104,24 @@ bool Publisher::isWanted(Publish what, const Results &results)
 
 void Publisher::drain()
 {
+    begin();
     if (writer_)
         writer_->drain();
     if (courier_)
         courier_->drain(kLongestDelivery);
 }
 
+void Publisher::reopen()
+{
+    const std::lock_guard lock(mutex_);
+    if (writer_)
+        writer_->reopen();
+}
+
 void Publisher::setInterrupted(bool interrupted)
 {
     const std::lock_guard lock(mutex_);
+    interrupted_ = interrupted;
     if (writer_)
         writer_->setInterrupted(interrupted);
     if (courier_)
@@ -103,6 +131,9 @@ void Publisher::setInterrupted(bool interrupted)
 void Publisher::addStats(GstStructure *stats) const
 {
     const std::lock_guard lock(mutex_);
+    if (writer_)
+        gst_structure_set(stats, "lines-waiting", G_TYPE_UINT64, guint64{writer_->waiting()},
+                          nullptr);
     if (!courier_)
         return;
     const Courier::Figures figures = courier_->figures();
@@ -110,6 +141,7 @@ void Publisher::addStats(GstStructure *stats) const
                       nullptr);
     for (const auto &[name, count] : {std::pair("broker-sent", figures.sent),
                                       {"broker-waiting", figures.waiting[0] + figures.waiting[1]},
+                                      {"broker-spooled", figures.spooled},
                                       {"broker-dropped-frames", figures.dropped[0]},
                                       {"broker-dropped-events", figures.dropped[1]}})
         gst_structure_set(stats, name, G_TYPE_UINT64, guint64{count}, nullptr);

@@ -1,14 +1,15 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <tuple>
 
 #include <gst/gst.h>
 
 #include "core/description.h"
 #include "core/results.h"
+#include "handles.h"
 #include "publish/change_watch.h"
 #include "publish/courier.h"
 #include "publish/line_writer.h"
@@ -21,11 +22,12 @@ class Publisher
 public:
     /* `warn` may be called on any thread. */
     Publisher(GstElement *element, std::string defaultStream, Notify warn)
-        : element_(element), defaultStream_(std::move(defaultStream)), warn_(std::move(warn))
+        : element_(element), sink_(gst_element_get_static_pad(element, "sink")),
+          defaultStream_(std::move(defaultStream)), warn_(std::move(warn))
     {
     }
 
-    /* Starts a file afresh, if the settings name one that is not open yet. */
+    /* Opens what the settings name, if that is not open yet. A file keeps its content for now. */
     void open(const PostprocessSettings &settings);
     /* It gives the results their identity first. */
     void publish(const PostprocessSettings &settings, GstBuffer *frame, Results &results);
@@ -34,7 +36,7 @@ public:
     /* The only methods that another thread than the streaming one may call. */
     void setInterrupted(bool interrupted);
     /* Later lines go to the file that has the name now, as after logrotate. */
-    void reopen() { reopens_ = true; }
+    void reopen();
     void addStats(GstStructure *stats) const;
 
 private:
@@ -43,12 +45,16 @@ private:
 
     std::unique_ptr<Courier> makeCourier(const PostprocessSettings &settings) const;
     void replace(std::unique_ptr<LineWriter> writer, std::unique_ptr<Courier> courier);
+    void begin();
     bool isWanted(Publish what, const Results &results);
 
     GstElement *element_;
+    const ObjectPtr<GstPad> sink_;
     const std::string defaultStream_;
     const Notify warn_;
-    std::atomic<bool> reopens_ = false;
+    /* Whether the source is live. It is asked at the first frame, and may not say. */
+    std::optional<bool> live_;
+    bool writerBegun_ = false;
     uint64_t frames_ = 0;
     ChangeWatch changes_;
     IdSource ids_;
@@ -57,6 +63,7 @@ private:
 
     /* Guards the pointers against those methods. The streaming thread reads them freely. */
     mutable std::mutex mutex_;
+    bool interrupted_ = false;
     std::unique_ptr<LineWriter> writer_;
     std::unique_ptr<Courier> courier_;
 };

@@ -1,168 +1,272 @@
 #include "publish/line_writer.h"
 
-#include <array>
-#include <climits>
 #include <csignal>
+#include <deque>
+#include <optional>
 
 #include <fcntl.h>
-#include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
-#include "core/error.h"
 #include "core/files.h"
+#include "publish/line_file.h"
 
 namespace nnpipe {
 
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 /* Half a minute of video, which outlasts an SD card's pauses. */
+constexpr size_t kMostLines = 1024;
 /* A line with raw tensors can be megabytes long. */
 constexpr size_t kMostBytes = size_t{32} << 20;
-constexpr size_t kMostLines = 1024;
-/* How long a reader may stay silent before a closing writer gives up on it. */
-constexpr int kPatienceMs = 1000;
+constexpr std::chrono::milliseconds kLongestClose(1000);
+/* For the other streams of a pipeline, once one has waited that long for the same reader. */
+constexpr std::chrono::milliseconds kShortestClose(30);
+constexpr std::chrono::milliseconds kDiskRetry(100);
 
-/* Each writer holds a shared lock, so only the first of several that name one file empties it. */
-bool startAfresh(const UniqueFd &file)
+bool meansNoSpace(int failure)
 {
-    struct stat status = {};
-    if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode))
-        return true;
-    const bool inUse = flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    if (!inUse && ftruncate(file.get(), 0) != 0)
-        return false;
-
-    /* The first writer's exclusive lock lasts a moment, but a stranger's may last for ever. */
-    for (int tries = 0;
-         tries < 100 && flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK; tries++)
-        std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    return true;
+    return failure == ENOSPC || failure == EDQUOT || failure == EFBIG;
 }
 
-UniqueFd openDestination(const std::string &destination)
+const char *remedyFor(int failure)
 {
-    /* O_APPEND keeps lines whole when two elements name one file. */
-    constexpr int kFlags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK;
-    UniqueFd file(destination == "-" ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                                     : open(destination.c_str(), kFlags, 0666));
-    if (file.valid() && (destination == "-" || startAfresh(file)))
-        return file;
-    if (errno == ENXIO)
-        throw Error(Fault::Output, "{}: nothing is reading this pipe. Start the reader first.",
-                    destination);
-    throw Error(Fault::Output,
-                "{}: cannot create the results file: {}. Set results to a file in a folder that "
-                "exists and is writable.",
-                destination, errorText(errno));
+    if (failure == 0)
+        return "Send end of stream before stopping, which waits for them.";
+    return failure == EPIPE ? "Keep its reader running."
+                            : "Free some space, or set results to another place.";
 }
 
 } // namespace
 
-LineWriter::LineWriter(std::string destination)
-    : destination_(std::move(destination)), file_(openDestination(destination_)),
-      closing_(eventfd(0, EFD_CLOEXEC)), thread_(&LineWriter::work, this)
+struct LineWriter::State {
+    const std::string destination;
+    /* A relative name keeps its meaning if the process changes its folder. */
+    const Path path;
+    const std::chrono::milliseconds diskTimeout;
+
+    /* Guards `notify`, and is held around it. No other lock is held then. */
+    std::mutex notifyMutex;
+    Notify notify;
+
+    /* Guards the members below it. The first line stays in the queue while it is written. */
+    std::mutex mutex;
+    std::condition_variable_any changed;
+    std::shared_ptr<LineFile> file;
+    std::deque<std::string> lines;
+    size_t bytes = 0;
+    bool reopens = false;
+    bool interrupted = false;
+    /* Since when the disk has been full. */
+    std::optional<Clock::time_point> fullSince;
+    int failure = 0;
+    /* How many lines an error has said are missing. */
+    size_t reported = 0;
+    bool ended = false;
+
+    std::string name() const { return destination == "-" ? "Standard output" : destination; }
+    void warn(const std::string &text);
+    void work(const std::stop_token &stop) noexcept;
+    void reopenFile(std::unique_lock<std::mutex> &lock);
+    void writeFirst(std::unique_lock<std::mutex> &lock, const std::stop_token &stop);
+    void throwIfFailed();
+};
+
+LineWriter::LineWriter(std::string destination, Notify warn, std::chrono::milliseconds diskTimeout)
+    : state_(new State{.destination = destination,
+                       .path = std::filesystem::absolute(destination),
+                       .diskTimeout = diskTimeout,
+                       .notify = std::move(warn),
+                       .file = LineFile::open(destination)}),
+      thread_([state = state_](const std::stop_token &stop) { state->work(stop); })
 {
 }
 
 LineWriter::~LineWriter()
 {
-    {
-        const std::lock_guard lock(mutex_);
-        stopping_ = true;
-    }
-    changed_.notify_all();
-    eventfd_write(closing_.get(), 1);
-    thread_.join();
+    State &state = *state_;
+    std::unique_lock lock(state.mutex);
+    const bool waitedBefore = Clock::now() < state.file->lastTimeout.load() + kLongestClose;
+    if (!state.changed.wait_for(lock, waitedBefore ? kShortestClose : kLongestClose,
+                                [&] { return state.lines.empty() || state.failure; }))
+        state.file->lastTimeout = Clock::now();
+
+    lock.unlock();
+    thread_.request_stop();
+    lock.lock();
+    if (!state.lines.empty() &&
+        !state.changed.wait_for(lock, kShortestClose, [&] { return state.ended; }))
+        thread_.detach();
+    const size_t lost = state.lines.size();
+    const bool isNews = lost > state.reported;
+    const int cause = state.fullSince ? ENOSPC : state.failure;
+    lock.unlock();
+
+    if (isNews)
+        state.warn(fmt::format("{}: {} lines of results were not written before the stop. {}",
+                               state.name(), lost, remedyFor(cause)));
+    const std::lock_guard silence(state.notifyMutex);
+    state.notify = nullptr;
 }
 
 UniqueFd LineWriter::hold(const std::string &file)
 {
-    UniqueFd held(open(file.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK));
+    if (file == "-")
+        return UniqueFd();
+    UniqueFd held(open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
     flock(held.get(), LOCK_SH | LOCK_NB);
     return held;
 }
 
+void LineWriter::begin(Mode mode)
+{
+    std::unique_lock lock(state_->mutex);
+    const std::shared_ptr<LineFile> file = state_->file;
+    lock.unlock();
+    if (const int failure = file->begin(mode == Mode::Afresh && destination() != "-"))
+        throw Error(Fault::Output,
+                    "{}: cannot start the results file afresh: {}. Set results to another file.",
+                    destination(), errorText(failure));
+}
+
 void LineWriter::write(std::string line)
 {
+    State &state = *state_;
     line += '\n';
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] {
-        return (lines_.size() < kMostLines && bytes_ < kMostBytes) || interrupted_ || failure_;
+    std::unique_lock lock(state.mutex);
+    state.changed.wait(lock, [&] {
+        return (state.lines.size() < kMostLines && state.bytes < kMostBytes) || state.interrupted ||
+               state.failure;
     });
-    throwIfFailed();
-    bytes_ += line.size();
-    lines_.push_back(std::move(line));
-    changed_.notify_all();
+    state.bytes += line.size();
+    state.lines.push_back(std::move(line));
+    state.changed.notify_all();
+    state.throwIfFailed();
 }
 
 void LineWriter::drain()
 {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return lines_.empty() || interrupted_ || failure_; });
-    throwIfFailed();
+    State &state = *state_;
+    std::unique_lock lock(state.mutex);
+    state.changed.wait(lock,
+                       [&] { return state.lines.empty() || state.interrupted || state.failure; });
+    state.throwIfFailed();
+}
+
+void LineWriter::check() const
+{
+    const std::lock_guard lock(state_->mutex);
+    state_->throwIfFailed();
+}
+
+void LineWriter::reopen()
+{
+    const std::lock_guard lock(state_->mutex);
+    state_->reopens = destination() != "-" && state_->file->isRegular();
+    state_->changed.notify_all();
 }
 
 void LineWriter::setInterrupted(bool interrupted)
 {
-    const std::lock_guard lock(mutex_);
-    interrupted_ = interrupted;
-    changed_.notify_all();
+    const std::lock_guard lock(state_->mutex);
+    state_->interrupted = interrupted;
+    state_->changed.notify_all();
 }
 
-void LineWriter::work() noexcept
+const std::string &LineWriter::destination() const
 {
-    /* A closed pipe must give EPIPE here, not end the host. The mask is this thread's alone. */
+    return state_->destination;
+}
+
+size_t LineWriter::waiting() const
+{
+    const std::lock_guard lock(state_->mutex);
+    return state_->lines.size();
+}
+
+void LineWriter::State::warn(const std::string &text)
+{
+    const std::lock_guard lock(notifyMutex);
+    if (notify)
+        notify(text);
+}
+
+void LineWriter::State::work(const std::stop_token &stop) noexcept
+{
+    /* A closed pipe or a limit on a file's size must give an error here, and not end the host. */
     sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGPIPE);
+    sigfillset(&signals);
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
-    std::unique_lock lock(mutex_);
-    while (!failure_) {
-        changed_.wait(lock, [&] { return !lines_.empty() || stopping_; });
-        if (lines_.empty())
-            return;
-        const std::string_view line = lines_.front();
-        lock.unlock();
-        const int failure = writeOut(line);
+    std::unique_lock lock(mutex);
+    try {
+        while (!failure && changed.wait(lock, stop, [&] { return !lines.empty() || reopens; }) &&
+               !stop.stop_requested()) {
+            if (std::exchange(reopens, false))
+                reopenFile(lock);
+            else
+                writeFirst(lock, stop);
+            changed.notify_all();
+        }
+    } catch (const std::exception &) {
+        if (!lock)
+            lock.lock();
+        failure = ENOMEM;
+    }
+    ended = true;
+    changed.notify_all();
+}
+
+void LineWriter::State::reopenFile(std::unique_lock<std::mutex> &lock)
+{
+    lock.unlock();
+    try {
+        std::shared_ptr<LineFile> named = LineFile::open(path);
+        named->begin(false);
         lock.lock();
-        failure_ = failure;
-        bytes_ -= line.size();
-        lines_.pop_front();
-        changed_.notify_all();
+        file.swap(named);
+    } catch (const Error &error) {
+        warn(fmt::format("{} Until it is reopened, results go to the earlier file.", error.what()));
+        lock.lock();
     }
 }
 
-/* Returns an errno value, or 0. */
-int LineWriter::writeOut(std::string_view bytes) const
+void LineWriter::State::writeFirst(std::unique_lock<std::mutex> &lock, const std::stop_token &stop)
 {
-    /* Standard output may be a blocking pipe, where only PIPE_BUF bytes are sure not to wait. */
-    const size_t most = destination_ == "-" ? PIPE_BUF : bytes.size();
-    while (!bytes.empty()) {
-        std::array<pollfd, 2> events = {{{file_.get(), POLLOUT, 0}, {closing_.get(), POLLIN, 0}}};
-        if (poll(events.data(), events.size(), -1) < 0)
-            continue;
-        if (!events[0].revents && poll(events.data(), 1, kPatienceMs) <= 0)
-            return ETIMEDOUT;
-
-        const ssize_t count = ::write(file_.get(), bytes.data(), std::min(bytes.size(), most));
-        if (count >= 0)
-            bytes.remove_prefix(count);
-        else if (errno != EINTR && errno != EAGAIN)
-            return errno;
+    const std::string_view line = lines.front();
+    lock.unlock();
+    const int result = file->append(line, stop);
+    lock.lock();
+    if (result == 0) {
+        fullSince.reset();
+        bytes -= line.size();
+        lines.pop_front();
+        return;
     }
-    return 0;
+    if (!meansNoSpace(result) || !file->isRegular() ||
+        (fullSince && Clock::now() - *fullSince >= diskTimeout)) {
+        failure = result == ECANCELED ? 0 : result;
+        return;
+    }
+    if (!fullSince) {
+        fullSince = Clock::now();
+        lock.unlock();
+        warn(fmt::format("{}: cannot write the results: {}. They wait for up to {} s. {}", name(),
+                         errorText(result), diskTimeout.count() / 1000, remedyFor(result)));
+        lock.lock();
+    }
+    changed.wait_for(lock, stop, kDiskRetry, [&] { return reopens; });
 }
 
-void LineWriter::throwIfFailed() const
+void LineWriter::State::throwIfFailed()
 {
-    if (failure_)
-        throw Error(Fault::Output, "{}: cannot write the results: {}. {}",
-                    destination_ == "-" ? "Standard output" : destination_, errorText(failure_),
-                    failure_ == EPIPE ? "Keep its reader running."
-                                      : "Free some space, or set results to another place.");
+    if (!failure)
+        return;
+    reported = lines.size();
+    throw Error(Fault::Output, "{}: cannot write the results: {}. {} {} missing. {}", name(),
+                errorText(failure), reported, reported == 1 ? "line is" : "lines are",
+                remedyFor(failure));
 }
 
 } // namespace nnpipe

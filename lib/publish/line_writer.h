@@ -1,11 +1,11 @@
 #pragma once
 
-#include <condition_variable>
-#include <deque>
-#include <mutex>
+#include <chrono>
+#include <memory>
 #include <string>
 #include <thread>
 
+#include "core/error.h"
 #include "core/unique_fd.h"
 
 namespace nnpipe {
@@ -17,43 +17,44 @@ namespace nnpipe {
 class LineWriter
 {
 public:
-    /* Starts the file afresh. "-" is standard output. */
-    explicit LineWriter(std::string destination);
-    /* Writes what is queued, unless the reader of a pipe has stopped reading. */
+    enum class Mode { Append, Afresh };
+
+    /*
+     * Opens the file, and leaves its content as it is. "-" is standard output. A full disk is
+     * tried again for `diskTimeout`. `warn` is called on any thread, and never after the
+     * destructor.
+     */
+    LineWriter(std::string destination, Notify warn,
+               std::chrono::milliseconds diskTimeout = std::chrono::seconds(30));
+    /* Writes what is queued for up to a second, and warns of the number of lines that are left. */
     ~LineWriter();
 
-    /* While the result lives, a new writer adds to this file, and does not start it afresh. */
+    /* While the result lives, no writer starts this file afresh. It creates the file if need be. */
     static UniqueFd hold(const std::string &file);
 
-    /* These throw once a write has failed. */
+    /* Comes before the first line. A file that another has begun or holds is never emptied. */
+    void begin(Mode mode);
+
+    /* These throw once writing has failed for good. */
     void write(std::string line);
     void drain();
+    void check() const;
 
+    /* Later lines go to the file that has the name now, as after logrotate. */
+    void reopen();
     /* While set, write() and drain() do not wait. */
     void setInterrupted(bool interrupted);
 
-    const std::string &destination() const { return destination_; }
+    const std::string &destination() const;
+    /* The lines that have not been written yet. */
+    size_t waiting() const;
 
 private:
-    void work() noexcept;
-    int writeOut(std::string_view bytes) const;
-    void throwIfFailed() const;
+    /* The thread has a share of it, since a write that blocks cannot be interrupted. */
+    struct State;
 
-    const std::string destination_;
-    UniqueFd file_;
-    /* Becomes readable when the thread should stop waiting for the file. */
-    UniqueFd closing_;
-
-    /* Guards the members below it. The first line stays in the queue while it is written. */
-    std::mutex mutex_;
-    std::condition_variable changed_;
-    std::deque<std::string> lines_;
-    size_t bytes_ = 0;
-    bool interrupted_ = false;
-    bool stopping_ = false;
-    int failure_ = 0;
-
-    std::thread thread_;
+    const std::shared_ptr<State> state_;
+    std::jthread thread_;
 };
 
 } // namespace nnpipe

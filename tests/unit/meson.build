@@ -7,6 +7,7 @@ units = {
   'decode': decode_dep,
   'draw': draw_dep,
   'graph': graph_dep,
+  'line_writer': publish_dep,
   'outbox': publish_dep,
   'preproc': preproc_dep,
   'privacy': privacy_dep,

@@ -1,8 +1,4 @@
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "publish/json.h"
-#include "publish/line_writer.h"
 #include "support/scratch.h"
 
 namespace nnpipe::test {
@@ -37,59 +33,6 @@ TEST(Json, LeavesOutWhatDoesNotApply)
               "{\"schema\":1,\"stream\":\"\ufffd\",\"frame\":0,"
               R"("time":"1970-01-01T00:00:00.000Z","width":4,"height":3,"status":"inferred",)"
               R"("age_ms":0})");
-}
-
-TEST(LineWriter, StartsAfreshAndLosesNothing)
-{
-    const Scratch scratch;
-    std::string expected;
-    {
-        LineWriter writer(scratch.write("out.jsonl", "stale\n"));
-        for (int i = 0; i < 5000; i++) {
-            writer.write(std::to_string(i));
-            expected += std::to_string(i) + "\n";
-        }
-    }
-    EXPECT_EQ(scratch.read("out.jsonl"), expected);
-}
-
-TEST(LineWriter, SharesAFileWithAnotherWriter)
-{
-    const Scratch scratch;
-    LineWriter first(scratch.write("out.jsonl", "stale\n"));
-    first.write("a");
-    first.drain();
-    LineWriter(scratch.path("out.jsonl")).write("b");
-    first.write("c");
-    first.drain();
-    EXPECT_EQ(scratch.read("out.jsonl"), "a\nb\nc\n");
-}
-
-TEST(LineWriter, ReportsAFullDisk)
-{
-    LineWriter writer("/dev/full");
-    writer.write("line");
-    EXPECT_THAT(errorOf([&] { writer.drain(); }), Mentions("/dev/full", "Free some space"));
-}
-
-TEST(LineWriter, SurvivesAReaderThatIsAbsentLeavesOrStalls)
-{
-    const Scratch scratch;
-    const std::string pipe = scratch.path("pipe");
-    ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
-    EXPECT_THAT(errorOf([&] { LineWriter unread(pipe); }), Mentions("Start the reader first"));
-
-    UniqueFd reader(open(pipe.c_str(), O_RDONLY | O_NONBLOCK));
-    LineWriter abandoned(pipe);
-    {
-        LineWriter stalled(pipe);
-        stalled.setInterrupted(true);
-        for (int i = 0; i < 2000; i++)
-            stalled.write(std::string(1000, 'x'));
-    }
-    reader = UniqueFd();
-    abandoned.write("line");
-    EXPECT_THAT(errorOf([&] { abandoned.drain(); }), Mentions("Keep its reader running"));
 }
 
 } // namespace
