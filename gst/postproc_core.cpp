@@ -209,6 +209,7 @@ bool PostprocCore::answer(GstQuery *query)
         const std::lock_guard lock(mutex_);
         handover->answered = true;
         handover->wantsTracking |= own_.track.valueOr(later.wantsTracking || own_.counts());
+        handover->feedsModel |= later.feedsModel;
         handover->blurs |= later.blurs || own_.blurs();
         return true;
     }
@@ -247,6 +248,7 @@ void PostprocCore::lookAhead()
     last_ = !next.answered;
     run_->assembler.setTrackingWanted(next.wantsTracking);
     run_->assembler.setBlurWanted(next.blurs);
+    run_->privacy.setRepeatsFrames(next.feedsModel);
     scalers_ = BorderingScalers::after(source());
 }
 

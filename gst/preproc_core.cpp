@@ -104,8 +104,11 @@ GstFlowReturn PreprocCore::process(GstBuffer *buffer)
 
 bool PreprocCore::answer(GstQuery *query)
 {
-    if (Handover::of(query))
+    if (Handover *handover = Handover::of(query)) {
         expectsEarlier_ = true;
+        const std::lock_guard lock(mutex_);
+        handover->feedsModel |= !own_.regions;
+    }
     Stage *stage = Stage::of(query);
     if (!stage)
         return false;

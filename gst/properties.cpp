@@ -92,8 +92,6 @@ Value valueOf(const Key &key, const GValue *stored)
     if (key.type == Key::Type::Choice) {
         const int choice = g_value_get_enum(stored);
         value.text = choice == kNotSet ? "" : key.choices.at(choice);
-    } else if (key.type == Key::Type::Text && !g_value_get_string(stored)) {
-        value.text = "auto";
     } else if (key.type != Key::Type::Map) {
         value.text = textOf(stored);
         if (key.type != Key::Type::Text && value.text == "-1")
@@ -213,7 +211,10 @@ Description Properties::parse(bool live) const
 void Properties::assign(Description &description, guint id) const
 {
     const Key &key = keyOf(id);
-    Value value = valueOf(key, &values_.at(id).value);
+    const GValue *stored = &values_.at(id).value;
+    if (G_VALUE_HOLDS_STRING(stored) && !g_value_get_string(stored))
+        return;
+    Value value = valueOf(key, stored);
     value.origin = fmt::format("{} property '{}'", elementName_, key.name);
     key.assign(description, value);
 }

@@ -36,6 +36,8 @@ struct Handover {
     bool wantsTracking = false;
     /* Also from the later one: it, or one after it, blurs. */
     bool blurs = false;
+    /* From a later nnpreproc: its model takes the whole frame. */
+    bool feedsModel = false;
 
     static Handover ask(GstPad *source, bool leavesDrawing);
     /* The answer to fill in, or null if this is another query. */

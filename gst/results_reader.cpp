@@ -1,7 +1,5 @@
 #include "results_reader.h"
 
-#include <utility>
-
 #include "region_metas.h"
 #include "video_frame.h"
 
@@ -10,9 +8,6 @@ namespace nnpipe {
 namespace {
 
 constexpr uint64_t kFramesBeforeWarning = 100;
-
-constexpr const char *kLoss = "an element between them that crops, flips or mixes has dropped the "
-                              "results of an earlier nnpostproc";
 
 } // namespace
 
@@ -87,16 +82,11 @@ ResultsReader::Frame ResultsReader::decode(const Rider<FrameWork> &inference,
             Transform::between(inference.place, Box::of(stamp.size)).apply(earlier.place));
     assembler_.add(*inference.payload, results);
 
-    if (upstream_.hasPostproc && !earlier.payload) {
-        /* `all` and class ids mean the earlier model's detections too. */
-        const PostprocessSettings &settings = assembler_.settings();
-        if (settings.blurs() && (upstream_.leavesDrawing || settings.blur->canMatch(nullptr)))
-            refuseLoss();
-        if (upstream_.leavesDrawing && !std::exchange(warnedOfLoss_, true))
-            warn_(fmt::format("{} is to draw for both, but {}. Set draw=true on the earlier one, "
-                              "or move that element.",
-                              element_, kLoss));
-    }
+    /* One that has drawn for itself is done, but `all` and class ids mean its detections too. */
+    const PostprocessSettings &settings = assembler_.settings();
+    if (upstream_.hasPostproc && !earlier.payload &&
+        (upstream_.leavesDrawing || (settings.blurs() && settings.blur->canMatch(nullptr))))
+        refuseLoss();
     return {std::move(results), stamp, inference.place};
 }
 
@@ -142,10 +132,13 @@ void ResultsReader::refuseFrame(const char *found) const
 
 void ResultsReader::refuseLoss() const
 {
-    throw Error(Fault::Pipeline,
-                "{} cannot {}, since {}. Move that element before the first nnpreproc or after "
-                "the last nnpostproc.",
-                element_, assembler_.settings().blurs() ? "blur" : "report or draw", kLoss);
+    throw Error(
+        Fault::Pipeline,
+        "{} cannot {}, since an element before it that crops, flips or mixes has dropped "
+        "the results of an earlier nnpostproc. Move that element before the first nnpreproc "
+        "or after the last nnpostproc. If the earlier one is to draw for itself, set "
+        "draw=true on it.",
+        element_, assembler_.settings().blurs() ? "blur" : "report or draw");
 }
 
 } // namespace nnpipe

@@ -65,7 +65,6 @@ private:
     /* Whether any frame has had results, and how many came before the first that did. */
     bool hasHadResults_ = false;
     uint64_t framesWithout_ = 0;
-    bool warnedOfLoss_ = false;
 };
 
 } // namespace nnpipe

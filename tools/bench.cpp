@@ -109,6 +109,11 @@ private:
                         "'model: {}', "
                         "and name that.",
                         withoutSecrets(options_.model), withoutSecrets(options_.model));
+        if (mentions(*given_.inference.delegate, {"/", ".so"}) && !isYamlName(options_.model))
+            throw Error(Fault::Settings,
+                        "{}: a file beside a model cannot name a delegate's library. Write a YAML "
+                        "file with 'model: {}', and name that.",
+                        descriptionFile().string(), options_.model);
         InferenceSettings &saved = source_.description.inference;
         saved.threads = {};
         if (!saved.options &&

@@ -52,6 +52,14 @@ struct Catalogue {
     /* TI's apps never look at these, so their mistakes cannot stop a config. */
     void lookOverUnused(Document document) const
     {
+        for (const Entry &entry : entries) {
+            if (entry.name == "blur" && !entry.node.IsMap() &&
+                std::ranges::count(used, entry.name, &Named::name) == 0)
+                document.problems.error(fmt::format(
+                    "{}: this names an unused {}, so nothing would be blurred. Indent 'blur' "
+                    "further to put it into an input or a model, or move it to the top.",
+                    entry.place, kind));
+        }
         document.problems.setLenient(true);
         for (const Entry &entry : entries) {
             if (std::ranges::count(used, entry.name, &Named::name) == 0 &&

@@ -70,7 +70,8 @@ bool KeyReader::read(const YamlFile::Entry &mapping, const std::string &owner) c
                                            entry.name, owner, refused->second));
             else if (key == keys_.end())
                 reportUnknown(entry, owner);
-            else if (!entry.node.IsNull())
+            /* An empty key is as good as none, but an empty `blur` is refused. */
+            else if (!entry.node.IsNull() || *key == "blur")
                 problems.attempt([&] { readers_[key - keys_.begin()](entry); });
         }
     });
@@ -96,6 +97,10 @@ void KeyReader::reportUnknown(const YamlFile::Entry &entry, const std::string &o
             fmt::format("{}. Did you mean '{}'{}?", found,
                         keys_[std::ranges::find(spellings, *near) - spellings.begin()],
                         colon == std::string::npos ? "" : ", with a space after the colon"));
+    else if (mentions(toLower(entry.name), {"blur"}))
+        document_.problems.error(fmt::format("{}, so nothing would be blurred. Write 'blur: CLASS' "
+                                             "at the top, in an input or in a model.",
+                                             found));
     else
         document_.problems.warning(
             fmt::format("{}, which is ignored. {}", found,

@@ -357,15 +357,15 @@ Value Key::valueIn(const YamlFile &file, const YamlFile::Entry &entry) const
 
 void Key::assign(Description &description, const Value &value) const
 {
-    /* Whoever writes this key relies on it, and an unset variable in a template leaves it empty. */
-    if (name == std::string_view("blur") && value.kind == Value::Kind::Text && value.text.empty())
-        throw Error(Fault::Settings,
-                    "{}: this is empty, and so would hide nothing. Name the classes to hide, or "
-                    "write 'all' or 'none'.",
-                    value.origin);
     if (value.kind != Value::Kind::Text ||
         (!value.text.empty() && canonicalSpelling(value.text) != "auto"))
         parse(description, *this, value);
+    /* Whoever writes this key relies on it, and an unset variable in a template leaves it empty. */
+    else if (name == std::string_view("blur"))
+        throw Error(
+            Fault::Settings,
+            "{}: {} would hide nothing. Name the classes to hide, or write 'all' or 'none'.",
+            value.origin, value.text.empty() ? "an empty value" : "'auto'");
 }
 
 const std::vector<Key> &allKeys()

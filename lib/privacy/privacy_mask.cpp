@@ -88,6 +88,7 @@ struct PrivacyMask::Plan {
     struct Comparison {
         std::shared_ptr<const ReferenceFrame> reference;
         Box part;
+        bool isRegion = false;
     };
 
     const ClassFilter &classes;
@@ -166,10 +167,15 @@ void PrivacyMask::apply(const Setting<ClassFilter> &setting, const Results &resu
         return;
 
     const Image image = frame.write();
-    for (const auto &[reference, part] : plan.comparisons)
-        std::ranges::copy(
-            reference->restoreUnchanged(image, frame.bounds, pixelsOf(part, frame.bounds)),
-            std::back_inserter(covered));
+    /* With a second reference, what is repeated could hold something that its model has not seen.
+     */
+    const bool repeats = repeatsFrames_ && detectors.size() == 1;
+    for (const auto &[reference, part, isRegion] : plan.comparisons) {
+        const Rect pixels = pixelsOf(part, frame.bounds);
+        if (!repeats || isRegion || !reference->restore(image, frame.bounds, pixels))
+            std::ranges::copy(reference->restoreUnchanged(image, frame.bounds, pixels),
+                              std::back_inserter(covered));
+    }
     /* Largest last, so that smaller boxes leave no edges inside it. */
     std::ranges::sort(covered, {}, &Box::area);
     for (const Box &box : covered)
@@ -185,11 +191,12 @@ void PrivacyMask::validate(const Setting<ClassFilter> &setting, const Results &r
     if (results.external || validated_ == known)
         return;
 
-    std::vector<DetectorClasses> detectors;
+    std::vector<Detector> detectors;
     for (const PlacedExamination &examined : results.examinations) {
         const Examination &examination = *examined.examination;
-        detectors.push_back(examination.classes ? *examination.classes
-                                                : statedClasses(examination.labels.get()));
+        detectors.push_back(
+            {examination.classes ? *examination.classes : statedClasses(examination.labels.get()),
+             examination.scope->regions});
     }
     validateBlur(setting, detectors);
     validated_ = std::move(known);
@@ -281,7 +288,8 @@ void PrivacyMask::addTarget(const Examination &examination, const Examination::T
     for (const Box &unseen : subtract(target.box, inspection->seen))
         plan.unexamined.push_back(toImage.apply(unseen));
     if (!current)
-        plan.comparisons.push_back({reference->pixels, box});
+        plan.comparisons.push_back(
+            {reference->pixels, box, examination.scope->regions.has_value()});
 }
 
 } // namespace nnpipe

@@ -28,6 +28,12 @@ public:
         Box place;
     };
 
+    /*
+     * If set, a frame that was not examined shows the last that was, and not covers over what has
+     * moved. A later model would find nothing under those.
+     */
+    void setRepeatsFrames(bool repeats) { repeatsFrames_ = repeats; }
+
     /* Throws if the setting can hide nothing. */
     void apply(const Setting<ClassFilter> &setting, const Results &results, const FrameStamp &stamp,
                const Frame &frame);
@@ -52,6 +58,7 @@ private:
 
     /* The labels and classes against which the setting has been checked. */
     std::optional<std::vector<std::shared_ptr<const void>>> validated_;
+    bool repeatsFrames_ = false;
     bool hasHadResults_ = false;
     FrameStamp last_;
     Box lastPlace_;

@@ -10,6 +10,8 @@ namespace {
 
 /* In levels. A difference counts by as much as it exceeds this, so sensor noise adds little. */
 constexpr int kNoise = 14;
+/* In levels. A single noisy sample should not tip a small cell. */
+constexpr int kOutliers = 24;
 constexpr int kCellsAlongFrame = 80;
 constexpr int kSmallestCell = 4;
 
@@ -99,7 +101,8 @@ struct PlanePair {
 
     const uint8_t *thenAt(int x, int y) const { return then.at(x - origin.x, y - origin.y); }
 
-    /* A cell has changed if its samples exceed the noise by one level on average. */
+    /* A cell has changed if its samples exceed the noise by one level on average, and a few more.
+     */
     void markChanges(ChangeMap &map, const Rect &part) const
     {
         const Rect across = now.samplesOf(part);
@@ -112,7 +115,7 @@ struct PlanePair {
             for (int column = 0; column < map.columns(); column++) {
                 const Rect cell = now.samplesOf(map.cell(column, row));
                 if (excessOf(&sums[static_cast<size_t>(cell.x - across.x) * now.step], cell.width) >
-                    cell.width * cell.height)
+                    cell.width * cell.height + kOutliers)
                     map.mark(column, row);
             }
         }
@@ -210,6 +213,16 @@ std::vector<Box> ReferenceFrame::restoreUnchanged(const Image &image, const Rect
             pair.restore(run);
     });
     return changed;
+}
+
+bool ReferenceFrame::restore(const Image &image, const Rect &bounds, const Rect &part) const
+{
+    const std::vector<Plane> planes = Plane::of(image);
+    if (!hasLayoutOf(planes, bounds))
+        return false;
+    for (size_t i = 0; i < planes.size(); i++)
+        PlanePair{planes[i], planes_[i], planes[i].samplesOf(bounds)}.restore(part);
+    return true;
 }
 
 bool ReferenceFrame::hasLayoutOf(const std::vector<Plane> &planes, const Rect &bounds) const

@@ -20,6 +20,8 @@ public:
      */
     std::vector<Box> restoreUnchanged(const Image &image, const Rect &bounds,
                                       const Rect &part) const;
+    /* Gives all of the part the reference's pixels. Returns false if the format has changed. */
+    bool restore(const Image &image, const Rect &bounds, const Rect &part) const;
 
 private:
     bool hasLayoutOf(const std::vector<Plane> &planes, const Rect &bounds) const;

@@ -84,7 +84,7 @@ protected:
     void begin(const std::string &line, bool live = false, const std::string &format = "GRAY8")
     {
         open(fmt::format("videoconvert dither=none ! video/x-raw,format={} ! {} ! videoconvert "
-                         "dither=none ! video/x-raw,format=GRAY8",
+                         "dither=none ! video/x-raw,format=GRAY8 ! identity",
                          format, line),
              live);
         setCaps("GRAY8", kSize);
@@ -176,6 +176,16 @@ TEST_F(Privacy, WhileTheModelIsBusyWhatHasChangedIsCoveredAndTheRestIsClear)
     Pixels faint = empty;
     paint(faint, kThree[1], 28, 68);
     EXPECT_EQ(show(faint), empty);
+}
+
+TEST_F(Privacy, ALaterModelGetsTheExaminedFrameAgainInPlaceOfCovers)
+{
+    begin("nnpreproc motion-gate=true motion-threshold=200" + crowd(195, "0 0 0") +
+          "nnpostproc blur=all ! " + people("", "draw=false post-messages=true"));
+    const Pixels examined = show(sceneOf({kThree[0]}));
+    EXPECT_EQ(show(sceneOf({kThree[1]})), examined);
+    for (int frame = 0; frame < 2; frame++)
+        EXPECT_THAT(nextReport().boxes, testing::Contains(testing::Field(&Box::y2, 60)));
 }
 
 TEST_F(Privacy, BlurFollowsAScalersBorders)

@@ -79,12 +79,15 @@ def test_blur_reaches_recordings_snapshots_and_clips():
         ("labels=cat,dog blur=2", ["property 'blur'", "from 0 to 1"]),
         ("""blur='""'""", ["property 'blur'", "would hide nothing"]),
         ("! videocrop left=64 ! nnpostproc draw=true blur=all", ["cannot blur", "crops"]),
-        ("draw=true ! videoflip method=2 ! nnpostproc draw=true blur=all", ["cannot blur"]),
+        (
+            "draw=true ! videoflip video-direction=2 ! nnpostproc draw=true blur=all",
+            ["cannot blur"],
+        ),
         ("! compositor ! nnpostproc draw=true blur=all", ["cannot blur"]),
         ("! videocrop left=64 ! nnpostproc draw=true", ["cannot report or draw"]),
         (
-            "draw=false ! videoflip method=2 ! nnpreproc std=1 ! nninfer model=finder.onnx"
-            " ! nnpostproc blur=all",
+            "draw=false ! videoflip video-direction=2 ! nnpreproc std=1"
+            " ! nninfer model=finder.onnx ! nnpostproc blur=all",
             ["cannot blur"],
         ),
     ],
@@ -102,7 +105,7 @@ def test_only_a_detectors_classes_can_be_blurred():
     assert "'child' selects nothing" in only_error(line)
 
 
-@pytest.mark.parametrize("value", [None, "", [], 2])
+@pytest.mark.parametrize("value", [None, "", [], "auto", 2])
 @pytest.mark.parametrize("place", ["top", "input", "model"])
 def test_check_refuses_a_blur_that_hides_nobody(value, place):
     blur = {"top": {}, "input": {}, "model": {}} | {place: {"blur": value}}
@@ -112,6 +115,21 @@ def test_check_refuses_a_blur_that_hides_nobody(value, place):
         **blur["top"],
     )
     assert_mentions(nnpipe("check", config, status=1).stderr, "app.yaml:", "blur", "1 error")
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        {"blur_classes": "all"},
+        {"flows": {"f": {"input": "cam", "models": ["m"], "blur": "all"}}},
+        {"inputs": {"cam": coloured("white"), "blur": "all"}},
+        {"outputs": {"blur": ["all"]}},
+    ],
+)
+def test_a_misplaced_blur_is_never_ignored(slip):
+    site = {"inputs": {"cam": coloured("white")}, "models": {"m": finder()}}
+    config = write_config(**site | {"flows": {"f": ["cam", "m"]}} | slip)
+    assert_mentions(nnpipe("check", config, status=1).stderr, "blur", "1 error")
 
 
 def test_input_tensors_are_not_dumped_beside_a_blur():

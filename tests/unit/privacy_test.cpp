@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "core/error.h"
 #include "privacy/blur_check.h"
 #include "privacy/box_memory.h"
 #include "privacy/reference_frame.h"
@@ -104,7 +105,7 @@ TEST(ReferenceFrame, NoiseIsNoChangeAndEveryPixelIsTheReferencesOrInABox)
     }
 }
 
-std::string refusalOf(std::vector<std::string> names, const std::vector<DetectorClasses> &detectors)
+std::string refusalOf(std::vector<std::string> names, const std::vector<Detector> &detectors)
 {
     try {
         validateBlur({{std::move(names)}, "blur"}, detectors);
@@ -116,13 +117,17 @@ std::string refusalOf(std::vector<std::string> names, const std::vector<Detector
 
 TEST(BlurCheck, RefusesAClassThatNoDetectorCanGive)
 {
-    const DetectorClasses pets = {{"background", "cat", "dog"}, true, 0};
+    const Detector pets = {{{"background", "cat", "dog"}, true, 0}};
     EXPECT_EQ(refusalOf({"Dog", "1", "all"}, {pets}), "");
     EXPECT_EQ(refusalOf({"3"}, {pets, {}}), "");
     EXPECT_THAT(refusalOf({"cat", "3"}, {pets}), Mentions("from 0 to 2"));
     EXPECT_THAT(refusalOf({"0"}, {pets}), Mentions("background"));
     EXPECT_THAT(refusalOf({"background"}, {pets}), Mentions("selects nothing"));
     EXPECT_THAT(refusalOf({"all"}, {}), Mentions("Add a detector"));
+
+    const Detector tags = {{{"tag"}, true}, ClassFilter{{"dgo"}}};
+    EXPECT_EQ(refusalOf({"cat"}, {pets, tags}), "");
+    EXPECT_THAT(refusalOf({"tag"}, {pets, tags}), Mentions("'regions'", "Did you mean 'dog'?"));
 }
 
 } // namespace

@@ -84,7 +84,7 @@ public:
                         flow.place, flow.name, ofInput.postprocess.blur.origin());
 
         UpstreamModels upstream;
-        std::vector<DetectorClasses> detectors;
+        std::vector<Detector> detectors;
         for (const size_t &model : flow.models) {
             const ModelTraits &traits = traits_[model];
             const bool last = &model == &flow.models.back();
@@ -99,8 +99,10 @@ public:
             upstream.detects |= traits.detector;
             /* Of a model that has not been loaded, nothing is known. */
             upstream.external |= !traits.loaded;
-            if (traits.detector && traits.classes)
-                detectors.push_back(*traits.classes);
+            if (const Setting<ClassFilter> &regions = traits.settings.preprocess.regions;
+                traits.detector && traits.classes)
+                detectors.push_back(
+                    {*traits.classes, regions ? std::optional(*regions) : std::nullopt});
             if (settings.blurs() && !upstream.external)
                 validateBlur(settings.blur, detectors);
             if (settings.blurs())
