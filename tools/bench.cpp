@@ -5,6 +5,7 @@
 #include "check/timing.h"
 #include "command.h"
 #include "core/machine.h"
+#include "core/text.h"
 #include "core/url.h"
 #include "description_editor.h"
 #include "draw/overlay.h"
