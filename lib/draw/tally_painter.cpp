@@ -13,9 +13,7 @@ Color colorOfTally(const Tally &tally)
 {
     constexpr Color kOccupied = {255, 196, 0};
     constexpr Color kLine = {255, 120, 220};
-    return tally.boundary->isLine()               ? kLine
-           : Tally::occupancyOf(tally.passes) > 0 ? kOccupied
-                                                  : kWhite;
+    return tally.boundary->isLine() ? kLine : tally.occupancy > 0 ? kOccupied : kWhite;
 }
 
 std::string countsOf(const Tally &tally)
@@ -25,7 +23,7 @@ std::string countsOf(const Tally &tally)
     if (boundary.isLine())
         return fmt::format("{} {}, {} {}", boundary.directions[0], first, boundary.directions[1],
                            second);
-    return fmt::format("{} now, {} in all", Tally::occupancyOf(tally.passes), first);
+    return fmt::format("{} now, {} in all", tally.occupancy, first);
 }
 
 } // namespace

@@ -150,11 +150,10 @@ Json objectOf(const Event &event)
     return object;
 }
 
-Json objectOf(const Passes &passes, const Boundary &boundary)
+Json objectOf(const Passes &passes, uint64_t occupancy, const Boundary &boundary)
 {
     if (!boundary.isLine())
-        return {
-            {"occupancy", Tally::occupancyOf(passes)}, {"entered", passes[0]}, {"left", passes[1]}};
+        return {{"occupancy", occupancy}, {"entered", passes[0]}, {"left", passes[1]}};
     Json object;
     for (size_t way = 0; way < passes.size(); way++)
         object["crossings"][boundary.directions[way]] = passes[way];
@@ -164,10 +163,17 @@ Json objectOf(const Passes &passes, const Boundary &boundary)
 Json objectOf(const Tally &tally)
 {
     Json object = {{"name", tally.boundary->name}};
-    object.update(objectOf(tally.passes, *tally.boundary));
-    object["classes"] = Json::object();
+    object.update(objectOf(tally.passes, tally.occupancy, *tally.boundary));
+    object["since"] = isoTime(tally.since);
+    Json &classes = object["classes"] = Json::object();
     for (const auto &[name, passes] : tally.classes)
-        object["classes"][name] = objectOf(passes, *tally.boundary);
+        classes[name] = objectOf(passes, 0, *tally.boundary);
+    /* A class may be in a zone without an entry, as after a reset. */
+    for (const auto &[name, occupancy] : tally.occupancyByClass) {
+        if (!classes.contains(name))
+            classes[name] = objectOf({}, 0, *tally.boundary);
+        classes[name]["occupancy"] = occupancy;
+    }
     return object;
 }
 

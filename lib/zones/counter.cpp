@@ -1,6 +1,6 @@
 #include "zones/counter.h"
 
-#include <cmath>
+#include <utility>
 
 #include "zones/plane_figures.h"
 
@@ -8,219 +8,210 @@ namespace nnpipe {
 
 namespace {
 
-/* One stray box moves nothing. */
-constexpr int kSightingsToConvince = 2;
-/* The tracker waits for so many inferences, however long they take. */
-constexpr int kMissesForgiven = 2;
+using WallClock = std::chrono::system_clock;
 
-float marginFor(const Box &box, const Boundary &boundary)
+bool fitsIn(const std::vector<Point> &points, Size frame, float slack = 0)
 {
-    return boundary.margin * std::sqrt(std::max(box.area(), 0.0F));
-}
-
-bool isCounted(const Category &category, const Boundary &boundary)
-{
-    return boundary.classes.matches(category.classId, category.label);
+    const Box extent = Box::around(points);
+    const Box whole = Box::of(frame);
+    return extent.intersected(grown(whole, slack * scaleOf(whole))) == extent;
 }
 
 } // namespace
 
-Counter::Counter(const PostprocessSettings &settings, Notify warn)
-    : zones_(settings.zones), lines_(settings.lines),
-      ownMemory_(settings.trackMemory.valueOr(kDefaultTrackMemory)), warn_(std::move(warn))
+void Counter::restore(const SavedCounts &saved)
 {
-    for (const std::shared_ptr<const Boundaries> &set : {*zones_, *lines_}) {
-        for (size_t i = 0; set && i < set->list.size(); i++)
-            tallies_.push_back({{set, &set->list[i]}});
+    frame_ = saved.frame;
+    for (const SavedCounts::Place &one : saved.places) {
+        auto boundary = std::make_shared<Boundary>(Boundary{one.name, one.points});
+        boundary->points.resize(one.isLine ? 2 : std::max<size_t>(one.points.size(), 3));
+        Tally tally = {.boundary = std::move(boundary), .classes = one.classes, .since = one.since};
+        for (const auto &[name, passes] : one.classes)
+            tally.passes = {tally.passes[0] + passes[0], tally.passes[1] + passes[1]};
+        places_.push_back({std::move(tally), one.drawnOn});
     }
-}
 
-bool Counter::isFor(const PostprocessSettings &settings) const
-{
-    return *settings.zones == *zones_ && *settings.lines == *lines_;
-}
-
-void Counter::update(Results &results, Time now, bool continues)
-{
-    if (!continues) {
-        for (auto &[identity, subject] : subjects_)
-            lose(subject);
-        subjects_.clear();
-        inferredAt_.reset();
-    }
-    if (results.frame != frame_)
-        place(results);
-
-    if (const Time time = now - results.age; results.detections && time > inferredAt_) {
-        inferredAt_ = time;
-        const Time memory = results.trackMemory.value_or(ownMemory_);
-        for (const Detection &detection : *results.detections)
-            see(detection, time);
-        for (auto known = subjects_.begin(); known != subjects_.end();) {
-            Subject &subject = known->second;
-            const bool gone = subject.seenAt < time && ++subject.misses > kMissesForgiven &&
-                              time - subject.seenAt > memory;
-            if (gone)
-                lose(subject);
-            known = gone ? subjects_.erase(known) : std::next(known);
+    /* A board may start with its clock behind. */
+    const StreamTime stopped = -std::max<StreamTime>(WallClock::now() - saved.time, {});
+    for (const SavedCounts::Object &one : saved.objects) {
+        CountedObject &object = objects_.add();
+        object.moveTo(one.box, stopped);
+        object.savedBox = one.box;
+        object.classes.add(one.category, one.sightings, 0);
+        object.standings.resize(places_.size());
+        for (const SavedCounts::Stay &stay : one.stays) {
+            const auto zone = std::ranges::find_if(saved.places, [&](const auto &place) {
+                return !place.isLine && place.name == stay.zone;
+            });
+            if (zone == saved.places.end())
+                continue;
+            object.trackId = stay.trackId;
+            object.standings[zone - saved.places.begin()] = {.side = 1,
+                                                             .category = stay.category,
+                                                             .trackId = stay.trackId,
+                                                             .enteredAt = stopped - stay.duration,
+                                                             .hasDwelt = stay.hasDwelt,
+                                                             .within = true,
+                                                             .occupies = true};
         }
     }
+    objects_.interrupt();
+}
 
-    results.tallies.insert(results.tallies.end(), tallies_.begin(), tallies_.end());
+SavedCounts Counter::save()
+{
+    changed_ = false;
+    SavedCounts saved = {WallClock::now(), frame_};
+    for (const auto &[tally, drawnOn, extent] : places_)
+        saved.places.push_back({tally.boundary->name, tally.boundary->isLine(),
+                                tally.boundary->points, drawnOn, tally.since, tally.classes});
+    for (auto &[number, object] : objects_.all()) {
+        std::vector<SavedCounts::Stay> stays;
+        for (size_t i = 0; i < places_.size(); i++) {
+            const Standing &standing = object.standings[i];
+            if (!saved.places[i].isLine && standing.side > 0)
+                stays.push_back({saved.places[i].name, standing.category, standing.trackId,
+                                 std::chrono::floor<std::chrono::milliseconds>(object.lastSeen -
+                                                                               standing.enteredAt),
+                                 standing.hasDwelt});
+        }
+        object.savedBox = object.box;
+        if (!stays.empty())
+            saved.objects.push_back({object.classes.leader(), object.classes.leadersSightings(),
+                                     object.box, std::move(stays)});
+    }
+    return saved;
+}
+
+void Counter::reset()
+{
+    const WallClock::time_point now = WallClock::now();
+    for (Place &place : places_) {
+        place.tally.passes = {};
+        place.tally.classes.clear();
+        place.tally.since = now;
+    }
+    changed_ = true;
+}
+
+void Counter::update(const PostprocessSettings &settings, const FrameStamp &stamp, Results &results)
+{
+    follow(stamp, results.frame);
+    if (configured_ != std::array{*settings.zones, *settings.lines})
+        configure(settings);
+
+    if (results.detections) {
+        const std::chrono::milliseconds ownMemory(
+            settings.trackMemory.valueOr(kDefaultTrackMemory));
+        if (const StreamTime time = now_ - results.age; time > objects_.inferredAt())
+            count(results, time, results.trackMemory.value_or(ownMemory));
+        objects_.locate(results, now_);
+        for (size_t i = 0; i < places_.size(); i++) {
+            if (!places_[i].tally.boundary->isLine())
+                findOccupants(i);
+        }
+    }
+    countOccupants();
+
+    for (const Place &place : places_)
+        results.tallies.push_back(place.tally);
     std::ranges::move(events_, std::back_inserter(results.events));
     events_.clear();
 }
 
-void Counter::place(const Results &results)
+void Counter::follow(const FrameStamp &stamp, Size frame)
 {
-    frame_ = results.frame;
-    const Box whole = Box::of(frame_);
-    for (Tally &tally : tallies_) {
-        const Boundary &boundary = *tally.boundary;
-        tally.points = boundary.points;
-        if (Boundary::areShares(boundary.points)) {
-            for (Point &point : tally.points)
-                point = {point.x * whole.x2, point.y * whole.y2};
+    if (const std::optional<FrameStamp> last = std::exchange(stamp_, stamp)) {
+        now_ += stamp.epoch == last->epoch ? stamp.time - last->time : StreamTime(1);
+        if (stamp.epoch != last->epoch || stamp.gaps != last->gaps) {
+            for (auto &[number, object] : objects_.all())
+                forgetSides(object);
+            objects_.interrupt();
         }
-        if (const Box extent = Box::around(tally.points); extent.intersected(whole) != extent)
-            warn_(
-                fmt::format("{}: '{}' reaches outside the {}x{} frame. If it was drawn on another "
-                            "size, give its points as shares from 0 to 1.",
-                            (boundary.isLine() ? lines_ : zones_).origin(), boundary.name,
-                            frame_.width, frame_.height));
     }
-}
 
-/* A track is followed from its first sighting, but counts only once it is confirmed. */
-void Counter::see(const Detection &detection, Time time)
-{
-    Subject &subject = subjects_[detection.identity];
-    const Box box = detection.seenIn.value_or(detection.box);
-    const Box before = subject.standings.empty() ? box : subject.box;
-    subject = {detection.category, detection.trackId, box, time, 0, std::move(subject.standings)};
-    subject.standings.resize(tallies_.size());
-    for (size_t i = 0; i < tallies_.size(); i++) {
-        if (tallies_[i].boundary->isLine())
-            seeAtLine(subject, i, before, time);
-        else
-            seeInZone(subject, i, time);
-    }
-}
-
-/* The margin lies outside, so that a zone may be thin or end at the frame's edge. */
-void Counter::seeInZone(Subject &subject, size_t zone, Time time)
-{
-    const Boundary &boundary = *tallies_[zone].boundary;
-    Standing &standing = subject.standings[zone];
-    const bool inside = standing.side > 0;
-    if (!inside && !isCounted(subject.category, boundary))
+    const Size before = std::exchange(frame_, frame);
+    if (frame == before)
         return;
+    for (auto &[number, object] : objects_.all())
+        object.rescale(Transform::between(Box::of(before), Box::of(frame)));
+    for (Place &place : places_)
+        layOut(place);
+    changed_ = true;
+}
 
-    const float depth = depthIn(tallies_[zone].points, footOf(subject.box, boundary));
-    const bool doubted = inside ? depth < -marginFor(subject.box, boundary) : depth >= 0;
-    if (isConvinced(subject, zone, doubted, time)) {
-        if (inside) {
-            leave(subject, zone, standing.doubtedSince, false);
-            return;
+void Counter::configure(const PostprocessSettings &settings)
+{
+    configured_ = {*settings.zones, *settings.lines};
+    const std::vector<Place> before = std::exchange(places_, {});
+    /* For each place its index in `before`, or that list's size if it is new. */
+    std::vector<size_t> sources;
+    std::vector<bool> moved;
+    const WallClock::time_point now = WallClock::now();
+    for (const auto *setting : {&settings.zones, &settings.lines}) {
+        const std::shared_ptr<const Boundaries> &set = **setting;
+        for (size_t i = 0; set && i < set->list.size(); i++) {
+            const Boundary &boundary = set->list[i];
+            const auto known = std::ranges::find_if(before, [&](const Place &place) {
+                const Boundary &other = *place.tally.boundary;
+                return other.name == boundary.name && other.isLine() == boundary.isLine();
+            });
+            const bool isNew = known == before.end();
+            sources.push_back(known - before.begin());
+            moved.push_back(isNew || known->tally.boundary->points != boundary.points ||
+                            known->tally.boundary->foothold != boundary.foothold);
+            places_.push_back(isNew ? Place{{.since = now}} : *known);
+            redefine(places_.back(), {set, &boundary}, setting->origin());
         }
-        standing = {.side = 1, .category = subject.category, .enteredAt = standing.doubtedSince};
-        count(zone, standing.category, 0);
-        report(EventType::Enter, subject, zone);
     }
-    if (standing.side > 0 && standing.doubts == 0 && boundary.dwell &&
-        time - standing.enteredAt >= *boundary.dwell && !std::exchange(standing.hasDwelt, true))
-        report(EventType::Dwell, subject, zone).duration = time - standing.enteredAt;
-}
 
-void Counter::seeAtLine(Subject &subject, size_t line, const Box &before, Time time)
-{
-    const Boundary &boundary = *tallies_[line].boundary;
-    const Point start = tallies_[line].points[0];
-    const Point end = tallies_[line].points[1];
-    const Point from = footOf(before, boundary);
-    const Point to = footOf(subject.box, boundary);
-    Standing &standing = subject.standings[line];
-
-    const float offset = offsetFrom(start, end, to);
-    if ((offset > 0) != (offsetFrom(start, end, from) > 0))
-        standing.wentThrough = sideOf(from, to, start) * sideOf(from, to, end) <= 0;
-
-    const int side = std::abs(offset) <= marginFor(subject.box, boundary) ? 0 : offset > 0 ? 1 : -1;
-    if (standing.side == 0)
-        standing.side = side;
-    else if (isConvinced(subject, line, side == -standing.side, time))
-        cross(subject, line);
-}
-
-void Counter::lose(Subject &subject)
-{
-    for (size_t i = 0; i < tallies_.size(); i++) {
-        const Boundary &boundary = *tallies_[i].boundary;
-        const Standing &standing = subject.standings[i];
-        if (!boundary.isLine() && standing.side > 0)
-            leave(subject, i, standing.doubts > 0 ? standing.doubtedSince : subject.seenAt,
-                  standing.doubts == 0);
-        /* A fast car may be seen only once beyond the line. */
-        if (boundary.isLine() && standing.doubts > 0 && subject.trackId && boundary.delay == Time())
-            cross(subject, i);
+    for (auto &[number, object] : objects_.all()) {
+        const std::vector<Standing> standings = std::exchange(object.standings, {});
+        for (size_t i = 0; i < places_.size(); i++) {
+            /* A line that is moved past an object has not been crossed. */
+            const bool kept =
+                sources[i] < before.size() && !(moved[i] && places_[i].tally.boundary->isLine());
+            object.standings.push_back(kept ? standings[sources[i]] : Standing());
+        }
     }
+    changed_ = true;
 }
 
-bool Counter::isConvinced(Subject &subject, size_t index, bool doubted, Time time) const
+/* Points that keep one of the earlier ones are an adjustment, and so in the same pixels. */
+void Counter::redefine(Place &place, std::shared_ptr<const Boundary> boundary,
+                       const std::string &origin)
 {
-    Standing &standing = subject.standings[index];
-    if (standing.doubts == 0)
-        standing.doubtedSince = time;
-    standing.doubts = doubted ? std::min(standing.doubts + 1, kSightingsToConvince) : 0;
-    return subject.trackId && standing.doubts == kSightingsToConvince &&
-           time - standing.doubtedSince >= tallies_[index].boundary->delay;
+    const std::shared_ptr<const Boundary> earlier =
+        std::exchange(place.tally.boundary, std::move(boundary));
+    const std::vector<Point> &points = place.tally.boundary->points;
+    const auto isKept = [&](Point point) {
+        return point != Point() && std::ranges::count(earlier->points, point) > 0;
+    };
+    if (!earlier || Boundary::areShares(earlier->points) || std::ranges::none_of(points, isKept))
+        place.drawnOn = frame_;
+    layOut(place);
+
+    if ((!earlier || earlier->points != points) && !fitsIn(points, place.drawnOn))
+        warn_(fmt::format("{}: '{}' reaches outside the {}x{} frame. If it was drawn on another "
+                          "size, give its points as shares from 0 to 1.",
+                          origin, place.tally.boundary->name, place.drawnOn.width,
+                          place.drawnOn.height));
 }
 
-void Counter::leave(Subject &subject, size_t zone, Time time, bool lost)
+void Counter::layOut(Place &place) const
 {
-    Standing &standing = subject.standings[zone];
-    count(zone, standing.category, 1);
-    Event &event = report(EventType::Leave, subject, zone);
-    event.duration = time - standing.enteredAt;
-    event.lost = lost;
-    standing = {};
-}
+    /* Points that were far outside the first frames, and fit these, were drawn on these. */
+    constexpr float kOverhang = 0.1F;
+    const std::vector<Point> &given = place.tally.boundary->points;
+    if (!fitsIn(given, place.drawnOn, kOverhang) && fitsIn(given, frame_))
+        place.drawnOn = frame_;
 
-void Counter::cross(Subject &subject, size_t line)
-{
-    const Boundary &boundary = *tallies_[line].boundary;
-    Standing &standing = subject.standings[line];
-    standing.side = -standing.side;
-    standing.doubts = 0;
-    if (!standing.wentThrough || !isCounted(subject.category, boundary))
-        return;
-    const size_t way = standing.side > 0 ? 0 : 1;
-    count(line, subject.category, way);
-    report(EventType::Cross, subject, line).direction = boundary.directions.at(way);
-}
-
-Event &Counter::report(EventType type, const Subject &subject, size_t index)
-{
-    return events_.emplace_back(
-        Event{ids_.next(), type, tallies_[index].boundary->name,
-              type == EventType::Cross ? subject.category : subject.standings[index].category,
-              subject.trackId, subject.box});
-}
-
-void Counter::count(size_t index, const Category &category, size_t way)
-{
-    Tally &tally = tallies_[index];
-    tally.passes.at(way)++;
-    tally.classes[category.label.empty() ? std::to_string(category.classId) : category.label].at(
-        way)++;
-}
-
-/* A box that the frame cuts off stands just inside it, and so inside a zone that ends there. */
-Point Counter::footOf(const Box &box, const Boundary &boundary) const
-{
-    const Point centre = box.centre();
-    const float y = boundary.foothold == Foothold::Bottom ? box.y2 : centre.y;
-    return {centre.x, std::min(y, static_cast<float>(frame_.height) - 1.5F)};
+    const Transform toFrame = Transform::between(
+        Box::of(Boundary::areShares(given) ? Size{1, 1} : place.drawnOn), Box::of(frame_));
+    place.tally.points.clear();
+    for (const Point &point : given)
+        place.tally.points.push_back(toFrame.apply(point));
+    place.extent = Box::around(place.tally.points);
 }
 
 } // namespace nnpipe

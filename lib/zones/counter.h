@@ -1,87 +1,79 @@
 #pragma once
 
-#include <map>
-
 #include "core/description.h"
 #include "core/error.h"
-#include "core/results.h"
+#include "zones/object_set.h"
+#include "zones/saved_counts.h"
 
 namespace nnpipe {
 
 /*
- * Follows one stream's tracks through its zones and over its lines. It goes by where objects were
- * seen, never by where they are expected. One thread may use it at a time.
+ * Follows one stream's objects through its zones and over its lines. Events go by where objects
+ * were seen, and occupancy by where they probably are now. One thread may use it at a time.
  */
 class Counter
 {
 public:
-    using Time = std::chrono::nanoseconds;
+    explicit Counter(Notify warn) : warn_(std::move(warn)) {}
 
-    Counter(const PostprocessSettings &settings, Notify warn);
+    /* Goes on from an earlier run. Call it before anything else. */
+    void restore(const SavedCounts &saved);
 
-    /* Whether it was made from these zones and lines. */
-    bool isFor(const PostprocessSettings &settings) const;
+    /* Adds the counts, and this frame's events. A zone or line keeps its counts by its name. */
+    void update(const PostprocessSettings &settings, const FrameStamp &stamp, Results &results);
 
-    /*
-     * Adds the counts, and the events of this frame. `continues` is false where tracks have been
-     * dropped, as after a seek: whatever was in a zone then leaves it.
-     */
-    void update(Results &results, Time now, bool continues);
+    /* Sets all counts to 0. Objects stay in their zones. */
+    void reset();
+
+    /* Whether there is something new to save. */
+    bool changed() const { return changed_; }
+    SavedCounts save();
 
 private:
-    /* How one object stands to one zone or line. */
-    struct Standing {
-        /* 1 inside a zone or right of a line, and -1 on the other side. 0 until that is clear. */
-        int side = 0;
-        /* Sightings in a row on the other side, and the time of the first. */
-        int doubts = 0;
-        Time doubtedSince = {};
-
-        /* For a zone. It leaves as the class that it entered as, so that the counts add up. */
-        Category category;
-        Time enteredAt = {};
-        bool hasDwelt = false;
-        /* For a line: whether it last changed sides between the ends, and not around them. */
-        bool wentThrough = false;
+    /* A zone or a line. */
+    struct Place {
+        Tally tally;
+        /* The size of frame in whose pixels its points were given. */
+        Size drawnOn;
+        Box extent;
     };
 
-    struct Subject {
-        Category category;
-        uint64_t trackId = 0;
-        Box box;
-        Time seenAt = {};
-        int misses = 0;
-        /* One for each tally. */
-        std::vector<Standing> standings;
-    };
+    /* counter.cpp: settings, time, and what is saved. */
+    void follow(const FrameStamp &stamp, Size frame);
+    void configure(const PostprocessSettings &settings);
+    void redefine(Place &place, std::shared_ptr<const Boundary> boundary,
+                  const std::string &origin);
+    void layOut(Place &place) const;
 
-    void place(const Results &results);
-    void see(const Detection &detection, Time time);
-    void seeInZone(Subject &subject, size_t zone, Time time);
-    void seeAtLine(Subject &subject, size_t line, const Box &before, Time time);
-    void lose(Subject &subject);
+    /* counter_rules.cpp: what counts. */
+    void count(const Results &results, StreamTime time, StreamTime memory);
+    void seeInZone(CountedObject &object, size_t zone);
+    void seeAtLine(CountedObject &object, size_t line);
+    void lose(CountedObject &object);
+    void forgetSides(CountedObject &object);
+    bool isConvinced(CountedObject &object, size_t index, bool doubted, bool clearly) const;
+    void enter(CountedObject &object, size_t zone);
+    void leave(CountedObject &object, size_t zone, StreamTime time, bool lost);
+    void cross(CountedObject &object, size_t line);
+    Event &report(EventType type, const CountedObject &object, size_t index);
+    void addPass(size_t index, const Category &category, size_t way);
+    void findOccupants(size_t zone);
+    void countOccupants();
+    Point anchorOf(const Box &box, const Boundary &boundary) const;
+    float depthOf(const Box &box, const Place &zone) const;
 
-    bool isConvinced(Subject &subject, size_t index, bool doubted, Time time) const;
-    void leave(Subject &subject, size_t zone, Time time, bool lost);
-    void cross(Subject &subject, size_t line);
-    Event &report(EventType type, const Subject &subject, size_t index);
-    void count(size_t index, const Category &category, size_t way);
-    Point footOf(const Box &box, const Boundary &boundary) const;
-
-    const Setting<std::shared_ptr<const Boundaries>> zones_;
-    const Setting<std::shared_ptr<const Boundaries>> lines_;
-    /* For tracks that the application gives. */
-    const std::chrono::milliseconds ownMemory_;
     const Notify warn_;
+    std::array<std::shared_ptr<const Boundaries>, 2> configured_;
+    std::vector<Place> places_;
+    ObjectSet objects_;
 
     Size frame_;
-    std::vector<Tally> tallies_;
-    /* By identity. */
-    std::map<uint64_t, Subject> subjects_;
-    /* The time of the last frame that was inferred. */
-    std::optional<Time> inferredAt_;
+    std::optional<FrameStamp> stamp_;
+    /* It is 0 at the first frame, and goes on through a seek. */
+    StreamTime now_ = {};
     std::vector<Event> events_;
     IdSource ids_;
+    bool changed_ = false;
 };
 
 } // namespace nnpipe

@@ -1,8 +1,16 @@
 zones_lib = static_library('nnpipe-zones',
+  'box_index.cpp',
+  'counted_object.cpp',
   'counter.cpp',
+  'counter_rules.cpp',
+  'counts_file.cpp',
+  'duplicates.cpp',
+  'object_set.cpp',
   'plane_figures.cpp',
+  'presence.cpp',
+  'saved_counts.cpp',
   'zone_analytics.cpp',
-  dependencies: core_dep,
+  dependencies: [track_dep, json_dep],
   override_options: cold_options,
 )
-zones_dep = declare_dependency(link_with: zones_lib, dependencies: core_dep)
+zones_dep = declare_dependency(link_with: zones_lib, dependencies: track_dep)

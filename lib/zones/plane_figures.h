@@ -12,4 +12,13 @@ float offsetFrom(Point start, Point end, Point point);
 /* The distance from a polygon's outline: positive inside, and negative outside. */
 float depthIn(std::span<const Point> corners, Point point);
 
+/* The square root of a box's area. Distances in this unit are the same near and far. */
+float scaleOf(const Box &box);
+
+/* A box with so many pixels more on each side. */
+Box grown(const Box &box, float pixels);
+
+/* The share of a box's area that lies in another. */
+float shareIn(const Box &box, const Box &other);
+
 } // namespace nnpipe

@@ -2,17 +2,71 @@
 
 #include <utility>
 
+#include "zones/counter.h"
+#include "zones/counts_file.h"
+
 namespace nnpipe {
+
+ZoneAnalytics::ZoneAnalytics(Notify warn) : warn_(std::move(warn)) {}
+
+ZoneAnalytics::~ZoneAnalytics()
+{
+    try {
+        /* Objects may have moved since the last change of a count. */
+        if (file_)
+            file_->save(counter_->save());
+    } catch (const std::bad_alloc &) {
+        file_.reset();
+    }
+}
 
 void ZoneAnalytics::update(const PostprocessSettings &settings, const FrameStamp &stamp,
                            Results &results)
 {
-    const bool continues = stamp.continues(std::exchange(last_, stamp));
-    if (!settings.counts())
+    if (!counter_ && !settings.counts())
         return;
-    if (resetRequested_.exchange(false) || !counter_ || !counter_->isFor(settings))
-        counter_.emplace(settings, warn_);
-    counter_->update(results, stamp.time, continues);
+    if (!counter_)
+        start(settings);
+
+    std::unique_lock lock(mutex_);
+    counter_->update(settings, stamp, results);
+    if (file_ && counter_->changed())
+        file_->save(counter_->save());
+    const std::vector<std::string> warnings = std::exchange(warnings_, {});
+    lock.unlock();
+    for (const std::string &warning : warnings)
+        warn_(warning);
+}
+
+/* The file is kept only once it has been read, so that a damaged one is never written to. */
+void ZoneAnalytics::start(const PostprocessSettings &settings)
+{
+    auto counter =
+        std::make_unique<Counter>([this](const std::string &text) { warnings_.push_back(text); });
+    std::unique_ptr<CountsFile> file;
+    if (!settings.countsFile->empty()) {
+        file = std::make_unique<CountsFile>(*settings.countsFile, warn_);
+        if (const std::optional<SavedCounts> saved = file->load())
+            counter->restore(*saved);
+    }
+
+    const std::lock_guard lock(mutex_);
+    if (resetsAtStart_)
+        counter->reset();
+    counter_ = std::move(counter);
+    file_ = std::move(file);
+}
+
+void ZoneAnalytics::requestReset()
+{
+    const std::lock_guard lock(mutex_);
+    if (!counter_) {
+        resetsAtStart_ = true;
+        return;
+    }
+    counter_->reset();
+    if (file_)
+        file_->save(counter_->save());
 }
 
 } // namespace nnpipe

@@ -1,29 +1,48 @@
 #pragma once
 
-#include <atomic>
+#include <memory>
+#include <mutex>
 
+#include "core/description.h"
+#include "core/error.h"
 #include "core/frame_stamp.h"
-#include "zones/counter.h"
+#include "core/results.h"
 
 namespace nnpipe {
 
-/* Applies the settings `zones` and `lines` to one stream. It belongs to the streaming thread. */
+class Counter;
+class CountsFile;
+
+/* Applies the settings `zones`, `lines` and `counts-file` to one stream. */
 class ZoneAnalytics
 {
 public:
-    explicit ZoneAnalytics(Notify warn) : warn_(std::move(warn)) {}
+    /* `warn` is also called from the thread that writes the counts file. */
+    explicit ZoneAnalytics(Notify warn);
+    /* Saves the counts. */
+    ~ZoneAnalytics();
 
-    /* Adds the counts and this frame's events. The settings may differ from the last call's. */
+    /*
+     * Adds the counts and this frame's events. The settings may differ from the last call's.
+     * Throws Error if the counts file cannot be used. Only the streaming thread calls this.
+     */
     void update(const PostprocessSettings &settings, const FrameStamp &stamp, Results &results);
 
-    /* The counts start again from 0 at the next frame. Any thread may call this. */
-    void requestReset() { resetRequested_ = true; }
+    /* The counts start again from 0. Any thread may call this, also before the first frame. */
+    void requestReset();
 
 private:
+    void start(const PostprocessSettings &settings);
+
     const Notify warn_;
-    std::atomic<bool> resetRequested_ = false;
-    FrameStamp last_;
-    std::optional<Counter> counter_;
+
+    /* Guards the members below it. Only the streaming thread sets the pointers. */
+    std::mutex mutex_;
+    std::unique_ptr<Counter> counter_;
+    std::unique_ptr<CountsFile> file_;
+    bool resetsAtStart_ = false;
+    /* They are given out after the mutex is released, since their reader may ask for a reset. */
+    std::vector<std::string> warnings_;
 };
 
 } // namespace nnpipe

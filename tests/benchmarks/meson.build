@@ -4,6 +4,11 @@ if wanted.allowed()
     dependencies: stream_dep,
     override_options: cold_options,
   )
+  executable('counting_benchmark', 'counting_benchmark.cpp',
+    include_directories: '..',
+    dependencies: zones_dep,
+    override_options: cold_options,
+  )
   executable('tracking_benchmark', 'tracking_benchmark.cpp',
     dependencies: track_dep,
     override_options: cold_options,

@@ -6,6 +6,7 @@ import io
 import shutil
 import socket
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,7 @@ def test_the_page_shows_live_video_figures_and_events_and_all_names_as_text():
         expect(page.locator("h1")).to_have_text(MARKUP)
         expect(first.locator(".name")).to_have_text(f"../{MARKUP}")
         expect(first.locator(".details")).to_contain_text("onnxruntime on the CPU, 0% offloaded")
+        expect(first.locator(".details")).to_contain_text(" left since ")
         expect(first.locator(".fps")).not_to_have_text("0.0")
         expect(page.locator("#events")).to_contain_text(f"{MARKUP} #1 entered {MARKUP}")
         expect(page.locator("#events")).to_contain_text("crossed gate: left")
@@ -86,6 +88,7 @@ def test_promtool_accepts_the_metrics_and_they_count():
         app.wait_until(lambda: site.metric("zone_exits_total") > 0)
         text = site.metrics()
         assert site.metric("line_crossings_total", 'direction="right"') > 0
+        assert 0 < time.time() - site.metric("zone_counts_start_time_seconds") < 600
         assert site.metric("flow_playing") == 2
         assert site.metric("broker_connected") == 1
         assert 0 < site.metric("work_seconds_sum", "inference") < site.status()["seconds"]

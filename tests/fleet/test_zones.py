@@ -1,6 +1,10 @@
 """Zones and lines from end to end. tests/unit/zones_test.cpp has the rules."""
 
 import json
+import os
+import shlex
+import subprocess
+import time
 from pathlib import Path
 
 import cv2
@@ -54,6 +58,7 @@ def test_the_people_in_a_real_clip_are_counted(data):
     assert sorted(seen) == [(*what, pytest.approx(when, abs=5)) for *what, when in sorted(labels)]
     for zone in frames[-1]["zones"]:
         counts = {"occupancy": 1, "entered": 2, "left": 1}
+        assert zone.pop("since") <= frames[0]["time"]
         assert zone == {"name": zone["name"], **counts, "classes": {"person": counts}}
     assert frames[-1]["lines"][0]["crossings"] == {"out": 1, "in": 0}
 
@@ -174,3 +179,36 @@ def test_what_would_count_nothing_is_a_warning():
     first, second = complaints_of(succeed(line))
     assert_mentions(first, "'far'", "Did you mean 'dog'?")
     assert_mentions(second, "'far' reaches outside the 160x120 frame")
+
+
+def test_counts_outlive_a_kill_and_a_damaged_file_is_one_error():
+    """The square never leaves the zone, so it enters only once."""
+    zone = "zones='{all: [[0,0],[1,0],[1,1],[0,1]]}' counts-file=state/counts.json"
+    elements = trio(models.finder(80, 60), "std=1", f"{GATE_PROPERTY} {zone}")
+    cv2.imwrite("still.jpg", moving_square(2))
+    still = "multifilesrc location=still.jpg loop=true caps=image/jpeg,framerate=20/1"
+    saved = Path("state/counts.json")
+
+    line = f"{still} ! jpegdec ! {elements} ! fakesink sync=true"
+    command = ["gst-launch-1.0", "-q", *shlex.split(line)]
+    with subprocess.Popen(command, env=os.environ | preloaded()) as first:
+        deadline = time.monotonic() + 60
+        while first.poll() is None and time.monotonic() < deadline:
+            if saved.exists() and json.loads(saved.read_text())["inside"]:
+                break
+            time.sleep(0.05)
+        first.kill()
+
+    succeed(f"{swing_source(20)} ! {elements} ! fakesink")
+    since = read_results()[-1]["zones"][0]["since"]
+    assert since < read_results()[0]["time"]
+    succeed(f"{swing_source(20)} ! {elements} ! fakesink")
+    last = valid(json.dumps(read_results()[-1]))
+    counts = {"occupancy": 1, "entered": 1, "left": 0}
+    assert last["zones"] == [{"name": "all", **counts, "since": since, "classes": {"1": counts}}]
+    assert last["lines"][0]["crossings"] == {"right": 2, "left": 2}
+
+    saved.write_text(damaged := saved.read_text()[:-9])
+    error = only_error(f"{swing_source(2)} ! {elements} ! fakesink")
+    assert_mentions(error, "state/counts.json", "damaged", "delete it")
+    assert saved.read_text() == damaged

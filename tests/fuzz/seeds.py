@@ -96,6 +96,17 @@ def bundles():
         yield json.dumps(common | current) + "\0" + json.dumps({"categories": [category]})
 
 
+def counts():
+    cat = {"model": "net", "class_id": 0, "label": "cat"}
+    place = {"name": "a", "drawn_on": [320, 240], "since_ms": 5, "classes": {"cat": [2, 1]}}
+    stay = {"zone": "a", "class": cat, "track_id": 3, "duration_ms": 700, "dwelt": False}
+    saved = {"format": "nnpipe-counts", "version": 1, "time_ms": 9, "frame": [320, 240]}
+    saved["zones"] = [place | {"points": [[0, 0], [90, 0], [90, 90], [0, 90]]}]
+    saved["lines"] = [place | {"points": [[0, 0.5], [1, 0.5]]}]
+    saved["inside"] = [{"class": cat, "sightings": 8, "box": [20, 20, 60, 60], "stays": [stay]}]
+    return [json.dumps(saved)]
+
+
 def model_files():
     notes = {"names": "{0: 'cat', 1: 'dog'}", "imgsz": "[32, 64]", "kpt_shape": "[17, 3]"}
     packed = {"metadata": tflite.metadata_of([127.5], [127.5], "l.txt"), "files": {"l.txt": "a\nb"}}
@@ -108,6 +119,7 @@ def model_files():
 SEEDS = {
     "bundle": bundles,
     "config": lambda: [MAPPING_FLOWS, *files_in("configs")],
+    "counts": counts,
     "description": lambda: [DESCRIPTION, "\ufeffmodel: net.onnx\r\n".encode("utf-16-le")],
     "jevois": lambda: [JEVOIS],
     "labels": lambda: [

@@ -9,6 +9,7 @@
 #include "config/jevois_entry.h"
 #include "config/labels.h"
 #include "config/tensor_specs.h"
+#include "zones/counter.h"
 
 namespace nnpipe::fuzz {
 
@@ -83,6 +84,23 @@ void config(const std::string &bytes)
         [&](const std::string &) { return ti; }, "tidss", ti ? "" : "ximagesink"};
     std::vector<std::string> variables;
     app::launchLine(app::makePlan(read, traits, machine, app::PlanUse::Printing), variables);
+}
+
+void counts(const std::string &bytes)
+{
+    Counter counter([](const std::string &) {});
+    counter.restore(parseCounts(bytes, "counts.json"));
+
+    PostprocessSettings settings;
+    const Boundary zone = {"a", {{0, 0}, {90, 0}, {90, 90}, {0, 90}}};
+    settings.zones = {std::make_shared<const Boundaries>(std::vector{zone}), "zones"};
+    Detection cat = {{"net", 0, "cat"}, 1, {10, 10, 30, 30}};
+    cat.identity = cat.trackId = 1;
+    for (int second = 0; second < 5; second++) {
+        Results results({160, 120}, {std::vector{cat}});
+        counter.update(settings, {results.frame, std::chrono::seconds(second)}, results);
+    }
+    parseCounts(formatCounts(counter.save()), "counts.json");
 }
 
 void labels(const std::string &bytes)

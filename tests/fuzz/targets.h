@@ -10,6 +10,8 @@ void description(const std::string &bytes);
 void bundle(const std::string &bytes);
 void jevois(const std::string &bytes);
 void config(const std::string &bytes);
+/* A counts file, from which counting then goes on. */
+void counts(const std::string &bytes);
 void labels(const std::string &bytes);
 void tensors(const std::string &bytes);
 /* A model's file, with the metadata and files in it. */

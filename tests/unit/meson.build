@@ -4,6 +4,7 @@ units = {
   'blend': draw_dep,
   'boundaries': config_dep,
   'config': config_dep,
+  'counts': zones_dep,
   'decode': decode_dep,
   'draw': draw_dep,
   'graph': graph_dep,

@@ -29,18 +29,17 @@ class Counting : public testing::Test
 protected:
     void useLine() { boundary_.points.resize(2); }
 
-    void see(std::vector<Detection> detections, int frames = 1, bool continues = true)
+    void see(std::vector<Detection> detections, int frames = 1)
     {
         if (!counter_) {
-            PostprocessSettings settings;
-            auto &setting = boundary_.isLine() ? settings.lines : settings.zones;
+            auto &setting = boundary_.isLine() ? settings_.lines : settings_.zones;
             setting = {std::make_shared<const Boundaries>(std::vector{boundary_}), "test"};
-            counter_.emplace(settings, [](const std::string &text) { ADD_FAILURE() << text; });
+            counter_.emplace([](const std::string &text) { ADD_FAILURE() << text; });
         }
         for (int i = 0; i < frames; i++) {
             Results results(kScene, {detections});
             results.age = age_ > 0ms ? age_ += 100ms : age_;
-            counter_->update(results, now_ += 100ms, continues);
+            counter_->update(settings_, {kScene, now_ += step_, epoch_}, results);
             tally_ = results.tallies.at(0);
             events_.insert(events_.end(), results.events.begin(), results.events.end());
         }
@@ -66,7 +65,10 @@ protected:
     }
 
     Boundary boundary_ = {"place", {{400, 400}, {600, 400}, {600, 600}, {400, 600}}};
+    PostprocessSettings settings_;
     std::optional<Counter> counter_;
+    uint64_t epoch_ = 0;
+    std::chrono::milliseconds step_ = 100ms;
     std::chrono::milliseconds now_ = {};
     std::chrono::milliseconds age_ = {};
     Tally tally_;
@@ -78,7 +80,7 @@ TEST_F(Counting, AStayGivesEnterDwellAndLeaveWithItsLength)
     boundary_.dwell = 2s;
     stand(300, 500);
     stand(500, 500, 50);
-    EXPECT_EQ(Tally::occupancyOf(tally_.passes), 1U);
+    EXPECT_EQ(tally_.occupancy, 1U);
     stand(700, 500);
     ASSERT_THAT(story(), ElementsAre("enter", "dwell", "leave"));
     EXPECT_EQ(events_[1].duration, 2s);
@@ -106,6 +108,80 @@ TEST_F(Counting, JitterOnALineIsOneCrossingAtMost)
     EXPECT_THAT(story(), ElementsAre("in"));
 }
 
+TEST_F(Counting, JitterAtAZonesEdgeLeavesTheOccupancySteady)
+{
+    stand(500, 410, 20);
+    for (int i = 0; i < 50; i++) {
+        stand(500, i % 3 ? 395 : 405, 1);
+        EXPECT_EQ(tally_.occupancy, 1U);
+    }
+}
+
+TEST_F(Counting, OccupancyDoesNotWaitForEvents)
+{
+    for (int x = 305; x < 700; x += 20) {
+        stand(static_cast<float>(x), 500, 1);
+        EXPECT_EQ(tally_.occupancy, x > 400 && x < 600 ? 1U : 0U) << x;
+    }
+    EXPECT_THAT(story(), ElementsAre("enter", "leave"));
+}
+
+TEST_F(Counting, OneThatWalksOutOfThePictureIsNoOccupant)
+{
+    boundary_.points = {{0, 0}, {1, 0}, {1, 1}, {0, 1}};
+    for (int x = 550; x <= 950; x += 20)
+        stand(static_cast<float>(x), 500, 1);
+    EXPECT_EQ(tally_.occupancy, 1U);
+    see({});
+    EXPECT_EQ(tally_.occupancy, 0U);
+}
+
+TEST_F(Counting, OneThatStandsAndIsMissedStaysAnOccupant)
+{
+    stand(500, 500, 50);
+    see({}, 15);
+    EXPECT_EQ(tally_.occupancy, 1U);
+    see({standingAt(505, 500, 2)}, 30);
+    EXPECT_EQ(tally_.occupancy, 1U);
+    see({standingAt(700, 500, 2)}, 3);
+    ASSERT_THAT(story(), ElementsAre("enter", "leave"));
+    EXPECT_EQ(events_[1].trackId, 1U);
+}
+
+TEST_F(Counting, OneThatCrossesUnseenAndGetsANewIdHasCrossed)
+{
+    useLine();
+    for (int y = 200; y < 500; y += 10)
+        see(y < 370   ? std::vector{standingAt(500, static_cast<float>(y))}
+            : y < 430 ? std::vector<Detection>()
+                      : std::vector{standingAt(500, static_cast<float>(y), 2)});
+    EXPECT_THAT(story(), ElementsAre("in"));
+}
+
+TEST_F(Counting, TheNextOneIsNotTakenForOneThatHasGoneOn)
+{
+    useLine();
+    for (uint64_t track = 1; track <= 3; track++) {
+        for (int y = 330; y < 480; y += 20)
+            see({standingAt(500, static_cast<float>(y), track)});
+    }
+    EXPECT_THAT(story(), ElementsAre("in", "in", "in"));
+}
+
+TEST_F(Counting, OneSightingIsEnoughWhenInferencesAreSparse)
+{
+    step_ = 1s;
+    for (const float x : {100.0F, 300.0F, 500.0F, 700.0F})
+        stand(x, 500, 1);
+    EXPECT_THAT(story(), ElementsAre("enter", "leave"));
+}
+
+TEST_F(Counting, TwoBoxesWithOneIdAreNoStreamOfEntries)
+{
+    see({standingAt(420, 500), standingAt(580, 500)}, 30);
+    EXPECT_THAT(story(), ElementsAre("enter"));
+}
+
 TEST_F(Counting, OneStrayBoxMovesNothing)
 {
     for (const float y : {300.0F, 500.0F, 300.0F})
@@ -119,7 +195,10 @@ TEST_F(Counting, ADelayAsksForALongerStay)
     stand(500, 500, 10);
     stand(500, 300);
     EXPECT_THAT(story(), IsEmpty());
-    stand(500, 500, 11);
+    stand(500, 500, 10);
+    EXPECT_EQ(tally_.occupancy, 0U);
+    stand(500, 500, 1);
+    EXPECT_EQ(tally_.occupancy, 1U);
     EXPECT_THAT(story(), ElementsAre("enter"));
 }
 
@@ -175,7 +254,11 @@ TEST_F(Counting, AHiddenObjectStaysUntilItsTrackEnds)
 TEST_F(Counting, ASeekEmptiesTheZoneAndKeepsTheTotals)
 {
     stand(500, 500);
-    see({}, 1, false);
+    epoch_++;
+    now_ = {};
+    see({});
+    EXPECT_EQ(tally_.occupancy, 0U);
+    see({}, 21);
     EXPECT_THAT(story(), ElementsAre("enter", "leave"));
     EXPECT_EQ(tally_.passes, (Passes{1, 1}));
 }
@@ -195,7 +278,7 @@ TEST_F(Counting, AnExpectedPlaceIsNoEvidence)
 TEST_F(Counting, ClassesAreChosenAndCountedApart)
 {
     boundary_.classes = {{"car", "Truck"}};
-    see({standingAt(500, 500, 1, "car"), standingAt(500, 500, 2, "truck"), standingAt(500, 500, 3)},
+    see({standingAt(420, 500, 1, "car"), standingAt(500, 500, 2, "truck"), standingAt(580, 500, 3)},
         3);
     see({standingAt(900, 500, 1, "bus")}, 3);
     EXPECT_EQ(tally_.passes, (Passes{2, 1}));

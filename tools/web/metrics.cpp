@@ -133,18 +133,23 @@ void exposeTally(Exposition &out, const Tally &tally, MetricLabels labels)
 {
     const Boundary &boundary = *tally.boundary;
     labels.emplace_back(boundary.isLine() ? "line" : "zone", boundary.name);
+    out.gauge(boundary.isLine() ? "line_counts_start_time_seconds"
+                                : "zone_counts_start_time_seconds",
+              "The Unix time since which the counts run.", labels,
+              std::chrono::duration<double>(
+                  std::chrono::floor<std::chrono::milliseconds>(tally.since.time_since_epoch()))
+                  .count());
     if (boundary.isLine()) {
         for (size_t way = 0; way < tally.passes.size(); way++)
-            out.counter("line_crossings_total", "Tracks that have crossed the line.",
+            out.counter("line_crossings_total", "Objects that have crossed the line.",
                         labels + std::pair("direction", boundary.directions[way]),
                         tally.passes[way]);
         return;
     }
-    out.gauge("zone_occupancy", "Tracks that are in the zone.", labels,
-              Tally::occupancyOf(tally.passes));
-    out.counter("zone_entries_total", "Tracks that have entered the zone.", labels,
+    out.gauge("zone_occupancy", "Objects that are in the zone.", labels, tally.occupancy);
+    out.counter("zone_entries_total", "Objects that have entered the zone.", labels,
                 tally.passes[0]);
-    out.counter("zone_exits_total", "Tracks that have left the zone.", labels, tally.passes[1]);
+    out.counter("zone_exits_total", "Objects that have left the zone.", labels, tally.passes[1]);
 }
 
 void exposeBroker(Exposition &out, const BrokerStatus &broker, const MetricLabels &labels)

@@ -67,15 +67,20 @@ function describeModel({backend, delegate, offload, fell_back: fellBack}) {
   return `${backend} with ${delegate}, ${share}`;
 }
 
+function sinceText(time) {
+  const style = {dateStyle: "medium", timeStyle: "short", hourCycle: "h23"};
+  return `since ${new Date(time).toLocaleString(undefined, style)}`;
+}
+
 // Each is a term, its text, and whether it is bad news.
 function detailsOf(flow) {
   const rows = [];
-  for (const zone of flow.zones)
-    rows.push([zone.name, `${zone.occupancy} inside, ${zone.entered} entered, ${zone.left} left`]);
-  for (const line of flow.lines)
-    rows.push([
-      line.name, Object.entries(line.crossings).map(([way, count]) => `${count} ${way}`).join(", ")
-    ]);
+  for (const {name, occupancy, entered, left, since} of flow.zones)
+    rows.push([name, `${occupancy} inside, ${entered} entered, ${left} left ${sinceText(since)}`]);
+  for (const {name, crossings, since} of flow.lines) {
+    const counts = Object.entries(crossings).map(([way, count]) => `${count} ${way}`);
+    rows.push([name, `${counts.join(", ")} ${sinceText(since)}`]);
+  }
   for (const model of flow.models) rows.push([model.name, describeModel(model), model.fell_back]);
   if (flow.broker) {
     const {connected, sent, waiting, dropped_frames: frames, dropped_events: events} = flow.broker;

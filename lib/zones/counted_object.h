@@ -1,0 +1,105 @@
+#pragma once
+
+#include <vector>
+
+#include "core/frame_stamp.h"
+#include "core/results.h"
+
+namespace nnpipe {
+
+/* The name under which a class is counted: its label, or else its id. */
+std::string countedName(const Category &category);
+
+/* How often an object has been seen as each class. */
+class ClassVotes
+{
+public:
+    void add(const Category &category, uint64_t sightings, double score);
+    void add(const ClassVotes &other);
+
+    /* The class with the most sightings, or of those the highest scores. There has to be a vote. */
+    const Category &leader() const { return votes_.front().category; }
+    uint64_t leadersSightings() const { return votes_.front().sightings; }
+    /* False while a young object's classes are nearly tied. */
+    bool settled() const;
+
+private:
+    struct Vote {
+        Category category;
+        uint64_t sightings = 0;
+        double score = 0;
+    };
+
+    /* Best first. */
+    std::vector<Vote> votes_;
+};
+
+/* How one object stands to one zone or line. */
+struct Standing {
+    /* 1 inside a zone or right of a line, and -1 on the other side. 0 until that is clear. */
+    int side = 0;
+    /* Sightings in a row on the other side, and the time of the first. */
+    int doubts = 0;
+    StreamTime doubtedSince = {};
+
+    /* For a zone. It leaves with the class and id that it entered with, so that events pair up. */
+    Category category;
+    uint64_t trackId = 0;
+    StreamTime enteredAt = {};
+    bool hasDwelt = false;
+    /* Whether its place is in the zone, and whether it is also part of the occupancy. */
+    bool within = false;
+    bool occupies = false;
+
+    /* For a line: whether it last changed sides between the ends, and not around them. */
+    bool wentThrough = false;
+};
+
+/* One real object, which may have several tracks at once or one after another. */
+struct CountedObject {
+    /* Takes a sighting. */
+    void moveTo(const Box &seen, StreamTime time);
+    /* Goes on as a newer object that has turned out to be this one. */
+    void continueAs(const CountedObject &newer);
+    void rescale(const Transform &transform);
+
+    /* Where it would be if it had kept its velocity since it was last seen. */
+    Box predicted(StreamTime time) const;
+    bool isStill() const;
+    bool confirmed() const { return trackId != 0; }
+
+    ClassVotes classes;
+    /* That of its oldest confirmed track in the last sighting that had one. */
+    uint64_t trackId = 0;
+    float score = 0;
+    /* The last two sightings. */
+    Box box;
+    Box previousBox;
+    /* In pixels a second. */
+    Point velocity;
+
+    StreamTime firstSeen = {};
+    StreamTime lastSeen = {};
+    /* Since when it has been waited for. That is `lastSeen`, except after an interruption. */
+    StreamTime awaitedSince = {};
+    uint64_t sightings = 0;
+    /* Inferences since the last sighting. */
+    int misses = 0;
+    /* It has not been seen since a gap in the video, a seek or a restart. */
+    bool interrupted = false;
+    /* Its track has turned out to show another object. */
+    bool superseded = false;
+    /* The last inference missed it, but has an unconfirmed box that may be it. */
+    bool rivalled = false;
+    /* It will not be seen again, so it is not waited for. */
+    bool ended = false;
+
+    /* Where it is in the current frame, unless it has probably gone. */
+    std::optional<Box> place;
+    /* The counter's, one for each zone and line. */
+    std::vector<Standing> standings;
+    /* Its box in the counts file. */
+    Box savedBox;
+};
+
+} // namespace nnpipe

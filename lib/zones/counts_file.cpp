@@ -1,0 +1,138 @@
+#include "zones/counts_file.h"
+
+#include <utility>
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <glib.h>
+
+#include "core/handle.h"
+
+namespace nnpipe {
+
+namespace {
+
+using namespace std::chrono_literals;
+
+/* Flash wears out. After a quiet time a few writes go at once, and then one in each interval. */
+constexpr auto kWriteInterval = 1s;
+constexpr int kWritesAtOnce = 3;
+constexpr size_t kLargestFile = size_t(256) << 20;
+
+/* A link is followed, so that it is not replaced and shares the lock of its target. */
+Path resolved(const Path &path)
+{
+    std::error_code failed;
+    Path real = std::filesystem::weakly_canonical(std::filesystem::absolute(path), failed);
+    return failed ? path : real;
+}
+
+UniqueFd takeLock(const Path &path)
+{
+    /* An element that is being replaced may need a moment to stop. */
+    constexpr int kTries = 20;
+
+    UniqueFd lock;
+    if (g_mkdir_with_parents(path.parent_path().c_str(), 0777) == 0 &&
+        access(path.parent_path().c_str(), W_OK) == 0)
+        lock =
+            UniqueFd(open((path.string() + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+    for (int tries = 1; lock.valid(); tries++) {
+        if (flock(lock.get(), LOCK_EX | LOCK_NB) == 0)
+            return lock;
+        if (errno != EWOULDBLOCK)
+            break;
+        if (tries == kTries)
+            throw Error(Fault::Output,
+                        "{}: another element or program keeps its counts in this file. Stop that "
+                        "one, or give each its own counts-file.",
+                        path.string());
+        std::this_thread::sleep_for(25ms);
+    }
+    throw Error(Fault::Output,
+                "{}: cannot keep the counts here: {}. Set counts-file to a file in a writable "
+                "folder.",
+                path.string(), errorText(errno));
+}
+
+} // namespace
+
+CountsFile::CountsFile(const Path &path, Notify warn)
+    : path_(resolved(path)), warn_(std::move(warn)), lock_(takeLock(path_)),
+      thread_(&CountsFile::work, this)
+{
+}
+
+CountsFile::~CountsFile()
+{
+    {
+        const std::lock_guard lock(mutex_);
+        closing_ = true;
+    }
+    changed_.notify_one();
+    thread_.join();
+}
+
+std::optional<SavedCounts> CountsFile::load() const
+{
+    std::error_code failed;
+    if (!std::filesystem::exists(path_, failed) && !failed)
+        return std::nullopt;
+    const bool empty = std::filesystem::file_size(path_, failed) == 0;
+    return parseCounts(empty ? "" : readStart(path_, "counts file", kLargestFile), path_);
+}
+
+void CountsFile::save(SavedCounts counts)
+{
+    const std::lock_guard lock(mutex_);
+    waiting_ = std::move(counts);
+    changed_.notify_one();
+}
+
+void CountsFile::work()
+{
+    using Clock = std::chrono::steady_clock;
+    Clock::time_point due = Clock::now() - (kWritesAtOnce - 1) * kWriteInterval;
+    bool failing = false;
+
+    std::unique_lock lock(mutex_);
+    while (true) {
+        changed_.wait_until(lock, due, [&] { return closing_; });
+        changed_.wait(lock, [&] { return closing_ || waiting_; });
+        if (!waiting_)
+            return;
+        SavedCounts counts = *std::exchange(waiting_, std::nullopt);
+        const bool last = closing_;
+        lock.unlock();
+
+        const std::string failure = write(counts);
+        if (!failure.empty() && (last || !failing))
+            warn_(fmt::format("{}: cannot save the counts: {}. {}", path_.string(), failure,
+                              last ? "The next run will go on from older counts."
+                                   : "Counting goes on, and saving is tried again each second."));
+        failing = !failure.empty();
+        due = std::max(due, Clock::now() - (failing ? 0 : kWritesAtOnce - 1) * kWriteInterval) +
+              kWriteInterval;
+
+        lock.lock();
+        if (failing && !last && !waiting_)
+            waiting_ = std::move(counts);
+    }
+}
+
+std::string CountsFile::write(const SavedCounts &counts) const
+{
+    try {
+        const std::string text = formatCounts(counts);
+        GError *failure = nullptr;
+        g_file_set_contents_full(path_.c_str(), text.data(), std::ssize(text),
+                                 G_FILE_SET_CONTENTS_CONSISTENT, 0666, &failure);
+        const Handle<GError, g_error_free> owned(failure);
+        return failure ? failure->message : "";
+    } catch (const std::exception &error) {
+        return error.what();
+    }
+}
+
+} // namespace nnpipe

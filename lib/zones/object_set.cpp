@@ -1,0 +1,303 @@
+#include "zones/object_set.h"
+
+#include <cmath>
+#include <unordered_set>
+#include <utility>
+
+#include "track/jitter.h"
+#include "zones/box_index.h"
+#include "zones/plane_figures.h"
+#include "zones/presence.h"
+
+namespace nnpipe {
+
+namespace {
+
+using namespace std::chrono_literals;
+
+/* The tracker waits for so many inferences, however long they take. */
+constexpr int kMissesForgiven = 2;
+/* It gives up an unconfirmed track sooner than this. */
+constexpr StreamTime kUnconfirmedWait = 400ms;
+
+/* How far from where it was expected a lost object is known again, in its sizes. */
+constexpr float kReach = 0.7F;
+constexpr float kReachPerSecond = 0.7F;
+constexpr float kFarthestReach = 3;
+/* The factor by which its size may have changed. */
+constexpr float kMostGrowth = 1.7F;
+/* The overlap that it needs if its class has changed, or if the video was interrupted. */
+constexpr float kSamePlace = 0.4F;
+/* An object that is expected less than this much in the frame has left it. */
+constexpr float kLeastInFrame = 0.5F;
+
+struct Candidate {
+    /* In sizes of the object. */
+    float distance;
+    uint64_t newcomer;
+    uint64_t lost;
+    /* Otherwise the newcomer only shows that an interrupted object has not stayed. */
+    bool same;
+};
+
+template <typename Function>
+void forEachDetection(const Results &results, Function &&function)
+{
+    const auto visit = [&](const std::vector<Detection> &detections) {
+        for (const Detection &detection : detections) {
+            if (Measurement::possible(detection.box) &&
+                Measurement::possible(detection.seenIn.value_or(detection.box)))
+                function(detection);
+        }
+    };
+    if (results.detections)
+        visit(*results.detections);
+    visit(results.overLimit);
+}
+
+std::optional<Candidate> compare(const ObjectSet::Objects &objects, uint64_t newer, uint64_t older)
+{
+    const CountedObject &newcomer = objects.at(newer);
+    const CountedObject &lost = objects.at(older);
+    /* What was seen beside it is something else. */
+    if (lost.lastSeen >= newcomer.firstSeen && !lost.interrupted && !lost.superseded)
+        return std::nullopt;
+    const Box expected = lost.predicted(newcomer.lastSeen);
+    const float scale = scaleOf(expected);
+    const float distance = std::hypot(expected.centre().x - newcomer.box.centre().x,
+                                      expected.centre().y - newcomer.box.centre().y) /
+                           scale;
+    if (expected.overlap(newcomer.box) >= kSamePlace)
+        return Candidate{distance, newer, older, true};
+
+    const float growth = scaleOf(newcomer.box) / scale;
+    if (countedName(lost.classes.leader()) != countedName(newcomer.classes.leader()) ||
+        growth > kMostGrowth || growth < 1 / kMostGrowth)
+        return std::nullopt;
+    if (lost.interrupted)
+        return Candidate{distance + kFarthestReach, newer, older, false};
+    const float unseen = std::chrono::duration<float>(newcomer.lastSeen - lost.lastSeen).count();
+    if (distance > kReach + kReachPerSecond * unseen)
+        return std::nullopt;
+    return Candidate{distance, newer, older, true};
+}
+
+} // namespace
+
+void ObjectSet::observe(const Results &results, StreamTime time)
+{
+    interval_ = inferredAt_ ? time - *inferredAt_ : StreamTime();
+    for (auto &[number, object] : objects_) {
+        object.misses++;
+        object.rivalled = false;
+        if (!inferredAt_)
+            object.awaitedSince = time;
+    }
+    for (auto &[identity, track] : tracks_)
+        track.misses++;
+    inferredAt_ = time;
+
+    std::vector<Observation> observations = gather(results);
+    const std::vector<size_t> leaders = groupDuplicates(observations);
+    const std::vector<uint64_t> owners = assign(observations, leaders);
+
+    /* The oldest track gives the box, and the best score gives the class. */
+    std::vector<const Detection *> best(observations.size());
+    std::vector<uint64_t> trackIds(observations.size());
+    for (size_t i = 0; i < observations.size(); i++) {
+        const Detection &detection = *observations[i].detection;
+        const size_t leader = leaders[i];
+        if (!best[leader] || detection.score > best[leader]->score)
+            best[leader] = &detection;
+        if (!trackIds[leader])
+            trackIds[leader] = detection.trackId;
+        TrackLink &track = tracks_[detection.identity];
+        if (const auto former = objects_.find(track.object);
+            former != objects_.end() && track.object != owners[leader])
+            former->second.superseded = true;
+        track = {owners[leader], track.order, observations[i].agreement, time, 0};
+    }
+
+    std::vector<uint64_t> newcomers;
+    for (size_t i = 0; i < observations.size(); i++) {
+        if (leaders[i] != i)
+            continue;
+        CountedObject &object = objects_[owners[i]];
+        if (!object.confirmed())
+            newcomers.push_back(owners[i]);
+        const Detection &detection = *observations[i].detection;
+        object.moveTo(detection.seenIn.value_or(detection.box), time);
+        object.score = best[i]->score;
+        object.classes.add(best[i]->category, 1, best[i]->score);
+        if (trackIds[i])
+            object.trackId = trackIds[i];
+    }
+    reidentify(newcomers, results.frame);
+}
+
+/* The oldest track is first. Of several boxes with one identity, the first is taken. */
+std::vector<Observation> ObjectSet::gather(const Results &results)
+{
+    std::vector<std::pair<uint64_t, Observation>> found;
+    forEachDetection(results, [&](const Detection &detection) {
+        TrackLink &track = tracks_[detection.identity];
+        if (track.order == 0)
+            track.order = ++lastTrack_;
+        else if (std::exchange(track.misses, 0) == 0)
+            return;
+        const auto object = objects_.find(track.object);
+        found.emplace_back(track.order,
+                           object == objects_.end()
+                               ? Observation{&detection}
+                               : Observation{&detection, track.object, object->second.confirmed(),
+                                             track.agreement});
+    });
+    std::ranges::stable_sort(found, {}, [](const auto &one) { return one.first; });
+    std::vector<Observation> observations;
+    observations.reserve(found.size());
+    for (const auto &[order, observation] : found)
+        observations.push_back(observation);
+    return observations;
+}
+
+/* The object of each group's leader. When tracks part, the oldest keeps their object. */
+std::vector<uint64_t> ObjectSet::assign(std::span<const Observation> observations,
+                                        std::span<const size_t> leaders)
+{
+    std::vector<uint64_t> owners(observations.size());
+    for (const bool confirmed : {true, false}) {
+        for (size_t i = 0; i < observations.size(); i++) {
+            const Observation &observation = observations[i];
+            if (!owners[leaders[i]] && observation.object && observation.confirmed == confirmed &&
+                std::exchange(objects_.at(observation.object).misses, 0) > 0)
+                owners[leaders[i]] = observation.object;
+        }
+    }
+    for (size_t i = 0; i < observations.size(); i++) {
+        if (leaders[i] == i && !owners[i])
+            owners[i] = ++lastObject_;
+    }
+    return owners;
+}
+
+/* A newcomer may be a stray box, so it takes a lost object's place only once it is confirmed. */
+void ObjectSet::reidentify(std::span<const uint64_t> newcomers, Size frame)
+{
+    if (newcomers.empty())
+        return;
+    std::vector<uint64_t> lost;
+    std::vector<Box> places;
+    for (auto &[number, object] : objects_) {
+        const Box expected = object.predicted(*inferredAt_);
+        if (object.misses > 0 && object.confirmed() &&
+            shareIn(expected, Box::of(frame)) >= kLeastInFrame) {
+            lost.push_back(number);
+            places.push_back(expected);
+        }
+    }
+
+    BoxIndex index(places);
+    std::vector<Candidate> candidates;
+    for (const uint64_t number : newcomers) {
+        const CountedObject &newcomer = objects_.at(number);
+        const Box spot = Box::around(std::array{newcomer.box.centre()});
+        for (const size_t i : index.within(grown(spot, kFarthestReach * scaleOf(newcomer.box)))) {
+            if (const std::optional<Candidate> candidate = compare(objects_, number, lost[i]))
+                candidates.push_back(*candidate);
+        }
+    }
+    std::ranges::stable_sort(candidates, {}, &Candidate::distance);
+
+    std::unordered_set<uint64_t> paired;
+    std::unordered_map<uint64_t, uint64_t> merged;
+    for (const Candidate &candidate : candidates) {
+        if (paired.contains(candidate.newcomer) || !paired.insert(candidate.lost).second)
+            continue;
+        paired.insert(candidate.newcomer);
+        CountedObject &older = objects_.at(candidate.lost);
+        const CountedObject &newcomer = objects_.at(candidate.newcomer);
+        if (!newcomer.confirmed()) {
+            older.rivalled = true;
+        } else if (!candidate.same) {
+            older.ended = true;
+        } else {
+            older.continueAs(newcomer);
+            objects_.erase(candidate.newcomer);
+            merged[candidate.newcomer] = candidate.lost;
+        }
+    }
+    for (auto &[identity, track] : tracks_) {
+        if (const auto entry = merged.find(track.object); entry != merged.end())
+            track.object = entry->second;
+    }
+}
+
+void ObjectSet::expire(StreamTime memory, const std::function<void(CountedObject &)> &lose)
+{
+    const auto isOver = [&](int misses, StreamTime since, StreamTime wait) {
+        return misses > kMissesForgiven && *inferredAt_ - since > wait;
+    };
+    for (auto entry = objects_.begin(); entry != objects_.end();) {
+        CountedObject &object = entry->second;
+        const bool gone = object.ended || isOver(object.misses, object.awaitedSince,
+                                                 object.confirmed() ? memory : kUnconfirmedWait);
+        if (gone)
+            lose(object);
+        entry = gone ? objects_.erase(entry) : std::next(entry);
+    }
+    std::erase_if(tracks_, [&](const auto &entry) {
+        const TrackLink &track = entry.second;
+        return !objects_.contains(track.object) || isOver(track.misses, track.lastSeen, memory);
+    });
+}
+
+void ObjectSet::locate(const Results &results, StreamTime now)
+{
+    for (auto &[number, object] : objects_)
+        object.place.reset();
+
+    /* The tracker has moved the boxes on to this frame, and dropped those that have left it. */
+    std::vector<Box> visible;
+    forEachDetection(results, [&](const Detection &detection) {
+        visible.push_back(detection.box);
+        const auto track = tracks_.find(detection.identity);
+        if (track == tracks_.end())
+            return;
+        CountedObject &object = objects_.at(track->second.object);
+        if (object.misses == 0 && !object.place && isBelieved(object, interval_))
+            object.place = detection.box;
+    });
+
+    std::vector<CountedObject *> missed;
+    std::vector<Box> places;
+    for (auto &[number, object] : objects_) {
+        if (object.misses > 0 && object.confirmed() && !object.interrupted && !object.superseded) {
+            missed.push_back(&object);
+            places.push_back(object.predicted(now));
+        }
+    }
+    std::vector<float> covered(missed.size());
+    BoxIndex index(places);
+    for (const Box &box : visible) {
+        for (const size_t i : index.within(grown(box, scaleOf(box) / 2)))
+            covered[i] += shareIn(places[i], box);
+    }
+    for (size_t i = 0; i < missed.size(); i++) {
+        if (isStillThere(*missed[i], {places[i], *inferredAt_, covered[i], results.frame}))
+            missed[i]->place = places[i];
+    }
+}
+
+void ObjectSet::interrupt()
+{
+    tracks_.clear();
+    inferredAt_.reset();
+    std::erase_if(objects_, [](const auto &entry) { return !entry.second.confirmed(); });
+    for (auto &[number, object] : objects_) {
+        object.interrupted = true;
+        object.misses = 0;
+        object.velocity = {};
+    }
+}
+
+} // namespace nnpipe

@@ -1,0 +1,203 @@
+#include "zones/saved_counts.h"
+
+#include <climits>
+
+#include <nlohmann/json.hpp>
+
+#include "core/error.h"
+
+namespace nnpipe {
+
+namespace {
+
+using Json = nlohmann::json;
+using std::chrono::milliseconds;
+using WallTime = std::chrono::system_clock::time_point;
+
+constexpr const char *kFormat = "nnpipe-counts";
+constexpr int64_t kVersion = 1;
+
+/* These keep all later sums and differences in range. The time is in the year 2100. */
+constexpr int64_t kLatestTime = 4'102'444'800'000;
+constexpr int64_t kLargestCount = int64_t(1) << 53;
+constexpr float kFarthestPixel = 1e7;
+
+int64_t millisecondsOf(std::chrono::nanoseconds time)
+{
+    return std::clamp<int64_t>(std::chrono::floor<milliseconds>(time).count(), 0, kLatestTime);
+}
+
+Json toJson(const Category &category)
+{
+    return {{"model", category.model}, {"class_id", category.classId}, {"label", category.label}};
+}
+
+Json toJson(const SavedCounts::Place &place)
+{
+    Json points = Json::array();
+    for (const Point &point : place.points)
+        points.push_back({point.x, point.y});
+    return {{"name", place.name},
+            {"points", points},
+            {"drawn_on", {place.drawnOn.width, place.drawnOn.height}},
+            {"since_ms", millisecondsOf(place.since.time_since_epoch())},
+            {"classes", place.classes}};
+}
+
+Json toJson(const SavedCounts::Object &object)
+{
+    Json stays = Json::array();
+    for (const SavedCounts::Stay &stay : object.stays)
+        stays.push_back({{"zone", stay.zone},
+                         {"class", toJson(stay.category)},
+                         {"track_id", stay.trackId},
+                         {"duration_ms", millisecondsOf(stay.duration)},
+                         {"dwelt", stay.hasDwelt}});
+    Json box = Json::array();
+    for (const float edge : {object.box.x1, object.box.y1, object.box.x2, object.box.y2})
+        box.push_back(std::clamp(edge, -kFarthestPixel, kFarthestPixel));
+    return {{"class", toJson(object.category)},
+            {"sightings", object.sightings},
+            {"box", box},
+            {"stays", stays}};
+}
+
+void require(bool holds, const char *otherwise)
+{
+    if (!holds)
+        throw std::invalid_argument(otherwise);
+}
+
+int64_t readInteger(const Json &value, int64_t least, int64_t most)
+{
+    require(value.is_number_integer() && value.get<int64_t>() >= least &&
+                value.get<int64_t>() <= most,
+            "a number is out of range");
+    return value.get<int64_t>();
+}
+
+uint64_t readTrackId(const Json &value)
+{
+    require(value.is_number_unsigned() && value.get<uint64_t>() > 0, "a track has no id");
+    return value.get<uint64_t>();
+}
+
+float readPixel(const Json &value)
+{
+    require(std::abs(value.get<double>()) <= kFarthestPixel, "a point is out of range");
+    return value.get<float>();
+}
+
+const Json::array_t &readList(const Json &value)
+{
+    return value.get_ref<const Json::array_t &>();
+}
+
+Size readSize(const Json &value)
+{
+    return {static_cast<int>(readInteger(value.at(0), 1, INT_MAX)),
+            static_cast<int>(readInteger(value.at(1), 1, INT_MAX))};
+}
+
+milliseconds readMilliseconds(const Json &value)
+{
+    return milliseconds(readInteger(value, 0, kLatestTime));
+}
+
+Category readCategory(const Json &value)
+{
+    return {value.at("model").get<std::string>(),
+            static_cast<int>(readInteger(value.at("class_id"), INT_MIN, INT_MAX)),
+            value.at("label").get<std::string>()};
+}
+
+SavedCounts::Place readPlace(const Json &value, bool isLine)
+{
+    SavedCounts::Place place{value.at("name").get<std::string>(), isLine};
+    for (const Json &point : readList(value.at("points")))
+        place.points.push_back({readPixel(point.at(0)), readPixel(point.at(1))});
+    place.drawnOn = readSize(value.at("drawn_on"));
+    place.since = WallTime(readMilliseconds(value.at("since_ms")));
+    for (const auto &[name, passes] : value.at("classes").get_ref<const Json::object_t &>()) {
+        for (size_t way = 0; way < 2; way++)
+            place.classes[name][way] = readInteger(passes.at(way), 0, kLargestCount);
+    }
+    return place;
+}
+
+SavedCounts::Object readObject(const Json &value)
+{
+    const Json &box = value.at("box");
+    SavedCounts::Object object = {
+        readCategory(value.at("class")),
+        static_cast<uint64_t>(readInteger(value.at("sightings"), 1, kLargestCount)),
+        {readPixel(box.at(0)), readPixel(box.at(1)), readPixel(box.at(2)), readPixel(box.at(3))}};
+    for (const Json &stay : readList(value.at("stays")))
+        object.stays.push_back({stay.at("zone").get<std::string>(), readCategory(stay.at("class")),
+                                readTrackId(stay.at("track_id")),
+                                readMilliseconds(stay.at("duration_ms")),
+                                stay.at("dwelt").get<bool>()});
+    return object;
+}
+
+SavedCounts readCounts(const Json &root)
+{
+    SavedCounts counts = {WallTime(readMilliseconds(root.at("time_ms"))),
+                          readSize(root.at("frame"))};
+    for (const bool isLine : {false, true}) {
+        for (const Json &place : readList(root.at(isLine ? "lines" : "zones")))
+            counts.places.push_back(readPlace(place, isLine));
+    }
+    for (const Json &object : readList(root.at("inside")))
+        counts.objects.push_back(readObject(object));
+    return counts;
+}
+
+[[noreturn]] void refuseDamaged(const std::string &file, const char *cause)
+{
+    throw Error(Fault::Settings,
+                "{}: this is no counts file, or a damaged one: {}. It has been left as it is. "
+                "Put a good copy there, or delete it to count from 0.",
+                file, cause);
+}
+
+} // namespace
+
+std::string formatCounts(const SavedCounts &counts)
+{
+    Json root = {{"format", kFormat},
+                 {"version", kVersion},
+                 {"time_ms", millisecondsOf(counts.time.time_since_epoch())},
+                 {"frame", {counts.frame.width, counts.frame.height}},
+                 {"zones", Json::array()},
+                 {"lines", Json::array()},
+                 {"inside", Json::array()}};
+    for (const SavedCounts::Place &place : counts.places)
+        root[place.isLine ? "lines" : "zones"].push_back(toJson(place));
+    for (const SavedCounts::Object &object : counts.objects)
+        root["inside"].push_back(toJson(object));
+    /* A file's name, and so a model's, need not be UTF-8. */
+    return root.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+SavedCounts parseCounts(const std::string &text, const std::string &file)
+{
+    try {
+        const Json root = Json::parse(text);
+        require(root.at("format") == kFormat, "it has another format");
+        if (const int64_t version = readInteger(root.at("version"), 1, INT_MAX); version > kVersion)
+            throw Error(Fault::Settings,
+                        "{}: the counts file has version {}, and this release reads version {}. "
+                        "Use the release that wrote it, or delete it to count from 0.",
+                        file, version, kVersion);
+        return readCounts(root);
+    } catch (const Json::parse_error &) {
+        refuseDamaged(file, "it is not whole JSON");
+    } catch (const Json::exception &) {
+        refuseDamaged(file, "a value is missing or of the wrong kind");
+    } catch (const std::invalid_argument &error) {
+        refuseDamaged(file, error.what());
+    }
+}
+
+} // namespace nnpipe
