@@ -130,6 +130,7 @@ def test_eval_leaves_out_what_a_description_says_of_streams():
     Path("set/1").mkdir(parents=True)
     Image.new("RGB", (8, 8)).save("set/1/a.png")
     stream = {"lines": {"a": [[0, 0], [1, 1]]}, "blur": "all", "results": "sent.jsonl"}
-    Path("fixed.yaml").write_text(json.dumps({"postprocess": stream | {"publish": "events"}}))
-    assert report("eval", models.classifier(0.1, 0.9), "set", "-s", "tags=a=b")["top_1"] == 1
+    settings = {"model": models.classifier(0.1, 0.9), "postprocess": stream | {"publish": "events"}}
+    Path("net.yaml").write_text(json.dumps(settings))
+    assert report("eval", "net.yaml", "set", "-s", "tags=a=b")["top_1"] == 1
     assert not Path("sent.jsonl").exists()

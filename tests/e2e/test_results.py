@@ -184,8 +184,10 @@ def test_a_live_source_ends_with_every_frame_reported():
     assert [line["frame"] for line in read_results()] == list(range(10))
 
 
-def test_results_that_a_crop_drops_between_two_trios_are_a_warning():
+def test_results_that_a_crop_drops_between_two_trios_are_an_error():
     first = f"nnpreproc ! nninfer model={one_box()} ! nnpostproc"
-    line = f"{BLANK} ! {first} ! {{}} ! {trio(one_box())} ! fakesink"
-    assert "dropped its results" in succeed(line.format("videocrop left=10")).stdout
-    assert "dropped its results" not in succeed(line.format("queue")).stdout
+    line = f"{BLANK} ! {first} {{}} ! {trio(one_box())} ! fakesink"
+    assert "has dropped the results" in only_error(line.format("! videocrop left=10"))
+    for between, found in (("! queue", 2), ("draw=true ! videocrop left=10", 1)):
+        succeed(line.format(between))
+        assert len(read_results()[0]["detections"]) == found
