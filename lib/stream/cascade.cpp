@@ -12,14 +12,15 @@ void Cascade::Memory::decode(Postprocessor &postprocessor, const Scene::Rules &r
     const float threshold = postprocessor.threshold();
     findings = {};
     postprocessor.decode(crop.inference, findings,
-                         detects && rules.blurs ? std::optional(kWeakestForBlur * threshold)
-                                                : std::nullopt);
+                         detects && rules.blurs
+                             ? std::optional(kWeakestForBlur * blurThreshold(postprocessor))
+                             : std::nullopt);
     if (!findings.detections)
         return;
     excludeWeak(findings, threshold);
     for (size_t i = 0; i < findings.detections->size(); i++)
         (*findings.detections)[i].identity = deriveIdentity(rules.stage, crop.parent, i);
-    inspection = inspectionOf(frameToken, {&crop, 1}, findings, threshold);
+    inspection = inspectionOf(frameToken, {&crop, 1}, findings, blurThreshold(postprocessor));
     findings.overLimit.clear();
     findings.excluded.clear();
 }

@@ -40,6 +40,11 @@ void addExamined(const PlacedExamination &examined, Objects &objects)
 
 } // namespace
 
+float blurThreshold(const Postprocessor &postprocessor)
+{
+    return std::min(postprocessor.threshold(), postprocessor.family().threshold);
+}
+
 std::shared_ptr<const Inspection> inspectionOf(std::shared_ptr<const void> frameToken,
                                                std::span<const Crop> crops,
                                                const Findings &findings, float threshold)

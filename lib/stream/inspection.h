@@ -3,11 +3,15 @@
 #include <span>
 
 #include "core/examination.h"
+#include "model/postprocessor.h"
 #include "stream/pass.h"
 
 namespace nnpipe {
 
-/* As a share of the threshold. From there on, `blur` takes a detection as a hint. */
+/* A threshold that is raised for cleaner results must not show the people below it. */
+float blurThreshold(const Postprocessor &postprocessor);
+
+/* As a share of that. From there on, `blur` takes a detection as a hint. */
 constexpr float kWeakestForBlur = 0.5F;
 
 /*

@@ -65,7 +65,7 @@ void Scene::take(const Pass &pass, Postprocessor &postprocessor, const Rules &ru
     const float threshold = postprocessor.threshold();
     std::optional<float> least;
     if (detects && rules.blurs)
-        least = kWeakestForBlur * threshold;
+        least = kWeakestForBlur * blurThreshold(postprocessor);
     if (detects && rules.tracks)
         least = std::min(least.value_or(threshold), kWeakest * trackThreshold(postprocessor));
     Latest latest{rules.live || pass.reuse > StreamTime() ? pass : pass.without(Pass::State::Done),
@@ -81,7 +81,8 @@ void Scene::take(const Pass &pass, Postprocessor &postprocessor, const Rules &ru
         for (size_t i = 0; i < all.size(); i++)
             all[i]->identity = latest.keys[i] ? deriveIdentity(rules.stage, 0, latest.keys[i])
                                               : deriveIdentity(rules.stage, 1, ++untracked_);
-        latest.inspection = inspectionOf(pass.frameToken, pass.crops, findings, threshold);
+        latest.inspection =
+            inspectionOf(pass.frameToken, pass.crops, findings, blurThreshold(postprocessor));
         findings.excluded.clear();
     }
     latest_ = std::move(latest);

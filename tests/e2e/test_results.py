@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from support import models, tflite
-from support.pipeline import infer, read_results, source_of, succeed, trio
+from support.pipeline import infer, only_error, read_results, source_of, succeed, trio
 
 BLANK = "videotestsrc pattern=black num-buffers=1 ! video/x-raw,format=RGB,width=320,height=240"
 

@@ -116,9 +116,11 @@ TEST_F(Privacy, ClassesAndLimitsChangeWhatIsReportedAndNotWhatIsHidden)
 {
     begin(people("", "name=post blur=person draw=false post-messages=true max-detections=1"));
     const Pixels scene = sceneOf({kThree.begin(), kThree.end()});
-    for (int frame = 0; frame < 20; frame++) {
+    for (int frame = 0; frame < 40; frame++) {
         if (frame == 2)
             g_object_set(element("post").get(), "classes", "car", nullptr);
+        if (frame == 20)
+            g_object_set(element("post").get(), "classes", nullptr, "threshold", 0.9, nullptr);
         const Pixels shown = show(scene);
         EXPECT_EQ(nextReport().boxes.size(), frame < 2 ? 1 : 0);
         for (const Rect &person : kThree)
