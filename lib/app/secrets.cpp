@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include <glib.h>
-
-#include "core/handle.h"
 #include "core/text.h"
+#include "core/url.h"
 
 namespace nnpipe::app {
 
@@ -13,29 +11,18 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 
-/* What stands before the @ that ends it, given all that follows "://". It is empty if none does. */
-std::string_view credentialsIn(std::string_view rest, std::string_view urlEnders)
+/* The user and password of a URL in a message, where it is not sure that a space ends the URL. */
+std::string_view credentialsIn(std::string_view afterScheme)
 {
-    rest = rest.substr(0, rest.find('\n'));
-    const std::string_view url = rest.substr(0, rest.find_first_of(urlEnders));
-    const std::string_view authority = url.substr(0, url.find('/'));
-    const size_t colon = authority.find(':');
-    const bool plainHost = colon == kNowhere || authority.starts_with('[') ||
-                           parseInteger(authority.substr(colon + 1), 0, 65535);
-    /* A password that starts with digits and a slash looks like a port, so hosts need a dot. */
-    const std::string_view host = authority.substr(0, colon);
-    const bool doubtful = colon != kNowhere && !mentions(host, {".", "[", "localhost"});
-
-    size_t at = (doubtful || !plainHost ? url : authority).rfind('@');
-    if (at == kNowhere && !plainHost)
-        at = rest.find('@');
-    return at == kNowhere ? std::string_view() : rest.substr(0, at);
-}
-
-std::string decoded(std::string_view text)
-{
-    const Handle<char, g_free> plain(g_uri_unescape_string(std::string(text).c_str(), nullptr));
-    return plain && g_utf8_validate(plain.get(), -1, nullptr) ? plain.get() : std::string(text);
+    const std::string_view line = afterScheme.substr(0, afterScheme.find('\n'));
+    const std::string_view word = line.substr(0, line.find_first_of(" \t"));
+    if (const UserInfo found = findUserInfo(word); found.text)
+        return *found.text;
+    const std::string_view authority = word.substr(0, word.find_first_of("/?#"));
+    const std::optional<HostAndPort> server = readHostAndPort(authority);
+    const bool ended = !mentions(authority, {":"}) ||
+                       (server && (authority != word || mentions(server->host, {".", ":"})));
+    return ended ? std::string_view() : findUserInfo(line).text.value_or("");
 }
 
 /* The value after an equals sign, if the name before it is one for a secret. */
@@ -67,14 +54,8 @@ std::string_view namedSecret(std::string_view text, size_t equals)
 
 Address splitAddress(const std::string &url)
 {
-    const size_t start = url.find("://") + 3;
-    const std::string_view credentials = credentialsIn(std::string_view(url).substr(start), "");
-    if (credentials.empty())
-        return {url};
-    const size_t colon = credentials.find(':');
-    return {url.substr(0, start) + url.substr(start + credentials.size() + 1),
-            decoded(credentials.substr(0, colon)),
-            colon == kNowhere ? "" : decoded(credentials.substr(colon + 1))};
+    SplitUrl split = splitUrl(url);
+    return {std::move(split.url), std::move(split.user), split.password.value_or("")};
 }
 
 std::vector<std::string_view> findSecrets(std::string_view text)
@@ -84,8 +65,7 @@ std::vector<std::string_view> findSecrets(std::string_view text)
     for (size_t at = 0; at < text.size(); at++) {
         std::string_view secret;
         if (text.substr(at).starts_with("://")) {
-            const std::string_view credentials =
-                credentialsIn(text.substr(at + 3, kLongestUrl), " \t");
+            const std::string_view credentials = credentialsIn(text.substr(at + 3, kLongestUrl));
             if (const size_t colon = credentials.find(':'); colon != kNowhere)
                 secret = credentials.substr(colon + 1);
         } else if (text[at] == '=') {

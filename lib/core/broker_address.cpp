@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "core/url.h"
 
 namespace nnpipe {
 
@@ -27,19 +28,11 @@ bool suitsMqttTopic(char c)
 
 std::optional<BrokerAddress::Server> readServer(std::string_view text, int usualPort)
 {
-    const bool bracketed = text.starts_with('[');
-    const size_t end = text.find(bracketed ? ']' : ':');
-    if (bracketed && end == std::string_view::npos)
+    const std::optional<HostAndPort> server = readHostAndPort(text);
+    const auto suits = [](char c) { return isNameLetter(c) || c == ':'; };
+    if (!server || server->port == 0 || !std::ranges::all_of(server->host, suits))
         return std::nullopt;
-    const std::string_view host = bracketed ? text.substr(1, end - 1) : text.substr(0, end);
-    const std::string_view rest = text.substr(host.size() + (bracketed ? 2 : 0));
-    const std::optional<int> port = rest.empty()            ? usualPort
-                                    : rest.starts_with(':') ? parseInteger(rest.substr(1), 1, 65535)
-                                                            : std::nullopt;
-    const auto suits = [&](char c) { return isNameLetter(c) || (bracketed && c == ':'); };
-    if (host.empty() || !port || !std::ranges::all_of(host, suits))
-        return std::nullopt;
-    return BrokerAddress::Server{std::string(host), *port};
+    return BrokerAddress::Server{server->host, server->port.value_or(usualPort)};
 }
 
 /* Null if there is none. */

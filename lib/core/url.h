@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -8,7 +9,40 @@ namespace nnpipe {
 /* Whether it starts with a scheme and "://". A remote model has such a text for its path. */
 bool isUrl(std::string_view text);
 
-/* The user and password, with escapes decoded. People rarely escape them, so the last @ counts. */
+struct HostAndPort {
+    /* An IPv6 address is without its brackets. */
+    std::string host;
+    std::optional<int> port;
+};
+
+/* Reads HOST or HOST:PORT, with nothing before or after it. */
+std::optional<HostAndPort> readHostAndPort(std::string_view text);
+
+struct UserInfo {
+    /* The user and password as they are typed, without the @. It is a view of the argument. */
+    std::optional<std::string_view> text;
+    /* It is not sure where they end, so `text` is the most that they could be. */
+    bool ambiguous = false;
+};
+
+/*
+ * Looks in what follows a URL's "://". People rarely escape a password, so it may hold @, and also
+ * /, ? or # where what stands before that cannot be a host. An @ after a host never moves it.
+ */
+UserInfo findUserInfo(std::string_view afterScheme);
+
+struct SplitUrl {
+    /* Without the user and password. */
+    std::string url;
+    /* With escapes decoded. */
+    std::string user;
+    std::optional<std::string> password;
+};
+
+/* It throws if it is not sure which host is meant. */
+SplitUrl splitUrl(const std::string &url);
+
+/* USER:PASSWORD, from splitUrl(). */
 std::string credentialsOf(const std::string &url);
 
 /* Without those, and with nothing after a ? or #. Text that is no URL stays as it is. */

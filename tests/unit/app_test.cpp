@@ -23,7 +23,9 @@ TEST(Secrets, AnAddressIsSplitHoweverItsPasswordIsTyped)
                                           {"p@ss", "p@ss"},
                                           {"p%40ss", "p@ss"},
                                           {"a/b:c", "a/b:c"},
-                                          {"12/34", "12/34"},
+                                          {"12%2F34", "12/34"},
+                                          {"a/b@c", "a/b@c"},
+                                          {"a#b?c", "a#b?c"},
                                           {"two words", "two words"},
                                           {"100%", "100%"}}) {
         const std::string url = fmt::format("rtsp://admin:{}@127.0.0.1:554/live", typed);

@@ -16,6 +16,7 @@ units = {
   'scan': decode_dep,
   'stream': stream_dep,
   'track': track_dep,
+  'url': app_dep,
   'zones': zones_dep,
 }
 foreach name, tested : units
