@@ -11,9 +11,11 @@ namespace nnpipe {
 /* The model's description, which is known from the first frame, may add to the properties. */
 void Publisher::open(const PostprocessSettings &settings)
 {
+    deliveryTimeout_ = std::chrono::round<std::chrono::milliseconds>(
+        std::chrono::duration<float>(settings.deliveryTimeout.valueOr(kDefaultOutageTimeout)));
     const auto wanted =
         std::tie(*settings.results, settings.streamId ? *settings.streamId : defaultStream_,
-                 *settings.credentials, *settings.spool, *settings.spoolSize);
+                 *settings.credentials, *settings.clientId, *settings.spool, *settings.spoolSize);
     if (settings.results->empty() || wanted == route_ ||
         (writer_ && writer_->destination() == *settings.results))
         return;
@@ -54,6 +56,7 @@ std::unique_ptr<Courier> Publisher::makeCourier(const PostprocessSettings &setti
     BrokerAddress broker = BrokerAddress::parse(*settings.results, settings.results.origin());
     const Connect connect = loadLink(broker.protocol, installed);
     Credentials credentials = readCredentials(*settings.credentials);
+    credentials.clientId = *settings.clientId;
     /* Whoever gives a certificate does not want the password sent in the clear. */
     broker.secure |= credentials.asksForTls();
     return std::make_unique<Courier>(
@@ -87,10 +90,13 @@ void Publisher::publish(const PostprocessSettings &settings, GstBuffer *frame, R
             gst_message_new_element(
                 GST_OBJECT_CAST(element_),
                 gst_structure_new("nnpipe-results", "json", G_TYPE_STRING, line.c_str(), nullptr)));
+    const bool durable = what != Publish::Frames || !results.events.empty();
     if (writer_)
         writer_->write(std::move(line));
+    else if (courier_ && live_ == true)
+        courier_->post({std::move(line), durable});
     else if (courier_)
-        courier_->post({std::move(line), what != Publish::Frames || !results.events.empty()});
+        courier_->postOrWait({std::move(line), durable}, deliveryTimeout_);
 }
 
 bool Publisher::isWanted(Publish what, const Results &results)
@@ -107,8 +113,10 @@ void Publisher::drain()
     begin();
     if (writer_)
         writer_->drain();
-    if (courier_)
+    if (courier_ && live_ == true)
         courier_->drain(kLongestDelivery);
+    else if (courier_)
+        courier_->finish(deliveryTimeout_);
 }
 
 void Publisher::reopen()

@@ -40,8 +40,8 @@ public:
     void addStats(GstStructure *stats) const;
 
 private:
-    /* The destination, stream, credentials, spool and its size. */
-    using Route = std::tuple<std::string, std::string, std::string, std::string, int>;
+    /* The destination, stream, credentials, client id, spool and its size. */
+    using Route = std::tuple<std::string, std::string, std::string, std::string, std::string, int>;
 
     std::unique_ptr<Courier> makeCourier(const PostprocessSettings &settings) const;
     void replace(std::unique_ptr<LineWriter> writer, std::unique_ptr<Courier> courier);
@@ -55,6 +55,7 @@ private:
     /* Whether the source is live. It is asked at the first frame, and may not say. */
     std::optional<bool> live_;
     bool writerBegun_ = false;
+    std::chrono::milliseconds deliveryTimeout_ = {};
     uint64_t frames_ = 0;
     ChangeWatch changes_;
     IdSource ids_;

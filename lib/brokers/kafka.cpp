@@ -1,8 +1,10 @@
 /* An idempotent Kafka producer, so that its own retries keep the order. */
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <tuple>
+#include <vector>
 
 #include <fmt/core.h>
 #include <librdkafka/rdkafka.h>
@@ -42,25 +44,21 @@ public:
         rd_kafka_poll(producer_.get(), 0);
     }
 
-    size_t deliver(std::span<const Packet> packets) override
+    std::string deliver(std::span<const Packet> packets, std::span<Answer> answers) override
     {
-        answers_ = tooLarge_ = 0;
-        for (const Packet &packet : packets) {
-            /* NOLINTBEGIN: librdkafka's macros */
-            const rd_kafka_resp_err_t code = rd_kafka_producev(
-                producer_.get(), RD_KAFKA_V_TOPIC(packet.topic.c_str()),
-                RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
-                RD_KAFKA_V_KEY(packet.key.data(), packet.key.size()),
-                RD_KAFKA_V_VALUE(const_cast<char *>(packet.payload.data()), packet.payload.size()),
-                RD_KAFKA_V_END);
-            /* NOLINTEND */
-            if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
-                answer(code);
+        answers_.assign(packets.size(), Answer::None);
+        try {
+            for (size_t i = 0; i < packets.size(); i++)
+                produce(packets[i], answers_[i]);
+            rd_kafka_poll(producer_.get(), 0);
+            waitUntil([&] { return std::ranges::count(answers_, Answer::None) == 0; });
+            checkHealth();
+        } catch (const std::exception &) {
+            std::ranges::copy(answers_, answers.begin());
+            throw;
         }
-        rd_kafka_poll(producer_.get(), 0);
-        waitUntil([&] { return answers_ == packets.size(); });
-        checkHealth();
-        return tooLarge_;
+        std::ranges::copy(answers_, answers.begin());
+        return "";
     }
 
 private:
@@ -82,8 +80,13 @@ private:
         };
         const bool named = !credentials.username.empty();
         set("bootstrap.servers", address.serverList());
-        set("client.id", "nnpipe");
+        set("client.id", credentials.clientId.empty() ? "nnpipe" : credentials.clientId);
         set("enable.idempotence", "true");
+        /* A broker's limit is for a batch, and the library fails all of one that is too large. */
+        set("batch.num.messages", "1");
+        set("linger.ms", "0");
+        /* The most that the library allows, so that only the broker's limit counts. */
+        set("message.max.bytes", "1000000000");
         /* A message that timed out alone would leave a gap. */
         set("message.timeout.ms", "0");
         /* As Java's producers do, so that a key has the same partition from both. */
@@ -110,9 +113,10 @@ private:
         rd_kafka_conf_set_opaque(configuration.get(), this);
         rd_kafka_conf_set_log_cb(configuration.get(),
                                  [](const rd_kafka_t *, int, const char *, const char *) {});
-        rd_kafka_conf_set_dr_msg_cb(configuration.get(),
-                                    [](rd_kafka_t *, const rd_kafka_message_t *message,
-                                       void *self) { of(self).answer(message->err); });
+        rd_kafka_conf_set_dr_msg_cb(
+            configuration.get(), [](rd_kafka_t *, const rd_kafka_message_t *message, void *self) {
+                of(self).hear(message->err, *static_cast<Answer *>(message->_private));
+            });
         rd_kafka_conf_set_error_cb(
             configuration.get(), [](rd_kafka_t *, int code, const char *reason, void *self) {
                 KafkaLink &link = of(self);
@@ -123,14 +127,32 @@ private:
             });
     }
 
-    void answer(rd_kafka_resp_err_t code)
+    void produce(const Packet &packet, Answer &answer)
     {
-        answers_++;
+        /* NOLINTBEGIN: librdkafka's macros */
+        const rd_kafka_resp_err_t code = rd_kafka_producev(
+            producer_.get(), RD_KAFKA_V_TOPIC(packet.topic.c_str()),
+            RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+            RD_KAFKA_V_KEY(packet.key.data(), packet.key.size()),
+            RD_KAFKA_V_VALUE(const_cast<char *>(packet.payload.data()), packet.payload.size()),
+            RD_KAFKA_V_OPAQUE(&answer), RD_KAFKA_V_END);
+        /* NOLINTEND */
+        if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
+            hear(code, answer);
+    }
+
+    void hear(rd_kafka_resp_err_t code, Answer &answer)
+    {
         heard_ = Clock::now();
-        if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE)
-            tooLarge_++;
-        else if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
+        if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+            answer = Answer::Accepted;
+        } else if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ||
+                   code == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE) {
+            answer = Answer::Rejected;
+        } else {
+            answer = Answer::Refused;
             refusal_ = code;
+        }
     }
 
     template <typename Condition>
@@ -144,6 +166,7 @@ private:
         }
     }
 
+    /* The library remembers a topic's error for minutes, so a refusal ends the link too. */
     void checkHealth() const
     {
         if (refusal_ != RD_KAFKA_RESP_ERR_NO_ERROR)
@@ -159,8 +182,8 @@ private:
     }
 
     const std::stop_token stop_;
-    size_t answers_ = 0;
-    size_t tooLarge_ = 0;
+    /* The library points into this until the producer is purged. */
+    std::vector<Answer> answers_;
     rd_kafka_resp_err_t refusal_ = RD_KAFKA_RESP_ERR_NO_ERROR;
     bool lost_ = false;
     Clock::time_point heard_;

@@ -8,6 +8,24 @@ namespace {
 
 /* Streams that start together have taken their own spools by then. */
 constexpr std::chrono::seconds kAdoptionPeriod(10);
+constexpr std::chrono::seconds kSpoolRetry(1);
+constexpr std::chrono::milliseconds kLongestClose(400);
+/* Even a broker that is there needs a moment to answer. */
+constexpr std::chrono::milliseconds kShortestTimeout(1000);
+/* A job runs no further ahead of the spool's disk than a stop can wait for. */
+constexpr uint64_t kMostEventsArriving = 32;
+
+using Clock = std::chrono::steady_clock;
+
+uint64_t sumOf(const MessageCounts &counts)
+{
+    return counts[0] + counts[1];
+}
+
+std::string messagesAre(uint64_t count)
+{
+    return count == 1 ? "1 message is" : fmt::format("{} messages are", count);
+}
 
 } // namespace
 
@@ -20,11 +38,20 @@ Courier::Courier(Outbox::Settings settings, Connect connect, Credentials credent
 Courier::~Courier()
 {
     {
-        const std::lock_guard lock(mutex_);
+        std::unique_lock lock(mutex_);
+        changed_.wait_for(lock, kLongestClose, [&] {
+            return reported_ || failure_ || hasSentAll() || !figuresLocked().connected;
+        });
         stopping_ = true;
     }
     changed_.notify_all();
     thread_.join();
+
+    const Figures left = figures();
+    if (const uint64_t lost = sumOf(left.waiting) - left.spooled;
+        lost > 0 && !reported_ && !failure_)
+        warn_(fmt::format("{}: {} lost, since the stream was stopped before the broker took them.",
+                          settings_.broker.uri(), messagesAre(lost)));
 }
 
 void Courier::post(Message message)
@@ -32,12 +59,30 @@ void Courier::post(Message message)
     const std::lock_guard lock(mutex_);
     if (failure_)
         std::rethrow_exception(failure_);
-    if (incomingBytes_ > kMostBytesInMemory * (message.durable ? 2 : 1)) {
+    trims_ = true;
+    if (incomingBytes_ > kMostBytesInMemory * (message.durable ? 2 : 1))
         turnedAway_[message.durable]++;
-        return;
-    }
+    else
+        accept(std::move(message));
+}
+
+void Courier::postOrWait(Message message, std::chrono::milliseconds timeout)
+{
+    std::unique_lock lock(mutex_);
+    waitOrThrow(lock, timeout, 1, [&] {
+        const uint64_t cost = figuresLocked().cost[message.durable];
+        return figures_ && arriving_[1] < kMostEventsArriving &&
+               (cost == 0 || cost + message.cost() <= settings_.limit(message.durable));
+    });
+    accept(std::move(message));
+}
+
+void Courier::accept(Message message)
+{
+    reported_ = false;
     incomingBytes_ += message.payload.size();
     arriving_[message.durable]++;
+    arrivingCost_[message.durable] += message.cost();
     incoming_.push_back(std::move(message));
     changed_.notify_all();
 }
@@ -45,21 +90,69 @@ void Courier::post(Message message)
 void Courier::drain(std::chrono::milliseconds longest)
 {
     std::unique_lock lock(mutex_);
-    const bool inTime = changed_.wait_for(lock, longest, [&] {
-        return interrupted_ || failure_ || (figures_ && figuresLocked().waiting == MessageCounts());
-    });
+    const bool inTime =
+        changed_.wait_for(lock, longest, [&] { return interrupted_ || failure_ || hasSentAll(); });
     if (failure_)
         std::rethrow_exception(failure_);
-    const Figures left = figuresLocked();
-    lock.unlock();
     if (inTime)
         return;
-    const uint64_t unsafe = left.waiting[1] - left.spooled;
-    warn_(fmt::format("{}: {} messages had not arrived {} s after the end of the stream. {} of "
-                      "them, with events or changes, wait in {} for the next run.{}",
-                      settings_.broker.uri(), left.waiting[0] + left.waiting[1],
-                      longest.count() / 1000, left.spooled, settings_.spool.string(),
-                      unsafe ? fmt::format(" {} more could not be written there.", unsafe) : ""));
+    reported_ = true;
+    const Figures left = figuresLocked();
+    lock.unlock();
+    warn_(fmt::format("{}: {} messages had not arrived {} s after the end of the stream.{}",
+                      settings_.broker.uri(), sumOf(left.waiting), longest.count() / 1000,
+                      describeSpooled(left)));
+}
+
+void Courier::finish(std::chrono::milliseconds timeout)
+{
+    std::unique_lock lock(mutex_);
+    /* The end of the stream follows an error too, which has had its wait. */
+    if (reported_)
+        return;
+    waitOrThrow(lock, timeout, 0, [&] { return hasSentAll(); });
+    if (const uint64_t rejected = figuresLocked().rejected; rejected > 0 && !interrupted_)
+        throw Error(Fault::Output,
+                    "{}: {} missing, which the broker refused. If they are too large, raise its "
+                    "limit, or lower max-detections.",
+                    settings_.broker.uri(), messagesAre(rejected));
+}
+
+void Courier::waitOrThrow(std::unique_lock<std::mutex> &lock, std::chrono::milliseconds timeout,
+                          uint64_t unposted, const std::function<bool()> &done)
+{
+    timeout = std::max(timeout, kShortestTimeout);
+    const Clock::time_point began = Clock::now();
+    while (!interrupted_ && !failure_ && !done()) {
+        if (const auto deadline = std::max(began, moved_) + timeout; Clock::now() < deadline) {
+            changed_.wait_until(lock, deadline);
+            continue;
+        }
+        reported_ = true;
+        const Figures left = figuresLocked();
+        throw Error(
+            Fault::Output, "{}: {} missing after a wait of {:g} s, since {}{}{}",
+            settings_.broker.uri(), messagesAre(sumOf(left.waiting) + left.rejected + unposted),
+            std::chrono::duration<double>(timeout).count(),
+            left.trouble.empty() ? "the broker takes none. Check it, or raise delivery-timeout."
+                                 : left.trouble,
+            describeSpooled(left), unposted ? " The rest of the video was not read." : "");
+    }
+    if (failure_)
+        std::rethrow_exception(failure_);
+}
+
+bool Courier::hasSentAll() const
+{
+    return figures_ && sumOf(figures_->waiting) + sumOf(arriving_) == 0;
+}
+
+std::string Courier::describeSpooled(const Figures &left) const
+{
+    return left.spooled == 0
+               ? ""
+               : fmt::format(" {} of them, with events or changes, wait in {} for the next run.",
+                             left.spooled, settings_.spool.string());
 }
 
 void Courier::setInterrupted(bool interrupted)
@@ -80,6 +173,7 @@ Courier::Figures Courier::figuresLocked() const
     Figures figures = figures_.value_or(Figures());
     for (size_t kind = 0; kind < arriving_.size(); kind++) {
         figures.waiting[kind] += arriving_[kind];
+        figures.cost[kind] += arrivingCost_[kind];
         figures.dropped[kind] += turnedAway_[kind];
     }
     return figures;
@@ -104,41 +198,50 @@ void Courier::keep() noexcept
 
 void Courier::tend(Outbox &outbox, Sender &sender)
 {
-    using Clock = std::chrono::steady_clock;
     Clock::time_point adoption = Clock::now() + kAdoptionPeriod;
-    std::vector<Message> messages;
-    for (bool last = false;;) {
-        MessageCounts added = {};
-        for (Message &message : messages) {
-            added[message.durable]++;
-            outbox.add(std::move(message));
-        }
-        const Sender::News news = sender.takeNews();
-        if (news.refused)
-            outbox.settleBatch(*news.refused);
-        if (last)
-            return;
+    for (bool last = false; !last;) {
+        std::unique_lock lock(mutex_);
+        woken_ = false;
+        last = stopping_;
+        const bool trims = trims_;
+        std::vector<Message> messages = std::exchange(incoming_, {});
+        incomingBytes_ = 0;
+        const MessageCounts added = arriving_;
+        const MessageCounts addedCost = arrivingCost_;
+        lock.unlock();
 
-        hear(news);
-        if (Clock::now() >= adoption) {
+        const uint64_t settled = outbox.sent() + outbox.rejected();
+        const Sender::News news = sender.takeNews();
+        if (news.answers)
+            outbox.settleBatch(*news.answers);
+        for (Message &message : messages)
+            outbox.add(std::move(message));
+        if (trims)
+            outbox.trim();
+        const bool allSpooled = outbox.spoolWaiting();
+
+        if (!last)
+            hear(news);
+        if (!last && Clock::now() >= adoption) {
             adoption = Clock::now() + kAdoptionPeriod;
             if (news.connected)
                 outbox.adoptOrphans();
         }
-        if (!outbox.hasBatchOut())
+        if (!last && !outbox.hasBatchOut())
             sender.send(outbox.takeBatch());
 
-        std::unique_lock lock(mutex_);
-        figures_ = {news.connected, outbox.sent(), outbox.waiting(), outbox.dropped(),
-                    outbox.spooled()};
-        arriving_ = {arriving_[0] - added[0], arriving_[1] - added[1]};
+        lock.lock();
+        figures_ = {news.connected,   outbox.sent(),     outbox.waiting(), outbox.dropped(),
+                    outbox.spooled(), outbox.rejected(), outbox.cost(),    news.trouble};
+        for (size_t kind = 0; kind < added.size(); kind++) {
+            arriving_[kind] -= added[kind];
+            arrivingCost_[kind] -= addedCost[kind];
+        }
+        if (!messages.empty() || outbox.sent() + outbox.rejected() != settled)
+            moved_ = Clock::now();
         changed_.notify_all();
-        changed_.wait_until(lock, adoption,
+        changed_.wait_until(lock, allSpooled ? adoption : Clock::now() + kSpoolRetry,
                             [&] { return woken_ || stopping_ || !incoming_.empty(); });
-        woken_ = false;
-        last = stopping_;
-        messages = std::exchange(incoming_, {});
-        incomingBytes_ = 0;
     }
 }
 

@@ -21,18 +21,30 @@ public:
         MessageCounts waiting = {};
         MessageCounts dropped = {};
         uint64_t spooled = 0;
+        uint64_t rejected = 0;
+        /* In bytes, of those that wait. */
+        MessageCounts cost = {};
+        std::string trouble;
     };
 
     /* `warn` is called on any thread, and never after the destructor. */
     Courier(Outbox::Settings settings, Connect connect, Credentials credentials, Notify warn);
-    /* Durable messages that have not arrived are left in the spool. */
+    /* Durable messages that have not arrived are left in the spool. It warns of any others. */
     ~Courier();
 
-    /* It never waits. It throws if a spool is needed and could not be opened. */
+    /* These four throw if a spool is needed and could not be opened. */
+
+    /* For a live stream. It never waits, and past a limit the oldest messages are dropped. */
     void post(Message message);
     /* Waits until all has arrived, and warns if the time runs out first. */
     void drain(std::chrono::milliseconds longest);
-    /* While set, drain() does not wait. */
+
+    /* For a finite job. It waits for room, and throws once nothing has moved for `timeout`. */
+    void postOrWait(Message message, std::chrono::milliseconds timeout);
+    /* Waits in the same way until all has arrived. It also throws if a message was rejected. */
+    void finish(std::chrono::milliseconds timeout);
+
+    /* While set, nothing waits. */
     void setInterrupted(bool interrupted);
 
     Figures figures() const;
@@ -41,6 +53,11 @@ private:
     void keep() noexcept;
     void tend(Outbox &outbox, Sender &sender);
     void hear(const Sender::News &news);
+    void accept(Message message);
+    void waitOrThrow(std::unique_lock<std::mutex> &lock, std::chrono::milliseconds timeout,
+                     uint64_t unposted, const std::function<bool()> &done);
+    bool hasSentAll() const;
+    std::string describeSpooled(const Figures &left) const;
     Figures figuresLocked() const;
 
     const Outbox::Settings settings_;
@@ -58,6 +75,13 @@ private:
     /* Those that are not in the outbox yet, and those that never will be since the disk stalled. */
     MessageCounts arriving_ = {};
     MessageCounts turnedAway_ = {};
+    MessageCounts arrivingCost_ = {};
+    /* Set by the first message of a live stream. */
+    bool trims_ = false;
+    /* When a message last reached the outbox or left it. */
+    std::chrono::steady_clock::time_point moved_;
+    /* Whether the user has been told of what is left. */
+    bool reported_ = false;
     /* Unset until the spool has been read. */
     std::optional<Figures> figures_;
     std::exception_ptr failure_;

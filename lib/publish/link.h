@@ -2,9 +2,12 @@
 
 #include <chrono>
 #include <memory>
+#include <random>
 #include <span>
 #include <stop_token>
 #include <string>
+
+#include <fmt/core.h>
 
 #include "core/broker_address.h"
 
@@ -24,6 +27,8 @@ struct Credentials {
     std::string authority;
     std::string certificate;
     std::string key;
+    /* The client's name at the broker. If it is empty, each connection makes one up. */
+    std::string clientId;
 
     bool asksForTls() const { return !authority.empty() || !certificate.empty(); }
 };
@@ -35,6 +40,16 @@ struct Packet {
     std::string payload;
 };
 
+/* What the broker made of one packet. */
+enum class Answer {
+    None,
+    Accepted,
+    /* It will never take this one, for its size or its content. */
+    Rejected,
+    /* The cause may be the packet, or one that passes, such as a missing permission. */
+    Refused
+};
+
 /* One connection. After a failure it is thrown away. It belongs to one thread, which it blocks. */
 class Link
 {
@@ -42,10 +57,11 @@ public:
     virtual ~Link() = default;
 
     /*
-     * Returns once the broker has answered for every packet, with the number that it refused as
-     * too large. With no packets, it keeps the connection alive.
+     * Returns once the broker has answered for every packet, with the cause and remedy of any
+     * refusal. The answers start as None, and hold what was heard even if it throws. With no
+     * packets, it keeps the connection alive.
      */
-    virtual size_t deliver(std::span<const Packet> packets) = 0;
+    virtual std::string deliver(std::span<const Packet> packets, std::span<Answer> answers) = 0;
 };
 
 /* After a stop is requested, the link's calls fail as soon as its library allows. */
@@ -55,6 +71,13 @@ using Connect = std::unique_ptr<Link> (*)(const BrokerAddress &address,
 
 /* How long a broker may say nothing before the connection counts as lost. */
 constexpr std::chrono::seconds kBrokerPatience(15);
+
+/* 22 letters and digits, which every MQTT broker has to accept. */
+inline std::string randomClientId()
+{
+    std::random_device random;
+    return fmt::format("nnpipe{:08x}{:08x}", random(), random());
+}
 
 struct BrokerModule {
     const char *release;

@@ -10,13 +10,8 @@ namespace {
 
 constexpr size_t kMostInABatch = 100;
 constexpr size_t kMostBytesInABatch = size_t{512} << 10;
-
-/* A file takes whole blocks. */
-size_t costOnDisk(size_t bytes)
-{
-    constexpr size_t kDiskBlock = 4096;
-    return (bytes / kDiskBlock + 1) * kDiskBlock;
-}
+/* In a row, before a message is set aside, and again before it is given up. */
+constexpr int kMostRefusals = 3;
 
 } // namespace
 
@@ -25,123 +20,221 @@ Outbox::Outbox(Settings settings, Notify warn)
 {
     try {
         queueSpooled(spool_.emplace(settings_.spool, settings_.broker, settings_.stream).list());
-    } catch (const Error &error) {
+    } catch (const Error &) {
         if (settings_.needsSpool)
             throw;
-        whyNoSpool_ = error.what();
     }
 }
 
 void Outbox::add(Message message)
 {
-    const size_t bytes = message.payload.size();
-    if (message.durable) {
-        try {
-            if (!spool_)
-                throw Error(Fault::Output, "{}", whyNoSpool_);
-            queueSpooled({spool_->store(message.payload)});
-            return;
-        } catch (const Error &error) {
-            warnOnce(fmt::format("{} Until then, events wait in memory, and are lost at a stop.",
-                                 error.what()));
-        }
-    }
-    queue({.durable = message.durable,
-           .cost = message.durable ? costOnDisk(bytes) : bytes,
-           .payload = std::move(message.payload)});
+    const size_t cost = message.cost();
+    queue({.durable = message.durable, .cost = cost, .payload = std::move(message.payload)});
+    if (message.durable)
+        spoolWaiting();
 }
 
+void Outbox::trim()
+{
+    for (const bool durable : {true, false}) {
+        for (std::deque<Item> *items : {&setAside_[durable], &queued_[durable]}) {
+            for (; cost_[durable] > settings_.limit(durable) && !items->empty();
+                 items->pop_front()) {
+                release(items->front());
+                dropped_[durable]++;
+                warnOnce(fmt::format(
+                    "{}: {}", settings_.broker.uri(),
+                    durable ? "the spool is full, so the oldest events are dropped. Bring the "
+                              "broker back, or raise spool-size."
+                            : "the broker is too far behind, so the oldest frames without events "
+                              "are dropped. Set publish=changes to send less."));
+            }
+        }
+    }
+}
+
+/* They are stored oldest first, since the next run sends the files in the order of their numbers.
+ */
+bool Outbox::spoolWaiting()
+{
+    if (waiting()[1] == spooled_)
+        return true;
+    try {
+        if (!spool_)
+            queueSpooled(
+                spool_.emplace(settings_.spool, settings_.broker, settings_.stream).list());
+        const auto storeEach = [&](auto &items) {
+            std::ranges::for_each(items, [&](Item &item) { store(item); });
+        };
+        storeEach(setAside_[1]);
+        storeEach(batch_);
+        storeEach(queued_[1]);
+        return true;
+    } catch (const Error &error) {
+        warnOnce(fmt::format("{} Until then, events wait in memory.", error.what()));
+        return false;
+    }
+}
+
+void Outbox::store(Item &item)
+{
+    if (!item.durable || item.file || !spool_)
+        return;
+    item.file = spool_->store(item.payload).number;
+    item.payload = std::string();
+    spooled_++;
+}
+
+/* Half of the limit is left for this stream's own, so that nothing is dropped to make room. */
 void Outbox::adoptOrphans()
 {
-    if (spool_)
-        queueSpooled(spool_->adoptOrphans());
+    if (spool_ && cost_[1] < settings_.spoolBytes / 2)
+        queueSpooled(spool_->adoptOrphans(settings_.spoolBytes / 2 - cost_[1]));
 }
 
 void Outbox::queueSpooled(const std::vector<Spool::Entry> &entries)
 {
     for (const Spool::Entry &entry : entries)
-        queue({.durable = true, .cost = costOnDisk(entry.bytes), .file = entry.number});
+        queue({.durable = true, .cost = Spool::costOnDisk(entry.bytes), .file = entry.number});
 }
 
 void Outbox::queue(Item item)
 {
-    const bool durable = item.durable;
-    Lane &lane = lanes_[durable];
-    item.order = added_++;
-    lane.cost += item.cost;
+    item.order = ++added_;
+    cost_[item.durable] += item.cost;
     spooled_ += item.file ? 1 : 0;
-    lane.items.push_back(std::move(item));
-    while (lane.cost > (durable ? settings_.spoolBytes : kMostBytesInMemory) &&
-           !lane.items.empty()) {
-        release(lane.items.front());
-        lane.items.pop_front();
-        dropped_[durable]++;
-        warnOnce(fmt::format("{}: {}", settings_.broker.uri(),
-                             durable ? "the spool is full, so the oldest events are dropped. Bring "
-                                       "the broker back, or raise spool-size."
-                                     : "the broker is too far behind, so the oldest frames without "
-                                       "events are dropped. Set publish=changes to send less."));
-    }
+    insert(queued_, std::move(item));
 }
 
-std::vector<Packet> Outbox::takeBatch()
+/* It is empty only if both are. */
+std::deque<Outbox::Item> &Outbox::oldestOf(Queues &queues)
 {
-    std::vector<Packet> packets;
-    for (size_t bytes = 0; packets.size() < kMostInABatch && bytes < kMostBytesInABatch;) {
-        std::deque<Item> &items =
-            std::ranges::min_element(lanes_, {}, [](const Lane &lane) {
-                return lane.items.empty() ? UINT64_MAX : lane.items.front().order;
-            })->items;
-        if (items.empty())
+    return *std::ranges::min_element(queues, {}, [](const std::deque<Item> &items) {
+        return items.empty() ? UINT64_MAX : items.front().order;
+    });
+}
+
+void Outbox::insert(Queues &queues, Item item)
+{
+    std::deque<Item> &items = queues[item.durable];
+    const auto place = std::ranges::upper_bound(items, item.order, {}, &Item::order);
+    items.insert(place, std::move(item));
+}
+
+Batch Outbox::takeBatch()
+{
+    /* The oldest is offered before each new one, so that the order holds when refusals end. */
+    Batch batch;
+    const bool offersOldest = !retried_ || oldestOf(queued_).empty();
+    while (offersOldest && batch_.empty() && !oldestOf(setAside_).empty())
+        moveToBatch(oldestOf(setAside_), batch);
+    retried_ = batch.isRetry = !batch_.empty();
+
+    const size_t most = retried_ || !oldestOf(setAside_).empty() ? 1 : kMostInABatch;
+    for (size_t bytes = 0; batch_.size() < most && bytes < kMostBytesInABatch;) {
+        std::deque<Item> &items = oldestOf(queued_);
+        if (items.empty() || (items.front().alone && !batch_.empty()))
             break;
-        Item item = std::move(items.front());
-        items.pop_front();
-        if (std::optional<Packet> packet = packetOf(item)) {
-            bytes += packet->payload.size();
-            packets.push_back(std::move(*packet));
-            batch_.push_back(std::move(item));
+        const size_t before = batch_.size();
+        moveToBatch(items, batch);
+        if (batch_.size() == before)
             continue;
-        }
+        /* What follows a message that proves too large could be repeated, or overtake others. */
+        if (batch_.back().alone || batch_.back().bytes > acceptedBytes_)
+            break;
+        bytes += batch_.back().bytes;
+    }
+    return batch;
+}
+
+/* A spooled message may be another stream's. One that cannot be read is dropped. */
+void Outbox::moveToBatch(std::deque<Item> &items, Batch &batch)
+{
+    Item item = std::move(items.front());
+    items.pop_front();
+    std::string payload =
+        item.file && spool_ ? spool_->load(*item.file).value_or("") : item.payload;
+    const std::optional<std::string> stream = item.file ? streamOf(payload) : settings_.stream;
+    if (!stream) {
         release(item);
         dropped_[item.durable]++;
         warnOnce(fmt::format("{}: a file in the spool is damaged, as after a loss of power, and "
                              "is dropped.",
                              settings_.spool.string()));
+        return;
     }
-    return packets;
+    item.topic = settings_.broker.topicFor(*stream);
+    item.bytes = payload.size();
+    batch.packets.push_back({item.topic, *stream, std::move(payload)});
+    batch_.push_back(std::move(item));
 }
 
-/* A spooled message may be another stream's. */
-std::optional<Packet> Outbox::packetOf(Item &item) const
+void Outbox::settleBatch(std::span<const Answer> answers)
 {
-    std::optional<std::string> stream = settings_.stream;
-    if (item.file && spool_) {
-        item.payload = spool_->load(*item.file).value_or("");
-        stream = streamOf(item.payload);
-    }
-    if (!stream)
-        return std::nullopt;
-    return Packet{settings_.broker.topicFor(*stream), *stream, std::move(item.payload)};
-}
-
-void Outbox::settleBatch(size_t refused)
-{
-    /* The broker refuses by size, so it was the largest. */
-    std::ranges::stable_sort(batch_, std::greater(), &Item::cost);
+    const uint64_t sentBefore = sent_;
     for (size_t i = 0; i < batch_.size(); i++) {
-        release(batch_[i]);
-        (i < refused ? dropped_[batch_[i].durable] : sent_)++;
+        Item &item = batch_[i];
+        item.alone = true;
+        if (answers[i] == Answer::Accepted) {
+            release(item);
+            sent_++;
+            acceptedOrder_ = item.order;
+            acceptedTopic_ = item.topic;
+            acceptedBytes_ = std::max(acceptedBytes_, item.bytes);
+        } else if (answers[i] == Answer::Rejected) {
+            reject(item);
+        } else if (answers[i] == Answer::Refused && batch_.size() == 1) {
+            settleRefused(std::move(item));
+        } else {
+            insert(queued_, std::move(item));
+        }
     }
     batch_.clear();
-    if (refused > 0)
-        warnOnce(fmt::format("{}: the broker refuses messages as too large, and they are dropped. "
-                             "Raise its limit, or lower max-detections.",
-                             settings_.broker.uri()));
+
+    if (sent_ == sentBefore)
+        return;
+    for (std::deque<Item> &items : setAside_) {
+        for (; !items.empty(); items.pop_back()) {
+            items.back().refusals = 0;
+            insert(queued_, std::move(items.back()));
+        }
+    }
+}
+
+void Outbox::settleRefused(Item item)
+{
+    const bool overtaken = item.order < acceptedOrder_;
+    if (++item.refusals < kMostRefusals && oldestOf(setAside_).empty()) {
+        insert(queued_, std::move(item));
+    } else if (!overtaken) {
+        insert(setAside_, std::move(item));
+    } else if (item.file && item.topic != acceptedTopic_) {
+        /* It may lack only a permission, so its file stays. */
+        cost_[1] -= item.cost;
+        spooled_--;
+        rejected_ += item.topic == settings_.broker.topicFor(settings_.stream) ? 1 : 0;
+        warnOnce(fmt::format("{}: the broker refuses messages for {}, so they stay in the spool "
+                             "until the next run. Let this user write to that topic.",
+                             settings_.broker.uri(), item.topic));
+    } else {
+        reject(item);
+    }
+}
+
+void Outbox::reject(const Item &item)
+{
+    release(item);
+    dropped_[item.durable]++;
+    rejected_++;
+    warnOnce(fmt::format("{}: the broker refuses some messages, and they are dropped. If they are "
+                         "too large, raise its limit, or lower max-detections.",
+                         settings_.broker.uri()));
 }
 
 MessageCounts Outbox::waiting() const
 {
-    MessageCounts counts = {lanes_[0].items.size(), lanes_[1].items.size()};
+    MessageCounts counts = {queued_[0].size() + setAside_[0].size(),
+                            queued_[1].size() + setAside_[1].size()};
     for (const Item &item : batch_)
         counts[item.durable]++;
     return counts;
@@ -149,7 +242,7 @@ MessageCounts Outbox::waiting() const
 
 void Outbox::release(const Item &item)
 {
-    lanes_[item.durable].cost -= item.cost;
+    cost_[item.durable] -= item.cost;
     spooled_ -= item.file ? 1 : 0;
     if (item.file && spool_)
         spool_->remove(*item.file);

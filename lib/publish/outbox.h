@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "core/error.h"
-#include "publish/link.h"
+#include "publish/sender.h"
 #include "publish/spool.h"
 
 namespace nnpipe {
@@ -12,6 +12,9 @@ struct Message {
     std::string payload;
     /* It tells of an event or a change, which no later message repeats. */
     bool durable = false;
+
+    /* What it takes of its kind's limit, in bytes. */
+    size_t cost() const { return durable ? Spool::costOnDisk(payload.size()) : payload.size(); }
 };
 
 /* By Message::durable. */
@@ -22,8 +25,11 @@ constexpr size_t kMostBytesInMemory = size_t{16} << 20;
 
 /*
  * One stream's messages, from when they are made until the broker has them. Durable ones wait in
- * the spool, and the others in memory. Each kind has its own limit, past which the oldest is
- * dropped, and all leave in one order. One thread may use it at a time.
+ * the spool, and the others in memory. All leave in one order. One thread may use it at a time.
+ *
+ * A refusal may be for one message or for all. So a message that is refused several times is set
+ * aside, and the next is tried. It is given up only if the broker takes a later one and then still
+ * refuses it.
  */
 class Outbox
 {
@@ -35,26 +41,35 @@ public:
         size_t spoolBytes = 0;
         /* Otherwise a spool that cannot be opened matters only once a durable message comes. */
         bool needsSpool = false;
+
+        size_t limit(bool durable) const { return durable ? spoolBytes : kMostBytesInMemory; }
     };
 
     /* It begins with what the spool has from earlier runs. */
     Outbox(Settings settings, Notify warn);
 
     void add(Message message);
+    /* Drops the oldest messages of each kind that is past its limit. */
+    void trim();
+    /* Stores the durable messages that the spool could not take earlier. False if any are left. */
+    bool spoolWaiting();
     /* Takes over what streams that are no longer running have left. */
     void adoptOrphans();
 
-    /* The oldest messages. They count as waiting until settleBatch(), and are never dropped. */
-    std::vector<Packet> takeBatch();
-    /* The broker has answered for the batch, and found `refused` of it too large. */
-    void settleBatch(size_t refused);
+    /* The next messages to try. They count as waiting until settleBatch(), and are not trimmed. */
+    Batch takeBatch();
+    /* There is an answer for each packet. */
+    void settleBatch(std::span<const Answer> answers);
 
     bool hasBatchOut() const { return !batch_.empty(); }
     uint64_t sent() const { return sent_; }
     MessageCounts waiting() const;
     /* How many of those would outlast the process. */
     uint64_t spooled() const { return spooled_; }
+    MessageCounts cost() const { return cost_; }
     MessageCounts dropped() const { return dropped_; }
+    /* How many of this stream's messages the broker would not take. */
+    uint64_t rejected() const { return rejected_; }
 
 private:
     struct Item {
@@ -64,31 +79,48 @@ private:
         /* Its number in the spool, or else its text. */
         std::optional<uint64_t> file;
         std::string payload;
+        /* These two are known once it has been in a batch. */
+        std::string topic;
+        size_t bytes = 0;
+        /* After a failure it is sent alone, to show whether it is the cause. */
+        bool alone = false;
+        int refusals = 0;
     };
 
-    struct Lane {
-        std::deque<Item> items;
-        /* With those that are in the batch. */
-        size_t cost = 0;
-    };
+    /* By Message::durable, each oldest first. */
+    using Queues = std::array<std::deque<Item>, 2>;
+
+    static std::deque<Item> &oldestOf(Queues &queues);
+    static void insert(Queues &queues, Item item);
 
     void queue(Item item);
     void queueSpooled(const std::vector<Spool::Entry> &entries);
-    std::optional<Packet> packetOf(Item &item) const;
+    void store(Item &item);
+    void moveToBatch(std::deque<Item> &items, Batch &batch);
+    void settleRefused(Item item);
+    void reject(const Item &item);
     void release(const Item &item);
     void warnOnce(const std::string &text);
 
     const Settings settings_;
     const Notify warn_;
     std::optional<Spool> spool_;
-    std::string whyNoSpool_;
 
-    /* By Message::durable. */
-    std::array<Lane, 2> lanes_;
+    Queues queued_;
+    Queues setAside_;
     std::vector<Item> batch_;
+    /* Whether the last batch was a message that had been set aside. */
+    bool retried_ = false;
+    /* Of the last message that the broker took, and the size of the largest. */
+    uint64_t acceptedOrder_ = 0;
+    std::string acceptedTopic_;
+    size_t acceptedBytes_ = 0;
+
     uint64_t added_ = 0;
     uint64_t sent_ = 0;
     uint64_t spooled_ = 0;
+    uint64_t rejected_ = 0;
+    MessageCounts cost_ = {};
     MessageCounts dropped_ = {};
     std::vector<std::string> said_;
 };

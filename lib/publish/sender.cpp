@@ -1,5 +1,6 @@
 #include "publish/sender.h"
 
+#include <algorithm>
 #include <csignal>
 #include <utility>
 
@@ -11,6 +12,10 @@ constexpr std::chrono::milliseconds kFirstRetry(100);
 constexpr std::chrono::milliseconds kLongestRetry(2000);
 constexpr std::chrono::milliseconds kIdleCheck(500);
 constexpr std::chrono::milliseconds kLongestGoodbye(300);
+/* Short enough for the messages behind a run of refused ones to get their turn in seconds. */
+constexpr std::chrono::milliseconds kPausePerRefusal(5);
+/* More than it takes to find that a single message is at fault. */
+constexpr int kFailuresOfAnOutage = 10;
 
 } // namespace
 
@@ -31,7 +36,7 @@ Sender::~Sender()
         thread_.detach();
 }
 
-void Sender::send(std::vector<Packet> batch)
+void Sender::send(Batch batch)
 {
     const std::lock_guard lock(state_->mutex);
     state_->batch = std::move(batch);
@@ -42,7 +47,7 @@ Sender::News Sender::takeNews()
 {
     const std::lock_guard lock(state_->mutex);
     News news = state_->news;
-    state_->news.refused.reset();
+    state_->news.answers.reset();
     return news;
 }
 
@@ -53,10 +58,9 @@ void Sender::State::work(const std::stop_token &stop) noexcept
     sigfillset(&signals);
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
-    std::vector<Packet> unsettled;
     for (std::chrono::milliseconds pause = kFirstRetry; !stop.stop_requested();) {
         try {
-            serve(*connect(broker, credentials, stop), unsettled, stop);
+            serve(*connect(broker, credentials, stop), stop);
         } catch (const std::exception &error) {
             std::unique_lock lock(mutex);
             pause = news.connected ? kFirstRetry : std::min(2 * pause, kLongestRetry);
@@ -71,26 +75,58 @@ void Sender::State::work(const std::stop_token &stop) noexcept
     changed.notify_all();
 }
 
-/* A broker that lets a client in but takes nothing from it does not count as connected. */
-void Sender::State::serve(Link &link, std::vector<Packet> &unsettled, const std::stop_token &stop)
+/* It returns if a batch has cost the connection, which is then made again at once. */
+void Sender::State::serve(Link &link, const std::stop_token &stop)
 {
     std::unique_lock lock(mutex);
     while (!stop.stop_requested()) {
-        if (unsettled.empty())
-            unsettled.swap(batch);
-        lock.unlock();
-        const size_t refused = link.deliver(unsettled);
-        lock.lock();
-
-        const bool isNews = !std::exchange(news.connected, true) || !unsettled.empty();
-        news.trouble.clear();
-        if (!unsettled.empty())
-            news.refused = refused;
-        unsettled.clear();
-        if (isNews)
+        /* A broker that lets a client in but takes nothing from it does not count as connected. */
+        if (failures < kFailuresOfAnOutage && !std::exchange(news.connected, true)) {
+            news.trouble.clear();
             wake();
-        changed.wait_for(lock, stop, kIdleCheck, [&] { return !batch.empty(); });
+        }
+        changed.wait_for(lock, stop, kIdleCheck, [&] { return !batch.packets.empty(); });
+        if (batch.isRetry)
+            changed.wait_for(lock, stop, std::min(failures * kPausePerRefusal, kLongestRetry),
+                             [] { return false; });
+        const std::vector<Packet> packets = std::exchange(batch, {}).packets;
+        lock.unlock();
+        if (packets.empty())
+            link.deliver({}, {});
+        else if (!deliver(link, packets))
+            return;
+        lock.lock();
     }
+}
+
+/* False if the link has failed. */
+bool Sender::State::deliver(Link &link, std::span<const Packet> packets)
+{
+    const auto began = std::chrono::steady_clock::now();
+    std::vector<Answer> answers(packets.size(), Answer::None);
+    std::string cause;
+    bool failed = false;
+    try {
+        cause = link.deliver(packets, answers);
+    } catch (const std::exception &error) {
+        cause = error.what();
+        failed = true;
+    }
+    /* Hanging up is the only way in which some brokers refuse a message. */
+    if (answers == std::vector{Answer::None})
+        answers[0] = Answer::Refused;
+    const bool anySettled = std::ranges::any_of(answers, [](Answer answer) {
+        return answer == Answer::Accepted || answer == Answer::Rejected;
+    });
+    const bool silent = failed && std::chrono::steady_clock::now() - began >= kBrokerPatience;
+
+    const std::lock_guard lock(mutex);
+    failures = anySettled ? 0 : failures + 1;
+    news.connected = !silent && failures < kFailuresOfAnOutage;
+    news.trouble = news.connected ? "" : cause;
+    news.answers = std::move(answers);
+    wake();
+    return !failed;
 }
 
 } // namespace nnpipe

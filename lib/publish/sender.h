@@ -11,15 +11,21 @@
 
 namespace nnpipe {
 
-/* Keeps a connection on a thread of its own, and sends one batch at a time until it has arrived. */
+struct Batch {
+    std::vector<Packet> packets;
+    /* It offers a refused message again, and so waits longer each time. */
+    bool isRetry = false;
+};
+
+/* Keeps a connection on a thread of its own, and tries one batch at a time on it. */
 class Sender
 {
 public:
     struct News {
-        /* Set once the batch has arrived, to the number that the broker found too large. */
-        std::optional<size_t> refused;
+        /* Set once the batch has been tried, which needs a connection. */
+        std::optional<std::vector<Answer>> answers;
         bool connected = false;
-        /* Why the last attempt failed, until one succeeds. */
+        /* Why the broker cannot be reached, or takes nothing. */
         std::string trouble;
     };
 
@@ -28,8 +34,8 @@ public:
            std::function<void()> wake);
     ~Sender();
 
-    /* The batch before it has to have arrived. */
-    void send(std::vector<Packet> batch);
+    /* The batch before it has to have been answered. */
+    void send(Batch batch);
     News takeNews();
 
 private:
@@ -43,12 +49,15 @@ private:
         std::mutex mutex;
         std::condition_variable_any changed;
         std::function<void()> wake;
-        std::vector<Packet> batch;
+        Batch batch;
         News news;
+        /* The batches in a row of which nothing was taken. */
+        int failures = 0;
         bool ended = false;
 
         void work(const std::stop_token &stop) noexcept;
-        void serve(Link &link, std::vector<Packet> &unsettled, const std::stop_token &stop);
+        void serve(Link &link, const std::stop_token &stop);
+        bool deliver(Link &link, std::span<const Packet> packets);
     };
 
     std::shared_ptr<State> state_;

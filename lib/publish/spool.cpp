@@ -118,6 +118,9 @@ std::vector<Spool::Entry> Spool::list() const
 
 Spool::Entry Spool::store(std::string_view payload)
 {
+    /* The folder may have been removed, or have gone with its disk for a while. */
+    if (!isDirectory(folder_) && g_mkdir_with_parents(folder_.c_str(), 0700) == 0)
+        lock_ = tryToOwn(folder_);
     const Path path = folder_ / spoolFileName(++last_);
     const UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     if (file.valid() && writeWhole(file, payload) && fdatasync(file.get()) == 0 &&
@@ -145,7 +148,7 @@ void Spool::remove(uint64_t number) const
     unlink((folder_ / spoolFileName(number)).c_str());
 }
 
-std::vector<Spool::Entry> Spool::adoptOrphans()
+std::vector<Spool::Entry> Spool::adoptOrphans(size_t room)
 {
     std::vector<Entry> adopted;
     std::error_code failed;
@@ -154,14 +157,21 @@ std::vector<Spool::Entry> Spool::adoptOrphans()
         if (!lock.valid())
             continue;
         for (const Entry &entry : spooledIn(other)) {
-            if (rename((other.path() / spoolFileName(entry.number)).c_str(),
-                       (folder_ / spoolFileName(last_ + 1)).c_str()) != 0)
+            if (room == 0 || rename((other.path() / spoolFileName(entry.number)).c_str(),
+                                    (folder_ / spoolFileName(last_ + 1)).c_str()) != 0)
                 break;
             adopted.push_back({++last_, entry.bytes});
+            room -= std::min(room, costOnDisk(entry.bytes));
         }
         rmdir(other.path().c_str());
     }
     return adopted;
+}
+
+size_t Spool::costOnDisk(size_t bytes)
+{
+    constexpr size_t kDiskBlock = 4096;
+    return (bytes / kDiskBlock + 1) * kDiskBlock;
 }
 
 } // namespace nnpipe

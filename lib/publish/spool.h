@@ -38,8 +38,11 @@ public:
     std::optional<std::string> load(uint64_t number) const;
     void remove(uint64_t number) const;
 
-    /* Moves here what waits for the same broker in folders that have no owner. */
-    std::vector<Entry> adoptOrphans();
+    /* Moves here what waits for the same broker in folders with no owner, until `room` is used. */
+    std::vector<Entry> adoptOrphans(size_t room);
+
+    /* A file takes whole blocks. */
+    static size_t costOnDisk(size_t bytes);
 
 private:
     Path folder_;

@@ -7,6 +7,7 @@ kafka_version=4.3.2
 kafka_checksum=69b0c4c138e04889c5021cb435d18e51fc53bbf55266b18cc020c8a0a9681896
 kubernetes_version=1.34.3
 etcd_version=3.4.16
+newer_mosquitto_version=2.0.20
 
 has_package() {
     update_package_lists
@@ -107,7 +108,26 @@ need_kubernetes() {
     done
 }
 
+# Its library treats brokers differently from Debian 12's.
+need_newer_mosquitto() {
+    local name=libmosquitto-$newer_mosquitto_version
+    if [[ ! -e $deps/$name/libmosquitto.so.1 ]]; then
+        if ! command -v micromamba >/dev/null; then
+            say "There is no micromamba to get a newer libmosquitto with, so its tests are skipped"
+            return
+        fi
+        say "Getting libmosquitto $newer_mosquitto_version from conda-forge"
+        new_scratch
+        quietly micromamba create --yes --channel conda-forge --prefix "$scratch/prefix" \
+            mosquitto="$newer_mosquitto_version"
+        install -D "$scratch/prefix/lib/libmosquitto.so.1" "$deps/$name/libmosquitto.so.1"
+        rm -rf "$scratch"
+    fi
+    ln -sfn "$name" "$deps/libmosquitto"
+}
+
 need_slow_services() {
     need_kafka
     if_possible need_kubernetes
+    if_possible need_newer_mosquitto
 }

@@ -33,7 +33,9 @@ from support.traffic import (
     GATE_PROPERTY,
     assert_whole_and_in_order,
     complaints_of,
+    counting,
     events_in,
+    line_to,
     parsed,
     spooled,
     swing_source,
@@ -46,22 +48,10 @@ PASSWORD = "p#ss: *w0rd='x"
 USERS = {"board": PASSWORD}
 
 
-def line_to(destination, post="", frames=40):
-    elements = f"nnpreproc std=1 ! nninfer model={models.finder(80, 60)} ! nnpostproc {post}"
-    return f"{swing_source(frames)} ! {elements} results={destination} ! fakesink"
-
-
-def counting(broker, **more):
-    return {
-        "inputs": {"cam": swinging(lines=GATE)},
-        "models": {"m": finder()},
-        "results": broker.uri("t"),
-    } | more
-
-
 def timeless(message):
     events = [event | {"id": None} for event in message["events"]]
-    return message | {"id": None, "time": None, "events": events}
+    lines = [line | {"since": None} for line in message["lines"]]
+    return message | {"id": None, "time": None, "events": events, "lines": lines}
 
 
 @KINDS
@@ -171,8 +161,8 @@ def test_a_full_spool_drops_the_oldest_and_counts_them():
 
 
 @pytest.mark.parametrize("scheme", ["mqtt", "kafka"])
-def test_the_end_of_the_stream_gives_up_on_an_absent_broker_and_says_what_is_left(scheme):
-    finished = succeed(line_to(f"{scheme}://127.0.0.1:{free_port()}/t", GATE_PROPERTY))
+def test_the_end_of_a_live_stream_gives_up_on_an_absent_broker_and_says_what_is_left(scheme):
+    finished = succeed(line_to(f"{scheme}://127.0.0.1:{free_port()}/t", GATE_PROPERTY, live=True))
     absent, left = complaints_of(finished)
     assert_mentions(absent, f"{scheme}://127.0.0.1", "onnection refused", "Messages wait")
     assert_mentions(left, "40 messages had not arrived 5 s after", "4 of them", "state/spool")
@@ -184,7 +174,7 @@ def test_the_events_of_a_stream_that_is_gone_are_still_sent():
     with Mosquitto(".") as broker:
         listener = broker.listen("t/#")
         broker.stop()
-        succeed(line_to(broker.uri("t/{stream}"), f"{GATE_PROPERTY} stream-id=gone"))
+        succeed(line_to(broker.uri("t/{stream}"), f"{GATE_PROPERTY} stream-id=gone", live=True))
         broker.start()
         with Running(**counting(broker, results=broker.uri("t/{stream}"), publish="events")):
             listener.wait_for(lambda messages: [m.topic for m in messages].count("t/gone") == 4)
@@ -223,8 +213,9 @@ def test_a_description_adds_to_the_properties():
     with Mosquitto(".", users=USERS) as broker:
         listener = broker.listen("t")
         Path("secrets").write_text(f"username=board\npassword={PASSWORD}")
-        Path("finder.yaml").write_text("postprocess: {credentials: secrets, publish: changes}")
-        succeed(line_to(broker.uri("t"), frames=3))
+        settings = "postprocess: {credentials: secrets, publish: changes}"
+        Path("named.yaml").write_text(f"model: finder.onnx\n{settings}")
+        succeed(line_to(broker.uri("t"), frames=3).replace("finder.onnx", "named.yaml"))
         assert len(listener.wait_for(bool)) == 1
 
 
@@ -267,10 +258,10 @@ def test_messages_that_the_broker_does_not_allow_are_kept():
     assert valid(spooled()[0].read_text())["events"][0]["id"].endswith("-1")
 
 
-def test_a_message_that_is_too_large_does_not_hold_up_the_rest():
+def test_a_live_message_that_is_too_large_is_a_warning():
     with Mosquitto(".", extra_config="max_packet_size 500") as broker:
         listener = broker.listen("t")
-        (warning,) = complaints_of(succeed(line_to(broker.uri("t"), GATE_PROPERTY)))
+        (warning,) = complaints_of(succeed(line_to(broker.uri("t"), GATE_PROPERTY, live=True)))
         heard = listener.wait_for(lambda messages: len(messages) == 36)
     assert "too large" in warning
     assert events_in(parsed(heard)) == []
@@ -312,7 +303,7 @@ def test_the_printed_line_publishes_too():
         play(**config)
         printed, _, run, _ = parsed(listener.wait_for(lambda messages: len(messages) == 4))
     assert printed["tags"] == run["tags"] == {"site": "a, b", "door": 'the "back"'}
-    assert printed["lines"] == run["lines"]
+    assert timeless(printed)["lines"] == timeless(run)["lines"]
 
 
 def test_the_schema_is_one_and_refuses_what_is_wrong():

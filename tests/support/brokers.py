@@ -245,7 +245,7 @@ class Kafka(Broker):
 
     scheme = "kafka"
 
-    def __init__(self, folder, tls=False, users=None):
+    def __init__(self, folder, tls=False, users=None, settings=None):
         jars = ROOT / ".deps" / "kafka"
         if not jars.is_dir():
             pytest.skip(f"needs {jars}, which scripts/test --all gets")
@@ -274,7 +274,7 @@ class Kafka(Broker):
             "group.initial.rebalance.delay.ms": 0,
             # The default is 128 MB.
             "log.cleaner.dedupe.buffer.size": 2 << 20,
-        }
+        } | (settings or {})
         if tls:
             (self.folder / "broker.pem").write_text("".join(p.read_text() for p in self.identity))
             settings |= {"ssl.keystore.type": "PEM", "ssl.keystore.location": "broker.pem"}

@@ -14,6 +14,9 @@ from support.leaks import without_known_leaks
 from support.places import BUILD
 from support.schema import valid
 
+# It answers the latency query as a camera does, and holds no frame back.
+AS_IF_LIVE = f"identity sync=true ts-offset={-(10**15)}"
+
 
 @functools.cache
 def sanitizer_libraries():

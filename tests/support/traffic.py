@@ -6,8 +6,9 @@ from pathlib import Path
 
 import cv2
 
-from support.app import moving_square
-from support.pipeline import warnings_of
+from support import models
+from support.app import finder, moving_square
+from support.pipeline import AS_IF_LIVE, warnings_of
 from support.schema import valid
 
 # Its centre goes from x=30 to 130 and back, in 20 frames.
@@ -32,6 +33,22 @@ def swing_source(frames):
     """The same as a pipeline fragment."""
     source = f"multifilesrc location={write_swing()} loop=true num-buffers={frames}"
     return f"{source} caps=image/jpeg,framerate=20/1 ! jpegdec"
+
+
+def line_to(destination, post="", frames=40, live=False):
+    source = swing_source(frames) + (f" ! {AS_IF_LIVE}" if live else "")
+    infer = f"nninfer model={models.finder(80, 60)} mode=every-frame"
+    elements = f"nnpreproc std=1 ! {infer} ! nnpostproc {post} results={destination}"
+    return f"{source} ! {elements} ! fakesink"
+
+
+def counting(broker, **more):
+    """The sections of an app that sends the gate's counts to this broker."""
+    return {
+        "inputs": {"cam": swinging(lines=GATE)},
+        "models": {"m": finder()},
+        "results": broker.uri("t"),
+    } | more
 
 
 def complaints_of(finished):

@@ -1,6 +1,7 @@
 /* The way to a broker, without one. tests/fleet has real ones. */
 
 #include <future>
+#include <random>
 
 #include "publish/change_watch.h"
 #include "publish/courier.h"
@@ -84,12 +85,20 @@ protected:
                 {fmt::format(R"({{"is":"{}","stream":"{}"}})", letter, stream), letter < 'a'});
     }
 
-    static std::string send(Outbox &outbox)
+    /* The letters that a broker takes in so many batches, if it refuses those in `refused`. */
+    static std::string send(Outbox &outbox, std::string_view refused = "", int batches = 100)
     {
         std::string letters;
-        for (const Packet &packet : outbox.takeBatch())
-            letters += packet.payload.at(7);
-        outbox.settleBatch(0);
+        for (; batches > 0; batches--) {
+            std::vector<Answer> answers;
+            for (const Packet &packet : outbox.takeBatch().packets) {
+                const char letter = packet.payload.at(7);
+                const bool takes = refused.find(letter) == refused.npos;
+                letters.append(takes ? 1 : 0, letter);
+                answers.push_back(takes ? Answer::Accepted : Answer::Refused);
+            }
+            outbox.settleBatch(answers);
+        }
         return letters;
     }
 
@@ -142,10 +151,11 @@ TEST_F(Posting, OverflowDropsTheOldestOfItsOwnKindButNotTheBatch)
     add(outbox, "BCDE");
     for (int i = 0; i < 20; i++)
         outbox.add({std::string(size_t{1} << 20, 'x')});
+    outbox.trim();
     EXPECT_EQ(outbox.dropped(), (MessageCounts{4, 2}));
     EXPECT_EQ(outbox.waiting(), (MessageCounts{16, 3}));
-    outbox.settleBatch(0);
-    EXPECT_EQ(send(outbox), "DEx");
+    outbox.settleBatch(std::array{Answer::Accepted});
+    EXPECT_EQ(send(outbox), "DE" + std::string(16, 'x'));
     EXPECT_THAT(warnings_, ElementsAre(Mentions("spool-size"), Mentions("oldest frames")));
 }
 
@@ -167,18 +177,82 @@ TEST_F(Posting, OrphansAreAdoptedUnderTheirOwnTopicAndRunningStreamsAreNot)
     Outbox twin = open();
     add(twin, "B");
     outbox.adoptOrphans();
-    EXPECT_THAT(outbox.takeBatch(), ElementsAre(testing::Field(&Packet::topic, "../gone")));
+    EXPECT_THAT(outbox.takeBatch().packets, ElementsAre(testing::Field(&Packet::topic, "../gone")));
     EXPECT_EQ(send(twin), "B");
 }
 
-TEST_F(Posting, EventsWaitInMemoryWhenTheDiskFails)
+TEST_F(Posting, EventsWaitInMemoryWhileTheDiskFailsAndThenReachTheSpool)
+{
+    {
+        Outbox outbox = open();
+        std::filesystem::remove_all(scratch_.path("spool"));
+        scratch_.write("spool", "in the way");
+        add(outbox, "ABC");
+        EXPECT_EQ(send(outbox, "", 1), "A");
+        outbox.takeBatch();
+        EXPECT_FALSE(outbox.spoolWaiting());
+        std::filesystem::remove(scratch_.path("spool"));
+        EXPECT_TRUE(outbox.spoolWaiting());
+    }
+    EXPECT_THAT(warnings_, ElementsAre(Mentions("cannot write to the spool", "in memory")));
+    Outbox next = open();
+    EXPECT_EQ(send(next), "BC");
+}
+
+TEST_F(Posting, RefusedMessagesNeverBlockTheRest)
+{
+    std::mt19937 random(1);
+    for (int round = 0; round < 200; round++) {
+        std::string letters;
+        std::string taken;
+        for (int i = 0; i < 20; i++)
+            letters += "abxy"[random() % 4];
+        letters += 'a';
+        std::ranges::copy_if(letters, std::back_inserter(taken), [](char c) { return c < 'x'; });
+        Outbox outbox = open();
+        add(outbox, letters);
+        ASSERT_EQ(send(outbox, "xy", 1000), taken) << letters;
+        ASSERT_EQ(outbox.rejected(), letters.size() - taken.size()) << letters;
+        ASSERT_EQ(outbox.cost(), MessageCounts());
+    }
+}
+
+TEST_F(Posting, NothingIsDroppedWhileEverythingIsRefused)
 {
     Outbox outbox = open();
-    std::filesystem::remove_all(scratch_.path("spool"));
-    add(outbox, "AB");
-    EXPECT_EQ(outbox.spooled(), 0U);
-    EXPECT_EQ(send(outbox), "AB");
-    EXPECT_THAT(warnings_, ElementsAre(Mentions("cannot write to the spool", "in memory")));
+    add(outbox, "a");
+    EXPECT_EQ(send(outbox), "a");
+    add(outbox, "BcDe");
+    EXPECT_EQ(send(outbox, "BcDe"), "");
+    add(outbox, "f");
+    EXPECT_EQ(send(outbox, "BcDef"), "");
+    EXPECT_EQ(send(outbox), "BcDef");
+    EXPECT_THAT(warnings_, IsEmpty());
+}
+
+TEST_F(Posting, AnOrphanWhoseTopicIsRefusedBlocksNothingAndKeepsItsFile)
+{
+    leave("A", "gone");
+    Outbox outbox = open();
+    outbox.adoptOrphans();
+    add(outbox, "Bc");
+    EXPECT_EQ(send(outbox, "A"), "Bc");
+    EXPECT_EQ(files().size(), 1U);
+    EXPECT_EQ(outbox.rejected(), 0U);
+    EXPECT_EQ(outbox.waiting(), MessageCounts());
+}
+
+TEST_F(Posting, OrphansAreAdoptedOnlyAsThereIsRoom)
+{
+    leave("ABCDE", "gone");
+    Outbox outbox = open();
+    std::string sent;
+    for (int round = 0; round < 3; round++) {
+        outbox.adoptOrphans();
+        outbox.trim();
+        sent += send(outbox);
+    }
+    EXPECT_EQ(sent, "ABCDE");
 }
 
 TEST_F(Posting, AConnectionThatHangsHoldsUpNeitherTheSpoolNorTheStop)
@@ -191,10 +265,12 @@ TEST_F(Posting, AConnectionThatHangsHoldsUpNeitherTheSpoolNorTheStop)
     {
         Courier courier(settingsOf(), hang, {}, warn_);
         courier.post({R"({"stream":"cam"})", true});
+        courier.post({R"({"stream":"cam"})", false});
         courier.setInterrupted(true);
         courier.drain(std::chrono::hours(1));
     }
     EXPECT_EQ(files().size(), 1U);
+    EXPECT_THAT(warnings_, ElementsAre(Mentions("1 message is lost")));
     released.set_value();
 }
 
