@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import time
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,7 @@ from support.web import ANY_PORT, Site
 
 MARKUP = '<img src=x onerror="window.ran=1">&amp; "a\\b"'
 TOKEN = "0123456789abcdef-token"
+NO_PROXY = urllib.request.ProxyHandler({})
 RED = {"inputs": {"cam": coloured("red")}, "outputs": {"out": "fakesink"}}
 
 
@@ -121,6 +123,29 @@ def test_nothing_is_encoded_unless_someone_takes_it():
             start = stalled.makefile("rb").read(1000)
             assert_mentions(start.decode("latin-1"), "multipart/x-mixed-replace", "--frame", "JFIF")
             assert app.stop()["flow0"]["dropped"] == 0
+
+
+@pytest.mark.parametrize(
+    ("count", "sent"),
+    [
+        (64, b"GET /video.mjpg?flow=flow0 HTTP/1.1\r\nHost: localhost\r\n\r\n"),
+        (500, b""),
+        (200, b"GET /met"),
+    ],
+    ids=["viewers", "idle", "half-sent"],
+)
+def test_the_probes_answer_however_many_connections_stall(count, sent):
+    with Running(*ANY_PORT, **RED) as app, contextlib.ExitStack() as connections:
+        site = Site(app)
+        app.wait_until(lambda: site.get("/readyz").status == 200)
+        url = f"{site.url}video.mjpg?flow=flow0"
+        viewer = connections.enter_context(urllib.request.build_opener(NO_PROXY).open(url))
+        for _ in range(count):
+            address = ("127.0.0.1", site.port)
+            connections.enter_context(socket.create_connection(address)).sendall(sent)
+        assert [site.get(path).status for path in ("/healthz", "/readyz", "/metrics")] == [200] * 3
+        assert len(viewer.read(50_000)) == 50_000
+        app.stop()
 
 
 def test_a_token_guards_all_but_the_probes():

@@ -9,6 +9,7 @@
 #include "core/unique_fd.h"
 #include "web/access.h"
 #include "web/assets.h"
+#include "web/connection_list.h"
 #include "web/reports.h"
 #include "web/viewer.h"
 
@@ -16,7 +17,9 @@ namespace nnpipe::app {
 
 namespace {
 
-constexpr unsigned kMostConnections = 128;
+/* The list keeps far fewer. This leaves room for those that it has ended, until their threads do.
+ */
+constexpr unsigned kMostConnections = 4096;
 constexpr unsigned kIdleSeconds = 20;
 
 using Response = Handle<MHD_Response, MHD_destroy_response>;
@@ -66,6 +69,25 @@ std::string valueIn(MHD_Connection *connection, MHD_ValueKind kind, const char *
     return value ? value : "";
 }
 
+int socketOf(MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
+void track(void *list, MHD_Connection *connection, void **,
+           MHD_ConnectionNotificationCode change) noexcept
+{
+    auto &connections = *static_cast<ConnectionList *>(list);
+    try {
+        if (change == MHD_CONNECTION_NOTIFY_STARTED)
+            connections.add(socketOf(connection));
+        else
+            connections.remove(socketOf(connection));
+    } catch (const std::exception &) {
+        shutdown(socketOf(connection), SHUT_RDWR);
+    }
+}
+
 /* It fills in the port, if any was allowed. */
 UniqueFd listenOn(ListenAddress &address)
 {
@@ -104,8 +126,8 @@ public:
           daemon_(MHD_start_daemon(
               MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0,
               nullptr, nullptr, handle, this, MHD_OPTION_LISTEN_SOCKET, listener_.get(),
-              MHD_OPTION_CONNECTION_LIMIT, kMostConnections, MHD_OPTION_PER_IP_CONNECTION_LIMIT,
-              kMostConnections / 2, MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds, MHD_OPTION_END))
+              MHD_OPTION_CONNECTION_LIMIT, kMostConnections, MHD_OPTION_NOTIFY_CONNECTION, track,
+              &connections_, MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds, MHD_OPTION_END))
     {
         if (!daemon_)
             throw Error(Fault::Output, "the HTTP server cannot start: {}.", errorText(errno));
@@ -157,6 +179,7 @@ private:
 
     Answer answer(MHD_Connection *connection, std::string_view path)
     {
+        connections_.noteRequest(socketOf(connection));
         if (path == "/healthz")
             return answerProbe(board_.isAlive());
         if (path == "/readyz")
@@ -182,14 +205,15 @@ private:
             return answerWith(MHD_HTTP_OK, metricsText(board_),
                               "text/plain; version=0.0.4; charset=utf-8");
         if (path == "/frame.jpg" || path == "/video.mjpg")
-            return answerViewer(valueIn(connection, MHD_GET_ARGUMENT_KIND, "flow"),
-                                path == "/video.mjpg");
+            return answerViewer(connection, path == "/video.mjpg");
         return answerWith(MHD_HTTP_NOT_FOUND, "There is no such page.\n");
     }
 
-    Answer answerViewer(const std::string &flow, bool streams)
+    Answer answerViewer(MHD_Connection *connection, bool streams)
     {
-        auto viewer = std::make_unique<Viewer>(board_, flow, viewers_, closing_.get_token());
+        auto viewer = std::make_unique<Viewer>(
+            board_, valueIn(connection, MHD_GET_ARGUMENT_KIND, "flow"),
+            connections_.admitViewer(socketOf(connection)), closing_.get_token());
         if (!viewer->monitor())
             return answerWith(MHD_HTTP_NOT_FOUND, "There is no such flow. Add ?flow=NAME.\n");
         if (viewer->isOneTooMany())
@@ -204,7 +228,7 @@ private:
     const std::string token_;
     const Board &board_;
     std::stop_source closing_;
-    std::atomic<int> viewers_ = 0;
+    ConnectionList connections_;
     UniqueFd listener_;
     Handle<MHD_Daemon, MHD_stop_daemon> daemon_;
 };

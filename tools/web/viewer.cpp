@@ -4,17 +4,11 @@
 
 namespace nnpipe::app {
 
-Viewer::Viewer(const Board &board, std::string flow, std::atomic<int> &present,
+Viewer::Viewer(const Board &board, std::string flow, std::shared_ptr<void> admission,
                std::stop_token stop)
-    : board_(board), flow_(std::move(flow)), present_(present), before_(present++),
+    : board_(board), flow_(std::move(flow)), admission_(std::move(admission)),
       stop_(std::move(stop))
 {
-}
-
-bool Viewer::isOneTooMany() const
-{
-    constexpr int kMostViewers = 32;
-    return before_ >= kMostViewers;
 }
 
 std::shared_ptr<Monitor> Viewer::monitor() const

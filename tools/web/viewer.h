@@ -13,14 +13,11 @@ class Viewer
 public:
     static constexpr const char *kStreamType = "multipart/x-mixed-replace; boundary=frame";
 
-    /* `present` counts the viewers. */
-    Viewer(const Board &board, std::string flow, std::atomic<int> &present, std::stop_token stop);
-    Viewer(const Viewer &) = delete;
-    Viewer &operator=(const Viewer &) = delete;
-    ~Viewer() { present_--; }
+    /* It holds `admission`, which counts it among the viewers. */
+    Viewer(const Board &board, std::string flow, std::shared_ptr<void> admission,
+           std::stop_token stop);
 
-    /* Each holds a connection, of which the probes need some too. */
-    bool isOneTooMany() const;
+    bool isOneTooMany() const { return !admission_; }
     /* Null if there is no such flow. */
     std::shared_ptr<Monitor> monitor() const;
 
@@ -32,8 +29,7 @@ public:
 private:
     const Board &board_;
     const std::string flow_;
-    std::atomic<int> &present_;
-    const int before_;
+    const std::shared_ptr<void> admission_;
     const std::stop_token stop_;
     /* The picture that is being sent, with its heading. */
     std::string part_;
