@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pytest
 
 from support.app import Running, finder, frames_of, picture_in, play, write_config
 from support.pipeline import assert_mentions, nnpipe, read_results
@@ -57,10 +58,11 @@ def test_a_snapshot_is_of_the_event_and_a_clip_starts_before_it():
     assert capture.get(cv2.CAP_PROP_FRAME_COUNT) <= len(numbers) + 1, "it starts at time zero"
 
 
-def test_the_oldest_files_make_room_and_no_others_are_touched():
+@pytest.mark.parametrize("year", [2020, 2999], ids=["clock-right", "clock-behind"])
+def test_the_oldest_files_make_room_and_no_others_are_touched(year):
     folder = Path("events/cam")
     folder.mkdir(parents=True)
-    old = [folder / f"2020010{day}T000000.000Z-enter-{'0' * 16}-{day}.mp4" for day in (1, 2)]
+    old = [folder / f"{year}010{day}T000000.000Z-enter-{'0' * 16}-{day}.mp4" for day in (1, 2)]
     for file in [*old, folder / "0 mine.mp4"]:
         file.write_bytes(bytes(600_000))
     camera = swinging(frames=20, lines=GATE)

@@ -34,11 +34,12 @@ EventFolder::EventFolder(const SaveConfig &save, const std::string &input)
 {
 }
 
-Path EventFolder::placeFor(const FrameIdentity &frame, const Event &event) const
+Path EventFolder::placeFor(const FrameIdentity &frame, const Event &event)
 {
     if (g_mkdir_with_parents(folder_.c_str(), 0777) != 0)
         throw Error(Fault::Output, "{}: cannot make the folder: {}. Set 'folder' to another.",
                     folder_.string(), errorText(errno));
+    countEarlier();
     /* Events matter more than their pictures, and the spool may be on the same disk. */
     constexpr uintmax_t kMostKeptFree = uintmax_t{256} << 20;
     std::error_code failed;
@@ -57,18 +58,25 @@ Path EventFolder::placeFor(const FrameIdentity &frame, const Event &event) const
 void EventFolder::keep(const Path &file)
 {
     const std::lock_guard lock(mutex_);
-    if (!std::exchange(listed_, true)) {
-        for (const Path &earlier : listFolder(folder_)) {
-            if (isSavedEvent(earlier) && earlier.filename() < file.filename())
-                count(earlier);
-        }
-    }
     count(file);
     for (; bytes_ > mostBytes_ && files_.size() > 1; files_.pop_front()) {
         std::error_code failed;
         std::filesystem::remove(files_.front().first, failed);
         bytes_ -= files_.front().second;
     }
+}
+
+/* It comes before this run's first file, as a clock that is behind makes names no guide to age. */
+void EventFolder::countEarlier()
+{
+    const std::lock_guard lock(mutex_);
+    if (listed_)
+        return;
+    for (const Path &earlier : listFolder(folder_)) {
+        if (isSavedEvent(earlier))
+            count(earlier);
+    }
+    listed_ = true;
 }
 
 /* Events that share a clip each have a share of its size. */

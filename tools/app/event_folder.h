@@ -15,11 +15,12 @@ public:
     EventFolder(const SaveConfig &save, const std::string &input);
 
     /* Without an extension. Names sort by time. It makes the folder, or throws. */
-    Path placeFor(const FrameIdentity &frame, const Event &event) const;
+    Path placeFor(const FrameIdentity &frame, const Event &event);
     /* Counts a finished file, and removes the oldest ones that are beyond the limit. */
     void keep(const Path &file);
 
 private:
+    void countEarlier();
     void count(const Path &file);
 
     const Path folder_;
