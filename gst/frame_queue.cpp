@@ -18,13 +18,20 @@ bool hasEnded(const std::shared_ptr<Job> &job)
 
 bool FrameQueue::waitForRoom(size_t mostFrames)
 {
-    const auto isFrame = [](const Item &item) { return item.frame != nullptr; };
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] {
-        return flushing_ ||
-               static_cast<size_t>(std::ranges::count_if(items_, isFrame)) < mostFrames;
-    });
+    changed_.wait(lock, [&] { return flushing_ || framesLocked() < mostFrames; });
     return !flushing_;
+}
+
+size_t FrameQueue::frames()
+{
+    const std::lock_guard lock(mutex_);
+    return framesLocked();
+}
+
+size_t FrameQueue::framesLocked() const
+{
+    return std::ranges::count_if(items_, [](const Item &item) { return item.frame != nullptr; });
 }
 
 bool FrameQueue::push(Item item)

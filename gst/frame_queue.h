@@ -48,6 +48,8 @@ public:
     bool waitUntilBegun(const Job &job);
     bool waitUntilDelivered();
 
+    size_t frames();
+
     /* It comes out before everything else, and outlasts a flush. */
     void pushWarning(std::string text);
     /* Says that a job has begun or ended. */
@@ -69,6 +71,8 @@ public:
     void setFlushing(bool flushing);
 
 private:
+    size_t framesLocked() const;
+
     /* Guards the members below it. */
     std::mutex mutex_;
     std::condition_variable changed_;

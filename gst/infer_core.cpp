@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "elements.h"
+#include "liveness.h"
 #include "metas.h"
 #include "queries.h"
 #include "video_frame.h"
@@ -47,6 +48,9 @@ bool InferCore::load()
     const std::lock_guard lock(mutex_);
     mode_ = std::move(settings.mode);
     maxLatency_ = std::chrono::milliseconds(settings.maxLatency.valueOr(kDefaultMaxLatency));
+    outageTimeout_ = std::chrono::round<std::chrono::milliseconds>(
+        std::chrono::duration<float>(settings.outageTimeout.valueOr(kDefaultOutageTimeout)));
+    liveSource_ = false;
     return true;
 }
 
@@ -83,7 +87,8 @@ GstFlowReturn InferCore::chain(BufferPtr frame)
     item.work.live = longestWait.has_value();
     if (item.work.own.state == Pass::State::Prepared) {
         Pass bare = item.work.own.without(Pass::State::Skipped);
-        item.job = item.lane->submit(std::exchange(item.work.own, std::move(bare)));
+        item.job =
+            item.lane->submit(std::exchange(item.work.own, std::move(bare)), outageTimeout());
         if (longestWait)
             item.deadline = item.queued + (item.work.waits ? *longestWait : Clock::duration());
         if (longestWait && item.work.waits && meter().expectDelay(item.lane->backlog()))
@@ -219,15 +224,12 @@ FrameQueue::Item InferCore::itemFor(BufferPtr frame)
  */
 void InferCore::askIfLive()
 {
-    const QueryPtr query(gst_query_new_latency());
-    gboolean live = intake().longestWait().has_value();
-    if (gst_pad_peer_query(sink_, query.get()))
-        gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
-    settleMode(live);
+    settleMode(hasLiveSource(sink_).value_or(liveSource_));
 }
 
 void InferCore::settleMode(bool liveSource)
 {
+    liveSource_ = liveSource;
     std::unique_lock lock(mutex_);
     const bool live = mode_ ? *mode_ == Mode::Live : liveSource;
     const Clock::duration longest = maxLatency_;
@@ -235,6 +237,13 @@ void InferCore::settleMode(bool liveSource)
     intake().setLongestWait(live ? std::optional(longest) : std::nullopt);
     if (live)
         meter().setCeiling(longest);
+}
+
+/* A camera's next frame is worth more than one that was lost. */
+std::optional<Clock::duration> InferCore::outageTimeout() const
+{
+    const std::lock_guard lock(mutex_);
+    return liveSource_ ? std::nullopt : std::optional(outageTimeout_);
 }
 
 /* While a live frame waits, the camera must have room for those that come meanwhile. */
@@ -371,12 +380,25 @@ GstFlowReturn InferCore::deliverFrame(FrameQueue::Item &item)
 Pass InferCore::resultOf(Job &job)
 {
     if (job.failure)
-        std::rethrow_exception(job.failure);
+        throwFailure(job);
     if (job.pass.state == Pass::State::Failed)
         failedFrames_++;
     else
         meter().recordWork(job.work);
     return std::move(job.pass);
+}
+
+void InferCore::throwFailure(const Job &job)
+{
+    try {
+        std::rethrow_exception(job.failure);
+    } catch (const Error &error) {
+        if (!job.wasLost)
+            throw;
+        const size_t missing = 1 + queue_.frames();
+        throw Error(error.fault(), "{} {} no result, and any later video is not read. {}", missing,
+                    missing == 1 ? "frame has" : "frames have", error.what());
+    }
 }
 
 void InferCore::deliverEvent(EventPtr event)

@@ -49,6 +49,7 @@ private:
     FrameQueue::Item itemFor(BufferPtr frame);
     void askIfLive();
     void settleMode(bool liveSource);
+    std::optional<Clock::duration> outageTimeout() const;
     size_t mostQueued() const;
     void beginSegment();
     bool stopFlushing(EventPtr event);
@@ -57,6 +58,7 @@ private:
     static void deliverNext(gpointer self) noexcept;
     GstFlowReturn deliverFrame(FrameQueue::Item &item);
     Pass resultOf(Job &job);
+    [[noreturn]] void throwFailure(const Job &job);
     void deliverEvent(EventPtr event);
 
     void addStats(GstStructure *stats) const override;
@@ -70,6 +72,7 @@ private:
 
     std::atomic<uint64_t> skipped_ = 0;
     std::atomic<uint64_t> failedFrames_ = 0;
+    std::atomic<bool> liveSource_ = false;
     /* From one frame to the next, or 0 if the caps do not say. */
     std::atomic<StreamTime> period_ = StreamTime();
 
@@ -77,6 +80,7 @@ private:
     mutable std::mutex mutex_;
     Setting<Mode> mode_;
     Clock::duration maxLatency_ = {};
+    Clock::duration outageTimeout_ = {};
     Flow flow_;
 };
 

@@ -97,7 +97,7 @@ void ModelKeeper::replace(const std::stop_token &stop)
         const Description given = givenSettings();
         std::shared_ptr<Engine> engine = sharedEngine(findModel(*given.model, installation()),
                                                       given.inference, installation(), stop);
-        std::shared_ptr<const InputPlan> plan = rehearse(engine->model());
+        std::shared_ptr<const InputPlan> plan = rehearse(engine->model(), stop);
         if (stop.stop_requested())
             return;
         running_ = wanted;
@@ -114,12 +114,13 @@ void ModelKeeper::replace(const std::stop_token &stop)
 
 /* A model that loads may still not suit the other two elements, which could only stop the stream.
  */
-std::shared_ptr<const InputPlan>
-ModelKeeper::rehearse(const std::shared_ptr<const Model> &model) const
+std::shared_ptr<const InputPlan> ModelKeeper::rehearse(const std::shared_ptr<const Model> &model,
+                                                       const std::stop_token &stop) const
 {
     const Stage after = Stage::ask(source_);
     auto plan = std::make_shared<const InputPlan>(planInput(
-        *model, {.preprocess = Stage::ask(sink_).preprocess, .postprocess = after.postprocess}));
+        *model, {.preprocess = Stage::ask(sink_).preprocess, .postprocess = after.postprocess},
+        stop));
     if (!after.lastElement.empty())
         Postprocessor(after.postprocess, {}, {}).rehearse(model, plan->shape);
     return plan;

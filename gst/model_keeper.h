@@ -26,7 +26,8 @@ public:
 private:
     Description givenSettings();
     void replace(const std::stop_token &stop);
-    std::shared_ptr<const InputPlan> rehearse(const std::shared_ptr<const Model> &model) const;
+    std::shared_ptr<const InputPlan> rehearse(const std::shared_ptr<const Model> &model,
+                                              const std::stop_token &stop) const;
     void install(std::shared_ptr<Engine> engine, std::shared_ptr<const InputPlan> plan);
 
     ElementCore &core_;

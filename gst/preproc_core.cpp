@@ -66,8 +66,14 @@ GstFlowReturn PreprocCore::process(GstBuffer *buffer)
     const Intake::Generation generation = stage_.intake->take();
     if (!generation.model)
         return GST_FLOW_FLUSHING;
-    if (!feeder_ || generation.number != generation_)
-        prepareFor(generation);
+    try {
+        if (!feeder_ || generation.number != generation_)
+            prepareFor(generation);
+    } catch (const Error &) {
+        if (generation.closed.stop_requested())
+            return GST_FLOW_FLUSHING;
+        throw;
+    }
 
     const auto began = Clock::now();
     const Placement placement = Placement::of(info_, buffer);
@@ -146,7 +152,8 @@ void PreprocCore::prepareFor(const Intake::Generation &generation)
     const InputPlan plan =
         feeder_ && generation.plan
             ? *generation.plan
-            : planInput(*generation.model, {.preprocess = own_, .postprocess = stage_.postprocess});
+            : planInput(*generation.model, {.preprocess = own_, .postprocess = stage_.postprocess},
+                        generation.closed);
     feeder_ = std::make_unique<Feeder>(generation.model, plan,
                                        [this](const std::string &text) { postWarning(text); });
     generation_ = generation.number;

@@ -24,10 +24,10 @@ PreprocessSettings over(const PreprocessSettings &stronger, PreprocessSettings w
 }
 
 std::optional<Reading> readingFor(const Model &model, const InputShape &shape,
-                                  const PostprocessSettings &settings)
+                                  const PostprocessSettings &settings, const std::stop_token &stop)
 {
     std::vector<Reading> best =
-        bestReadings(model.decodeContext(shape, settings), model.blankOutputs(shape));
+        bestReadings(model.decodeContext(shape, settings), model.blankOutputs(shape, stop));
     return best.size() == 1 ? std::optional(std::move(best[0])) : std::nullopt;
 }
 
@@ -37,7 +37,8 @@ std::string originOf(const Reading &reading)
 }
 
 /* For a model that leaves the size open: its metadata's, or else its family's. */
-Setting<Size> usualSize(const Model &model, InputShape shape, const PostprocessSettings &settings)
+Setting<Size> usualSize(const Model &model, InputShape shape, const PostprocessSettings &settings,
+                        const std::stop_token &stop)
 {
     if (const Setting<Size> &size = model.embedded().description.preprocess.size)
         return size;
@@ -50,7 +51,7 @@ Setting<Size> usualSize(const Model &model, InputShape shape, const PostprocessS
         return {};
     shape.size = {kTrialSide, kTrialSide};
     try {
-        const std::optional<Reading> reading = readingFor(model, shape, settings);
+        const std::optional<Reading> reading = readingFor(model, shape, settings, stop);
         return reading ? reading->feeding.asSettings(originOf(*reading)).size : Setting<Size>();
     } catch (const LostInference &) {
         throw;
@@ -62,7 +63,7 @@ Setting<Size> usualSize(const Model &model, InputShape shape, const PostprocessS
 
 /* Fills in the size among the settings too. */
 InputShape settleShape(const Model &model, PreprocessSettings &settings,
-                       const PostprocessSettings &decoding)
+                       const PostprocessSettings &decoding, const std::stop_token &stop)
 {
     InputShape shape = model.inputShape(settings.layout);
     const auto contradicts = [](int fixed, int wanted) { return fixed > 0 && fixed != wanted; };
@@ -80,7 +81,7 @@ InputShape settleShape(const Model &model, PreprocessSettings &settings,
     if (!settings.size)
         settings.size = shape.size.width > 0 && shape.size.height > 0
                             ? Setting(shape.size, kFromInput)
-                            : usualSize(model, shape, decoding);
+                            : usualSize(model, shape, decoding, stop);
     if (!settings.size)
         throw Error(Fault::Settings,
                     "{}: the input is {}, which leaves the picture's size open. Set it, as in "
@@ -307,13 +308,13 @@ void doubtLabels(const Model &model, const PostprocessSettings &given, InputPlan
 
 } // namespace
 
-InputPlan planInput(const Model &model, const Description &given)
+InputPlan planInput(const Model &model, const Description &given, const std::stop_token &stop)
 {
     Description stated = layered(given, model.description());
     stated.postprocess = model.postprocessSettings(given.postprocess);
     PreprocessSettings own = stated.preprocess;
-    InputPlan plan{settleShape(model, own, stated.postprocess)};
-    plan.reading = readingFor(model, plan.shape, stated.postprocess);
+    InputPlan plan{settleShape(model, own, stated.postprocess, stop)};
+    plan.reading = readingFor(model, plan.shape, stated.postprocess, stop);
     doubtLabels(model, given.postprocess, plan);
     if (isForUnitPixels(own))
         takeToBytePixels(own);

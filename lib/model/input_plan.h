@@ -26,8 +26,9 @@ struct InputPlan {
 /*
  * Settles every setting. The elements' own settings come first, then the model's description, its
  * metadata and its family's habits. The post-processing settings only help to find the family.
+ * It runs the model, which may compile it first, and `stop` ends that with a LostInference.
  */
-InputPlan planInput(const Model &model, const Description &given);
+InputPlan planInput(const Model &model, const Description &given, const std::stop_token &stop = {});
 
 /* The input's size for a picture of this size. It is the plan's own, unless that says to fit it. */
 Size fittedSize(const Model &model, const InputPlan &plan, Size picture);

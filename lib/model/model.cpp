@@ -366,6 +366,9 @@ std::optional<bool> Model::wantsBytePixels(const InputShape &shape) const
     constexpr double kNextToNothing = 0.2;
     std::unique_lock lock(mutex_);
     auto &known = shaped(shape).wantsBytePixels;
+    /* The size makes no difference, and a run in mid-stream could meet an outage. */
+    for (const auto &[size, other] : shaped_)
+        known = known ? known : other.wantsBytePixels;
     if (!known && !isInteger(input().type)) {
         lock.unlock();
         const Tensors blank = blankOutputs(shape);

@@ -100,7 +100,23 @@ SessionCounters ProcessSession::counters() const
 
 Tensors ProcessSession::run(const Tensors &inputs, const std::stop_token &stop)
 {
-    const std::lock_guard lock(mutex_);
+    {
+        std::unique_lock lock(mutex_);
+        if (!runEnded_.wait(lock, stop, [&] { return !running_; }))
+            throw LostInference({Cause::Crash, request_.file, "the worker is not ready."}, false);
+        running_ = true;
+    }
+    const auto endTurn = [](ProcessSession *self) {
+        const std::lock_guard lock(self->mutex_);
+        self->running_ = false;
+        self->runEnded_.notify_all();
+    };
+    const std::unique_ptr<ProcessSession, decltype(endTurn)> turn(this);
+    return runInTurn(inputs, stop);
+}
+
+Tensors ProcessSession::runInTurn(const Tensors &inputs, const std::stop_token &stop)
+{
     if (verdict_)
         throw Error(*verdict_);
 

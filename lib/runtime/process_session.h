@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <mutex>
 
 #include "runtime/shared_block.h"
@@ -35,6 +36,7 @@ private:
         bool loaded = false;
     };
 
+    Tensors runInTurn(const Tensors &inputs, const std::stop_token &stop);
     void startWorker();
     bool awaitRestart(const std::stop_token &stop);
     void dropWorker();
@@ -65,12 +67,17 @@ private:
     std::atomic<uint64_t> restarts_ = 0;
     std::atomic<int> workerId_ = 0;
 
-    /* Guards inputPool_, which is replaced with the worker. It may be taken under mutex_. */
+    /* Guards inputPool_, which is replaced with the worker. It may be taken during a run. */
     std::mutex inputMutex_;
     StoragePool inputPool_;
 
-    /* Held during a run. It guards the members below it. */
+    /* Guards running_. Another stream's run may be a compile of minutes, so a stop ends the wait.
+     */
     std::mutex mutex_;
+    std::condition_variable_any runEnded_;
+    bool running_ = false;
+
+    /* These belong to the thread that has set running_. */
     std::unique_ptr<Worker> worker_;
     /* Of the last run that worked. */
     std::vector<Shape> lastShapes_;

@@ -1,6 +1,7 @@
 #include "stream/engine.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include <pthread.h>
@@ -14,6 +15,9 @@ constexpr std::chrono::milliseconds kLongestPromise(500);
 
 /* With the default of max-restarts, the other streams outlast this many. */
 constexpr int kLossesToBlame = 3;
+
+/* During an outage most tries fail at once, without asking the server. */
+constexpr std::chrono::milliseconds kRetryPause(100);
 
 Clock::duration times(size_t count, Clock::duration each)
 {
@@ -63,11 +67,13 @@ Clock::duration Engine::Lane::backlog() const
     return engine_->waitFor(*line_, Clock::now());
 }
 
-std::shared_ptr<Job> Engine::Lane::submit(Pass pass)
+std::shared_ptr<Job> Engine::Lane::submit(Pass pass, std::optional<Clock::duration> outageTimeout)
 {
     auto job = std::make_shared<Job>();
     job->pass = std::move(pass);
+    job->outageTimeout = outageTimeout;
     const std::lock_guard lock(engine_->mutex_);
+    job->clears = line_->clears;
     if (!line_->promises.empty())
         line_->promises.pop_front();
     line_->jobs.push_back(job);
@@ -88,6 +94,8 @@ void Engine::Lane::clear()
     const std::lock_guard lock(engine_->mutex_);
     line_->jobs.clear();
     line_->promises.clear();
+    line_->lostSince.reset();
+    line_->clears++;
 }
 
 Engine::Engine(std::shared_ptr<const Model> model) : model_(std::move(model))
@@ -105,14 +113,33 @@ Engine::Counters Engine::counters() const
     return {lines_.size(), queued, runs_, pictures_};
 }
 
+bool Engine::isUsable(const std::stop_token &stop)
+{
+    std::unique_lock lock(mutex_);
+    if (!failed_ || !goodShape_)
+        return !failed_;
+    const InputShape shape = *goodShape_;
+    lock.unlock();
+    try {
+        const Tensor blank = model_->allocateInput(shape);
+        std::memset(blank.storage->data(), 0, blank.info.bytes());
+        blank.storage->setStamp(0);
+        model_->runRaw(blank, shape, stop);
+    } catch (const Error &) {
+        return false;
+    }
+    lock.lock();
+    failed_ = false;
+    return true;
+}
+
 void Engine::work(const std::stop_token &stop) noexcept
 {
     pthread_setname_np(pthread_self(), "nninfer:model");
     const auto hasJobs = [](const auto &line) { return !line->jobs.empty(); };
 
     std::unique_lock lock(mutex_);
-    while (submitted_.wait(lock, stop, [&] { return std::ranges::any_of(lines_, hasJobs); }) &&
-           !stop.stop_requested()) {
+    while (waitForTurn(lock, stop)) {
         std::vector<Slot> slots = takeTurn();
         /* What is left is for another instance. */
         if (std::ranges::any_of(lines_, hasJobs))
@@ -132,12 +159,26 @@ void Engine::work(const std::stop_token &stop) noexcept
     }
 }
 
+/* False once the engine is stopping. */
+bool Engine::waitForTurn(std::unique_lock<std::mutex> &lock, const std::stop_token &stop)
+{
+    const auto hasJobs = [](const auto &line) { return !line->jobs.empty(); };
+    const auto isReady = [](const auto &line) { return line->isReady(Clock::now()); };
+    while (submitted_.wait(lock, stop, [&] { return std::ranges::any_of(lines_, hasJobs); }) &&
+           !stop.stop_requested()) {
+        if (submitted_.wait_for(lock, stop, kRetryPause,
+                                [&] { return std::ranges::any_of(lines_, isReady); }))
+            return !stop.stop_requested();
+    }
+    return false;
+}
+
 /* A batch has no two frames of one stream, so a stream that is alone always gives the same. */
 std::vector<Engine::Slot> Engine::takeTurn()
 {
     std::vector<std::shared_ptr<Line>> ready;
     std::ranges::copy_if(lines_, std::back_inserter(ready),
-                         [](const auto &line) { return !line->jobs.empty(); });
+                         [now = Clock::now()](const auto &line) { return line->isReady(now); });
     const std::shared_ptr<Line> first = ready.front();
     const InputShape shape = first->jobs.front()->pass.shape;
     std::erase_if(ready, [&](const auto &line) {
@@ -151,8 +192,10 @@ std::vector<Engine::Slot> Engine::takeTurn()
     for (size_t i = 0; slots.size() < limit && i < ready.size(); i++) {
         const std::shared_ptr<Line> line = ready[i];
         const std::shared_ptr<Job> job = line->jobs.front();
-        slots.push_back({line, job, job->taken++});
-        if (job->taken == job->pass.crops.size())
+        slots.push_back({line, job, job->retries.empty() ? job->taken++ : job->retries.back()});
+        if (!job->retries.empty())
+            job->retries.pop_back();
+        if (!job->hasWaitingCrops())
             line->jobs.pop_front();
         else
             ready.push_back(line);
@@ -177,6 +220,9 @@ bool Engine::runTogether(std::span<Slot> slots, const std::stop_token &stop)
         for (const Slot &slot : slots)
             pictures.push_back(slot.inference().input);
         const InputShape &shape = first.inference().shape;
+        /* The decoder needs these, and could neither try again nor be stopped while they are made.
+         */
+        model_->blankOutputs(shape, stop);
         if (slots.size() > 1 && !model_->takesBatches(shape, stop))
             return false;
         std::vector<Tensors> outputs = model_->runRaw(pictures, shape, stop);
@@ -186,6 +232,7 @@ bool Engine::runTogether(std::span<Slot> slots, const std::stop_token &stop)
         return true;
     } catch (const LostInference &lost) {
         first.lost = true;
+        first.reason = lost.reason();
         first.outage = lost.cause() == BackendError::Cause::Unavailable;
         for (Slot &slot : slots) {
             slot.suspect = true;
@@ -201,43 +248,15 @@ bool Engine::runTogether(std::span<Slot> slots, const std::stop_token &stop)
 void Engine::finishTurn(std::vector<Slot> &slots, Clock::duration each)
 {
     due_.reset();
-    for (Slot &slot : slots) {
-        Line &line = *slot.line;
-        Job &job = *slot.job;
-        slot.inference().input = {};
-        job.work += each;
-        const bool firstOfLine = &*std::ranges::find(slots, slot.line, &Slot::line) == &slot;
-        line.running--;
-        job.running--;
-        line.suspect = slot.suspect;
-        if (slot.lost) {
-            job.pass.state = Pass::State::Failed;
-            if (!slot.outage)
-                blame(slot);
-        } else if (slot.failure) {
-            failed_ = true;
-        } else {
-            pictures_++;
-            runs_ += slot.beginsRun;
-            line.losses = 0;
-            if (firstOfLine)
-                line.pace.record(each);
-        }
-        if (slot.failure)
-            job.failure = slot.failure;
-        if (!slot.news.empty() && line.listener.lost)
-            line.listener.lost(
-                (slot.outage ? "Frames have no result until the model is available again. "
-                             : "The worker is replaced, and frames have no result until then. ") +
-                slot.news);
-    }
+    for (Slot &slot : slots)
+        finishSlot(slot, each, &*std::ranges::find(slots, slot.line, &Slot::line) == &slot);
 
     for (const Slot &slot : slots) {
         Job &job = *slot.job;
         if (job.state == Job::State::Ended)
             continue;
         const bool spoilt = job.failure || job.pass.state == Pass::State::Failed;
-        if (!spoilt && job.taken < job.pass.crops.size())
+        if (!spoilt && job.hasWaitingCrops())
             continue;
         std::erase(slot.line->jobs, slot.job);
         if (job.running > 0)
@@ -249,6 +268,82 @@ void Engine::finishTurn(std::vector<Slot> &slots, Clock::duration each)
         job.state = Job::State::Ended;
         if (slot.line->listener.changed)
             slot.line->listener.changed();
+    }
+}
+
+void Engine::finishSlot(Slot &slot, Clock::duration each, bool firstOfLine)
+{
+    Line &line = *slot.line;
+    Job &job = *slot.job;
+    line.running--;
+    job.running--;
+    line.suspect = slot.suspect;
+    const bool retries = slot.lost && job.outageTimeout && job.clears == line.clears;
+    if (retries) {
+        retry(slot);
+    } else if (slot.lost) {
+        job.pass.state = Pass::State::Failed;
+        if (!slot.outage)
+            blame(slot);
+    } else if (slot.failure) {
+        failed_ = true;
+    } else {
+        failed_ = false;
+        goodShape_ = slot.inference().shape;
+        pictures_++;
+        runs_ += slot.beginsRun;
+        line.losses = 0;
+        line.lostSince.reset();
+        if (firstOfLine)
+            line.pace.record(each);
+    }
+    if (!retries) {
+        slot.inference().input = {};
+        job.work += each;
+    }
+    if (slot.failure)
+        job.failure = slot.failure;
+
+    if (slot.news.empty() || !line.listener.lost || (retries && slot.failure))
+        return;
+    const char *lead = slot.outage
+                           ? "Frames have no result until the model is available again."
+                           : "The worker is replaced, and frames have no result until then.";
+    if (job.outageTimeout)
+        lead = slot.outage ? "Frames wait until the model is available again."
+                           : "The worker is replaced, and the frame is tried again.";
+    line.listener.lost(fmt::format("{} {}", lead, slot.news));
+}
+
+/* Puts a lost crop back at the head of its line, or gives the slot a failure. */
+void Engine::retry(Slot &slot)
+{
+    Line &line = *slot.line;
+    Job &job = *slot.job;
+    const Clock::time_point now = Clock::now();
+    const Clock::duration timeout = job.outageTimeout.value_or(Clock::duration());
+    line.lostSince = line.lostSince.value_or(now);
+    job.wasLost = true;
+    job.crashes += slot.outage ? 0 : 1;
+
+    /* One frame must not use up the restarts of a worker that other streams need. */
+    if (job.crashes >= kLossesToBlame && lines_.size() > 1) {
+        slot.failure = std::make_exception_ptr(
+            Error(Fault::Runtime,
+                  "{}: this stream is stopped, since the worker has failed {} times on one of its "
+                  "frames. Check its input size and settings. The last: {}",
+                  model_->file().string(), job.crashes, slot.reason));
+    } else if (now - *line.lostSince >= timeout) {
+        slot.failure = std::make_exception_ptr(
+            Error(Fault::Runtime,
+                  "{}: giving up on the {}, since outage-timeout is {:g} s. The last failure: {}",
+                  model_->file().string(), slot.outage ? "server" : "worker",
+                  std::chrono::duration<double>(timeout).count(), slot.reason));
+    } else {
+        if (std::ranges::count(line.jobs, slot.job) == 0)
+            line.jobs.push_front(slot.job);
+        job.retries.push_back(slot.crop);
+        line.nextTry = slot.outage ? now + kRetryPause : now;
     }
 }
 

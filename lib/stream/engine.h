@@ -28,6 +28,18 @@ struct Job {
     size_t taken = 0;
     /* How many of those are running. */
     size_t running = 0;
+
+    /* For how long lost crops are tried again. Without it, the pass ends as failed. */
+    std::optional<Clock::duration> outageTimeout;
+    /* The crops that wait for another try. */
+    std::vector<size_t> retries;
+    /* Whether any was lost, and how often with a worker's death. */
+    bool wasLost = false;
+    int crashes = 0;
+    /* Its lane's count of clear() when it was submitted. */
+    uint64_t clears = 0;
+
+    bool hasWaitingCrops() const { return taken < pass.crops.size() || !retries.empty(); }
 };
 
 /*
@@ -66,8 +78,11 @@ public:
         /* How long until the model has done what the lane holds now. */
         Clock::duration backlog() const;
 
-        /* The pass has at least one crop. With one instance, a lane's jobs end in order. */
-        std::shared_ptr<Job> submit(Pass pass);
+        /*
+         * The pass has at least one crop. With one instance, a lane's jobs end in order. With a
+         * timeout, the job ends with a result or a failure, and never as a failed pass.
+         */
+        std::shared_ptr<Job> submit(Pass pass, std::optional<Clock::duration> outageTimeout = {});
         /* Drops a job that has not begun, unless it is the stream's only hope of a result. */
         bool withdraw(const Job &job);
         /* Drops every job. One that is running ends unseen. */
@@ -93,8 +108,8 @@ public:
     const std::shared_ptr<const Model> &model() const { return model_; }
     size_t instances() const { return model_->description().inference.instances.valueOr(1); }
     Counters counters() const;
-    /* Whether the model has ended a stream with an error. */
-    bool hasFailed() const { return failed_; }
+    /* Whether a new stream could use it. After a stream's error, it runs the model to find out. */
+    bool isUsable(const std::stop_token &stop);
 
 private:
     /* A lane's state, which a run in progress keeps alive. */
@@ -114,6 +129,12 @@ private:
         bool suspect = false;
         int losses = 0;
         uint64_t picturesAtLoss = 0;
+        /* For jobs that are tried again: since when none has run, and when the next try is. */
+        std::optional<Clock::time_point> lostSince;
+        Clock::time_point nextTry;
+        uint64_t clears = 0;
+
+        bool isReady(Clock::time_point now) const { return !jobs.empty() && now >= nextTry; }
     };
 
     /* One crop in a turn, and how it went. */
@@ -129,19 +150,23 @@ private:
         bool suspect = false;
         std::exception_ptr failure;
         std::string news;
+        /* Why it was lost, without the model's path. */
+        std::string reason;
 
         Inference &inference() const { return job->pass.crops[crop].inference; }
     };
 
     void work(const std::stop_token &stop) noexcept;
+    bool waitForTurn(std::unique_lock<std::mutex> &lock, const std::stop_token &stop);
     std::vector<Slot> takeTurn();
     bool runTogether(std::span<Slot> slots, const std::stop_token &stop);
     void finishTurn(std::vector<Slot> &slots, Clock::duration each);
+    void finishSlot(Slot &slot, Clock::duration each, bool firstOfLine);
+    void retry(Slot &slot);
     void blame(Slot &slot);
     Clock::duration waitFor(const Line &line, Clock::time_point now) const;
 
     const std::shared_ptr<const Model> model_;
-    std::atomic<bool> failed_ = false;
 
     /* Guards the members below it and the lines. It is never held while the model runs. */
     mutable std::mutex mutex_;
@@ -150,6 +175,10 @@ private:
     std::list<std::shared_ptr<Line>> lines_;
     uint64_t runs_ = 0;
     uint64_t pictures_ = 0;
+    /* Whether the latest run ended a stream with an error, and the shape of the last that worked.
+     */
+    bool failed_ = false;
+    std::optional<InputShape> goodShape_;
     /* When the latest turn should end, until one does. */
     std::optional<Clock::time_point> due_;
 

@@ -1,6 +1,7 @@
 #include "stream/intake.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace nnpipe {
 
@@ -13,7 +14,7 @@ void Intake::switchTo(std::shared_ptr<Engine::Lane> lane, std::shared_ptr<const 
         unused = std::move(seats_.back());
         seats_.pop_back();
     }
-    Generation generation = {++last, lane->model(), std::move(plan)};
+    Generation generation = {++last, lane->model(), std::move(plan), closing_.get_token()};
     seats_.push_back({std::move(generation), std::move(lane)});
 }
 
@@ -23,6 +24,7 @@ void Intake::close()
     std::vector<Seat> released;
     const std::lock_guard lock(mutex_);
     released.swap(seats_);
+    std::exchange(closing_, {}).request_stop();
     longestWait_.reset();
 }
 

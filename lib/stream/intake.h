@@ -20,6 +20,8 @@ public:
         std::shared_ptr<const Model> model;
         /* Present if it was worked out in the background. */
         std::shared_ptr<const InputPlan> plan;
+        /* It is requested by close(), to end the trial runs of whoever prepares for the model. */
+        std::stop_token closed;
     };
 
     /* Frames that were prepared for earlier models still run on those. */
@@ -55,6 +57,7 @@ private:
     /* Oldest first. */
     std::vector<Seat> seats_;
     std::optional<Clock::duration> longestWait_;
+    std::stop_source closing_;
 };
 
 } // namespace nnpipe

@@ -35,6 +35,7 @@ std::vector<std::string> keyOf(const ModelSource &source, const InferenceSetting
     InferenceSettings &inference = stated.inference;
     inference.mode = {};
     inference.maxLatency = {};
+    inference.outageTimeout = {};
     /* A default that is written out is the same setting. */
     inference.isolation.inherit({Isolation::Process, ""});
     inference.fallback.inherit({false, ""});
@@ -45,6 +46,12 @@ std::vector<std::string> keyOf(const ModelSource &source, const InferenceSetting
     std::vector<std::string> key = {source.name, identityOf(source.file), source.credentials};
     for (const Path &companion : companionsOf(source.file))
         key.push_back(identityOf(companion));
+    if (const std::optional<Graph> graph = readGraph(source.file)) {
+        for (const std::string &name : graph->externalData)
+            key.push_back(identityOf(source.file.parent_path() / name));
+    }
+    if (source.accelerated)
+        key.push_back(identityOf(source.accelerated->file));
     for (const Key &setting : allKeys())
         key.push_back(*setting.show(stated));
     /* These two are shown only in brief. */
@@ -77,7 +84,7 @@ std::shared_ptr<Engine> sharedEngine(ModelSource source, const InferenceSettings
 
     const std::lock_guard lock(entry->mutex);
     std::shared_ptr<Engine> engine = entry->engine.lock();
-    if (engine && !engine->hasFailed())
+    if (engine && engine->isUsable(stop))
         return engine;
     auto loaded =
         std::make_unique<Engine>(Model::open(std::move(source), settings, installation, stop));

@@ -172,6 +172,15 @@ TEST_F(Sharing, AStreamThatFailsInABatchFailsAlone)
     }
 }
 
+TEST_F(Sharing, AModelThatRefusedOneStreamsFrameIsStillShared)
+{
+    add("fussy_open").process(frameWithEdge(10));
+    add("fussy_open").push(makeFrame("RGB", kSize, Rect::of(kSize)));
+    EXPECT_THAT(streams[1].nextText(GST_MESSAGE_ERROR), Mentions("too white"));
+    add("fussy_open");
+    EXPECT_EQ(finder::loadedModels(), 1);
+}
+
 TEST_F(Sharing, AStreamThatStallsFlushesOrStopsLeavesTheOthersAlone)
 {
     Stream &steady = add("uneven");

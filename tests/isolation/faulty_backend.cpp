@@ -2,6 +2,7 @@
  * The backend `faulty` gives its input's first pixel as three scores, and misbehaves to order:
  *
  *   options: fault=NAME, and when=load, first (run), close, or by default for a white picture
+ *            times=N for only the first N faults in this folder; size=open for any input size
  *   delegates: quarter, idle (takes nothing), silent (will not tell), caching, absent
  *
  * Its model file can hold anything. FAULTY_PROBE names a fault for the probe.
@@ -63,7 +64,7 @@ class Session
 public:
     explicit Session(const NnpipeOpenParams &params)
         : fault_(optionOf(params, "fault")), when_(optionOf(params, "when")),
-          delegate_(params.delegate ? params.delegate : "none")
+          times_(optionOf(params, "times")), delegate_(params.delegate ? params.delegate : "none")
     {
         if (delegate_ == "absent") {
             std::puts("vendor: no such device");
@@ -73,6 +74,8 @@ public:
         std::getline(std::ifstream(params.model_path), content);
         if (content == "broken")
             throw Failure(NNPIPE_ERROR_MODEL, "the model is broken. Mend it.");
+        if (optionOf(params, "size") == "open")
+            input_.shape.dims[1] = input_.shape.dims[2] = -1;
         if (delegate_ == "caching")
             compile(params, content);
         if (when_ == "load")
@@ -97,7 +100,7 @@ public:
     void describe(NnpipeSessionInfo &info)
     {
         info = {info.size, "0.1",   delegate_.c_str(),
-                1,         &kInput, 1,
+                1,         &input_, 1,
                 &output_,  1,       delegate_ == "none" ? "CPU" : "NPU",
                 -1,        -1,      -1};
         if (delegate_ == "quarter" || delegate_ == "idle") {
@@ -117,7 +120,7 @@ public:
     {
         const auto *pixel = static_cast<const uint8_t *>(run.inputs[0].data);
         const bool due = when_ == "first" || (when_.empty() && pixel[0] == 255);
-        const std::string fault = due ? fault_ : "";
+        const std::string fault = due && takeTurn() ? fault_ : "";
         if (!fault.empty())
             misbehave(fault);
         if (fault == "nothing")
@@ -137,6 +140,15 @@ private:
     {
         const char *value = findOption(params, key);
         return value ? value : "";
+    }
+
+    /* The count is in a file, since it has to outlast the worker. */
+    bool takeTurn() const
+    {
+        if (times_.empty())
+            return true;
+        std::ofstream("faults", std::ios::app) << 'x';
+        return std::filesystem::file_size("faults") <= std::stoul(times_);
     }
 
     /* Like a real runtime, it trusts whatever it finds there. */
@@ -159,7 +171,9 @@ private:
 
     std::string fault_;
     std::string when_;
+    std::string times_;
     std::string delegate_;
+    NnpipeTensorInfo input_ = kInput;
     NnpipeTensorInfo output_ = kOutput;
 };
 

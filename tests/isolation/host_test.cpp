@@ -68,6 +68,12 @@ protected:
         gst_harness_query_latency(harness);
     }
 
+    /* A camera's lost frames are not tried again. Each still waits for the model here. */
+    void startCamera(const std::string &properties)
+    {
+        start("mode=every-frame " + properties, true);
+    }
+
     void stop()
     {
         gst_bus_set_flushing(bus_.get(), TRUE);
@@ -169,8 +175,8 @@ TEST_P(Host, SurvivesAFaultWhileLoading)
 TEST_P(Host, SurvivesAFaultInTheStream)
 {
     const std::string fault = GetParam();
-    start("max-restarts=1000 options=o,fault=" + fault +
-          (fault == "hang" ? " run-timeout=0.01" : ""));
+    startCamera("max-restarts=1000 options=o,fault=" + fault +
+                (fault == "hang" ? " run-timeout=0.01" : ""));
     int lost = 0;
     for (int round = 0; round < kRounds; round++) {
         ASSERT_THAT(process(kPoison), kFailed);
@@ -221,7 +227,7 @@ TEST_F(Host, HoldsManyTensorsWithNoDescriptorsAndLetsTheWorkerForgetThem)
 
 TEST_F(Host, FramesThatWereMadeForTheOldWorkerRunOnTheNew)
 {
-    start("options=o,fault=segfault");
+    startCamera("options=o,fault=segfault");
     for (const uint8_t level : {1, 1, 1, 1, 255, 64, 64})
         push(level);
     for (int frame = 0; frame < 7; frame++)
@@ -275,7 +281,7 @@ TEST_F(Host, StopsWithoutWaitingForAModelThatLoadsInTheBackground)
 
 TEST_F(Host, FailuresThatAreFarApartAreForgiven)
 {
-    start("max-restarts=1 options=o,fault=abort");
+    startCamera("max-restarts=1 options=o,fault=abort");
     for (int round = 0; round < 3; round++) {
         ASSERT_THAT(process(kPoison), kFailed);
         for (int frame = 0; frame < 100; frame++)
@@ -285,11 +291,23 @@ TEST_F(Host, FailuresThatAreFarApartAreForgiven)
 
 TEST_F(Host, AChangedModelIsNotLoadedInSilence)
 {
-    start("options=o,fault=abort");
+    startCamera("options=o,fault=abort");
     EXPECT_THAT(process(kPoison), kFailed);
     scratch.write("m.bin", "another model");
     push(64);
     EXPECT_THAT(await(GST_MESSAGE_ERROR), HasSubstr("has been changed"));
+}
+
+TEST_F(Host, AStreamThatRestartsGetsTheChangedModelThoughAnotherHoldsTheOld)
+{
+    startCamera("options=o,fault=abort");
+    EXPECT_THAT(process(kPoison), kFailed);
+    GstHarness *old = std::exchange(harness, nullptr);
+    /* This writes the model's file again. */
+    startCamera("options=o,fault=abort");
+    EXPECT_THAT(process(64), kInferred);
+    EXPECT_EQ(counter("streams"), 1U);
+    gst_harness_teardown(old);
 }
 
 TEST_F(Host, AFailureIsReportedThoughItsFrameWasFlushed)
@@ -332,7 +350,7 @@ TEST_F(Host, KeepsItsWorkerWhenTheThreadThatStartedItEnds)
 TEST_F(Host, MayIgnoreItsChildren)
 {
     std::signal(SIGCHLD, SIG_IGN);
-    start("options=o,fault=segfault");
+    startCamera("options=o,fault=segfault");
     EXPECT_THAT(process(kPoison), kFailed);
     EXPECT_THAT(process(64), kInferred);
     stop();

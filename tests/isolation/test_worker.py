@@ -85,8 +85,8 @@ def test_impossible_ports_are_one_error(fault, isolation):
 
 
 @pytest.mark.parametrize("fault", SYMPTOMS | WRONG_SIZES)
-def test_a_fault_in_the_stream_costs_one_frame(fault):
-    finished = succeed(line(f"options=o,fault={fault}", [32, POISON, 64, 128]))
+def test_a_fault_in_a_live_stream_costs_one_frame(fault):
+    finished = succeed(line(f"options=o,fault={fault}", [32, POISON, 64, 128], live=True))
     (warning,) = warnings_of(finished)
     assert_mentions(warning, "m.bin", "'faulty'", "replaced", (SYMPTOMS | WRONG_SIZES)[fault])
     frames = read_results()
@@ -102,9 +102,39 @@ def test_a_wrong_size_without_a_worker_is_an_error(fault):
 
 
 def test_repeated_failure_ends_in_an_error():
-    error = only_error(line("options=o,fault=abort", [POISON, 64] * 20))
+    error = only_error(line("options=o,fault=abort", [POISON, 64] * 20, live=True))
     assert_mentions(error, "m.bin", "6 failures", "max-restarts is 5", "SIGABRT")
     assert [frame["status"] for frame in read_results()] == ["failed", "inferred"] * 5
+
+
+@pytest.mark.parametrize("infer", ["", "instances=2"])
+def test_a_job_tries_a_frame_again_and_loses_none(infer):
+    finished = succeed(line(f"options=o,fault=abort,times=3 {infer}", [32, POISON, 64, 128]))
+    assert ["tried again" in warning for warning in warnings_of(finished)] == [True] * 3
+    scores = [frame["classifications"][0]["score"] for frame in read_results()]
+    assert scores == pytest.approx([0.125, 0.996, 0.25, 0.5], abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("infer", "limit"),
+    [("", "max-restarts is 5"), ("max-restarts=1000000 outage-timeout=0.5", "timeout is 0.5 s")],
+)
+def test_a_frame_that_always_kills_the_worker_ends_the_job(infer, limit):
+    error = only_error(line(f"options=o,fault=abort {infer}", [32, POISON]))
+    assert_mentions(error, "1 frame has no result", "m.bin", limit, "SIGABRT")
+    assert [frame["status"] for frame in read_results()] == ["inferred"]
+
+
+def test_a_stop_does_not_wait_for_a_model_that_compiles_at_its_first_frame():
+    infer = "options=o,fault=fork-and-hang,when=first,size=open load-timeout=86400"
+    with start(line(infer).replace("nnpreproc", "nnpreproc size=8x8")) as host:
+        try:
+            worker = wait_until(lambda: worker_of(host))
+            wait_until(lambda: len(members_of(worker)) == 2)
+            host.send_signal(signal.SIGINT)
+            assert host.wait(60) == 0
+        finally:
+            host.kill()
 
 
 def test_an_orderly_refusal_is_an_error_and_no_restart():
@@ -181,11 +211,12 @@ def test_inspect_and_doctor_survive_a_crash(monkeypatch):
     assert runtimes["onnxruntime"]["usable"]
 
 
-def test_streams_share_a_worker_and_one_that_keeps_killing_it_is_stopped():
-    poisoned = line("options=o,fault=abort name=poisoned", [POISON] * 20)
+@pytest.mark.parametrize(("live", "words"), [(True, "3 of its frames"), (False, "3 times on one")])
+def test_streams_share_a_worker_and_one_that_keeps_killing_it_is_stopped(live, words):
+    poisoned = line("options=o,fault=abort name=poisoned", [POISON] * 20, live=live)
     elements = line("options=o,fault=abort", [POISON] * 20).split(" ! ", 2)[2]
     healthy = f"videotestsrc pattern=blue ! {elements.replace('results.jsonl', 'healthy.jsonl')}"
     finished = launch(f"{healthy} {poisoned}")
     (error,) = re.findall(r"^ERROR: from element (.*)$", finished.stderr, re.MULTILINE)
-    assert_mentions(error, "poisoned", "3 of its frames", "SIGABRT")
+    assert_mentions(error, "poisoned", words, "SIGABRT")
     assert {frame["status"] for frame in read_results("healthy.jsonl")} == {"inferred"}

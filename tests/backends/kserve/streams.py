@@ -14,18 +14,20 @@ import numpy as np
 
 from support.app import PATIENCE, lines_in
 from support.leaks import without_known_leaks
-from support.pipeline import assert_mentions, sanitizer_libraries, trio
+from support.pipeline import AS_IF_LIVE, assert_mentions, sanitizer_libraries, trio
 from support.tiny_runs import EXPECTED, PICTURE
 
 HEIGHT, WIDTH, _ = PICTURE.shape
-FED = f"fdsrc ! rawvideoparse format=rgb width={WIDTH} height={HEIGHT}"
+FED_FILE = f"fdsrc ! rawvideoparse format=rgb width={WIDTH} height={HEIGHT}"
+FED = f"{FED_FILE} ! {AS_IF_LIVE}"
 LIVE = "videotestsrc is-live=true ! video/x-raw,width=48,height=32,framerate=50/1"
 
 
 class Stream:
-    """For a `with` statement. The usual source gives a frame for each call of feed()."""
+    """For a `with` statement. The usual source is a camera with a frame for each feed()."""
 
     def __init__(self, model, infer="", source=FED, pre="", env=None):
+        infer += " mode=every-frame" if source == FED else ""
         elements = trio(model, f"color=rgb mean=0 std=255 {pre}", "decoder=raw", infer)
         with open("said.txt", "w") as said:
             self.process = subprocess.Popen(

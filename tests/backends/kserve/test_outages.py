@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 from backends.kserve.mock_server import Answer, port
-from backends.kserve.streams import Stream, check_live, check_restart, check_timeout
+from backends.kserve.streams import FED_FILE, Stream, check_live, check_restart, check_timeout
+from support.app import PATIENCE
 from support.pipeline import assert_mentions
 from support.routes import HEIGHT, WIDTH
-from support.tiny_runs import error_of
+from support.tiny_runs import PICTURE, error_of
 
 ISOLATIONS = ["isolation=process", "isolation=none"]
 
@@ -30,6 +31,28 @@ def test_results_resume_after_a_timeout(server):
 @pytest.mark.parametrize("infer", ISOLATIONS)
 def test_live_video_goes_on_and_stops_while_the_server_is_silent(server, infer):
     check_live(server, server.url, infer)
+
+
+@pytest.mark.parametrize("infer", ["instances=2", "isolation=none"])
+def test_a_job_waits_for_the_server_and_loses_no_frame(server, infer):
+    with Stream(server.url, infer, FED_FILE) as stream:
+        assert stream.feed() == "inferred"
+        server.kill()
+        stream.process.stdin.write(PICTURE.tobytes() * 20)
+        stream.wait_until(lambda: stream.messages("WARNING"))
+        server.start()
+        stream.process.stdin.close()
+        assert stream.process.wait(PATIENCE) == 0
+        assert [frame["status"] for frame in stream.frames()] == ["inferred"] * 21
+
+
+def test_a_job_whose_server_stays_away_is_an_error(server):
+    with Stream(server.url, "outage-timeout=1", FED_FILE) as stream:
+        assert stream.feed() == "inferred"
+        server.kill()
+        error = stream.feed_until_error()
+        assert len(stream.frames()) == 1
+    assert_mentions(error, server.url, "no result", "outage-timeout is 1 s", "cannot be reached")
 
 
 def test_a_connection_that_was_closed_while_idle_costs_no_frame(server):

@@ -193,10 +193,17 @@ def test_https_needs_a_trusted_certificate_for_the_host():
         assert_outputs(values=PLANAR)
 
 
-def test_eval_gives_no_score_when_pictures_were_lost(server):
+def test_eval_waits_through_an_outage_and_gives_no_score_if_it_lasts(server):
     serve_classifier(server)
     Path("set/1").mkdir(parents=True)
     for number in range(30):
         cv2.imwrite(f"set/1/{number}.png", PICTURE)
+    server.spoil["/infer"] = lambda _: len(server.batches) == 10 and Answer(b"", status=503)
+    assert "HTTP 503" in nnpipe("eval", server.url, "set").stderr
+
+    server.batches.clear()
     server.spoil["/infer"] = lambda _: len(server.batches) > 10 and Answer(b"", status=503)
-    assert "would be too low" in nnpipe("eval", server.url, "set", status=1).stderr
+    Path("net.yaml").write_text(f"model: {server.url}\ninference: {{outage-timeout: 0.5}}")
+    finished = nnpipe("eval", "net.yaml", "set", status=1)
+    assert "no result" in finished.stderr
+    assert finished.stdout == ""
