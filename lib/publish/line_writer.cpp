@@ -73,7 +73,8 @@ struct LineWriter::State {
     void throwIfFailed();
 };
 
-LineWriter::LineWriter(std::string destination, Notify warn, std::chrono::milliseconds diskTimeout)
+LineWriter::LineWriter(const std::string &destination, Notify warn,
+                       std::chrono::milliseconds diskTimeout)
     : state_(new State{.destination = destination,
                        .path = std::filesystem::absolute(destination),
                        .diskTimeout = diskTimeout,

@@ -298,16 +298,24 @@ TEST_F(Host, AChangedModelIsNotLoadedInSilence)
     EXPECT_THAT(await(GST_MESSAGE_ERROR), HasSubstr("has been changed"));
 }
 
-TEST_F(Host, AStreamThatRestartsGetsTheChangedModelThoughAnotherHoldsTheOld)
+TEST_F(Host, ANewStreamGetsNewWeightsThoughAnotherHoldsTheOld)
 {
-    startCamera("options=o,fault=abort");
-    EXPECT_THAT(process(kPoison), kFailed);
-    GstHarness *old = std::exchange(harness, nullptr);
-    /* This writes the model's file again. */
-    startCamera("options=o,fault=abort");
-    EXPECT_THAT(process(64), kInferred);
-    EXPECT_EQ(counter("streams"), 1U);
-    gst_harness_teardown(old);
+    /* An ONNX file with one node, and one tensor whose data is in w.data. */
+    const std::string model =
+        "model=" + scratch.write("net.onnx", "\x08\x07\x3a\x20\x0a\x06\x22\x04Relu\x2a\x16\x6a\x12"
+                                             "\x0a\x08location\x12\x06w.data\x70\x01");
+    std::vector<Handle<GstHarness, gst_harness_teardown>> earlier;
+    const auto streamsOfNewOne = [&] {
+        earlier.emplace_back(std::exchange(harness, nullptr));
+        start(model);
+        EXPECT_THAT(process(64), kInferred);
+        return counter("streams");
+    };
+    scratch.write("w.data", "old");
+    EXPECT_EQ(streamsOfNewOne(), 1U);
+    EXPECT_EQ(streamsOfNewOne(), 2U);
+    scratch.write("w.data", "newer");
+    EXPECT_EQ(streamsOfNewOne(), 1U);
 }
 
 TEST_F(Host, AFailureIsReportedThoughItsFrameWasFlushed)

@@ -274,6 +274,37 @@ TEST_F(Posting, AConnectionThatHangsHoldsUpNeitherTheSpoolNorTheStop)
     released.set_value();
 }
 
+/* Takes one message for each connection, and hangs up at any that has an x. */
+struct FlakyLink : Link {
+    std::string deliver(std::span<const Packet> packets, std::span<Answer> answers) override
+    {
+        if (packets.empty())
+            return "";
+        if (packets[0].payload.find('x') == std::string::npos) {
+            answers[0] = Answer::Accepted;
+            heard.push_back(packets[0].payload.at(7));
+        }
+        throw std::runtime_error("hung up");
+    }
+
+    static inline std::string heard;
+};
+
+TEST_F(Posting, AJobGetsEverythingElseThroughAFlakyLinkAndCountsWhatIsRefused)
+{
+    constexpr std::chrono::minutes kTimeout(1);
+    const Connect connect = [](auto &, auto &, auto &) -> std::unique_ptr<Link> {
+        return std::make_unique<FlakyLink>();
+    };
+    FlakyLink::heard.clear();
+    Courier courier(settingsOf(), connect, {}, warn_);
+    for (const char letter : std::string_view("aBCxDEFGxxhIJ"))
+        courier.postOrWait({fmt::format(R"({{"is":"{}","stream":"cam"}})", letter), letter < 'a'},
+                           kTimeout);
+    EXPECT_THAT(errorOf([&] { courier.finish(kTimeout); }), Mentions("3 messages are missing"));
+    EXPECT_EQ(FlakyLink::heard, "aBCDEFGhIJ");
+}
+
 TEST(ChangeWatch, SeesWhatComesAndGoesButNotMotion)
 {
     const Detection car = {{"net", 2, "car"}, 0.9F, {0, 0, 9, 9}};
