@@ -2,7 +2,7 @@ analytics_dep = dependency('gstreamer-analytics-1.0', version: '>= 1.24',
   required: get_option('analytics'), include_type: 'system')
 
 # What the shared library and the elements both do with a frame.
-frame_needs = [gst_deps, analytics_dep, core_dep]
+frame_needs = [gst_deps, analytics_dep, core_dep, integrity_dep]
 frames_lib = static_library('nnpipe-frames',
   'analytics_meta.cpp',
   'attachment.cpp',
@@ -10,6 +10,7 @@ frames_lib = static_library('nnpipe-frames',
   'metas.cpp',
   'region_metas.cpp',
   'scalers.cpp',
+  'source_audit.cpp',
   'video_frame.cpp',
   cpp_args: analytics_dep.found() ? '-DNNPIPE_HAVE_ANALYTICS' : [],
   dependencies: frame_needs,

@@ -10,6 +10,7 @@ api_lib = shared_library('nnpipe-1.0',
   'meta_types.cpp',
   'picture.cpp',
   'results.cpp',
+  'source_audit.cpp',
   'tree.cpp',
   dependencies: [frames_dep, stream_dep, publish_dep],
   # Its types and metas stay registered, so it must not be unloaded.

@@ -53,6 +53,7 @@ def run(
     `properties` are those of the three elements, with underscores. For a cascade, `model` is a
     list, in which a model with properties of its own is a mapping with the key "model"; the keyword
     arguments are then the first model's. A live source's frames are dropped if the loop is slow.
+    A video that is cut short or damaged raises Error after its last frame.
     """
     listed = [model] if isinstance(model, str | os.PathLike | Mapping) else list(model)
     if not listed:
@@ -156,6 +157,7 @@ class _Pipeline:
 
     def frames(self, picture: bool) -> Generator[Frame, None, None]:
         gst = native()
+        gst.nnpipe_private_audit_source(self._pipeline)
         change = gst.gst_element_set_state(self._pipeline, STATE_PLAYING)
         gst.gst_app_sink_set_drop(self._sink, change == CHANGE_NO_PREROLL)
         if change == CHANGE_FAILURE:
@@ -175,7 +177,15 @@ class _Pipeline:
             if frame:
                 yield frame
             elif ended:
+                if change != CHANGE_NO_PREROLL:
+                    self._check_source()
                 return
+
+    def _check_source(self) -> None:
+        if found := native().nnpipe_private_find_source_loss(self._pipeline):
+            loss = text(c.string_at(found))
+            native().g_free(found)
+            raise Error(f"{_without_passwords(self._source_name)} {loss} Get a whole copy of it.")
 
     def _element(self, name: str) -> int:
         """It lasts as long as the pipeline."""

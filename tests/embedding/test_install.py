@@ -68,12 +68,12 @@ def test_only_entry_points_are_exported(library, expected):
 
 
 def test_the_library_exports_what_it_has_promised():
-    """A listed symbol is there for good. The private one has a new version in each release."""
+    """A listed symbol is there for good. A private one has a new version in each release."""
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", LIBRARY], text=True)
     exported = {line.split()[-1] for line in symbols.splitlines() if " A " not in line}
-    (private,) = (name for name in exported if "@@NNPIPE_PRIVATE_" in name)
+    private = {name for name in exported if "@@NNPIPE_PRIVATE_" in name}
     promised = Path(__file__).with_name("exported.txt").read_text().split()
-    assert exported - {private} == {f"{name}@@NNPIPE_1.0" for name in promised}
+    assert exported - private == {f"{name}@@NNPIPE_1.0" for name in promised}
 
     header = (ROOT / "include/nnpipe/nnpipe.h").read_text()
     assert set(re.findall(r"NNPIPE_API [^;(]*?(nnpipe_\w+)\(", header)) == set(promised)

@@ -1,5 +1,5 @@
 fuzz_lib = static_library('nnpipe-fuzz', 'targets.cpp',
-  dependencies: [app_dep, zones_dep],
+  dependencies: [app_dep, integrity_dep, zones_dep],
   override_options: ['optimization=0'],
 )
 if not get_option('fuzzers')
@@ -10,8 +10,8 @@ endif
 
 fuzzers = []
 foreach name : [
-  'bundle', 'config', 'counts', 'description', 'jevois', 'labels', 'metadata', 'modelinfo',
-  'tensors',
+  'bundle', 'config', 'container', 'counts', 'description', 'jevois', 'labels', 'metadata',
+  'modelinfo', 'tensors',
 ]
   fuzzers += executable(name + '_fuzzer', 'entry.cpp',
     cpp_args: '-DNNPIPE_FUZZ_TARGET=' + name,

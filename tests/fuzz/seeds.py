@@ -116,10 +116,18 @@ def model_files():
     yield Path(tflite.echo([1, 1, 1, 3], files={"temp_meta.txt": str(notes)})).read_bytes()
 
 
+def containers():
+    yield b"\0\0\0\x0cftypisom\0\0\0\x01mdat\0\0\0\0\0\0\0\x12ab\0\0\0\x08moov"
+    yield bytes.fromhex("1a45dfa380 18538067ff 1f43b67588 e78100 a383010203 1c53bb6b80")
+    yield b"RIFF\x30\0\0\0AVI avih\x14" + bytes(23) + b"LIST\x04\0\0\0movi"
+    yield b"".join(bytes([0x47, 1, 0, 0x10 + i]).ljust(188, b"\0") for i in range(10))
+
+
 SEEDS = {
     "bundle": bundles,
     "config": lambda: [MAPPING_FLOWS, *files_in("configs")],
     "counts": counts,
+    "container": containers,
     "description": lambda: [DESCRIPTION, "\ufeffmodel: net.onnx\r\n".encode("utf-16-le")],
     "jevois": lambda: [JEVOIS],
     "labels": lambda: [

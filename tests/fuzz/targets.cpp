@@ -9,6 +9,7 @@
 #include "config/jevois_entry.h"
 #include "config/labels.h"
 #include "config/tensor_specs.h"
+#include "integrity/container_scan.h"
 #include "zones/counter.h"
 
 namespace nnpipe::fuzz {
@@ -101,6 +102,20 @@ void counts(const std::string &bytes)
         counter.update(settings, {results.frame, std::chrono::seconds(second)}, results);
     }
     parseCounts(formatCounts(counter.save()), "counts.json");
+}
+
+void container(const std::string &bytes)
+{
+    const std::span all(reinterpret_cast<const uint8_t *>(bytes.data()), bytes.size());
+    ContainerScan whole;
+    whole.feed(0, all);
+    ContainerScan piecemeal;
+    for (size_t i = 0; i < all.size(); i++)
+        piecemeal.feed(i, all.subspan(i, 1));
+    const ContainerState one = whole.stateOf(all.size());
+    const ContainerState other = piecemeal.stateOf(all.size());
+    if (one.cut != other.cut || one.damaged != other.damaged)
+        throw std::logic_error("The verdict depends on how the bytes arrive.");
 }
 
 void labels(const std::string &bytes)

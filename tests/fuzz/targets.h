@@ -12,6 +12,8 @@ void jevois(const std::string &bytes);
 void config(const std::string &bytes);
 /* A counts file, from which counting then goes on. */
 void counts(const std::string &bytes);
+/* A video file. */
+void container(const std::string &bytes);
 void labels(const std::string &bytes);
 void tensors(const std::string &bytes);
 /* A model's file, with the metadata and files in it. */

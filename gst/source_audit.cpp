@@ -1,0 +1,166 @@
+#include "source_audit.h"
+
+#include <algorithm>
+#include <fstream>
+
+#include <gst/base/gstbasesrc.h>
+#include <gst/video/gstvideodecoder.h>
+
+namespace nnpipe {
+
+namespace {
+
+using Time = FrameCensus::Time;
+
+/* A coded frame this small only says that the last one is repeated, and a decoder may drop it. */
+constexpr gsize kLargestPlaceholder = 8;
+
+/* Empty for a source that reads no local file. */
+Path fileOf(GstElement *source)
+{
+    const StringPtr uri(
+        GST_IS_URI_HANDLER(source) ? gst_uri_handler_get_uri(GST_URI_HANDLER(source)) : nullptr);
+    const StringPtr name(uri ? g_filename_from_uri(uri.get(), nullptr, nullptr) : nullptr);
+    return name && isFile(name.get()) ? name.get() : "";
+}
+
+/* Nothing for a frame that has no time, or that lies outside of what is to be shown. */
+std::optional<Time> timeOf(GstPad *pad, GstBuffer *buffer)
+{
+    const EventPtr event(gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0));
+    const GstSegment *segment = nullptr;
+    if (event)
+        gst_event_parse_segment(event.get(), &segment);
+    if (!segment || segment->format != GST_FORMAT_TIME || GST_BUFFER_PTS(buffer) >= segment->stop)
+        return std::nullopt;
+    const guint64 time =
+        gst_segment_to_stream_time(segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
+    return time < G_MAXINT64 / 4 ? std::optional(Time(time)) : std::nullopt;
+}
+
+void addProbe(GstElement *element, const char *name, int type, GstPadProbeCallback callback,
+              gpointer data)
+{
+    if (const ObjectPtr<GstPad> pad{gst_element_get_static_pad(element, name)})
+        gst_pad_add_probe(pad.get(), static_cast<GstPadProbeType>(type), callback, data, nullptr);
+}
+
+} // namespace
+
+SourceAudit::SourceAudit(GstElement *pipeline)
+{
+    const Handle<GstIterator, gst_iterator_free> elements(
+        gst_bin_iterate_recurse(GST_BIN(pipeline)));
+    gst_iterator_foreach(
+        elements.get(),
+        [](const GValue *item, gpointer self) noexcept {
+            static_cast<SourceAudit *>(self)->watch(GST_ELEMENT(g_value_get_object(item)));
+        },
+        this);
+    void (*const added)(GstBin *, GstBin *, GstElement *,
+                        SourceAudit *) = [](GstBin *, GstBin *, GstElement *element,
+                                            SourceAudit *self) noexcept { self->watch(element); };
+    g_signal_connect(pipeline, "deep-element-added", G_CALLBACK(added), this);
+}
+
+void SourceAudit::watch(GstElement *element)
+{
+    const std::lock_guard lock(mutex_);
+    if (GST_IS_BASE_SRC(element)) {
+        sources_.emplace_back(GST_ELEMENT(gst_object_ref(element)));
+        const auto note = [](GstPad *, GstPadProbeInfo *probe, gpointer self) noexcept {
+            static_cast<SourceAudit *>(self)->noteSource(probe);
+            return GST_PAD_PROBE_OK;
+        };
+        addProbe(element, "src", GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+                 note, this);
+    } else if (GST_IS_VIDEO_DECODER(element)) {
+        const auto note = [](GstPad *pad, GstPadProbeInfo *probe, gpointer data) noexcept {
+            auto &decoder = *static_cast<Decoder *>(data);
+            decoder.audit.noteFrame(decoder, pad, GST_PAD_PROBE_INFO_BUFFER(probe));
+            return GST_PAD_PROBE_OK;
+        };
+        Decoder &decoder = decoders_.emplace_back(*this);
+        for (const char *name : {"sink", "src"})
+            addProbe(element, name, GST_PAD_PROBE_TYPE_BUFFER, note, &decoder);
+    }
+}
+
+void SourceAudit::noteSource(GstPadProbeInfo *probe)
+{
+    const std::lock_guard lock(mutex_);
+    if (!(probe->type & GST_PAD_PROBE_TYPE_BUFFER)) {
+        sourceEnded_ |= GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(probe)) == GST_EVENT_EOS;
+        return;
+    }
+    GstBuffer *buffer = GST_PAD_PROBE_INFO_BUFFER(probe);
+    GstMapInfo map;
+    if (!buffer || !GST_BUFFER_OFFSET_IS_VALID(buffer) || !scan_.wanted().has_value() ||
+        !gst_buffer_map(buffer, &map, GST_MAP_READ)) {
+        if (buffer && GST_BUFFER_OFFSET_IS_VALID(buffer))
+            furthest_ = std::max(furthest_, buffer->offset + gst_buffer_get_size(buffer));
+        return;
+    }
+    furthest_ = std::max(furthest_, buffer->offset + map.size);
+    scan_.feed(buffer->offset, {map.data, map.size});
+    gst_buffer_unmap(buffer, &map);
+}
+
+void SourceAudit::noteFrame(Decoder &decoder, GstPad *pad, GstBuffer *buffer)
+{
+    const std::optional<Time> time = timeOf(pad, buffer);
+    const auto has = [&](GstBufferFlags flag) { return GST_BUFFER_FLAG_IS_SET(buffer, flag); };
+    std::unique_lock lock(mutex_);
+    if (GST_PAD_IS_SINK(pad)) {
+        if (!has(GST_BUFFER_FLAG_DECODE_ONLY) && gst_buffer_get_size(buffer) > kLargestPlaceholder)
+            decoder.census.noteCoded(time, !has(GST_BUFFER_FLAG_DELTA_UNIT));
+        return;
+    }
+    decoder.census.noteDecoded(time, has(GST_BUFFER_FLAG_CORRUPTED));
+    if (decoder.census.decoded() > 1)
+        return;
+    lock.unlock();
+    gint64 duration = 0;
+    if (gst_pad_query_duration(pad, GST_FORMAT_TIME, &duration) && duration > 0) {
+        lock.lock();
+        decoder.duration = Time(std::min<gint64>(duration, G_MAXINT64 / 4));
+    }
+}
+
+/* A demuxer that seeks in a file need not read all of its headers, so those are read here. */
+ContainerState SourceAudit::examineContainer()
+{
+    if (sources_.size() != 1)
+        return {};
+    const Path path = fileOf(sources_.front().get());
+    if (path.empty())
+        return scan_.stateOf(sourceEnded_ ? furthest_ : UINT64_MAX);
+
+    std::ifstream file(path, std::ios::binary);
+    std::array<char, 4096> block = {};
+    std::error_code failed;
+    const uint64_t size = std::filesystem::file_size(path, failed);
+    while (const std::optional<uint64_t> offset = scan_.wanted()) {
+        file.clear();
+        if (*offset >= size || file.seekg(static_cast<std::streamoff>(*offset))
+                                       .read(block.data(), block.size())
+                                       .gcount() == 0)
+            break;
+        scan_.feed(*offset, {reinterpret_cast<const uint8_t *>(block.data()),
+                             static_cast<size_t>(file.gcount())});
+    }
+    return scan_.stateOf(size);
+}
+
+std::optional<FrameCensus::Loss> SourceAudit::findLoss()
+{
+    const std::lock_guard lock(mutex_);
+    const ContainerState container = examineContainer();
+    /* The decoder of a second video stops when it finds that nothing takes its frames. */
+    const auto used = std::ranges::max_element(
+        decoders_, {}, [](const Decoder &decoder) { return decoder.census.decoded(); });
+    return used == decoders_.end() ? FrameCensus().findLoss(container, {})
+                                   : used->census.findLoss(container, used->duration);
+}
+
+} // namespace nnpipe

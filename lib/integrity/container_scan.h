@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+
+namespace nnpipe {
+
+/* What a video file's own structure says about its state. */
+struct ContainerState {
+    /* It ends before its frames do. One that lacks only its index does not. */
+    bool cut = false;
+    /* Its chain of headers is broken, so a demuxer has to skip a part. */
+    bool damaged = false;
+    /* From an AVI file's header, since its demuxer gives the duration of what is there. */
+    uint64_t statedFrames = 0;
+};
+
+/*
+ * Follows the headers of an MP4, Matroska, AVI or MPEG-TS file. Demuxers pass over a missing end or
+ * a broken part in silence, and timestamps alone cannot tell that from a pause in a good file.
+ */
+class ContainerScan
+{
+public:
+    /* Takes any part of the file, in any order. Only what is at wanted() is looked at. */
+    void feed(uint64_t offset, std::span<const uint8_t> bytes);
+    /* Nothing once there is no more to learn. */
+    std::optional<uint64_t> wanted() const;
+    ContainerState stateOf(uint64_t fileSize) const;
+
+private:
+    enum class Format { Unknown, Boxes, Matroska, Riff, Transport };
+
+    /* Each returns how far the next header is, or 0 if it needs more bytes or has given up. */
+    uint64_t readHeader();
+    uint64_t readBox();
+    uint64_t readElement();
+    uint64_t readChunk();
+    uint64_t readPacket();
+    bool recognise();
+    uint64_t giveUp(bool damaged);
+    uint64_t bigEndian(size_t at, size_t length) const;
+    uint64_t littleEndian(size_t at) const;
+    bool spells(size_t at, const char *word) const;
+
+    Format format_ = Format::Unknown;
+    bool done_ = false;
+    bool damaged_ = false;
+    /* Where the next header is, and those of its bytes that have come. */
+    uint64_t next_ = 0;
+    std::array<uint8_t, 32> header_ = {};
+    size_t filled_ = 0;
+    /* The furthest end that a header has stated. */
+    uint64_t statedEnd_ = 0;
+
+    /* Whether the last header was of something that follows the frames. */
+    bool inIndex_ = false;
+    uint64_t statedFrames_ = 0;
+    /* Of Matroska's segment and its cluster, where they state one. */
+    std::optional<uint64_t> segmentEnd_;
+    std::optional<uint64_t> clusterEnd_;
+    /* Of a transport stream: the bytes before each packet, and each stream's last counter. */
+    size_t prefix_ = 0;
+    std::map<unsigned, unsigned> counters_;
+};
+
+} // namespace nnpipe

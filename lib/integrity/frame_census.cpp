@@ -1,0 +1,99 @@
+#include "integrity/frame_census.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+namespace nnpipe {
+
+namespace {
+
+using Time = FrameCensus::Time;
+
+/* More than a day of video. A source that never ends must not fill the memory. */
+constexpr size_t kMostTimes = 4'000'000;
+
+/* The mean of the usual steps between sorted times, since containers round each. 0 if unknown. */
+Time usualStepOf(const std::vector<Time> &times)
+{
+    std::vector<Time> steps;
+    for (size_t i = 1; i < times.size(); i++)
+        steps.push_back(times[i] - times[i - 1]);
+    if (steps.empty())
+        return {};
+    std::ranges::sort(steps);
+    const Time median = steps[steps.size() / 2];
+    std::erase_if(steps, [&](Time step) { return abs(step - median) > median / 4; });
+    Time sum = {};
+    for (const Time step : steps)
+        sum += step;
+    return sum / std::ssize(steps);
+}
+
+} // namespace
+
+std::string FrameCensus::Loss::describe() const
+{
+    std::string found =
+        fmt::format("it gave {} frames, and how many more it had is not known", decoded);
+    if (missing > 0)
+        found = fmt::format("about {} of {} frames are missing", missing, missing + decoded);
+    if (corrupt > 0)
+        found = missing > 0 || cut ? fmt::format("{}, and {} are corrupt", found, corrupt)
+                                   : fmt::format("{} of {} frames are corrupt", corrupt, decoded);
+    return fmt::format("is {}: {}.", cut ? "cut short" : "damaged", found);
+}
+
+void FrameCensus::noteCoded(std::optional<Time> time, bool isKeyframe)
+{
+    if (time && isKeyframe && !firstKeyframe_)
+        firstKeyframe_ = time;
+    if (time && firstKeyframe_ && *time >= *firstKeyframe_ && codedTimes_.size() < kMostTimes)
+        codedTimes_.push_back(*time);
+}
+
+void FrameCensus::noteDecoded(std::optional<Time> time, bool isCorrupt)
+{
+    decoded_++;
+    corrupt_ += isCorrupt && sawCleanFrame_;
+    sawCleanFrame_ |= !isCorrupt;
+    if (time && decodedTimes_.size() < kMostTimes)
+        decodedTimes_.push_back(*time);
+}
+
+std::optional<FrameCensus::Loss> FrameCensus::findLoss(const ContainerState &container,
+                                                       std::optional<Time> statedDuration) const
+{
+    std::vector<Time> shown = decodedTimes_;
+    std::ranges::sort(shown);
+    const Time period = usualStepOf(shown);
+    const bool timed = period > Time() && shown.size() == decoded_;
+    Loss loss = {container.cut, timed ? countUndecoded(shown, period) : 0, corrupt_, decoded_};
+
+    if ((container.cut || container.damaged) && timed) {
+        const Time end = std::max(shown.back() + period, statedDuration.value_or(Time()));
+        const uint64_t expected =
+            std::max<uint64_t>((end - shown.front() + period / 2) / period, container.statedFrames);
+        loss.missing = std::max(loss.missing, expected - std::min(expected, decoded_));
+    }
+    if (loss.missing == 0 && loss.corrupt == 0 && !container.cut)
+        return std::nullopt;
+    return loss;
+}
+
+/* A second field, or a frame that is only a reference, is close in time to one that is shown. */
+uint64_t FrameCensus::countUndecoded(const std::vector<Time> &shown, Time period) const
+{
+    const Time reach = period * 3 / 4;
+    const uint64_t unmatched = std::ranges::count_if(codedTimes_, [&](Time time) {
+        const auto near = std::ranges::lower_bound(shown, time - reach);
+        return near == shown.end() || *near > time + reach;
+    });
+    /* A decoder may give frames other times than they came with. */
+    const uint64_t given =
+        shown.end() - std::ranges::lower_bound(shown, firstKeyframe_.value_or(Time()) - reach);
+    return std::min(unmatched, codedTimes_.size() - std::min<uint64_t>(given, codedTimes_.size()));
+}
+
+} // namespace nnpipe

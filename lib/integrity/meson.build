@@ -1,0 +1,6 @@
+integrity_lib = static_library('nnpipe-integrity',
+  'container_scan.cpp',
+  'frame_census.cpp',
+  dependencies: core_dep,
+)
+integrity_dep = declare_dependency(link_with: integrity_lib, dependencies: core_dep)
