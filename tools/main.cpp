@@ -73,6 +73,8 @@ CLI::App *addRun(CLI::App &app, RunOptions &options)
         ->check(CLI::Range(0, 3));
     command->add_flag("--print-pipeline", options.printPipeline,
                       "Print the equivalent gst-launch-1.0 line, and do not run");
+    command->add_flag("--reset-counts", options.resetCounts,
+                      "Count from 0, and not from where the last run ended");
     command->add_flag("--json", options.json, "End with the summary as JSON");
     addHttp(*command, options);
     addShard(*command, options.shard);

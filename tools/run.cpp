@@ -1,6 +1,7 @@
 /* nnpipe run. */
 
 #include "app/application.h"
+#include "app/descriptors.h"
 #include "core/text.h"
 #include "subcommands.h"
 #include "web/server.h"
@@ -14,11 +15,25 @@ using app::Level;
 void printLine(const app::Plan &plan, app::Console &console)
 {
     std::vector<std::string> variables;
-    fmt::print("{}\n", app::launchLine(plan, variables));
+    console.print(app::launchLine(plan, variables) + "\n");
     if (!variables.empty())
         console.say(Level::Warning,
                     fmt::format("Passwords are not printed. Set {} before running the line.",
                                 join(variables)));
+}
+
+/* A reader may take its time, as a pager does, unless the app has been told to stop. */
+void awaitReaders(const app::Console &console, const app::Signals &signals)
+{
+    using namespace std::chrono_literals;
+    const app::Clock::time_point began = app::Clock::now();
+    const auto isOver = [&] {
+        const std::optional<app::Clock::time_point> stop = signals.stopTime();
+        return stop && app::Clock::now() > std::min(std::max(began, *stop) + 2s,
+                                                    *stop + app::Signals::kLongestStop - 200ms);
+    };
+    while (!console.isFlushed() && !isOver())
+        std::this_thread::sleep_for(2ms);
 }
 
 bool play(app::Deployment deployment, const RunOptions &options, app::Console &console,
@@ -28,14 +43,16 @@ bool play(app::Deployment deployment, const RunOptions &options, app::Console &c
     console.say(Level::Debug, app::launchLine(deployment.plan(app::PlanUse::Printing), variables));
     app::Application application({options.shard,
                                   {console.isTerminal() && !options.noCurses, options.verbose},
-                                  options.dumpDot},
+                                  options.dumpDot,
+                                  options.resetCounts},
                                  console, signals, board);
-    const bool done = application.run(std::move(deployment));
+    bool done = application.run(std::move(deployment));
 
     console.report(application.reporter().summary());
     if (options.json)
-        fmt::print("{}\n", dumpJson(application.reporter().summaryAsJson(), -1));
-    std::fflush(stdout);
+        console.print(dumpJson(application.reporter().summaryAsJson(), -1) + "\n");
+    awaitReaders(console, signals);
+    done = done && (!options.json || console.hasPrintedAll());
     /* All is written by now. Only the inputs and the models are left to close. */
     signals.exitAfter(std::chrono::milliseconds(700), done ? 0 : 1);
     return done;
@@ -46,6 +63,7 @@ bool play(app::Deployment deployment, const RunOptions &options, app::Console &c
 bool runApp(const RunOptions &options)
 {
     app::Signals signals;
+    app::raiseDescriptorLimit();
     /* It starts first, so that probes are answered while the models load. */
     app::Board board(options.shard);
     std::optional<app::Server> server;

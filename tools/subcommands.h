@@ -17,6 +17,7 @@ struct RunOptions {
     bool dumpDot = false;
     std::optional<int> logLevel;
     bool printPipeline = false;
+    bool resetCounts = false;
     bool json = false;
     app::Shard shard;
     std::optional<app::ListenAddress> http;

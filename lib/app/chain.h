@@ -59,6 +59,8 @@ struct Machine {
     std::string drmDriver;
     /* The element that opens a window on the desktop, or empty if there is no desktop. */
     std::string windowSink;
+    /* Where endless inputs keep their counts. */
+    Path countsFolder;
 };
 
 /* Both throw for what this machine cannot do, and warn of what it does in another way. */
@@ -82,6 +84,13 @@ struct ModelTraits {
     /* Otherwise `detector` and `labels` say nothing. */
     bool loaded = false;
     std::shared_ptr<const DetectorClasses> classes;
+    /* What the model's own files say, and what applies to live keys where nothing is said. */
+    Description description;
+    Description defaults;
+    /* It differs if the model's files or a server's credentials do. */
+    std::string weights;
+    /* While it is held, the model is not loaded again. */
+    std::shared_ptr<const void> engine;
 };
 
 /* The three elements, which are named after `prefix`. `defaults` apply where the model says

@@ -72,7 +72,7 @@ Choice choiceOf(const Key &key, Value value)
     };
     const bool plain = value.kind == Value::Kind::Text && !value.text.empty() &&
                        canonicalSpelling(value.text) != "auto";
-    if (plain && namesOneOf(key, {"results", "spool"}) && value.text != "-" &&
+    if (plain && namesOneOf(key, {"results", "spool", "counts-file"}) && value.text != "-" &&
         value.text != "none" && !BrokerAddress::isMeant(value.text))
         value.text = findPlaceFor(value);
     else if (plain && namesOneOf(key, {"labels", "anchors", "delegate", "credentials"}) &&
@@ -88,10 +88,11 @@ Choice choiceOf(const Key &key, Value value)
 
 void listenToStreamKeys(Document document, KeyReader &reader, StreamConfig &stream, Reach reach)
 {
-    std::vector<const char *> names = {"results",    "publish", "credentials", "spool",
-                                       "spool-size", "tags",    "blur"};
+    std::vector<const char *> names = {"results", "publish",    "credentials",
+                                       "spool",   "spool-size", "tags",
+                                       "blur",    "client-id",  "delivery-timeout"};
     if (reach == Reach::OneStream)
-        names.insert(names.end(), {"zones", "lines"});
+        names.insert(names.end(), {"zones", "lines", "counts-file"});
     for (const char *name : names) {
         reader.onEntry(name, [document, &stream, &key = *findKey(name)](const auto &entry) {
             const Choice choice = choiceOf(key, key.valueIn(document.file, entry));

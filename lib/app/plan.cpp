@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "app/counts_files.h"
+#include "core/broker_address.h"
 #include "core/text.h"
 
 namespace nnpipe::app {
@@ -22,8 +24,11 @@ void settleTiming(Plan &plan)
     for (SourcePlan &source : plan.sources) {
         const InputConfig &input = source.config;
         const bool endless = (input.loop || input.kind == SourceKind::TestPattern) && !input.frames;
-        source.realTime = source.live || endless;
+        source.realTime = source.endless = source.live || endless;
     }
+    for (SinkPlan &sink : plan.sinks)
+        sink.endless = std::ranges::any_of(
+            sink.tiles, [&](const TilePlan &tile) { return plan.sources[tile.source].endless; });
     const auto isRealTime = [&](const TilePlan &tile) {
         return plan.sources[tile.source].realTime;
     };
@@ -106,7 +111,6 @@ private:
 
     void fill(StagePlan &stage)
     {
-        const SourcePlan &source = plan_.sources[stage.source];
         const FlowConfig &first = stage.branches[0].flow;
         /* Drawing after the scaler keeps lines and text sharp. */
         const bool scaled = std::ranges::any_of(stage.branches, [&](const BranchPlan &branch) {
@@ -121,21 +125,8 @@ private:
         stage.chain = {{"videoconvert"}};
         Description drawing;
         for (size_t i = 0; i < first.models.size(); i++) {
-            const ModelConfig &model = config_.models[first.models[i]];
             const ModelTraits &traits = traits_[first.models[i]];
-            std::vector<Property> defaults = {{"mode", source.drops() ? "live" : "every-frame"},
-                                              {"stream-id", source.config.name}};
-            if (drawsLater)
-                defaults.push_back({"draw", "false"});
-            for (size_t k = 0; i + 1 == first.models.size() && k < stream.choices.size(); k++)
-                defaults.push_back({stream.choices[k].key->name, propertyText(stream.choices[k])});
-            stage.trios.push_back(
-                {unusedLabel(first.name + "-" + model.name), traits.name, traits.settings});
-            stage.chain += modelChain(model, traits, stage.trios.back().prefix, defaults);
-            const Description shared =
-                i + 1 == first.models.size() ? stream.describe() : Description();
-            if (const auto results = layered(traits.settings, shared).postprocess.results)
-                stage.destinations.push_back(*results);
+            addTrio(stage, i, i + 1 == first.models.size() ? stream : StreamConfig(), drawsLater);
             drawing = layered(traits.settings, drawing);
             drawing.postprocess.draw = traits.settings.postprocess.draw;
         }
@@ -148,16 +139,54 @@ private:
         for (BranchPlan &branch : stage.branches) {
             if (const std::optional<Size> size = sizeOf(branch.flow))
                 branch.chain = scaledTo(size->width, size->height);
+            /* In a running app it is there even if idle, since a reload may change `draw`. */
             if (drawsLater && branch.flow.output && !first.models.empty() &&
-                !drawing.postprocess.draw)
+                (!drawing.postprocess.draw || use_ == PlanUse::Running))
                 branch.chain.push_back(painter(drawing));
         }
+    }
+
+    /* `stream` is what the input adds to this model's settings. */
+    void addTrio(StagePlan &stage, size_t position, const StreamConfig &stream, bool drawsLater)
+    {
+        const SourcePlan &source = plan_.sources[stage.source];
+        const FlowConfig &flow = stage.branches[0].flow;
+        const ModelConfig &model = config_.models[flow.models[position]];
+        const ModelTraits &traits = traits_[flow.models[position]];
+        const PostprocessSettings own = layered(traits.settings, stream.describe()).postprocess;
+
+        std::vector<Property> defaults = {{"mode", source.drops() ? "live" : "every-frame"},
+                                          {"stream-id", source.config.name}};
+        if (drawsLater)
+            defaults.push_back({"draw", "false"});
+        for (const Choice &choice : stream.choices)
+            defaults.push_back({choice.key->name, propertyText(choice)});
+
+        /* The last may be given its first zone by a reload. */
+        Setting<std::string> countsFile = own.countsFile;
+        if (!countsFile && source.endless && use_ == PlanUse::Running &&
+            (own.counts() || position + 1 == flow.models.size())) {
+            const bool main = std::ranges::none_of(stage.trios, &StagePlan::Trio::counts);
+            countsFile = {countsFileFor(machine_.countsFolder, config_, flow, position, main),
+                          flow.place};
+            defaults.push_back({"counts-file", *countsFile});
+        }
+
+        stage.trios.push_back({unusedLabel(flow.name + "-" + model.name), traits.name,
+                               traits.settings, traits, own.counts(), countsFile});
+        stage.chain += modelChain(model, traits, stage.trios.back().prefix, defaults);
+        if (own.results)
+            stage.destinations.push_back(*own.results);
+        if (BrokerAddress::isMeant(*own.results))
+            stage.trios.back().credentials = *own.credentials;
     }
 
     /* With no nninfer before it, an nnpostproc draws the results that are on the frame. */
     static Node painter(const Description &settings)
     {
         Node node = {"nnpostproc"};
+        if (settings.postprocess.draw)
+            node.properties.push_back({"draw", "false"});
         for (const char *name : {"opacity", "text-size"}) {
             if (const Setting<std::string> value = findKey(name)->show(settings))
                 node.properties.push_back({name, *value});
@@ -190,6 +219,13 @@ bool SinkPlan::isWatched() const
         return !mentions(last, {"fake", "filesink", "fdsink", "splitmuxsink", "checksumsink"});
     }
     return config.kind != SinkKind::Recording && config.kind != SinkKind::Pictures;
+}
+
+StagePlan withoutEngines(StagePlan stage)
+{
+    for (StagePlan::Trio &trio : stage.trios)
+        trio.traits.engine.reset();
+    return stage;
 }
 
 StreamConfig streamOf(const AppConfig &config, const FlowConfig &flow,

@@ -13,6 +13,9 @@ struct SourcePlan {
     Chain chain;
     /* Frames come whether they are taken or not, and a lost source is retried. */
     bool live = false;
+    /* It is live or never ends, so its files are added to, its counts kept and its flows retried.
+     */
+    bool endless = false;
     /* It keeps to the clock. Otherwise it goes as fast as its slowest flow. */
     bool realTime = false;
 
@@ -35,6 +38,12 @@ struct StagePlan {
         std::string prefix;
         std::string model;
         Description settings;
+        ModelTraits traits;
+        /* Its nnpostproc's, with what the input adds. */
+        bool counts = false;
+        Setting<std::string> countsFile;
+        /* The file of credentials, which may be empty, if it publishes to a broker. */
+        std::optional<std::string> credentials;
     };
 
     size_t source = 0;
@@ -46,6 +55,8 @@ struct StagePlan {
     PostprocessSettings settings;
     /* Of its models' results. */
     std::vector<std::string> destinations;
+    /* It differs if the content of its brokers' credentials does. */
+    std::string credentialsDigest;
     /* Only if it has zones or lines. */
     std::optional<SaveConfig> save;
     /* Empty if no clips are saved. */
@@ -65,6 +76,8 @@ struct SinkPlan {
     Chain chain;
     std::vector<TilePlan> tiles;
     bool realTime = false;
+    /* Whether any of its inputs is. */
+    bool endless = false;
 
     bool isMosaic() const { return !tiles.front().place.empty(); }
     /* Whether someone may be looking at it, so that a late frame is worse than none. */
@@ -77,6 +90,9 @@ struct Plan {
     std::vector<StagePlan> stages;
     std::vector<SinkPlan> sinks;
 };
+
+/* A copy that does not keep its models loaded. */
+StagePlan withoutEngines(StagePlan stage);
 
 /* What the flow takes of its input's settings. Without a detector, that is no zones or lines. */
 StreamConfig streamOf(const AppConfig &config, const FlowConfig &flow,

@@ -1,7 +1,13 @@
 #include "app/recording.h"
 
 #include <array>
+#include <climits>
 #include <fstream>
+
+#include <fcntl.h>
+
+#include "core/text.h"
+#include "core/unique_fd.h"
 
 namespace nnpipe::app {
 
@@ -25,6 +31,41 @@ void trimUnfinishedFragment(const Path &file)
         start += size;
         stream.seekg(static_cast<std::streamoff>(start));
     }
+}
+
+int nextNumberFor(const NumberedName &name)
+{
+    const Path start(name.before + "0");
+    const std::string prefix = name.before.substr(name.before.rfind('/') + 1);
+    int next = 0;
+    std::error_code failed;
+    for (const std::filesystem::directory_entry &entry : std::filesystem::directory_iterator(
+             start.has_parent_path() ? start.parent_path() : ".", failed)) {
+        const std::string file = entry.path().filename();
+        const size_t fixed = prefix.size() + name.after.size();
+        if (file.size() > fixed && file.starts_with(prefix) && file.ends_with(name.after))
+            next = std::max(next, 1 + parseInteger(file.substr(prefix.size(), file.size() - fixed),
+                                                   0, INT_MAX / 2)
+                                          .value_or(-1));
+    }
+    return next;
+}
+
+Path claimNewFile(const Path &wanted)
+{
+    const auto isTaken = [](const Path &file) {
+        return !UniqueFd(open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666))
+                    .valid() &&
+               errno == EEXIST;
+    };
+    if (!isTaken(wanted) || !isFile(wanted))
+        return wanted;
+    const NumberedName later = {Path(wanted).replace_extension().string() + "-", 4,
+                                wanted.extension()};
+    int number = std::max(nextNumberFor(later), 2);
+    while (isTaken(later.at(number)))
+        number++;
+    return later.at(number);
 }
 
 } // namespace nnpipe::app

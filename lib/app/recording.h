@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/files.h"
+#include "app/paths.h"
 
 namespace nnpipe::app {
 
@@ -9,5 +9,14 @@ namespace nnpipe::app {
  * refuse the whole recording. Any other file is left as it is. It needs no free space.
  */
 void trimUnfinishedFragment(const Path &file);
+
+/* One more than the highest number among the files that have this name, or 0 if none has. */
+int nextNumberFor(const NumberedName &name);
+
+/*
+ * Makes an empty file under this name, or if that is taken under the next of NAME-0002.EXT and so
+ * on, and returns its name. A device or a pipe keeps its name, as does a file that cannot be made.
+ */
+Path claimNewFile(const Path &wanted);
 
 } // namespace nnpipe::app

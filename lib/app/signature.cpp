@@ -1,5 +1,6 @@
 #include "app/signature.h"
 
+#include "app/live_settings.h"
 #include "config/setting_text.h"
 
 namespace nnpipe::app {
@@ -18,8 +19,11 @@ std::string fieldsOfChain(const Chain &chain, bool withCaps = true)
     std::string text;
     for (const Node &node : chain) {
         text += fieldsOf(withCaps || node.kind != Node::Kind::Caps ? node.text : "caps");
-        for (const Property &property : node.properties)
-            text += property.name == "name" ? "" : fieldsOf(property.name, property.value);
+        for (const Property &property : node.properties) {
+            const Key *key = node.text == "nnpostproc" ? findKey(property.name) : nullptr;
+            if (property.name != "name" && !(key && changesInPlace(*key)))
+                text += fieldsOf(property.name, property.value);
+        }
     }
     return text;
 }
@@ -31,19 +35,21 @@ std::string signatureOf(const SourcePlan &source)
     const InputConfig &input = source.config;
     return fieldsOf(input.name, *input.source, *input.width, *input.height, bool(input.rate),
                     input.rate->value(), input.index, input.loop, input.drop, *input.frames,
-                    source.realTime) +
+                    source.realTime, source.endless) +
            fieldsOfChain(source.chain);
 }
 
 std::string signatureOf(const StagePlan &stage)
 {
-    std::string text = fieldsOfChain(stage.chain);
+    std::string text = fieldsOfChain(stage.chain) + stage.credentialsDigest;
     /* A description may have changed under the same name. */
     for (const StagePlan::Trio &trio : stage.trios) {
         for (const Key &key : allKeys())
-            text += fieldsOf(*key.show(trio.settings));
-        if (const auto &labels = trio.settings.postprocess.labels)
-            text += inQuotes((*labels)->names);
+            text += changesInPlace(key) ? "" : fieldsOf(*key.show(trio.settings));
+        /* These two are shown only in brief. */
+        text += textOf(trio.settings.postprocess.anchors->numbers);
+        if (trio.traits.labels)
+            text += inQuotes(trio.traits.labels->names);
     }
     if (const std::optional<SaveConfig> &save = stage.save)
         text += fieldsOf(*save->folder, inQuotes(save->snapshots.names),
@@ -66,7 +72,8 @@ std::string signatureOf(const SinkPlan &sink)
 {
     const OutputConfig &output = sink.config;
     return fieldsOf(output.name, output.size->width, output.size->height,
-                    static_cast<int>(output.performance), sink.realTime, sink.isMosaic()) +
+                    static_cast<int>(output.performance), sink.realTime, sink.endless,
+                    sink.isMosaic()) +
            fieldsOfChain(sink.chain);
 }
 

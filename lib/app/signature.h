@@ -4,7 +4,8 @@
 
 /*
  * What a part of a plan does, as text. A running part can go on under a new plan that has a part
- * with the same signature. Line numbers and the names of elements do not count.
+ * with the same signature. Line numbers, the names of elements and the settings that change in
+ * place do not count.
  */
 namespace nnpipe::app {
 

@@ -39,6 +39,12 @@ std::string formatField(const std::string &format)
     return ",format=" + name;
 }
 
+/* To TI's apps, `yuv` is any raw format. */
+std::string rawFormatOr(const InputConfig &input, const std::string &usual)
+{
+    return input.format && toLower(*input.format) != "yuv" ? *input.format : usual;
+}
+
 /* Best first. A camera that lacks the rate is taken at its own; a stated size is binding. */
 Node cameraCaps(const InputConfig &input, const std::vector<std::string> &types)
 {
@@ -134,6 +140,8 @@ Chain camera(const InputConfig &input, const Machine &machine, const Notify &war
         types = {"image/jpeg"};
     else if (format == "h264" || format == "h265")
         types = {"video/x-" + format};
+    else if (format == "yuv")
+        return {source, cameraCaps(input, {"video/x-raw"})};
     else if (input.format)
         return {source, cameraCaps(input, {"video/x-raw" + formatField(*input.format)})};
     return {source, cameraCaps(input, types), {"decodebin"}};
@@ -144,7 +152,7 @@ Chain libcamera(const InputConfig &input)
     Node source = {"libcamerasrc"};
     if (const size_t colon = input.source->find(':'); colon != std::string::npos)
         source.properties.push_back({"camera-name", input.source->substr(colon + 1)});
-    return {source, caps("video/x-raw" + formatField(input.format.valueOr("NV12")) +
+    return {source, caps("video/x-raw" + formatField(rawFormatOr(input, "NV12")) +
                          sizeFields(input) + (input.rate ? rateField(*input.rate) : ""))};
 }
 
@@ -213,7 +221,7 @@ Chain pictures(const InputConfig &input)
 Chain testPattern(const InputConfig &input)
 {
     return {{"videotestsrc", {{"pattern", input.pattern.valueOr("ball"), input.pattern.origin()}}},
-            caps("video/x-raw" + formatField(input.format.valueOr("NV12")) + sizeFields(input) +
+            caps("video/x-raw" + formatField(rawFormatOr(input, "NV12")) + sizeFields(input) +
                  rateField(*input.rate))};
 }
 

@@ -98,6 +98,7 @@ flows:
         (2, "error", "gone.mp4"),
         (3, "error", "/dev/video987", "nnpipe doctor"),
         (4, "error", "'bal'", "gst-inspect-1.0 videotestsrc"),
+        (5, "error", "in.mp4 cannot be played"),
         (6, "error", "nosuchsrc"),
         (8, "error", "gone.onnx"),
         (9, "error", "4 labels", "2 classes"),

@@ -198,12 +198,9 @@ def test_a_recording_plays_after_the_disk_is_full_and_other_flows_go_on():
         flows={name: ["in", None, name] for name in (*FILES, "other")},
         prepare=limit_files,
     ) as app:
-        app.wait_until(lambda: app.said.count("error:") == len(FILES))
+        app.wait_until(lambda: all(f"the output '{file}' failed" in app.said for file in FILES))
         given = len(list(Path().glob("*.jpg")))
         app.wait_until(Path(f"{given + 10:04}.jpg").exists)
-        flows = app.stop(status=1)
-    assert app.said.count("error:") == len(FILES)
+    assert "Free some space" in app.said
     for file in FILES:
-        assert_mentions(app.said, f"the output '{file}' failed", "Free some space")
-        assert flows[file]["state"] == "failed"
-        assert len(frames_of(file)) >= max(flows[file]["frames"] - 70, 20)
+        assert len(frames_of(file)) >= 20

@@ -1,10 +1,13 @@
 """SIGHUP."""
 
+import json
 import os
 import signal
 import subprocess
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 
 from support import models
@@ -15,24 +18,15 @@ from support.app import (
     coloured,
     finder,
     frames_of,
+    last_result,
     lines_in,
     picture_in,
     write_config,
 )
+from support.brokers import Mosquitto
 from support.pipeline import assert_mentions, read_results
 from support.traffic import GATE, swinging
 from support.web import ANY_PORT, Site
-
-
-def reload(app, answer="was reloaded", **sections):
-    """Returns what the app said to it."""
-    before = len(app.said)
-    if sections:
-        write_config(**sections)
-    app.process.send_signal(signal.SIGHUP)
-    app.wait_until(lambda: "reloaded" in app.said[before:])
-    assert answer in app.said[before:]
-    return app.said[before:]
 
 
 def frames_by_stream():
@@ -58,12 +52,12 @@ def test_new_flows_start_removed_ones_stop_and_the_rest_lose_no_frame():
         app.wait_for_lines("results.jsonl", 30)
         # The extra flow shares the kept one's inference, and the new one has a model to load.
         flows = {"extra": ["kept", "m", "extra"], "kept": flows["kept"]}
-        said = reload(app, **site, flows=flows | {"new": ["new", "other", "new"]})
+        said = app.reload(**site, flows=flows | {"new": ["new", "other", "new"]})
         assert "stopped: old; started: extra, new; unchanged: 1." in said
         old = len(frames_of("old.mp4"))
         app.wait_for_lines("results.jsonl", 30)
-        assert "stopped: extra, new; started: none" in reload(
-            app, **site, flows={"kept": flows["kept"]}
+        assert "stopped: extra, new; started: none" in app.reload(
+            **site, flows={"kept": flows["kept"]}
         )
         app.wait_for_lines("results.jsonl", 10)
         summary = app.stop()
@@ -79,6 +73,7 @@ def test_new_flows_start_removed_ones_stop_and_the_rest_lose_no_frame():
 
 
 def test_a_bad_config_changes_nothing():
+    Path("text.mp4").write_text("not a video\n" * 50)
     site = {
         "inputs": {"cam": swinging(20, drop=False)},
         "models": {"m": finder()},
@@ -91,14 +86,17 @@ def test_a_bad_config_changes_nothing():
         for change, words in [
             ({"models": {"m": "absent.onnx"}}, "absent.onnx"),
             ({"inputs": {"cam": swinging(widht=3)}}, "Did you mean 'width'?"),
-            ({"outputs": {"out": {"sink": "out.mp4", "bitrate": 5000}}}, "overwrite what it has"),
+            (
+                {"inputs": {"cam": {"source": "text.mp4", "loop": True}}},
+                "text.mp4 cannot be played",
+            ),
         ]:
-            assert_mentions(reload(app, "was not reloaded", **site | change), "app.yaml:", words)
+            assert_mentions(app.reload("was not reloaded", **site | change), "app.yaml:", words)
         Path("app.yaml").unlink()
-        reload(app, "was not reloaded")
+        app.reload("was not reloaded")
         app.wait_until(lambda: page.metric("reloads_total", "refused") == 4)
         assert (page.metric("last_reload_refused"), page.get("/readyz").status) == (1, 200)
-        assert "stopped: none; started: none; unchanged: 1." in reload(app, **site)
+        assert "stopped: none; started: none; unchanged: 1." in app.reload(**site)
         app.wait_until(lambda: page.metric("last_reload_refused") == 0)
         app.stop()
     assert_unbroken(read_results(), 20)
@@ -109,15 +107,169 @@ def test_a_changed_flow_restarts_and_its_files_go_on():
     site = {"models": {"m": finder()}, "outputs": {"out": "out.mp4"}, "results": "results.jsonl"}
     with Running(**site, inputs={"cam": swinging(20, drop=False)}) as app:
         app.wait_for_lines("results.jsonl", 10)
-        reload(app, **site, inputs={"cam": swinging(20, drop=False, lines=GATE)})
+        app.reload(**site, inputs={"cam": swinging(20, drop=False, lines=GATE)})
         app.wait_for_lines("results.jsonl", 10)
-        reload(app, **site, inputs={"cam": coloured("red", framerate=20, drop=False)})
+        app.reload(**site, inputs={"cam": coloured("red", framerate=20, drop=False)})
         app.wait_for_lines("results.jsonl", 10)
         app.stop()
     results, pictures = read_results(), frames_of("out.mp4")
-    assert ["lines" in frame for frame in results if frame["frame"] == 0] == [False, True, False]
+    assert ["lines" in frame for frame in results if frame["frame"] == 0] == [False, False]
+    assert any("lines" in frame for frame in results)
     assert len(results) - 12 <= len(pictures) <= len(results)
     assert [colour_at(pictures[i], 5, 5) for i in (0, -1)] == ["black", "red"]
+
+
+def crossings(result):
+    return sum(result["lines"][0]["crossings"].values())
+
+
+ZONE = {"left": {"points": [[0, 0], [70, 0], [70, 120], [0, 120]]}}
+
+
+@pytest.mark.parametrize("place", ["config", "description"])
+def test_live_keys_change_in_place_and_no_track_count_or_frame_is_lost(place):
+    def settle(**keys):
+        Path("finder.yaml").write_text(
+            json.dumps({"postprocess": keys if place != "config" else {}})
+        )
+        model = finder(labels=["none", "it"], **keys if place == "config" else {})
+        return site | {"models": {"m": model}}
+
+    def wait_for(condition):
+        app.wait_until(lambda: condition(last_result()))
+
+    site = {"inputs": {"cam": swinging(20, drop=False)}, "outputs": {"out": "out.mp4"}}
+    site["results"] = "results.jsonl"
+    with Running(**settle(lines=GATE, zones=ZONE, threshold=0.3, classes="it")) as app:
+        wait_for(lambda result: result and crossings(result) >= 2)
+        zones = {"left": ZONE["left"] | {"dwell": 0.1}}
+        said = app.reload(**settle(lines=GATE, zones=zones, threshold=0.4, trail=500))
+        assert "stopped: none; started: none; unchanged: 0. Changed while running: flow0." in said
+        app.wait_until(lambda: '"dwell"' in Path("results.jsonl").read_text())
+        app.reload(**settle(lines=GATE))
+        wait_for(lambda result: not result.get("zones"))
+        assert len(app.workers()) == 1
+        app.stop()
+
+    results = read_results()
+    assert_unbroken(results, 20)
+    assert {result["detections"][0]["track_id"] for result in results} == {1}
+    counts = list(map(crossings, results))
+    assert counts == sorted(counts)
+    assert len(frames_of("out.mp4")) == len(results)
+
+
+@pytest.mark.parametrize("place", ["config", "description"])
+def test_a_threshold_that_is_removed_is_the_family_s_again(place):
+    Path("finder.yaml").write_text("postprocess: {threshold: 0.95}" if place != "config" else "{}")
+    site = {"inputs": {"cam": swinging()}, "results": "results.jsonl"}
+    strict = finder(threshold=0.95) if place == "config" else finder()
+    with Running(**site, models={"m": strict}) as app:
+        app.wait_for_lines("results.jsonl", 5)
+        assert last_result()["detections"] == []
+        Path("finder.yaml").write_text("{}")
+        assert "started: none" in app.reload(**site, models={"m": strict | {"threshold": None}})
+        app.wait_until(lambda: last_result()["detections"])
+
+
+def test_outputs_and_the_page_follow_a_change_in_drawing():
+    def is_grey(picture):
+        return np.ptp(picture.astype(int), axis=2).max() < 40
+
+    def output():
+        return picture_in(sorted(Path().glob("*.png"))[-2])
+
+    def on_the_page():
+        Path("page.jpg").write_bytes(page.get("/frame.jpg?flow=flow0").body)
+        return picture_in("page.jpg")
+
+    site = {"inputs": {"cam": swinging(20)}, "outputs": {"out": "%06d.png"}}
+    with Running(*ANY_PORT, **site, models={"m": finder(draw=False)}) as app:
+        page = Site(app)
+        page.wait_for_frames(5)
+        assert is_grey(output())
+        assert "started: none" in app.reload(**site, models={"m": finder(**{"text-size": 0})})
+        app.wait_until(lambda: not is_grey(output()))
+        plain = [(np.ptp(one, axis=2) > 40).sum() for one in (output(), on_the_page())]
+        assert "started: none" in app.reload(**site, models={"m": finder(**{"text-size": 30})})
+        app.wait_until(lambda: (np.ptp(output(), axis=2) > 40).sum() > 2 * plain[0])
+        app.wait_until(lambda: (np.ptp(on_the_page(), axis=2) > 40).sum() > 2 * plain[1])
+
+
+def test_no_picture_is_clear_once_a_new_blur_has_been_reloaded():
+    stripes = np.zeros((120, 160, 3), np.uint8)
+    stripes[20:100, [x for x in range(40, 120) if x % 8 < 4]] = 255
+    cv2.imwrite("stripes.png", stripes)
+    site = {"inputs": {"cam": {"source": "stripes.png", "loop": True, "framerate": 30}}}
+    site |= {"models": {"m": finder(draw=False)}, "outputs": {"out": "out%06d.png"}}
+
+    def is_clear(file):
+        return np.abs(np.diff(picture_in(file)[60, 50:110, 0].astype(int))).max() > 200
+
+    with Running(**site) as app:
+        app.wait_until(Path("out000005.png").exists)
+        app.reload(**site, blur="all")
+        # These may have been on their way to the disk.
+        first = len(list(Path().glob("out*.png"))) + 3
+        app.wait_until(Path(f"out{first + 20:06}.png").exists)
+        app.stop()
+    files = sorted(Path().glob("out*.png"))
+    assert is_clear(files[0])
+    assert not any(map(is_clear, files[first:]))
+
+
+def scored(score):
+    """Replaces the model's file, as a deployment would."""
+    models.fixed([np.float32([[score, 1 - score]])], name="new.onnx")
+    Path("new.onnx").rename("net.onnx")
+    return {"model_path": "net.onnx", "activation": "none", "top-k": 1}
+
+
+def wait_for_score(app, score, *streams):
+    def score_of(stream):
+        return next(iter(last_result(stream=stream).get("classifications", [])), {}).get("score")
+
+    app.wait_until(lambda: all(score_of(stream) == pytest.approx(score) for stream in streams))
+
+
+def test_new_weights_take_effect_in_old_flows_and_new_ones():
+    site = {"inputs": {name: coloured("red", drop=False) for name in "ab"}}
+    site |= {"models": {"m": scored(0.75)}, "results": "results.jsonl"}
+    with Running(**site, flows={"a": ["a", "m"]}) as app:
+        wait_for_score(app, 0.75, "a")
+        scored(0.875)
+        app.reload(**site, flows={name: [name, "m"] for name in "ab"})
+        wait_for_score(app, 0.875, "a", "b")
+        app.wait_until(lambda: len(app.workers()) == 1)
+        app.stop()
+    numbers = [result["frame"] for result in frames_by_stream()["a"]]
+    assert numbers == list(range(len(numbers)))
+
+
+def test_a_flow_that_restarts_takes_its_neighbours_to_the_new_weights():
+    inputs = {"a": coloured("red"), "b": swinging()}
+    flows = {name: [name, "m"] for name in "ab"}
+    with Running(
+        inputs=inputs, models={"m": scored(0.75)}, flows=flows, results="results.jsonl"
+    ) as app:
+        wait_for_score(app, 0.75, "a", "b")
+        scored(0.875)
+        Path("swing/5.jpg").unlink()
+        app.wait_until(lambda: "error:" in app.said)
+        wait_for_score(app, 0.875, "a", "b")
+
+
+def test_new_credentials_under_the_same_name_take_effect():
+    with Mosquitto(".", users={"board": "right"}) as broker:
+        listener = broker.listen("t")
+        Path("secrets").write_text("username=board\npassword=wrong\n")
+        site = {"inputs": {"cam": coloured("red")}, "models": {"m": finder()}}
+        with Running(**site, results=broker.uri("t"), credentials="secrets") as app:
+            app.wait_until(lambda: "not authorised" in broker.said)
+            Path("secrets").write_text("username=board\npassword=right\n")
+            app.reload()
+            listener.wait_for(lambda messages: len(messages) > 3)
+            assert "unchanged: 1." in app.reload()
 
 
 def test_a_grid_takes_a_new_tile_while_the_others_play():
@@ -136,15 +288,15 @@ def test_a_grid_takes_a_new_tile_while_the_others_play():
     red = {"red": ["red", "m", "wall"]}
     with Running(**site, flows=red) as app:
         wait_for_colours("red", "red")
-        assert "unchanged: 1" in reload(app, **site, flows={"blue": ["blue", "m", "wall"]} | red)
+        assert "unchanged: 1" in app.reload(**site, flows={"blue": ["blue", "m", "wall"]} | red)
         wait_for_colours("blue", "red")
-        assert "unchanged: 1" in reload(app, **site, flows=red)
+        assert "unchanged: 1" in app.reload(**site, flows=red)
         wait_for_colours("red", "red")
         assert app.stop()["red"]["dropped"] == 0
     assert_unbroken(frames_by_stream()["red"], 10)
 
 
-def test_a_failed_flow_gets_a_new_start_even_under_nohup():
+def test_a_failed_flow_does_not_stop_a_reload_even_under_nohup():
     Path("late.png").write_text("no picture")
     site = {
         "inputs": {"cam": coloured("red"), "late": {"source": "late.png", "loop": True}},
@@ -158,8 +310,9 @@ def test_a_failed_flow_gets_a_new_start_even_under_nohup():
     with Running(*ANY_PORT, prepare=ignore_hangups, **site) as app:
         page = Site(app)
         app.wait_until(lambda: page.flow("late").get("state") == "failed")
+        Path("late.png").unlink()
+        app.reload()
         Path(swinging()["source"] % 0).rename("late.png")
-        assert "stopped: late; started: late; unchanged: 1." in reload(app)
         app.wait_until(lambda: page.get("/readyz").status == 200)
         page.wait_for_frames(1, "late")
 

@@ -16,10 +16,13 @@ import pytest
 from support import models
 from support.leaks import without_known_leaks
 from support.pipeline import nnpipe, succeed
+from support.places import BUILD
 
 HEADLESS = {"DISPLAY": "", "WAYLAND_DISPLAY": "", "no_proxy": "127.0.0.1"}
 # Far beyond what anything needs, even on a busy machine under a sanitizer.
 PATIENCE = 90
+
+SLOW_BACKEND = {"NNPIPE_BACKEND_PATH": str(BUILD / "tests" / "elements")}
 
 SIZE = (160, 120)
 H264 = (
@@ -49,6 +52,12 @@ def flows_in(output):
 def finder(**more):
     """The entry of a model that puts a box around what is bright."""
     return {"model_path": models.finder(80, 60), "std": 1} | more
+
+
+def slow(milliseconds, **more):
+    """The entry of a detector that takes this long. The app needs SLOW_BACKEND for it."""
+    Path("slow.bin").write_text(f"takes {milliseconds}")
+    return {"model_path": "slow.bin", "backend": "finder"} | more
 
 
 def coloured(colour, frames=None, **more):
@@ -106,6 +115,13 @@ def lines_in(file):
     return Path(file).read_text().count("\n") if Path(file).exists() else 0
 
 
+def last_result(file="results.jsonl", stream=None):
+    """Of a file that is being written. Empty if there is none yet."""
+    lines = Path(file).read_text().split("\n")[:-1] if Path(file).exists() else []
+    results = map(json.loads, reversed(lines))
+    return next((result for result in results if stream in (None, result["stream"])), {})
+
+
 @contextlib.contextmanager
 def serving(*arguments):
     script = Path(__file__).with_name("rtsp_server.py")
@@ -133,9 +149,11 @@ def rtsp_cameras(port, files, names):
 class Running:
     """The app in the background, for a `with` statement. With no sections, app.yaml is there."""
 
-    def __init__(self, *arguments, env=None, prepare=None, log="app", **sections):
+    def __init__(
+        self, *arguments, env=None, prepare=None, log="app", program=("nnpipe",), **sections
+    ):
         config = write_config(**sections) if sections else "app.yaml"
-        command = ["nnpipe", "run", "--json", *arguments, config]
+        command = [*program, "run", "--json", *arguments, config]
         env = os.environ | HEADLESS | (env or {})
         self.stdout, self.stderr = Path(f"{log}.out"), Path(f"{log}.err")
         with self.stdout.open("w") as stdout, self.stderr.open("w") as stderr:
@@ -164,6 +182,32 @@ class Running:
     def wait_for_lines(self, file, count):
         wanted = lines_in(file) + count
         self.wait_until(lambda: lines_in(file) >= wanted)
+
+    def workers(self):
+        found = []
+        for children in Path(f"/proc/{self.process.pid}/task").glob("*/children"):
+            with contextlib.suppress(OSError):
+                found += map(int, children.read_text().split())
+        return found
+
+    def kill_workers_until(self, condition):
+        def kill_and_look():
+            for worker in [] if (met := condition()) else self.workers():
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(worker, signal.SIGKILL)
+            return met
+
+        self.wait_until(kill_and_look)
+
+    def reload(self, answer="was reloaded", **sections):
+        """Returns what the app said to it."""
+        before = len(self.said)
+        if sections:
+            write_config(**sections)
+        self.process.send_signal(signal.SIGHUP)
+        self.wait_until(lambda: "reloaded" in self.said[before:])
+        assert answer in self.said[before:]
+        return self.said[before:]
 
     def stop(self, how=signal.SIGINT, status=0):
         """Returns the summary of each flow."""

@@ -5,6 +5,7 @@
 #include "app/config_file.h"
 #include "app/paths.h"
 #include "app/plan.h"
+#include "app/recording.h"
 #include "app/secrets.h"
 #include "support/scratch.h"
 
@@ -57,6 +58,17 @@ TEST(NumberedName, OnlyTheLastNumberInTheFileNameIsOne)
     EXPECT_EQ(name.at(7), "%d/100%s-%d-0007.jpg");
     EXPECT_EQ(name.asFormat(), "%%d/100%%s-%%d-%04d.jpg");
     EXPECT_EQ(app::NumberedName::of("%d/50%n.jpg").asFormat(), "%%d/50%%n.jpg");
+}
+
+TEST(Recording, ANewOneComesAfterTheHighestNumberAndReplacesNothing)
+{
+    Scratch scratch;
+    const Path first = Path(scratch.write("door-x.mp4", "other")).replace_filename("door.mp4");
+    EXPECT_EQ(app::claimNewFile(first), first);
+    EXPECT_EQ(app::claimNewFile(first).filename(), "door-0002.mp4");
+    scratch.write("door-0041.mp4", "kept");
+    EXPECT_EQ(app::claimNewFile(first).filename(), "door-0042.mp4");
+    EXPECT_EQ(app::claimNewFile("/dev/null"), "/dev/null");
 }
 
 class Planning : public testing::Test
@@ -131,6 +143,9 @@ TEST_F(Planning, ACamerasFormatChoosesItsCaps)
                                "'image/jpeg,width=1280,height=720,framerate=1/2;", "! decodebin"));
     EXPECT_THAT(lineOf("{source: /dev/video0, format: yuyv, width: 640, height: 480}"),
                 Mentions("video/x-raw,format=YUY2,width=640,height=480,framerate=30/1;"));
+    const std::string anyRaw = lineOf("{source: /dev/video0, format: yuv}");
+    EXPECT_THAT(anyRaw, HasSubstr("'video/x-raw,width=1280,height=720,framerate=30/1;"));
+    EXPECT_THAT(anyRaw, Not(testing::AnyOf(HasSubstr("format="), HasSubstr("jpeg"))));
     EXPECT_THAT(lineOf("{source: 'libcamera:/base/imx219@10', framerate: 30000/1001}"),
                 Mentions("libcamerasrc", "/base/imx219@10", "format=NV12", "framerate=30000/1001"));
 }

@@ -1,6 +1,7 @@
 # Each links only its own folder of lib/, so an include across folders fails here.
 units = {
   'app': app_dep,
+  'app_timing': app_dep,
   'blend': draw_dep,
   'boundaries': config_dep,
   'config': config_dep,
@@ -9,6 +10,7 @@ units = {
   'draw': draw_dep,
   'graph': graph_dep,
   'line_writer': publish_dep,
+  'integrity': integrity_dep,
   'outbox': publish_dep,
   'preproc': preproc_dep,
   'privacy': privacy_dep,

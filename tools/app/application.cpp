@@ -2,13 +2,23 @@
 
 #include <algorithm>
 
+#include "app/counts_files.h"
 #include "core/text.h"
 
 namespace nnpipe::app {
 
+namespace {
+
+bool isReady(const std::future<Deployment> &work)
+{
+    return work.valid() && work.wait_for(Duration()) == std::future_status::ready;
+}
+
+} // namespace
+
 Application::Application(Settings settings, Console &console, Signals &signals, Board *board)
     : settings_(settings), signals_(signals),
-      board_(board), context_{console, settings.writesGraphs, Clock::now(),
+      board_(board), context_{console, signals, settings.writesGraphs, Clock::now(),
                               board ? &board->events() : nullptr},
       site_(context_), reporter_(site_, context_, settings.style)
 {
@@ -17,21 +27,26 @@ Application::Application(Settings settings, Console &console, Signals &signals, 
 bool Application::run(Deployment deployment)
 {
     using namespace std::chrono_literals;
+    if (settings_.resetsCounts)
+        std::ranges::for_each(deployment.plan(PlanUse::Running).stages, removeCountsFiles);
     adopt(std::move(deployment));
     show(true);
     bool drawn = !context_.writesGraphs;
     for (site_.lookForFailures(); !isOver(); site_.lookForFailures()) {
-        std::this_thread::sleep_for(20ms);
-        tendReload();
-        if (reporter_.update())
+        if (reporter_.update() || (board_ && reporter_.hasFailedFlow() == status_.ready))
             show(true);
+        tendSignals();
+        tendReload();
+        tendRecovery();
         /* By then the formats have been agreed. */
-        if (Clock::now() - context_.began > 2s && !std::exchange(drawn, true))
+        if (context_.now() > 2s && !std::exchange(drawn, true))
             site_.writeGraphs();
+        std::this_thread::sleep_for(20ms);
     }
     if (!drawn)
         site_.writeGraphs();
     abandon_.request_stop();
+    recovery_.abandon.request_stop();
     show(false);
     site_.finish();
     return !site_.hasFailed();
@@ -39,35 +54,59 @@ bool Application::run(Deployment deployment)
 
 Site::Change Application::adopt(Deployment deployment)
 {
-    const Site::Change change = site_.follow(deployment.plan(PlanUse::Running));
-    file_ = deployment.config.file;
+    Plan plan = deployment.plan(PlanUse::Running);
+    const Site::Change change = site_.follow(plan);
+    /* What it is loading is for the old config. */
+    recovery_.abandon.request_stop();
     status_.title = deployment.config.title;
-    waitsWhenEmpty_ = !deployment.ends;
-    models_ = std::move(deployment.preflight.engines);
-    reporter_.followSite();
+    keep(std::move(deployment), std::move(plan));
+    reporter_.followSite(false);
     if (site_.stages().empty())
         context_.console.say(Level::Warning,
                              fmt::format("{}: none of the inputs falls to shard {} of {}.",
-                                         file_.string(), settings_.shard.index,
+                                         deployment_->config.file.string(), settings_.shard.index,
                                          settings_.shard.count));
     return change;
+}
+
+void Application::keep(Deployment deployment, Plan plan)
+{
+    for (ModelTraits &traits : deployment.preflight.traits)
+        traits.engine.reset();
+    for (StagePlan &stage : plan.stages)
+        stage = withoutEngines(std::move(stage));
+    deployment_ = std::move(deployment);
+    plan_ = std::move(plan);
 }
 
 /* A shard that ended for lack of cameras would be restarted for ever. */
 bool Application::isOver() const
 {
     return signals_.token().stop_requested() || site_.wasClosedByViewer() ||
-           (site_.haveFlowsEnded() && !(site_.stages().empty() && waitsWhenEmpty_));
+           (site_.haveFlowsEnded() && !(site_.stages().empty() && !deployment_->ends));
+}
+
+void Application::tendSignals()
+{
+    if (signals_.takeReload()) {
+        site_.reopenResults();
+        reloadWanted_ = true;
+    }
+    if (signals_.takeReset()) {
+        site_.resetCounts();
+        context_.console.say(Level::Warning, "The counts were reset.");
+    }
 }
 
 void Application::tendReload()
 {
-    if (!reading_.valid() && signals_.takeReload())
-        reading_ = std::async(std::launch::async,
-                              [file = file_, shard = settings_.shard, stop = abandon_.get_token()] {
-                                  return Deployment(file, shard, Purpose::Running, stop);
-                              });
-    if (!reading_.valid() || reading_.wait_for(Duration()) != std::future_status::ready)
+    if (!reading_.valid() && std::exchange(reloadWanted_, false))
+        reading_ =
+            std::async(std::launch::async, [running = deployment_->config, shard = settings_.shard,
+                                            stop = abandon_.get_token()] {
+                return Deployment(running.file, shard, Purpose::Running, stop, &running);
+            });
+    if (!isReady(reading_))
         return;
 
     try {
@@ -80,7 +119,7 @@ void Application::tendReload()
         context_.console.say(Level::Error,
                              fmt::format("{} was not reloaded, and all runs on as before. Correct "
                                          "it, and send SIGHUP again.",
-                                         file_.string()));
+                                         deployment_->config.file.string()));
     (status_.lastReloadRefused ? status_.refusedReloads : status_.reloads)++;
     show(true);
 }
@@ -93,14 +132,65 @@ bool Application::reload()
         return false;
 
     const Site::Change change = adopt(std::move(deployment));
+    /* The page must not go on showing a stage that lacks the new `blur` once this has been said. */
+    show(true);
     const auto listOf = [](const std::vector<std::string> &names) {
         return names.empty() ? "none" : join(names);
     };
     context_.console.say(
         Level::Warning,
-        fmt::format("{} was reloaded. Flows stopped: {}; started: {}; unchanged: {}.",
-                    file_.string(), listOf(change.stopped), listOf(change.started), change.kept));
+        fmt::format("{} was reloaded. Flows stopped: {}; started: {}; unchanged: {}.{}",
+                    deployment_->config.file.string(), listOf(change.stopped),
+                    listOf(change.started), change.kept,
+                    change.adjusted.empty()
+                        ? ""
+                        : fmt::format(" Changed while running: {}.", join(change.adjusted))));
     return true;
+}
+
+void Application::tendRecovery()
+{
+    if (isReady(recovery_.loading)) {
+        try {
+            Deployment deployment = recovery_.loading.get();
+            if (!recovery_.abandon.stop_requested())
+                recover(std::move(deployment));
+        } catch (const std::exception &error) {
+            for (const std::string &flow : recovery_.flows)
+                site_.postpone(flow, error.what());
+        }
+    }
+
+    const Site::Retries due = site_.dueRetries();
+    if (!due.outputs.empty()) {
+        site_.retry(plan_, due.outputs, false);
+        reporter_.followSite(true);
+    }
+    if (due.stages.empty() || recovery_.loading.valid())
+        return;
+    recovery_ = {due.stages};
+    recovery_.loading =
+        std::async(std::launch::async, [deployment = *deployment_, flows = due.stages,
+                                        stop = recovery_.abandon.get_token()]() mutable {
+            deployment.reloadModels(flows, stop);
+            return std::move(deployment);
+        });
+}
+
+/* If a model's files have changed, the flows that still run on it change over too. */
+void Application::recover(Deployment deployment)
+{
+    for (const auto &[flow, reason] : deployment.unloadable) {
+        site_.postpone(flow, reason);
+        recovery_.flows.erase(flow);
+    }
+    if (recovery_.flows.empty())
+        return;
+    Plan plan = deployment.plan(PlanUse::Running);
+    site_.retry(plan, recovery_.flows, true);
+    keep(std::move(deployment), std::move(plan));
+    reporter_.followSite(true);
+    show(true);
 }
 
 void Application::show(bool running)
@@ -109,8 +199,9 @@ void Application::show(bool running)
         return;
     SiteStatus status = status_;
     status.flows = reporter_.status();
-    status.seconds = std::chrono::duration<double>(Clock::now() - context_.began).count();
-    status.ready = running && std::ranges::count(status.flows, "failed", &FlowStatus::state) == 0;
+    status.seconds = std::chrono::duration<double>(context_.now()).count();
+    status_.ready = status.ready =
+        running && std::ranges::count(status.flows, "failed", &FlowStatus::state) == 0;
     board_->post(std::move(status));
 }
 

@@ -16,6 +16,7 @@ public:
     /* Saves what is queued. */
     ~Archivist();
 
+    void restyle(const StagePlan &stage) { illustrator_.restyle(stage); }
     /* It may wait, unless the source drops frames. */
     void offer(const Frame &frame, const std::shared_ptr<const Results> &results);
 

@@ -1,6 +1,7 @@
 #include "app/branch.h"
 
 #include "app/element_maker.h"
+#include "app/live_settings.h"
 
 namespace nnpipe::app {
 
@@ -12,22 +13,27 @@ Branch::Branch(BranchPlan plan, std::shared_ptr<const Source> source, std::share
     if (plan_.chain.empty())
         return;
     pipeline_ = std::make_unique<Pipeline>("branch-" + plan_.label, context.console);
+    pipeline_->shareClock(context.began);
     inlet_ = tile_->source->makeInlet(*pipeline_);
     GstElement *last = inlet_->element();
     for (const Node &node : plan_.chain) {
         last = pipeline_->append({node}, last);
+        if (node.text == "nnpostproc") {
+            style_ = liveSettingsFor(node).properties;
+            painter_ = last;
+        }
         if (node.kind != Node::Kind::Caps)
             continue;
         size_ = node.text;
         sizeFilter_ = last;
-        /* After resize(), a frame that is already scaled still passes. */
+        /* After adjust(), a frame that is already scaled still passes. */
         setProperty(last, {"caps-change-mode", "delayed"});
     }
     const auto take = [this](Frame frame) {
         deliver(std::move(frame));
         return true;
     };
-    pipeline_->deliver(last, {take, [this] { endTile(false); }});
+    pipeline_->deliver(last, {take, [this] { endTile(); }});
 }
 
 void Branch::start()
@@ -37,17 +43,28 @@ void Branch::start()
         pipeline_->start();
 }
 
-void Branch::resize(const BranchPlan &plan)
+bool Branch::adjust(const BranchPlan &plan)
 {
+    bool restyled = false;
     for (const Node &node : plan.chain) {
         if (node.kind == Node::Kind::Caps && std::exchange(size_, node.text) != node.text)
             setProperty(sizeFilter_, {"caps", size_});
+        if (node.text == "nnpostproc")
+            restyled = changeSettings(painter_, style_, liveSettingsFor(node).properties);
     }
+    return restyled;
 }
 
-void Branch::stop(bool failed)
+void Branch::leaveTile(bool forGood)
 {
-    endTile(failed);
+    if (sink_)
+        sink_->failTile(*tile_, forGood);
+}
+
+void Branch::stop()
+{
+    if (sink_)
+        sink_->releaseTile(*tile_);
     if (pipeline_)
         pipeline_->stop();
 }
@@ -65,7 +82,7 @@ void Branch::end()
     if (inlet_)
         inlet_->end();
     else
-        endTile(false);
+        endTile();
 }
 
 void Branch::deliver(Frame frame)
@@ -76,10 +93,11 @@ void Branch::deliver(Frame frame)
         tile_->meter.countArrival(frame.buffer.get());
 }
 
-void Branch::endTile(bool failed)
+/* An end of stream also follows an error, after which the flow may be tried again. */
+void Branch::endTile()
 {
-    if (sink_)
-        sink_->endTile(*tile_, failed);
+    if (sink_ && !hasFailed())
+        sink_->endTile(*tile_);
 }
 
 } // namespace nnpipe::app

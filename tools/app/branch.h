@@ -13,9 +13,13 @@ public:
            Context &context);
 
     void start();
-    /* Takes the size of a plan that is otherwise the same. */
-    void resize(const BranchPlan &plan);
-    void stop(bool failed);
+    /* Takes the size and the style of a plan that is otherwise the same. True if the style is new.
+     */
+    bool adjust(const BranchPlan &plan);
+    /* Shows that the flow has failed. Unless that is `forGood`, the output waits for a new one. */
+    void leaveTile(bool forGood);
+    /* It is thread-safe. */
+    void stop();
 
     /* From the stage's thread. */
     void take(Frame frame);
@@ -33,7 +37,7 @@ public:
 
 private:
     void deliver(Frame frame);
-    void endTile(bool failed);
+    void endTile();
 
     const BranchPlan plan_;
     const std::shared_ptr<Sink> sink_;
@@ -42,6 +46,9 @@ private:
     /* The caps after its scaler, and their element. */
     std::string size_;
     GstElement *sizeFilter_ = nullptr;
+    /* The settings that it draws with, and their element. */
+    std::vector<Property> style_;
+    GstElement *painter_ = nullptr;
     std::shared_ptr<Inlet> inlet_;
     std::unique_ptr<Pipeline> pipeline_;
 };

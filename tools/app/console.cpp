@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <fmt/core.h>
@@ -15,16 +16,18 @@ namespace nnpipe::app {
 
 namespace {
 
-void put(FILE *stream, const std::string &text)
+bool streamsAreJoined()
 {
-    std::fputs(text.c_str(), stream);
-    std::fflush(stream);
+    struct stat output = {};
+    struct stat errors = {};
+    return fstat(STDOUT_FILENO, &output) == 0 && fstat(STDERR_FILENO, &errors) == 0 &&
+           output.st_dev == errors.st_dev && output.st_ino == errors.st_ino;
 }
 
-winsize windowOf(FILE *stream)
+winsize windowOf(int descriptor)
 {
     winsize window = {};
-    ioctl(fileno(stream), TIOCGWINSZ, &window);
+    ioctl(descriptor, TIOCGWINSZ, &window);
     return window;
 }
 
@@ -40,7 +43,10 @@ std::string printable(std::string_view text)
 }
 
 Console::Console(Level least, bool outputIsTaken)
-    : least_(least), reports_(outputIsTaken ? stderr : stdout)
+    : least_(least), errors_(STDERR_FILENO), ownOutput_(STDOUT_FILENO),
+      output_(streamsAreJoined() ? errors_ : ownOutput_),
+      reports_(outputIsTaken ? errors_ : output_),
+      reportsDescriptor_(outputIsTaken ? STDERR_FILENO : STDOUT_FILENO)
 {
 }
 
@@ -50,7 +56,7 @@ void Console::say(Level level, const std::string &text)
         return;
     const std::lock_guard lock(mutex_);
     eraseTable();
-    put(stderr,
+    errors_.put(
         fmt::format("nnpipe: {}{}\n", level == Level::Error ? "error: " : "", printable(text)));
     drawTable();
 }
@@ -75,12 +81,12 @@ void Console::sayAll(const Problems &problems)
 
 bool Console::isTerminal() const
 {
-    return isatty(fileno(reports_)) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    return isatty(reportsDescriptor_) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
 
 size_t Console::columns() const
 {
-    return windowOf(reports_).ws_col;
+    return windowOf(reportsDescriptor_).ws_col;
 }
 
 void Console::report(const std::string &lines)
@@ -89,7 +95,7 @@ void Console::report(const std::string &lines)
     eraseTable();
     table_.clear();
     tableRows_ = 0;
-    put(reports_, printable(lines));
+    reports_.put(printable(lines));
 }
 
 void Console::showTable(const std::string &lines)
@@ -100,10 +106,15 @@ void Console::showTable(const std::string &lines)
     drawTable();
 }
 
-void Console::eraseTable() const
+void Console::print(const std::string &text)
+{
+    output_.put(text);
+}
+
+void Console::eraseTable()
 {
     if (tableRows_ > 0)
-        put(reports_, fmt::format("\r\033[{}A\033[J", tableRows_));
+        reports_.put(fmt::format("\r\033[{}A\033[J", tableRows_));
 }
 
 /* What wraps or scrolls away could not be erased, so wrapping is off and the rows are limited. */
@@ -111,7 +122,7 @@ void Console::drawTable()
 {
     if (table_.empty())
         return;
-    const winsize window = windowOf(reports_);
+    const winsize window = windowOf(reportsDescriptor_);
     std::vector<std::string> rows;
     for (const std::string &row : words(table_, "\n")) {
         if (window.ws_row == 0 || rows.size() + 1 < window.ws_row)
@@ -119,7 +130,7 @@ void Console::drawTable()
                 fmt::format("{:.{}}\n", row, window.ws_col ? window.ws_col : row.size()));
     }
     tableRows_ = rows.size();
-    put(reports_, "\033[?7l" + join(rows, "") + "\033[?7h");
+    reports_.put("\033[?7l" + join(rows, "") + "\033[?7h");
 }
 
 } // namespace nnpipe::app

@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "app/output_queue.h"
 #include "app/problems.h"
 
 namespace nnpipe::app {
@@ -11,7 +12,7 @@ namespace nnpipe::app {
 /* The values are those of app_edgeai's --log-level. */
 enum class Level { Debug, Info, Warning, Error };
 
-/* All that the app prints. It hides passwords, and is thread-safe. */
+/* All that the app prints. It hides passwords, never waits for a reader, and is thread-safe. */
 class Console
 {
 public:
@@ -29,14 +30,25 @@ public:
     void report(const std::string &lines);
     /* On a terminal, these stay at the bottom until they are replaced. */
     void showTable(const std::string &lines);
+    /* As it is, to standard output. */
+    void print(const std::string &text);
+
+    /* Whether the readers have taken all. The destructor waits for that. */
+    bool isFlushed() const { return errors_.isEmpty() && ownOutput_.isEmpty(); }
+    bool hasPrintedAll() const { return output_.isEmpty(); }
 
 private:
-    void eraseTable() const;
+    void eraseTable();
     void drawTable();
 
     const Level least_;
-    FILE *const reports_;
-    /* Guards the members below it, and the two streams. */
+    OutputQueue errors_;
+    OutputQueue ownOutput_;
+    /* Streams that lead to one place share a queue, which keeps their order. */
+    OutputQueue &output_;
+    OutputQueue &reports_;
+    const int reportsDescriptor_;
+    /* Guards the members below it, and the order of what is printed. */
     std::mutex mutex_;
     std::set<std::string> said_;
     std::string table_;

@@ -6,6 +6,7 @@
 #include <gst/gst.h>
 
 #include "app/console.h"
+#include "app/signals.h"
 
 namespace nnpipe::app {
 
@@ -17,11 +18,14 @@ class EventLog;
 /* What every part of a running app has. */
 struct Context {
     Console &console;
+    const Signals &signals;
     bool writesGraphs = false;
-    /* Live frames are stamped with the time since then. */
+    /* The base time of all pipelines. Endless inputs stamp their frames with the time since. */
     Clock::time_point began = Clock::now();
     /* Null unless there is a page that shows them. */
     EventLog *events = nullptr;
+
+    Duration now() const { return Clock::now() - began; }
 };
 
 /* What one flow has delivered. It is thread-safe. */

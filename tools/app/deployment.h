@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "app/preflight.h"
 #include "app/shard.h"
 
@@ -7,19 +10,29 @@ namespace nnpipe::app {
 
 /* One shard's part of a config file, with its models loaded. */
 struct Deployment {
+    /* At a reload, `running` is the config that this one is to replace. */
     Deployment(const Path &file, const Shard &shard, Purpose purpose,
-               const std::stop_token &stop = {});
+               const std::stop_token &stop = {}, const AppConfig *running = nullptr);
 
     /* Only if there are no errors. */
     Plan plan(PlanUse use) const;
     /* Whether any flow writes its results to standard output. */
     bool printsResults() const;
+    /* Loads the models of these flows from their files as they are now. It sets `unloadable`. */
+    void reloadModels(const std::set<std::string> &flows, const std::stop_token &stop);
 
     Problems problems;
     AppConfig config;
     Preflight preflight;
     /* Whether the inputs of all shards end by themselves. */
     bool ends = true;
+    /* By the name of the file, as it was when the config was read. */
+    std::map<std::string, std::string> credentialsDigests;
+    /* The flows whose models could not be loaded again, with the reasons. */
+    std::map<std::string, std::string> unloadable;
+
+private:
+    void examinePlan(Purpose purpose);
 };
 
 } // namespace nnpipe::app

@@ -136,6 +136,22 @@ void setProperty(GstElement *element, const Property &property)
     g_object_set_property(holder, spec->name, &value);
 }
 
+bool changeSettings(GstElement *element, std::vector<Property> &current,
+                    const std::vector<Property> &wanted)
+{
+    bool changed = false;
+    for (size_t i = 0; i < wanted.size(); i++) {
+        const auto &[name, value, origin] = wanted[i];
+        if (std::exchange(current.at(i).value, value) == value)
+            continue;
+        const Key::Type type = findKey(name)->type;
+        const char *unset = type == Key::Type::Text ? "" : type == Key::Type::Flag ? "false" : "-1";
+        setProperty(element, {name, value.empty() ? unset : value});
+        changed = true;
+    }
+    return changed;
+}
+
 ObjectPtr<GstElement> makeElement(const Node &node)
 {
     if (node.kind == Node::Kind::Fragment)

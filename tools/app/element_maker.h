@@ -16,6 +16,13 @@ inline bool isForPad(const Property &property)
 
 void setProperty(GstElement *element, const Property &property);
 
+/*
+ * For one of our elements: sets those of `wanted` that differ from `current`, which has the same
+ * keys and is brought up to date. An empty value takes back what was set. True if any differed.
+ */
+bool changeSettings(GstElement *element, std::vector<Property> &current,
+                    const std::vector<Property> &wanted);
+
 /* Links the two, now or as soon as the first has a pad that suits. */
 void linkElements(GstElement *from, GstElement *to);
 

@@ -22,6 +22,21 @@ GstVideoInfo planarFormatFor(const GstVideoInfo &info, int longestSide)
 
 } // namespace
 
+void Illustrator::restyle(const StagePlan &stage)
+{
+    const PostprocessSettings &settings = stage.settings;
+    const std::lock_guard lock(mutex_);
+    style_ = {settings.draw.valueOr(Draw::Never) == Draw::Always,
+              settings.opacity.valueOr(kDefaultOpacity),
+              settings.textSize ? std::optional(*settings.textSize) : std::nullopt};
+}
+
+Illustrator::Style Illustrator::style() const
+{
+    const std::lock_guard lock(mutex_);
+    return style_;
+}
+
 Frame Illustrator::forVideo(const Frame &frame)
 {
     return paint(frame, video_,
@@ -72,7 +87,8 @@ Frame Illustrator::paint(const Frame &frame, Easel &easel, const GstVideoInfo &t
     easel.converter->convert(source, target);
 
     const Rider<Results> results = ResultsMeta::get(frame.buffer.get());
-    if (!results.payload || settings_.draw.valueOr(Draw::Never) == Draw::Always)
+    const Style current = style();
+    if (!results.payload || current.drawn)
         return painted;
     if (!overlay_)
         overlay_ = std::make_unique<Overlay>();
@@ -81,9 +97,8 @@ Frame Illustrator::paint(const Frame &frame, Easel &easel, const GstVideoInfo &t
         Transform::between(Box::of(results.frame), Box::of(picture)).apply(results.place);
     Canvas canvas(target.image(), picture);
     overlay_->draw(canvas, *results.payload,
-                   Transform::between(Box::of(results.payload->frame), place),
-                   settings_.opacity.valueOr(kDefaultOpacity),
-                   settings_.textSize ? std::optional(*settings_.textSize) : std::nullopt);
+                   Transform::between(Box::of(results.payload->frame), place), current.opacity,
+                   current.textSize);
     return painted;
 }
 

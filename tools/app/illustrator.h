@@ -7,11 +7,14 @@
 
 namespace nnpipe::app {
 
-/* Makes annotated copies of the frames that leave a stage. One thread may use it at a time. */
+/* Makes annotated copies of the frames that leave a stage. One thread may paint at a time. */
 class Illustrator
 {
 public:
-    explicit Illustrator(const StagePlan &stage) : settings_(stage.settings) {}
+    explicit Illustrator(const StagePlan &stage) { restyle(stage); }
+
+    /* Any thread may call this. */
+    void restyle(const StagePlan &stage);
 
     /* In I420, with the first frame's size. */
     Frame forVideo(const Frame &frame);
@@ -25,9 +28,20 @@ private:
         std::optional<FrameConverter> converter;
     };
 
+    struct Style {
+        /* The stage has drawn on the frames itself. */
+        bool drawn = false;
+        float opacity = kDefaultOpacity;
+        std::optional<int> textSize;
+    };
+
+    Style style() const;
     Frame paint(const Frame &frame, Easel &easel, const GstVideoInfo &to);
 
-    const PostprocessSettings settings_;
+    /* Guards style_. */
+    mutable std::mutex mutex_;
+    Style style_;
+
     Easel video_;
     Easel still_;
     /* Made on first use, since loading fonts takes time. */

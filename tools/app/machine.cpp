@@ -54,7 +54,8 @@ Machine thisMachine()
 {
     gst_init(nullptr, nullptr);
     registerElements(nullptr);
-    return {hasElement, hasProperty, isLive, findDisplayDriver(), windowSink()};
+    return {hasElement,          hasProperty,  isLive,
+            findDisplayDriver(), windowSink(), installation().counts};
 }
 
 } // namespace nnpipe::app

@@ -19,6 +19,7 @@ public:
 
     explicit Monitor(const StagePlan &stage) : illustrator_(stage) {}
 
+    void restyle(const StagePlan &stage) { illustrator_.restyle(stage); }
     /* It never waits. */
     void offer(const Frame &frame);
     /* A JPEG that is newer than this call, or null if none came in time. */

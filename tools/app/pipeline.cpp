@@ -1,5 +1,7 @@
 #include "app/pipeline.h"
 
+#include <algorithm>
+
 #include <gst/app/app.h>
 
 #include "app/element_maker.h"
@@ -13,6 +15,8 @@ namespace {
 
 /* What the queues between here and an output may hold of a bounded pool. */
 constexpr guint kFramesHeld = 12;
+/* For the frames that wait in a deep inlet. */
+constexpr size_t kMostBytes = size_t{64} << 20;
 
 /* GStreamer's own elements put the cause in the debug text, after the place in their source. */
 Failure failureIn(GstMessage *message)
@@ -32,6 +36,16 @@ Failure failureIn(GstMessage *message)
                         join({lines.begin() + 1, lines.end()}, "; "));
     }
     return failure;
+}
+
+/* How far GStreamer's system clock is ahead of the standard one. Both are monotonic. */
+std::chrono::nanoseconds clockOffset()
+{
+    static const std::chrono::nanoseconds offset =
+        std::chrono::nanoseconds(
+            gst_clock_get_time(ObjectPtr<GstClock>(gst_system_clock_obtain()).get())) -
+        std::chrono::steady_clock::now().time_since_epoch();
+    return offset;
 }
 
 void answerAllocation(GstQuery *query)
@@ -144,6 +158,43 @@ ObjectPtr<GstElement> Pipeline::find(const std::string &name) const
     return ObjectPtr<GstElement>(gst_bin_get_by_name(GST_BIN(element()), name.c_str()));
 }
 
+void Pipeline::forEachElement(const std::function<void(GstElement *)> &visit) const
+{
+    const Handle<GstIterator, gst_iterator_free> all(gst_bin_iterate_recurse(GST_BIN(element())));
+    GValue item = G_VALUE_INIT;
+    const Handle<GValue, g_value_unset> held(&item);
+    while (gst_iterator_next(all.get(), &item) == GST_ITERATOR_OK)
+        visit(GST_ELEMENT(g_value_get_object(&item)));
+}
+
+void Pipeline::configureElements(void (*configure)(GstElement *))
+{
+    forEachElement(configure);
+    void (*const added)(GstBin *, GstBin *, GstElement *, gpointer) =
+        [](GstBin *, GstBin *, GstElement *child, gpointer function) noexcept {
+            reinterpret_cast<void (*)(GstElement *)>(function)(child);
+        };
+    g_signal_connect(element(), "deep-element-added", G_CALLBACK(added),
+                     reinterpret_cast<gpointer>(configure));
+}
+
+void Pipeline::shareClock(std::optional<std::chrono::steady_clock::time_point> base)
+{
+    gst_pipeline_use_clock(GST_PIPELINE(element()),
+                           ObjectPtr<GstClock>(gst_system_clock_obtain()).get());
+    if (!base)
+        return;
+    /* With no start time, a pipeline leaves its base time as it is. */
+    gst_element_set_start_time(element(), GST_CLOCK_TIME_NONE);
+    gst_element_set_base_time(element(), (base->time_since_epoch() + clockOffset()).count());
+}
+
+std::chrono::steady_clock::time_point Pipeline::baseTime() const
+{
+    return std::chrono::steady_clock::time_point(
+        std::chrono::nanoseconds(gst_element_get_base_time(element())) - clockOffset());
+}
+
 void Pipeline::start()
 {
     if (gst_element_set_state(element(), GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE)
@@ -210,6 +261,12 @@ void Pipeline::fail(Failure failure)
         failure_ = std::move(failure);
 }
 
+bool isMadeBy(GstElement *element, std::string_view factory)
+{
+    GstElementFactory *maker = gst_element_get_factory(element);
+    return maker && GST_OBJECT_NAME(maker) == factory;
+}
+
 Inlet::Inlet(Pipeline &pipeline, unsigned depth, bool leaks)
     : source_(GST_ELEMENT(gst_object_ref(pipeline.append(
           {{"appsrc",
@@ -219,7 +276,7 @@ Inlet::Inlet(Pipeline &pipeline, unsigned depth, bool leaks)
              {"max-buffers", std::to_string(depth)},
              leaks ? Property{"leaky-type", "downstream"} : Property{"block", "true"}}}},
           nullptr)))),
-      depth_(depth), leaks_(leaks)
+      deepest_(depth), leaks_(leaks), depth_(depth)
 {
 }
 
@@ -229,10 +286,22 @@ void Inlet::push(Frame frame)
     if (!info_.finfo || !gst_video_info_is_equal(&info_, &frame.info)) {
         info_ = frame.info;
         gst_app_src_set_caps(source, CapsPtr(gst_video_info_to_caps(&info_)).get());
+        depth_ = std::min<guint64>(deepest_, std::max<guint64>(kMostBytes / (info_.size + 1), 8));
+        gst_app_src_set_max_buffers(source, depth_);
     }
-    if (leaks_ && gst_app_src_get_current_level_buffers(source) >= depth_)
+    const bool displaces = leaks_ && waiting() >= depth_;
+    if (gst_app_src_push_buffer(source, frame.buffer.release()) == GST_FLOW_FLUSHING || displaces)
         dropped_++;
-    gst_app_src_push_buffer(source, frame.buffer.release());
+}
+
+void Inlet::markLive()
+{
+    g_object_set(element(), "is-live", TRUE, nullptr);
+}
+
+uint64_t Inlet::waiting() const
+{
+    return gst_app_src_get_current_level_buffers(GST_APP_SRC(element()));
 }
 
 void Inlet::end()

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <functional>
 #include <list>
 #include <mutex>
@@ -18,6 +19,14 @@ struct Frame {
     BufferPtr buffer;
     GstVideoInfo info = {};
 
+    std::chrono::nanoseconds time() const
+    {
+        return std::chrono::nanoseconds(GST_BUFFER_PTS(buffer.get()));
+    }
+    std::chrono::nanoseconds duration() const
+    {
+        return std::chrono::nanoseconds(GST_BUFFER_DURATION(buffer.get()));
+    }
     /* Another holder of the same pixels. */
     Frame shared() const { return {BufferPtr(gst_buffer_ref(buffer.get())), info}; }
 };
@@ -57,6 +66,14 @@ public:
 
     GstElement *element() const { return pipeline_.get(); }
     ObjectPtr<GstElement> find(const std::string &name) const;
+    void forEachElement(const std::function<void(GstElement *)> &visit) const;
+    /* Calls it for each element that the pipeline has or will get, at any depth. */
+    void configureElements(void (*configure)(GstElement *));
+
+    /* Puts it on the clock that all pipelines share. `base` is when its running time is zero. */
+    void shareClock(std::optional<std::chrono::steady_clock::time_point> base);
+    /* Once it plays. */
+    std::chrono::steady_clock::time_point baseTime() const;
 
     void start();
     void stop();
@@ -93,23 +110,35 @@ private:
     ObjectPtr<GstElement> pipeline_;
 };
 
+bool isMadeBy(GstElement *element, std::string_view factory);
+
 /* Where frames enter a pipeline. One thread may push, and any may end it. */
 class Inlet
 {
 public:
-    /* When `depth` frames are waiting, push() drops the oldest if `leaks`, and otherwise waits. */
+    /*
+     * When `depth` frames are waiting, push() drops the oldest if `leaks`, and otherwise waits. A
+     * deep one holds fewer of large frames.
+     */
     Inlet(Pipeline &pipeline, unsigned depth, bool leaks);
 
     GstElement *element() const { return source_.get(); }
     void push(Frame frame);
     void end();
+    /* Before the pipeline starts. It is what the elements go by to tell a service from a job. */
+    void markLive();
+
+    uint64_t waiting() const;
+    /* For a frame that was dropped before or after it waited here. */
+    void countDropped() { dropped_++; }
     uint64_t dropped() const { return dropped_; }
 
 private:
     /* A thread may still push when the pipeline has gone. */
     ObjectPtr<GstElement> source_;
-    unsigned depth_;
-    bool leaks_;
+    const unsigned deepest_;
+    const bool leaks_;
+    guint64 depth_;
     GstVideoInfo info_ = {};
     std::atomic<uint64_t> dropped_ = 0;
 };

@@ -7,17 +7,16 @@
 #include <unistd.h>
 
 #include "app/machine.h"
+#include "app/model_loader.h"
 #include "app/paths.h"
 #include "app/pipeline.h"
+#include "app/source_trial.h"
 #include "app/stream_check.h"
 #include "core/broker_address.h"
 #include "core/text.h"
 #include "core/url.h"
 #include "decode/recognition.h"
 #include "elements.h"
-#include "model/input_plan.h"
-#include "model/postprocessor.h"
-#include "stream/shared_engines.h"
 
 namespace nnpipe::app {
 
@@ -26,8 +25,10 @@ namespace {
 class Examiner
 {
 public:
-    Examiner(const AppConfig &config, Purpose purpose, Problems &problems, std::stop_token stop)
-        : config_(config), purpose_(purpose), problems_(problems), stop_(std::move(stop))
+    Examiner(const AppConfig &config, Purpose purpose, Problems &problems, std::stop_token stop,
+             const AppConfig *running)
+        : config_(config), running_(running), purpose_(purpose), problems_(problems),
+          stop_(std::move(stop))
     {
     }
 
@@ -35,11 +36,8 @@ public:
     {
         const bool understood = problems_.errors() == 0;
         for (const InputConfig &input : config_.inputs) {
-            if (!input.source)
-                continue;
-            problems_.attempt([&] { examineFile(input); }, input.source.origin());
-            problems_.attempt([&] { tryToMake(sourceChain(input, found_.machine, warn_), true); },
-                              input.source.origin());
+            if (input.source)
+                examineInput(input);
         }
         found_.traits.resize(config_.models.size());
         for (size_t i = 0; i < config_.models.size() && !stop_.stop_requested(); i++)
@@ -62,6 +60,11 @@ public:
             problems_.attempt(
                 [&] { examinePlace(found_.traits[i].settings.postprocess.results, true); },
                 config_.models[i].path.origin());
+        for (const InputConfig &input : config_.inputs)
+            problems_.attempt(
+                [&] { examinePlace(input.stream.describe().postprocess.countsFile, false); });
+        for (const ModelTraits &traits : found_.traits)
+            problems_.attempt([&] { examinePlace(traits.settings.postprocess.countsFile, false); });
         for (const FlowConfig &flow : config_.flows)
             examineFlow(flow);
         if (understood && !stop_.stop_requested())
@@ -70,6 +73,48 @@ public:
     }
 
 private:
+    /* At the start, a file that cannot be played fails only its own flows. */
+    void examineInput(const InputConfig &input)
+    {
+        using enum SourceKind;
+        const bool isRunning =
+            running_ && std::ranges::any_of(running_->inputs, [&](const InputConfig &other) {
+                return other.name == input.name && *other.source == *input.source;
+            });
+        problems_.setLenient(isRunning);
+        const bool found = problems_.attempt([&] { examineFile(input); }, input.source.origin());
+        problems_.setLenient(false);
+
+        const bool isLocal = input.kind == Video || input.kind == Elementary ||
+                             input.kind == Image || input.kind == Sequence;
+        const bool tries = running_ ? !isRunning && (isLocal || input.kind == HttpFile)
+                                    : isLocal && purpose_ == Purpose::Checking;
+        problems_.attempt(
+            [&] {
+                const Chain chain = sourceChain(input, found_.machine, warn_);
+                tryToMake(chain, true);
+                if (found && tries)
+                    tryFirstFrame(input, chain, stop_);
+            },
+            input.source.origin());
+    }
+
+    /* Whether the running config writes there. If it cannot just now, its flow is being retried. */
+    bool isWrittenAlready(const std::string &file) const
+    {
+        const auto namesIt = [&](const Choice &choice) { return choice.value.text == file; };
+        return running_ &&
+               (std::ranges::any_of(running_->outputs,
+                                    [&](const OutputConfig &one) { return *one.sink == file; }) ||
+                std::ranges::any_of(running_->inputs,
+                                    [&](const InputConfig &one) {
+                                        return std::ranges::any_of(one.stream.choices, namesIt);
+                                    }) ||
+                std::ranges::any_of(running_->models, [&](const ModelConfig &one) {
+                    return std::ranges::any_of(one.choices, namesIt);
+                }));
+    }
+
     void examineFile(const InputConfig &input)
     {
         using enum SourceKind;
@@ -109,11 +154,13 @@ private:
             return;
         const Path folder = Path(*file).has_parent_path() ? Path(*file).parent_path() : ".";
         const bool exists = access(file->c_str(), F_OK) == 0;
-        if (!isDirectory(folder))
+        const bool isNew = !isWrittenAlready(*file);
+        if (isNew && !isDirectory(folder))
             throw Error(Fault::Output,
                         "{}: the folder {} does not exist. Make it, or name a file in another.",
                         file.origin(), folder.string());
-        if (isDirectory(*file) || access(exists ? file->c_str() : folder.c_str(), W_OK) != 0)
+        if (isNew &&
+            (isDirectory(*file) || access(exists ? file->c_str() : folder.c_str(), W_OK) != 0))
             throw Error(Fault::Output,
                         "{}: {} cannot be written. Name a file in a writable folder.",
                         file.origin(), *file);
@@ -123,8 +170,8 @@ private:
         for (const InputConfig &input : config_.inputs)
             made.insert(identityOf(NumberedName::of(*file).at(input.index)));
         for (const Path &path : made) {
-            const auto [user, isNew] = users_.emplace(path, User{file.origin(), shared});
-            if (!isNew && !(shared && user->second.shared))
+            const auto [user, isFirst] = users_.emplace(path, User{file.origin(), shared});
+            if (!isFirst && !(shared && user->second.shared))
                 throw Error(Fault::Output, "{}: this would overwrite the file of {}. Name another.",
                             file.origin(), user->second.origin);
         }
@@ -153,13 +200,13 @@ private:
             return;
         Description given{{{*config.path}, config.path.origin()}};
         problems_.attempt([&] { given = config.describe(false); });
-        problems_.attempt([&] { load(config, given, traits); }, config.path.origin());
+        problems_.attempt([&] { findAndLoad(config, given, traits); }, config.path.origin());
         noteRead(*config.path, config.path.origin());
         if (const auto &labels = traits.settings.postprocess.labels)
             noteRead((*labels)->source, labels.origin());
     }
 
-    void load(const ModelConfig &config, const Description &given, ModelTraits &traits)
+    void findAndLoad(const ModelConfig &config, const Description &given, ModelTraits &traits)
     {
         traits.settings = given;
         ModelSource source = findModel(*given.model, installation());
@@ -171,25 +218,11 @@ private:
                                           config.path.origin(), source.file.string()));
             return;
         }
-        const std::shared_ptr<const Model> model =
-            found_.engines
-                .emplace_back(
-                    sharedEngine(std::move(source), given.inference, installation(), stop_))
-                ->model();
-        const InputPlan plan = planInput(*model, given);
-        traits.labels = *model->postprocessSettings(given.postprocess).labels;
-        traits.detector = plan.reading && givesDetections(plan.reading->family->task);
-        traits.loaded = true;
-
         const Notify warn = [&](const std::string &text) {
             if (purpose_ == Purpose::Checking)
                 problems_.warning(problems_.placed(config.path.origin(), text));
         };
-        std::ranges::for_each(model->warnings(), warn);
-        std::ranges::for_each(plan.warnings, warn);
-        Postprocessor postprocessor(given.postprocess, warn, {});
-        postprocessor.rehearse(model, plan.shape);
-        traits.classes = postprocessor.classes();
+        loadModel(std::move(source), given, traits, warn, stop_);
         modelChain(config, traits, {}, {});
     }
 
@@ -219,6 +252,7 @@ private:
     };
 
     const AppConfig &config_;
+    const AppConfig *const running_;
     const Purpose purpose_;
     Problems &problems_;
     const std::stop_token stop_;
@@ -231,9 +265,9 @@ private:
 } // namespace
 
 Preflight examine(const AppConfig &config, Purpose purpose, Problems &problems,
-                  const std::stop_token &stop)
+                  const std::stop_token &stop, const AppConfig *running)
 {
-    return Examiner(config, purpose, problems, stop).run();
+    return Examiner(config, purpose, problems, stop, running).run();
 }
 
 void examineSyntax(const AppConfig &config, Problems &problems)

@@ -3,7 +3,6 @@
 #include <stop_token>
 
 #include "app/plan.h"
-#include "stream/engine.h"
 
 namespace nnpipe::app {
 
@@ -12,7 +11,6 @@ struct Preflight {
     Machine machine;
     /* For each of the config's models. Held, they are not loaded a second time. */
     std::vector<ModelTraits> traits;
-    std::vector<std::shared_ptr<Engine>> engines;
 };
 
 enum class Purpose {
@@ -23,9 +21,12 @@ enum class Purpose {
     CheckingSyntax,
 };
 
-/* Loads the models, and looks at the files, devices and elements. Checking connects to no host. */
+/*
+ * Loads the models, and looks at the files, devices and elements. Checking connects to no host.
+ * At a reload, what is wrong with an input or output that is `running` already is only a warning.
+ */
 Preflight examine(const AppConfig &config, Purpose purpose, Problems &problems,
-                  const std::stop_token &stop = {});
+                  const std::stop_token &stop = {}, const AppConfig *running = nullptr);
 
 /* The part of that which opens nothing. */
 void examineSyntax(const AppConfig &config, Problems &problems);

@@ -90,14 +90,19 @@ Reporter::Reading Reporter::Flow::read() const
 {
     const FlowMeter &meter = branch->meter();
     const StageTotals totals = stage->totals();
-    return {Clock::now(), totals, meter.frames, branch->dropped() + totals.dropped, meter.latency};
+    return {Clock::now(),
+            totals,
+            earlier.frames + meter.frames,
+            earlier.dropped + branch->dropped() + totals.dropped,
+            earlier.failed + totals.failed,
+            earlier.latency + meter.latency};
 }
 
-const char *Reporter::Flow::state(bool final) const
+const char *Reporter::stateName(const Flow &flow, bool final) const
 {
     constexpr std::array kNames = {"connecting", "playing", "no signal", "ended", "failed"};
-    if (stage->pipeline().failure() || branch->hasFailed() ||
-        (branch->sink() && branch->sink()->hasFailed()))
+    const std::shared_ptr<const Stage> &stage = flow.stage;
+    if (site_.hasFailed(*stage, *flow.branch))
         return "failed";
     Source::State state = stage->source()->state();
     if (state == Source::State::Ended && !final && !stage->pipeline().hasEnded())
@@ -111,19 +116,37 @@ Reporter::Reporter(const Site &site, Context &context, Style style)
 {
 }
 
-void Reporter::followSite()
+void Reporter::followSite(bool retry)
 {
     std::vector<Flow> flows;
     for (const std::shared_ptr<Stage> &stage : site_.stages()) {
         for (const std::shared_ptr<Branch> &branch : stage->branches()) {
-            const auto known = std::ranges::find(flows_, branch, &Flow::branch);
-            const Reading first = {branch->began(), stage->totals()};
-            flows.push_back(
-                known == flows_.end() ? Flow{stage, branch, {first}, {}, branch->began()} : *known);
+            const auto known = std::ranges::find(flows_, branch->plan().flow.name,
+                                                 [](const Flow &one) { return one.config().name; });
+            if (known != flows_.end() && known->branch == branch) {
+                flows.push_back(*known);
+                continue;
+            }
+            Reading earlier = {branch->began()};
+            if (known != flows_.end() && retry) {
+                earlier = known->read();
+                earlier.time = known->earlier.time;
+                /* A stage that goes on still has its own. */
+                earlier.dropped -= known->stage == stage ? earlier.totals.dropped : 0;
+                earlier.failed -= known->stage == stage ? earlier.totals.failed : 0;
+            }
+            Flow &flow = flows.emplace_back(Flow{stage, branch, {}, {}, branch->began(), earlier});
+            flow.recent = {flow.read()};
         }
     }
     flows_ = std::move(flows);
     updateGauges();
+}
+
+bool Reporter::hasFailedFlow() const
+{
+    return std::ranges::any_of(
+        flows_, [&](const Flow &flow) { return site_.hasFailed(*flow.stage, *flow.branch); });
 }
 
 bool Reporter::update()
@@ -159,7 +182,7 @@ std::vector<FlowStatus> Reporter::status() const
     for (const Flow &flow : flows_) {
         const Figures figures = flow.now();
         const Source &source = *flow.stage->source();
-        all.push_back({flow.config().name, source.plan().config.name, flow.state(false),
+        all.push_back({flow.config().name, source.plan().config.name, stateName(flow, false),
                        figures.rate, figures.inferenceRate, figures.work, figures.latency,
                        figures.end.frames, figures.end.dropped, source.reconnections(),
                        secondsIn(Duration(figures.end.latency)), figures.end.totals,
@@ -195,6 +218,7 @@ Json Reporter::summaryAsJson() const
                          {"latency_ms", rounded(figures.latency)},
                          {"skipped", figures.end.totals.skipped},
                          {"dropped", figures.end.dropped},
+                         {"failed", figures.end.failed},
                          {"reconnections", flow.stage->source()->reconnections()}});
     }
     return {{"seconds", rounded(secondsIn(Clock::now() - context_.began))}, {"flows", flows}};
@@ -204,14 +228,14 @@ Reporter::Figures Reporter::overall(const Flow &flow) const
 {
     Reading end = flow.read();
     end.time = flow.lastActive;
-    return Figures::between({flow.branch->began()}, end);
+    return Figures::between({flow.earlier.time}, end);
 }
 
 std::string Reporter::stateOf(const Flow &flow, bool final) const
 {
     const std::optional<double> share = flow.stage->source()->progress();
-    if (!share || *share <= 0 || std::string_view(flow.state(final)) != "playing")
-        return flow.state(final);
+    if (!share || *share <= 0 || std::string_view(stateName(flow, final)) != "playing")
+        return stateName(flow, final);
     const double spent = secondsIn(Clock::now() - flow.branch->began());
     return fmt::format("{:.0f}%, {} left", *share * 100, asClock(spent / *share - spent));
 }

@@ -18,12 +18,16 @@ public:
 
     Reporter(const Site &site, Context &context, Style style);
 
-    /* After the site's flows have changed. Those that go on keep their history. */
-    void followSite();
+    /*
+     * After the site's flows have changed. Those that go on keep their history, and if this is for
+     * a `retry`, those that have started again keep their totals.
+     */
+    void followSite(bool retry);
     /* It does nothing until a report is due, and returns whether one was. */
     bool update();
 
-    /* As of the last report. */
+    bool hasFailedFlow() const;
+    /* Its figures are as of the last report. */
     std::vector<FlowStatus> status() const;
     std::string summary() const;
     Json summaryAsJson() const;
@@ -34,6 +38,7 @@ private:
         StageTotals totals;
         uint64_t frames = 0;
         uint64_t dropped = 0;
+        uint64_t failed = 0;
         int64_t latency = 0;
     };
 
@@ -56,13 +61,15 @@ private:
         std::vector<float> rates;
         /* When it was last seen to deliver a frame. */
         Clock::time_point lastActive;
+        /* When it first began, and the totals of its attempts that have failed. */
+        Reading earlier;
 
         const FlowConfig &config() const { return branch->plan().flow; }
         Reading read() const;
-        const char *state(bool final) const;
         Figures now() const { return Figures::between(recent.front(), recent.back()); }
     };
 
+    const char *stateName(const Flow &flow, bool final) const;
     Figures overall(const Flow &flow) const;
     std::string stateOf(const Flow &flow, bool final) const;
     std::string tableOf(bool final) const;

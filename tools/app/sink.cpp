@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <gst/base/gstbasesink.h>
+
+#include "app/output_files.h"
 #include "app/recording.h"
 #include "core/text.h"
 
@@ -12,18 +15,13 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Size kUsualSize = {1280, 720};
-/* Containers round timestamps to this. */
-constexpr Duration kRounding = 1ms;
 constexpr Duration kNoticePeriod = 200ms;
 
-Duration timeOf(const Frame &frame)
+/* A frame comes after its time by as long as its models took, and is wanted all the same. */
+void keepLateFrames(GstElement *element)
 {
-    return Duration(GST_BUFFER_PTS(frame.buffer.get()));
-}
-
-Duration durationOf(const Frame &frame)
-{
-    return Duration(GST_BUFFER_DURATION(frame.buffer.get()));
+    if (GST_IS_BASE_SINK(element))
+        g_object_set(element, "max-lateness", gint64{-1}, "qos", FALSE, nullptr);
 }
 
 /* UDP has no room for a whole picture or keyframe. */
@@ -61,8 +59,8 @@ std::string Sink::Tile::notice() const
     return state == Source::State::Connecting && source->plan().live ? name + ": connecting" : "";
 }
 
-Sink::Sink(SinkPlan plan, Context &context)
-    : plan_(std::move(plan)), context_(context),
+Sink::Sink(SinkPlan plan, bool keepsEarlier, Context &context)
+    : plan_(std::move(plan)), keepsEarlier_(keepsEarlier), context_(context),
       pipeline_("output-" + plan_.label, context.console), inlet_(pipeline_, 1, false),
       screen_(plan_)
 {
@@ -70,6 +68,8 @@ Sink::Sink(SinkPlan plan, Context &context)
     if (plan_.config.kind == SinkKind::Remote)
         gst_pad_add_probe(ObjectPtr<GstPad>(gst_element_get_static_pad(last, "sink")).get(),
                           GST_PAD_PROBE_TYPE_BUFFER, splitDatagrams, nullptr, nullptr);
+    if (plan_.realTime)
+        pipeline_.configureElements(keepLateFrames);
 }
 
 void Sink::arrange(const Tiles &tiles, const SinkPlan &plan, const std::string &title)
@@ -83,7 +83,7 @@ void Sink::arrange(const Tiles &tiles, const SinkPlan &plan, const std::string &
     }
     for (size_t i = 0; i < tiles.size(); i++) {
         tiles[i]->plan = plan.tiles[i];
-        if (tiles_.empty())
+        if (tiles_.empty() && !plan_.realTime)
             tiles[i]->offset = Duration();
     }
     tiles_ = tiles;
@@ -93,26 +93,47 @@ void Sink::arrange(const Tiles &tiles, const SinkPlan &plan, const std::string &
 
 void Sink::start()
 {
-    if (!opensLate())
-        pipeline_.start();
     thread_ = std::thread(&Sink::run, this);
+}
+
+/* In real time, the output's zero and its base time are the same moment of the app's clock. */
+void Sink::open(Duration origin)
+{
+    if (plan_.realTime) {
+        origin_ = origin;
+        pipeline_.shareClock(context_.began + origin);
+    }
+    if (keepsEarlier_)
+        files_ = keepEarlierFiles(pipeline_, plan_.config.name, context_.console);
+    else if (plan_.config.kind == SinkKind::Recording)
+        files_ = {*plan_.config.sink};
+    pipeline_.start();
 }
 
 void Sink::accept(Tile &tile, Frame frame)
 {
     /* A recording may fall behind for a moment, but a viewer would see the delay. */
-    const size_t depth = plan_.isWatched() || !plan_.realTime ? 3 : 10;
+    const SourcePlan &source = tile.source->plan();
+    const size_t usual = plan_.isWatched() || !plan_.realTime ? 3 : 10;
+    const size_t depth = source.live && !source.drops() ? 3 * usual : usual;
     Lock lock(mutex_);
-    if (!tile.source->plan().drops())
-        changed_.wait(lock, [&] { return tile.waiting.size() < depth || finishing_; });
-    if (finishing_ || tile.ended)
+    const auto isRefused = [&] { return finishing_ || tile.ended || tile.released; };
+    if (!source.live && !source.drops())
+        changed_.wait(lock, [&] { return tile.waiting.size() < depth || isRefused(); });
+    if (isRefused()) {
+        tile.meter.dropped++;
         return;
+    }
     if (!tile.offset)
-        tile.offset = std::max(reached_.load() - timeOf(frame), Duration());
+        tile.offset = source.endless   ? Duration()
+                      : plan_.realTime ? context_.now() - frame.time()
+                                       : std::max(reached_.load() - frame.time(), Duration());
     if (*tile.offset != Duration()) {
         frame.buffer = makeWritable(std::move(frame.buffer));
         GST_BUFFER_PTS(frame.buffer.get()) += tile.offset->count();
     }
+    if (frame.info.fps_n > 0)
+        tile.rate = {frame.info.fps_n, frame.info.fps_d};
     if (tile.waiting.size() >= depth) {
         tile.waiting.pop_front();
         tile.meter.dropped++;
@@ -121,11 +142,24 @@ void Sink::accept(Tile &tile, Frame frame)
     changed_.notify_all();
 }
 
-void Sink::endTile(Tile &tile, bool failed)
+void Sink::endTile(Tile &tile)
 {
     const Lock lock(mutex_);
     tile.ended = true;
-    tile.failed |= failed;
+    changed_.notify_all();
+}
+
+void Sink::failTile(Tile &tile, bool forGood)
+{
+    tile.failed = true;
+    if (forGood)
+        endTile(tile);
+}
+
+void Sink::releaseTile(Tile &tile)
+{
+    const Lock lock(mutex_);
+    tile.released = true;
     changed_.notify_all();
 }
 
@@ -155,8 +189,21 @@ void Sink::abort()
     if (thread_.joinable())
         thread_.join();
     pipeline_.stop();
-    if (plan_.config.kind == SinkKind::Recording && lastTime_ && hasFailed())
-        trimUnfinishedFragment(*plan_.config.sink);
+    tidyFiles();
+}
+
+/* Attempts to record on a full disk would otherwise leave an empty file each. */
+void Sink::tidyFiles()
+{
+    for (const Path &file : std::exchange(files_, {})) {
+        std::error_code failed;
+        if (plan_.config.kind == SinkKind::Recording && hasFailed())
+            trimUnfinishedFragment(file);
+        if (keepsEarlier_ &&
+            std::filesystem::is_regular_file(std::filesystem::symlink_status(file, failed)) &&
+            std::filesystem::is_empty(file, failed))
+            std::filesystem::remove(file, failed);
+    }
 }
 
 bool Sink::wasClosed() const
@@ -173,6 +220,9 @@ bool Sink::hasFailed() const
 void Sink::run() noexcept
 {
     try {
+        /* Opening may wait, as for a pipe's reader, so it is not done by the main loop. */
+        if (!opensLate())
+            open(context_.now());
         Lock lock(mutex_);
         if (plan_.isMosaic())
             mixFrames(lock);
@@ -202,8 +252,8 @@ void Sink::passFrames(Lock &lock)
             Frame frame = tile.take();
             changed_.notify_all();
             lock.unlock();
-            const Duration time = timeOf(frame);
-            const Duration duration = durationOf(frame);
+            const Duration time = frame.time();
+            const Duration duration = frame.duration();
             send(screen_.pass(std::move(frame), decor), time, duration);
             lock.lock();
             continue;
@@ -212,7 +262,7 @@ void Sink::passFrames(Lock &lock)
         /* A file takes its size from the first frame, so it cannot begin with a notice. */
         const bool sized =
             screen_.hasFormat() || size || (input.width && input.height) || plan_.isWatched();
-        if (woken || !sized || tile.source->state() != Source::State::Lost)
+        if (woken || !sized || !(tile.failed || tile.source->state() == Source::State::Lost))
             continue;
         std::vector<TileView> views(1);
         views[0].notice = tile.notice();
@@ -223,113 +273,19 @@ void Sink::passFrames(Lock &lock)
                                                ? Size{*input.width, *input.height}
                                                : kUsualSize),
                               *input.rate);
-        send(screen_.compose(views, decor), Clock::now() - context_.began, kNoticePeriod);
+        send(screen_.compose(views, decor), context_.now(), kNoticePeriod);
         if (provisional && plan_.isWatched())
             screen_.forgetFormat();
         lock.lock();
     }
 }
 
-void Sink::mixFrames(Lock &lock)
-{
-    const Rate rate = settleRate(lock);
-    screen_.setFormat(*plan_.config.size, rate);
-    const auto timeAt = [&](int64_t tick) {
-        return Duration(gst_util_uint64_scale(tick, GST_SECOND * rate.seconds, rate.frames));
-    };
-
-    Clock::time_point zero = Clock::now();
-    for (int64_t tick = 0;; tick++) {
-        /* When the machine is too slow for the rate, frames are left out and time stays true. */
-        while (plan_.realTime && Clock::now() > zero + timeAt(tick + 1) + 300ms)
-            tick++;
-        if (plan_.realTime ? !advanceByOne(lock, zero + timeAt(tick))
-                           : !advanceTo(lock, timeAt(tick)))
-            return;
-        std::vector<TileView> views;
-        for (const std::shared_ptr<Tile> &tile : tiles_)
-            views.push_back(
-                {tile->shown.buffer ? tile->shown.shared() : Frame(), tile->notice(), tile->plan});
-        const Decor decor = decor_;
-        changed_.notify_all();
-        lock.unlock();
-        send(screen_.compose(views, decor), timeAt(tick), timeAt(tick + 1) - timeAt(tick));
-        lock.lock();
-        /* The first frame loads the fonts and starts the encoder. */
-        if (tick == 0)
-            zero = Clock::now();
-    }
-}
-
-/* The highest of the tiles'. A camera that has not spoken yet is taken at its config's word. */
-Rate Sink::settleRate(Lock &lock)
-{
-    const auto heard = [&] {
-        return finishing_ || std::ranges::all_of(tiles_, [](const auto &tile) {
-                   return tile->isSettled() || tile->source->plan().live;
-               });
-    };
-    if (plan_.realTime)
-        changed_.wait_for(lock, 2s, heard);
-    else
-        changed_.wait(lock, heard);
-
-    Rate highest = {0, 1};
-    for (const std::shared_ptr<Tile> &held : tiles_) {
-        const Tile &tile = *held;
-        const GstVideoInfo *info = tile.waiting.empty() ? nullptr : &tile.waiting.front().info;
-        const Rate rate = info && info->fps_n > 0 ? Rate{info->fps_n, info->fps_d}
-                                                  : *tile.source->plan().config.rate;
-        if (rate.value() > highest.value() && !tile.isDone())
-            highest = rate;
-    }
-    return highest.frames > 0 ? highest : Rate();
-}
-
-/* Gives each tile the frame that covers the time. Returns false if all have ended before it. */
-bool Sink::advanceTo(Lock &lock, Duration time)
-{
-    bool covered = false;
-    /* They may be rearranged during a wait. */
-    const Tiles tiles = tiles_;
-    for (const std::shared_ptr<Tile> &held : tiles) {
-        Tile &tile = *held;
-        Frame &shown = tile.shown;
-        const auto lasts = [&] {
-            return shown.buffer && timeOf(shown) + durationOf(shown) > time + kRounding;
-        };
-        while (!lasts()) {
-            changed_.wait(lock, [&] { return finishing_ || tile.isSettled(); });
-            if (finishing_ || tile.isDone() ||
-                (shown.buffer && timeOf(tile.waiting.front()) > time + kRounding))
-                break;
-            shown = tile.take();
-            changed_.notify_all();
-        }
-        covered = covered || lasts() || !tile.isDone();
-    }
-    return (covered || tiles != tiles_) && !finishing_;
-}
-
-/* Gives each tile its next frame, if it has one when the time comes. Returns false at the end. */
-bool Sink::advanceByOne(Lock &lock, Clock::time_point due)
-{
-    const auto isOver = [&] { return finishing_ || std::ranges::all_of(tiles_, &Tile::isDone); };
-    if (changed_.wait_until(lock, due, isOver))
-        return false;
-    for (const std::shared_ptr<Tile> &tile : tiles_) {
-        if (!tile->waiting.empty())
-            tile->shown = tile->take();
-    }
-    return true;
-}
-
 void Sink::send(Frame frame, Duration time, Duration duration)
 {
     if (!lastTime_ && opensLate())
-        pipeline_.start();
-    lastTime_ = lastTime_ ? std::max(time, *lastTime_ + kRounding) : time;
-    GST_BUFFER_PTS(frame.buffer.get()) = lastTime_->count();
+        open(time);
+    lastTime_ = std::max(time, lastTime_ ? *lastTime_ + kRounding : origin_);
+    GST_BUFFER_PTS(frame.buffer.get()) = (*lastTime_ - origin_).count();
     GST_BUFFER_DURATION(frame.buffer.get()) = duration.count();
     reached_ = *lastTime_ + duration;
     inlet_.push(std::move(frame));

@@ -7,6 +7,9 @@
 
 namespace nnpipe::app {
 
+/* Containers round timestamps to this. */
+constexpr Duration kRounding = std::chrono::milliseconds(1);
+
 /*
  * One output. Flows queue their frames here, and its own thread makes the output's frames of them.
  * In real time it waits for no flow; otherwise it waits for all, and the result is the same on
@@ -15,7 +18,7 @@ namespace nnpipe::app {
 class Sink
 {
 public:
-    /* One flow's place. Only the sink may touch it, but for the meter. */
+    /* One flow's place. Only the sink may touch it, but for the atomics. */
     struct Tile {
         const std::shared_ptr<const Source> source;
         FlowMeter meter;
@@ -25,7 +28,11 @@ public:
         /* From its timestamps to the output's, if it joins one that is under way. */
         std::optional<Duration> offset;
         bool ended = false;
-        bool failed = false;
+        std::atomic<bool> failed = false;
+        /* Its flow is stopping, and must not wait for room. */
+        bool released = false;
+        /* Of its frames, once one has said. */
+        std::optional<Rate> rate;
         /* In a mosaic. It belongs to the sink's thread. */
         Frame shown;
 
@@ -37,7 +44,8 @@ public:
 
     using Tiles = std::vector<std::shared_ptr<Tile>>;
 
-    Sink(SinkPlan plan, Context &context);
+    /* Unless it `keepsEarlier` files, it replaces them. */
+    Sink(SinkPlan plan, bool keepsEarlier, Context &context);
     ~Sink() { abort(); }
 
     /* After arrange(). */
@@ -45,9 +53,12 @@ public:
 
     /* These are thread-safe. There is a tile for each of the plan's, and any others are ended. */
     void arrange(const Tiles &tiles, const SinkPlan &plan, const std::string &title);
-    /* It may wait, unless the tile's source drops frames. */
+    /* It may wait, unless the tile's source is live or drops frames. */
     void accept(Tile &tile, Frame frame);
-    void endTile(Tile &tile, bool failed);
+    void endTile(Tile &tile);
+    /* The tile says so until it is replaced. If that is `forGood`, it ends too. */
+    void failTile(Tile &tile, bool forGood);
+    void releaseTile(Tile &tile);
     void showGauges(std::vector<Gauge> gauges);
     /* Ends the stream without waiting for more frames. */
     void finish();
@@ -70,20 +81,33 @@ private:
     /* An earlier recording is kept until there is a frame to replace it with. */
     bool opensLate() const { return plan_.config.kind == SinkKind::Recording; }
 
+    void open(Duration origin);
+    void tidyFiles();
     void run() noexcept;
     void passFrames(Lock &lock);
-    void mixFrames(Lock &lock);
-    Rate settleRate(Lock &lock);
-    bool advanceTo(Lock &lock, Duration time);
-    bool advanceByOne(Lock &lock, Clock::time_point due);
     void send(Frame frame, Duration time, Duration duration);
 
+    /* These are in sink_mosaic.cpp. */
+    void mixFrames(Lock &lock);
+    void mixInRealTime(Lock &lock, Rate least);
+    void mixByTimestamps(Lock &lock, Rate rate);
+    void sendMosaic(Lock &lock, Duration time, Duration duration);
+    Rate highestRate() const;
+    bool advanceTo(Lock &lock, Duration time);
+    Duration nextChange(Lock &lock, Duration time);
+    bool advanceByOne(Lock &lock, Clock::time_point due);
+
     const SinkPlan plan_;
+    const bool keepsEarlier_;
     Context &context_;
     Pipeline pipeline_;
     Inlet inlet_;
-    /* These two belong to the thread. */
+    /* These belong to the thread while it runs. */
     Screen screen_;
+    /* The time on the tiles' timeline that is zero in the output. */
+    Duration origin_ = {};
+    /* The single files that it writes, as far as it knows them. */
+    std::vector<Path> files_;
     std::optional<Duration> lastTime_;
     std::atomic<bool> endedEmpty_ = false;
     /* The end of the last frame that was sent. */

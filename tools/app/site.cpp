@@ -1,38 +1,16 @@
+/* How a site follows a plan. What it does about failures is in site_recovery.cpp. */
+
 #include "app/site.h"
 
-#include <algorithm>
-
 #include "app/paths.h"
+#include "app/shutdown.h"
 #include "app/signature.h"
 #include "core/broker_address.h"
-#include "core/text.h"
 #include "publish/line_writer.h"
 
 namespace nnpipe::app {
 
 namespace {
-
-using namespace std::chrono_literals;
-
-/* After a stop, frames in the models get this long. The rest of 2 s is for the files. */
-constexpr Duration kLongestDrain = 500ms;
-constexpr Duration kLongestFinish = 10s;
-
-std::string explain(const OutputConfig &output, const Failure &failure)
-{
-    const char *remedy = "Run again with GST_DEBUG=3 for more.";
-    if (failure.is(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT) ||
-        (failure.is(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE) &&
-         !output.sink->starts_with("remote")))
-        remedy = "What was written so far is kept. Free some space, or write to another place.";
-    else if (output.kind == SinkKind::Kms)
-        remedy = "Stop any desktop that holds the display, and check 'connector'.";
-    return fmt::format("{}: the output '{}' failed. {} {}", output.sink.origin(), output.name,
-                       failure.text, remedy);
-}
-
-template <typename Part>
-using Shared = std::vector<std::shared_ptr<Part>>;
 
 /* A running part that does what the plan says, suits, and is not taken yet. Null if none. */
 template <typename Part, typename PartPlan, typename Suits>
@@ -41,23 +19,10 @@ std::shared_ptr<Part> findRunning(const Shared<Part> &running, const Shared<Part
 {
     const std::string wanted = signatureOf(plan);
     const auto found = std::ranges::find_if(running, [&](const std::shared_ptr<Part> &part) {
-        return std::ranges::count(taken, part) == 0 && suits(*part) &&
+        return suits(*part) && std::ranges::count(taken, part) == 0 &&
                signatureOf(part->plan()) == wanted;
     });
     return found == running.end() ? nullptr : *found;
-}
-
-template <typename Part>
-Shared<Part> allBut(Shared<Part> parts, const Shared<Part> &others)
-{
-    std::erase_if(parts, [&](const auto &part) { return std::ranges::count(others, part) > 0; });
-    return parts;
-}
-
-template <typename Part>
-bool areDone(const Shared<Part> &parts)
-{
-    return std::ranges::all_of(parts, [](const auto &part) { return part->pipeline().isDone(); });
 }
 
 std::vector<std::string> flowNamesOf(const Shared<Branch> &branches)
@@ -70,15 +35,10 @@ std::vector<std::string> flowNamesOf(const Shared<Branch> &branches)
 
 } // namespace
 
-Site::Parts Site::Parts::without(const Parts &others) const
-{
-    return {allBut(sources, others.sources), allBut(sinks, others.sinks),
-            allBut(stages, others.stages), allBut(branches, others.branches)};
-}
-
 /* Stopping a part lets go of the threads that wait to give it frames. */
 Site::~Site()
 {
+    stops_.reset();
     std::ranges::for_each(parts_.sinks, &Sink::abort);
     std::ranges::for_each(parts_.stages, &Stage::stop);
     std::ranges::for_each(parts_.sources, &Source::stop);
@@ -87,7 +47,23 @@ Site::~Site()
 
 Site::Change Site::follow(const Plan &plan)
 {
-    const Parts next = gather(plan);
+    lookForFailures();
+    Broken broken;
+    for (const std::shared_ptr<Stage> &stage : parts_.stages) {
+        for (const std::shared_ptr<Branch> &branch : stage->branches())
+            addFailedParts(*stage, *branch, broken);
+    }
+    Change done = change(plan, broken);
+    reported_.clear();
+    const std::vector<std::string> flows = flowNamesOf(parts_.branches);
+    std::erase_if(backOffs_,
+                  [&](const auto &one) { return !std::ranges::count(flows, one.first); });
+    return done;
+}
+
+Site::Change Site::change(const Plan &plan, const Broken &broken)
+{
+    const Parts next = gather(plan, broken);
     const Parts leaving = parts_.without(next);
     const Parts coming = next.without(parts_);
 
@@ -101,19 +77,23 @@ Site::Change Site::follow(const Plan &plan)
         for (const BranchPlan &planned : plan.stages[i].branches) {
             if (planned.flow.output)
                 tiles[*planned.flow.output][planned.tile] = (*branch)->tile();
-            (*branch)->resize(planned);
             branches[i].push_back(*branch++);
         }
     }
+    const std::vector<std::string> adjusted = adjust(plan, next, coming);
     for (size_t i = 0; i < plan.sinks.size(); i++)
         next.sinks[i]->arrange(tiles[i], plan.sinks[i], plan.title);
 
     /* A camera, a display and a spool each have one user at a time, so the old ones go first. */
-    holdResultFiles();
+    holdResultFiles(plan);
     for (const std::shared_ptr<Stage> &stage : allBut(parts_.stages, leaving.stages))
         stage->setBranches(allBut(stage->branches(), leaving.branches));
-    retire(leaving, {});
-    std::ranges::for_each(leaving.sources, &Source::join);
+    Shutdown shutdown(leaving, false, *stops_, context_);
+    shutdown.drain();
+    stopFailedParts();
+    /* A service goes on, and what it has lost has been said. */
+    if (!shutdown.stop() && std::ranges::none_of(plan.sources, &SourcePlan::endless))
+        failed_ = true;
 
     parts_ = next;
     std::ranges::for_each(coming.branches, &Branch::start);
@@ -122,175 +102,132 @@ Site::Change Site::follow(const Plan &plan)
         next.stages[i]->setBranches(branches[i]);
     std::ranges::for_each(coming.stages, &Stage::start);
     std::ranges::for_each(coming.sources, &Source::start);
-    for (const std::shared_ptr<Sink> &sink : coming.sinks) {
-        if (sink->plan().config.kind == SinkKind::Recording)
-            recordings_.insert(identityOf(*sink->plan().config.sink));
-    }
-    return {flowNamesOf(coming.branches), flowNamesOf(leaving.branches),
-            next.branches.size() - coming.branches.size()};
+    for (const std::shared_ptr<Sink> &sink : coming.sinks)
+        written_.insert(identityOf(*sink->plan().config.sink));
+    for (const std::string &flow : flowNamesOf(coming.branches))
+        backOffs_[flow].noteAttempt();
+    return {flowNamesOf(coming.branches), flowNamesOf(leaving.branches), adjusted,
+            next.branches.size() - coming.branches.size() - adjusted.size()};
 }
 
-Site::Parts Site::gather(const Plan &plan)
+Parts Site::gather(const Plan &plan, const Broken &broken)
 {
     Parts next;
     for (const SourcePlan &source : plan.sources) {
-        const auto running = findRunning(parts_.sources, next.sources, source, [](Source &one) {
-            return one.state() != Source::State::Failed;
+        const auto running = findRunning(parts_.sources, next.sources, source, [&](Source &one) {
+            return one.plan().config.name == source.config.name && !broken.contains(&one);
         });
         next.sources.push_back(running ? running : std::make_shared<Source>(source, context_));
     }
-    for (const SinkPlan &sink : plan.sinks)
-        next.sinks.push_back(sinkFor(sink));
     for (const StagePlan &stage : plan.stages) {
         const std::shared_ptr<Source> &source = next.sources[stage.source];
         const auto running = findRunning(parts_.stages, next.stages, stage, [&](Stage &one) {
-            return one.source() == source && !one.pipeline().failure();
+            return one.source() == source && !broken.contains(&one);
         });
         next.stages.push_back(running ? running : std::make_shared<Stage>(stage, source, context_));
-        gatherBranches(stage, *next.stages.back(), next);
+    }
+    for (size_t i = 0; i < plan.sinks.size(); i++)
+        next.sinks.push_back(sinkFor(plan, i, next, broken));
+    for (size_t i = 0; i < plan.stages.size(); i++) {
+        const Stage &stage = *next.stages[i];
+        for (const BranchPlan &branch : plan.stages[i].branches) {
+            const std::shared_ptr<Sink> sink =
+                branch.flow.output ? next.sinks[*branch.flow.output] : nullptr;
+            const auto running =
+                findRunning(stage.branches(), next.branches, branch, [&](Branch &one) {
+                    return one.sink() == sink && !broken.contains(&one);
+                });
+            next.branches.push_back(
+                running ? running
+                        : std::make_shared<Branch>(branch, stage.source(), sink, context_));
+        }
     }
     return next;
 }
 
-/* A recording that has ended stays as it is, and takes no more flows. */
-std::shared_ptr<Sink> Site::sinkFor(const SinkPlan &plan)
+/* One that has ended takes no more flows, so it is kept only if all of its flows are. */
+std::shared_ptr<Sink> Site::sinkFor(const Plan &plan, size_t index, const Parts &next,
+                                    const Broken &broken)
 {
-    const OutputConfig &output = plan.config;
-    const bool records = output.kind == SinkKind::Recording;
-    if (auto running = findRunning(parts_.sinks, {}, plan,
-                                   [&](Sink &one) { return records || !one.isFinishing(); }))
+    const auto keepsItsFlows = [&](const Sink &sink) {
+        for (size_t i = 0; i < plan.stages.size(); i++) {
+            for (const BranchPlan &branch : plan.stages[i].branches) {
+                if (branch.flow.output == index &&
+                    !findRunning(next.stages[i]->branches(), {}, branch, [&](Branch &one) {
+                        return one.sink().get() == &sink && !broken.contains(&one);
+                    }))
+                    return false;
+            }
+        }
+        return true;
+    };
+    const SinkPlan &wanted = plan.sinks[index];
+    if (auto running = findRunning(parts_.sinks, {}, wanted, [&](Sink &one) {
+            return one.plan().config.name == wanted.config.name && !broken.contains(&one) &&
+                   (!one.isFinishing() || keepsItsFlows(one));
+        }))
         return running;
-    if (records && recordings_.contains(identityOf(*output.sink)))
-        throw Error(Fault::Output,
-                    "{}: the output '{}' would start again, and overwrite what it has recorded. "
-                    "Name another file.",
-                    output.sink.origin(), output.name);
-    return std::make_shared<Sink>(plan, context_);
+    return std::make_shared<Sink>(
+        wanted, wanted.endless || written_.contains(identityOf(*wanted.config.sink)), context_);
 }
 
-void Site::gatherBranches(const StagePlan &plan, const Stage &stage, Parts &next)
+/* Gives the parts that go on their new settings. Returns the flows for which any differ. */
+std::vector<std::string> Site::adjust(const Plan &plan, const Parts &next, const Parts &coming)
 {
-    for (const BranchPlan &branch : plan.branches) {
-        const std::shared_ptr<Sink> sink =
-            branch.flow.output ? next.sinks[*branch.flow.output] : nullptr;
-        const auto running = findRunning(stage.branches(), next.branches, branch, [&](Branch &one) {
-            return one.sink() == sink && !one.hasFailed();
-        });
-        if (!running && sink && sink->isFinishing())
-            throw Error(Fault::Output,
-                        "{}: the recording of the flow '{}' has ended, and would be overwritten. "
-                        "Name another file.",
-                        branch.flow.place, branch.flow.name);
-        next.branches.push_back(
-            running ? running : std::make_shared<Branch>(branch, stage.source(), sink, context_));
-    }
-}
-
-/* An element that starts would otherwise empty the file of the one that it replaces. */
-void Site::holdResultFiles()
-{
-    for (const std::shared_ptr<Stage> &stage : parts_.stages) {
-        for (const std::string &file : stage->plan().destinations) {
-            if (isFile(file) && !resultFiles_.contains(file))
-                resultFiles_.emplace(file, LineWriter::hold(file));
+    std::vector<std::string> adjusted;
+    auto branch = next.branches.begin();
+    for (size_t i = 0; i < plan.stages.size(); i++) {
+        const bool stageChanged = next.stages[i]->adjust(plan.stages[i]);
+        for (const BranchPlan &planned : plan.stages[i].branches) {
+            if (((*branch)->adjust(planned) || stageChanged) &&
+                std::ranges::count(coming.branches, *branch) == 0)
+                adjusted.push_back(planned.flow.name);
+            ++branch;
         }
     }
+    return adjusted;
+}
+
+/* A job on a file would otherwise empty what an endless input or an earlier stage has written. */
+void Site::holdResultFiles(const Plan &plan)
+{
+    const auto hold = [&](const StagePlan &stage) {
+        for (const std::string &file : stage.destinations) {
+            std::error_code failed;
+            if (!file.empty() && file != "-" && !BrokerAddress::isMeant(file) &&
+                (isFile(file) || !std::filesystem::exists(file, failed)))
+                resultFiles_[file] = LineWriter::hold(file);
+        }
+    };
+    for (const std::shared_ptr<Stage> &stage : parts_.stages)
+        hold(stage->plan());
+    for (const StagePlan &stage : plan.stages) {
+        if (plan.sources[stage.source].endless)
+            hold(stage);
+    }
+}
+
+/* A file that has been rotated away and deleted frees its space only once it is let go of. */
+void Site::reopenResults()
+{
+    std::ranges::for_each(parts_.stages, &Stage::reopenResults);
+    for (auto &[file, held] : resultFiles_)
+        held = isFile(file) ? LineWriter::hold(file) : UniqueFd();
+}
+
+void Site::resetCounts()
+{
+    std::ranges::for_each(parts_.stages, &Stage::resetCounts);
 }
 
 void Site::finish()
 {
-    retire(parts_, kLongestDelivery);
-}
-
-void Site::retire(const Parts &parts, Duration delivery)
-{
-    std::ranges::for_each(parts.sources, &Source::stop);
-    std::ranges::for_each(parts.stages, &Stage::leaveSource);
-    for (const std::shared_ptr<Branch> &branch : parts.branches) {
-        const auto feeds = [&](const auto &stage) {
-            return std::ranges::count(stage->branches(), branch) > 0;
-        };
-        if (std::ranges::none_of(parts.stages, feeds))
-            branch->end();
-    }
-    const Clock::time_point began = Clock::now();
-    waitFor(kLongestDrain, [&] { return areDone(parts.sinks) && areDone(parts.stages); });
-    std::ranges::for_each(parts.sinks, &Sink::finish);
-    waitFor(kLongestFinish, [&] { return areDone(parts.sinks); });
-
-    Shared<Stage> publishing = parts.stages;
-    std::erase_if(publishing, [](const auto &stage) {
-        return std::ranges::none_of(stage->plan().destinations, BrokerAddress::isMeant);
-    });
-    waitFor(began + kLongestDrain + delivery - Clock::now(), [&] { return areDone(publishing); });
-
-    for (const std::shared_ptr<Sink> &sink : parts.sinks) {
-        if (!sink->pipeline().isDone()) {
-            context_.console.say(
-                Level::Error,
-                explain(sink->plan().config,
-                        {fmt::format("It did not finish within {} s.", kLongestFinish / 1s)}));
-            failed_ = true;
-        }
-        sink->abort();
-    }
-    for (const std::shared_ptr<Branch> &branch : parts.branches)
-        branch->stop(false);
-    std::ranges::for_each(parts.stages, &Stage::stop);
-}
-
-void Site::waitFor(Duration longest, const std::function<bool()> &done)
-{
-    for (const Clock::time_point until = Clock::now() + longest; !done() && Clock::now() < until;)
-        std::this_thread::sleep_for(5ms);
+    finishing_ = true;
     lookForFailures();
-}
-
-void Site::lookForFailures()
-{
-    for (const std::shared_ptr<Sink> &sink : parts_.sinks) {
-        const std::optional<Failure> failure = sink->pipeline().takeNewFailure();
-        if (!failure)
-            continue;
-        sink->abort();
-        if (sink->hasFailed()) {
-            context_.console.say(Level::Error, explain(sink->plan().config, *failure));
-            failed_ = true;
-        } else {
-            closedByViewer_ = closedByViewer_ || sink->wasClosed();
-        }
-    }
-
-    const auto hasJustFailed = [&](const Pipeline &pipeline, const FlowConfig &flow) {
-        const std::optional<Failure> failure = pipeline.takeNewFailure();
-        if (failure)
-            context_.console.say(Level::Error, fmt::format("{}: the flow '{}' failed. {}",
-                                                           flow.place, flow.name, failure->text));
-        failed_ = failed_ || failure;
-        return failure.has_value();
-    };
-    for (const std::shared_ptr<Stage> &stage : parts_.stages) {
-        if (hasJustFailed(stage->pipeline(), stage->plan().branches[0].flow))
-            stage->stop();
-    }
-    for (const std::shared_ptr<Branch> &branch : parts_.branches) {
-        if (branch->pipeline() && hasJustFailed(*branch->pipeline(), branch->plan().flow))
-            branch->stop(true);
-    }
-    failed_ = failed_ || std::ranges::count(parts_.sources, Source::State::Failed, &Source::state);
-}
-
-bool Site::haveFlowsEnded() const
-{
-    return std::ranges::all_of(parts_.stages, [](const std::shared_ptr<Stage> &stage) {
-        return std::ranges::all_of(stage->branches(), [&](const std::shared_ptr<Branch> &branch) {
-            const bool done = stage->pipeline().isDone();
-            if (!branch->sink())
-                return done;
-            const Pipeline &output = branch->sink()->pipeline();
-            return output.failure() || (output.isDone() && (done || branch->hasFailed()));
-        });
-    });
+    Shutdown shutdown(parts_, true, *stops_, context_);
+    shutdown.drain();
+    lookForFailures();
+    failed_ = !shutdown.stop() || failed_;
 }
 
 void Site::writeGraphs() const

@@ -2,14 +2,16 @@
 
 #include <map>
 
-#include "app/stage.h"
+#include "app/back_off.h"
+#include "app/background_stops.h"
+#include "app/parts.h"
 #include "core/unique_fd.h"
 
 namespace nnpipe::app {
 
 /*
- * The parts of a plan as they run. One that fails ends its own flows, and the others go on. It
- * belongs to one thread.
+ * The parts of a plan as they run. One that fails holds up only its own flows, and if their input
+ * is endless they can be tried again. It belongs to one thread.
  */
 class Site
 {
@@ -18,7 +20,17 @@ public:
     struct Change {
         std::vector<std::string> started;
         std::vector<std::string> stopped;
+        /* Those that go on with other settings or weights. */
+        std::vector<std::string> adjusted;
         size_t kept = 0;
+    };
+
+    /* The names of the flows whose time has come to be tried again. */
+    struct Retries {
+        /* Their models run, and only their drawing or output has failed. */
+        std::set<std::string> outputs;
+        /* Their models have to be loaded first. */
+        std::set<std::string> stages;
     };
 
     explicit Site(Context &context) : context_(context) {}
@@ -29,45 +41,64 @@ public:
      * disturbed, and what has failed gets a new start. If it throws, nothing has changed.
      */
     Change follow(const Plan &plan);
+    /* The same, but of what has failed it starts only these flows, and stages only if told to. */
+    void retry(const Plan &plan, const std::set<std::string> &flows, bool withStages);
+    /* For an attempt that came to nothing. The flow's next comes after a longer pause. */
+    void postpone(const std::string &flow, const std::string &reason);
+    Retries dueRetries();
     /* Ends every flow, with all files finished. */
     void finish();
 
+    void reopenResults();
+    void resetCounts();
+
     /* Reports and stops the parts that have failed since the last call. */
     void lookForFailures();
+    /* Also true of a flow that is being tried again, until that has worked. */
+    bool hasFailed(const Stage &stage, const Branch &branch) const;
     bool haveFlowsEnded() const;
     bool wasClosedByViewer() const { return closedByViewer_; }
+    /* Whether something has failed that was not made good. */
     bool hasFailed() const { return failed_; }
     void writeGraphs() const;
 
-    const std::vector<std::shared_ptr<Stage>> &stages() const { return parts_.stages; }
-    const std::vector<std::shared_ptr<Sink>> &sinks() const { return parts_.sinks; }
+    const Shared<Stage> &stages() const { return parts_.stages; }
+    const Shared<Sink> &sinks() const { return parts_.sinks; }
 
 private:
-    struct Parts {
-        std::vector<std::shared_ptr<Source>> sources;
-        std::vector<std::shared_ptr<Sink>> sinks;
-        std::vector<std::shared_ptr<Stage>> stages;
-        std::vector<std::shared_ptr<Branch>> branches;
+    /* Running parts that must not be kept. */
+    using Broken = std::set<const void *>;
 
-        Parts without(const Parts &others) const;
-    };
-
+    Change change(const Plan &plan, const Broken &broken);
     /* In the plan's order. They are running ones where possible, and otherwise not started. */
-    Parts gather(const Plan &plan);
-    void gatherBranches(const StagePlan &plan, const Stage &stage, Parts &next);
-    std::shared_ptr<Sink> sinkFor(const SinkPlan &plan);
-    void holdResultFiles();
-    /* `delivery` is how long their brokers get. Events that are left stay in the spool. */
-    void retire(const Parts &parts, Duration delivery);
-    void waitFor(Duration longest, const std::function<bool()> &done);
+    Parts gather(const Plan &plan, const Broken &broken);
+    std::shared_ptr<Sink> sinkFor(const Plan &plan, size_t index, const Parts &next,
+                                  const Broken &broken);
+    std::vector<std::string> adjust(const Plan &plan, const Parts &next, const Parts &coming);
+    void holdResultFiles(const Plan &plan);
+
+    static void addFailedParts(const Stage &stage, const Branch &branch, Broken &broken);
+    void stopFailedParts();
+    void watchFlow(const Stage &stage, Branch &branch);
+    void report(const std::string &failure);
+    bool canRecover(const Stage &stage) const;
 
     Context &context_;
     Parts parts_;
-    /* Recordings that have been started, which a new sink would overwrite. */
-    std::set<Path> recordings_;
+    /* What outputs have written to in this run, which a new sink must not replace. */
+    std::set<Path> written_;
     std::map<std::string, UniqueFd> resultFiles_;
+
+    /* By the name of the flow. */
+    std::map<std::string, BackOff> backOffs_;
+    /* An attempt that fails in the same way is not reported again. */
+    std::set<std::string> reported_;
+    /* Until an endless flow has worked, a failure is taken for a mistake in the config. */
+    bool hasWorked_ = false;
+    bool finishing_ = false;
     bool failed_ = false;
     bool closedByViewer_ = false;
+    std::optional<BackgroundStops> stops_{std::in_place};
 };
 
 } // namespace nnpipe::app

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "app/delay_limit.h"
 #include "app/picture_reader.h"
+#include "app/source_trial.h"
 #include "core/text.h"
+#include "source_audit.h"
 #include "video_frame.h"
 
 namespace nnpipe::app {
@@ -18,6 +21,8 @@ constexpr Duration kFirstPause = 250ms;
 constexpr Duration kLongestPause = 2s;
 /* A sensor may take this long to start, and a stream to reach its next keyframe. */
 constexpr Duration kLongestWaitForAFrame = 20s;
+/* The burst that follows a stall in the network is over by then. */
+constexpr Duration kLongestCatchUp = 2s;
 constexpr Duration kUsualPeriod = Duration(1s) / 30;
 
 Duration periodOf(Rate rate)
@@ -40,7 +45,28 @@ void watchForData(GstElement *element, std::atomic<Clock::time_point> &lastSign)
                           note, &lastSign, nullptr);
 }
 
+void configureSourceElement(GstElement *element)
+{
+    /* decodebin would hold the pictures back for 10 s, in case a second stream follows. */
+    if (isMadeBy(element, "multipartdemux"))
+        g_object_set(element, "single-stream", TRUE, nullptr);
+}
+
+/* Each other stream would take its own sockets and threads. */
+gboolean isVideoStream(GstElement *, guint, GstCaps *caps, gpointer)
+{
+    return g_strcmp0(gst_structure_get_string(gst_caps_get_structure(caps, 0), "media"), "video") ==
+           0;
+}
+
 } // namespace
+
+Source::Source(SourcePlan plan, Context &context)
+    : plan_(std::move(plan)), context_(context), timeline_(plan_.live      ? Timeline::Kind::Live
+                                                           : plan_.endless ? Timeline::Kind::Endless
+                                                                           : Timeline::Kind::Finite)
+{
+}
 
 void Source::start()
 {
@@ -53,13 +79,24 @@ void Source::stop()
     endInlets();
 }
 
-/* A network delivers in bursts. A camera does not, and has few buffers to lend. */
+/*
+ * A network delivers in bursts. A camera does not, and has few buffers to lend. Neither can be held
+ * back, so `drop: false` gets a queue that outlasts a hold-up of seconds.
+ */
 std::shared_ptr<Inlet> Source::makeInlet(Pipeline &pipeline) const
 {
     const bool camera =
         plan_.config.kind == SourceKind::Camera || plan_.config.kind == SourceKind::Libcamera;
-    return std::make_shared<Inlet>(pipeline, plan_.live && !camera ? 8 : 3,
-                                   plan_.live && plan_.drops());
+    const unsigned usual = plan_.live && !camera ? 8 : 3;
+    const unsigned patient = camera ? 8 : 120;
+    return std::make_shared<Inlet>(pipeline, plan_.live && !plan_.drops() ? patient : usual,
+                                   plan_.live);
+}
+
+std::optional<std::string> Source::takeNewFailure()
+{
+    const std::lock_guard lock(mutex_);
+    return std::exchange(failure_, std::nullopt);
 }
 
 void Source::attach(const std::shared_ptr<Inlet> &inlet)
@@ -105,9 +142,12 @@ void Source::run(const std::stop_token &stop) noexcept
         if (state_ != State::Lost)
             state_ = State::Ended;
     } catch (const std::exception &error) {
-        context_.console.say(Level::Error,
-                             fmt::format("{}: {}", plan_.config.source.origin(), error.what()));
+        const std::lock_guard lock(mutex_);
+        failure_ = fmt::format("{}: {}", plan_.config.source.origin(), error.what());
         state_ = State::Failed;
+        /* Its outputs stay open for the source that will replace it. */
+        if (plan_.endless)
+            return;
     }
     endInlets();
 }
@@ -150,7 +190,7 @@ void Source::supervise(const std::stop_token &stop)
         if (!failure)
             continue;
         if (isHopeless(*failure))
-            throw Error(Fault::Pipeline, "{}", explain(*failure));
+            throw Error(Fault::Pipeline, "{}", explainFailure(input, *failure));
 
         state_ = State::Lost;
         if (pass.frames > 0)
@@ -166,17 +206,39 @@ void Source::supervise(const std::stop_token &stop)
 
 std::optional<Failure> Source::playOnce(Pass &pass, const std::stop_token &stop)
 {
+    std::optional<SourceAudit> audit;
     Pipeline pipeline(fmt::format("input-{}", plan_.label), context_.console);
     GstElement *last = nullptr;
     for (size_t i = 0; i < plan_.chain.size(); i++) {
         last = pipeline.append({plan_.chain[i]}, last);
+        if (isMadeBy(last, "rtspsrc"))
+            g_signal_connect(last, "select-stream", G_CALLBACK(isVideoStream), nullptr);
         if (i == 1)
             watchForData(last, pass.lastSign);
     }
     pipeline.deliver(last, {[&](Frame frame) { return take(pass, std::move(frame), stop); }, {}});
-    const Clock::time_point began = pass.lastSign = Clock::now();
+    pipeline.configureElements(configureSourceElement);
+    /* Its running time starts with each connection, and stamp() moves it to the app's base time. */
+    pipeline.shareClock(std::nullopt);
+    if (!plan_.endless)
+        audit.emplace(pipeline.element());
+    pass.pipeline = &pipeline;
+    timeline_.restart();
     pipeline.start();
 
+    std::optional<Failure> failure = await(pipeline, pass, stop);
+    if (!audit || pass.frames == 0 || stop.stop_requested() || hasGivenAll())
+        return failure;
+    if (const std::optional<FrameCensus::Loss> loss = audit->findLoss())
+        throw Error(Fault::Pipeline, "{} {} What it gave is kept. Get a whole copy of it.",
+                    *plan_.config.source, loss->describe());
+    return failure;
+}
+
+std::optional<Failure> Source::await(const Pipeline &pipeline, Pass &pass,
+                                     const std::stop_token &stop)
+{
+    const Clock::time_point began = pass.lastSign = Clock::now();
     const Duration patience = std::max(kLongestSilence, 3 * periodOf(*plan_.config.rate));
     for (bool drawn = !context_.writesGraphs;;) {
         const bool ended = pipeline.hasEnded();
@@ -192,6 +254,8 @@ std::optional<Failure> Source::playOnce(Pass &pass, const std::stop_token &stop)
         const Clock::time_point now = Clock::now();
         if (plan_.live && !pass.delivering && now - pass.lastSign.load() > patience)
             return Failure{fmt::format("Nothing came for {} s.", patience / 1s)};
+        if (pass.behind)
+            return Failure{"Its frames come too late, as the network or the decoder is too slow."};
         if (plan_.live && pass.frames == 0 && now - began > patience + kLongestWaitForAFrame)
             return Failure{"Data comes, but no frame can be decoded."};
         if (!plan_.live)
@@ -224,38 +288,16 @@ bool Source::isHopeless(const Failure &failure) const
     return !plan_.live || (unsupported && frames_ == 0);
 }
 
-std::string Source::explain(const Failure &failure) const
-{
-    const char *remedy = "Check that it is whole, and that gst-play-1.0 can play it.";
-    if (mentions(failure.text, {"not-negotiated"}))
-        remedy = "Set width, height and format to ones that it has; for a camera, 'v4l2-ctl "
-                 "--list-formats-ext' lists them.";
-    else if (mentions(failure.text, {"not-linked"}))
-        remedy = "It has no video. Name a file that has.";
-    else if (failure.domain == GST_RESOURCE_ERROR)
-        remedy = "Check its name, and that it may be read.";
-    else if (failure.is(GST_STREAM_ERROR, GST_STREAM_ERROR_TYPE_NOT_FOUND) ||
-             failure.is(GST_STREAM_ERROR, GST_STREAM_ERROR_WRONG_TYPE))
-        remedy = "Name a whole video, or a JPEG or PNG picture.";
-    else if (failure.is(GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN))
-        remedy =
-            "Install a decoder for it: gstreamer1.0-libav and gstreamer1.0-plugins-bad have most.";
-    return fmt::format("{} cannot be played. {} {}", *plan_.config.source, failure.text, remedy);
-}
-
 bool Source::take(Pass &pass, Frame frame, const std::stop_token &stop)
 {
     if (stop.stop_requested() || hasGivenAll())
         return false;
-    pass.delivering = true;
     const Duration time = stamp(pass, frame);
-    if (plan_.realTime && !plan_.live) {
-        /* After a hold-up it goes on from where it is, and does not rush to catch up. */
-        const Clock::time_point zeroIfDueNow = Clock::now() - time;
-        if (!zero_ || zeroIfDueNow - *zero_ > 500ms)
-            zero_ = zeroIfDueNow;
-        sleepUntil(*zero_ + time, stop);
-    }
+    if (plan_.live && isTooLate(pass, time))
+        return true;
+    pass.delivering = true;
+    if (plan_.realTime && !plan_.live)
+        keepPace(time, stop);
     if (state_.exchange(State::Playing) == State::Lost) {
         reconnections_++;
         context_.console.say(Level::Warning,
@@ -269,6 +311,38 @@ bool Source::take(Pass &pass, Frame frame, const std::stop_token &stop)
     pass.lastSign = Clock::now();
     pass.delivering = false;
     return true;
+}
+
+/*
+ * An RTP jitter buffer has no bound, so a backlog there is dropped, or if it lasts is cleared by
+ * connecting anew. Other streams may have timestamps that only run slower than the clock.
+ */
+bool Source::isTooLate(Pass &pass, Duration time)
+{
+    if (context_.now() - time <= DelayLimit::kLongestDelay) {
+        pass.lateSince.reset();
+        return false;
+    }
+    if (plan_.config.kind != SourceKind::Rtsp && !mentions(*plan_.config.source, {"rtspsrc"})) {
+        timeline_.restart();
+        return false;
+    }
+    pass.lateSince = pass.lateSince.value_or(Clock::now());
+    pass.behind = Clock::now() - *pass.lateSince > kLongestCatchUp;
+    const std::lock_guard lock(mutex_);
+    std::ranges::for_each(inlets_, &Inlet::countDropped);
+    return true;
+}
+
+void Source::keepPace(Duration time, const std::stop_token &stop)
+{
+    /* After a hold-up a file goes on from where it is, and does not rush to catch up. */
+    const Clock::time_point zeroIfDueNow = Clock::now() - time;
+    if (plan_.endless)
+        zero_ = context_.began;
+    else if (!zero_ || zeroIfDueNow - *zero_ > 500ms)
+        zero_ = zeroIfDueNow;
+    sleepUntil(*zero_ + time, stop);
 }
 
 /* While its only stage is being replaced, a file waits. */
@@ -285,7 +359,7 @@ void Source::hand(Frame frame, const std::stop_token &stop)
 }
 
 /* Timestamps that are missing, repeated or backward come out going forward. */
-Duration Source::stamp(Pass &pass, Frame &frame)
+Duration Source::stamp(const Pass &pass, Frame &frame)
 {
     const InputConfig &input = plan_.config;
     GstBuffer *buffer = frame.buffer.get();
@@ -295,26 +369,18 @@ Duration Source::stamp(Pass &pass, Frame &frame)
         frame.info.fps_n = input.rate->frames;
         frame.info.fps_d = input.rate->seconds;
     }
-    const Duration period = nnpipe::periodOf(frame.info).value_or(kUsualPeriod);
-    const Duration now = Clock::now() - context_.began;
-    const Duration expected = plan_.live  ? now
-                              : lastTime_ ? *lastTime_ + lastDuration_
-                                          : Duration();
-
-    Duration time = expected;
-    if (!untimed && GST_BUFFER_PTS(buffer) < G_MAXINT64 / 4) {
-        const Duration own(GST_BUFFER_PTS(buffer));
-        if (!pass.offset || (plan_.live && abs(own + *pass.offset - now) > 2s))
-            pass.offset = plan_.live || lastTime_ ? expected - own : Duration();
-        time = own + *pass.offset;
-    }
-    lastTime_ = lastTime_ ? std::max(time, *lastTime_ + 1ms) : time;
+    std::optional<Duration> own;
+    if (!untimed && GST_BUFFER_PTS(buffer) < G_MAXINT64 / 4)
+        own = Duration(GST_BUFFER_PTS(buffer)) +
+              (plan_.live ? pass.pipeline->baseTime() - context_.began : Duration());
     const bool stated = !untimed && GST_BUFFER_DURATION(buffer) < 3600 * GST_SECOND &&
                         GST_BUFFER_DURATION(buffer) > 0;
-    lastDuration_ = stated ? Duration(GST_BUFFER_DURATION(buffer)) : period;
-    GST_BUFFER_PTS(buffer) = lastTime_->count();
-    GST_BUFFER_DURATION(buffer) = lastDuration_.count();
-    return *lastTime_;
+    const Duration duration = stated ? Duration(GST_BUFFER_DURATION(buffer))
+                                     : nnpipe::periodOf(frame.info).value_or(kUsualPeriod);
+    const Duration time = timeline_.place(own, duration, context_.now());
+    GST_BUFFER_PTS(buffer) = time.count();
+    GST_BUFFER_DURATION(buffer) = duration.count();
+    return time;
 }
 
 void Source::sleepUntil(Clock::time_point until, const std::stop_token &stop)

@@ -6,6 +6,7 @@
 #include "app/context.h"
 #include "app/pipeline.h"
 #include "app/plan.h"
+#include "app/timeline.h"
 
 namespace nnpipe::app {
 
@@ -18,7 +19,7 @@ class Source
 public:
     enum class State { Connecting, Playing, Lost, Ended, Failed };
 
-    Source(SourcePlan plan, Context &context) : plan_(std::move(plan)), context_(context) {}
+    Source(SourcePlan plan, Context &context);
 
     void start();
     /* Ends the stream at once. The pipeline is taken down in the background. */
@@ -26,7 +27,7 @@ public:
     void join() { thread_ = {}; }
 
     /* These are thread-safe. */
-    /* One that suits its frames. For a live source that drops them, it never waits. */
+    /* One that suits its frames. For a live source, it never waits. */
     std::shared_ptr<Inlet> makeInlet(Pipeline &pipeline) const;
     void attach(const std::shared_ptr<Inlet> &inlet);
     /* Also ends the inlet's stream. */
@@ -36,6 +37,8 @@ public:
     /* From 0 to 1, if the input has a known end. */
     std::optional<double> progress() const;
     uint64_t reconnections() const { return reconnections_; }
+    /* Why it has failed, but only once. */
+    std::optional<std::string> takeNewFailure();
 
 private:
     /* What is kept for one pipeline. Its streaming thread has all but the atomics to itself. */
@@ -44,22 +47,26 @@ private:
         std::atomic<Clock::time_point> lastSign = Clock::now();
         /* While a frame is with the stages, silence is not the source's fault. */
         std::atomic<bool> delivering = false;
-        /* From its timestamps to the timeline. */
-        std::optional<Duration> offset;
+        /* Since when every frame has come too late, and whether that has lasted too long. */
+        std::optional<Clock::time_point> lateSince;
+        std::atomic<bool> behind = false;
+        const Pipeline *pipeline = nullptr;
     };
 
     void run(const std::stop_token &stop) noexcept;
     void showPictures(const std::stop_token &stop);
     void supervise(const std::stop_token &stop);
     std::optional<Failure> playOnce(Pass &pass, const std::stop_token &stop);
+    std::optional<Failure> await(const Pipeline &pipeline, Pass &pass, const std::stop_token &stop);
     void measureProgress(const Pipeline &pipeline, const Pass &pass);
     bool isHopeless(const Failure &failure) const;
-    std::string explain(const Failure &failure) const;
 
     bool take(Pass &pass, Frame frame, const std::stop_token &stop);
+    bool isTooLate(Pass &pass, Duration time);
+    void keepPace(Duration time, const std::stop_token &stop);
     void hand(Frame frame, const std::stop_token &stop);
     void endInlets();
-    Duration stamp(Pass &pass, Frame &frame);
+    Duration stamp(const Pass &pass, Frame &frame);
     void sleepUntil(Clock::time_point until, const std::stop_token &stop);
     bool hasGivenAll() const;
 
@@ -72,8 +79,7 @@ private:
     std::atomic<double> progress_ = -1;
 
     /* These belong to the streaming thread of the present pass. */
-    std::optional<Duration> lastTime_;
-    Duration lastDuration_ = {};
+    Timeline timeline_;
     /* When the timeline's zero was or will be, for a file that keeps to the clock. */
     std::optional<Clock::time_point> zero_;
 
@@ -82,6 +88,7 @@ private:
     std::condition_variable_any woken_;
     std::vector<std::shared_ptr<Inlet>> inlets_;
     bool ended_ = false;
+    std::optional<std::string> failure_;
 
     std::jthread thread_;
 };

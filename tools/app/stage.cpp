@@ -1,6 +1,9 @@
 #include "app/stage.h"
 
+#include "app/counts_files.h"
+#include "app/element_maker.h"
 #include "app/event_log.h"
+#include "app/live_settings.h"
 #include "metas.h"
 
 namespace nnpipe::app {
@@ -74,19 +77,62 @@ void addBrokerStats(std::optional<BrokerStatus> &sum, const Stats &stats)
     broker.droppedEvents += stats.count("broker-dropped-events");
 }
 
+/* The nodes of one of the three elements, for each model in turn. */
+std::vector<Node> nodesOf(const StagePlan &plan, const char *factory)
+{
+    std::vector<Node> nodes = plan.chain;
+    std::erase_if(nodes, [&](const Node &node) { return node.text != factory; });
+    return nodes;
+}
+
+bool takesEveryFrame(const StagePlan &stage, const SourcePlan &source)
+{
+    return std::ranges::any_of(stage.trios, [&](const StagePlan::Trio &trio) {
+        const Setting<Mode> &mode = trio.settings.inference.mode;
+        return mode ? *mode != Mode::Live : !source.drops();
+    });
+}
+
+void countFrames(GstElement *element, std::atomic<uint64_t> &count)
+{
+    const auto probe = [](GstPad *, GstPadProbeInfo *, gpointer counter) noexcept {
+        ++*static_cast<std::atomic<uint64_t> *>(counter);
+        return GST_PAD_PROBE_OK;
+    };
+    gst_pad_add_probe(ObjectPtr<GstPad>(gst_element_get_static_pad(element, "src")).get(),
+                      GST_PAD_PROBE_TYPE_BUFFER, probe, &count, nullptr);
+}
+
 } // namespace
 
-Stage::Stage(StagePlan plan, std::shared_ptr<Source> source, Context &context)
-    : plan_(std::move(plan)), source_(std::move(source)), context_(context),
-      monitor_(std::make_shared<Monitor>(plan_)), pipeline_("flow-" + plan_.label, context.console),
-      inlet_(source_->makeInlet(pipeline_))
+Stage::Stage(const StagePlan &plan, std::shared_ptr<Source> source, Context &context)
+    : plan_(withoutEngines(plan)), source_(std::move(source)), context_(context),
+      monitor_(std::make_shared<Monitor>(plan_)), pipeline_("flow-" + plan_.label, context.console)
 {
+    pipeline_.shareClock(context.began);
+    inlet_ = source_->makeInlet(pipeline_);
+    if (source_->plan().endless)
+        inlet_->markLive();
+    if (source_->plan().live) {
+        gate_ = std::make_unique<DelayGate>(context, takesEveryFrame(plan_, source_->plan()));
+        gate_->guard(*inlet_);
+    }
+    countFrames(inlet_->element(), entered_);
+
     const auto take = [this](Frame frame) {
         hand(std::move(frame));
         return true;
     };
     pipeline_.deliver(pipeline_.append(plan_.chain, inlet_->element()),
                       {take, [this] { endBranches(); }});
+    const std::vector<Node> nodes = nodesOf(plan, "nnpostproc");
+    for (const StagePlan::Trio &trio : plan.trios) {
+        const LiveSettings settings =
+            liveSettingsFor(nodes[models_.size()], trio.traits, trio.traits.description);
+        Running &model = models_.emplace_back(Running{{}, trio.traits, settings.properties});
+        for (size_t section = 0; section < kSuffixes.size(); section++)
+            model.elements[section] = pipeline_.find(trio.prefix + kSuffixes[section]);
+    }
     for (const BranchPlan &branch : plan_.branches)
         addDumps(branch.flow);
     if (plan_.save)
@@ -115,12 +161,61 @@ void Stage::start()
 
 void Stage::stop()
 {
-    for (const std::shared_ptr<Branch> &branch : branches())
-        branch->stop(pipeline_.failure().has_value());
+    std::ranges::for_each(branches(), &Branch::stop);
+    const uint64_t waiting = inlet_->waiting();
     pipeline_.stop();
+
+    std::unique_lock lock(mutex_);
+    abandoned_ += waiting + entered_.exchange(0) - left_.exchange(0);
+    const std::unique_ptr<Archivist> archivist = std::move(archivist_);
+    if (archivist)
+        unsaved_ = archivist->unsaved();
+    lock.unlock();
+}
+
+bool Stage::adjust(const StagePlan &plan)
+{
+    const std::vector<Node> nodes = nodesOf(plan, "nnpostproc");
+    bool changed = false;
+    for (size_t i = 0; i < models_.size(); i++) {
+        Running &model = models_[i];
+        const ModelTraits &traits = plan.trios[i].traits;
+        const LiveSettings wanted = liveSettingsFor(nodes[i], traits, model.traits.description);
+        changed |=
+            changeSettings(model.at(Section::Postprocess), model.settings, wanted.properties);
+        if (!traits.engine || (traits.weights == model.traits.weights && wanted.suffice))
+            continue;
+        /* nninfer finds the engine that is loaded already, and changes over between two frames. */
+        model.traits = traits;
+        setProperty(
+            model.at(Section::Inference),
+            *std::ranges::find(nodesOf(plan, "nninfer")[i].properties, "model", &Property::name));
+        changed = true;
+    }
+    monitor_->restyle(plan);
+    const std::lock_guard lock(mutex_);
     if (archivist_)
-        unsaved_ = archivist_->unsaved();
-    archivist_.reset();
+        archivist_->restyle(plan);
+    return changed;
+}
+
+void Stage::reopenResults()
+{
+    for (const Running &model : models_)
+        g_signal_emit_by_name(model.at(Section::Postprocess), "reopen-results");
+}
+
+/* The elements have their counts only from their first frame until they stop. */
+void Stage::resetCounts()
+{
+    for (const Running &model : models_)
+        g_signal_emit_by_name(model.at(Section::Postprocess), "reset-counts");
+    try {
+        if (pipeline_.failure() || left_ == 0)
+            removeCountsFiles(plan_);
+    } catch (const Error &error) {
+        context_.console.say(Level::Error, error.what());
+    }
 }
 
 void Stage::setBranches(const Branches &branches)
@@ -139,6 +234,9 @@ Stage::Branches Stage::branches() const
 
 void Stage::hand(Frame frame)
 {
+    left_++;
+    if (gate_)
+        gate_->noteDeparture(frame);
     const std::shared_ptr<const Results> results = ResultsMeta::get(frame.buffer.get()).payload;
     if (results && archivist_)
         archivist_->offer(frame, results);
@@ -158,8 +256,11 @@ void Stage::hand(Frame frame)
         branches.back()->take(std::move(frame));
 }
 
+/* An end of stream also follows an error, after which the flows may be tried again. */
 void Stage::endBranches()
 {
+    if (pipeline_.failure())
+        return;
     const std::lock_guard lock(mutex_);
     ended_ = true;
     for (const std::shared_ptr<Branch> &branch : branches_)
@@ -168,26 +269,41 @@ void Stage::endBranches()
 
 StageTotals Stage::totals() const
 {
-    StageTotals totals{.dropped = inlet_->dropped(),
-                       .unsavedEvents = archivist_ ? archivist_->unsaved() : unsaved_};
-    for (const StagePlan::Trio &trio : plan_.trios) {
-        const bool first = &trio == plan_.trios.data();
+    StageTotals totals;
+    for (size_t i = 0; i < models_.size(); i++) {
         for (size_t section = 0; section < kSuffixes.size(); section++) {
-            const Stats stats(pipeline_.find(trio.prefix + kSuffixes[section]).get());
+            const Stats stats(models_[i].elements[section].get());
             totals.work[section].milliseconds += stats.number("mean-ms") * stats.number("frames");
-            if (first)
+            if (i == 0)
                 totals.work[section].frames = stats.count("frames");
             addBrokerStats(totals.broker, stats);
             if (static_cast<Section>(section) != Section::Inference)
                 continue;
-            totals.models.push_back(modelStatusOf(trio.model, stats));
-            if (first)
+            totals.models.push_back(modelStatusOf(plan_.trios[i].model, stats));
+            totals.failed = std::max(totals.failed, totals.models.back().failedFrames);
+            if (i == 0)
                 totals.skipped = stats.count("skipped");
         }
     }
     const std::lock_guard lock(mutex_);
+    totals.dropped = inlet_->dropped() + abandoned_ + totals.failed;
+    totals.unsavedEvents = archivist_ ? archivist_->unsaved() : unsaved_;
     totals.tallies = tallies_;
     return totals;
+}
+
+Stage::Unsent Stage::unsent() const
+{
+    Unsent unsent;
+    for (const Running &model : models_) {
+        const Stats stats(model.at(Section::Postprocess));
+        const uint64_t waiting = stats.count("broker-waiting");
+        const uint64_t spooled = std::min(stats.count("broker-spooled"), waiting);
+        unsent.lines += stats.count("lines-waiting");
+        unsent.messages += waiting - spooled;
+        unsent.spooled += spooled;
+    }
+    return unsent;
 }
 
 } // namespace nnpipe::app

@@ -3,6 +3,7 @@
 #include "app/archivist.h"
 #include "app/branch.h"
 #include "app/debug_dump.h"
+#include "app/delay_gate.h"
 #include "app/monitor.h"
 #include "app/status.h"
 
@@ -14,27 +15,53 @@ class Stage
 public:
     using Branches = std::vector<std::shared_ptr<Branch>>;
 
-    Stage(StagePlan plan, std::shared_ptr<Source> source, Context &context);
+    /* Results that have not left yet. Those in the spool are safe, and not among the messages. */
+    struct Unsent {
+        uint64_t lines = 0;
+        uint64_t messages = 0;
+        uint64_t spooled = 0;
+    };
+
+    Stage(const StagePlan &plan, std::shared_ptr<Source> source, Context &context);
 
     /* It takes the source's frames from then on. */
     void start();
     /* It takes no more, and ends its stream after those that it has. */
     void leaveSource() { source_->detach(inlet_); }
-    /* Also stops its branches, and finishes its clips. */
+    /* Also stops its branches, and finishes its clips. It may run beside the other methods. */
     void stop();
+
+    /* Takes the settings and the weights of a plan with the same signature. True if any are new. */
+    bool adjust(const StagePlan &plan);
+    void reopenResults();
+    void resetCounts();
 
     /* They have to be started. Those that it had before get no more frames. */
     void setBranches(const Branches &branches);
     Branches branches() const;
 
-    /* Its branches are those that it began with. */
+    /* As it began. */
     const StagePlan &plan() const { return plan_; }
     const std::shared_ptr<Source> &source() const { return source_; }
     const Pipeline &pipeline() const { return pipeline_; }
     const std::shared_ptr<Monitor> &monitor() const { return monitor_; }
     StageTotals totals() const;
+    Unsent unsent() const;
 
 private:
+    /* One model as it runs. */
+    struct Running {
+        /* By Section. */
+        std::array<ObjectPtr<GstElement>, 3> elements;
+        ModelTraits traits;
+        std::vector<Property> settings;
+
+        GstElement *at(Section section) const
+        {
+            return elements.at(static_cast<size_t>(section)).get();
+        }
+    };
+
     void addDumps(const FlowConfig &flow);
     void hand(Frame frame);
     void endBranches();
@@ -46,17 +73,25 @@ private:
     /* The pipeline's threads use what follows, so it outlives the pipeline. */
     std::deque<DebugDump> dumps_;
     const std::shared_ptr<Monitor> monitor_;
+    std::unique_ptr<DelayGate> gate_;
+    /* Frames that have entered the models, and that have left them. */
+    std::atomic<uint64_t> entered_ = 0;
+    std::atomic<uint64_t> left_ = 0;
+
+    /* Guards the members below it. It is not held while a frame is handed on. */
+    mutable std::mutex mutex_;
+    /* It changes only while no frames flow, so their thread reads it without the lock. */
     std::unique_ptr<Archivist> archivist_;
     uint64_t unsaved_ = 0;
-
-    /* Guards the three members below it. It is not held while a frame is handed on. */
-    mutable std::mutex mutex_;
+    /* Frames that were on their way at the stop. */
+    uint64_t abandoned_ = 0;
     Branches branches_;
     std::vector<Tally> tallies_;
     bool ended_ = false;
 
+    std::vector<Running> models_;
+    std::shared_ptr<Inlet> inlet_;
     Pipeline pipeline_;
-    const std::shared_ptr<Inlet> inlet_;
 };
 
 } // namespace nnpipe::app

@@ -38,8 +38,10 @@ struct StageTotals {
 
     /* By Section. The time is that of all its models, and the frames are the first one's. */
     std::array<Work, 3> work;
-    /* Frames that passed without a run of their own, and that never entered. */
+    /* Frames that passed without a run of their own, and those that a model failed on. */
     uint64_t skipped = 0;
+    uint64_t failed = 0;
+    /* The failed ones, and those that never came out. */
     uint64_t dropped = 0;
     uint64_t unsavedEvents = 0;
     std::vector<ModelStatus> models;

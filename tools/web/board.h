@@ -31,7 +31,7 @@ public:
     /* Before the first post the models are loading, which has time limits of its own. */
     bool isAlive() const
     {
-        /* A reload may wait for files and brokers for half of this. */
+        /* A reload may wait 9 s for the flows that it stops. */
         constexpr std::chrono::seconds kLongestQuiet(60);
         const std::lock_guard lock(mutex_);
         return !postedAt_ || Clock::now() - *postedAt_ < kLongestQuiet;

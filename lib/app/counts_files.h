@@ -1,0 +1,21 @@
+#pragma once
+
+#include "app/plan.h"
+
+namespace nnpipe::app {
+
+/*
+ * Where the nnpostproc of the flow's model at `position` keeps its counts, if the user names no
+ * file. The name depends only on the config's path and on the names of entries, so it outlasts
+ * other edits. The flow's `main` counter keeps its file when later models come or go.
+ */
+Path countsFileFor(const Path &folder, const AppConfig &config, const FlowConfig &flow,
+                   size_t position, bool main);
+
+/* Throws if two elements would keep their counts in one file. */
+void examineCountsFiles(const Plan &plan);
+
+/* For a stage that is not running, so that it will count from 0. */
+void removeCountsFiles(const StagePlan &stage);
+
+} // namespace nnpipe::app

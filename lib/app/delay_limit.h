@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <optional>
+
+namespace nnpipe::app {
+
+/*
+ * Decides which live frames may enter a stage, so that a result is never far behind its frame
+ * however slow the models are. All times are on one clock. It is not thread-safe.
+ */
+class DelayLimit
+{
+public:
+    using Time = std::chrono::nanoseconds;
+
+    /* A frame that would come out later than this after its capture gives way to a newer one. */
+    static constexpr std::chrono::seconds kLongestDelay{3};
+
+    /* Whether the stage can take another frame without making it wait long for the others. */
+    bool hasRoom(Time now) const;
+    bool isStale(Time captured, Time now) const;
+
+    void enter(Time captured, Time now);
+    /* Earlier frames that have not left were dropped on the way. */
+    void leave(Time captured, Time now);
+
+private:
+    struct Passage {
+        Time captured;
+        Time entered;
+        /* How many frames were inside then, with this one. */
+        int64_t queued;
+    };
+
+    std::deque<Passage> inside_;
+    /* Of the last frame that left: its time inside, and that time for each frame of its queue. */
+    Time transit_ = {};
+    std::optional<Time> service_;
+};
+
+} // namespace nnpipe::app

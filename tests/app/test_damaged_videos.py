@@ -1,0 +1,156 @@
+"""A job says so when its video is cut short or damaged, and only then."""
+
+import contextlib
+import functools
+import http.server
+import random
+import re
+import struct
+import threading
+from pathlib import Path
+
+import pytest
+
+from support import models
+from support.app import H264, Running, finder, frames_of, lines_in, play, write_config
+from support.pipeline import nnpipe, succeed
+from support.python import outcome_of
+
+FRAMES = 200
+VIDEO = f"videotestsrc num-buffers={FRAMES} pattern=snow ! video/x-raw,width=64,height=48"
+REORDERED = "videoconvert ! video/x-raw,format=I420 ! x264enc bframes=2 key-int-max=10 ! h264parse"
+ENCODINGS = {
+    "fast.mp4": f"{H264} ! mp4mux faststart=true",
+    "fragments.mp4": f"{H264} ! mp4mux fragment-duration=500",
+    "clip.mkv": f"{H264} ! matroskamux",
+    "clip.webm": "vp8enc deadline=1 keyframe-max-dist=10 ! webmmux",
+    "stream.webm": "vp8enc deadline=1 keyframe-max-dist=10 ! webmmux streamable=true",
+    "clip.avi": "jpegenc ! avimux",
+    "clip.ts": f"{H264} ! mpegtsmux",
+}
+
+
+def made(file, encoding=None, video=VIDEO):
+    succeed(f"{video} ! {encoding or ENCODINGS[file]} ! filesink location={file}")
+    return Path(file)
+
+
+def cut(file):
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2 + 1])
+    return file.name
+
+
+def job(source, status):
+    site = {"inputs": {"in": source}, "models": {"m": finder()}, "outputs": {"out": "out.mkv"}}
+    return play(**site, results="results.jsonl", status=status).stderr
+
+
+def assert_tells_the_loss(said, kind):
+    given = lines_in("results.jsonl")
+    assert 0 < given == len(frames_of("out.mkv")) < FRAMES
+    assert said.count("error:") == 1
+    missing = re.search(rf"is {kind}: about (\d+) of", said)
+    assert missing, said
+    assert int(missing[1]) == pytest.approx(FRAMES - given, abs=2)
+
+
+@pytest.mark.parametrize("file", ["fast.mp4", "fragments.mp4", "clip.mkv", "clip.webm", "clip.avi"])
+def test_a_file_that_is_cut_short_says_how_many_frames_are_missing(file):
+    assert_tells_the_loss(job(cut(made(file)), 1), "cut short")
+
+
+@pytest.mark.parametrize("file", ["clip.ts", "stream.webm"])
+def test_a_file_that_states_no_length_says_that_it_is_cut_short(file):
+    said = job(cut(made(file)), 1)
+    assert f"is cut short: it gave {lines_in('results.jsonl')} frames" in said
+
+
+@pytest.mark.parametrize("file", ["clip.mkv", "clip.webm", "clip.ts", "fast.mp4", "clip.avi"])
+def test_damaged_bytes(file):
+    content = bytearray(made(file).read_bytes())
+    length = len(content) // 20
+    content[10 * length : 11 * length] = random.Random(1).randbytes(length)
+    Path(file).write_bytes(content)
+    assert_tells_the_loss(job(file, 1), "damaged")
+
+
+@contextlib.contextmanager
+def web_server():
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=Path.cwd())
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize("file", ["fast.mp4", "clip.mkv"])
+def test_on_a_web_server(file, soup_leaks):
+    with web_server() as address:
+        job(f"{address}/{made(file)}", 0)
+        assert_tells_the_loss(job(f"{address}/{cut(Path(file))}", 1), "cut short")
+
+
+SOUND = "name=mux audiotestsrc num-buffers=500 ! audioconvert ! avenc_aac ! mux. mux."
+UNEVEN = f"{VIDEO} ! identity drop-probability=0.4"
+PAUSED = (
+    "concat name=both adjust-base=false "
+    f"{VIDEO} ! both. {VIDEO.replace('snow', 'snow timestamp-offset=60000000000')} ! both. both."
+)
+
+
+@pytest.mark.parametrize(
+    ("file", "encoding", "video"),
+    [
+        *((file, None, VIDEO) for file in ENCODINGS),
+        ("long-sound.mp4", f"{REORDERED} ! mp4mux {SOUND}", VIDEO),
+        ("long-sound.mkv", f"{REORDERED} ! matroskamux {SOUND}", VIDEO),
+        ("uneven.mp4", f"{REORDERED} ! mp4mux", UNEVEN),
+        ("uneven.mkv", f"{H264} ! matroskamux", UNEVEN),
+        ("paused.mkv", f"{H264} ! matroskamux", PAUSED),
+        ("paused.mp4", f"{H264} ! mp4mux", PAUSED),
+        ("hidden-frames.webm", "vp8enc auto-alt-ref=true lag-in-frames=16 ! webmmux", VIDEO),
+    ],
+    ids=lambda value: value if value and " " not in value else "",
+)
+def test_a_good_file_raises_no_alarm(file, encoding, video):
+    play(inputs={"in": made(file, encoding, video).name}, outputs={"out": "fakesink"})
+
+
+def test_frames_that_an_edit_list_hides_are_not_missing():
+    content = bytearray(made("edited.mp4", f"{REORDERED} ! mp4mux").read_bytes())
+    entry = content.rindex(b"elst") + 12
+    length, start = struct.unpack_from(">II", content, entry)
+    struct.pack_into(">II", content, entry, length // 2, start + 1500)
+    Path("edited.mp4").write_bytes(content)
+    job("edited.mp4", 0)
+    assert lines_in("results.jsonl") == pytest.approx(FRAMES / 2, abs=2)
+
+
+def test_a_file_that_lacks_only_its_index_is_whole():
+    file = made("clip.mkv")
+    file.write_bytes(file.read_bytes()[:-20])
+    job(file.name, 0)
+    assert lines_in("results.jsonl") == FRAMES
+
+
+def test_a_job_that_ends_early_by_its_own_wish_has_missed_nothing():
+    file = cut(made("clip.mkv"))
+    job({"source": file, "frames": 20}, 0)
+    outputs = {"out": {"gstreamer": "identity sleep-time=100000 ! fakesink"}}
+    site = {"inputs": {"in": file}, "models": {"m": finder()}, "outputs": outputs}
+    with Running(**site, results="stopped.jsonl") as app:
+        app.wait_for_lines("stopped.jsonl", 3)
+        app.stop()
+
+
+@pytest.mark.parametrize("file", ["text.mp4", "text.png"])
+def test_check_notices_a_file_that_is_no_video(file):
+    Path(file).write_text("not a video\n" * 50)
+    config = write_config(inputs={"in": file}, outputs={"out": "fakesink"})
+    assert re.search(f"app.yaml:3: .*{file}", nnpipe("check", config, status=1).stderr)
+
+
+def test_python_raises_the_same_error():
+    file, model = made("clip.mkv"), models.finder(80, 60)
+    assert len(outcome_of(file, model, std=1, picture=False)) == FRAMES
+    assert re.match(r"clip.mkv is cut short: about \d+ of 200", outcome_of(cut(file), model, std=1))

@@ -1,0 +1,112 @@
+"""Flows of endless inputs that fail while they run, and are tried again."""
+
+import resource
+import subprocess
+from pathlib import Path
+
+from support import models
+from support.app import (
+    PATIENCE,
+    Running,
+    coloured,
+    finder,
+    frames_of,
+    play,
+    write_config,
+)
+from support.pipeline import read_results
+from support.traffic import swinging
+from support.web import ANY_PORT, Site
+
+FAILED = "the flow 'flow0' failed"
+
+
+def test_a_lone_camera_outlives_its_worker_s_deaths_and_is_not_ready_meanwhile():
+    site = {"inputs": {"cam": swinging()}, "outputs": {"out": "out.mp4"}}
+    with Running(*ANY_PORT, **site, models={"m": finder()}, results="results.jsonl") as app:
+        page = Site(app)
+        page.wait_for_frames(10)
+        before = page.flow()["frames"]
+        # With no file, neither a new worker nor a new start of the flow can succeed.
+        Path("finder.onnx").rename("away")
+        app.kill_workers_until(lambda: FAILED in app.said)
+        app.wait_until(lambda: page.get("/readyz").status == 503)
+        assert (page.get("/healthz").status, page.flow()["state"]) == (200, "failed")
+        app.wait_until(lambda: app.said.count("error:") > 1)
+        Path("away").rename("finder.onnx")
+        app.wait_until(lambda: page.get("/readyz").status == 200)
+
+        app.kill_workers_until(lambda: "giving up" in app.said)
+        app.wait_until(lambda: app.said.count("runs again") == 2)
+        app.wait_for_lines("results.jsonl", 10)
+        summary = app.stop()["flow0"]
+
+    assert summary["frames"] > before + 10
+    assert summary["dropped"] >= summary["failed"] > 0
+    assert read_results()[-1]["detections"]
+    assert [file.name for file in Path().glob("*.mp4")] == ["out.mp4"]
+    assert len(frames_of("out.mp4")) >= summary["frames"]
+
+
+def test_a_recording_goes_on_in_a_new_file_after_a_full_disk_and_the_models_lose_nothing():
+    def limit_files(size):
+        resource.prlimit(app.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    site = {"inputs": {"cam": coloured("snow", drop=False)}, "outputs": {"out": "out.mkv"}}
+    with Running(**site, models={"m": finder()}, results="results.jsonl") as app:
+        app.wait_until(lambda: Path("out.mkv").exists() and Path("out.mkv").stat().st_size > 5e5)
+        limit_files(Path("out.mkv").stat().st_size)
+        app.wait_until(lambda: "the output 'out' failed" in app.said)
+        limit_files(resource.RLIM_INFINITY)
+        app.wait_until(lambda: "runs again" in app.said)
+        app.stop()
+    assert "goes on in out-0002.mkv" in app.said
+    assert min(len(frames_of("out.mkv")), len(frames_of("out-0002.mkv"))) > 3
+    numbers = [result["frame"] for result in read_results()]
+    assert numbers == list(range(len(numbers)))
+
+
+def test_other_flows_are_not_disturbed_by_one_that_keeps_failing():
+    inputs = {"good": coloured("red", framerate=20, drop=False), "bad": swinging()}
+    with Running(
+        *ANY_PORT,
+        inputs=inputs,
+        models={"a": finder(results="results.jsonl"), "b": models.classifier(0.25, 0.75)},
+        outputs={"wall": {"sink": "fakesink", "layout": "grid", "width": 320, "height": 240}},
+        flows={"good": ["good", "a", "wall"], "bad": ["bad", "b", "wall"]},
+    ) as app:
+        page = Site(app)
+        page.wait_for_frames(5, "bad")
+        Path("swing/0.jpg").write_text("no picture")
+        app.wait_until(lambda: page.flow("bad")["state"] == "failed")
+        app.wait_for_lines("results.jsonl", 60)
+        flows = app.stop(status=1)
+    assert app.said.count("error:") == 1
+    assert (flows["good"]["dropped"], flows["bad"]["state"]) == (0, "failed")
+    numbers = [result["frame"] for result in read_results()]
+    assert numbers == list(range(len(numbers)))
+
+
+def test_a_job_on_a_file_is_not_tried_again():
+    outputs = {"out": {"gstreamer": "identity error-after=20 ! fakesink"}}
+    finished = play(inputs={"in": coloured("red", 100)}, outputs=outputs, status=1)
+    assert finished.flows["flow0"]["state"] == "failed"
+
+
+def test_an_app_that_has_never_worked_ends_with_its_error():
+    outputs = {"out": {"gstreamer": "identity error-after=1 ! fakesink"}}
+    assert (
+        play(inputs={"in": coloured("red")}, outputs=outputs, status=1).stderr.count("error:") == 1
+    )
+
+
+def test_it_ends_when_the_reader_of_its_results_has_gone():
+    config = write_config(inputs={"cam": coloured("red")}, models={"m": finder()}, results="-")
+    with subprocess.Popen(["nnpipe", "run", config], stdout=subprocess.PIPE) as app:
+        try:
+            for _ in range(20):
+                app.stdout.readline()
+            app.stdout.close()
+            assert app.wait(PATIENCE) == 1
+        finally:
+            app.kill()

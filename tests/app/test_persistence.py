@@ -1,0 +1,138 @@
+"""What an endless input has written and counted outlives restarts. A job starts afresh."""
+
+import signal
+from pathlib import Path
+
+import pytest
+
+from support.app import (
+    Running,
+    coloured,
+    finder,
+    frames_of,
+    last_result,
+    lines_in,
+    play,
+    write_config,
+)
+from support.pipeline import assert_mentions, nnpipe, read_results
+from support.traffic import GATE, swinging
+
+
+def test_a_restart_replaces_no_result_recording_or_picture():
+    outputs = {"video": "out.mp4", "stills": "%04d.jpg"}
+    outputs["own"] = {"gstreamer": "jpegenc ! avimux ! filesink location=own.avi"}
+    site = {"inputs": {"job": coloured("red", 3), "cam": coloured("blue")}, "outputs": outputs}
+    site |= {"models": {"m": finder()}, "results": "results.jsonl"}
+    site["flows"] = {"job": ["job", "m"]} | {name: ["cam", "m", name] for name in outputs}
+    with Running(**site) as app:
+        app.wait_for_lines("results.jsonl", 40)
+        app.stop(signal.SIGKILL, -signal.SIGKILL)
+    pictures = sorted(Path().glob("*.jpg"))
+    earlier = {file: file.read_bytes() for file in [Path("out.mp4"), Path("own.avi"), *pictures]}
+    results = Path("results.jsonl").read_bytes()
+
+    site["inputs"]["cam"] = coloured("green")
+    with Running(**site) as app:
+        app.wait_for_lines("results.jsonl", 20)
+        outputs["video"] = {"sink": "out.mp4", "bitrate": 50_000}
+        app.reload(**site)
+        app.wait_for_lines("results.jsonl", 20)
+        app.stop()
+    assert {file: file.read_bytes() for file in earlier} == earlier
+    assert Path("results.jsonl").read_bytes().startswith(results)
+    later = ["out-0002.mp4", "out-0003.mp4", "own-0002.avi", f"{len(pictures):04}.jpg"]
+    assert_mentions(app.said, *later)
+    assert all(frames_of(file) for file in later[:3])
+
+
+def test_a_job_starts_its_outputs_and_counts_afresh():
+    site = {"models": {"m": finder()}, "outputs": {"out": "out.mp4"}, "results": "results.jsonl"}
+    for frames in (40, 20):
+        play(**site, inputs={"in": swinging(frames=frames, lines=GATE)})
+        assert (lines_in("results.jsonl"), len(frames_of("out.mp4"))) == (frames, frames)
+        assert crossings(read_results()[0]) == 0 < crossings()
+    assert not list(Path().glob("out-*"))
+
+
+def test_sighup_reopens_a_rotated_file_even_if_the_reload_is_refused():
+    site = {"inputs": {"cam": coloured("red")}, "models": {"m": finder()}}
+    with Running(**site, results="results.jsonl") as app:
+        app.wait_for_lines("results.jsonl", 5)
+        Path("results.jsonl").rename("results.1")
+        Path("app.yaml").write_text("inputs: [")
+        app.reload("was not reloaded")
+        app.wait_for_lines("results.jsonl", 5)
+        held = [link.resolve().name for link in Path(f"/proc/{app.process.pid}/fd").iterdir()]
+        assert "results.1" not in held
+        app.stop()
+    numbers = [result["frame"] for result in read_results("results.1") + read_results()]
+    assert numbers == list(range(len(numbers)))
+
+
+def crossings(result=None):
+    lines = (result or last_result()).get("lines")
+    return sum(lines[0]["crossings"].values()) if lines else 0
+
+
+def counting(model="m", **more):
+    site = {"inputs": {"cam": swinging(100, drop=False, lines=GATE, **more)}}
+    return site | {"models": {model: finder()}, "results": "results.jsonl"}
+
+
+def first_count(*arguments, until=0, **site):
+    """Of a run that is stopped when it has counted so many."""
+    Path("results.jsonl").unlink(missing_ok=True)
+    with Running(*arguments, **site) as app:
+        app.wait_until(lambda: lines_in("results.jsonl") > 0 and crossings() >= until)
+        app.stop()
+    return crossings(read_results()[0])
+
+
+def test_counts_outlive_a_restart_a_kill_a_reload_and_edits_until_they_are_reset():
+    assert first_count(until=3, **counting()) == 0
+    counted, since = crossings(), last_result()["lines"][0]["since"]
+
+    site = counting(width=160) | {"title": "Edited"}
+    site["models"]["m"]["model_path"] = str(Path("finder.onnx").rename("other.onnx"))
+    Path("results.jsonl").unlink()
+    with Running(**site) as app:
+        app.wait_for_lines("results.jsonl", 1)
+        assert (crossings() >= counted, last_result()["lines"][0]["since"]) == (True, since)
+        site["inputs"]["cam"]["framerate"] = 90
+        assert "started: flow0" in app.reload(**site)
+        app.wait_until(lambda: crossings() > counted + 20)
+        app.stop(signal.SIGKILL, -signal.SIGKILL)
+    counts = list(map(crossings, read_results()))
+    assert counts == sorted(counts)
+
+    assert first_count(**site) > counted
+    with Running(**site) as app:
+        app.wait_for_lines("results.jsonl", 1)
+        app.process.send_signal(signal.SIGUSR1)
+        app.wait_until(lambda: last_result()["lines"][0]["since"] != since)
+        app.stop()
+    assert next(crossings(one) for one in read_results() if one["lines"][0]["since"] != since) <= 1
+    assert first_count(until=3, **site) < counted + 20
+    assert first_count("--reset-counts", **site) == 0
+
+
+@pytest.mark.parametrize("other", ["config", "input", "model"])
+def test_counts_are_kept_apart(other):
+    first_count(until=2, **counting())
+    site = counting("n" if other == "model" else "m")
+    if other == "input":
+        site["inputs"] = {"yard": site["inputs"]["cam"]}
+    assert first_count(**site, file="other.yaml" if other == "config" else "app.yaml") == 0
+    assert first_count(**counting()) >= 2
+
+
+def test_an_input_may_name_its_counts_file_but_two_flows_cannot_share_one():
+    site = counting(**{"counts-file": "gate.json"})
+    first_count(until=2, **site)
+    assert first_count(**site, file="other.yaml") >= 2
+    assert not list(Path().glob("state/counts/*"))
+
+    site["models"]["n"] = finder()
+    config = write_config(**site, flows={name: ["cam", name] for name in "mn"})
+    assert_mentions(nnpipe("check", config, status=1).stderr, "'m' and 'n'", "one file")

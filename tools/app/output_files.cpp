@@ -1,0 +1,64 @@
+#include "app/output_files.h"
+
+#include "app/recording.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+/* An element's location is a format for printf. */
+NumberedName numberedNameOf(const std::string &format)
+{
+    NumberedName name = NumberedName::of(format);
+    for (std::string *part : {&name.before, &name.after}) {
+        for (size_t at = 0; (at = part->find("%%", at)) != std::string::npos; at++)
+            part->erase(at, 1);
+    }
+    return name;
+}
+
+std::string locationOf(GstElement *sink)
+{
+    char *location = nullptr;
+    g_object_get(sink, "location", &location, nullptr);
+    const StringPtr owned(location);
+    return location ? location : "";
+}
+
+} // namespace
+
+std::vector<Path> keepEarlierFiles(const Pipeline &pipeline, const std::string &output,
+                                   Console &console)
+{
+    const auto announce = [&](const std::string &file) {
+        console.sayOnce(Level::Warning,
+                        fmt::format("The output '{}' keeps its earlier files, and goes on in {}",
+                                    output, file));
+    };
+    std::vector<Path> made;
+    pipeline.forEachElement([&](GstElement *element) {
+        if (isMadeBy(element, "filesink")) {
+            gboolean appends = FALSE;
+            g_object_get(element, "append", &appends, nullptr);
+            const std::string wanted = locationOf(element);
+            if (appends || wanted.empty())
+                return;
+            const Path &file = made.emplace_back(claimNewFile(wanted));
+            g_object_set(element, "location", file.c_str(), nullptr);
+            if (file != wanted)
+                announce(file);
+        } else if (isMadeBy(element, "multifilesink") || isMadeBy(element, "splitmuxsink")) {
+            const char *key = isMadeBy(element, "splitmuxsink") ? "start-index" : "index";
+            int first = 0;
+            g_object_get(element, key, &first, nullptr);
+            const NumberedName name = numberedNameOf(locationOf(element));
+            if (const int next = name.digits ? nextNumberFor(name) : 0; next > first) {
+                g_object_set(element, key, next, nullptr);
+                announce(name.at(next));
+            }
+        }
+    });
+    return made;
+}
+
+} // namespace nnpipe::app

@@ -1,0 +1,135 @@
+#include "app/shutdown.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+using namespace std::chrono_literals;
+
+/* Each is counted from the beginning, and all are within Signals::kLongestStop. */
+constexpr Duration kForFrames = 3s;
+constexpr Duration kForSpooledEvents = 5s;
+constexpr Duration kForResults = 7800ms;
+constexpr Duration kForStopping = 9s;
+/* At a reload, a camera's frames have no stage meanwhile. */
+constexpr Duration kForFramesAtAReload = 1s;
+
+template <typename Part>
+bool areDone(const Shared<Part> &parts)
+{
+    return std::ranges::all_of(parts, [](const auto &part) { return part->pipeline().isDone(); });
+}
+
+} // namespace
+
+Shutdown::Shutdown(const Parts &parts, bool final, BackgroundStops &stops, const Context &context)
+    : parts_(parts), final_(final), stops_(stops), context_(context),
+      began_(final ? context.signals.stopTime().value_or(Clock::now()) : Clock::now())
+{
+}
+
+void Shutdown::drain()
+{
+    std::ranges::for_each(parts_.sources, &Source::stop);
+    std::ranges::for_each(parts_.stages, &Stage::leaveSource);
+    Shared<Branch> unfed = parts_.branches;
+    for (const std::shared_ptr<Stage> &stage : parts_.stages) {
+        if (!stage->pipeline().failure())
+            unfed = allBut(unfed, stage->branches());
+    }
+    for (const std::shared_ptr<Branch> &branch : unfed) {
+        branch->end();
+        if (branch->tile()->failed)
+            branch->leaveTile(true);
+    }
+
+    waitUntil(final_ ? kForFrames : kForFramesAtAReload,
+              [&] { return areDone(parts_.sinks) && areDone(parts_.stages); });
+    std::ranges::for_each(parts_.sinks, &Sink::finish);
+    waitUntil(kForResults, [&] { return areDone(parts_.sinks) && hasAllBeenSent(); });
+}
+
+/* At a reload, the stage that comes next takes over the spool, and an absent broker is left. */
+bool Shutdown::hasAllBeenSent() const
+{
+    return std::ranges::all_of(parts_.stages, [&](const std::shared_ptr<Stage> &stage) {
+        const Stage::Unsent unsent = stage->unsent();
+        const bool waitsForSpool = unsent.spooled > 0 && Clock::now() < began_ + kForSpooledEvents;
+        return stage->pipeline().failure() ||
+               (unsent.lines == 0 && (!final_ || (unsent.messages == 0 && !waitsForSpool)));
+    });
+}
+
+bool Shutdown::stop()
+{
+    bool whole = reportLosses();
+    for (const std::shared_ptr<Sink> &sink : parts_.sinks)
+        stops_.begin(sink, &Sink::abort);
+    for (const std::shared_ptr<Branch> &branch : parts_.branches)
+        stops_.begin(branch, &Branch::stop);
+    for (const std::shared_ptr<Stage> &stage : parts_.stages)
+        stops_.begin(stage, &Stage::stop);
+    /* A camera has one user at a time. When the process ends, it has none. */
+    for (const std::shared_ptr<Source> &source : final_ ? Shared<Source>() : parts_.sources)
+        stops_.begin(source, &Source::join);
+
+    const auto haveStopped = [&](const auto &parts) {
+        return std::ranges::none_of(
+            parts, [&](const auto &part) { return stops_.isStopping(part.get()); });
+    };
+    waitUntil(kForStopping, [&] {
+        return haveStopped(parts_.sinks) && haveStopped(parts_.stages) &&
+               (final_ || haveStopped(parts_.sources));
+    });
+    for (const std::shared_ptr<Stage> &stage : parts_.stages) {
+        if (!stops_.isStopping(stage.get()))
+            continue;
+        const FlowConfig &flow = stage->plan().branches[0].flow;
+        context_.console.say(Level::Error, fmt::format("{}: the flow '{}' hangs, and is abandoned.",
+                                                       flow.place, flow.name));
+        whole = false;
+    }
+    return whole;
+}
+
+bool Shutdown::reportLosses() const
+{
+    bool whole = true;
+    for (const std::shared_ptr<Sink> &sink : parts_.sinks) {
+        if (sink->pipeline().isDone())
+            continue;
+        const OutputConfig &output = sink->plan().config;
+        context_.console.say(Level::Error,
+                             fmt::format("{}: the output '{}' hangs, and was not finished. Check "
+                                         "what it writes to.",
+                                         output.sink.origin(), output.name));
+        whole = false;
+    }
+    for (const std::shared_ptr<Stage> &stage : parts_.stages) {
+        const Stage::Unsent unsent = stage->unsent();
+        if (unsent.lines + unsent.messages == 0 || stage->pipeline().failure())
+            continue;
+        const FlowConfig &flow = stage->plan().branches[0].flow;
+        context_.console.say(
+            Level::Error,
+            fmt::format("{}: up to {} results of the flow '{}' are lost, since {} did not take "
+                        "them before the stop.",
+                        flow.place, unsent.lines + unsent.messages, flow.name,
+                        unsent.lines > 0 ? "their reader or disk" : "the broker"));
+        whole = false;
+    }
+    return whole;
+}
+
+void Shutdown::waitUntil(Duration limit, const std::function<bool()> &done) const
+{
+    const auto isOver = [&] {
+        const std::optional<Clock::time_point> signalled = context_.signals.stopTime();
+        return Clock::now() >= began_ + limit ||
+               (!final_ && signalled && Clock::now() > *signalled + kForFramesAtAReload);
+    };
+    while (!done() && !isOver())
+        std::this_thread::sleep_for(5ms);
+}
+
+} // namespace nnpipe::app
