@@ -24,18 +24,40 @@ Path fileOf(GstElement *source)
     return name && isFile(name.get()) ? name.get() : "";
 }
 
+/* Nothing unless it is in time. */
+std::optional<GstSegment> segmentAt(GstPad *pad)
+{
+    const EventPtr event(gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0));
+    GstSegment segment = {};
+    if (event)
+        gst_event_copy_segment(event.get(), &segment);
+    return segment.format == GST_FORMAT_TIME ? std::optional(segment) : std::nullopt;
+}
+
+std::optional<Time> ifPlausible(guint64 time)
+{
+    return time < G_MAXINT64 / 4 ? std::optional(Time(time)) : std::nullopt;
+}
+
 /* Nothing for a frame that has no time, or that lies outside of what is to be shown. */
 std::optional<Time> timeOf(GstPad *pad, GstBuffer *buffer)
 {
-    const EventPtr event(gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0));
-    const GstSegment *segment = nullptr;
-    if (event)
-        gst_event_parse_segment(event.get(), &segment);
-    if (!segment || segment->format != GST_FORMAT_TIME || GST_BUFFER_PTS(buffer) >= segment->stop)
+    const std::optional<GstSegment> segment = segmentAt(pad);
+    if (!segment || buffer->pts >= segment->stop)
         return std::nullopt;
-    const guint64 time =
-        gst_segment_to_stream_time(segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
-    return time < G_MAXINT64 / 4 ? std::optional(Time(time)) : std::nullopt;
+    return ifPlausible(gst_segment_to_stream_time(&*segment, GST_FORMAT_TIME, buffer->pts));
+}
+
+/* The file's is that of its longest track, but in MP4 the video's segment has its own end. */
+std::optional<Time> durationAt(GstPad *pad)
+{
+    gint64 whole = 0;
+    if (!gst_pad_query_duration(pad, GST_FORMAT_TIME, &whole) || whole <= 0)
+        return std::nullopt;
+    const std::optional<GstSegment> segment = segmentAt(pad);
+    return ifPlausible(std::min<guint64>(
+        whole, segment ? gst_segment_to_stream_time(&*segment, GST_FORMAT_TIME, segment->stop)
+                       : GST_CLOCK_TIME_NONE));
 }
 
 void addProbe(GstElement *element, const char *name, int type, GstPadProbeCallback callback,
@@ -94,14 +116,12 @@ void SourceAudit::noteSource(GstPadProbeInfo *probe)
         return;
     }
     GstBuffer *buffer = GST_PAD_PROBE_INFO_BUFFER(probe);
-    GstMapInfo map;
-    if (!buffer || !GST_BUFFER_OFFSET_IS_VALID(buffer) || !scan_.wanted().has_value() ||
-        !gst_buffer_map(buffer, &map, GST_MAP_READ)) {
-        if (buffer && GST_BUFFER_OFFSET_IS_VALID(buffer))
-            furthest_ = std::max(furthest_, buffer->offset + gst_buffer_get_size(buffer));
+    if (!buffer || !GST_BUFFER_OFFSET_IS_VALID(buffer))
         return;
-    }
-    furthest_ = std::max(furthest_, buffer->offset + map.size);
+    furthest_ = std::max(furthest_, buffer->offset + gst_buffer_get_size(buffer));
+    GstMapInfo map;
+    if (!scan_.wanted() || !gst_buffer_map(buffer, &map, GST_MAP_READ))
+        return;
     scan_.feed(buffer->offset, {map.data, map.size});
     gst_buffer_unmap(buffer, &map);
 }
@@ -120,11 +140,9 @@ void SourceAudit::noteFrame(Decoder &decoder, GstPad *pad, GstBuffer *buffer)
     if (decoder.census.decoded() > 1)
         return;
     lock.unlock();
-    gint64 duration = 0;
-    if (gst_pad_query_duration(pad, GST_FORMAT_TIME, &duration) && duration > 0) {
-        lock.lock();
-        decoder.duration = Time(std::min<gint64>(duration, G_MAXINT64 / 4));
-    }
+    const std::optional<Time> duration = durationAt(pad);
+    lock.lock();
+    decoder.duration = duration;
 }
 
 /* A demuxer that seeks in a file need not read all of its headers, so those are read here. */

@@ -54,7 +54,8 @@ ContainerState ContainerScan::stateOf(uint64_t fileSize) const
 {
     const bool endsInAHeader = !done_ && filled_ > 0 && next_ + filled_ == fileSize &&
                                (format_ == Format::Matroska || format_ == Format::Transport);
-    return {!inIndex_ && (statedEnd_ > fileSize || endsInAHeader), damaged_, statedFrames_};
+    return {!inIndex_ && (statedEnd_ > fileSize || endsInAHeader), damaged_, statedFrames_,
+            format_ != Format::Transport};
 }
 
 uint64_t ContainerScan::readHeader()
@@ -64,6 +65,7 @@ uint64_t ContainerScan::readHeader()
     return format_ == Format::Boxes      ? readBox()
            : format_ == Format::Matroska ? readElement()
            : format_ == Format::Riff     ? readChunk()
+           : format_ == Format::Flash    ? readTag()
                                          : readPacket();
 }
 
@@ -75,6 +77,8 @@ bool ContainerScan::recognise()
         format_ = Format::Matroska;
     else if (spells(0, "RIFF") && spells(8, "AVI "))
         format_ = Format::Riff;
+    else if (spells(0, "FLV\1"))
+        format_ = Format::Flash;
     else if (header_[0] == kSyncByte || header_[4] == kSyncByte)
         format_ = Format::Transport;
     /* Blu-ray and AVCHD put a time before each packet. */
@@ -136,17 +140,33 @@ uint64_t ContainerScan::readChunk()
     constexpr size_t kTotalFramesAt = 24;
     if (filled_ < kListHeader || (spells(0, "avih") && filled_ < kTotalFramesAt + 4))
         return 0;
-    if (spells(0, "RIFF") || (spells(0, "LIST") && spells(8, "hdrl")))
-        return kListHeader;
-    /* A writer that cannot seek leaves one of these. */
+    const bool amongFrames = next_ < statedEnd_;
     const uint64_t size = littleEndian(4);
-    if (size == 0 || size == UINT32_MAX)
-        return giveUp(false);
+    const auto isText = [](uint8_t byte) { return byte >= ' ' && byte <= '~'; };
+    if (!std::all_of(header_.begin(), header_.begin() + 4, isText) ||
+        (amongFrames && next_ + 8 + size > statedEnd_))
+        return giveUp(amongFrames);
+    /* A writer that cannot seek leaves this. */
+    if (spells(0, "LIST") && spells(8, "movi") && size != UINT32_MAX)
+        statedEnd_ = next_ + 8 + size;
     if (spells(0, "avih"))
         statedFrames_ = littleEndian(kTotalFramesAt);
-    if (spells(0, "LIST") && spells(8, "movi"))
-        statedEnd_ = next_ + 8 + size;
-    return 8 + size + size % 2;
+    return spells(0, "RIFF") || spells(0, "LIST") ? kListHeader : 8 + size + size % 2;
+}
+
+/* The file's header and each tag are followed by four bytes with their size. */
+uint64_t ContainerScan::readTag()
+{
+    constexpr std::array<uint8_t, 3> kTypes = {8, 9, 18};
+    constexpr size_t kTagHeader = 11;
+    if (filled_ < kTagHeader)
+        return 0;
+    if (next_ == 0)
+        return bigEndian(5, 4) + 4;
+    if (std::ranges::count(kTypes, header_[0] & 0x1F) == 0 || bigEndian(8, 3) != 0)
+        return giveUp(true);
+    statedEnd_ = next_ + kTagHeader + bigEndian(1, 3);
+    return statedEnd_ + 4 - next_;
 }
 
 uint64_t ContainerScan::readPacket()

@@ -16,11 +16,14 @@ struct ContainerState {
     bool damaged = false;
     /* From an AVI file's header, since its demuxer gives the duration of what is there. */
     uint64_t statedFrames = 0;
+    /* A transport stream's demuxer only estimates one, from what is there. */
+    bool statesDuration = true;
 };
 
 /*
- * Follows the headers of an MP4, Matroska, AVI or MPEG-TS file. Demuxers pass over a missing end or
- * a broken part in silence, and timestamps alone cannot tell that from a pause in a good file.
+ * Follows the headers of an MP4, Matroska, AVI, FLV or MPEG-TS file. Demuxers pass over a missing
+ * end or a broken part in silence, and timestamps alone cannot tell that from a pause in a good
+ * file.
  */
 class ContainerScan
 {
@@ -32,13 +35,14 @@ public:
     ContainerState stateOf(uint64_t fileSize) const;
 
 private:
-    enum class Format { Unknown, Boxes, Matroska, Riff, Transport };
+    enum class Format { Unknown, Boxes, Matroska, Riff, Flash, Transport };
 
     /* Each returns how far the next header is, or 0 if it needs more bytes or has given up. */
     uint64_t readHeader();
     uint64_t readBox();
     uint64_t readElement();
     uint64_t readChunk();
+    uint64_t readTag();
     uint64_t readPacket();
     bool recognise();
     uint64_t giveUp(bool damaged);

@@ -71,7 +71,12 @@ std::optional<FrameCensus::Loss> FrameCensus::findLoss(const ContainerState &con
     const bool timed = period > Time() && shown.size() == decoded_;
     Loss loss = {container.cut, timed ? countUndecoded(shown, period) : 0, corrupt_, decoded_};
 
-    if ((container.cut || container.damaged) && timed) {
+    if (!container.statesDuration)
+        statedDuration.reset();
+    const bool showsLength = statedDuration || container.statedFrames > 0;
+    if (container.cut && !showsLength) {
+        loss.missing = 0;
+    } else if ((container.cut || container.damaged) && timed) {
         const Time end = std::max(shown.back() + period, statedDuration.value_or(Time()));
         const uint64_t expected =
             std::max<uint64_t>((end - shown.front() + period / 2) / period, container.statedFrames);

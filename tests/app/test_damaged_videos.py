@@ -26,6 +26,7 @@ ENCODINGS = {
     "clip.webm": "vp8enc deadline=1 keyframe-max-dist=10 ! webmmux",
     "stream.webm": "vp8enc deadline=1 keyframe-max-dist=10 ! webmmux streamable=true",
     "clip.avi": "jpegenc ! avimux",
+    "clip.flv": f"{H264} ! flvmux",
     "clip.ts": f"{H264} ! mpegtsmux",
 }
 
@@ -54,7 +55,9 @@ def assert_tells_the_loss(said, kind):
     assert int(missing[1]) == pytest.approx(FRAMES - given, abs=2)
 
 
-@pytest.mark.parametrize("file", ["fast.mp4", "fragments.mp4", "clip.mkv", "clip.webm", "clip.avi"])
+@pytest.mark.parametrize(
+    "file", ["fast.mp4", "fragments.mp4", "clip.mkv", "clip.webm", "clip.avi", "clip.flv"]
+)
 def test_a_file_that_is_cut_short_says_how_many_frames_are_missing(file):
     assert_tells_the_loss(job(cut(made(file)), 1), "cut short")
 

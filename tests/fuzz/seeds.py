@@ -120,6 +120,7 @@ def containers():
     yield b"\0\0\0\x0cftypisom\0\0\0\x01mdat\0\0\0\0\0\0\0\x12ab\0\0\0\x08moov"
     yield bytes.fromhex("1a45dfa380 18538067ff 1f43b67588 e78100 a383010203 1c53bb6b80")
     yield b"RIFF\x30\0\0\0AVI avih\x14" + bytes(23) + b"LIST\x04\0\0\0movi"
+    yield b"FLV\1\1\0\0\0\x09" + bytes(4) + b"\x09\0\0\2" + bytes(13)
     yield b"".join(bytes([0x47, 1, 0, 0x10 + i]).ljust(188, b"\0") for i in range(10))
 
 
