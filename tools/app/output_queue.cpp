@@ -7,7 +7,7 @@ namespace nnpipe::app {
 
 namespace {
 
-constexpr size_t kMostBytes = size_t{1} << 20;
+constexpr size_t kMostQueuedText = size_t{1} << 20;
 
 /* If the stream has been closed, there is nobody to tell. */
 void writeAll(int descriptor, std::string_view text)
@@ -28,7 +28,7 @@ void writeAll(int descriptor, std::string_view text)
 void OutputQueue::put(std::string text)
 {
     const std::lock_guard lock(mutex_);
-    if (bytes_ > kMostBytes)
+    if (bytes_ > kMostQueuedText)
         return;
     bytes_ += text.size();
     texts_.push_back(std::move(text));
