@@ -60,11 +60,16 @@ constexpr double kEvidencePerScore = 3;
 
 /*
  * Seconds for which weak sightings alone are reported: at first, at most, and more for each second
- * of strong ones. Otherwise a post that scored well twice would be an object for ever.
+ * of strong ones. The first and the last are for a perfect score. Otherwise a post that reaches the
+ * threshold now and then would be an object for ever.
  */
 constexpr double kFirstCredit = 2;
 constexpr double kMostCredit = 10;
 constexpr double kCreditPerSecond = 3;
+/* The least that a strong sighting of a moving object leaves. */
+constexpr double kMovingCredit = 1.5;
+/* Seconds of weak sightings that strong ones first have to make up for. */
+constexpr double kMostDebt = 0.5;
 /* One sighting stands for no more seconds than this. */
 constexpr double kLongestCreditStep = 0.5;
 
@@ -110,9 +115,10 @@ double doubtOf(const Sighting &sighting)
 
 } // namespace
 
-Track::Track(uint64_t key, const Sighting &first, Time time, const Jitter &jitter)
+Track::Track(uint64_t key, const Sighting &first, double margin, Time time, const Jitter &jitter)
     : match_{key, 0}, motion_(Measurement::of(first.box), jitter), expected_(motion_), now_(time),
-      last_(first.box), born_(time), seen_(time), classId_(first.classId), credit_(kFirstCredit)
+      last_(first.box), born_(time), seen_(time), classId_(first.classId),
+      credit_(kFirstCredit * margin)
 {
 }
 
@@ -181,7 +187,7 @@ double Track::seniority() const
     return kSeniority * std::min(1.0, age() / kSeniorAge);
 }
 
-void Track::take(const Sighting &sighting, double gain, Jitter &jitter)
+void Track::take(const Sighting &sighting, double gain, double margin, Jitter &jitter)
 {
     if (seenNow())
         return;
@@ -197,9 +203,12 @@ void Track::take(const Sighting &sighting, double gain, Jitter &jitter)
     const double step = std::min(secondsBetween(lastSeen(), now_), kLongestCreditStep);
     if (sighting.strong) {
         evidence_ += gain + kEvidencePerScore * std::fmax(0, std::fmin(sighting.score, 1));
-        credit_ = std::min(std::max(credit_, 0.0) + kCreditPerSecond * step, kMostCredit);
+        credit_ = std::min(credit_ + kCreditPerSecond * margin * step, kMostCredit);
+        /* The background does not move. */
+        if (drift_ != PerAxis{})
+            credit_ = std::max(credit_, kMovingCredit);
     } else {
-        credit_ -= step;
+        credit_ = std::max(credit_ - step, -kMostDebt);
     }
     vote(sighting.classId);
     remember(sighting.box);

@@ -14,7 +14,8 @@ class Track
 public:
     using Time = std::chrono::nanoseconds;
 
-    Track(uint64_t key, const Sighting &first, Time time, const Jitter &jitter);
+    /* `margin` is how far a score is on the way from the threshold to 1, from 0 to 1. */
+    Track(uint64_t key, const Sighting &first, double margin, Time time, const Jitter &jitter);
 
     /* Prepares for the sightings of a later time. */
     void advance(Time time, Size frame);
@@ -28,7 +29,7 @@ public:
     /* What it adds to a gain against rivals. A young track is often a stray box on an old one. */
     double seniority() const;
     /* Continues the track with a sighting of that gain, and learns from it. */
-    void take(const Sighting &sighting, double gain, Jitter &jitter);
+    void take(const Sighting &sighting, double gain, double margin, Jitter &jitter);
 
     /* Says whether its sighting is a confirmed track's box again, under another class. */
     void setEcho(bool echo) { echo_ = echo; }

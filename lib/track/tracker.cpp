@@ -15,6 +15,8 @@ constexpr double kWeakMargin = 4;
 constexpr size_t kMostWaiting = 4096;
 /* The overlap from which two boxes of different classes are one object reported twice. */
 constexpr float kEchoOverlap = 0.7F;
+/* The overlap from which a box is the same piece of background as in the last update. */
+constexpr float kClutterOverlap = 0.6F;
 
 } // namespace
 
@@ -27,6 +29,7 @@ std::vector<TrackMatch> Tracker::update(std::span<const Sighting> sightings, Tim
     else if (time > now_)
         advance(time, frame);
 
+    learnThreshold(sightings);
     enter(sightings);
     offers_.clear();
     fallbacks_.assign(tracks_.size(), 0);
@@ -46,7 +49,7 @@ std::vector<TrackMatch> Tracker::update(std::span<const Sighting> sightings, Tim
             if (!sightings[i].strong)
                 continue;
             entry.track = static_cast<int>(tracks_.size());
-            tracks_.emplace_back(++lastKey_, sightings[i], now_, jitter_);
+            tracks_.emplace_back(++lastKey_, sightings[i], marginOf(sightings[i]), now_, jitter_);
         }
         Track &track = tracks_[entry.track];
         if (!track.confirmed()) {
@@ -56,6 +59,12 @@ std::vector<TrackMatch> Tracker::update(std::span<const Sighting> sightings, Tim
         }
         if (sightings[i].strong || track.credible())
             matches[i] = track.match();
+    }
+
+    clutter_.clear();
+    for (const Entry &entry : entries_) {
+        if (entry.track == Assignment::kNone)
+            clutter_.push_back(sightings[entry.sighting].box);
     }
     return matches;
 }
@@ -75,12 +84,26 @@ void Tracker::advance(Time time, Size frame)
                       [&](const Track &track) { return waiting(track) && count-- > kMostWaiting; });
 }
 
+void Tracker::learnThreshold(std::span<const Sighting> sightings)
+{
+    for (const Sighting &sighting : sightings) {
+        if (!sighting.strong && sighting.score > threshold_ && sighting.score < 1)
+            threshold_ = sighting.score;
+    }
+    for (const Sighting &sighting : sightings) {
+        if (sighting.strong && sighting.score < threshold_)
+            threshold_ = sighting.score;
+    }
+}
+
 void Tracker::enter(std::span<const Sighting> sightings)
 {
     entries_.clear();
     for (size_t i = 0; i < sightings.size(); i++)
         if (Measurement::possible(sightings[i].box))
-            entries_.push_back({Measurement::of(sightings[i].box), static_cast<int>(i)});
+            entries_.push_back({Measurement::of(sightings[i].box), static_cast<int>(i),
+                                Assignment::kNone,
+                                !sightings[i].strong && isClutter(sightings[i].box)});
     std::ranges::sort(entries_, {}, [](const Entry &entry) {
         return std::pair(entry.measured.centre[0], entry.sighting);
     });
@@ -105,6 +128,9 @@ void Tracker::offer(int track, std::span<const Sighting> sightings)
         if (entry.measured.centre[1] < reach.y1 || entry.measured.centre[1] > reach.y2)
             continue;
         const Sighting &sighting = sightings[entry.sighting];
+        /* A track would otherwise stay on a bollard that its object has passed. */
+        if (entry.clutter)
+            continue;
         const double gain = tracks_[track].gain(sighting, entry.measured, jitter_);
         if (!(gain > 0))
             continue;
@@ -140,8 +166,24 @@ void Tracker::associate(std::span<const Sighting> sightings, bool strong)
         const Pairing &pairing = pairings_[chosen];
         continued_[pairing.row] = true;
         entries_[entryOfSighting_[pairing.column]].track = pairing.row;
-        tracks_[pairing.row].take(sightings[pairing.column], pairing.gain, jitter_);
+        tracks_[pairing.row].take(sightings[pairing.column], pairing.gain,
+                                  marginOf(sightings[pairing.column]), jitter_);
     }
+}
+
+double Tracker::marginOf(const Sighting &sighting) const
+{
+    return sighting.score > threshold_
+               ? std::min(1.0, (sighting.score - threshold_) / (1 - threshold_))
+               : 0;
+}
+
+bool Tracker::isClutter(const Box &box) const
+{
+    const auto x = [](const Box &one) { return one.centre().x; };
+    const auto first = std::ranges::lower_bound(clutter_, box.x1, {}, x);
+    return std::any_of(first, std::ranges::upper_bound(first, clutter_.end(), box.x2, {}, x),
+                       [&](const Box &one) { return one.overlap(box) >= kClutterOverlap; });
 }
 
 /* Suppression by class lets a vehicle through both as a car and as a truck. */
@@ -171,6 +213,8 @@ Box Tracker::predict(uint64_t key, const Box &seen, Time time) const
 void Tracker::forget()
 {
     tracks_.clear();
+    clutter_.clear();
+    threshold_ = 0;
     start_.reset();
     jitter_ = {};
 }

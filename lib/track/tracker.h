@@ -43,12 +43,17 @@ private:
         int sighting = 0;
         /* Its place in `tracks_`, once it has one. */
         int track = Assignment::kNone;
+        /* Whether it is weak, and the last update had a weak sighting here that was nobody's. */
+        bool clutter = false;
     };
 
     void advance(Time time, Size frame);
+    void learnThreshold(std::span<const Sighting> sightings);
     void enter(std::span<const Sighting> sightings);
     void offer(int track, std::span<const Sighting> sightings);
     void associate(std::span<const Sighting> sightings, bool strong);
+    double marginOf(const Sighting &sighting) const;
+    bool isClutter(const Box &box) const;
     bool echoes(const Entry &entry, std::span<const Sighting> sightings) const;
     std::span<const Entry> entriesAcross(const Box &box) const;
     const Track *find(uint64_t key) const;
@@ -62,6 +67,10 @@ private:
     /* In the order of their keys. */
     std::vector<Track> tracks_;
     Jitter jitter_;
+    /* The score that parts weak sightings from strong ones, as far as they have shown it. */
+    double threshold_ = 0;
+    /* The weak sightings that no track took in the last update, by the x of their centres. */
+    std::vector<Box> clutter_;
 
     /* These serve one update, and are kept for their memory. Entries run from left to right. */
     std::vector<Entry> entries_;

@@ -9,10 +9,17 @@ namespace nnpipe {
 
 namespace {
 
-/* The time constant of the running mean, in seconds. */
+/* The time constants of the running means, in seconds. */
 constexpr float kVelocitySmoothing = 0.6F;
-/* In its own sizes a second. People walk at about 1.5. */
-constexpr float kStillSpeed = 0.3F;
+constexpr float kRateSmoothing = 3;
+/* A new object's detection rate, and for how many seconds of inferences that guess stands. */
+constexpr float kFirstRate = 0.3F;
+constexpr float kFirstRateWeight = 0.4F;
+/* The least weight of a sighting in the mean margin. */
+constexpr float kMarginStep = 0.07F;
+/* An object is at rest once it has stayed within so many of its sizes for so many seconds. */
+constexpr float kRestRadius = 0.2F;
+constexpr float kShortestRest = 1;
 /* Seconds. Velocity says little about a time further ahead. */
 constexpr float kFarthestPrediction = 2;
 
@@ -71,8 +78,10 @@ void CountedObject::moveTo(const Box &seen, StreamTime time)
     if (sightings == 0 || interrupted) {
         box = seen;
         velocity = {};
-        if (sightings == 0)
-            firstSeen = time;
+        if (sightings == 0) {
+            firstSeen = lastMoved = time;
+            restingPlace = origin = seen.centre();
+        }
     } else if (time > lastSeen) {
         const float step = secondsOf(time - lastSeen);
         /* A young object's velocity is its mean so far. */
@@ -83,9 +92,32 @@ void CountedObject::moveTo(const Box &seen, StreamTime time)
     }
     previousBox = std::exchange(box, seen);
     lastSeen = awaitedSince = time;
+    if (distanceBetween(restingPlace, seen.centre()) > kRestRadius * scaleOf(seen)) {
+        restingPlace = seen.centre();
+        lastMoved = time;
+    }
+    travelled = std::max(travelled, distanceBetween(origin, seen.centre()) / scaleOf(seen));
     sightings++;
     misses = 0;
     interrupted = superseded = false;
+}
+
+void CountedObject::noteScore(float scoreMargin)
+{
+    margin =
+        std::lerp(margin, scoreMargin, std::max(kMarginStep, 1 / static_cast<float>(sightings)));
+}
+
+/* What the first inference sees has not just appeared, so it is not doubted as new. */
+void CountedObject::noteInference(StreamTime time, StreamTime interval)
+{
+    if (interval <= StreamTime())
+        return;
+    const float step = secondsOf(interval);
+    const float weight = std::max(1 - std::exp(-step / kRateSmoothing),
+                                  step / (secondsOf(time - firstSeen) + kFirstRateWeight));
+    detectionRate = time == firstSeen ? kFirstRate
+                                      : std::lerp(detectionRate, misses == 0 ? 1.0F : 0.0F, weight);
 }
 
 void CountedObject::continueAs(const CountedObject &newer)
@@ -93,7 +125,8 @@ void CountedObject::continueAs(const CountedObject &newer)
     moveTo(newer.box, newer.lastSeen);
     classes.add(newer.classes);
     trackId = newer.trackId;
-    score = newer.score;
+    noteScore(newer.margin);
+    credibility = std::max(credibility, newer.credibility);
 }
 
 void CountedObject::rescale(const Transform &transform)
@@ -101,16 +134,18 @@ void CountedObject::rescale(const Transform &transform)
     for (Box *one : {&box, &previousBox, &savedBox})
         *one = transform.apply(*one);
     velocity = transform.apply(velocity);
+    restingPlace = transform.apply(restingPlace);
+    origin = transform.apply(origin);
 }
 
 Box CountedObject::predicted(StreamTime time) const
 {
-    return isStill() ? box : movedBy(box, velocity, time - lastSeen);
+    return isAtRest() ? box : movedBy(box, velocity, time - lastSeen);
 }
 
-bool CountedObject::isStill() const
+bool CountedObject::isAtRest() const
 {
-    return std::hypot(velocity.x, velocity.y) < kStillSpeed * scaleOf(box);
+    return secondsOf(lastSeen - lastMoved) >= kShortestRest;
 }
 
 } // namespace nnpipe

@@ -59,27 +59,44 @@ struct Standing {
 struct CountedObject {
     /* Takes a sighting. */
     void moveTo(const Box &seen, StreamTime time);
+    /* Takes the margin of its score: 0 at the threshold, and 1 for a perfect one. */
+    void noteScore(float scoreMargin);
+    /* Notes whether the inference at `time` saw it. `interval` is 0 for the first one. */
+    void noteInference(StreamTime time, StreamTime interval);
     /* Goes on as a newer object that has turned out to be this one. */
     void continueAs(const CountedObject &newer);
     void rescale(const Transform &transform);
 
     /* Where it would be if it had kept its velocity since it was last seen. */
     Box predicted(StreamTime time) const;
-    bool isStill() const;
+    /* Whether it has stayed in one place for a while. */
+    bool isAtRest() const;
     bool confirmed() const { return trackId != 0; }
 
     ClassVotes classes;
     /* That of its oldest confirmed track in the last sighting that had one. */
     uint64_t trackId = 0;
-    float score = 0;
     /* The last two sightings. */
     Box box;
     Box previousBox;
     /* In pixels a second. */
     Point velocity;
+    /* Its centre at `lastMoved`, and when it was first seen. */
+    Point restingPlace;
+    Point origin;
+    /* The farthest that it has been from its origin, in its own sizes. */
+    float travelled = 0;
+
+    /* Running means: the share of inferences that saw it, and the margin of its scores. */
+    float detectionRate = 1;
+    float margin = 0;
+    /* How sure it is to be real, as of its last sighting. See presence.h. */
+    float credibility = 0;
+    StreamTime assessedAt = {};
 
     StreamTime firstSeen = {};
     StreamTime lastSeen = {};
+    StreamTime lastMoved = {};
     /* Since when it has been waited for. That is `lastSeen`, except after an interruption. */
     StreamTime awaitedSince = {};
     uint64_t sightings = 0;
@@ -89,8 +106,10 @@ struct CountedObject {
     bool interrupted = false;
     /* Its track has turned out to show another object. */
     bool superseded = false;
-    /* The last inference missed it, but has an unconfirmed box that may be it. */
+    /* The last inference missed it, but believes in an unconfirmed box that may be it. */
     bool rivalled = false;
+    /* It was taken to be there after a miss, and has not been seen since. */
+    bool held = false;
     /* It will not be seen again, so it is not waited for. */
     bool ended = false;
 

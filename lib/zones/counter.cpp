@@ -25,10 +25,11 @@ void Counter::restore(const SavedCounts &saved)
     for (const SavedCounts::Place &one : saved.places) {
         auto boundary = std::make_shared<Boundary>(Boundary{one.name, one.points});
         boundary->points.resize(one.isLine ? 2 : std::max<size_t>(one.points.size(), 3));
-        Tally tally = {.boundary = std::move(boundary), .classes = one.classes, .since = one.since};
+        places_.push_back(
+            {{.boundary = boundary, .classes = one.classes, .since = one.since}, one.drawnOn});
+        Tally &tally = places_.back().tally;
         for (const auto &[name, passes] : one.classes)
             tally.passes = {tally.passes[0] + passes[0], tally.passes[1] + passes[1]};
-        places_.push_back({std::move(tally), one.drawnOn});
     }
 
     /* A board may start with its clock behind. */
@@ -37,6 +38,7 @@ void Counter::restore(const SavedCounts &saved)
         CountedObject &object = objects_.add();
         object.moveTo(one.box, stopped);
         object.savedBox = one.box;
+        object.noteScore(1);
         object.classes.add(one.category, one.sightings, 0);
         object.standings.resize(places_.size());
         for (const SavedCounts::Stay &stay : one.stays) {
@@ -103,7 +105,7 @@ void Counter::update(const PostprocessSettings &settings, const FrameStamp &stam
     if (results.detections) {
         const std::chrono::milliseconds ownMemory(
             settings.trackMemory.valueOr(kDefaultTrackMemory));
-        if (const StreamTime time = now_ - results.age; time > objects_.inferredAt())
+        if (const StreamTime time = now_ - results.age; objects_.isNew(time))
             count(results, time, results.trackMemory.value_or(ownMemory));
         objects_.locate(results, now_);
         for (size_t i = 0; i < places_.size(); i++) {

@@ -12,13 +12,18 @@ namespace {
 /* One stray box moves nothing. */
 constexpr int kSightingsToConvince = 2;
 /* When inferences are so many seconds apart, a second sighting may never come. */
-constexpr float kLongInterval = 0.3F;
+constexpr float kLongInterval = 0.18F;
 /* An object that has come to rest is saved again if it overlaps its saved box by less. */
 constexpr float kSavedOverlap = 0.6F;
 
 float marginFor(const Box &box, const Boundary &boundary)
 {
     return boundary.margin * scaleOf(box);
+}
+
+bool canCount(const CountedObject &object)
+{
+    return object.confirmed() && isCredible(object);
 }
 
 bool isCounted(const Category &category, const Boundary &boundary)
@@ -28,7 +33,8 @@ bool isCounted(const Category &category, const Boundary &boundary)
 
 } // namespace
 
-/* An object is followed from its first sighting, but counts only once it is confirmed. */
+/* An object is followed from its first sighting, but counts only once it is confirmed and credible.
+ */
 void Counter::count(const Results &results, StreamTime time, StreamTime memory)
 {
     objects_.observe(results, time);
@@ -68,7 +74,7 @@ void Counter::seeInZone(CountedObject &object, size_t zone)
     if (standing.doubts == 0 && boundary.dwell && time - standing.enteredAt >= *boundary.dwell &&
         isCounted(object.classes.leader(), boundary) && !std::exchange(standing.hasDwelt, true))
         report(EventType::Dwell, object, zone).duration = time - standing.enteredAt;
-    changed_ |= object.isStill() && object.box.overlap(object.savedBox) < kSavedOverlap;
+    changed_ |= object.isAtRest() && object.box.overlap(object.savedBox) < kSavedOverlap;
 }
 
 void Counter::seeAtLine(CountedObject &object, size_t line)
@@ -100,7 +106,7 @@ void Counter::lose(CountedObject &object)
         if (boundary.isLine())
             continue;
         /* Its entry was only waiting for its class to settle. */
-        if (standing.side <= 0 && standing.doubts == kSightingsToConvince && object.confirmed() &&
+        if (standing.side <= 0 && standing.doubts == kSightingsToConvince && canCount(object) &&
             !object.superseded && object.lastSeen - standing.doubtedSince >= boundary.delay)
             enter(object, i);
         if (standing.side > 0)
@@ -116,7 +122,7 @@ void Counter::forgetSides(CountedObject &object)
         const Boundary &boundary = *places_[i].tally.boundary;
         Standing &standing = object.standings[i];
         /* A fast car may be seen only once beyond the line. */
-        if (boundary.isLine() && standing.doubts > 0 && object.confirmed() && !object.superseded &&
+        if (boundary.isLine() && standing.doubts > 0 && canCount(object) && !object.superseded &&
             boundary.delay == StreamTime())
             cross(object, i);
         if (boundary.isLine() || standing.side <= 0)
@@ -132,7 +138,7 @@ bool Counter::isConvinced(CountedObject &object, size_t index, bool doubted, boo
     const bool sparse = std::chrono::duration<float>(objects_.interval()).count() >= kLongInterval;
     const int weight = sparse && clearly ? kSightingsToConvince : 1;
     standing.doubts = doubted ? std::min(standing.doubts + weight, kSightingsToConvince) : 0;
-    return object.confirmed() && standing.doubts == kSightingsToConvince &&
+    return canCount(object) && standing.doubts == kSightingsToConvince &&
            object.lastSeen - standing.doubtedSince >= places_[index].tally.boundary->delay;
 }
 
@@ -201,7 +207,7 @@ void Counter::findOccupants(size_t zone)
             standing.within = standing.side > 0;
         } else if (object.place) {
             const float depth = depthOf(*object.place, places_[zone]);
-            const bool steadied = object.isStill() && standing.within && standing.side > 0;
+            const bool steadied = object.isAtRest() && standing.within && standing.side > 0;
             standing.within = depth >= (steadied ? -marginFor(*object.place, boundary) : 0);
         }
         standing.occupies =

@@ -100,13 +100,13 @@ void CountsFile::work()
     while (true) {
         changed_.wait_until(lock, due, [&] { return closing_; });
         changed_.wait(lock, [&] { return closing_ || waiting_; });
-        if (!waiting_)
+        std::optional<SavedCounts> counts = std::exchange(waiting_, std::nullopt);
+        if (!counts)
             return;
-        SavedCounts counts = *std::exchange(waiting_, std::nullopt);
         const bool last = closing_;
         lock.unlock();
 
-        const std::string failure = write(counts);
+        const std::string failure = write(*counts);
         if (!failure.empty() && (last || !failing))
             warn_(fmt::format("{}: cannot save the counts: {}. {}", path_.string(), failure,
                               last ? "The next run will go on from older counts."

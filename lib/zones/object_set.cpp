@@ -1,13 +1,11 @@
 #include "zones/object_set.h"
 
-#include <cmath>
 #include <unordered_set>
 #include <utility>
 
 #include "track/jitter.h"
 #include "zones/box_index.h"
 #include "zones/plane_figures.h"
-#include "zones/presence.h"
 
 namespace nnpipe {
 
@@ -21,11 +19,11 @@ constexpr int kMissesForgiven = 2;
 constexpr StreamTime kUnconfirmedWait = 400ms;
 
 /* How far from where it was expected a lost object is known again, in its sizes. */
-constexpr float kReach = 0.7F;
-constexpr float kReachPerSecond = 0.7F;
+constexpr float kFirstReach = 0.6F;
+constexpr float kReachPerSecond = 0.5F;
 constexpr float kFarthestReach = 3;
 /* The factor by which its size may have changed. */
-constexpr float kMostGrowth = 1.7F;
+constexpr float kMostGrowth = 1.5F;
 /* The overlap that it needs if its class has changed, or if the video was interrupted. */
 constexpr float kSamePlace = 0.4F;
 /* An object that is expected less than this much in the frame has left it. */
@@ -64,9 +62,7 @@ std::optional<Candidate> compare(const ObjectSet::Objects &objects, uint64_t new
         return std::nullopt;
     const Box expected = lost.predicted(newcomer.lastSeen);
     const float scale = scaleOf(expected);
-    const float distance = std::hypot(expected.centre().x - newcomer.box.centre().x,
-                                      expected.centre().y - newcomer.box.centre().y) /
-                           scale;
+    const float distance = distanceBetween(expected.centre(), newcomer.box.centre()) / scale;
     if (expected.overlap(newcomer.box) >= kSamePlace)
         return Candidate{distance, newer, older, true};
 
@@ -77,7 +73,7 @@ std::optional<Candidate> compare(const ObjectSet::Objects &objects, uint64_t new
     if (lost.interrupted)
         return Candidate{distance + kFarthestReach, newer, older, false};
     const float unseen = std::chrono::duration<float>(newcomer.lastSeen - lost.lastSeen).count();
-    if (distance > kReach + kReachPerSecond * unseen)
+    if (distance > kFirstReach + kReachPerSecond * unseen)
         return std::nullopt;
     return Candidate{distance, newer, older, true};
 }
@@ -86,22 +82,41 @@ std::optional<Candidate> compare(const ObjectSet::Objects &objects, uint64_t new
 
 void ObjectSet::observe(const Results &results, StreamTime time)
 {
-    interval_ = inferredAt_ ? time - *inferredAt_ : StreamTime();
+    interval_ = following_ ? time - inferredAt_ : StreamTime();
     for (auto &[number, object] : objects_) {
         object.misses++;
         object.rivalled = false;
-        if (!inferredAt_)
+        if (!following_)
             object.awaitedSince = time;
     }
     for (auto &[identity, track] : tracks_)
         track.misses++;
+    following_ = true;
     inferredAt_ = time;
 
     std::vector<Observation> observations = gather(results);
     const std::vector<size_t> leaders = groupDuplicates(observations);
-    const std::vector<uint64_t> owners = assign(observations, leaders);
+    const std::vector<uint64_t> newcomers = take(observations, leaders);
 
-    /* The oldest track gives the box, and the best score gives the class. */
+    std::vector<CountedObject *> seen;
+    for (auto &[number, object] : objects_) {
+        object.noteInference(time, interval_);
+        if (object.misses == 0)
+            seen.push_back(&object);
+    }
+    assess(seen);
+    reidentify(newcomers, results.frame);
+}
+
+/*
+ * Gives each group's sighting to its object, and returns the objects that were not yet confirmed.
+ * The oldest track gives the box, and the best score gives the class.
+ */
+std::vector<uint64_t> ObjectSet::take(std::span<const Observation> observations,
+                                      std::span<const size_t> leaders)
+{
+    const StreamTime time = inferredAt_;
+    const std::vector<uint64_t> owners = assign(observations, leaders);
     std::vector<const Detection *> best(observations.size());
     std::vector<uint64_t> trackIds(observations.size());
     for (size_t i = 0; i < observations.size(); i++) {
@@ -126,13 +141,14 @@ void ObjectSet::observe(const Results &results, StreamTime time)
         if (!object.confirmed())
             newcomers.push_back(owners[i]);
         const Detection &detection = *observations[i].detection;
+        noteReturn(object);
         object.moveTo(detection.seenIn.value_or(detection.box), time);
-        object.score = best[i]->score;
+        object.noteScore(scores_.marginOf(*best[i]));
         object.classes.add(best[i]->category, 1, best[i]->score);
         if (trackIds[i])
             object.trackId = trackIds[i];
     }
-    reidentify(newcomers, results.frame);
+    return newcomers;
 }
 
 /* The oldest track is first. Of several boxes with one identity, the first is taken. */
@@ -141,10 +157,12 @@ std::vector<Observation> ObjectSet::gather(const Results &results)
     std::vector<std::pair<uint64_t, Observation>> found;
     forEachDetection(results, [&](const Detection &detection) {
         TrackLink &track = tracks_[detection.identity];
-        if (track.order == 0)
+        if (track.order == 0) {
             track.order = ++lastTrack_;
-        else if (std::exchange(track.misses, 0) == 0)
+            scores_.learn(detection);
+        } else if (std::exchange(track.misses, 0) == 0) {
             return;
+        }
         const auto object = objects_.find(track.object);
         found.emplace_back(track.order,
                            object == objects_.end()
@@ -165,11 +183,12 @@ std::vector<uint64_t> ObjectSet::assign(std::span<const Observation> observation
                                         std::span<const size_t> leaders)
 {
     std::vector<uint64_t> owners(observations.size());
+    std::unordered_set<uint64_t> taken;
     for (const bool confirmed : {true, false}) {
         for (size_t i = 0; i < observations.size(); i++) {
             const Observation &observation = observations[i];
             if (!owners[leaders[i]] && observation.object && observation.confirmed == confirmed &&
-                std::exchange(objects_.at(observation.object).misses, 0) > 0)
+                taken.insert(observation.object).second)
                 owners[leaders[i]] = observation.object;
         }
     }
@@ -188,7 +207,7 @@ void ObjectSet::reidentify(std::span<const uint64_t> newcomers, Size frame)
     std::vector<uint64_t> lost;
     std::vector<Box> places;
     for (auto &[number, object] : objects_) {
-        const Box expected = object.predicted(*inferredAt_);
+        const Box expected = object.predicted(inferredAt_);
         if (object.misses > 0 && object.confirmed() &&
             shareIn(expected, Box::of(frame)) >= kLeastInFrame) {
             lost.push_back(number);
@@ -217,10 +236,11 @@ void ObjectSet::reidentify(std::span<const uint64_t> newcomers, Size frame)
         CountedObject &older = objects_.at(candidate.lost);
         const CountedObject &newcomer = objects_.at(candidate.newcomer);
         if (!newcomer.confirmed()) {
-            older.rivalled = true;
+            older.rivalled = isCredible(newcomer);
         } else if (!candidate.same) {
             older.ended = true;
         } else {
+            noteReturn(older);
             older.continueAs(newcomer);
             objects_.erase(candidate.newcomer);
             merged[candidate.newcomer] = candidate.lost;
@@ -235,12 +255,14 @@ void ObjectSet::reidentify(std::span<const uint64_t> newcomers, Size frame)
 void ObjectSet::expire(StreamTime memory, const std::function<void(CountedObject &)> &lose)
 {
     const auto isOver = [&](int misses, StreamTime since, StreamTime wait) {
-        return misses > kMissesForgiven && *inferredAt_ - since > wait;
+        return misses > kMissesForgiven && inferredAt_ - since > wait;
     };
     for (auto entry = objects_.begin(); entry != objects_.end();) {
         CountedObject &object = entry->second;
         const bool gone = object.ended || isOver(object.misses, object.awaitedSince,
                                                  object.confirmed() ? memory : kUnconfirmedWait);
+        if (gone && object.held && !object.superseded)
+            misses_.learn(std::nullopt);
         if (gone)
             lose(object);
         entry = gone ? objects_.erase(entry) : std::next(entry);
@@ -257,44 +279,43 @@ void ObjectSet::locate(const Results &results, StreamTime now)
         object.place.reset();
 
     /* The tracker has moved the boxes on to this frame, and dropped those that have left it. */
-    std::vector<Box> visible;
+    std::unordered_map<uint64_t, uint64_t> placedBy;
     forEachDetection(results, [&](const Detection &detection) {
-        visible.push_back(detection.box);
         const auto track = tracks_.find(detection.identity);
         if (track == tracks_.end())
             return;
-        CountedObject &object = objects_.at(track->second.object);
-        if (object.misses == 0 && !object.place && isBelieved(object, interval_))
+        const TrackLink &link = track->second;
+        CountedObject &object = objects_.at(link.object);
+        uint64_t &order = placedBy[link.object];
+        if (object.misses == 0 && isCredible(object) && (order == 0 || link.order < order)) {
             object.place = detection.box;
+            order = link.order;
+        }
     });
 
-    std::vector<CountedObject *> missed;
-    std::vector<Box> places;
     for (auto &[number, object] : objects_) {
-        if (object.misses > 0 && object.confirmed() && !object.interrupted && !object.superseded) {
-            missed.push_back(&object);
-            places.push_back(object.predicted(now));
-        }
+        if (object.misses == 0 || !misses_.holds(object, inferredAt_, results.frame))
+            continue;
+        object.held = true;
+        if (object.isAtRest() || misses_.isUsual(inferredAt_ - object.lastSeen))
+            object.place = object.predicted(now);
     }
-    std::vector<float> covered(missed.size());
-    BoxIndex index(places);
-    for (const Box &box : visible) {
-        for (const size_t i : index.within(grown(box, scaleOf(box) / 2)))
-            covered[i] += shareIn(places[i], box);
-    }
-    for (size_t i = 0; i < missed.size(); i++) {
-        if (isStillThere(*missed[i], {places[i], *inferredAt_, covered[i], results.frame}))
-            missed[i]->place = places[i];
-    }
+}
+
+void ObjectSet::noteReturn(CountedObject &object)
+{
+    if (std::exchange(object.held, false))
+        misses_.learn(inferredAt_ - object.lastSeen);
 }
 
 void ObjectSet::interrupt()
 {
     tracks_.clear();
-    inferredAt_.reset();
+    following_ = false;
     std::erase_if(objects_, [](const auto &entry) { return !entry.second.confirmed(); });
     for (auto &[number, object] : objects_) {
         object.interrupted = true;
+        object.held = false;
         object.misses = 0;
         object.velocity = {};
     }

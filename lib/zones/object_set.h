@@ -6,6 +6,7 @@
 
 #include "zones/counted_object.h"
 #include "zones/duplicates.h"
+#include "zones/presence.h"
 
 namespace nnpipe {
 
@@ -33,9 +34,9 @@ public:
     /* Time has passed unseen, so an object is known again only if it has stayed where it was. */
     void interrupt();
 
-    /* The time of the last inference, if there has been one since the last interruption. */
-    std::optional<StreamTime> inferredAt() const { return inferredAt_; }
-    /* The time between the last two. */
+    /* Whether an inference of that time has yet to be observed. */
+    bool isNew(StreamTime time) const { return !following_ || time > inferredAt_; }
+    /* The time between the last two inferences. */
     StreamTime interval() const { return interval_; }
 
 private:
@@ -49,16 +50,23 @@ private:
     };
 
     std::vector<Observation> gather(const Results &results);
+    std::vector<uint64_t> take(std::span<const Observation> observations,
+                               std::span<const size_t> leaders);
     std::vector<uint64_t> assign(std::span<const Observation> observations,
                                  std::span<const size_t> leaders);
+    void noteReturn(CountedObject &object);
     void reidentify(std::span<const uint64_t> newcomers, Size frame);
 
     Objects objects_;
+    ScoreScale scores_;
+    MissPolicy misses_;
     /* By identity. */
     std::unordered_map<uint64_t, TrackLink> tracks_;
     uint64_t lastObject_ = 0;
     uint64_t lastTrack_ = 0;
-    std::optional<StreamTime> inferredAt_;
+    /* Whether there has been an inference since the last interruption. */
+    bool following_ = false;
+    StreamTime inferredAt_ = {};
     StreamTime interval_ = {};
 };
 

@@ -40,6 +40,11 @@ float depthIn(std::span<const Point> corners, Point point)
     return inside ? nearest : -nearest;
 }
 
+float distanceBetween(Point a, Point b)
+{
+    return std::hypot(a.x - b.x, a.y - b.y);
+}
+
 float scaleOf(const Box &box)
 {
     return std::sqrt(std::max(box.area(), 0.0F));

@@ -12,6 +12,8 @@ float offsetFrom(Point start, Point end, Point point);
 /* The distance from a polygon's outline: positive inside, and negative outside. */
 float depthIn(std::span<const Point> corners, Point point);
 
+float distanceBetween(Point a, Point b);
+
 /* The square root of a box's area. Distances in this unit are the same near and far. */
 float scaleOf(const Box &box);
 

@@ -1,49 +1,150 @@
 #include "zones/presence.h"
 
+#include <utility>
+
+#include "zones/box_index.h"
 #include "zones/plane_figures.h"
 
 namespace nnpipe {
 
 namespace {
 
-/* Times are in seconds. tests/benchmarks/counting.py measures the effect of a change. */
+/* Run tests/benchmarks/counting.py after a change, and try real detectors that are weak. */
 
-/* From this interval on, waiting for a second sighting costs more than false boxes do. */
-constexpr float kSparseInterval = 0.25F;
+/* Credibility is the detection rate plus the margin of the scores, plus this for a mature object.
+ */
+constexpr float kMaturityBonus = 0.15F;
+/* It is mature when it has gone so many of its sizes, or has been there for so many seconds. */
+constexpr float kMatureTravel = 1.5F;
+constexpr float kMatureAge = 10;
+/* A crowd explains misses and low scores. The bonus grows between these numbers of neighbours. */
+constexpr float kCrowdBonus = 0.35F;
+constexpr float kFew = 2;
+constexpr float kCrowd = 6;
+/* What has been clearly seen stays credible for a while when it is half hidden. */
+constexpr float kFadePerSecond = 0.18F;
 
-/* How long a missed object is taken to be there: in plain view, and behind another. */
-constexpr float kHoldInView = 0.5F;
-constexpr float kHoldCovered = 1.2F;
-constexpr float kHoldStill = 2;
-constexpr float kLeastCover = 0.4F;
-/* It is held for at most so many times as long as it was seen, as false tracks are short. */
-constexpr float kHoldPerAge = 0.5F;
+constexpr float kCredible = 0.95F;
+/* An unconfirmed object has no detection rate to speak of, and is judged by its score. */
+constexpr float kCredibleAtFirst = 0.8F;
+/* From this credibility on, a missed object is held for the whole time. */
+constexpr float kBeyondDoubt = 1.6F;
+
+/* That time in seconds, or so much for each second for which the object has stood, if longer. */
+constexpr float kHold = 1;
+constexpr float kHoldPerRest = 0.4F;
+/* It is never longer than so many times the object's age. */
+constexpr float kHoldPerAge = 2;
 /* A box this near to the frame's edge, in its sizes, may have gone out of the picture. */
 constexpr float kEdgeDistance = 0.1F;
+
+/* So many held objects may fail to come back by chance. */
+constexpr size_t kChanceLosses = 2;
+constexpr size_t kOutcomesKept = 64;
+
+/* No family's usual threshold is higher. */
+constexpr float kHighestThreshold = 0.65F;
 
 float inSeconds(StreamTime time)
 {
     return std::chrono::duration<float>(time).count();
 }
 
-} // namespace
-
-bool isBelieved(const CountedObject &object, StreamTime interval)
+float maturityOf(const CountedObject &object)
 {
-    return object.confirmed() || inSeconds(interval) >= kSparseInterval;
+    const float age = inSeconds(object.lastSeen - object.firstSeen);
+    return std::min(std::max(object.travelled / kMatureTravel, age / kMatureAge), 1.0F);
 }
 
-bool isStillThere(const CountedObject &object, const Miss &miss)
+/* It holds the centres of boxes like this one that come within one size of it. */
+Box neighbourhoodOf(const Box &box)
 {
-    const Box surroundings = grown(miss.expected, kEdgeDistance * scaleOf(miss.expected));
-    const bool atEdge = surroundings.intersected(Box::of(miss.frame)) != surroundings;
-    if (atEdge && !object.isStill())
+    const float across = box.width() / 2;
+    const float down = box.height() / 2;
+    return grown({box.x1 - across, box.y1 - down, box.x2 + across, box.y2 + down}, scaleOf(box));
+}
+
+} // namespace
+
+void assess(std::span<CountedObject *const> seen)
+{
+    std::vector<Box> real;
+    for (const CountedObject *object : seen) {
+        if (object->confirmed() && isCredible(*object))
+            real.push_back(object->box);
+    }
+    BoxIndex index(real);
+
+    for (CountedObject *object : seen) {
+        const size_t itself = object->confirmed() && isCredible(*object) ? 1 : 0;
+        const auto neighbours =
+            static_cast<float>(index.within(neighbourhoodOf(object->box)).size() - itself);
+        const float crowding = std::clamp((neighbours - kFew) / (kCrowd - kFew), 0.0F, 1.0F);
+        const StreamTime since = std::exchange(object->assessedAt, object->lastSeen);
+        object->credibility =
+            std::max(object->detectionRate + object->margin + kMaturityBonus * maturityOf(*object) +
+                         kCrowdBonus * crowding,
+                     object->credibility - kFadePerSecond * inSeconds(object->lastSeen - since));
+    }
+}
+
+bool isCredible(const CountedObject &object)
+{
+    return object.credibility >= (object.confirmed() ? kCredible : kCredibleAtFirst);
+}
+
+/* The same score again says nothing new. */
+void ScoreScale::learn(const Detection &first)
+{
+    Starts &starts = starts_[first.category.model];
+    if (first.score != starts.lowest)
+        starts.count++;
+    starts.lowest = std::min(starts.lowest, first.score);
+}
+
+/* The lowest of only a few scores is well above the threshold. */
+float ScoreScale::marginOf(const Detection &detection) const
+{
+    const auto found = starts_.find(detection.category.model);
+    const Starts starts = found == starts_.end() ? Starts() : found->second;
+    const float threshold =
+        std::min(kHighestThreshold, starts.lowest * starts.count / (starts.count + 2));
+    const float margin = (detection.score - threshold) / (1 - threshold);
+    return margin > 0 ? std::min(margin, 1.0F) : 0;
+}
+
+bool MissPolicy::holds(const CountedObject &object, StreamTime time, Size frame) const
+{
+    if (!object.confirmed() || object.interrupted || object.superseded || object.rivalled)
         return false;
-    const float hold = object.isStill()              ? kHoldStill
-                       : miss.covered >= kLeastCover ? kHoldCovered
-                                                     : kHoldInView;
-    return inSeconds(miss.time - object.lastSeen) <=
-           std::min(hold, kHoldPerAge * inSeconds(object.lastSeen - object.firstSeen));
+    const Box expected = object.predicted(time);
+    const Box surroundings = grown(expected, kEdgeDistance * scaleOf(expected));
+    if (!object.isAtRest() && surroundings.intersected(Box::of(frame)) != surroundings)
+        return false;
+
+    const float trust = (object.credibility - kCredible) / (kBeyondDoubt - kCredible);
+    const float hold =
+        std::max(kHold, kHoldPerRest * inSeconds(object.lastSeen - object.lastMoved));
+    return inSeconds(time - object.lastSeen) <=
+           std::min(hold * std::min(trust, 1.0F),
+                    kHoldPerAge * inSeconds(object.lastSeen - object.firstSeen));
+}
+
+/* In a view with a door, or with a detector that misses nothing, what vanishes has gone. */
+void MissPolicy::learn(std::optional<StreamTime> cameBackAfter)
+{
+    outcomes_.push_back(cameBackAfter.value_or(StreamTime::max()));
+    if (outcomes_.size() > kOutcomesKept)
+        outcomes_.pop_front();
+
+    std::vector<StreamTime> longestFirst(outcomes_.begin(), outcomes_.end());
+    std::ranges::sort(longestFirst, std::greater());
+    const auto losses = static_cast<size_t>(std::ranges::count(outcomes_, StreamTime::max()));
+    /* A miss is usual for as long as it has ended in a return as often as in a loss. */
+    const size_t needed = losses - std::min(losses, kChanceLosses);
+    longest_ = needed == 0                             ? StreamTime::max()
+               : losses + needed > longestFirst.size() ? StreamTime()
+                                                       : longestFirst[losses + needed - 1];
 }
 
 } // namespace nnpipe

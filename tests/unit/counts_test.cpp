@@ -64,7 +64,8 @@ protected:
 
     void restart()
     {
-        analytics_.emplace([this](const std::string &) { warnings_++; });
+        analytics_.reset();
+        analytics_ = std::make_unique<ZoneAnalytics>([this](const std::string &) { warnings_++; });
         first_ = TrackedDetector(0);
         second_ = TrackedDetector(1);
         stamp_.time = {};
@@ -75,12 +76,13 @@ protected:
         for (int i = 0; i < frames; i++) {
             stamp_.time += 100ms;
             Results results(stamp_.size);
+            Detections &all = results.detections.emplace();
             first_.infer(found, stamp_);
             second_.infer(ofSecond, stamp_);
             first_.addTo(results, stamp_.time);
             second_.addTo(results, stamp_.time);
-            for (; results.detections->size() > limit_; results.detections->pop_back())
-                results.overLimit.push_back(results.detections->back());
+            for (; all.size() > limit_; all.pop_back())
+                results.overLimit.push_back(all.back());
             analytics_->update(settings_, stamp_, results);
             tallies_.clear();
             for (const Tally &tally : results.tallies)
@@ -123,7 +125,7 @@ protected:
     TrackedDetector first_;
     TrackedDetector second_;
     std::atomic<int> warnings_ = 0;
-    std::optional<ZoneAnalytics> analytics_;
+    std::unique_ptr<ZoneAnalytics> analytics_;
     std::map<std::string, Tally> tallies_;
     std::vector<Event> events_;
 };
@@ -189,6 +191,36 @@ TEST_F(Counts, OneThatPassesInFrontOfAnotherStaysItself)
     drive([&](float x, int) { see({boxAt(x, 500), boxAt(600, 500, "truck")}); });
     EXPECT_EQ(yard().classes, (ByClass{{"car", {1, 0}}, {"truck", {1, 0}}}));
     EXPECT_EQ(yard().occupancy, 2U);
+}
+
+TEST_F(Counts, ALowScoreCountsIfItIsSteady)
+{
+    for (int frame = 0; frame < 60; frame++) {
+        /* Strays show where the threshold is. */
+        const auto step = static_cast<float>(frame);
+        Detections found = {
+            boxAt(200, 150 + 130 * static_cast<float>(frame % 7), "cat", 0.3F + step / 1000)};
+        if (frame >= 20)
+            found.push_back(boxAt(700, 200, "car", 0.36F));
+        if (frame >= 20 && frame % 5 < 2)
+            found.push_back(boxAt(700, 800, "post", 0.36F));
+        see(found);
+    }
+    EXPECT_EQ(yard().classes, (ByClass{{"car", {1, 0}}}));
+    EXPECT_EQ(yard().occupancy, 1U);
+}
+
+TEST_F(Counts, WhereObjectsVanishForGoodTheyAreNotWaitedFor)
+{
+    std::vector<uint64_t> afterwards;
+    for (int visit = 0; visit < 5; visit++) {
+        drive([&](float x, int) { see({boxAt(x, 500)}); });
+        see({});
+        afterwards.push_back(yard().occupancy);
+        see({}, 30);
+    }
+    EXPECT_EQ(afterwards.front(), 1U);
+    EXPECT_EQ(afterwards.back(), 0U);
 }
 
 TEST_F(Counts, ThousandsCountWhateverTheLimitOnReports)

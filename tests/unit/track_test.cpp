@@ -88,6 +88,24 @@ TEST_F(TrackerTest, AnObjectThatStaysWeakIsNoLongerReportedButKeepsItsId)
     EXPECT_THAT(see(8, {strong(100)}), ElementsAre(1));
 }
 
+TEST_F(TrackerTest, APostThatBarelyReachesTheThresholdIsReportedOnlyThen)
+{
+    Sighting post = strong(100);
+    int reported = 0;
+    for (int frame = 0; frame < 100; frame++) {
+        post.strong = frame % 3 == 0;
+        post.score = post.strong ? 0.31F : 0.29F;
+        reported += see(0.1 * frame, {post})[0] != 0 && !post.strong && frame > 30 ? 1 : 0;
+    }
+    EXPECT_EQ(reported, 0);
+}
+
+TEST_F(TrackerTest, ATrackDoesNotStayOnAWeakBoxThatWasThereBefore)
+{
+    during(0, 2, 10, [&](double t) { see(t, {strong(100 + 50 * t), weak(200)}); });
+    during(2, 3, 10, [&](double t) { EXPECT_THAT(see(t, {weak(200)}), ElementsAre(0)); });
+}
+
 TEST_F(TrackerTest, AStrongSightingGoesBeforeAWeakOneOnTheSameObject)
 {
     during(0, 1, 10, [&](double t) { see(t, {strong(100)}); });
