@@ -23,8 +23,6 @@ struct Tally {
     uint64_t occupancy = 0;
     std::map<std::string, uint64_t> occupancyByClass;
     std::chrono::system_clock::time_point since;
-
-    static uint64_t occupancyOf(const Passes &passes) { return passes[0] - passes[1]; }
 };
 
 enum class EventType { Enter, Leave, Dwell, Cross };
