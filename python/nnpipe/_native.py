@@ -92,7 +92,6 @@ SIGNATURES = {
     "g_value_set_string": "-ps",
     "g_value_unset": "-p",
     "gst_app_sink_is_eos": "ip",
-    "gst_app_sink_set_drop": "-pi",
     "gst_app_sink_try_pull_sample": "ppq",
     "gst_bin_get_by_name": "pps",
     "gst_bus_pop_filtered": "ppi",

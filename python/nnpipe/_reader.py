@@ -33,6 +33,17 @@ def read_sample(sample: int, picture: bool) -> Frame | None:
     return _read_buffer(buffer, caps) if buffer else None
 
 
+def events_of(sample: int) -> list[dict[str, Any]]:
+    results = native().nnpipe_results_from_buffer(native().gst_sample_get_buffer(sample))
+    if not results:
+        return []
+    try:
+        events: list[dict[str, Any]] = _counts_of(results)["events"]
+        return events
+    finally:
+        native().nnpipe_results_unref(results)
+
+
 def _type_of(wrapper: object) -> str | None:
     return getattr(getattr(wrapper, "__gtype__", None), "name", None)
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ._native import Error, GError, Message, Object, ParamSpec, Value, native, text
+from ._newest import Events, NewestSamples
 from ._reader import read_sample
 from ._results import Frame
 
@@ -20,7 +21,7 @@ Model = FileName | Mapping[str, object]
 TRIO = ("nnpreproc", "nninfer", "nnpostproc")
 
 # From GStreamer's enums.
-STATE_NULL, STATE_PLAYING = 1, 4
+STATE_NULL, STATE_PAUSED, STATE_PLAYING = 1, 3, 4
 CHANGE_FAILURE, CHANGE_NO_PREROLL = 0, 3
 MESSAGE_ERROR, MESSAGE_WARNING = 2, 4
 PARSE_FATAL_ERRORS = 1
@@ -133,8 +134,11 @@ class _Pipeline:
             raise Error(f"The pipeline cannot be made: {_take_error(error)}.")
         self._bus = gst.gst_element_get_bus(self._pipeline)
         self._sink = self._element("nnpipe-sink")
+        self._newest: NewestSamples | None = None
 
     def close(self) -> None:
+        if self._newest:
+            self._newest.close()
         native().gst_element_set_state(self._pipeline, STATE_NULL)
         native().gst_object_unref(self._bus)
         native().gst_object_unref(self._pipeline)
@@ -158,28 +162,38 @@ class _Pipeline:
     def frames(self, picture: bool) -> Generator[Frame, None, None]:
         gst = native()
         gst.nnpipe_private_audit_source(self._pipeline)
-        change = gst.gst_element_set_state(self._pipeline, STATE_PLAYING)
-        gst.gst_app_sink_set_drop(self._sink, change == CHANGE_NO_PREROLL)
+        # Only this change says whether the source is live.
+        change = gst.gst_element_set_state(self._pipeline, STATE_PAUSED)
+        if change == CHANGE_NO_PREROLL:
+            self._newest = NewestSamples(self._sink)
+        if change != CHANGE_FAILURE:
+            change = gst.gst_element_set_state(self._pipeline, STATE_PLAYING)
         if change == CHANGE_FAILURE:
             self._check_bus()
             raise Error(
                 f"The pipeline does not start. Check {_without_passwords(self._source_name)}."
             )
         while True:
-            sample = gst.gst_app_sink_try_pull_sample(self._sink, LONGEST_WAIT_NS)
+            sample, missed, ended = self._take()
             try:
                 frame = read_sample(sample, picture) if sample else None
             finally:
                 if sample:
                     gst.gst_mini_object_unref(sample)
-            ended = not sample and gst.gst_app_sink_is_eos(self._sink)
             self._check_bus()
             if frame:
+                frame.events[:0] = missed
                 yield frame
             elif ended:
-                if change != CHANGE_NO_PREROLL:
+                if not self._newest:
                     self._check_source()
                 return
+
+    def _take(self) -> tuple[int | None, Events, bool]:
+        if self._newest:
+            return self._newest.take(LONGEST_WAIT_NS / 1e9)
+        sample = native().gst_app_sink_try_pull_sample(self._sink, LONGEST_WAIT_NS)
+        return sample, [], not sample and native().gst_app_sink_is_eos(self._sink)
 
     def _check_source(self) -> None:
         if found := native().nnpipe_private_find_source_loss(self._pipeline):

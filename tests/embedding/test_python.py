@@ -14,6 +14,7 @@ from support.app import H264, free_port, moving_square, square_at, write_clip
 from support.pipeline import assert_mentions, read_results, run, succeed
 from support.places import BUILD, ROOT
 from support.python import outcome_of, python
+from support.traffic import GATE, swing_source
 
 DEBIAN_PYTHON = "/usr/bin/python3"
 HEAD_INPUT = (1, 3, heads.HEIGHT, heads.WIDTH)
@@ -157,6 +158,23 @@ def test_a_mistake_is_one_error(square, source, properties, parts):
     assert_mentions(
         outcome_of(source, **{"model": models.classifier(0.25, 0.75)} | properties), *parts
     )
+
+
+def test_a_busy_loop_misses_live_frames_but_no_event():
+    said = python(f"""
+import json, pathlib, time, nnpipe
+camera = nnpipe.Fragment("{swing_source(40)} ! identity sync=true")
+frames = []
+for frame in nnpipe.run(camera, "{models.finder(80, 60)}", std=1, mode="every-frame",
+                        lines={GATE}, results="results.jsonl"):
+    frames.append(frame)
+    while pathlib.Path("results.jsonl").read_text().count("\\n") < 40:
+        time.sleep(0.05)
+print(json.dumps([len(frames), [event["direction"] for one in frames for event in one.events]]))
+""").stdout
+    frames, directions = json.loads(said)
+    assert frames < 10
+    assert directions == ["right", "left", "right", "left"]
 
 
 def test_an_error_has_no_password():
