@@ -202,7 +202,7 @@ struct Results : Findings {
     Size frame;
     FrameIdentity identity;
     Status status = Status::Inferred;
-    /* Whether a model for the whole frame has no result for it. */
+    /* Whether an application is to give the detections, and has given none for this frame. */
     bool partial = false;
     /* The longest that a detector keeps a hidden object's id. Unset if none gives ids. */
     std::optional<std::chrono::milliseconds> trackMemory;
