@@ -36,7 +36,8 @@ bool isReadOnly(GstMemory *memory)
 PostprocCore::Run::Run(PostprocCore &core, const PostprocessSettings &own, const Notify &warn)
     : assembler(own, warn, [&core](const std::string &text) { core.postInfo(text); }),
       reader(core.name(), core.upstream_, assembler, warn), zones(warn),
-      publisher(core.element(), core.name(), warn)
+      publisher(core.element(), core.name(), warn),
+      sourceFile(GST_BASE_TRANSFORM_SINK_PAD(core.element()))
 {
 }
 
@@ -89,6 +90,8 @@ void PostprocCore::accept(BufferPtr &frame)
     if (settings.track.valueOr(settings.counts()))
         run_->tracker.update(settings, found.stamp, results);
     count(found.stamp, results);
+    if (last_)
+        run_->sourceFile.noteFrame(GST_BASE_TRANSFORM_CAST(element())->segment, frame.get());
     run_->publisher.publish(settings, frame.get(), results);
 
     drawsFrame_ = drawsHere() && Overlay::shows(results, opacity());
@@ -171,10 +174,15 @@ void PostprocCore::notice(GstEvent *event)
         setInterrupted(type == GST_EVENT_FLUSH_START);
     if ((type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) && run_)
         run_->reader.beginEpoch();
+    if (type == GST_EVENT_FLUSH_STOP && run_)
+        run_->sourceFile.noteSeek();
+    if (type == GST_EVENT_STREAM_START && run_)
+        run_->sourceFile.noteNewStream();
     /* An application may read the file as soon as it sees the end of the stream. */
     if (type == GST_EVENT_EOS && run_) {
         run_->publisher.drain();
         run_->reader.finish();
+        run_->sourceFile.finish();
     }
 }
 

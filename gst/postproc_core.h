@@ -9,6 +9,7 @@
 #include "privacy/privacy_mask.h"
 #include "publisher.h"
 #include "results_reader.h"
+#include "source_file_check.h"
 #include "stream/application_tracker.h"
 #include "transform_core.h"
 #include "zones/zone_analytics.h"
@@ -54,6 +55,7 @@ private:
         ApplicationTracker tracker;
         ZoneAnalytics zones;
         Publisher publisher;
+        SourceFileCheck sourceFile;
         /* Made on first use, since loading fonts takes time. */
         std::unique_ptr<Overlay> overlay;
         StoragePool frameCopies;

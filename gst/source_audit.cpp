@@ -1,7 +1,6 @@
 #include "source_audit.h"
 
 #include <algorithm>
-#include <fstream>
 
 #include <gst/base/gstbasesrc.h>
 #include <gst/video/gstvideodecoder.h>
@@ -154,20 +153,7 @@ ContainerState SourceAudit::examineContainer()
     if (path.empty())
         return scan_.stateOf(sourceEnded_ ? furthest_ : UINT64_MAX);
 
-    std::ifstream file(path, std::ios::binary);
-    std::array<char, 4096> block = {};
-    std::error_code failed;
-    const uint64_t size = std::filesystem::file_size(path, failed);
-    while (const std::optional<uint64_t> offset = scan_.wanted()) {
-        file.clear();
-        if (*offset >= size || file.seekg(static_cast<std::streamoff>(*offset))
-                                       .read(block.data(), block.size())
-                                       .gcount() == 0)
-            break;
-        scan_.feed(*offset, {reinterpret_cast<const uint8_t *>(block.data()),
-                             static_cast<size_t>(file.gcount())});
-    }
-    return scan_.stateOf(size);
+    return scan_.finishFrom(path);
 }
 
 std::optional<FrameCensus::Loss> SourceAudit::findLoss()

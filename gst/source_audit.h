@@ -16,6 +16,9 @@ namespace nnpipe {
 class SourceAudit
 {
 public:
+    /* A pipeline that has an audit as its data under this key needs no SourceFileCheck. */
+    static constexpr const char *kKey = "nnpipe-source-audit";
+
     /* Before the pipeline starts. */
     explicit SourceAudit(GstElement *pipeline);
 

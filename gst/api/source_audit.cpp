@@ -2,27 +2,21 @@
 
 #include "source_audit.h"
 
-namespace {
-
-constexpr const char *kAuditKey = "nnpipe-source-audit";
-
-} // namespace
-
 extern "C" {
 
 /* The audit lasts as long as the pipeline, which must not have started. */
 [[gnu::visibility("default")]] void nnpipe_private_audit_source(GstElement *pipeline) noexcept
 {
     g_object_set_data_full(
-        G_OBJECT(pipeline), kAuditKey, new nnpipe::SourceAudit(pipeline),
+        G_OBJECT(pipeline), nnpipe::SourceAudit::kKey, new nnpipe::SourceAudit(pipeline),
         [](gpointer audit) { delete static_cast<nnpipe::SourceAudit *>(audit); });
 }
 
 /* What follows the file's name in an error, for g_free(). Null if the file was whole. */
 [[gnu::visibility("default")]] char *nnpipe_private_find_source_loss(GstElement *pipeline) noexcept
 {
-    auto *audit =
-        static_cast<nnpipe::SourceAudit *>(g_object_get_data(G_OBJECT(pipeline), kAuditKey));
+    auto *audit = static_cast<nnpipe::SourceAudit *>(
+        g_object_get_data(G_OBJECT(pipeline), nnpipe::SourceAudit::kKey));
     const std::optional<nnpipe::FrameCensus::Loss> loss = audit ? audit->findLoss() : std::nullopt;
     return loss ? g_strdup(loss->describe().c_str()) : nullptr;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <fstream>
 
 namespace nnpipe {
 
@@ -48,6 +49,24 @@ void ContainerScan::feed(uint64_t offset, std::span<const uint8_t> bytes)
 std::optional<uint64_t> ContainerScan::wanted() const
 {
     return done_ ? std::nullopt : std::optional(next_ + filled_);
+}
+
+ContainerState ContainerScan::finishFrom(const std::filesystem::path &file)
+{
+    std::ifstream bytes(file, std::ios::binary);
+    std::array<char, 4096> block = {};
+    std::error_code failed;
+    const uint64_t size = std::filesystem::file_size(file, failed);
+    while (const std::optional<uint64_t> offset = wanted()) {
+        bytes.clear();
+        if (*offset >= size || bytes.seekg(static_cast<std::streamoff>(*offset))
+                                       .read(block.data(), block.size())
+                                       .gcount() == 0)
+            break;
+        feed(*offset, {reinterpret_cast<const uint8_t *>(block.data()),
+                       static_cast<size_t>(bytes.gcount())});
+    }
+    return stateOf(size);
 }
 
 ContainerState ContainerScan::stateOf(uint64_t fileSize) const
@@ -176,7 +195,9 @@ uint64_t ContainerScan::readPacket()
     if (filled_ < prefix_ + 6)
         return 0;
     const std::span<const uint8_t> packet = std::span(header_).subspan(prefix_);
-    if (packet[0] != kSyncByte) {
+    /* A packet has a payload or an adaptation field. Raw video of the sync byte's grey has neither.
+     */
+    if (packet[0] != kSyncByte || (packet[3] & 0x30) == 0) {
         statedEnd_ = 0;
         return giveUp(next_ >= kPacketsToBeSure * kPacketSize);
     }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <span>
@@ -33,6 +34,8 @@ public:
     /* Nothing once there is no more to learn. */
     std::optional<uint64_t> wanted() const;
     ContainerState stateOf(uint64_t fileSize) const;
+    /* Reads the headers that it has not been fed. */
+    ContainerState finishFrom(const std::filesystem::path &file);
 
 private:
     enum class Format { Unknown, Boxes, Matroska, Riff, Flash, Transport };

@@ -13,7 +13,7 @@ import pytest
 
 from support import models
 from support.app import H264, Running, finder, frames_of, lines_in, play, write_config
-from support.pipeline import nnpipe, succeed
+from support.pipeline import nnpipe, only_error, succeed, trio
 from support.python import outcome_of
 
 FRAMES = 200
@@ -41,9 +41,21 @@ def cut(file):
     return file.name
 
 
+def damage(file):
+    content = bytearray(file.read_bytes())
+    length = len(content) // 20
+    content[10 * length : 11 * length] = random.Random(1).randbytes(length)
+    file.write_bytes(content)
+
+
 def job(source, status):
     site = {"inputs": {"in": source}, "models": {"m": finder()}, "outputs": {"out": "out.mkv"}}
     return play(**site, results="results.jsonl", status=status).stderr
+
+
+def through_the_elements(file):
+    source = f"filesrc location={file} ! decodebin ! video/x-raw"
+    return f"{source} ! {trio(models.finder(80, 60), 'std=1')} ! fakesink"
 
 
 def assert_tells_the_loss(said, kind):
@@ -70,11 +82,26 @@ def test_a_file_that_states_no_length_says_that_it_is_cut_short(file):
 
 @pytest.mark.parametrize("file", ["clip.mkv", "clip.webm", "clip.ts", "fast.mp4", "clip.avi"])
 def test_damaged_bytes(file):
-    content = bytearray(made(file).read_bytes())
-    length = len(content) // 20
-    content[10 * length : 11 * length] = random.Random(1).randbytes(length)
-    Path(file).write_bytes(content)
+    damage(made(file))
     assert_tells_the_loss(job(file, 1), "damaged")
+
+
+@pytest.mark.parametrize(
+    ("file", "kind"),
+    [("fast.mp4", "cut short"), ("clip.webm", "cut short"), ("clip.mkv", "damaged")],
+)
+def test_the_elements_post_an_error(file, kind):
+    (damage if kind == "damaged" else cut)(made(file))
+    missing = re.search(
+        rf"{file} is {kind}: about (\d+) of", only_error(through_the_elements(file))
+    )
+    assert int(missing[1]) == pytest.approx(FRAMES - lines_in("results.jsonl"), abs=2)
+
+
+def test_raw_video_is_not_taken_for_a_transport_stream():
+    Path("grey.raw").write_bytes(b"\x47" * 64 * 48 * 3)
+    source = "filesrc location=grey.raw ! rawvideoparse format=gray8 width=64 height=48"
+    succeed(f"{source} ! {trio(models.finder(80, 60), 'std=1')} ! fakesink")
 
 
 @contextlib.contextmanager
@@ -117,6 +144,7 @@ PAUSED = (
 )
 def test_a_good_file_raises_no_alarm(file, encoding, video):
     play(inputs={"in": made(file, encoding, video).name}, outputs={"out": "fakesink"})
+    succeed(through_the_elements(file))
 
 
 def test_frames_that_an_edit_list_hides_are_not_missing():

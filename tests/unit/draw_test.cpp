@@ -135,11 +135,12 @@ TEST(Overlay, StaysInsideTinyAndOddFrames)
             const TestImage image = greyImage(format.name, size);
             const Box all = Box::of(size);
             const Results results(
-                size, {std::vector<Detection>{
-                           {wordy, 1, all, {{{-50, 1e9}}, {{all.x2, all.y2}}, {{NAN, 0}}}}},
-                       std::vector<Classification>(30, {wordy, 0.5F}),
-                       std::nullopt,
-                       {std::make_shared<ClassMap>(ClassMap{{2, 2}, {1, 2, 3, 65535}, all, all})}});
+                size, {.detections =
+                           std::vector<Detection>{
+                               {wordy, 1, all, {{{-50, 1e9}}, {{all.x2, all.y2}}, {{NAN, 0}}}}},
+                       .classifications = std::vector<Classification>(30, {wordy, 0.5F}),
+                       .classMaps = {std::make_shared<ClassMap>(
+                           ClassMap{{2, 2}, {1, 2, 3, 65535}, all, all})}});
             Canvas canvas(image, Rect::of(size));
             overlay.draw(canvas, results, {}, 0.5F);
             EXPECT_FALSE(changedArea(image).empty()) << format.name;
