@@ -6,6 +6,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -24,6 +25,8 @@ from support.app import (
     slow,
     write_config,
 )
+from support.places import BUILD
+from support.web import ANY_PORT, Site
 
 # The app ends itself by the clock, so a busy machine adds little.
 LONGEST_STOP = 12
@@ -84,6 +87,11 @@ def test_lines_that_nobody_reads_are_counted_as_lost():
     assert int(lost[1]) >= len(frames_of("out.mkv")) > 40
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def stop_soon(app, status):
     app.process.terminate()
     assert app.process.wait(LONGEST_STOP) == status, app.said
@@ -129,7 +137,23 @@ def test_frames_that_a_hung_model_holds_are_counted_as_dropped():
 @pytest.mark.slow
 def test_a_model_that_hangs_in_the_app_s_own_process_is_left():
     site = {"inputs": {"cam": coloured("red")}, "models": {"m": slow(600_000, isolation="none")}}
-    with Running("--http", "0", env=SLOW_BACKEND, **site) as app:
-        time.sleep(2)
+    with Running(*ANY_PORT, env=SLOW_BACKEND, **site) as app:
+        Site(app).wait_for_frames(3)
         stop_soon(app, 1)
     assert "hangs" in app.said
+
+
+@pytest.mark.parametrize(
+    ("isolation", "status"), [("process", 0), pytest.param("none", 1, marks=pytest.mark.slow)]
+)
+def test_a_model_that_hangs_while_it_loads_is_left(isolation, status):
+    Path("m.bin").write_text("weights")
+    model = {"model_path": "m.bin", "backend": "faulty", "isolation": isolation}
+    model["options"] = {"fault": "hang", "when": "load"}
+    env = {"NNPIPE_BACKEND_PATH": str(BUILD / "tests" / "isolation")}
+    port = free_port()
+    site = {"inputs": {"cam": coloured("red")}, "models": {"m": model}}
+    with Running("--http", str(port), env=env, **site) as app:
+        app.wait_until(lambda: is_listening(port))
+        time.sleep(1)
+        stop_soon(app, status)

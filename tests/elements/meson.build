@@ -12,6 +12,9 @@ crowd_backend = shared_module('nnpipe-backend-crowd', 'crowd_backend.cpp',
   dependencies: backend_dep,
 )
 
+# For a program that is run under ThreadSanitizer to preload.
+shared_module('glib-locks', 'glib_locks.cpp', dependencies: gst_deps)
+
 test('elements', executable('elements_test',
   analytics_dep.found() ? ['analytics_test.cpp'] : [],
   'api_test.cpp',

@@ -1,24 +1,103 @@
 """The tests of concurrent code again, under ThreadSanitizer and on a single core."""
 
 import os
+import re
+import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 
+from support.app import Running, write_clip
+from support.brokers import Mosquitto
 from support.pipeline import run
 from support.places import BUILD, ROOT
+from support.traffic import GATE, swinging
+from support.web import ANY_PORT, Site
 
 pytestmark = pytest.mark.slow
 
-
-def test_under_thread_sanitizer():
-    program = ROOT / "build-threads" / "tests" / "elements" / "elements_test"
+THREADS = ROOT / "build-threads"
+SANITIZED = {
     # By default each of thousands of workers would sleep as it exits.
-    options = f"suppressions={ROOT}/tests/races.supp halt_on_error=1 atexit_sleep_ms=0"
-    env = {"TSAN_OPTIONS": options, "G_SLICE": "always-malloc", "GST_REGISTRY_UPDATE": "no"}
-    # The sanitizer's fixed addresses do not suit the wider randomisation of recent kernels.
-    finished = run(["setarch", "-R", program], env, timeout=1200)
+    "TSAN_OPTIONS": f"suppressions={ROOT}/tests/races.supp halt_on_error=1 atexit_sleep_ms=0",
+    "G_SLICE": "always-malloc",
+    "GST_REGISTRY_UPDATE": "no",
+}
+# The sanitizer's fixed addresses do not suit the wider randomisation of recent kernels.
+UNRANDOMISED = ["setarch", "-R"]
+
+
+@pytest.mark.parametrize(
+    ("program", "expected"),
+    [
+        ("elements/elements_test", "Batch/SharingKind"),
+        ("unit/outbox_test", ""),
+        ("unit/publish_test", ""),
+        ("unit/line_writer_test", ""),
+    ],
+)
+def test_under_thread_sanitizer(program, expected):
+    finished = run([*UNRANDOMISED, THREADS / "tests" / program], SANITIZED, timeout=1200)
     assert finished.returncode == 0, finished.stdout[-3000:] + finished.stderr
-    assert "[       OK ] Batch/SharingKind" in finished.stdout
+    assert f"[       OK ] {expected}" in finished.stdout
+
+
+def sanitized_app(*arguments, **site):
+    tool = THREADS / "tools" / "nnpipe"
+    runtime = re.search(r"=> (\S+/libtsan\S+)", subprocess.check_output(["ldd", tool], text=True))
+    preload = f"LD_PRELOAD={runtime[1]}:{THREADS}/tests/elements/libglib-locks.so"
+    env = SANITIZED | {"NNPIPE_BACKEND_PATH": str(THREADS / "tests" / "elements")}
+    env["LD_LIBRARY_PATH"] = f"{THREADS}/gst/api:{os.environ['LD_LIBRARY_PATH']}"
+    return Running(*arguments, program=[*UNRANDOMISED, "env", preload, tool], env=env, **site)
+
+
+def test_the_app_and_its_publishers_under_thread_sanitizer():
+    Path("model.bin").write_text("takes 5")
+    model = {"model_path": "model.bin", "backend": "finder"}
+    save = {"folder": "events", "clip": "all", "before": 0.2, "after": 0.2}
+    live = (
+        "videotestsrc is-live=true pattern=ball ! video/x-raw,width=160,height=120,framerate=10/1"
+    )
+    with Mosquitto(".") as broker:
+        listener = broker.listen("t")
+        inputs = {
+            "loop": swinging(15, lines=GATE, save=save, results=broker.uri("t"), publish="events"),
+            "live": {"gstreamer": live, "drop": False, "results": "results.jsonl"},
+            "job": {"source": write_clip("clip.avi", "videoconvert ! jpegenc ! avimux")},
+        }
+        outputs = {"wall": {"sink": "wall.mkv", "layout": "grid", "width": 320, "height": 240}}
+        flows = {name: [name, "m", "wall"] for name in inputs}
+        flows["recorded"] = ["loop", "m", "video"]
+        site = {"inputs": inputs, "outputs": outputs | {"video": "out.mp4"}, "flows": flows}
+        with sanitized_app(*ANY_PORT, **site, models={"m": model}) as app:
+            page = Site(app)
+
+            def wait_for_events():
+                wanted = len(listener.messages) + 2
+                app.wait_until(
+                    lambda: (
+                        page.get("/frame.jpg?flow=loop").status == 200
+                        and page.metrics()
+                        and len(listener.messages) >= wanted
+                    )
+                )
+
+            wait_for_events()
+            app.process.send_signal(signal.SIGUSR1)
+            assert "Changed while" in app.reload(**site, models={"m": model | {"opacity": 0.3}})
+            Path("model.bin").write_text("takes 10")
+            app.reload()
+            broker.stop()
+            broker.start()
+            wait_for_events()
+            app.kill_workers_until(lambda: "the flow 'loop' failed" in app.said)
+            app.wait_until(lambda: "The flow 'loop' runs again" in app.said)
+            app.reload(**site, models={"m": model}, blur="all")
+            wait_for_events()
+            app.stop()
+    assert "ThreadSanitizer" not in app.said
+    assert list(Path("events").rglob("*.mp4"))
 
 
 @pytest.mark.parametrize("program", ["elements/elements_test", "isolation/host_test"])
