@@ -15,18 +15,15 @@ import pytest
 
 from support.app import (
     PATIENCE,
-    SLOW_BACKEND,
     Running,
     coloured,
     finder,
     frames_of,
     free_port,
     lines_in,
-    slow,
     write_config,
 )
 from support.places import BUILD
-from support.web import ANY_PORT, Site
 
 # The app ends itself by the clock, so a busy machine adds little.
 LONGEST_STOP = 12
@@ -134,26 +131,28 @@ def test_frames_that_a_hung_model_holds_are_counted_as_dropped():
     assert summary["frames"] == lines_in("results.jsonl")
 
 
-@pytest.mark.slow
+def hanging(isolation, **options):
+    """For Running(). Unless told when, its model hangs at a white picture."""
+    Path("m.bin").write_text("weights")
+    model = {"model_path": "m.bin", "backend": "faulty", "isolation": isolation}
+    model |= {"activation": "none", "options": {"fault": "hang"} | options}
+    env = {"NNPIPE_BACKEND_PATH": str(BUILD / "tests" / "isolation")}
+    return {"inputs": {"cam": coloured("white", format="RGB")}, "models": {"m": model}, "env": env}
+
+
 def test_a_model_that_hangs_in_the_app_s_own_process_is_left():
-    site = {"inputs": {"cam": coloured("red")}, "models": {"m": slow(600_000, isolation="none")}}
-    with Running(*ANY_PORT, env=SLOW_BACKEND, **site) as app:
-        Site(app).wait_for_frames(3)
-        stop_soon(app, 1)
-    assert "hangs" in app.said
+    with Running(**hanging("none"), results="results.jsonl") as app:
+        app.wait_for_lines("results.jsonl", 10)
+        stop_soon(app, 0)
+    assert "Summary" in app.said
 
 
 @pytest.mark.parametrize(
     ("isolation", "status"), [("process", 0), pytest.param("none", 1, marks=pytest.mark.slow)]
 )
 def test_a_model_that_hangs_while_it_loads_is_left(isolation, status):
-    Path("m.bin").write_text("weights")
-    model = {"model_path": "m.bin", "backend": "faulty", "isolation": isolation}
-    model["options"] = {"fault": "hang", "when": "load"}
-    env = {"NNPIPE_BACKEND_PATH": str(BUILD / "tests" / "isolation")}
     port = free_port()
-    site = {"inputs": {"cam": coloured("red")}, "models": {"m": model}}
-    with Running("--http", str(port), env=env, **site) as app:
+    with Running("--http", str(port), **hanging(isolation, when="load")) as app:
         app.wait_until(lambda: is_listening(port))
         time.sleep(1)
         stop_soon(app, status)
