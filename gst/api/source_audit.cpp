@@ -2,14 +2,17 @@
 
 #include "source_audit.h"
 
+#include <new>
+
 extern "C" {
 
 /* The audit lasts as long as the pipeline, which must not have started. */
 [[gnu::visibility("default")]] void nnpipe_private_audit_source(GstElement *pipeline) noexcept
 {
-    g_object_set_data_full(
-        G_OBJECT(pipeline), nnpipe::SourceAudit::kKey, new nnpipe::SourceAudit(pipeline),
-        [](gpointer audit) { delete static_cast<nnpipe::SourceAudit *>(audit); });
+    g_object_set_data_full(G_OBJECT(pipeline), nnpipe::SourceAudit::kKey,
+                           new (std::nothrow) nnpipe::SourceAudit(pipeline), [](gpointer audit) {
+                               delete static_cast<nnpipe::SourceAudit *>(audit);
+                           });
 }
 
 /* What follows the file's name in an error, for g_free(). Null if the file was whole. */

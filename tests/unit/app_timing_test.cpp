@@ -73,7 +73,8 @@ TEST(DelayLimit, ResultsStayWithinFiveSecondsAndTheModelStaysBusy)
                 limit.enter(waiting.front(), now);
                 inside.push_back(waiting.front());
             }
-            if (inside.empty() || (busy += 10ms) < service)
+            busy += inside.empty() ? 0ms : 10ms;
+            if (busy < service)
                 continue;
             ASSERT_LT(now - inside.front(), 5s) << service / 1ms;
             limit.leave(inside.front(), now + 10ms);

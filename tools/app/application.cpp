@@ -75,7 +75,7 @@ void Application::keep(Deployment deployment, Plan plan)
         traits.engine.reset();
     for (StagePlan &stage : plan.stages)
         stage = withoutEngines(std::move(stage));
-    deployment_ = std::move(deployment);
+    deployment_ = std::make_unique<Deployment>(std::move(deployment));
     plan_ = std::move(plan);
 }
 

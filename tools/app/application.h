@@ -54,7 +54,7 @@ private:
     Board *const board_;
     Context context_;
     /* What runs. Only the stages hold its models, so that one which none uses is unloaded. */
-    std::optional<Deployment> deployment_;
+    std::unique_ptr<Deployment> deployment_;
     Plan plan_;
     Site site_;
     Reporter reporter_;

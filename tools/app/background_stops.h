@@ -36,6 +36,8 @@ public:
         std::erase_if(stops_, [](const auto &entry) { return entry.second.hasEnded(); });
     }
 
+    void waitForAll() { stops_.clear(); }
+
 private:
     struct Stop {
         std::shared_ptr<void> part;

@@ -38,7 +38,7 @@ std::vector<std::string> flowNamesOf(const Shared<Branch> &branches)
 /* Stopping a part lets go of the threads that wait to give it frames. */
 Site::~Site()
 {
-    stops_.reset();
+    stops_.waitForAll();
     std::ranges::for_each(parts_.sinks, &Sink::abort);
     std::ranges::for_each(parts_.stages, &Stage::stop);
     std::ranges::for_each(parts_.sources, &Source::stop);
@@ -88,7 +88,7 @@ Site::Change Site::change(const Plan &plan, const Broken &broken)
     holdResultFiles(plan);
     for (const std::shared_ptr<Stage> &stage : allBut(parts_.stages, leaving.stages))
         stage->setBranches(allBut(stage->branches(), leaving.branches));
-    Shutdown shutdown(leaving, false, *stops_, context_);
+    Shutdown shutdown(leaving, false, stops_, context_);
     shutdown.drain();
     stopFailedParts();
     /* A service goes on, and what it has lost has been said. */
@@ -224,7 +224,7 @@ void Site::finish()
 {
     finishing_ = true;
     lookForFailures();
-    Shutdown shutdown(parts_, true, *stops_, context_);
+    Shutdown shutdown(parts_, true, stops_, context_);
     shutdown.drain();
     lookForFailures();
     failed_ = !shutdown.stop() || failed_;

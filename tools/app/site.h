@@ -98,7 +98,7 @@ private:
     bool finishing_ = false;
     bool failed_ = false;
     bool closedByViewer_ = false;
-    std::optional<BackgroundStops> stops_{std::in_place};
+    BackgroundStops stops_;
 };
 
 } // namespace nnpipe::app

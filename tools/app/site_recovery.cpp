@@ -54,7 +54,7 @@ void Site::lookForFailures()
         for (const std::shared_ptr<Branch> &branch : stage->branches())
             watchFlow(*stage, *branch);
     }
-    stops_->tidy();
+    stops_.tidy();
 }
 
 void Site::stopFailedParts()
@@ -71,7 +71,7 @@ void Site::stopFailedParts()
             report(explain(sink->plan().config, *failure));
         failed_ = failed_ || (sink->hasFailed() && !sink->plan().endless);
         closedByViewer_ = closedByViewer_ || sink->wasClosed();
-        stops_->begin(sink, &Sink::abort);
+        stops_.begin(sink, &Sink::abort);
     }
 
     const auto hasJustFailed = [&](const Pipeline &pipeline, const FlowConfig &flow) {
@@ -83,11 +83,11 @@ void Site::stopFailedParts()
     };
     for (const std::shared_ptr<Stage> &stage : parts_.stages) {
         if (hasJustFailed(stage->pipeline(), stage->plan().branches[0].flow))
-            stops_->begin(stage, &Stage::stop);
+            stops_.begin(stage, &Stage::stop);
     }
     for (const std::shared_ptr<Branch> &branch : parts_.branches) {
         if (branch->pipeline() && hasJustFailed(*branch->pipeline(), branch->plan().flow))
-            stops_->begin(branch, &Branch::stop);
+            stops_.begin(branch, &Branch::stop);
     }
 }
 
