@@ -12,6 +12,8 @@
 #include <system_error>
 #include <thread>
 
+#include <poll.h>
+
 #include <fmt/core.h>
 #include <mosquitto.h>
 #include <mqtt_protocol.h>
@@ -142,7 +144,7 @@ public:
             }
         }
         if (packets.empty())
-            check(mosquitto_loop(client(), 0, 1));
+            check(loopOnce(0));
         check(loopUntil([&] { return unanswered_.empty(); }));
         /* A quota returns with time, and a quick retry would make the message look at fault. */
         if (refusal_ == MQTT_RC_QUOTA_EXCEEDED && !packets.empty())
@@ -226,6 +228,20 @@ private:
         }
     }
 
+    /* mosquitto_loop() uses select(), and so refuses a socket whose descriptor is 1024 or more. */
+    int loopOnce(int timeoutMs)
+    {
+        const short wanted = mosquitto_want_write(client()) ? POLLIN | POLLOUT : POLLIN;
+        pollfd socket = {mosquitto_socket(client()), wanted, 0};
+        if (socket.fd < 0)
+            return MOSQ_ERR_NO_CONN;
+        poll(&socket, 1, timeoutMs);
+        int code = socket.revents & ~POLLOUT ? mosquitto_loop_read(client(), 1) : 0;
+        if (code == 0 && (socket.revents & POLLOUT))
+            code = mosquitto_loop_write(client(), 1);
+        return code == 0 ? mosquitto_loop_misc(client()) : code;
+    }
+
     /* Returns the library's error, unless the condition has come true. */
     template <typename Condition>
     int loopUntil(Condition &&done)
@@ -235,7 +251,7 @@ private:
             if (stop_.stop_requested() || Clock::now() - heard_ > kBrokerPatience)
                 return MOSQ_ERR_KEEPALIVE;
             /* A refusal is an answer too, though the connection ends with it. */
-            if (const int code = mosquitto_loop(client(), kSliceMs, 1); code != 0 && !done())
+            if (const int code = loopOnce(kSliceMs); code != 0 && !done())
                 return code;
         }
         return MOSQ_ERR_SUCCESS;

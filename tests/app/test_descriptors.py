@@ -15,6 +15,7 @@ from support.app import (
     moving_square,
     rtsp_cameras,
 )
+from support.brokers import Mosquitto
 from support.pipeline import assert_mentions
 from support.web import ANY_PORT, Site
 
@@ -63,3 +64,14 @@ def test_cameras_run_within_the_number_that_the_app_asks_for(count):
         wait_until_all_play(app, count)
         assert len(list(Path(f"/proc/{app.process.pid}/fd").iterdir())) > 0.65 * asked
         app.stop()
+
+
+def test_a_broker_is_reached_through_a_descriptor_beyond_1024():
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 2048:
+        pytest.skip("needs a hard limit of 2048 open files")
+    fill = 'ulimit -Sn 2048; for i in {3..1100}; do eval "exec $i</dev/null"; done; exec "$@"'
+    with Mosquitto(".") as broker:
+        listener = broker.listen("t")
+        site = patterns(1) | {"results": broker.uri("t")}
+        with Running(program=["bash", "-c", fill, "bash", "nnpipe"], **site):
+            listener.wait_for(lambda messages: messages)
