@@ -9,7 +9,7 @@ namespace {
 /* Streams that start together have taken their own spools by then. */
 constexpr std::chrono::seconds kAdoptionPeriod(10);
 constexpr std::chrono::seconds kSpoolRetry(1);
-constexpr std::chrono::milliseconds kLongestClose(400);
+constexpr std::chrono::milliseconds kLongestLastDelivery(400);
 /* Even a broker that is there needs a moment to answer. */
 constexpr std::chrono::milliseconds kShortestTimeout(1000);
 /* A job runs no further ahead of the spool's disk than a stop can wait for. */
@@ -39,7 +39,7 @@ Courier::~Courier()
 {
     {
         std::unique_lock lock(mutex_);
-        changed_.wait_for(lock, kLongestClose, [&] {
+        changed_.wait_for(lock, kLongestLastDelivery, [&] {
             return reported_ || failure_ || hasSentAll() || !figuresLocked().connected;
         });
         stopping_ = true;

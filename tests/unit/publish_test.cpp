@@ -12,6 +12,7 @@ TEST(Json, HasTheDocumentedMembers)
                                                            0.92F,
                                                            {126.8F, -0.0F, 268.1F, 400},
                                                            {{{130, 300.5F}, 0.9F}}}},
+                                   {},
                                    std::vector<Classification>{{{"other", 7, ""}, 0.4F}},
                                    std::vector<Segment>{}});
     results.identity = {"cam0", 12, milliseconds(400),

@@ -9,7 +9,7 @@ namespace nnpipe::app {
 namespace {
 
 /* Each has a thread and a descriptor. */
-constexpr size_t kMostConnections = 128;
+constexpr size_t kMostKept = 128;
 constexpr int kMostViewers = 32;
 
 } // namespace
@@ -18,7 +18,7 @@ void ConnectionList::add(int socket)
 {
     const std::lock_guard lock(mutex_);
     connections_.push_back({socket, {}});
-    if (connections_.size() <= kMostConnections)
+    if (connections_.size() <= kMostKept)
         return;
     const auto idle =
         std::ranges::find_if(connections_, [](const auto &one) { return one.viewer.expired(); });
