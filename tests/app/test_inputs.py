@@ -64,10 +64,11 @@ def test_each_picture_keeps_its_size_and_is_turned_upright_whatever_its_name_say
     Image.fromarray(moving_square(1)).resize((320, 240)).save("1.jpg", "PNG")
     Image.fromarray(moving_square(1)).save("3.jpg")
     sections = {"inputs": {"in": "%d.jpg"}, "models": {"m": finder()}, "results": "results.jsonl"}
-    said = play(outputs={"out": "out%d.png"}, **sections).stderr
+    said = play(outputs={"out": "out%d.png"}, status=1, **sections).stderr
     assert_mentions(said, "missing number", "3.jpg is not read")
     assert read_results()[0]["detections"][0]["box"] == square_at(1)
     assert [Image.open(f"out{i}.png").size for i in (0, 1)] == [(160, 120), (320, 240)]
+    play(**sections | {"inputs": {"in": {"source": "%d.jpg", "frames": 2}}})
 
     Path("2.jpg").write_text("junk")
     assert_mentions(play(status=1, **sections).stderr, "2.jpg: cannot decode the picture")

@@ -135,4 +135,4 @@ def test_paths_in_a_description_start_from_its_folder():
         shutil.move(file, "bundle")
     text = "model: convolution.tflite\ninference:\n  delegate: libwrapper.so\n"
     Path("bundle/model.yaml").write_text(text)
-    assert runtime_of(run_tiny("bundle", ""))["offloaded_nodes"] == 1
+    assert runtime_of(run_tiny("bundle/model.yaml", ""))["offloaded_nodes"] == 1

@@ -35,7 +35,7 @@ WITH_EVENTS = (7, 17, 27, 37)
 WITHOUT_EVENTS = [frame for frame in range(40) if frame not in WITH_EVENTS]
 
 
-@pytest.fixture(params=["system", "newer"])
+@pytest.fixture(params=["system", pytest.param("newer", marks=pytest.mark.slow)])
 def library(request):
     """The environment for each libmosquitto. From 2.0.12 it is stricter with a broker's answers."""
     if request.param == "system":

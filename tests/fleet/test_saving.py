@@ -77,11 +77,12 @@ def test_an_input_s_name_cannot_lead_out_of_the_folder():
     assert [file.parent for file in Path().rglob("*Z-cross-*.jpg")] == [Path("events/_.._up")]
 
 
-def test_storage_that_fails_is_one_warning_and_the_video_goes_on():
+def test_storage_that_fails_lets_the_video_go_on_and_fails_the_job():
     Path("events").mkdir()
     Path("events/cam").write_text("in the way")
     camera = swinging(frames=60, lines=GATE)
-    played = play(inputs={"cam": camera}, models={"m": finder()}, save="events")
+    played = play(inputs={"cam": camera}, models={"m": finder()}, save="events", status=1)
+    assert "snapshots or clips of 6 events" in played.stderr
     assert played.flows["flow0"]["frames"] == 60
     assert played.stderr.count("cannot make the folder") == 1
 

@@ -82,11 +82,16 @@ bool Shutdown::stop()
                (final_ || haveStopped(parts_.sources));
     });
     for (const std::shared_ptr<Stage> &stage : parts_.stages) {
-        if (!stops_.isStopping(stage.get()))
-            continue;
         const FlowConfig &flow = stage->plan().branches[0].flow;
-        context_.console.say(Level::Error, fmt::format("{}: the flow '{}' hangs, and is abandoned.",
-                                                       flow.place, flow.name));
+        std::string loss = "hangs, and is abandoned";
+        if (!stops_.isStopping(stage.get())) {
+            const uint64_t unsaved = stage->totals().unsavedEvents;
+            if (unsaved == 0 || stage->source()->plan().endless)
+                continue;
+            loss = fmt::format("could not save the snapshots or clips of {} events", unsaved);
+        }
+        context_.console.say(Level::Error,
+                             fmt::format("{}: the flow '{}' {}.", flow.place, flow.name, loss));
         whole = false;
     }
     return whole;

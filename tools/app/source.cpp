@@ -155,12 +155,13 @@ void Source::run(const std::stop_token &stop) noexcept
 void Source::showPictures(const std::stop_token &stop)
 {
     PictureReader reader(plan_.config);
-    if (const std::string later = reader.fileAfterGap(); !later.empty())
-        context_.console.say(
-            Level::Warning,
-            fmt::format("The input '{}' ends at a missing number, after {} pictures, so {} is "
-                        "not read. Number the files without gaps.",
-                        plan_.config.name, reader.count(), later));
+    const std::string later = reader.fileAfterGap();
+    const std::string gap =
+        fmt::format("The input '{}' ends at a missing number, after {} pictures, so {} is not "
+                    "read. Number the files without gaps, or set 'frames'.",
+                    plan_.config.name, reader.count(), later);
+    if (!later.empty() && plan_.config.loop)
+        context_.console.say(Level::Warning, gap);
     Pass pass;
     do {
         for (int number = 0; number < reader.count(); number++) {
@@ -169,6 +170,8 @@ void Source::showPictures(const std::stop_token &stop)
             progress_ = (number + 1.0) / reader.count();
         }
     } while (plan_.config.loop);
+    if (!later.empty() && !hasGivenAll())
+        throw Error(Fault::NotFound, "{}", gap);
 }
 
 void Source::supervise(const std::stop_token &stop)

@@ -28,14 +28,22 @@ Monitor::Picture Viewer::nextPicture() const
 size_t Viewer::read(std::span<char> buffer)
 {
     if (sent_ == part_.size()) {
-        /* With no new one the last is sent again, which is how a viewer that has gone is noticed.
+        /*
+         * With no new one the last is sent again, which is how a viewer that has gone is noticed.
+         * Once a reload has replaced the flow, perhaps to add a `blur`, an empty line does that
+         * job.
          */
-        if (const Monitor::Picture picture = nextPicture())
+        const std::shared_ptr<Monitor> watched = monitor();
+        if (const Monitor::Picture picture = nextPicture()) {
             part_ = fmt::format(
                 "--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {}\r\n\r\n{}\r\n",
                 picture->size(), *picture);
-        else if (stop_.stop_requested() || !monitor())
+            origin_ = watched;
+        } else if (stop_.stop_requested() || !monitor()) {
             part_.clear();
+        } else if (monitor() != origin_.lock() && !part_.empty()) {
+            part_ = "\r\n";
+        }
         sent_ = 0;
     }
     const size_t count = part_.copy(buffer.data(), buffer.size(), sent_);

@@ -33,6 +33,7 @@ private:
     const std::stop_token stop_;
     /* The picture that is being sent, with its heading. */
     std::string part_;
+    std::weak_ptr<Monitor> origin_;
     size_t sent_ = 0;
 };
 
