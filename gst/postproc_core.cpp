@@ -35,7 +35,7 @@ bool isReadOnly(GstMemory *memory)
 
 PostprocCore::Run::Run(PostprocCore &core, const PostprocessSettings &own, const Notify &warn)
     : assembler(own, warn, [&core](const std::string &text) { core.postInfo(text); }),
-      reader(core.name(), core.upstream_, assembler, warn), zones(warn),
+      reader(core.name(), core.upstream_, assembler, warn), privacy(warn), zones(warn),
       publisher(core.element(), core.name(), warn),
       sourceFile(GST_BASE_TRANSFORM_SINK_PAD(core.element()))
 {
@@ -218,6 +218,7 @@ bool PostprocCore::answer(GstQuery *query)
         handover->answered = true;
         handover->wantsTracking |= own_.track.valueOr(later.wantsTracking || own_.counts());
         handover->feedsModel |= later.feedsModel;
+        handover->counts |= later.counts || own_.counts();
         handover->blurs |= later.blurs || own_.blurs();
         return true;
     }
@@ -238,10 +239,11 @@ void PostprocCore::applyChanges()
     if (const std::optional<Description> changed = properties().takeChange(refusals)) {
         run_->assembler.configure(changed->postprocess);
         std::unique_lock lock(mutex_);
-        const bool counted = std::exchange(own_, changed->postprocess).counts();
+        const PostprocessSettings before = std::exchange(own_, changed->postprocess);
         lock.unlock();
-        /* An earlier nnpostproc then asks again whether tracks are wanted. */
-        if (changed->postprocess.counts() && !counted && upstream_.hasPostproc)
+        /* An earlier nnpostproc then asks again what this one needs. */
+        if (upstream_.hasPostproc && (changed->postprocess.counts() != before.counts() ||
+                                      changed->postprocess.blurs() != before.blurs()))
             gst_base_transform_reconfigure_sink(GST_BASE_TRANSFORM_CAST(element()));
         if (changed->postprocess.counts() && !changed->postprocess.track.valueOr(true))
             run_->validated.reset();
@@ -254,8 +256,7 @@ void PostprocCore::lookAhead()
 {
     const Handover next = Handover::ask(source(), !run_->assembler.settings().draw);
     last_ = !next.answered;
-    run_->assembler.setTrackingWanted(next.wantsTracking);
-    run_->assembler.setBlurWanted(next.blurs);
+    run_->assembler.setLaterNeeds({next.wantsTracking, next.counts, next.blurs});
     run_->privacy.setRepeatsFrames(next.feedsModel);
     scalers_ = BorderingScalers::after(source());
 }
@@ -292,10 +293,17 @@ void PostprocCore::count(const FrameStamp &stamp, Results &results)
     const PostprocessSettings &settings = run_->assembler.settings();
     if (results.status != Status::Failed && run_->validated != results.labelSets) {
         run_->validated = results.labelSets;
-        validateZones(settings,
-                      {results.labelSets, results.detections || !results.examinations.empty(),
-                       results.external, results.trackMemory.has_value()},
-                      [this](const std::string &text) { postWarning(text); });
+        UpstreamModels models = {.detects = results.detections || !results.examinations.empty(),
+                                 .external = results.external,
+                                 .tracks = results.trackMemory.has_value()};
+        for (const auto &[examination, place] : results.examinations) {
+            if (!examination->scope->regions)
+                models.detectors.push_back({examination->labels});
+        }
+        /* Of the earlier elements' `classes`, nothing is known here. */
+        if (results.labelSets.size() == 1 && !models.detectors.empty())
+            models.detectors.back().classes = settings.classes;
+        validateZones(settings, models, [this](const std::string &text) { postWarning(text); });
     }
     run_->zones.update(settings, stamp, results);
 }

@@ -34,8 +34,9 @@ struct Handover {
     bool answered = false;
     /* From the later one: it, or one after it, wants track ids. */
     bool wantsTracking = false;
-    /* Also from the later one: it, or one after it, blurs. */
+    /* Also from the later one: it, or one after it, blurs, or has zones or lines. */
     bool blurs = false;
+    bool counts = false;
     /* From a later nnpreproc: its model takes the whole frame. */
     bool feedsModel = false;
 

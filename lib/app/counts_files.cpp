@@ -65,16 +65,4 @@ void examineCountsFiles(const Plan &plan)
     }
 }
 
-void removeCountsFiles(const StagePlan &stage)
-{
-    for (const StagePlan::Trio &trio : stage.trios) {
-        std::error_code failed;
-        if (trio.countsFile && isFile(*trio.countsFile) &&
-            !std::filesystem::remove(*trio.countsFile, failed))
-            throw Error(Fault::Output,
-                        "{}: the counts cannot be reset: {}. Make its folder writable.",
-                        *trio.countsFile, failed.message());
-    }
-}
-
 } // namespace nnpipe::app

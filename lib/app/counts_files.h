@@ -15,7 +15,4 @@ Path countsFileFor(const Path &folder, const AppConfig &config, const FlowConfig
 /* Throws if two elements would keep their counts in one file. */
 void examineCountsFiles(const Plan &plan);
 
-/* For a stage that is not running, so that it will count from 0. */
-void removeCountsFiles(const StagePlan &stage);
-
 } // namespace nnpipe::app

@@ -97,7 +97,8 @@ void KeyReader::reportUnknown(const YamlFile::Entry &entry, const std::string &o
             fmt::format("{}. Did you mean '{}'{}?", found,
                         keys_[std::ranges::find(spellings, *near) - spellings.begin()],
                         colon == std::string::npos ? "" : ", with a space after the colon"));
-    else if (mentions(toLower(entry.name), {"blur"}))
+    else if (mentions(toLower(entry.name), {"blur"}) ||
+             (entry.node.IsMap() && mentions(toLower(YAML::Dump(entry.node)), {"blur:"})))
         document_.problems.error(fmt::format("{}, so nothing would be blurred. Write 'blur: CLASS' "
                                              "at the top, in an input or in a model.",
                                              found));

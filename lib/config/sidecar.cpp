@@ -12,6 +12,8 @@ namespace nnpipe {
 
 namespace {
 
+constexpr std::string_view kSidecarNote = ", which lies with the model";
+
 bool looksLikePath(const std::string &text)
 {
     return mentions(text, {"/", "\\", ".so"});
@@ -61,7 +63,14 @@ Description readSidecar(const Path &file)
             refuse(inference.options.origin(),
                    fmt::format("a file, a library or a host, as '{}' does", option));
     }
+    if (Setting<Rect> &area = description.preprocess.area; area)
+        area = {*area, area.origin() + std::string(kSidecarNote)};
     return description;
+}
+
+bool isFromSidecar(const Setting<Rect> &area)
+{
+    return area.origin().ends_with(kSidecarNote);
 }
 
 } // namespace nnpipe

@@ -10,4 +10,6 @@ namespace nnpipe {
  */
 Description readSidecar(const Path &file);
 
+bool isFromSidecar(const Setting<Rect> &area);
+
 } // namespace nnpipe

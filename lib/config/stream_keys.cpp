@@ -208,7 +208,8 @@ void addWatchKeys(const SectionBuilder<PostprocessSettings> &section)
         userOnly(text("counts-file", "A file that keeps the counts of zones and lines from one run "
                                      "to the next; if not set, each run counts from 0")),
         readPlace);
-    section.add(&S::blur, text("blur", "Blur the detections with these labels or ids, or all"),
+    section.add(&S::blur,
+                live(text("blur", "Blur the detections with these labels or ids, or all")),
                 readClassFilter);
 }
 

@@ -1,6 +1,41 @@
 #include "config/zone_check.h"
 
+#include <algorithm>
+
 namespace nnpipe {
+
+namespace {
+
+/* For a message: a class that no detector will give, or nothing. */
+std::string findUncountable(const ClassFilter &wanted, const UpstreamModels &models)
+{
+    std::vector<std::shared_ptr<const Labels>> labelSets;
+    for (const UpstreamModels::Detector &detector : models.detectors)
+        labelSets.push_back(detector.labels);
+    if (const std::string doubt = wanted.doubtAbout(labelSets); !doubt.empty())
+        return doubt + " Only what a detector finds in the whole frame is counted.";
+
+    for (const std::string &name : wanted.names) {
+        const ClassFilter one = {{name}};
+        const auto gives = [&](const UpstreamModels::Detector &detector) {
+            if (!detector.labels || !detector.classes)
+                return one.canMatch(detector.labels.get());
+            const std::vector<std::string> &labels = detector.labels->names;
+            for (int id = 0; id < std::ssize(labels); id++) {
+                if (one.matches(id, labels[id]) && detector.classes->matches(id, labels[id]))
+                    return true;
+            }
+            return false;
+        };
+        if (std::ranges::none_of(models.detectors, gives))
+            return fmt::format("'{}' is never counted, since the model's 'classes' leaves it out. "
+                               "Add it there.",
+                               name);
+    }
+    return {};
+}
+
+} // namespace
 
 void validateZones(const PostprocessSettings &settings, const UpstreamModels &models,
                    const Notify &warn)
@@ -12,7 +47,7 @@ void validateZones(const PostprocessSettings &settings, const UpstreamModels &mo
         throw Error(Fault::Settings,
                     "{}: this works on boxes, but no model here gives any. Add a detector.",
                     origin);
-    if (models.external || models.labelSets.empty())
+    if (models.external || models.detectors.empty())
         return;
     if (!settings.track.valueOr(true))
         throw Error(Fault::Settings, "{}: this counts tracks, but {} turns them off. Remove that.",
@@ -26,8 +61,7 @@ void validateZones(const PostprocessSettings &settings, const UpstreamModels &mo
     for (const auto *set : {&settings.zones, &settings.lines}) {
         for (size_t i = 0; **set && i < (**set)->list.size(); i++) {
             const Boundary &boundary = (**set)->list[i];
-            if (const std::string doubt = boundary.classes.doubtAbout(models.labelSets);
-                !doubt.empty())
+            if (const std::string doubt = findUncountable(boundary.classes, models); !doubt.empty())
                 warn(fmt::format("{}: in '{}', {}", set->origin(), boundary.name, doubt));
         }
     }

@@ -7,8 +7,14 @@ namespace nnpipe {
 
 /* What the models up to one nnpostproc can find. */
 struct UpstreamModels {
-    /* Null for a model with no labels. */
-    std::vector<std::shared_ptr<const Labels>> labelSets;
+    struct Detector {
+        /* Null if it has none. */
+        std::shared_ptr<const Labels> labels;
+        Setting<ClassFilter> classes;
+    };
+
+    /* Those for the whole frame. What a cascade finds is not counted. */
+    std::vector<Detector> detectors;
     bool detects = false;
     /* Whether the application adds detections, with any labels. */
     bool external = false;

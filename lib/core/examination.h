@@ -12,6 +12,8 @@ namespace nnpipe {
 struct SearchScope {
     std::optional<Box> area;
     std::optional<ClassFilter> regions;
+    float regionMargin = 0;
+    bool regionSquare = false;
 };
 
 /* The classes that a detector can give. */
@@ -44,12 +46,14 @@ struct Inspection {
 
 /* How far one detector has examined one frame. */
 struct Examination {
-    /* A part that it should have examined: the frame, its `area`, or an earlier detection. */
+    /* A part that it should have examined: the frame, its `area`, or the region of an earlier
+     * detection. */
     struct Target {
         Box box;
         /* The latest, which may be of an earlier frame. Null if there is none. */
         std::shared_ptr<const Inspection> inspection;
-        /* For a detection, as in Inspection::Object. */
+        /* For a region: its detection. */
+        Box parentBox;
         uint64_t identity = 0;
         bool weak = false;
     };

@@ -49,6 +49,9 @@ public:
     void decode(const Tensors &outputs, const Geometry &geometry, Findings &results,
                 std::optional<float> least = {});
 
+    /* If set, `excluded` also gets what the settings for objectness and suppression leave out. */
+    void setExhaustive(bool exhaustive) { exhaustive_ = exhaustive; }
+
     /* Warns of outputs that cannot be right. Only the first such warning is passed on. */
     void warnOfNonsense(const std::string &what);
 
@@ -65,6 +68,7 @@ protected:
     const DecodeContext &context() const { return context_; }
     const PostprocessSettings &settings() const { return context_.settings; }
     float threshold() const;
+    bool isExhaustive() const { return exhaustive_; }
 
     /* Checks that read whole tensors run on the first frames, and then now and again. */
     bool isSpotCheck() const;
@@ -85,6 +89,7 @@ private:
     DecodeContext context_;
     uint64_t frames_ = 0;
     bool warned_ = false;
+    bool exhaustive_ = false;
     std::optional<float> least_;
     /* What isWanted() has worked out. */
     std::map<int, bool> wanted_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "decode/box_reader.h"
 #include "decode/instance_mask.h"
@@ -39,21 +40,19 @@ private:
         reader.place(candidates);
         check(outputs, candidates);
 
-        const Box picture = Box::of(geometry.picture);
-        std::erase_if(candidates, [&](const Candidate &candidate) {
-            return !std::isfinite(candidate.box.area() + candidate.angle) ||
-                   candidate.bounds().intersected(picture).empty();
-        });
+        dropUnseen(candidates, geometry);
 
         std::vector<Candidate> wanted;
         std::ranges::copy_if(
             candidates, std::back_inserter(wanted),
             [&](const Candidate &candidate) { return isWanted(candidate.classId); });
         const bool filtered = wanted.size() < candidates.size();
+        const std::vector<Candidate> kept =
+            selectBest(std::move(wanted), head_.suppression, head_.iou, kMostDetections);
 
         std::vector<Detection> &detections = listOf(results.detections);
         int room = settings().maxDetections.valueOr(kMostDetections);
-        for (const Candidate &best : suppress(std::move(wanted))) {
+        for (const Candidate &best : kept) {
             Detection detection = detectionOf(best, reader, geometry);
             if (room > 0)
                 addInstanceMask(arrangement_, outputs, best, geometry, detection);
@@ -61,17 +60,44 @@ private:
         }
         sortByScore(detections);
 
-        /* A second pass, since a class that is left out must not suppress one that is wanted. */
-        for (const Candidate &best :
-             filtered ? suppress(std::move(candidates)) : std::vector<Candidate>()) {
-            if (!isWanted(best.classId))
-                results.excluded.push_back(detectionOf(best, reader, geometry));
+        if (isExhaustive() && *settings().objectnessThreshold > 0) {
+            candidates = scoreRows(head_, arrangement_, outputs, {threshold()});
+            reader.place(candidates);
+            dropUnseen(candidates, geometry);
+        }
+        const bool tuned =
+            settings().iou || settings().suppression || settings().objectnessThreshold;
+        if (filtered || (isExhaustive() && tuned)) {
+            for (const Candidate &other : selectOthers(std::move(candidates), kept))
+                results.excluded.push_back(detectionOf(other, reader, geometry));
         }
     }
 
-    std::vector<Candidate> suppress(std::vector<Candidate> candidates) const
+    static void dropUnseen(std::vector<Candidate> &candidates, const Geometry &geometry)
     {
-        return selectBest(std::move(candidates), head_.suppression, head_.iou, kMostDetections);
+        const Box picture = Box::of(geometry.picture);
+        std::erase_if(candidates, [&](const Candidate &candidate) {
+            return !std::isfinite(candidate.box.area() + candidate.angle) ||
+                   candidate.bounds().intersected(picture).empty();
+        });
+    }
+
+    /* What a second pass finds, with all classes and with no stricter suppression than usual. */
+    std::vector<Candidate> selectOthers(std::vector<Candidate> candidates,
+                                        const std::vector<Candidate> &kept) const
+    {
+        constexpr float kUsualIou = 0.45F;
+        std::set<std::pair<size_t, size_t>> rows;
+        for (const Candidate &candidate : kept)
+            rows.emplace(candidate.block, candidate.row);
+        std::vector<Candidate> others = selectBest(
+            std::move(candidates),
+            head_.suppression == Suppression::None ? Suppression::None : Suppression::PerClass,
+            settings().iou ? std::max(head_.iou, kUsualIou) : head_.iou, kMostDetections);
+        std::erase_if(others, [&](const Candidate &candidate) {
+            return rows.contains({candidate.block, candidate.row});
+        });
+        return others;
     }
 
     /* Arranges again if the shapes have changed, or if only values tell scores from class ids. */

@@ -26,7 +26,12 @@ void Postprocessor::use(const std::shared_ptr<const Model> &model, const InputSh
     classes_.reset();
     model_ = model;
     inputSize_ = shape.size;
+    const PostprocessSettings described = model_->postprocessSettings({});
+    modelThreshold_ = described.threshold;
+    if (described.blur)
+        describedBlur_ = described.blur;
     settings_ = model_->postprocessSettings(own_);
+    settings_.blur.inherit(describedBlur_);
 
     DecodeContext context = model_->decodeContext(shape, settings_);
     context.warn = warn_;
@@ -43,6 +48,7 @@ void Postprocessor::decode(const Inference &inference, Findings &findings,
                            std::optional<float> least)
 {
     use(inference.model, inference.shape);
+    decoder_->setExhaustive(exhaustive_);
     decoder_->decode(inference.outputs, inference.geometry, findings, least);
     if (!classes_)
         classes_ = std::make_shared<const DetectorClasses>(decoder_->classes());

@@ -15,6 +15,8 @@ public:
     Postprocessor(const PostprocessSettings &own, Notify warn, Notify inform);
 
     void configure(const PostprocessSettings &own);
+    /* For `blur`: see Decoder::setExhaustive(). */
+    void setExhaustive(bool exhaustive) { exhaustive_ = exhaustive; }
     /* Gets ready for a model, or throws if it cannot be decoded. decode() does this too. */
     void use(const std::shared_ptr<const Model> &model, const InputShape &shape);
 
@@ -35,12 +37,18 @@ public:
     /* These need a model in use. */
     const Family &family() const { return decoder_->family(); }
     float threshold() const { return settings_.threshold.valueOr(family().threshold); }
+    /* The same without the own settings. */
+    float modelThreshold() const { return modelThreshold_.valueOr(family().threshold); }
     /* Null until something has been decoded. */
     const std::shared_ptr<const DetectorClasses> &classes() const { return classes_; }
 
 private:
     PostprocessSettings own_;
     PostprocessSettings settings_;
+    Setting<float> modelThreshold_;
+    /* From the last description that had one. A change of model must not turn it off. */
+    Setting<ClassFilter> describedBlur_;
+    bool exhaustive_ = false;
     Notify warn_;
     Notify inform_;
     std::shared_ptr<const Model> model_;

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <climits>
 
-#include "core/error.h"
+#include <glib.h>
+
 #include "core/text.h"
 
 namespace nnpipe {
@@ -44,6 +45,26 @@ std::string findUnknown(const ClassFilter &filter, std::span<const Detector> det
     return filter.doubtAbout({labels});
 }
 
+/* The raw output of an enhancer or an upscaler is the picture again. */
+void refusePictureTensors(const Setting<ClassFilter> &blur, const Findings &findings)
+{
+    constexpr int64_t kSmallestSide = 32;
+    for (const RawOutput &output : findings.tensors) {
+        Shape sides = output.tensor.info.shape;
+        const size_t rank = sides.size();
+        std::erase_if(sides, [](int64_t side) { return side == 1 || side == 3; });
+        if (rank == 4 && sides.size() == 2 && std::ranges::min(sides) >= kSmallestSide)
+            throw Error(Fault::Settings,
+                        "{}: the raw output '{}' of {} may be a picture, which cannot be blurred. "
+                        "Put that model after the nnpostproc that blurs.",
+                        blur.origin(), output.tensor.info.name, output.model);
+    }
+    for (size_t i = 0; findings.detections && i < findings.detections->size(); i++) {
+        if (const std::shared_ptr<const Findings> &inner = (*findings.detections)[i].inner)
+            refusePictureTensors(blur, *inner);
+    }
+}
+
 } // namespace
 
 void validateBlur(const Setting<ClassFilter> &blur, std::span<const Detector> detectors)
@@ -71,9 +92,61 @@ void validateBlur(const Setting<ClassFilter> &blur, std::span<const Detector> de
     }
 }
 
-DetectorClasses statedClasses(const Labels *labels)
+const ClassFilter &BlurValidator::check(const Setting<ClassFilter> &blur, const Results &results)
 {
-    return {labels ? labels->names : std::vector<std::string>()};
+    if (given_ != *blur) {
+        given_ = classes_ = *blur;
+        unmatched_ = blur->names;
+        checked_.reset();
+    }
+    refusePictureTensors(blur, results);
+    if (results.external) {
+        checkApplicationLabels(blur, results);
+        return classes_;
+    }
+
+    std::vector<std::shared_ptr<const void>> known;
+    for (const auto &[examination, place] : results.examinations)
+        known.insert(known.end(), {examination->labels, examination->classes});
+    if (checked_ == known)
+        return classes_;
+    /* Before its first result, only a detector's stated labels are known. */
+    std::vector<Detector> detectors;
+    for (const auto &[examination, place] : results.examinations)
+        detectors.push_back({examination->classes  ? *examination->classes
+                             : examination->labels ? DetectorClasses{examination->labels->names}
+                                                   : DetectorClasses(),
+                             examination->scope->regions});
+    validateBlur(blur, detectors);
+    checked_ = std::move(known);
+    return classes_;
+}
+
+/* An application's labels are not known ahead, so one that the setting nearly names is hidden too.
+ */
+void BlurValidator::checkApplicationLabels(const Setting<ClassFilter> &blur,
+                                           const Findings &findings)
+{
+    /* Shorter words are often alike by chance. */
+    constexpr size_t kShortest = 4;
+    for (size_t i = 0; findings.detections && i < findings.detections->size(); i++) {
+        const Detection &detection = (*findings.detections)[i];
+        const Category &category = detection.category;
+        std::erase_if(unmatched_, [&](const std::string &name) {
+            return ClassFilter{{name}}.matches(category.classId, category.label);
+        });
+        const std::optional<std::string> meant = nearestSpelling(category.label, unmatched_);
+        if (meant && std::min(meant->size(), category.label.size()) >= kShortest &&
+            g_ascii_tolower(meant->front()) == g_ascii_tolower(category.label.front()) &&
+            !classes_.matches(category.classId, category.label)) {
+            classes_.names.push_back(category.label);
+            warn_(fmt::format("{}: nothing has had the label '{}' so far, so '{}' is blurred too. "
+                              "Check the spelling.",
+                              blur.origin(), *meant, category.label));
+        }
+        if (detection.inner)
+            checkApplicationLabels(blur, *detection.inner);
+    }
 }
 
 } // namespace nnpipe

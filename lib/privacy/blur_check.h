@@ -3,6 +3,7 @@
 #include <span>
 
 #include "core/description.h"
+#include "core/error.h"
 #include "core/examination.h"
 
 namespace nnpipe {
@@ -16,7 +17,26 @@ struct Detector {
 /* Throws if `blur` names a class that none of the detectors, which are in order, can find. */
 void validateBlur(const Setting<ClassFilter> &blur, std::span<const Detector> detectors);
 
-/* What is known of a detector before its first result. The labels may be null. */
-DetectorClasses statedClasses(const Labels *labels);
+/* Checks `blur` against the results of one stream. */
+class BlurValidator
+{
+public:
+    explicit BlurValidator(Notify warn) : warn_(std::move(warn)) {}
+
+    /* Throws if the setting cannot do its job. Returns the classes to hide. */
+    const ClassFilter &check(const Setting<ClassFilter> &blur, const Results &results);
+
+private:
+    void checkApplicationLabels(const Setting<ClassFilter> &blur, const Findings &findings);
+
+    const Notify warn_;
+    /* The setting as it was last seen, and the same with the labels that it may have meant. */
+    ClassFilter given_;
+    ClassFilter classes_;
+    /* Its names that no detection has had so far. */
+    std::vector<std::string> unmatched_;
+    /* The labels and classes against which it has been checked. */
+    std::optional<std::vector<std::shared_ptr<const void>>> checked_;
+};
 
 } // namespace nnpipe

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "privacy/blur.h"
-#include "privacy/blur_check.h"
 
 namespace nnpipe {
 
@@ -134,8 +133,7 @@ struct PrivacyMask::Plan {
 void PrivacyMask::apply(const Setting<ClassFilter> &setting, const Results &results,
                         const FrameStamp &stamp, const Frame &frame)
 {
-    validate(setting, results);
-    const ClassFilter &classes = *setting;
+    const ClassFilter &classes = validator_.check(setting, results);
     const bool moved = std::exchange(lastPlace_, frame.place) != frame.place;
     if (!stamp.continues(std::exchange(last_, stamp)) || moved) {
         objects_.clear();
@@ -150,9 +148,8 @@ void PrivacyMask::apply(const Setting<ClassFilter> &setting, const Results &resu
     plan.addReported(results);
     for (const size_t index : detectors)
         addDetector(index, results, plan);
-    /* An application's frame with no regions is one with nothing in it, once it has given some. */
-    hasHadResults_ |= !results.partial;
-    if (!hasHadResults_)
+    /* The application's detector may have died, or its regions been dropped on the way. */
+    if (results.partial)
         plan.unexamined.push_back(Box::of(frame.bounds));
 
     if (results.status != Status::Inferred)
@@ -180,26 +177,6 @@ void PrivacyMask::apply(const Setting<ClassFilter> &setting, const Results &resu
     std::ranges::sort(covered, {}, &Box::area);
     for (const Box &box : covered)
         blur(image, pixelsOf(box, frame.bounds));
-}
-
-/* An application's detections may have any label. */
-void PrivacyMask::validate(const Setting<ClassFilter> &setting, const Results &results)
-{
-    std::vector<std::shared_ptr<const void>> known;
-    for (const PlacedExamination &examined : results.examinations)
-        known.insert(known.end(), {examined.examination->labels, examined.examination->classes});
-    if (results.external || validated_ == known)
-        return;
-
-    std::vector<Detector> detectors;
-    for (const PlacedExamination &examined : results.examinations) {
-        const Examination &examination = *examined.examination;
-        detectors.push_back(
-            {examination.classes ? *examination.classes : statedClasses(examination.labels.get()),
-             examination.scope->regions});
-    }
-    validateBlur(setting, detectors);
-    validated_ = std::move(known);
 }
 
 /* A result may come several frames after the one that it is for. */

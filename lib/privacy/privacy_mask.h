@@ -4,8 +4,7 @@
 #include <functional>
 #include <map>
 
-#include "core/description.h"
-#include "core/examination.h"
+#include "privacy/blur_check.h"
 #include "privacy/box_memory.h"
 #include "privacy/reference_frame.h"
 
@@ -28,6 +27,8 @@ public:
         Box place;
     };
 
+    explicit PrivacyMask(Notify warn) : validator_(std::move(warn)) {}
+
     /*
      * If set, a frame that was not examined shows the last that was, and not covers over what has
      * moved. A later model would find nothing under those.
@@ -49,17 +50,14 @@ private:
     /* What one frame needs, in the image's pixels. */
     struct Plan;
 
-    void validate(const Setting<ClassFilter> &setting, const Results &results);
     void keepReferences(const Results &results, const std::vector<size_t> &detectors,
                         const Frame &frame);
     void addDetector(size_t index, const Results &results, Plan &plan);
     static void addTarget(const Examination &examination, const Examination::Target &target,
                           const Transform &toImage, const References &references, Plan &plan);
 
-    /* The labels and classes against which the setting has been checked. */
-    std::optional<std::vector<std::shared_ptr<const void>>> validated_;
+    BlurValidator validator_;
     bool repeatsFrames_ = false;
-    bool hasHadResults_ = false;
     FrameStamp last_;
     Box lastPlace_;
     /* When a frame last had only the results of another. */

@@ -42,9 +42,11 @@ void Assembler::assemble(const FrameWork &work, Results &results)
     /* A frame with nothing to decode should not wait for that. */
     if (own.state == Pass::State::Done || !postprocessor_.isUsing(own.model))
         postprocessor_.use(own.model, own.shape);
-    const Scene::Rules rules = {settings().track.valueOr(trackingWanted_ || settings().counts()),
+    const Scene::Rules rules = {settings().track.valueOr(later_.tracks || settings().counts()),
                                 work.live, static_cast<unsigned>(results.labelSets.size()),
-                                blurWanted_ || settings().blurs()};
+                                later_.blurs || settings().blurs(),
+                                later_.counts || settings().counts()};
+    postprocessor_.setExhaustive(rules.blurs);
     if (std::exchange(reconfigured_, false)) {
         scene_.retake(postprocessor_, rules);
         cascade_.retake(postprocessor_, rules);
@@ -156,7 +158,7 @@ void Assembler::addExamination(const FrameWork &work, std::shared_ptr<const Insp
     if (own.coverage == Coverage::Regions) {
         examination.targets = regionTargets(results, *own.scope);
         for (Examination::Target &target : examination.targets)
-            target.inspection = cascade_.inspectionIn(target.identity, target.box);
+            target.inspection = cascade_.inspectionIn(target.identity, target.parentBox);
     } else {
         examination.targets = {
             {own.scope->area.value_or(frame).intersected(frame), std::move(ofFrame)}};

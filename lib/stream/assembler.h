@@ -14,15 +14,20 @@ namespace nnpipe {
 class Assembler
 {
 public:
+    /* What the trios after this one do with its results. */
+    struct LaterNeeds {
+        /* This one's own settings may overrule that. */
+        bool tracks = false;
+        bool counts = false;
+        bool blurs = false;
+    };
+
     /* `own` overrides what each model's description says. */
     Assembler(const PostprocessSettings &own, Notify warn, Notify inform);
 
     /* The change also applies to results that are being carried. */
     void configure(const PostprocessSettings &own);
-    /* A later trio wants track ids. It counts unless this one's settings say otherwise. */
-    void setTrackingWanted(bool wanted) { trackingWanted_ = wanted; }
-    /* A later trio blurs, and so wants weak detections too. */
-    void setBlurWanted(bool wanted) { blurWanted_ = wanted; }
+    void setLaterNeeds(const LaterNeeds &needs) { later_ = needs; }
 
     /* `results` holds what the trios before this one found. */
     void add(const FrameWork &work, Results &results);
@@ -40,8 +45,7 @@ private:
                         Results &results) const;
 
     Postprocessor postprocessor_;
-    bool trackingWanted_ = false;
-    bool blurWanted_ = false;
+    LaterNeeds later_;
     bool reconfigured_ = false;
 
     FrameStamp now_;

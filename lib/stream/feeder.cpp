@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "config/sidecar.h"
 #include "core/examination.h"
 #include "stream/tiles.h"
 
@@ -12,10 +13,13 @@ namespace {
 std::shared_ptr<const SearchScope> scopeOf(const PreprocessSettings &settings)
 {
     auto scope = std::make_shared<SearchScope>();
-    if (settings.area)
+    /* Only the user may leave a part of the frame out of a `blur`. */
+    if (settings.area && !isFromSidecar(settings.area))
         scope->area = Box::of(*settings.area);
     if (settings.regions)
         scope->regions = *settings.regions;
+    scope->regionMargin = *settings.regionMargin;
+    scope->regionSquare = *settings.regionSquare;
     return scope;
 }
 

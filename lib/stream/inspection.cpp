@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "stream/region_picker.h"
+
 namespace nnpipe {
 
 namespace {
@@ -42,7 +44,8 @@ void addExamined(const PlacedExamination &examined, Objects &objects)
 
 float blurThreshold(const Postprocessor &postprocessor)
 {
-    return std::min(postprocessor.threshold(), postprocessor.family().threshold);
+    return std::min({postprocessor.threshold(), postprocessor.modelThreshold(),
+                     postprocessor.family().threshold});
 }
 
 std::shared_ptr<const Inspection> inspectionOf(std::shared_ptr<const void> frameToken,
@@ -87,6 +90,8 @@ std::vector<Examination::Target> regionTargets(const Results &earlier, const Sea
         addExamined(examined, parents);
 
     const Box area = scope.area.value_or(Box::of(earlier.frame));
+    const PreprocessSettings cut = {.regionMargin = {scope.regionMargin, {}},
+                                    .regionSquare = {scope.regionSquare, {}}};
     std::vector<Examination::Target> targets;
     for (const Inspection::Object &parent : parents) {
         const Point centre = parent.box.centre();
@@ -94,7 +99,8 @@ std::vector<Examination::Target> regionTargets(const Results &earlier, const Sea
                             centre.y <= area.y2;
         if ((inArea || !scope.area) && scope.regions &&
             scope.regions->matches(parent.classId, parent.label))
-            targets.push_back({parent.box, nullptr, parent.identity, parent.weak});
+            targets.push_back({Box::of(regionAround(parent.box, cut, earlier.frame)), nullptr,
+                               parent.box, parent.identity, parent.weak});
     }
     return targets;
 }

@@ -14,11 +14,14 @@ constexpr float kWeakest = 1 / 3.0F;
 /* Longer than the tracker believes weak sightings. */
 constexpr std::chrono::seconds kLongestProof(30);
 
-/* Even the best of a model's guesses, at a low threshold, should not all become tracks. */
-float trackThreshold(const Postprocessor &postprocessor)
+/*
+ * Even the best of a model's guesses, at a low threshold, should not all become tracks. But whoever
+ * counts has lowered it to count more.
+ */
+float trackThreshold(const Postprocessor &postprocessor, const Scene::Rules &rules)
 {
     return postprocessor.settings().trackThreshold.valueOr(
-        std::max(postprocessor.threshold(), postprocessor.family().threshold));
+        std::max(postprocessor.threshold(), rules.counts ? 0 : postprocessor.family().threshold));
 }
 
 Findings decodePass(const Pass &pass, Postprocessor &postprocessor, std::optional<float> least)
@@ -67,7 +70,8 @@ void Scene::take(const Pass &pass, Postprocessor &postprocessor, const Rules &ru
     if (detects && rules.blurs)
         least = kWeakestForBlur * blurThreshold(postprocessor);
     if (detects && rules.tracks)
-        least = std::min(least.value_or(threshold), kWeakest * trackThreshold(postprocessor));
+        least =
+            std::min(least.value_or(threshold), kWeakest * trackThreshold(postprocessor, rules));
     Latest latest{rules.live || pass.reuse > StreamTime() ? pass : pass.without(Pass::State::Done),
                   decodePass(pass, postprocessor, least)};
 
@@ -155,7 +159,7 @@ void Scene::follow(Latest &latest, const Postprocessor &postprocessor, const Rul
     std::vector<Detection> all = std::move(listOf(findings.detections));
     const size_t withinLimit = all.size();
     std::ranges::move(std::exchange(findings.overLimit, {}), std::back_inserter(all));
-    const float strong = rules.tracks ? trackThreshold(postprocessor) : 0;
+    const float strong = rules.tracks ? trackThreshold(postprocessor, rules) : 0;
     std::vector<Sighting> sightings;
     for (const Detection &detection : all)
         sightings.push_back({detection.box, detection.score, detection.category.classId,

@@ -23,6 +23,8 @@ public:
         unsigned stage = 0;
         /* Whether a `blur` acts on the results. */
         bool blurs = false;
+        /* Whether zones or lines do. */
+        bool counts = false;
     };
 
     /* Decodes a pass that is done. */

@@ -135,4 +135,30 @@ std::string CountsFile::write(const SavedCounts &counts) const
     }
 }
 
+/* The rest of it still holds: the size that zones were drawn on, and who is inside. */
+void resetCountsFile(const Path &path)
+{
+    if (!isFile(path))
+        return;
+    std::string failure;
+    {
+        CountsFile file(path, [&](const std::string &text) { failure = text; });
+        try {
+            SavedCounts saved = file.load().value_or(SavedCounts());
+            for (SavedCounts::Place &place : saved.places) {
+                place.classes.clear();
+                place.since = std::chrono::system_clock::now();
+            }
+            file.save(std::move(saved));
+        } catch (const Error &) {
+            if (std::error_code failed; !std::filesystem::remove(path, failed))
+                failure =
+                    fmt::format("{}: the counts cannot be reset: {}. Make its folder writable.",
+                                path.string(), failed.message());
+        }
+    }
+    if (!failure.empty())
+        throw Error(Fault::Output, "{}", failure);
+}
+
 } // namespace nnpipe

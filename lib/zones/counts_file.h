@@ -44,4 +44,7 @@ private:
     std::thread thread_;
 };
 
+/* Sets the counts in a file that is not in use to 0. A file that cannot be read is removed. */
+void resetCountsFile(const Path &path);
+
 } // namespace nnpipe

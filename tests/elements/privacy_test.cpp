@@ -90,15 +90,14 @@ protected:
         setCaps("GRAY8", kSize);
     }
 
-    GstFlowReturn send(const Pixels &pixels)
+    /* `region` is the application's own detection of a person. */
+    Pixels show(const Pixels &pixels, const Rect &region = {})
     {
-        return push(BufferPtr(gst_buffer_new_memdup(pixels.data(), pixels.size())),
-                    frames_++ * kPeriod);
-    }
-
-    Pixels show(const Pixels &pixels)
-    {
-        EXPECT_EQ(send(pixels), GST_FLOW_OK);
+        BufferPtr given(gst_buffer_new_memdup(pixels.data(), pixels.size()));
+        if (!region.empty())
+            gst_buffer_add_video_region_of_interest_meta(given.get(), "person", region.x, region.y,
+                                                         region.width, region.height);
+        EXPECT_EQ(push(std::move(given), frames_++ * kPeriod), GST_FLOW_OK);
         const BufferPtr frame = pull();
         Pixels shown(pixels.size());
         gst_buffer_extract(frame.get(), 0, shown.data(), shown.size());
@@ -213,11 +212,50 @@ TEST_F(Privacy, BlurFollowsACropThatOnlyAddsAMeta)
     EXPECT_EQ(clearShare(scene, shown, {190, 60, 60, 60}), 1);
 }
 
-TEST_F(Privacy, AnApplicationsVideoIsCoveredUntilItGivesResultsAndNeverIsAnError)
+TEST_F(Privacy, ARegionThatWasLeftOutIsCoveredWithItsMargin)
+{
+    begin(people() + faces("region-margin=1 region-min-size=100", "blur=face draw=false"));
+    const Pixels scene = sceneOf({kThree[1]});
+    EXPECT_EQ(clearShare(scene, show(scene), {92, 20, 56, 100}), 0);
+}
+
+TEST_F(Privacy, ABlurThatIsSetWhilePlayingAppliesFromTheNextFrame)
+{
+    begin(people("", "name=post draw=false"));
+    const Pixels scene = sceneOf({kThree[1]});
+    EXPECT_EQ(clearShare(scene, show(scene), kThree[1]), 1);
+    g_object_set(element("post").get(), "blur", "person", nullptr);
+    EXPECT_EQ(clearShare(scene, show(scene), kThree[1]), 0);
+}
+
+TEST_F(Privacy, ADescriptionsBlurOutlastsAChangeOfModel)
+{
+    const std::string description = scratch.write(
+        "net.yaml", fmt::format("model: {}\npostprocess: {{blur: all}}", modelOf("first")));
+    begin("nnpreproc ! nninfer name=infer backend=finder isolation=none model=" + description +
+          " ! nnpostproc draw=false post-messages=true");
+    const Pixels scene = sceneOf({kThree[1]});
+    show(scene);
+    g_object_set(element("infer").get(), "model", modelOf("second").c_str(), nullptr);
+    while (nextReport().models != std::vector<std::string>{"second"})
+        ASSERT_EQ(clearShare(scene, show(scene), kThree[1]), 0);
+}
+
+TEST_F(Privacy, AnApplicationsFrameIsCoveredUnlessItHasResults)
+{
+    begin("nnpostproc draw=false blur=persn");
+    const Pixels scene = sceneOf({kThree[1]});
+    const Pixels marked = show(scene, kThree[1]);
+    EXPECT_EQ(clearShare(scene, marked, kThree[1]), 0);
+    EXPECT_EQ(clearShare(scene, marked, kEmptyGround), 1);
+    EXPECT_THAT(nextText(GST_MESSAGE_WARNING), Mentions("'persn'", "'person' is blurred too"));
+    EXPECT_EQ(clearShare(scene, show(scene), Rect::of(kSize)), 0);
+}
+
+TEST_F(Privacy, AStreamThatNeverHadResultsIsAnError)
 {
     begin("nnpostproc draw=false blur=face");
-    const Pixels scene = sceneOf({});
-    EXPECT_EQ(clearShare(scene, show(scene), Rect::of(kSize)), 0);
+    show(sceneOf({}));
     gst_harness_push_event(harness, gst_event_new_eos());
     EXPECT_THAT(errors(), testing::ElementsAre(Mentions("no results for any frame")));
 }

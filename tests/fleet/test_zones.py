@@ -212,3 +212,18 @@ def test_counts_outlive_a_kill_and_a_damaged_file_is_one_error():
     error = only_error(f"{swing_source(2)} ! {elements} ! fakesink")
     assert_mentions(error, "state/counts.json", "damaged", "delete it")
     assert saved.read_text() == damaged
+
+
+def test_a_lowered_threshold_counts_what_it_reports():
+    model = models.fixed(models.ssd_outputs([[0.2, 0.2, 0.6, 0.6]], [0], [0.2]))
+    post = "threshold=0.1 zones='{all: [[0,0],[1,0],[1,1],[0,1]]}'"
+    succeed(f"{swing_source(10)} ! {trio(model, 'std=1', post)} ! fakesink")
+    (zone,) = read_results()[-1]["zones"]
+    assert (zone["occupancy"], zone["entered"]) == (1, 1)
+
+
+def test_a_zone_whose_class_is_filtered_out_is_told_of():
+    post = "labels=cat,dog classes=cat zones='{a: {points: [[0,0],[1,0],[0,1]], classes: dog}}'"
+    line = f"{swing_source(3)} ! {trio(models.finder(80, 60), 'std=1', post)} ! fakesink"
+    (said,) = complaints_of(succeed(line))
+    assert_mentions(said, "'dog' is never counted", "'classes'")

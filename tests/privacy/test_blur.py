@@ -121,6 +121,7 @@ def test_check_refuses_a_blur_that_hides_nobody(value, place):
     "slip",
     [
         {"blur_classes": "all"},
+        {"postprocess": {"blur": "all"}},
         {"flows": {"f": {"input": "cam", "models": ["m"], "blur": "all"}}},
         {"inputs": {"cam": coloured("white"), "blur": "all"}},
         {"outputs": {"blur": ["all"]}},
@@ -138,6 +139,46 @@ def test_input_tensors_are_not_dumped_beside_a_blur():
     assert_mentions(said, "input tensors", "enable_mask")
     assert not Path("debug_out").exists()
     play(**site, debug={"enable_mask": 6})
+
+
+def test_a_models_picture_does_not_leave_as_a_tensor():
+    upscaler = models.fixed([np.zeros((1, 3, 64, 64), np.float32)])
+    detector = trio(models.finder(80, 60), "std=1", "blur=all")
+    elements = f"{trio(upscaler, 'std=1', 'decoder=raw')} ! {detector}"
+    assert "may be a picture" in only_error(f"{swing_source(2)} ! {elements} ! fakesink")
+
+    entries = {"up": {"model_path": upscaler, "decoder": "raw", "std": 1}, "m": finder()}
+    site = {"inputs": {"cam": coloured("white", 2)}, "flows": {"f": ["cam", ["up", "m"]]}}
+    said = play(**site, models=entries, blur="all", debug={"enable_mask": 2}, status=1).stderr
+    assert "output tensors" in said
+
+
+def blurred(model, post, pre="std=1"):
+    """Which columns of a noisy picture, of 320 pixels a side, have been blurred in its middle."""
+    picture = np.random.default_rng(1).integers(256, size=(320, 320, 3), dtype=np.uint8)
+    elements = trio(model, pre, f"{post} draw=false")
+    succeed(f"{source_of(picture)} ! {elements} ! pngenc ! filesink location=out.png")
+    return (picture_in("out.png") != picture).any(axis=2)[140:180].all(axis=0)
+
+
+@pytest.mark.parametrize(
+    "post", ["iou=0.01", "objectness-threshold=0.85", "threshold=0.85", "suppression=any-class"]
+)
+def test_no_filter_of_the_results_uncovers_the_weaker_of_two_objects(post):
+    rows = np.zeros((1, 50, 7), np.float32)
+    rows[0, :2] = [[20, 32, 24, 40, 0.95, 1, 0], [34, 32, 24, 40, 0.7, 1, 0]]
+    if post.startswith("suppression"):
+        rows[0, 1] = [26, 32, 28, 40, 0.7, 0, 1]
+    model = models.fixed([rows], shape=(1, 3, 64, 64))
+    assert blurred(model, f"decoder=yolov5 blur=all {post}")[45:198].all()
+    assert len(read_results()[0]["detections"]) == 1
+
+
+def test_an_area_beside_the_model_does_not_narrow_the_blur():
+    model = models.fixed(models.ssd_outputs([[0, 0, 0.1, 0.1]], [0], [0.9]))
+    assert not blurred(model, "blur=all", "std=1 area=0,0,8,8").any()
+    Path("fixed.yaml").write_text("preprocess: {area: [0, 0, 8, 8]}")
+    assert blurred(model, "blur=all").all()
 
 
 def test_classes_on_an_earlier_model_of_the_flow_shows_nobody():

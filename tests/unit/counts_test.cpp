@@ -13,6 +13,7 @@
 #include "core/files.h"
 #include "core/handle.h"
 #include "support/tracked_detector.h"
+#include "zones/counts_file.h"
 #include "zones/saved_counts.h"
 #include "zones/zone_analytics.h"
 
@@ -283,6 +284,18 @@ TEST_F(Counts, PixelsKeepTheirPlaceWhenTheResolutionChanges)
         EXPECT_EQ(yard().passes, (Passes{1, 0}));
     }
     EXPECT_EQ(warnings_, 0);
+}
+
+TEST_F(Counts, AResetOfTheFileKeepsTheZonesInTheirPlace)
+{
+    useFile();
+    driveIn();
+    restart();
+    resetCountsFile(file_);
+    stamp_.size = {2000, 2000};
+    see({});
+    EXPECT_EQ(gate().points[0].x, 1000);
+    EXPECT_EQ(yard().passes, (Passes{0, 0}));
 }
 
 TEST_F(Counts, AChangeOfOnePlaceResetsNothing)

@@ -53,7 +53,8 @@ const std::string kBoxes = box("ftyp", 8) + box("moov", 30) + box("mdat", 100);
 
 TEST(ContainerScan, AFileIsCutWhereverItEndsEarly)
 {
-    const std::string avi = "RIFF\x40\0\0\0AVI LIST\x34\0\0\0movi00dc\x28\0\0\0"s + std::string(40, 'x');
+    const std::string avi =
+        "RIFF\x40\0\0\0AVI LIST\x34\0\0\0movi00dc\x28\0\0\0"s + std::string(40, 'x');
     for (const auto &[file, first] : {std::pair(kMatroska, 18U), {kBoxes, 62U}, {avi, 24U}}) {
         EXPECT_FALSE(stateOf(file).cut || stateOf(file).damaged);
         for (unsigned length = first; length < file.size(); length++)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "app/counts_files.h"
 #include "core/text.h"
 
 namespace nnpipe::app {
@@ -28,7 +27,7 @@ bool Application::run(Deployment deployment)
 {
     using namespace std::chrono_literals;
     if (settings_.resetsCounts)
-        std::ranges::for_each(deployment.plan(PlanUse::Running).stages, removeCountsFiles);
+        std::ranges::for_each(deployment.plan(PlanUse::Running).stages, Stage::resetCountsFiles);
     adopt(std::move(deployment));
     show(true);
     bool drawn = !context_.writesGraphs;

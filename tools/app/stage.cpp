@@ -1,10 +1,10 @@
 #include "app/stage.h"
 
-#include "app/counts_files.h"
 #include "app/element_maker.h"
 #include "app/event_log.h"
 #include "app/live_settings.h"
 #include "metas.h"
+#include "zones/counts_file.h"
 
 namespace nnpipe::app {
 
@@ -206,13 +206,21 @@ void Stage::reopenResults()
 }
 
 /* The elements have their counts only from their first frame until they stop. */
+void Stage::resetCountsFiles(const StagePlan &plan)
+{
+    for (const StagePlan::Trio &trio : plan.trios) {
+        if (trio.countsFile)
+            resetCountsFile(*trio.countsFile);
+    }
+}
+
 void Stage::resetCounts()
 {
     for (const Running &model : models_)
         g_signal_emit_by_name(model.at(Section::Postprocess), "reset-counts");
     try {
         if (pipeline_.failure() || left_ == 0)
-            removeCountsFiles(plan_);
+            resetCountsFiles(plan_);
     } catch (const Error &error) {
         context_.console.say(Level::Error, error.what());
     }

@@ -35,6 +35,8 @@ public:
     bool adjust(const StagePlan &plan);
     void reopenResults();
     void resetCounts();
+    /* For a stage that is not running, so that it will count from 0. */
+    static void resetCountsFiles(const StagePlan &plan);
 
     /* They have to be started. Those that it had before get no more frames. */
     void setBranches(const Branches &branches);

@@ -5,6 +5,7 @@
 
 #include <unistd.h>
 
+#include "config/sidecar.h"
 #include "config/zone_check.h"
 #include "core/events.h"
 #include "core/text.h"
@@ -54,14 +55,16 @@ void examineRivals(const Description &ofModel, const Description &ofInput)
     }
 }
 
-void examineDumps(const DebugConfig &debug, const Setting<ClassFilter> &blur,
-                  const std::string &place)
+/* The output of a model that is no detector may be a picture. */
+void examineDumps(const FlowConfig &flow, const Setting<ClassFilter> &blur, bool onlyDetectors)
 {
-    if (debug.stages & DebugConfig::Inputs)
+    const bool inputs = flow.debug.stages & DebugConfig::Inputs;
+    if (inputs || ((flow.debug.stages & DebugConfig::Outputs) && !onlyDetectors))
         throw Error(Fault::Settings,
-                    "{}: 'debug' would write this flow's input tensors, which show what {} is to "
-                    "hide. Set enable_mask to 2, 4 or 6.",
-                    place, blur.origin());
+                    "{}: 'debug' would write this flow's {} tensors, which can show what {} is to "
+                    "hide. Set enable_mask to {}.",
+                    flow.place, inputs ? "input" : "output", blur.origin(),
+                    onlyDetectors ? "2, 4 or 6" : "4");
 }
 
 class StreamExaminer
@@ -95,7 +98,8 @@ public:
             problems_.attempt([&] { examineBroker(settings); }, settings.results.origin());
             notePlaces(settings, flow.input);
 
-            upstream.labelSets.push_back(traits.labels);
+            if (traits.detector && !traits.settings.preprocess.regions)
+                upstream.detectors.push_back({traits.labels, settings.classes});
             upstream.detects |= traits.detector;
             /* Of a model that has not been loaded, nothing is known. */
             upstream.external |= !traits.loaded;
@@ -106,9 +110,9 @@ public:
             if (settings.blurs() && !upstream.external)
                 validateBlur(settings.blur, detectors);
             if (settings.blurs())
-                examineDumps(flow.debug, settings.blur, flow.place);
+                examineDumps(flow, settings.blur, std::ranges::all_of(flow.models, detects));
             if (const Setting<Rect> &area = traits.settings.preprocess.area;
-                area && (settings.blurs() || ofInput.postprocess.blurs()))
+                area && !isFromSidecar(area) && (settings.blurs() || ofInput.postprocess.blurs()))
                 problems_.warning(fmt::format("{}: what this model would find outside its area is "
                                               "not blurred.",
                                               area.origin()));
