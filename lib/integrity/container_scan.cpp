@@ -24,6 +24,11 @@ constexpr std::array<uint32_t, 19> kMatroskaIds = {
 constexpr uint8_t kSyncByte = 0x47;
 constexpr uint64_t kPacketSize = 188;
 
+bool isText(uint8_t byte)
+{
+    return byte >= ' ' && byte <= '~';
+}
+
 } // namespace
 
 void ContainerScan::feed(uint64_t offset, std::span<const uint8_t> bytes)
@@ -66,7 +71,43 @@ ContainerState ContainerScan::finishFrom(const std::filesystem::path &file)
         feed(*offset, {reinterpret_cast<const uint8_t *>(block.data()),
                        static_cast<size_t>(bytes.gcount())});
     }
-    return stateOf(size);
+    ContainerState state = stateOf(size);
+    state.stopsEarly = done_ && format_ != Format::Unknown && hidesFrames(bytes, size);
+    return state;
+}
+
+/* Looks at what follows the last header that could be read. Padding or a trailer there is harmless.
+ */
+bool ContainerScan::hidesFrames(std::istream &file, uint64_t size) const
+{
+    constexpr size_t kBlock = 1 << 16;
+    constexpr size_t kWord = 4;
+    constexpr size_t kZeros = 256;
+    const auto readAt = [&](uint64_t offset, size_t count) {
+        std::string bytes(count, 0);
+        file.clear();
+        file.seekg(static_cast<std::streamoff>(offset)).read(bytes.data(), std::ssize(bytes));
+        bytes.resize(file.gcount());
+        return bytes;
+    };
+    if (next_ < kWord || next_ >= size)
+        return false;
+    const std::string around = readAt(next_ - kWord, 2 * kWord);
+    if (format_ == Format::Matroska && around.ends_with("\x1A\x45\xDF\xA3"))
+        return true;
+    /* After a loss of power, zeros begin inside a frame. Padding begins after one. */
+    const std::string zeros(kWord, 0);
+    const bool padded = around.ends_with(zeros) && !around.starts_with(zeros);
+    const bool statesNoEnd = fragmented_ || (format_ == Format::Matroska && !segmentEnd_) ||
+                             format_ == Format::Transport;
+    if (statesNoEnd && !inIndex_ && !padded &&
+        readAt(next_ + 2 * kWord, kZeros) == std::string(kZeros, 0))
+        return true;
+    for (uint64_t offset = next_; fragmented_ && offset < size; offset += kBlock - kWord) {
+        if (readAt(offset, kBlock).find("mfhd") != std::string::npos)
+            return true;
+    }
+    return false;
 }
 
 ContainerState ContainerScan::stateOf(uint64_t fileSize) const
@@ -113,8 +154,11 @@ uint64_t ContainerScan::readBox()
         return 0;
     /* A size of 0 reaches to the end of the file, and some cameras append data of their own. */
     const uint64_t size = large ? bigEndian(8, 8) : bigEndian(0, 4);
-    if (size < 8 || size > kLongestFile)
+    if (size < 8 || size > kLongestFile ||
+        (fragmented_ && !std::all_of(header_.begin() + 4, header_.begin() + 8, isText)))
         return giveUp(false);
+    fragmented_ |= spells(4, "moof");
+    inIndex_ = fragmented_ && spells(4, "mfra");
     if (spells(4, "mdat") || spells(4, "moof") || spells(4, "moov"))
         statedEnd_ = next_ + size;
     return size;
@@ -132,6 +176,9 @@ uint64_t ContainerScan::readElement()
     const size_t sizeLength = std::countl_zero(header_.at(idLength)) + 1;
     if (sizeLength > 8 || std::ranges::count(kMatroskaIds, id) == 0)
         return giveUp(true);
+    /* Another file has been joined on. */
+    if (id == kEbmlHeader && next_ > 0)
+        return giveUp(false);
     const size_t length = idLength + sizeLength;
     if (filled_ < length)
         return 0;
@@ -161,7 +208,6 @@ uint64_t ContainerScan::readChunk()
         return 0;
     const bool amongFrames = next_ < statedEnd_;
     const uint64_t size = littleEndian(4);
-    const auto isText = [](uint8_t byte) { return byte >= ' ' && byte <= '~'; };
     if (!std::all_of(header_.begin(), header_.begin() + 4, isText) ||
         (amongFrames && next_ + 8 + size > statedEnd_))
         return giveUp(amongFrames);
@@ -199,7 +245,10 @@ uint64_t ContainerScan::readPacket()
      */
     if (packet[0] != kSyncByte || (packet[3] & 0x30) == 0) {
         statedEnd_ = 0;
-        return giveUp(next_ >= kPacketsToBeSure * kPacketSize);
+        /* So few packets may be another format's bytes by chance. */
+        if (next_ < kPacketsToBeSure * kPacketSize)
+            format_ = Format::Unknown;
+        return giveUp(format_ == Format::Transport);
     }
 
     const unsigned stream = bigEndian(prefix_ + 1, 2) & kStuffing;

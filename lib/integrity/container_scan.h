@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <iosfwd>
 #include <map>
 #include <optional>
 #include <span>
@@ -19,6 +20,8 @@ struct ContainerState {
     uint64_t statedFrames = 0;
     /* A transport stream's demuxer only estimates one, from what is there. */
     bool statesDuration = true;
+    /* Frames follow, or once did, the place at which a demuxer stops. */
+    bool stopsEarly = false;
 };
 
 /*
@@ -48,6 +51,7 @@ private:
     uint64_t readTag();
     uint64_t readPacket();
     bool recognise();
+    bool hidesFrames(std::istream &file, uint64_t size) const;
     uint64_t giveUp(bool damaged);
     uint64_t bigEndian(size_t at, size_t length) const;
     uint64_t littleEndian(size_t at) const;
@@ -56,6 +60,7 @@ private:
     Format format_ = Format::Unknown;
     bool done_ = false;
     bool damaged_ = false;
+    bool fragmented_ = false;
     /* Where the next header is, and those of its bytes that have come. */
     uint64_t next_ = 0;
     std::array<uint8_t, 32> header_ = {};

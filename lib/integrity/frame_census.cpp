@@ -82,7 +82,10 @@ std::optional<FrameCensus::Loss> FrameCensus::findLoss(const ContainerState &con
             std::max<uint64_t>((end - shown.front() + period / 2) / period, container.statedFrames);
         loss.missing = std::max(loss.missing, expected - std::min(expected, decoded_));
     }
-    if (loss.missing == 0 && loss.corrupt == 0 && !container.cut)
+    /* A demuxer that stops early may take what it has read for the whole length. */
+    if (container.stopsEarly && loss.missing * 20 < decoded_)
+        loss.missing = 0;
+    if (loss.missing == 0 && loss.corrupt == 0 && !container.cut && !container.stopsEarly)
         return std::nullopt;
     return loss;
 }

@@ -18,13 +18,14 @@ struct Entry {
     std::weak_ptr<Engine> engine;
 };
 
+/* `cp -p` keeps the time of modification, and not that of the change of status. */
 std::string identityOf(const Path &file)
 {
     struct stat status = {};
     if (stat(file.c_str(), &status) != 0)
         return file.string();
     return fmt::format("{} {} {} {}.{}", status.st_dev, status.st_ino, status.st_size,
-                       status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+                       status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
 /* Everything that a loaded model's behaviour depends on. */
@@ -44,14 +45,7 @@ std::vector<std::string> keyOf(const ModelSource &source, const InferenceSetting
     inference.maxRestarts.inherit({kDefaultMaxRestarts, ""});
 
     std::vector<std::string> key = {source.name, identityOf(source.file), source.credentials};
-    for (const Path &companion : companionsOf(source.file))
-        key.push_back(identityOf(companion));
-    if (const std::optional<Graph> graph = readGraph(source.file)) {
-        for (const std::string &name : graph->externalData)
-            key.push_back(identityOf(source.file.parent_path() / name));
-    }
-    if (source.accelerated)
-        key.push_back(identityOf(source.accelerated->file));
+    std::ranges::transform(filesOf(source), std::back_inserter(key), identityOf);
     for (const Key &setting : allKeys())
         key.push_back(*setting.show(stated));
     /* These two are shown only in brief. */
@@ -76,6 +70,19 @@ std::shared_ptr<Entry> entryFor(const std::vector<std::string> &key)
 }
 
 } // namespace
+
+std::set<Path> filesOf(const ModelSource &source)
+{
+    std::set<Path> files = {source.file};
+    std::ranges::copy(companionsOf(source.file), std::inserter(files, files.end()));
+    if (const std::optional<Graph> graph = readGraph(source.file)) {
+        for (const std::string &name : graph->externalData)
+            files.insert(source.file.parent_path() / name);
+    }
+    if (source.accelerated)
+        files.insert(source.accelerated->file);
+    return files;
+}
 
 std::shared_ptr<Engine> sharedEngine(ModelSource source, const InferenceSettings &settings,
                                      const Installation &installation, const std::stop_token &stop)

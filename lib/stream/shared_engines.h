@@ -1,8 +1,13 @@
 #pragma once
 
+#include <set>
+
 #include "stream/engine.h"
 
 namespace nnpipe {
+
+/* All that hold the graph or its weights. */
+std::set<Path> filesOf(const ModelSource &source);
 
 /*
  * The process's engine for the model with these settings. It loads the model

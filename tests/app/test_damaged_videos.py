@@ -98,6 +98,25 @@ def test_the_elements_post_an_error(file, kind):
     assert int(missing[1]) == pytest.approx(FRAMES - lines_in("results.jsonl"), abs=2)
 
 
+@pytest.mark.parametrize("file", ["fragments.mp4", "stream.webm", "clip.ts"])
+def test_zeros_after_a_loss_of_power_are_damage_and_padding_is_not(file):
+    content = made(file).read_bytes()
+    Path(file).write_bytes(content + bytes(4096))
+    job(file, 0)
+    Path(file).write_bytes(content[: len(content) // 2 + 1].ljust(len(content), b"\0"))
+    assert "is damaged" in job(file, 1)
+
+
+def test_frames_beyond_the_place_where_a_demuxer_stops_are_missed():
+    content = bytearray(made("fragments.mp4").read_bytes())
+    middle = content.index(b"moof", len(content) // 2)
+    content[middle - 4 : middle + 4] = b"\xf1" * 8
+    Path("fragments.mp4").write_bytes(content)
+    assert "fragments.mp4" in job("fragments.mp4", 1)
+    Path("joined.webm").write_bytes(made("stream.webm").read_bytes() * 2)
+    assert "is damaged" in job("joined.webm", 1)
+
+
 def test_raw_video_is_not_taken_for_a_transport_stream():
     Path("grey.raw").write_bytes(b"\x47" * 64 * 48 * 3)
     source = "filesrc location=grey.raw ! rawvideoparse format=gray8 width=64 height=48"

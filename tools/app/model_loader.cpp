@@ -2,29 +2,15 @@
 
 #include <algorithm>
 #include <fstream>
-#include <set>
 
 #include "elements.h"
 #include "model/input_plan.h"
 #include "model/postprocessor.h"
-#include "runtime/model_format.h"
 #include "stream/shared_engines.h"
 
 namespace nnpipe::app {
 
 namespace {
-
-/* ONNX keeps large weights in such files as net.onnx.data. */
-std::set<Path> filesOf(const ModelSource &source)
-{
-    std::set<Path> files = {source.file};
-    std::ranges::copy(companionsOf(source.file), std::inserter(files, files.end()));
-    for (const char *ending : {".data", "_data"})
-        files.insert(Path(source.file) += ending);
-    if (source.accelerated)
-        files.insert(source.accelerated->file);
-    return files;
-}
 
 /* By content, since a deployment may copy the same files again, and a change ends all tracks. */
 std::string digestOf(const ModelSource &source)
