@@ -134,9 +134,8 @@ def test_a_gap_in_a_file_does_not_fill_a_mosaic(container):
         "videotestsrc num-buffers=10 timestamp-offset={} ! video/x-raw,width=64,height=48 ! both."
     )
     halves = f"{half.format(0)} {half.format(3000 * 10**9)}"
-    succeed(
-        f"concat name=both adjust-base=false ! {H264} ! {container} ! filesink location=gap {halves}"
-    )
+    joined = f"concat name=both adjust-base=false ! {H264} ! {container}"
+    succeed(f"{joined} ! filesink location=gap {halves}")
     wall = {"sink": "%06d.jpg", "layout": "grid", "width": 160, "height": 120}
     flows = {"a": ["gap", None, "wall"], "b": ["short", None, "wall"]}
     inputs = {"gap": {"source": "gap"}, "short": coloured("red", 15)}
