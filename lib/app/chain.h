@@ -50,11 +50,19 @@ Chain &operator+=(Chain &chain, const Chain &more);
 /* A GstStructure whose fields are strings. */
 std::string structureOf(const std::string &name, const Options &fields);
 
+/* What the elements of an input's fragment say of it. */
+struct FragmentTraits {
+    bool live = false;
+    bool network = false;
+    /* Each of its sources reads a file or has a number of buffers. */
+    bool ends = true;
+};
+
 /* What the chains depend on. */
 struct Machine {
     std::function<bool(const std::string &factory)> hasElement;
     std::function<bool(const std::string &factory, const std::string &property)> hasProperty;
-    std::function<bool(const std::string &fragment)> isLive;
+    std::function<FragmentTraits(const std::string &fragment)> traitsOf;
     /* The name of the DRM driver that has a monitor, or empty. */
     std::string drmDriver;
     /* The element that opens a window on the desktop, or empty if there is no desktop. */

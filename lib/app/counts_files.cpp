@@ -47,6 +47,27 @@ Path countsFileFor(const Path &folder, const AppConfig &config, const FlowConfig
                                 readable(key[1]), readable(key[2]), digest.get());
 }
 
+void takeOverDefaultCounts(const StagePlan &stage)
+{
+    namespace fs = std::filesystem;
+    for (const StagePlan::Trio &trio : stage.trios) {
+        const Path named = *trio.countsFile;
+        std::error_code failed;
+        if (!isFile(trio.defaultCountsFile) || fs::exists(named, failed) || failed)
+            continue;
+        /* It is copied, since the two may be on different file systems. */
+        fs::create_directories(named.parent_path(), failed);
+        const bool copied = fs::copy_file(trio.defaultCountsFile, named, failed);
+        const std::string cause = failed.message();
+        fs::remove(copied ? trio.defaultCountsFile : named, failed);
+        if (!copied)
+            throw Error(Fault::Output,
+                        "{}: the counts in {} cannot be moved here: {}. Set counts-file to a "
+                        "place that can be written.",
+                        named.string(), trio.defaultCountsFile.string(), cause);
+    }
+}
+
 void examineCountsFiles(const Plan &plan)
 {
     std::map<Path, std::string> users;

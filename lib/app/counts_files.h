@@ -12,6 +12,10 @@ namespace nnpipe::app {
 Path countsFileFor(const Path &folder, const AppConfig &config, const FlowConfig &flow,
                    size_t position, bool main);
 
+/* A counts file that the user has named, and that does not exist yet, takes over the default one.
+ */
+void takeOverDefaultCounts(const StagePlan &stage);
+
 /* Throws if two elements would keep their counts in one file. */
 void examineCountsFiles(const Plan &plan);
 

@@ -90,10 +90,7 @@ SourceKind kindOfAddress(const Value &source)
                     "{}: only rtsp and http addresses are known. Give a file by its path, and any "
                     "other source as a fragment under the key 'gstreamer'.",
                     source.origin);
-    const std::string extension = extensionOf(source.text.substr(0, source.text.find('?')));
-    return isAmong(extension, {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm"})
-               ? SourceKind::HttpFile
-               : SourceKind::HttpStream;
+    return namesVideoFile(source.text) ? SourceKind::HttpFile : SourceKind::HttpStream;
 }
 
 void settleSource(InputConfig &input, const Value &source)

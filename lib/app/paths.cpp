@@ -1,5 +1,7 @@
 #include "app/paths.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "core/text.h"
@@ -76,6 +78,12 @@ Path identityOf(const Path &path)
 std::string extensionOf(const std::string &name)
 {
     return toLower(Path(name).extension().string());
+}
+
+bool namesVideoFile(const std::string &address)
+{
+    const std::string extension = extensionOf(address.substr(0, address.find('?')));
+    return std::ranges::count(words(".mp4 .m4v .mov .avi .mkv .webm"), extension) > 0;
 }
 
 } // namespace nnpipe::app

@@ -35,4 +35,7 @@ Path identityOf(const Path &path);
 /* In lower case, with its dot. */
 std::string extensionOf(const std::string &name);
 
+/* Whether an HTTP address has an extension that files have and live streams do not. */
+bool namesVideoFile(const std::string &address);
+
 } // namespace nnpipe::app

@@ -10,22 +10,27 @@ namespace nnpipe::app {
 
 namespace {
 
-bool isLive(const InputConfig &input, const Machine &machine)
+void settleEndlessness(SourcePlan &source, const Machine &machine)
 {
     using enum SourceKind;
-    return input.kind == Camera || input.kind == Libcamera || input.kind == Rtsp ||
-           input.kind == HttpStream || (input.kind == Fragment && machine.isLive(*input.source));
+    const InputConfig &input = source.config;
+    bool ends = input.kind != TestPattern;
+    if (input.kind == Fragment) {
+        const FragmentTraits traits = machine.traitsOf(*input.source);
+        ends = traits.ends;
+        source.live = traits.live || (traits.network && !ends && !input.frames);
+        source.reconnects = source.live && traits.network && !ends;
+    } else {
+        source.live = source.reconnects = input.kind == Camera || input.kind == Libcamera ||
+                                          input.kind == Rtsp || input.kind == HttpStream;
+    }
+    source.realTime = source.endless = source.live || ((input.loop || !ends) && !input.frames);
 }
 
 /* Real time spreads from a live or endless input, or a watched output, to all that it is mixed
  * with. */
 void settleTiming(Plan &plan)
 {
-    for (SourcePlan &source : plan.sources) {
-        const InputConfig &input = source.config;
-        const bool endless = (input.loop || input.kind == SourceKind::TestPattern) && !input.frames;
-        source.realTime = source.endless = source.live || endless;
-    }
     for (SinkPlan &sink : plan.sinks)
         sink.endless = std::ranges::any_of(
             sink.tiles, [&](const TilePlan &tile) { return plan.sources[tile.source].endless; });
@@ -65,10 +70,11 @@ public:
     {
         const Notify saidBefore = [](const std::string &) {};
         plan_.title = config_.title;
-        for (const InputConfig &input : config_.inputs)
-            plan_.sources.push_back({input, unusedLabel(input.name),
-                                     sourceChain(input, machine_, saidBefore),
-                                     isLive(input, machine_)});
+        for (const InputConfig &input : config_.inputs) {
+            plan_.sources.push_back(
+                {input, unusedLabel(input.name), sourceChain(input, machine_, saidBefore)});
+            settleEndlessness(plan_.sources.back(), machine_);
+        }
         for (const OutputConfig &output : config_.outputs)
             plan_.sinks.push_back(
                 {output, unusedLabel(output.name), sinkChain(output, machine_, saidBefore)});
@@ -164,16 +170,19 @@ private:
 
         /* The last may be given its first zone by a reload. */
         Setting<std::string> countsFile = own.countsFile;
-        if (!countsFile && source.endless && use_ == PlanUse::Running &&
+        Path defaultFile;
+        if (source.endless && use_ == PlanUse::Running &&
             (own.counts() || position + 1 == flow.models.size())) {
             const bool main = std::ranges::none_of(stage.trios, &StagePlan::Trio::counts);
-            countsFile = {countsFileFor(machine_.countsFolder, config_, flow, position, main),
-                          flow.place};
+            defaultFile = countsFileFor(machine_.countsFolder, config_, flow, position, main);
+        }
+        if (!countsFile && !defaultFile.empty()) {
+            countsFile = {std::exchange(defaultFile, {}), flow.place};
             defaults.push_back({"counts-file", *countsFile});
         }
 
         stage.trios.push_back({unusedLabel(flow.name + "-" + model.name), traits.name,
-                               traits.settings, traits, own.counts(), countsFile});
+                               traits.settings, traits, own.counts(), countsFile, defaultFile});
         stage.chain += modelChain(model, traits, stage.trios.back().prefix, defaults);
         if (own.results)
             stage.destinations.push_back(*own.results);

@@ -18,6 +18,8 @@ struct SourcePlan {
     bool endless = false;
     /* It keeps to the clock. Otherwise it goes as fast as its slowest flow. */
     bool realTime = false;
+    /* It is a camera or a stream, so an end of stream means that it is lost. */
+    bool reconnects = false;
 
     bool drops() const { return realTime && config.drop; }
 };
@@ -42,6 +44,8 @@ struct StagePlan {
         /* Its nnpostproc's, with what the input adds. */
         bool counts = false;
         Setting<std::string> countsFile;
+        /* Where its counts would be if the user had named no file. Empty unless one is named. */
+        Path defaultCountsFile;
         /* The file of credentials, which may be empty, if it publishes to a broker. */
         std::optional<std::string> credentials;
     };

@@ -1,8 +1,11 @@
 """Flows of endless inputs that fail while they run, and are tried again."""
 
+import os
 import resource
 import subprocess
 from pathlib import Path
+
+import pytest
 
 from support import models
 from support.app import (
@@ -64,6 +67,46 @@ def test_a_recording_goes_on_in_a_new_file_after_a_full_disk_and_the_models_lose
     assert min(len(frames_of("out.mkv")), len(frames_of("out-0002.mkv"))) > 3
     numbers = [result["frame"] for result in read_results()]
     assert numbers == list(range(len(numbers)))
+
+
+def test_a_flow_does_not_run_again_while_its_results_cannot_be_written():
+    def limit_files(size):
+        resource.prlimit(app.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    Path("results.jsonl").write_text("{}\n" * 50_000)
+    site = {"inputs": {"cam": swinging()}, "models": {"m": finder()}}
+    with Running(*ANY_PORT, **site, results="results.jsonl") as app:
+        page = Site(app)
+        page.wait_for_frames(10)
+        Path("swing/0.jpg").rename("away")
+        Path("swing/0.jpg").write_text("no picture")
+        app.wait_until(lambda: page.get("/readyz").status == 503)
+        before = page.flow()["frames"]
+        limit_files(100_000)
+        Path("away").rename("swing/0.jpg")
+        app.wait_until(lambda: page.flow()["frames"] > before + 20)
+        assert (page.get("/readyz").status, "runs again" in app.said) == (503, False)
+        limit_files(resource.RLIM_INFINITY)
+        app.wait_until(lambda: page.get("/readyz").status == 200)
+        app.stop()
+
+
+@pytest.mark.slow
+def test_an_output_that_hangs_fails_its_flow_until_it_lets_go():
+    os.mkfifo("fifo")
+    reader = os.open("fifo", os.O_RDONLY | os.O_NONBLOCK)
+    site = {"inputs": {"cam": coloured("snow")}, "models": {"m": finder()}}
+    outputs = {"out": {"gstreamer": "jpegenc ! filesink location=fifo"}}
+    with Running(*ANY_PORT, **site, outputs=outputs, results="results.jsonl") as app:
+        page = Site(app)
+        app.wait_until(lambda: "has taken no frame" in app.said)
+        app.wait_for_lines("results.jsonl", 75)
+        assert (page.get("/readyz").status, "runs again" in app.said) == (503, False)
+        Path("fifo").unlink()
+        os.close(reader)
+        app.wait_until(lambda: page.get("/readyz").status == 200)
+        app.stop()
+    assert Path("fifo").stat().st_size > 0
 
 
 def test_other_flows_are_not_disturbed_by_one_that_keeps_failing():

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.app import (
+    H264,
     Running,
     coloured,
     finder,
@@ -44,6 +45,23 @@ def test_a_restart_replaces_no_result_recording_or_picture():
     later = ["out-0002.mp4", "out-0003.mp4", "own-0002.avi", f"{len(pictures):04}.jpg"]
     assert_mentions(app.said, *later)
     assert all(frames_of(file) for file in later[:3])
+
+
+@pytest.mark.parametrize(
+    ("sink", "files"),
+    [("splitmuxsink location=s.mp4", "s*.mp4"), ("hlssink2 target-duration=1", "*.ts")],
+)
+def test_a_restart_replaces_no_file_of_a_sink_that_splits(sink, files):
+    site = {"inputs": {"cam": coloured("snow")}, "models": {"m": finder()}}
+    runs = []
+    for _ in range(2):
+        outputs = {"out": {"gstreamer": f"{H264} ! {sink}"}}
+        with Running(**site, outputs=outputs, results="results.jsonl") as app:
+            app.wait_for_lines("results.jsonl", 10)
+            app.stop()
+        runs.append({file: file.read_bytes() for file in Path().glob(files)})
+    assert runs[0]
+    assert runs[0].items() < runs[1].items()
 
 
 def test_a_job_starts_its_outputs_and_counts_afresh():
@@ -125,6 +143,17 @@ def test_counts_are_kept_apart(other):
         site["inputs"] = {"yard": site["inputs"]["cam"]}
     assert first_count(**site, file="other.yaml" if other == "config" else "app.yaml") == 0
     assert first_count(**counting()) >= 2
+
+
+def test_a_new_counts_file_takes_over_the_counts():
+    with Running(**counting()) as app:
+        app.wait_until(lambda: crossings() >= 3)
+        app.reload(**counting(**{"counts-file": "gate.json"}))
+        app.wait_for_lines("results.jsonl", 5)
+        app.stop()
+    counts = list(map(crossings, read_results()))
+    assert counts == sorted(counts)
+    assert first_count(**counting("renamed", **{"counts-file": "gate.json"})) >= counts[-1]
 
 
 def test_an_input_may_name_its_counts_file_but_two_flows_cannot_share_one():

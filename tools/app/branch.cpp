@@ -69,8 +69,15 @@ void Branch::stop()
         pipeline_->stop();
 }
 
+uint64_t Branch::framesUnderWay() const
+{
+    const uint64_t gone = meter().frames + dropped();
+    return std::max(taken_.load(), gone) - gone;
+}
+
 void Branch::take(Frame frame)
 {
+    taken_++;
     if (inlet_)
         inlet_->push(std::move(frame));
     else

@@ -30,6 +30,8 @@ public:
     const std::shared_ptr<Sink::Tile> &tile() const { return tile_; }
     const FlowMeter &meter() const { return tile_->meter; }
     uint64_t dropped() const { return meter().dropped + (inlet_ ? inlet_->dropped() : 0); }
+    /* The frames that it has taken, and that have neither reached the output nor been dropped. */
+    uint64_t framesUnderWay() const;
     /* Null if there is nothing to scale or draw. */
     const Pipeline *pipeline() const { return pipeline_.get(); }
     bool hasFailed() const { return pipeline_ && pipeline_->failure(); }
@@ -43,6 +45,7 @@ private:
     const std::shared_ptr<Sink> sink_;
     const std::shared_ptr<Sink::Tile> tile_;
     Clock::time_point began_;
+    std::atomic<uint64_t> taken_ = 0;
     /* The caps after its scaler, and their element. */
     std::string size_;
     GstElement *sizeFilter_ = nullptr;

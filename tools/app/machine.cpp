@@ -3,6 +3,7 @@
 #include <gst/base/gstbasesrc.h>
 
 #include "app/element_maker.h"
+#include "app/paths.h"
 #include "core/text.h"
 #include "devices.h"
 #include "elements.h"
@@ -23,18 +24,55 @@ bool hasProperty(const std::string &factory, const std::string &property)
                                         property.c_str());
 }
 
-bool isLive(const std::string &text)
+/* Empty if the element has no such property, or if that holds a path. */
+std::string addressIn(GstElement *element)
+{
+    for (const char *name : {"uri", "location"}) {
+        const GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), name);
+        char *given = nullptr;
+        if (spec && spec->value_type == G_TYPE_STRING)
+            g_object_get(element, name, &given, nullptr);
+        if (const StringPtr address(given); address && mentions(address.get(), {"://"}))
+            return toLower(address.get());
+    }
+    return "";
+}
+
+template <typename Type>
+Type propertyOr(GstElement *element, const char *name, GType type, Type value)
+{
+    const GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), name);
+    if (spec && spec->value_type == type)
+        g_object_get(element, name, &value, nullptr);
+    return value;
+}
+
+FragmentTraits traitsOfFragment(const std::string &text)
 {
     const ObjectPtr<GstElement> bin = makeElement(fragment(text));
+    FragmentTraits traits;
     for (GList *item = GST_BIN_CHILDREN(bin.get()); item; item = item->next) {
         GstElement *element = GST_ELEMENT(item->data);
-        const char *kind = gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS);
+        if (!GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SOURCE) &&
+            G_OBJECT_TYPE_NAME(element) != std::string_view("GstImageFreeze"))
+            continue;
+        const char *given = gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS);
+        const std::string kind = given ? given : "";
+        const std::string address = addressIn(element);
+        const bool local = address.starts_with("file:");
+        const bool network = mentions(kind, {"source/network"});
+        const bool readsFile = local || (address.starts_with("http") && namesVideoFile(address)) ||
+                               (address.empty() && mentions(kind, {"source/file"}));
         /* Network sources that are bins, such as rtspsrc, have no flag to ask. */
-        if (GST_IS_BASE_SRC(element) ? gst_base_src_is_live(GST_BASE_SRC(element))
-                                     : kind && mentions(kind, {"source/network"}))
-            return true;
+        const bool live = GST_IS_BASE_SRC(element)
+                              ? gst_base_src_is_live(GST_BASE_SRC(element)) != FALSE
+                              : network;
+        traits.live |= live;
+        traits.network |= network || (!address.empty() && !local);
+        traits.ends &= propertyOr(element, "num-buffers", G_TYPE_INT, -1) >= 0 ||
+                       (readsFile && !live && !propertyOr(element, "loop", G_TYPE_BOOLEAN, FALSE));
     }
-    return false;
+    return traits;
 }
 
 /* autovideosink would take a fakesink in silence where no window can be had. */
@@ -54,7 +92,7 @@ Machine thisMachine()
 {
     gst_init(nullptr, nullptr);
     registerElements(nullptr);
-    return {hasElement,          hasProperty,  isLive,
+    return {hasElement,          hasProperty,  traitsOfFragment,
             findDisplayDriver(), windowSink(), installation().counts};
 }
 

@@ -25,6 +25,20 @@ std::string locationOf(GstElement *sink)
     return location ? location : "";
 }
 
+std::string withPercentsDoubled(std::string name)
+{
+    for (size_t at = 0; (at = name.find('%', at)) != std::string::npos; at += 2)
+        name.insert(at, 1, '%');
+    return name;
+}
+
+/* hlssink2 names the files, and a splitmuxsink inside it numbers them. */
+NumberedName namesWrittenBy(GstElement *sink)
+{
+    GstElement *parent = GST_ELEMENT_PARENT(sink);
+    return numberedNameOf(locationOf(isMadeBy(parent, "hlssink2") ? parent : sink));
+}
+
 } // namespace
 
 std::vector<Path> keepEarlierFiles(const Pipeline &pipeline, const std::string &output,
@@ -51,8 +65,13 @@ std::vector<Path> keepEarlierFiles(const Pipeline &pipeline, const std::string &
             const char *key = isMadeBy(element, "splitmuxsink") ? "start-index" : "index";
             int first = 0;
             g_object_get(element, key, &first, nullptr);
-            const NumberedName name = numberedNameOf(locationOf(element));
-            if (const int next = name.digits ? nextNumberFor(name) : 0; next > first) {
+            const NumberedName name = namesWrittenBy(element);
+            if (!name.digits && !name.before.empty() && isMadeBy(element, "splitmuxsink")) {
+                const Path &file = made.emplace_back(claimNewFile(name.before));
+                g_object_set(element, "location", withPercentsDoubled(file).c_str(), nullptr);
+                if (file != name.before)
+                    announce(file);
+            } else if (const int next = name.digits ? nextNumberFor(name) : 0; next > first) {
                 g_object_set(element, key, next, nullptr);
                 announce(name.at(next));
             }

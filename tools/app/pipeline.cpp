@@ -289,6 +289,7 @@ void Inlet::push(Frame frame)
         depth_ = std::min<guint64>(deepest_, std::max<guint64>(kMostBytes / (info_.size + 1), 8));
         gst_app_src_set_max_buffers(source, depth_);
     }
+    pushed_++;
     const bool displaces = leaks_ && waiting() >= depth_;
     if (gst_app_src_push_buffer(source, frame.buffer.release()) == GST_FLOW_FLUSHING || displaces)
         dropped_++;

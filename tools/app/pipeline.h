@@ -129,6 +129,7 @@ public:
     void markLive();
 
     uint64_t waiting() const;
+    uint64_t pushed() const { return pushed_; }
     /* For a frame that was dropped before or after it waited here. */
     void countDropped() { dropped_++; }
     uint64_t dropped() const { return dropped_; }
@@ -140,6 +141,7 @@ private:
     const bool leaks_;
     guint64 depth_;
     GstVideoInfo info_ = {};
+    std::atomic<uint64_t> pushed_ = 0;
     std::atomic<uint64_t> dropped_ = 0;
 };
 

@@ -16,6 +16,7 @@ using namespace std::chrono_literals;
 
 constexpr Size kUsualSize = {1280, 720};
 constexpr Duration kNoticePeriod = 200ms;
+constexpr Duration kLongestStall = 10s;
 
 /* A frame comes after its time by as long as its models took, and is wanted all the same. */
 void keepLateFrames(GstElement *element)
@@ -107,7 +108,10 @@ void Sink::open(Duration origin)
         files_ = keepEarlierFiles(pipeline_, plan_.config.name, context_.console);
     else if (plan_.config.kind == SinkKind::Recording)
         files_ = {*plan_.config.sink};
+    waitingSince_ = Clock::now();
     pipeline_.start();
+    waitingSince_ = Clock::time_point::max();
+    opened_ = true;
 }
 
 void Sink::accept(Tile &tile, Frame frame)
@@ -217,6 +221,19 @@ bool Sink::hasFailed() const
     return pipeline_.failure() && !wasClosed() && !endedEmpty_;
 }
 
+/* A job loses nothing by waiting for a slow reader. */
+bool Sink::isStalled() const
+{
+    return plan_.endless && waitingSince_.load() < Clock::now() - kLongestStall;
+}
+
+void Sink::failIfStalled()
+{
+    if (opened_ && isStalled())
+        pipeline_.fail({fmt::format("It has taken no frame for {} s.", kLongestStall / 1s),
+                        GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_BUSY});
+}
+
 void Sink::run() noexcept
 {
     try {
@@ -288,7 +305,9 @@ void Sink::send(Frame frame, Duration time, Duration duration)
     GST_BUFFER_PTS(frame.buffer.get()) = (*lastTime_ - origin_).count();
     GST_BUFFER_DURATION(frame.buffer.get()) = duration.count();
     reached_ = *lastTime_ + duration;
+    waitingSince_ = Clock::now();
     inlet_.push(std::move(frame));
+    waitingSince_ = Clock::time_point::max();
 }
 
 } // namespace nnpipe::app

@@ -74,6 +74,10 @@ public:
     /* To its element, a closed window is an error. */
     bool wasClosed() const;
     bool hasFailed() const;
+    /* Whether an endless output has kept a frame, or its own opening, waiting for too long. */
+    bool isStalled() const;
+    /* Fails one that is stalled, unless it only waits to be opened, as for a pipe's reader. */
+    void failIfStalled();
 
 private:
     using Lock = std::unique_lock<std::mutex>;
@@ -112,6 +116,9 @@ private:
     std::atomic<bool> endedEmpty_ = false;
     /* The end of the last frame that was sent. */
     std::atomic<Duration> reached_ = Duration();
+    /* Since when the thread has been waiting for the pipeline. The latest time if it is not. */
+    std::atomic<Clock::time_point> waitingSince_ = Clock::time_point::max();
+    std::atomic<bool> opened_ = false;
 
     /* Guards the members below it. It is not held while a frame is made or sent. */
     std::mutex mutex_;

@@ -2,6 +2,7 @@
 
 #include "app/site.h"
 
+#include "app/job_pause.h"
 #include "app/paths.h"
 #include "app/shutdown.h"
 #include "app/signature.h"
@@ -33,6 +34,21 @@ std::vector<std::string> flowNamesOf(const Shared<Branch> &branches)
     return names;
 }
 
+/* Whether the plan has this flow just as it runs. */
+bool hasUnchanged(const Plan &plan, const Stage &stage, const Branch &branch)
+{
+    const std::string output = branch.sink() ? signatureOf(branch.sink()->plan()) : "";
+    const auto isSame = [&](const BranchPlan &planned) {
+        return signatureOf(planned) == signatureOf(branch.plan()) &&
+               (planned.flow.output ? signatureOf(plan.sinks[*planned.flow.output]) : "") == output;
+    };
+    return std::ranges::any_of(plan.stages, [&](const StagePlan &planned) {
+        return std::ranges::any_of(planned.branches, isSame) &&
+               signatureOf(planned) == signatureOf(stage.plan()) &&
+               signatureOf(plan.sources[planned.source]) == signatureOf(stage.source()->plan());
+    });
+}
+
 } // namespace
 
 /* Stopping a part lets go of the threads that wait to give it frames. */
@@ -50,8 +66,12 @@ Site::Change Site::follow(const Plan &plan)
     lookForFailures();
     Broken broken;
     for (const std::shared_ptr<Stage> &stage : parts_.stages) {
-        for (const std::shared_ptr<Branch> &branch : stage->branches())
-            addFailedParts(*stage, *branch, broken);
+        for (const std::shared_ptr<Branch> &branch : stage->branches()) {
+            /* A job that ran again would repeat its results. */
+            if (stage->source()->plan().endless ||
+                (hasFailed(*stage, *branch) && !hasUnchanged(plan, *stage, *branch)))
+                addFailedParts(*stage, *branch, broken);
+        }
     }
     Change done = change(plan, broken);
     reported_.clear();
@@ -66,6 +86,7 @@ Site::Change Site::change(const Plan &plan, const Broken &broken)
     const Parts next = gather(plan, broken);
     const Parts leaving = parts_.without(next);
     const Parts coming = next.without(parts_);
+    const JobPause pause(parts_, next, context_);
 
     /* A sink ends with its last tile, so the new ones come before the old ones go. */
     std::vector<Sink::Tiles> tiles;
@@ -94,6 +115,7 @@ Site::Change Site::change(const Plan &plan, const Broken &broken)
     /* A service goes on, and what it has lost has been said. */
     if (!shutdown.stop() && std::ranges::none_of(plan.sources, &SourcePlan::endless))
         failed_ = true;
+    failed_ = !pause.reportLosses() || failed_;
 
     parts_ = next;
     std::ranges::for_each(coming.branches, &Branch::start);
@@ -167,8 +189,14 @@ std::shared_ptr<Sink> Site::sinkFor(const Plan &plan, size_t index, const Parts 
                    (!one.isFinishing() || keepsItsFlows(one));
         }))
         return running;
+    /* A fragment that has been edited may still name the files that it has just written. */
+    const bool edited = wanted.config.kind == SinkKind::Fragment &&
+                        std::ranges::any_of(parts_.sinks, [&](const std::shared_ptr<Sink> &one) {
+                            return one->plan().config.name == wanted.config.name;
+                        });
     return std::make_shared<Sink>(
-        wanted, wanted.endless || written_.contains(identityOf(*wanted.config.sink)), context_);
+        wanted, wanted.endless || edited || written_.contains(identityOf(*wanted.config.sink)),
+        context_);
 }
 
 /* Gives the parts that go on their new settings. Returns the flows for which any differ. */
@@ -224,10 +252,32 @@ void Site::finish()
 {
     finishing_ = true;
     lookForFailures();
+    Shared<Stage> jobs = parts_.stages;
+    std::erase_if(jobs, [](const std::shared_ptr<Stage> &stage) {
+        return stage->source()->plan().endless || stage->pipeline().isDone();
+    });
     Shutdown shutdown(parts_, true, stops_, context_);
     shutdown.drain();
     lookForFailures();
     failed_ = !shutdown.stop() || failed_;
+    reportUnfinished(jobs);
+}
+
+void Site::reportUnfinished(const Shared<Stage> &jobs) const
+{
+    for (const std::shared_ptr<Stage> &stage : jobs) {
+        const std::optional<double> share = stage->source()->progress();
+        for (const std::shared_ptr<Branch> &branch : stage->branches()) {
+            if (hasFailed(*stage, *branch))
+                continue;
+            context_.console.say(
+                Level::Warning,
+                fmt::format("The flow '{}' was stopped before the end of its input, after {} "
+                            "frames{}.",
+                            branch->plan().flow.name, branch->meter().frames.load(),
+                            share ? fmt::format(", at about {:.0f}%", *share * 100) : ""));
+        }
+    }
 }
 
 void Site::writeGraphs() const

@@ -38,7 +38,8 @@ public:
 
     /*
      * Makes the running parts those of the plan. What it has in common with the last one is not
-     * disturbed, and what has failed gets a new start. If it throws, nothing has changed.
+     * disturbed, and what has failed gets a new start, unless it is a job that is as it was. If it
+     * throws, nothing has changed.
      */
     Change follow(const Plan &plan);
     /* The same, but of what has failed it starts only these flows, and stages only if told to. */
@@ -77,7 +78,8 @@ private:
     std::vector<std::string> adjust(const Plan &plan, const Parts &next, const Parts &coming);
     void holdResultFiles(const Plan &plan);
 
-    static void addFailedParts(const Stage &stage, const Branch &branch, Broken &broken);
+    void addFailedParts(const Stage &stage, const Branch &branch, Broken &broken);
+    void reportUnfinished(const Shared<Stage> &jobs) const;
     void stopFailedParts();
     void watchFlow(const Stage &stage, Branch &branch);
     void report(const std::string &failure);

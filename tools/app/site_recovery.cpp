@@ -17,6 +17,8 @@ std::string explain(const OutputConfig &output, const Failure &failure)
         remedy = "What was written so far is kept. Free some space, or write to another place.";
     else if (output.kind == SinkKind::Kms)
         remedy = "Stop any desktop that holds the display, and check 'connector'.";
+    else if (failure.is(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_BUSY))
+        remedy = "Check what it writes to.";
     return fmt::format("{}: the output '{}' failed. {} {}", output.sink.origin(), output.name,
                        failure.text, remedy);
 }
@@ -64,6 +66,10 @@ void Site::stopFailedParts()
             report(*failure);
     }
     for (const std::shared_ptr<Sink> &sink : parts_.sinks) {
+        sink->failIfStalled();
+        if (sink->isStalled() && !sink->pipeline().failure())
+            report(explain(sink->plan().config, {"It is still waiting to be opened.",
+                                                 GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_BUSY}));
         const std::optional<Failure> failure = sink->pipeline().takeNewFailure();
         if (!failure)
             continue;
@@ -110,6 +116,9 @@ void Site::watchFlow(const Stage &stage, Branch &branch)
 
     const bool works = hasShownToWork(branch);
     hasWorked_ = hasWorked_ || (works && source.plan().endless);
+    /* Results wait for a full disk, so frames alone do not show that it has room again. */
+    if (!backOff.isFailing() || stage.unsent().lines > 0)
+        return;
     /* A camera that is away shows nothing either way, and has a state of its own. */
     if ((works || source.state() == Source::State::Lost || stage.pipeline().hasEnded()) &&
         backOff.noteSuccess(Clock::now())) {
@@ -138,7 +147,7 @@ bool Site::canRecover(const Stage &stage) const
 bool Site::hasFailed(const Stage &stage, const Branch &branch) const
 {
     const auto backOff = backOffs_.find(branch.plan().flow.name);
-    return hasPartFailed(stage, branch) ||
+    return hasPartFailed(stage, branch) || (branch.sink() && branch.sink()->isStalled()) ||
            (backOff != backOffs_.end() && backOff->second.isFailing());
 }
 
@@ -165,8 +174,10 @@ void Site::addFailedParts(const Stage &stage, const Branch &branch, Broken &brok
         broken.insert(&stage);
     if (branch.hasFailed())
         broken.insert(&branch);
-    if (branch.sink() && branch.sink()->hasFailed())
-        broken.insert(branch.sink().get());
+    /* One that is stuck is replaced only once it lets go, or each attempt would leave a thread. */
+    if (const Sink *sink = branch.sink().get();
+        sink && sink->hasFailed() && !stops_.isStopping(sink))
+        broken.insert(sink);
 }
 
 Site::Retries Site::dueRetries()

@@ -4,6 +4,7 @@
 
 #include "app/delay_limit.h"
 #include "app/picture_reader.h"
+#include "app/source_elements.h"
 #include "app/source_trial.h"
 #include "core/text.h"
 #include "source_audit.h"
@@ -23,40 +24,13 @@ constexpr Duration kLongestPause = 2s;
 constexpr Duration kLongestWaitForAFrame = 20s;
 /* The burst that follows a stall in the network is over by then. */
 constexpr Duration kLongestCatchUp = 2s;
+constexpr Duration kLongestPeriod = 60s;
+constexpr Duration kLongestGuessedPeriod = 10s;
 constexpr Duration kUsualPeriod = Duration(1s) / 30;
 
 Duration periodOf(Rate rate)
 {
     return Duration(1s) * rate.seconds / rate.frames;
-}
-
-/* Any data from the source shows that it is alive, even if nothing can be decoded yet. */
-void watchForData(GstElement *element, std::atomic<Clock::time_point> &lastSign)
-{
-    const ObjectPtr<GstPad> pad(gst_element_get_static_pad(element, "sink"));
-    const auto note = [](GstPad *, GstPadProbeInfo *, gpointer sign) noexcept {
-        *static_cast<std::atomic<Clock::time_point> *>(sign) = Clock::now();
-        return GST_PAD_PROBE_OK;
-    };
-    if (pad)
-        gst_pad_add_probe(pad.get(),
-                          static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_BUFFER |
-                                                       GST_PAD_PROBE_TYPE_BUFFER_LIST),
-                          note, &lastSign, nullptr);
-}
-
-void configureSourceElement(GstElement *element)
-{
-    /* decodebin would hold the pictures back for 10 s, in case a second stream follows. */
-    if (isMadeBy(element, "multipartdemux"))
-        g_object_set(element, "single-stream", TRUE, nullptr);
-}
-
-/* Each other stream would take its own sockets and threads. */
-gboolean isVideoStream(GstElement *, guint, GstCaps *caps, gpointer)
-{
-    return g_strcmp0(gst_structure_get_string(gst_caps_get_structure(caps, 0), "media"), "video") ==
-           0;
 }
 
 } // namespace
@@ -113,6 +87,13 @@ void Source::detach(const std::shared_ptr<Inlet> &inlet)
     const std::lock_guard lock(mutex_);
     std::erase(inlets_, inlet);
     inlet->end();
+}
+
+void Source::setPaused(bool paused)
+{
+    const std::lock_guard lock(mutex_);
+    paused_ = paused;
+    woken_.notify_all();
 }
 
 void Source::endInlets()
@@ -183,8 +164,8 @@ void Source::supervise(const std::stop_token &stop)
         std::optional<Failure> failure = playOnce(pass, stop);
         if (stop.stop_requested() || hasGivenAll())
             return;
-        /* A camera has no end, but a fragment may. */
-        if (!failure && plan_.live && input.kind != SourceKind::Fragment)
+        /* A camera has no end. A download of one frame is a camera's snapshot. */
+        if (!failure && plan_.reconnects && !(pass.isDownload && pass.frames > 1))
             failure = {"The stream ended."};
         if (!failure && pass.frames == 0)
             failure = {"It ended before its first frame."};
@@ -215,12 +196,12 @@ std::optional<Failure> Source::playOnce(Pass &pass, const std::stop_token &stop)
     for (size_t i = 0; i < plan_.chain.size(); i++) {
         last = pipeline.append({plan_.chain[i]}, last);
         if (isMadeBy(last, "rtspsrc"))
-            g_signal_connect(last, "select-stream", G_CALLBACK(isVideoStream), nullptr);
+            selectOnlyVideo(last);
         if (i == 1)
             watchForData(last, pass.lastSign);
     }
     pipeline.deliver(last, {[&](Frame frame) { return take(pass, std::move(frame), stop); }, {}});
-    pipeline.configureElements(configureSourceElement);
+    pipeline.configureElements(plan_.live ? configureLiveSourceElement : configureSourceElement);
     /* Its running time starts with each connection, and stamp() moves it to the app's base time. */
     pipeline.shareClock(std::nullopt);
     if (!plan_.endless)
@@ -242,7 +223,6 @@ std::optional<Failure> Source::await(const Pipeline &pipeline, Pass &pass,
                                      const std::stop_token &stop)
 {
     const Clock::time_point began = pass.lastSign = Clock::now();
-    const Duration patience = std::max(kLongestSilence, 3 * periodOf(*plan_.config.rate));
     for (bool drawn = !context_.writesGraphs;;) {
         const bool ended = pipeline.hasEnded();
         if (!drawn && pass.frames > 0) {
@@ -255,8 +235,14 @@ std::optional<Failure> Source::await(const Pipeline &pipeline, Pass &pass,
             return std::nullopt;
 
         const Clock::time_point now = Clock::now();
-        if (plan_.live && !pass.delivering && now - pass.lastSign.load() > patience)
+        const Duration patience =
+            std::max({kLongestSilence, 3 * periodOf(*plan_.config.rate), 3 * period_.load()});
+        if (plan_.live && !pass.delivering && now - pass.lastSign.load() > patience) {
+            /* It may be a slow camera, which has had no time to show its rate. */
+            if (pass.frames <= 1 && pass.lastSign.load() > began)
+                period_ = std::min(patience, kLongestGuessedPeriod);
             return Failure{fmt::format("Nothing came for {} s.", patience / 1s)};
+        }
         if (pass.behind)
             return Failure{"Its frames come too late, as the network or the decoder is too slow."};
         if (plan_.live && pass.frames == 0 && now - began > patience + kLongestWaitForAFrame)
@@ -295,6 +281,10 @@ bool Source::take(Pass &pass, Frame frame, const std::stop_token &stop)
 {
     if (stop.stop_requested() || hasGivenAll())
         return false;
+    if (plan_.live) {
+        paceDownload(pass, frame, stop);
+        notePeriod(pass, frame);
+    }
     const Duration time = stamp(pass, frame);
     if (plan_.live && isTooLate(pass, time))
         return true;
@@ -314,6 +304,35 @@ bool Source::take(Pass &pass, Frame frame, const std::stop_token &stop)
     pass.lastSign = Clock::now();
     pass.delivering = false;
     return true;
+}
+
+/* A file comes as fast as the network allows, and a live source's queues would drop most of it. */
+void Source::paceDownload(Pass &pass, Frame &frame, const std::stop_token &stop)
+{
+    if (!pass.lastFrame)
+        pass.isDownload = isDownload(*pass.pipeline);
+    if (!pass.isDownload)
+        return;
+    /* With no timestamp, the frame gets the time at which it is played. */
+    const GstClockTime timestamp = std::exchange(frame.buffer->pts, GST_CLOCK_TIME_NONE);
+    const GstClockTime last = std::exchange(pass.timestamp, timestamp);
+    const Duration step = GST_CLOCK_TIME_IS_VALID(timestamp) && timestamp > last
+                              ? Duration(std::min<GstClockTime>(timestamp - last, GST_SECOND))
+                              : nnpipe::periodOf(frame.info).value_or(kUsualPeriod);
+    pass.due = std::max(pass.due + step, Clock::now());
+    sleepUntil(pass.due, stop);
+}
+
+/* One long gap is forgotten within a few frames. */
+void Source::notePeriod(Pass &pass, const Frame &frame)
+{
+    const Clock::time_point now = Clock::now();
+    const Duration shown = pass.lastFrame
+                               ? std::max<Duration>(now - *pass.lastFrame, period_.load() / 2)
+                               : period_.load();
+    const Duration stated = nnpipe::periodOf(frame.info).value_or(Duration());
+    period_ = std::min(std::max(shown, stated), kLongestPeriod);
+    pass.lastFrame = now;
 }
 
 /*
@@ -352,13 +371,15 @@ void Source::keepPace(Duration time, const std::stop_token &stop)
 void Source::hand(Frame frame, const std::stop_token &stop)
 {
     std::unique_lock lock(mutex_);
-    woken_.wait(lock, stop, [&] { return plan_.live || !inlets_.empty(); });
+    woken_.wait(lock, stop, [&] { return plan_.live || (!inlets_.empty() && !paused_); });
+    handing_ = true;
     const std::vector<std::shared_ptr<Inlet>> inlets = inlets_;
     lock.unlock();
     for (size_t i = 0; i + 1 < inlets.size(); i++)
         inlets[i]->push(frame.shared());
     if (!inlets.empty())
         inlets.back()->push(std::move(frame));
+    handing_ = false;
 }
 
 /* Timestamps that are missing, repeated or backward come out going forward. */

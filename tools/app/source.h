@@ -32,6 +32,9 @@ public:
     void attach(const std::shared_ptr<Inlet> &inlet);
     /* Also ends the inlet's stream. */
     void detach(const std::shared_ptr<Inlet> &inlet);
+    /* A paused job gives no further frame, but may still be handing one on. */
+    void setPaused(bool paused);
+    bool isHanding() const { return handing_; }
     const SourcePlan &plan() const { return plan_; }
     State state() const { return state_; }
     /* From 0 to 1, if the input has a known end. */
@@ -51,6 +54,13 @@ private:
         std::optional<Clock::time_point> lateSince;
         std::atomic<bool> behind = false;
         const Pipeline *pipeline = nullptr;
+        /* When the last frame of a live source came. */
+        std::optional<Clock::time_point> lastFrame;
+        /* A live address has turned out to be a file. If that is cut short, its pass fails. */
+        bool isDownload = false;
+        /* Of a download's last frame. */
+        GstClockTime timestamp = GST_CLOCK_TIME_NONE;
+        Clock::time_point due;
     };
 
     void run(const std::stop_token &stop) noexcept;
@@ -62,6 +72,8 @@ private:
     bool isHopeless(const Failure &failure) const;
 
     bool take(Pass &pass, Frame frame, const std::stop_token &stop);
+    void paceDownload(Pass &pass, Frame &frame, const std::stop_token &stop);
+    void notePeriod(Pass &pass, const Frame &frame);
     bool isTooLate(Pass &pass, Duration time);
     void keepPace(Duration time, const std::stop_token &stop);
     void hand(Frame frame, const std::stop_token &stop);
@@ -77,6 +89,9 @@ private:
     std::atomic<uint64_t> reconnections_ = 0;
     /* Negative while unknown. */
     std::atomic<double> progress_ = -1;
+    /* The time between a live source's frames, as it states or has lately shown. */
+    std::atomic<Duration> period_ = Duration();
+    std::atomic<bool> handing_ = false;
 
     /* These belong to the streaming thread of the present pass. */
     Timeline timeline_;
@@ -88,6 +103,7 @@ private:
     std::condition_variable_any woken_;
     std::vector<std::shared_ptr<Inlet>> inlets_;
     bool ended_ = false;
+    bool paused_ = false;
     std::optional<std::string> failure_;
 
     std::jthread thread_;

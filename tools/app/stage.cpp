@@ -1,5 +1,6 @@
 #include "app/stage.h"
 
+#include "app/counts_files.h"
 #include "app/element_maker.h"
 #include "app/event_log.h"
 #include "app/live_settings.h"
@@ -121,6 +122,7 @@ Stage::Stage(const StagePlan &plan, std::shared_ptr<Source> source, Context &con
 
     const auto take = [this](Frame frame) {
         hand(std::move(frame));
+        handed_++;
         return true;
     };
     pipeline_.deliver(pipeline_.append(plan_.chain, inlet_->element()),
@@ -155,7 +157,12 @@ void Stage::addDumps(const FlowConfig &flow)
 
 void Stage::start()
 {
-    pipeline_.start();
+    try {
+        takeOverDefaultCounts(plan_);
+        pipeline_.start();
+    } catch (const Error &error) {
+        pipeline_.fail({error.what()});
+    }
     source_->attach(inlet_);
 }
 
@@ -208,6 +215,7 @@ void Stage::reopenResults()
 /* The elements have their counts only from their first frame until they stop. */
 void Stage::resetCountsFiles(const StagePlan &plan)
 {
+    takeOverDefaultCounts(plan);
     for (const StagePlan::Trio &trio : plan.trios) {
         if (trio.countsFile)
             resetCountsFile(*trio.countsFile);
@@ -298,6 +306,12 @@ StageTotals Stage::totals() const
     totals.unsavedEvents = archivist_ ? archivist_->unsaved() : unsaved_;
     totals.tallies = tallies_;
     return totals;
+}
+
+uint64_t Stage::framesUnderWay() const
+{
+    const uint64_t gone = handed_ + inlet_->dropped();
+    return inlet_->pushed() - gone;
 }
 
 Stage::Unsent Stage::unsent() const

@@ -49,6 +49,8 @@ public:
     const std::shared_ptr<Monitor> &monitor() const { return monitor_; }
     StageTotals totals() const;
     Unsent unsent() const;
+    /* Of a job: the frames that it has been given, and has not handed to its branches yet. */
+    uint64_t framesUnderWay() const;
 
 private:
     /* One model as it runs. */
@@ -79,6 +81,8 @@ private:
     /* Frames that have entered the models, and that have left them. */
     std::atomic<uint64_t> entered_ = 0;
     std::atomic<uint64_t> left_ = 0;
+    /* Those that every branch has been given. */
+    std::atomic<uint64_t> handed_ = 0;
 
     /* Guards the members below it. It is not held while a frame is handed on. */
     mutable std::mutex mutex_;

@@ -1,0 +1,96 @@
+#include "app/source_elements.h"
+
+#include "core/text.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+constexpr int kMostBadPicturesInARow = 30;
+
+/* For a bad header, jpegdec ends the stream whatever its max-errors says. */
+GstPadProbeReturn skipBadPicture(GstPad *pad, GstPadProbeInfo *probe, gpointer counter) noexcept
+{
+    int &bad = *static_cast<int *>(counter);
+    const GstFlowReturn flow =
+        GST_PAD_CHAINFUNC(pad)(pad, GST_OBJECT_PARENT(pad), GST_PAD_PROBE_INFO_BUFFER(probe));
+    bad = flow == GST_FLOW_ERROR ? bad + 1 : 0;
+    GST_PAD_PROBE_INFO_FLOW_RETURN(probe) =
+        bad > 0 && bad < kMostBadPicturesInARow ? GST_FLOW_OK : flow;
+    return GST_PAD_PROBE_HANDLED;
+}
+
+/* A souphttpsrc that stamps its buffers answers no query in bytes, but sends its headers on. */
+bool statesLength(GstElement *source)
+{
+    const ObjectPtr<GstPad> pad(gst_element_get_static_pad(source, "src"));
+    const EventPtr event(
+        gst_pad_get_sticky_event(pad.get(), GST_EVENT_CUSTOM_DOWNSTREAM_STICKY, 0));
+    const GValue *value =
+        event ? gst_structure_get_value(gst_event_get_structure(event.get()), "response-headers")
+              : nullptr;
+    const GstStructure *headers = value ? gst_value_get_structure(value) : nullptr;
+    for (int i = 0; headers && i < gst_structure_n_fields(headers); i++) {
+        if (toLower(gst_structure_nth_field_name(headers, i)) == "content-length")
+            return true;
+    }
+    return false;
+}
+
+} // namespace
+
+void watchForData(GstElement *element, std::atomic<Clock::time_point> &lastSign)
+{
+    const ObjectPtr<GstPad> pad(gst_element_get_static_pad(element, "sink"));
+    const auto note = [](GstPad *, GstPadProbeInfo *, gpointer sign) noexcept {
+        *static_cast<std::atomic<Clock::time_point> *>(sign) = Clock::now();
+        return GST_PAD_PROBE_OK;
+    };
+    if (pad)
+        gst_pad_add_probe(pad.get(),
+                          static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_BUFFER |
+                                                       GST_PAD_PROBE_TYPE_BUFFER_LIST),
+                          note, &lastSign, nullptr);
+}
+
+void configureSourceElement(GstElement *element)
+{
+    /* decodebin would hold the pictures back for 10 s, in case a second stream follows. */
+    if (isMadeBy(element, "multipartdemux"))
+        g_object_set(element, "single-stream", TRUE, nullptr);
+}
+
+void configureLiveSourceElement(GstElement *element)
+{
+    configureSourceElement(element);
+    if (!isMadeBy(element, "jpegdec"))
+        return;
+    gst_video_decoder_set_max_errors(GST_VIDEO_DECODER(element), kMostBadPicturesInARow);
+    gst_pad_add_probe(ObjectPtr<GstPad>(gst_element_get_static_pad(element, "sink")).get(),
+                      GST_PAD_PROBE_TYPE_BUFFER, skipBadPicture, g_new0(int, 1), g_free);
+}
+
+void selectOnlyVideo(GstElement *source)
+{
+    gboolean (*const isVideo)(GstElement *, guint, GstCaps *, gpointer) =
+        [](GstElement *, guint, GstCaps *caps, gpointer) noexcept -> gboolean {
+        const char *media = gst_structure_get_string(gst_caps_get_structure(caps, 0), "media");
+        return g_strcmp0(media, "video") == 0;
+    };
+    g_signal_connect(source, "select-stream", G_CALLBACK(isVideo), nullptr);
+}
+
+bool isDownload(const Pipeline &pipeline)
+{
+    bool hasLength = false;
+    /* The length of a playlist, such as that of HLS, says nothing of its video. */
+    bool playlist = false;
+    pipeline.forEachElement([&](GstElement *element) {
+        const char *kind = gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS);
+        playlist = playlist || (kind && mentions(kind, {"adaptive"}));
+        hasLength = hasLength || (isMadeBy(element, "souphttpsrc") && statesLength(element));
+    });
+    return hasLength && !playlist;
+}
+
+} // namespace nnpipe::app
