@@ -82,7 +82,10 @@ void config(const std::string &bytes)
     const app::Machine machine = {
         [&](const std::string &factory) { return ti || !factory.starts_with("tiovx"); },
         [](const std::string &, const std::string &) { return true; },
-        [&](const std::string &) { return ti; }, "tidss", ti ? "" : "ximagesink"};
+        [&](const std::string &) {
+            return app::FragmentTraits{ti, ti, !ti};
+        },
+        "tidss", ti ? "" : "ximagesink"};
     std::vector<std::string> variables;
     app::launchLine(app::makePlan(read, traits, machine, app::PlanUse::Printing), variables);
 }

@@ -85,7 +85,7 @@ protected:
         const app::Machine machine = {
             [&](const std::string &factory) { return installed_.contains(factory); },
             [](const std::string &, const std::string &) { return true; },
-            [](const std::string &) { return false; }, drmDriver_, windowSink_};
+            [](const std::string &) { return app::FragmentTraits(); }, drmDriver_, windowSink_};
         const Notify warn = [&](const std::string &warning) { warnings_.push_back(warning); };
         warnings_.clear();
         for (const app::InputConfig &input : config.inputs)
