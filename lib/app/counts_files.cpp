@@ -8,6 +8,7 @@
 #include "app/paths.h"
 #include "config/setting_text.h"
 #include "core/handle.h"
+#include "core/text.h"
 
 namespace nnpipe::app {
 
@@ -23,34 +24,66 @@ std::string readable(std::string name)
     return name;
 }
 
+std::string digestOf(const std::string &text)
+{
+    const Handle<char, g_free> digest(
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, text.c_str(), -1));
+    return fmt::format("{:.12}", digest.get());
+}
+
+/* The digests of the models' names in a default file's name. */
+std::vector<std::string> modelsIn(const Path &file)
+{
+    std::vector<std::string> parts = split(file.stem().string(), '-');
+    parts.pop_back();
+    return parts;
+}
+
+/* Adding a model to a flow, as for a `blur`, changes the name of its file. */
+void takeOverFormerCounts(const Path &file, const std::vector<Path> &inUse)
+{
+    std::error_code failed;
+    if (std::filesystem::exists(file, failed))
+        return;
+    const std::vector<std::string> models = modelsIn(file);
+    for (const auto &entry : std::filesystem::directory_iterator(file.parent_path(), failed)) {
+        const Path &former = entry.path();
+        const std::vector<std::string> others = modelsIn(former);
+        if (former.extension() != file.extension() || std::ranges::count(inUse, former) > 0 ||
+            std::ranges::find_first_of(models, others) == models.end())
+            continue;
+        std::filesystem::rename(former, file, failed);
+        if (failed)
+            throw Error(Fault::Output,
+                        "{}: the counts cannot be moved: {}. Make its folder writable.",
+                        former.string(), failed.message());
+        return;
+    }
+}
+
 } // namespace
 
 Path countsFileFor(const Path &folder, const AppConfig &config, const FlowConfig &flow,
-                   size_t position, bool main)
+                   size_t position)
 {
-    const bool sharesFirstModel = std::ranges::any_of(config.flows, [&](const FlowConfig &other) {
-        return other.input == flow.input && other.models != flow.models && !other.models.empty() &&
-               other.models[0] == flow.models[0];
-    });
     /* Links are not followed, since a deployment may point one at each new version of the file. */
-    std::vector<std::string> key = {std::filesystem::absolute(config.file).lexically_normal(),
-                                    config.inputs[flow.input].name,
-                                    config.models[flow.models[0]].name};
-    if (flow.models.size() > 1 && (sharesFirstModel || !main)) {
-        for (size_t i = 1; i < flow.models.size(); i++)
-            key.push_back(config.models[flow.models[i]].name);
-        key.push_back(std::to_string(position));
-    }
-    const Handle<char, g_free> digest(
-        g_compute_checksum_for_string(G_CHECKSUM_SHA256, inQuotes(key).c_str(), -1));
-    return folder / fmt::format("{}-{}-{}-{:.16}.counts", readable(config.file.stem()),
-                                readable(key[1]), readable(key[2]), digest.get());
+    const std::vector<std::string> input = {
+        std::filesystem::absolute(config.file).lexically_normal(), config.inputs[flow.input].name};
+    std::string name;
+    for (const size_t model : flow.models)
+        name += digestOf(config.models[model].name) + "-";
+    return folder /
+           fmt::format("{}-{}-{}", readable(config.file.stem()), readable(input[1]),
+                       digestOf(inQuotes(input))) /
+           fmt::format("{}{}.counts", name, position);
 }
 
 void takeOverDefaultCounts(const StagePlan &stage)
 {
     namespace fs = std::filesystem;
     for (const StagePlan::Trio &trio : stage.trios) {
+        if (trio.counts && std::ranges::count(stage.countsFilesInUse, Path(*trio.countsFile)) > 0)
+            takeOverFormerCounts(*trio.countsFile, stage.countsFilesInUse);
         const Path named = *trio.countsFile;
         std::error_code failed;
         if (!isFile(trio.defaultCountsFile) || fs::exists(named, failed) || failed)

@@ -6,13 +6,15 @@ namespace nnpipe::app {
 
 /*
  * Where the nnpostproc of the flow's model at `position` keeps its counts, if the user names no
- * file. The name depends only on the config's path and on the names of entries, so it outlasts
- * other edits. The flow's `main` counter keeps its file when later models come or go.
+ * file. The name depends only on the config's path and on the names of the flow's input and models,
+ * so it outlasts other edits.
  */
 Path countsFileFor(const Path &folder, const AppConfig &config, const FlowConfig &flow,
-                   size_t position, bool main);
+                   size_t position);
 
-/* A counts file that the user has named, and that does not exist yet, takes over the default one.
+/*
+ * For each of the stage's counts files that does not exist yet. A default one takes over that of a
+ * flow which is gone and had a model in common. One that the user has named takes over the default.
  */
 void takeOverDefaultCounts(const StagePlan &stage);
 

@@ -173,8 +173,11 @@ private:
         Path defaultFile;
         if (source.endless && use_ == PlanUse::Running &&
             (own.counts() || position + 1 == flow.models.size())) {
-            const bool main = std::ranges::none_of(stage.trios, &StagePlan::Trio::counts);
-            defaultFile = countsFileFor(machine_.countsFolder, config_, flow, position, main);
+            defaultFile = countsFileFor(machine_.countsFolder, config_, flow, position);
+            for (StagePlan &other : plan_.stages) {
+                if (own.counts() && other.source == stage.source)
+                    other.countsFilesInUse.push_back(defaultFile);
+            }
         }
         if (!countsFile && !defaultFile.empty()) {
             countsFile = {std::exchange(defaultFile, {}), flow.place};

@@ -53,6 +53,8 @@ struct StagePlan {
     size_t source = 0;
     std::string label;
     std::vector<Trio> trios;
+    /* The default counts files of all stages of its input that count. */
+    std::vector<Path> countsFilesInUse;
     Chain chain;
     std::vector<BranchPlan> branches;
     /* What any of its models or its input says, later models first. */

@@ -120,11 +120,11 @@ struct PrivacyMask::Plan {
         }
     }
 
-    void addFound(const Inspection::Object &object, const Box &box)
+    void addFound(const Inspection::Object &object, const Box &box, bool unnamed)
     {
         const auto known = reported.find(object.identity);
         if ((known == reported.end() || !subtract(box, {known->second}).empty()) &&
-            classes.matches(object.classId, object.label))
+            (unnamed || classes.matches(object.classId, object.label)))
             objects.push_back(
                 {withMargin(box), object.weak ? Effect::Weak : Effect::Cover, object.identity});
     }
@@ -258,8 +258,11 @@ void PrivacyMask::addTarget(const Examination &examination, const Examination::T
     if (!inspection)
         return;
 
+    /* A class beyond the labels shows that they do not fit the model, and may be the one meant. */
+    const DetectorClasses *known = examination.labels ? examination.classes.get() : nullptr;
     for (const Inspection::Object &object : inspection->objects)
-        plan.addFound(object, toImage.apply(object.box));
+        plan.addFound(object, toImage.apply(object.box),
+                      known && object.classId >= std::ssize(known->names));
     if (!examined)
         return;
     for (const Box &unseen : subtract(target.box, inspection->seen))

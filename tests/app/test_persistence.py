@@ -1,6 +1,8 @@
 """What an endless input has written and counted outlives restarts. A job starts afresh."""
 
+import json
 import signal
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ from support.app import (
     coloured,
     finder,
     frames_of,
+    free_port,
     last_result,
     lines_in,
     play,
@@ -145,6 +148,43 @@ def test_counts_are_kept_apart(other):
     assert first_count(**counting()) >= 2
 
 
+def test_counts_stay_with_their_flow_when_models_and_flows_are_added():
+    def since_by_flow(**flows):
+        with Running("--http", str(port), **site, flows=flows) as app:
+            app.wait_until(lambda: "The page is at" in app.said)
+            app.wait_until(lambda: len(lines_by_flow()) == len(flows))
+            found = lines_by_flow()
+            app.stop()
+        return found
+
+    def lines_by_flow():
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            f"http://127.0.0.1:{port}/status.json"
+        ) as answer:
+            flows = json.load(answer)["flows"]
+        return {flow["name"]: flow["lines"][0]["since"] for flow in flows if flow.get("lines")}
+
+    port, site = free_port(), counting()
+    site["models"]["first"] = finder()
+    since = since_by_flow(y=["cam", "m"])["y"]
+    assert since_by_flow(y=["cam", ["first", "m"]]) == {"y": since}
+    both = since_by_flow(x=["cam", "first"], y=["cam", ["first", "m"]])
+    assert both["y"] == since != both["x"]
+
+
+def test_a_reload_does_not_reset_the_counts_of_a_job():
+    site = counting(frames=100_000)
+    with Running(**site) as app:
+        app.wait_until(lambda: crossings() >= 3)
+        write_config(**site, blur="all")
+        app.process.send_signal(signal.SIGHUP)
+        app.wait_until(lambda: "would reset the counts" in app.said)
+        app.wait_for_lines("results.jsonl", 5)
+        app.stop()
+    counts = list(map(crossings, read_results()))
+    assert counts == sorted(counts)
+
+
 def test_a_new_counts_file_takes_over_the_counts():
     with Running(**counting()) as app:
         app.wait_until(lambda: crossings() >= 3)
@@ -160,7 +200,7 @@ def test_an_input_may_name_its_counts_file_but_two_flows_cannot_share_one():
     site = counting(**{"counts-file": "gate.json"})
     first_count(until=2, **site)
     assert first_count(**site, file="other.yaml") >= 2
-    assert not list(Path().glob("state/counts/*"))
+    assert not list(Path().glob("state/counts/*/*"))
 
     site["models"]["n"] = finder()
     config = write_config(**site, flows={name: ["cam", name] for name in "mn"})

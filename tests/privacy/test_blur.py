@@ -174,6 +174,21 @@ def test_no_filter_of_the_results_uncovers_the_weaker_of_two_objects(post):
     assert len(read_results()[0]["detections"]) == 1
 
 
+def test_a_class_beyond_the_labels_is_hidden():
+    model = models.fixed(models.ssd_outputs([[0, 0, 1, 0.5]], [1], [0.9]))
+    assert blurred(model, "labels=face blur=face")[:160].all()
+    assert not blurred(model, "labels=face,hand blur=face").any()
+
+
+def test_a_second_flow_cannot_save_what_the_first_blurs():
+    config = write_config(
+        inputs={"cam": coloured("white", lines=GATE, save="events")},
+        models={"hides": finder(blur="all"), "shows": finder()},
+        flows={"a": ["cam", "hides"], "b": ["cam", "shows"]},
+    )
+    assert "the flow 'b' would save pictures" in nnpipe("check", config, status=1).stderr
+
+
 def test_an_area_beside_the_model_does_not_narrow_the_blur():
     model = models.fixed(models.ssd_outputs([[0, 0, 0.1, 0.1]], [0], [0.9]))
     assert not blurred(model, "blur=all", "std=1 area=0,0,8,8").any()

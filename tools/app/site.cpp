@@ -49,6 +49,25 @@ bool hasUnchanged(const Plan &plan, const Stage &stage, const Branch &branch)
     });
 }
 
+/* A job keeps its counts in memory, and its file does not start again with a new stage. */
+void refuseToLoseCounts(const Parts &leaving, const Parts &coming)
+{
+    const auto countsInMemory = [](const StagePlan::Trio &trio) {
+        return trio.counts && !trio.countsFile;
+    };
+    for (const std::shared_ptr<Stage> &old : leaving.stages) {
+        const auto replacement = std::ranges::find(coming.stages, old->source(), &Stage::source);
+        if (replacement == coming.stages.end() || old->pipeline().isDone() ||
+            std::ranges::none_of(old->plan().trios, countsInMemory))
+            continue;
+        const FlowConfig &flow = (*replacement)->plan().branches[0].flow;
+        throw Error(Fault::Settings,
+                    "{}: this change would reset the counts of the flow '{}' in the middle of its "
+                    "file. Stop the app, and run the job again.",
+                    flow.place, flow.name);
+    }
+}
+
 } // namespace
 
 /* Stopping a part lets go of the threads that wait to give it frames. */
@@ -86,6 +105,7 @@ Site::Change Site::change(const Plan &plan, const Broken &broken)
     const Parts next = gather(plan, broken);
     const Parts leaving = parts_.without(next);
     const Parts coming = next.without(parts_);
+    refuseToLoseCounts(leaving, coming);
     const JobPause pause(parts_, next, context_);
 
     /* A sink ends with its last tile, so the new ones come before the old ones go. */

@@ -1,6 +1,7 @@
 #include "app/stream_check.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <unistd.h>
@@ -88,6 +89,8 @@ public:
 
         UpstreamModels upstream;
         std::vector<Detector> detectors;
+        bool blurs = false;
+        bool counts = false;
         for (const size_t &model : flow.models) {
             const ModelTraits &traits = traits_[model];
             const bool last = &model == &flow.models.back();
@@ -97,6 +100,10 @@ public:
                 layered(traits.settings, last ? ofInput : Description()).postprocess;
             problems_.attempt([&] { examineBroker(settings); }, settings.results.origin());
             notePlaces(settings, flow.input);
+            blurs |= settings.blurs();
+            counts |= settings.counts();
+            if (settings.blurs())
+                blurOrigins_.emplace(flow.input, settings.blur.origin());
 
             if (traits.detector && !traits.settings.preprocess.regions)
                 upstream.detectors.push_back({traits.labels, settings.classes});
@@ -121,6 +128,8 @@ public:
                     problems_.warning(text);
             });
         }
+        if (counts && !blurs)
+            clearCounters_.emplace(flow.input, &flow);
     }
 
     /* After all flows. */
@@ -136,6 +145,12 @@ public:
         if (!input.stream.save)
             return;
         const SaveConfig &save = *input.stream.save;
+        if (blurOrigins_.contains(index) && clearCounters_.contains(index))
+            throw Error(Fault::Settings,
+                        "{}: the flow '{}' would save pictures that show what {} is to hide. Move "
+                        "'blur' into the input, or give this flow's model one too.",
+                        clearCounters_.at(index)->place, clearCounters_.at(index)->name,
+                        blurOrigins_.at(index));
         examineFolder(*save.folder, save.folder.origin(), "folder");
         if (!save.clips.names.empty())
             clipEncoder(save, machine);
@@ -176,6 +191,9 @@ private:
     /* The inputs for which something is counted, and the names of all zones and lines. */
     std::set<size_t> counting_;
     std::set<std::string> places_;
+    /* By input: where one of its flows is given a `blur`, and a flow that counts with none. */
+    std::map<size_t, std::string> blurOrigins_;
+    std::map<size_t, const FlowConfig *> clearCounters_;
 };
 
 } // namespace
