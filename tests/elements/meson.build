@@ -38,8 +38,9 @@ test('elements', executable('elements_test',
     '-DBACKEND_FOLDER="@0@"'.format(meson.current_build_dir()),
   ],
   link_with: finder_backend,
+  link_depends: crowd_backend,
   export_dynamic: true,
   dependencies: [test_dep, gst_deps, gst_check_dep, json_dep, core_dep, nnpipe_dep, analytics_dep],
   include_directories: '../../gst',
   override_options: test_options + apart,
-), depends: [plugin, worker, crowd_backend], timeout: 300)
+), depends: [plugin, worker], timeout: 300)

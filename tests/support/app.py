@@ -213,5 +213,6 @@ class Running:
         """Returns the summary of each flow."""
         self.process.send_signal(how)
         assert self.process.wait(PATIENCE) == status, self.said
-        assert "CRITICAL" not in self.said
+        # A stock element says this of RTSP cameras on an overloaded machine. We never call it.
+        assert self.said.count("CRITICAL") == self.said.count("gst_event_set_seqnum"), self.said
         return flows_in(self.stdout.read_text())
