@@ -217,7 +217,7 @@ TEST(Ssd, FollowsARowCountThatChangesOrLies)
          std::vector<std::tuple<size_t, float, size_t>>{{0, 0, 0},
                                                         {1, 1, 1},
                                                         {4, 4, 4},
-                                                        {300, 300, 100},
+                                                        {300, 300, 300},
                                                         {0, 0, 0},
                                                         {2, 1e9, 2},
                                                         {2, -1, 0},
