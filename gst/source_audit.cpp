@@ -19,8 +19,7 @@ Path fileOf(GstElement *source)
 {
     const StringPtr uri(
         GST_IS_URI_HANDLER(source) ? gst_uri_handler_get_uri(GST_URI_HANDLER(source)) : nullptr);
-    const StringPtr name(uri ? g_filename_from_uri(uri.get(), nullptr, nullptr) : nullptr);
-    return name && isFile(name.get()) ? name.get() : "";
+    return localFileAt(uri.get());
 }
 
 /* Nothing unless it is in time. */
@@ -33,18 +32,13 @@ std::optional<GstSegment> segmentAt(GstPad *pad)
     return segment.format == GST_FORMAT_TIME ? std::optional(segment) : std::nullopt;
 }
 
-std::optional<Time> ifPlausible(guint64 time)
-{
-    return time < G_MAXINT64 / 4 ? std::optional(Time(time)) : std::nullopt;
-}
-
 /* Nothing for a frame that has no time, or that lies outside of what is to be shown. */
 std::optional<Time> timeOf(GstPad *pad, GstBuffer *buffer)
 {
     const std::optional<GstSegment> segment = segmentAt(pad);
     if (!segment || buffer->pts >= segment->stop)
         return std::nullopt;
-    return ifPlausible(gst_segment_to_stream_time(&*segment, GST_FORMAT_TIME, buffer->pts));
+    return plausibleTime(gst_segment_to_stream_time(&*segment, GST_FORMAT_TIME, buffer->pts));
 }
 
 /* The file's is that of its longest track, but in MP4 the video's segment has its own end. */
@@ -54,7 +48,7 @@ std::optional<Time> durationAt(GstPad *pad)
     if (!gst_pad_query_duration(pad, GST_FORMAT_TIME, &whole) || whole <= 0)
         return std::nullopt;
     const std::optional<GstSegment> segment = segmentAt(pad);
-    return ifPlausible(std::min<guint64>(
+    return plausibleTime(std::min<guint64>(
         whole, segment ? gst_segment_to_stream_time(&*segment, GST_FORMAT_TIME, segment->stop)
                        : GST_CLOCK_TIME_NONE));
 }
@@ -67,6 +61,17 @@ void addProbe(GstElement *element, const char *name, int type, GstPadProbeCallba
 }
 
 } // namespace
+
+Path localFileAt(const char *uri)
+{
+    const StringPtr name(uri ? g_filename_from_uri(uri, nullptr, nullptr) : nullptr);
+    return name && isFile(name.get()) ? name.get() : "";
+}
+
+std::optional<FrameCensus::Time> plausibleTime(GstClockTime time)
+{
+    return time < G_MAXINT64 / 4 ? std::optional(Time(time)) : std::nullopt;
+}
 
 SourceAudit::SourceAudit(GstElement *pipeline)
 {

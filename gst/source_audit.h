@@ -9,6 +9,12 @@
 
 namespace nnpipe {
 
+/* Empty unless the URI, which may be null, names a local file. */
+Path localFileAt(const char *uri);
+
+/* Nothing for GST_CLOCK_TIME_NONE, and for a time so large that sums with it could overflow. */
+std::optional<FrameCensus::Time> plausibleTime(GstClockTime time);
+
 /*
  * Watches the source and the video decoder of a pipeline that plays a file once, to tell at its end
  * whether the file was whole. The pipeline has to be stopped before this is destroyed.

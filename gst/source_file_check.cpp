@@ -22,8 +22,7 @@ void SourceFileCheck::noteFrame(const GstSegment &segment, GstBuffer *frame)
     }
     const GstClockTime time = gst_segment_to_stream_time(&segment, GST_FORMAT_TIME, frame->pts);
     if (file_)
-        census_.noteDecoded(time < G_MAXINT64 / 4 ? std::optional(FrameCensus::Time(time))
-                                                  : std::nullopt,
+        census_.noteDecoded(plausibleTime(time),
                             GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_CORRUPTED));
 }
 
@@ -54,9 +53,8 @@ void SourceFileCheck::findFile()
     if (gst_pad_peer_query(sink_, query.get()))
         gst_query_parse_uri(query.get(), &given);
     const StringPtr uri(given);
-    const StringPtr name(uri ? g_filename_from_uri(uri.get(), nullptr, nullptr) : nullptr);
-    if (name && isFile(name.get()))
-        file_ = name.get();
+    if (Path file = localFileAt(uri.get()); !file.empty())
+        file_ = std::move(file);
 }
 
 } // namespace nnpipe
