@@ -60,6 +60,15 @@ bool FrameQueue::waitUntilDelivered()
     return !flushing_;
 }
 
+bool FrameQueue::waitForLate(Clock::duration longest)
+{
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, longest, [&] {
+        return flushing_ || late_.empty() || std::ranges::any_of(late_, hasEnded, &Late::job);
+    });
+    return !flushing_;
+}
+
 void FrameQueue::pushWarning(std::string text)
 {
     const std::lock_guard lock(mutex_);
@@ -117,6 +126,12 @@ void FrameQueue::forgetLate(const std::shared_ptr<Job> &job)
 {
     const std::lock_guard lock(mutex_);
     std::erase_if(late_, [&](const Late &late) { return late.job == job; });
+}
+
+bool FrameQueue::hasLate()
+{
+    const std::lock_guard lock(mutex_);
+    return !late_.empty();
 }
 
 std::shared_ptr<Job> FrameQueue::staleJob()

@@ -47,6 +47,8 @@ public:
     bool push(Item item);
     bool waitUntilBegun(const Job &job);
     bool waitUntilDelivered();
+    /* Until a late job has ended, if there are any, or the time is up. */
+    bool waitForLate(Clock::duration longest);
 
     size_t frames();
 
@@ -62,6 +64,7 @@ public:
 
     void keepLate(Late late);
     void forgetLate(const std::shared_ptr<Job> &job);
+    bool hasLate();
     /* The newest late job, if it should have begun and has not. */
     std::shared_ptr<Job> staleJob();
     /* The late jobs that have ended, oldest first. A newer result makes the rest useless. */

@@ -51,6 +51,8 @@ bool InferCore::load()
     outageTimeout_ = std::chrono::round<std::chrono::milliseconds>(
         std::chrono::duration<float>(settings.outageTimeout.valueOr(kDefaultOutageTimeout)));
     liveSource_ = false;
+    outages_ = {};
+    reportedFrames_ = 0;
     return true;
 }
 
@@ -93,6 +95,13 @@ GstFlowReturn InferCore::chain(BufferPtr frame)
             item.deadline = item.queued + (item.work.waits ? *longestWait : Clock::duration());
         if (longestWait && item.work.waits && meter().expectDelay(item.lane->backlog()))
             announceLatency();
+        if (longestWait && !liveSource_) {
+            /* Each other stream may have a turn between any two of its pictures. */
+            const Clock::duration expected =
+                item.lane->backlog() * static_cast<int>(item.lane->engine().counters().streams);
+            const std::lock_guard lock(mutex_);
+            outages_.noteSubmission(expected);
+        }
     }
 
     /* Other streams keep the model busy, so a frame prepared ahead would only take memory. */
@@ -361,6 +370,8 @@ GstFlowReturn InferCore::deliverFrame(FrameQueue::Item &item)
     } else if (work.own.state == Pass::State::Skipped) {
         skipped_++;
     }
+    if (work.live && !liveSource_)
+        noteFrame(work.own.state == Pass::State::Skipped);
     /* When the model has overrun, a newer frame is worth more than the one that was prepared. */
     if (const std::shared_ptr<Job> stale = queue_.staleJob();
         stale && item.lane->withdraw(*stale)) {
@@ -385,6 +396,8 @@ Pass InferCore::resultOf(Job &job)
         failedFrames_++;
     else
         meter().recordWork(job.work);
+    const std::lock_guard lock(mutex_);
+    outages_.noteResult(job.wasLost);
     return std::move(job.pass);
 }
 
@@ -395,7 +408,11 @@ void InferCore::throwFailure(const Job &job)
     } catch (const Error &error) {
         if (!job.wasLost)
             throw;
-        const size_t missing = 1 + queue_.frames();
+        std::unique_lock lock(mutex_);
+        outages_.noteResult(true);
+        const uint64_t passed = reportedFrames_ = outages_.frames();
+        lock.unlock();
+        const uint64_t missing = passed + 1 + queue_.frames();
         throw Error(error.fault(), "{} {} no result, and any later video is not read. {}", missing,
                     missing == 1 ? "frame has" : "frames have", error.what());
     }
@@ -411,13 +428,62 @@ void InferCore::deliverEvent(EventPtr event)
     const bool fatal = flow.result == GST_FLOW_NOT_LINKED || flow.result < GST_FLOW_EOS;
     if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS && fatal && !flow.reported)
         GST_ELEMENT_FLOW_ERROR(element(), flow.result);
+    if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS && !fatal)
+        guardFlow([&] {
+            awaitLastResult();
+            reportOutages();
+            return GST_FLOW_OK;
+        });
     gst_pad_push_event(source_, event.release());
+}
+
+void InferCore::noteFrame(bool lacksResult)
+{
+    const std::lock_guard lock(mutex_);
+    outages_.noteFrame(lacksResult, Clock::now(), period_.load());
+}
+
+/* Only the run that the last frames passed by can show whether it was slow or lost. */
+void InferCore::awaitLastResult()
+{
+    std::unique_lock lock(mutex_);
+    const std::optional<Clock::duration> left = outages_.timeLeft();
+    lock.unlock();
+    if (!left || !queue_.hasLate() || !queue_.waitForLate(*left))
+        return;
+    const std::vector<std::shared_ptr<Job>> ended = queue_.takeLate(false);
+    for (const std::shared_ptr<Job> &job : ended)
+        resultOf(*job);
+    lock.lock();
+    if (ended.empty())
+        outages_.noteTimeout();
+}
+
+void InferCore::reportOutages()
+{
+    std::unique_lock lock(mutex_);
+    const uint64_t frames = outages_.frames();
+    const uint64_t missing = frames - std::exchange(reportedFrames_, frames);
+    lock.unlock();
+    if (missing == 0)
+        return;
+    const std::string text = fmt::format(
+        "{} {} no result, since the model's worker or server was lost or stalled. Run it again, or "
+        "set mode=every-frame, so that frames wait.",
+        missing, missing == 1 ? "frame has" : "frames have");
+    gst_element_message_full_with_details(
+        element(), GST_MESSAGE_ERROR, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_INIT,
+        g_strdup(text.c_str()), nullptr, __FILE__, GST_FUNCTION, __LINE__,
+        gst_structure_new(kMissingResults, "frames", G_TYPE_UINT64, guint64{missing}, nullptr));
 }
 
 void InferCore::addStats(GstStructure *stats) const
 {
+    std::unique_lock lock(mutex_);
+    const guint64 failed = failedFrames_ + outages_.frames();
+    lock.unlock();
     gst_structure_set(stats, "skipped", G_TYPE_UINT64, skipped_.load(), "failed", G_TYPE_UINT64,
-                      failedFrames_.load(), "live", G_TYPE_BOOLEAN,
+                      failed, "live", G_TYPE_BOOLEAN,
                       static_cast<gboolean>(intake().longestWait().has_value()), nullptr);
     keeper_.addStats(stats);
 }

@@ -6,6 +6,7 @@
 #include "element_core.h"
 #include "frame_queue.h"
 #include "model_keeper.h"
+#include "stream/outage_counter.h"
 
 namespace nnpipe {
 
@@ -16,6 +17,9 @@ namespace nnpipe {
 class InferCore final : public ElementCore
 {
 public:
+    /* Names the details of the error for a file whose frames have all left, some with no result. */
+    static constexpr const char *kMissingResults = "nnpipe-missing-results";
+
     InferCore(GstElement *element, GstPad *sink, GstPad *source);
     ~InferCore() override { unload(); }
 
@@ -60,6 +64,9 @@ private:
     Pass resultOf(Job &job);
     [[noreturn]] void throwFailure(const Job &job);
     void deliverEvent(EventPtr event);
+    void noteFrame(bool lacksResult);
+    void awaitLastResult();
+    void reportOutages();
 
     void addStats(GstStructure *stats) const override;
     void propertyChanged(std::string_view property) override;
@@ -76,12 +83,15 @@ private:
     /* From one frame to the next, or 0 if the caps do not say. */
     std::atomic<StreamTime> period_ = StreamTime();
 
-    /* Guards the members below it. No other lock is taken, and nothing is called, under it. */
+    /* Guards the members below it. No other lock is taken under it. */
     mutable std::mutex mutex_;
     Setting<Mode> mode_;
     Clock::duration maxLatency_ = {};
     Clock::duration outageTimeout_ = {};
     Flow flow_;
+    /* Only for a file in live mode. A camera's frames fail at once, and others wait. */
+    OutageCounter outages_;
+    uint64_t reportedFrames_ = 0;
 };
 
 } // namespace nnpipe

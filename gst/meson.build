@@ -35,6 +35,7 @@ cores_lib = static_library('nnpipe-cores',
   'publisher.cpp',
   'queries.cpp',
   'results_reader.cpp',
+  'shared_results.cpp',
   'source_file_check.cpp',
   dependencies: element_needs,
 )

@@ -5,19 +5,22 @@
 #include "publish/credentials.h"
 #include "publish/json.h"
 #include "publish/link_loader.h"
+#include "shared_results.h"
 
 namespace nnpipe {
 
 /* The model's description, which is known from the first frame, may add to the properties. */
 void Publisher::open(const PostprocessSettings &settings)
 {
-    deliveryTimeout_ = std::chrono::round<std::chrono::milliseconds>(
-        std::chrono::duration<float>(settings.deliveryTimeout.valueOr(kDefaultOutageTimeout)));
     const auto wanted =
         std::tie(*settings.results, settings.streamId ? *settings.streamId : defaultStream_,
                  *settings.credentials, *settings.clientId, *settings.spool, *settings.spoolSize);
-    if (settings.results->empty() || wanted == route_ ||
-        (writer_ && writer_->destination() == *settings.results))
+    const bool stays = settings.results->empty() || wanted == route_ ||
+                       (writer_ && writer_->destination() == *settings.results);
+    if (frames_ == 0 || !stays)
+        deliveryTimeout_ = std::chrono::round<std::chrono::milliseconds>(
+            std::chrono::duration<float>(settings.deliveryTimeout.valueOr(kDefaultOutageTimeout)));
+    if (stays)
         return;
     route_ = wanted;
     /* The old courier has to let go of the spool first. */
@@ -34,9 +37,12 @@ void Publisher::begin()
 {
     if (frames_ == 0)
         live_ = hasLiveSource(sink_.get());
+    if (!writer_ || std::exchange(writerBegun_, true))
+        return;
     /* A camera that knows no frame rate gives no answer, and must not lose its file for that. */
-    if (writer_ && !std::exchange(writerBegun_, true))
-        writer_->begin(live_.value_or(true) ? LineWriter::Mode::Append : LineWriter::Mode::Afresh);
+    const bool appends =
+        live_.value_or(true) || sharesFileWithLiveStream(element_, writer_->destination());
+    writer_->begin(appends ? LineWriter::Mode::Append : LineWriter::Mode::Afresh);
 }
 
 void Publisher::replace(std::unique_ptr<LineWriter> writer, std::unique_ptr<Courier> courier)
@@ -141,7 +147,7 @@ void Publisher::addStats(GstStructure *stats) const
     const std::lock_guard lock(mutex_);
     if (writer_)
         gst_structure_set(stats, "lines-waiting", G_TYPE_UINT64, guint64{writer_->waiting()},
-                          nullptr);
+                          "lines-blocked", G_TYPE_BOOLEAN, gboolean{writer_->isBlocked()}, nullptr);
     if (!courier_)
         return;
     const Courier::Figures figures = courier_->figures();

@@ -7,7 +7,7 @@
 
 #include "app/paths.h"
 #include "config/setting_text.h"
-#include "core/handle.h"
+#include "core/digest.h"
 #include "core/text.h"
 
 namespace nnpipe::app {
@@ -26,9 +26,7 @@ std::string readable(std::string name)
 
 std::string digestOf(const std::string &text)
 {
-    const Handle<char, g_free> digest(
-        g_compute_checksum_for_string(G_CHECKSUM_SHA256, text.c_str(), -1));
-    return fmt::format("{:.12}", digest.get());
+    return sha256Of(text).substr(0, 12);
 }
 
 /* The digests of the models' names in a default file's name. */

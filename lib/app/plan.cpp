@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "app/counts_files.h"
-#include "core/broker_address.h"
 #include "core/text.h"
 
 namespace nnpipe::app {
@@ -189,8 +188,12 @@ private:
         stage.chain += modelChain(model, traits, stage.trios.back().prefix, defaults);
         if (own.results)
             stage.destinations.push_back(*own.results);
-        if (BrokerAddress::isMeant(*own.results))
-            stage.trios.back().credentials = *own.credentials;
+        if (!BrokerAddress::isMeant(*own.results))
+            return;
+        StagePlan::Trio &trio = stage.trios.back();
+        trio.credentials = *own.credentials;
+        trio.broker = BrokerAddress::parse(*own.results, own.results.origin());
+        trio.stream = own.streamId.valueOr(source.config.name);
     }
 
     /* With no nninfer before it, an nnpostproc draws the results that are on the frame. */

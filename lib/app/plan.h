@@ -2,6 +2,7 @@
 
 #include "app/chain.h"
 #include "app/problems.h"
+#include "core/broker_address.h"
 
 /* What runs for a config: sources feed stages, whose branches feed sinks. */
 namespace nnpipe::app {
@@ -48,6 +49,9 @@ struct StagePlan {
         Path defaultCountsFile;
         /* The file of credentials, which may be empty, if it publishes to a broker. */
         std::optional<std::string> credentials;
+        /* Likewise that broker, and the stream's name in messages. */
+        std::optional<BrokerAddress> broker;
+        std::string stream;
     };
 
     size_t source = 0;

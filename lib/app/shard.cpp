@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include <glib.h>
-
-#include "core/handle.h"
+#include "core/digest.h"
 #include "core/text.h"
 
 namespace nnpipe::app {
@@ -14,9 +12,7 @@ namespace {
 /* Machines with different releases have to agree on this, so it may never change. */
 std::string claimOf(int shard, const std::string &input)
 {
-    const Handle<char, g_free> hash(g_compute_checksum_for_string(
-        G_CHECKSUM_SHA256, fmt::format("{}/{}", shard, input).c_str(), -1));
-    return hash.get();
+    return sha256Of(fmt::format("{}/{}", shard, input));
 }
 
 /* Returns the entry's index among those that are kept. */

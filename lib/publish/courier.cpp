@@ -189,6 +189,10 @@ void Courier::keep() noexcept
             changed_.notify_all();
         });
         tend(outbox, sender);
+        const std::lock_guard lock(mutex_);
+        /* A job's error has declared its messages missing, and the job may be run again. */
+        if ((trims_ || !reported_) && outbox.leaveToBacklog())
+            reported_ = true;
     } catch (...) {
         const std::lock_guard lock(mutex_);
         failure_ = std::current_exception();

@@ -29,7 +29,10 @@ public:
 
     /* `warn` is called on any thread, and never after the destructor. */
     Courier(Outbox::Settings settings, Connect connect, Credentials credentials, Notify warn);
-    /* Durable messages that have not arrived are left in the spool. It warns of any others. */
+    /*
+     * Durable messages that have not arrived are left in the spool, and the others in the stream's
+     * Backlog. If nobody holds one, it warns of them.
+     */
     ~Courier();
 
     /* These four throw if a spool is needed and could not be opened. */
@@ -80,7 +83,7 @@ private:
     bool trims_ = false;
     /* When a message last reached the outbox or left it. */
     std::chrono::steady_clock::time_point moved_;
-    /* Whether the user has been told of what is left. */
+    /* Whether the user has been told of what is left, or it has been handed on. */
     bool reported_ = false;
     /* Unset until the spool has been read. */
     std::optional<Figures> figures_;

@@ -24,6 +24,9 @@ constexpr std::chrono::milliseconds kLongestClose(1000);
 /* For the other streams of a pipeline, once one has waited that long for the same reader. */
 constexpr std::chrono::milliseconds kShortestClose(30);
 constexpr std::chrono::milliseconds kDiskRetry(100);
+constexpr std::chrono::seconds kLongestFullDisk(1);
+/* An SD card may pause for seconds. */
+constexpr std::chrono::seconds kLongestWrite(10);
 
 bool meansNoSpace(int failure)
 {
@@ -60,6 +63,8 @@ struct LineWriter::State {
     bool interrupted = false;
     /* Since when the disk has been full. */
     std::optional<Clock::time_point> fullSince;
+    /* Since when the first line has been in the hands of the file. */
+    std::optional<Clock::time_point> writingSince;
     int failure = 0;
     /* How many lines an error has said are missing. */
     size_t reported = 0;
@@ -186,6 +191,14 @@ size_t LineWriter::waiting() const
     return state_->lines.size();
 }
 
+bool LineWriter::isBlocked() const
+{
+    const std::lock_guard lock(state_->mutex);
+    const Clock::time_point now = Clock::now();
+    return now - state_->fullSince.value_or(now) >= kLongestFullDisk ||
+           now - state_->writingSince.value_or(now) >= kLongestWrite;
+}
+
 void LineWriter::State::warn(const std::string &text)
 {
     const std::lock_guard lock(notifyMutex);
@@ -236,9 +249,11 @@ void LineWriter::State::reopenFile(std::unique_lock<std::mutex> &lock)
 void LineWriter::State::writeFirst(std::unique_lock<std::mutex> &lock, const std::stop_token &stop)
 {
     const std::string_view line = lines.front();
+    writingSince = Clock::now();
     lock.unlock();
     const int result = file->append(line, stop);
     lock.lock();
+    writingSince.reset();
     if (result == 0) {
         fullSince.reset();
         bytes -= line.size();

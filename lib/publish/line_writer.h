@@ -48,6 +48,8 @@ public:
     const std::string &destination() const;
     /* The lines that have not been written yet. */
     size_t waiting() const;
+    /* Whether the disk has been full for a second, or one line has been waiting for ten. */
+    bool isBlocked() const;
 
 private:
     /* The thread has a share of it, since a write that blocks cannot be interrupted. */

@@ -1,6 +1,7 @@
 publish_needs = [core_dep, json_dep]
 json_lib = static_library('nnpipe-json', 'json.cpp', dependencies: publish_needs)
 publish_lib = static_library('nnpipe-publish',
+  'backlog.cpp',
   'change_watch.cpp',
   'courier.cpp',
   'credentials.cpp',

@@ -1,6 +1,7 @@
 #include "publish/outbox.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "publish/json.h"
 
@@ -18,12 +19,17 @@ constexpr int kMostRefusals = 3;
 Outbox::Outbox(Settings settings, Notify warn)
     : settings_(std::move(settings)), warn_(std::move(warn))
 {
+    std::vector<Spool::Entry> files;
     try {
-        queueSpooled(spool_.emplace(settings_.spool, settings_.broker, settings_.stream).list());
+        files = spool_.emplace(settings_.spool, settings_.broker, settings_.stream).list();
     } catch (const Error &) {
         if (settings_.needsSpool)
             throw;
     }
+    std::vector<Backlog::Entry> messages;
+    if (const std::shared_ptr<Backlog> backlog = Backlog::find(settings_.broker, settings_.stream))
+        messages = spool_ ? backlog->takeFor(spool_->folder()) : backlog->takeAll();
+    queueEarlier(files, std::move(messages));
 }
 
 void Outbox::add(Message message)
@@ -90,6 +96,49 @@ void Outbox::adoptOrphans()
 {
     if (spool_ && cost_[1] < settings_.spoolBytes / 2)
         queueSpooled(spool_->adoptOrphans(settings_.spoolBytes / 2 - cost_[1]));
+    if (const std::shared_ptr<Backlog> backlog = Backlog::find(settings_.broker, settings_.stream))
+        queueEarlier({}, backlog->takeAll());
+}
+
+bool Outbox::leaveToBacklog()
+{
+    const std::shared_ptr<Backlog> backlog = Backlog::find(settings_.broker, settings_.stream);
+    if (!backlog)
+        return false;
+    std::vector<Item> items = std::exchange(batch_, {});
+    for (Queues *queues : {&setAside_, &queued_}) {
+        for (std::deque<Item> &kind : *queues)
+            std::ranges::move(kind, std::back_inserter(items));
+    }
+    std::ranges::sort(items, {}, &Item::order);
+
+    std::vector<Backlog::Entry> entries;
+    uint64_t lastFile = 0;
+    for (Item &item : items) {
+        if (item.file)
+            lastFile = *item.file;
+        else
+            entries.push_back({std::move(item.payload), item.durable, lastFile,
+                               spool_ ? spool_->folder() : Path()});
+    }
+    backlog->add(std::move(entries));
+    return true;
+}
+
+/* Puts the two back into the one order that they had. */
+void Outbox::queueEarlier(const std::vector<Spool::Entry> &files,
+                          std::vector<Backlog::Entry> messages)
+{
+    auto file = files.begin();
+    for (Backlog::Entry &entry : messages) {
+        const auto later = std::find_if(
+            file, files.end(), [&](const Spool::Entry &one) { return one.number > entry.after; });
+        queueSpooled({std::exchange(file, later), later});
+        Message message = {std::move(entry.payload), entry.durable};
+        const size_t cost = message.cost();
+        queue({.durable = message.durable, .cost = cost, .payload = std::move(message.payload)});
+    }
+    queueSpooled({file, files.end()});
 }
 
 void Outbox::queueSpooled(const std::vector<Spool::Entry> &entries)

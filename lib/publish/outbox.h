@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "core/error.h"
+#include "publish/backlog.h"
 #include "publish/sender.h"
 #include "publish/spool.h"
 
@@ -45,7 +46,7 @@ public:
         size_t limit(bool durable) const { return durable ? spoolBytes : kMostBytesInMemory; }
     };
 
-    /* It begins with what the spool has from earlier runs. */
+    /* It begins with what the spool and the backlog have from earlier streams. */
     Outbox(Settings settings, Notify warn);
 
     void add(Message message);
@@ -55,6 +56,8 @@ public:
     bool spoolWaiting();
     /* Takes over what streams that are no longer running have left. */
     void adoptOrphans();
+    /* Its last call. Gives what waits in memory to the backlog, and is false if none is held. */
+    bool leaveToBacklog();
 
     /* The next messages to try. They count as waiting until settleBatch(), and are not trimmed. */
     Batch takeBatch();
@@ -95,6 +98,7 @@ private:
 
     void queue(Item item);
     void queueSpooled(const std::vector<Spool::Entry> &entries);
+    void queueEarlier(const std::vector<Spool::Entry> &files, std::vector<Backlog::Entry> messages);
     void store(Item &item);
     void moveToBatch(std::deque<Item> &items, Batch &batch);
     void settleRefused(Item item);

@@ -11,8 +11,8 @@
 
 #include <glib.h>
 
+#include "core/digest.h"
 #include "core/error.h"
-#include "core/handle.h"
 
 namespace nnpipe {
 
@@ -32,9 +32,7 @@ std::string spoolFolderName(const std::string &shown, const std::string &identit
         name, [](char c) { return !g_ascii_isalnum(c) && c != '-'; }, '_');
     if (name == identity)
         return name;
-    const Handle<char, g_free> hash(
-        g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity.c_str(), -1));
-    return fmt::format("{}-{:.8}", name, hash.get());
+    return fmt::format("{}-{:.8}", name, sha256Of(identity));
 }
 
 /* It is not valid if the folder has an owner, or its last owner has just removed it. */

@@ -18,6 +18,7 @@ from support.app import (
     Running,
     coloured,
     finder,
+    flows_in,
     frames_of,
     lines_in,
     play,
@@ -105,6 +106,15 @@ def test_a_whole_file_under_a_stream_s_name_is_played_once(name, muxer, soup_lea
     assert lines_in("results.jsonl") == 15
 
 
+def test_such_a_file_is_a_job_if_its_server_accepts_ranges(soup_leaks):
+    clip = Path(write_clip("clip.flv", f"{H264} ! flvmux", 15)).read_bytes()
+    Path("results.jsonl").write_text("{}\n")
+    headers = {"Content-Length": len(clip), "Accept-Ranges": "bytes"}
+    with web_server(lambda: [clip], headers) as (address, _):
+        play(**site_of(f"{address}/clip.flv"))
+    assert lines_in("results.jsonl") == 15
+
+
 @pytest.mark.parametrize("name", ["live.ts", "cut.ts", "snapshot.jpg"])
 def test_a_stream_a_cut_download_and_a_snapshot_are_fetched_again(name, soup_leaks):
     body, headers = PICTURE, {"Content-Length": len(PICTURE)}
@@ -154,6 +164,7 @@ def test_a_job_loses_no_frame_to_a_reload(change):
         assert "started: flow0" in app.reload(**site)
         assert app.process.wait(PATIENCE) == 0, app.said
     assert (lines_in("results.jsonl"), len(list(Path().glob("*.jpg")))) == (250, 250)
+    assert flows_in(app.stdout.read_text())["flow0"]["frames"] == 250
 
 
 def test_a_job_that_is_stopped_says_how_far_it_got():
@@ -162,6 +173,17 @@ def test_a_job_that_is_stopped_says_how_far_it_got():
         app.stop()
     frames = re.search(r"before the end of its input, after (\d+) frames, at about \d+%", app.said)
     assert int(frames[1]) == len(frames_of("out.mp4"))
+
+
+def test_a_job_that_is_stopped_after_a_reload_counts_from_its_start():
+    site = site_of(coloured("red", 10**7))
+    with Running(**site) as app:
+        app.wait_for_lines("results.jsonl", 20)
+        app.reload(**site, blur="all")
+        app.wait_for_lines("results.jsonl", 20)
+        summary = app.stop()["flow0"]
+    assert f"after {lines_in('results.jsonl')} frames" in app.said
+    assert summary["frames"] == lines_in("results.jsonl")
 
 
 def test_a_failed_job_runs_again_only_if_its_config_has_changed():

@@ -91,6 +91,24 @@ def test_a_flow_does_not_run_again_while_its_results_cannot_be_written():
         app.stop()
 
 
+def test_a_full_disk_is_reported_while_the_results_still_wait_for_it():
+    def limit_files(size):
+        resource.prlimit(app.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    Path("results.jsonl").write_text("{}\n" * 50_000)
+    site = {"inputs": {"cam": coloured("red", framerate=10)}, "models": {"m": finder()}}
+    with Running(*ANY_PORT, **site, results="results.jsonl") as app:
+        page = Site(app)
+        page.wait_for_frames(3)
+        limit_files(100_000)
+        app.wait_until(lambda: page.get("/readyz").status == 503)
+        assert (page.flow()["state"], FAILED in app.said) == ("failed", False)
+        limit_files(resource.RLIM_INFINITY)
+        app.wait_until(lambda: page.get("/readyz").status == 200)
+        frames = app.stop()["flow0"]["frames"]
+    assert [result["frame"] for result in read_results()[50_000:]] == list(range(frames))
+
+
 @pytest.mark.slow
 def test_an_output_that_hangs_fails_its_flow_until_it_lets_go():
     os.mkfifo("fifo")

@@ -32,6 +32,33 @@ def test_a_camera_adds_to_the_file_after_a_kill(linked_late):
     assert [line["frame"] for line in read_results()] == ["old", 0, 1, 2]
 
 
+@pytest.mark.parametrize("linked_late", ["", "decodebin !"])
+@pytest.mark.parametrize("named_by", ["property", "description"])
+@pytest.mark.parametrize("job_first", [False, True])
+def test_a_job_does_not_empty_the_file_that_it_shares_with_a_camera(
+    job_first, named_by, linked_late
+):
+    Path("results.jsonl").write_text(OLD)
+    Path("named.yaml").write_text(f"model: {model()}\npostprocess:\n  results: ./results.jsonl\n")
+    elements = "nnpreproc ! nninfer model=named.yaml ! nnpostproc"
+    if named_by == "property":
+        elements = trio(model())
+    camera = f"{source(3, True)} ! {linked_late} {elements} ! fakesink"
+    job = f"{source(2, False)} ! {trio(model())} ! fakesink"
+    succeed(f"{job} {camera}" if job_first else f"{camera} {job}")
+    frames = [line["frame"] for line in read_results()]
+    assert (frames[0], len(frames)) == ("old", 6)
+
+
+@pytest.mark.parametrize("other", ["camera", "job"])
+def test_a_job_starts_its_file_afresh_beside_another_job_or_a_camera_with_its_own(other):
+    Path("results.jsonl").write_text(OLD)
+    post = "results=camera.jsonl" if other == "camera" else ""
+    beside = f"{source(3, other == 'camera')} ! decodebin ! {trio(model(), post=post)} ! fakesink"
+    succeed(f"{source(2, False)} ! {trio(model())} ! fakesink {beside}")
+    assert len(read_results()) == (2 if other == "camera" else 5)
+
+
 @pytest.mark.parametrize(("frames", "post"), [(0, ""), (2, "publish=events")])
 def test_a_job_with_no_lines_leaves_none_of_an_earlier_one(frames, post):
     Path("results.jsonl").write_text(OLD)

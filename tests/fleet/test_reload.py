@@ -25,7 +25,7 @@ from support.app import (
 )
 from support.brokers import Mosquitto
 from support.pipeline import assert_mentions, read_results
-from support.traffic import GATE, swinging
+from support.traffic import GATE, assert_whole_and_in_order, counting, parsed, swinging
 from support.web import ANY_PORT, Site
 
 
@@ -270,6 +270,45 @@ def test_new_credentials_under_the_same_name_take_effect():
             app.reload()
             listener.wait_for(lambda messages: len(messages) > 3)
             assert "unchanged: 1." in app.reload()
+
+
+@pytest.mark.parametrize("cause", ["reload", "failure"])
+def test_a_flow_that_starts_again_during_an_outage_loses_no_message(cause):
+    def wait_for_more_messages():
+        before = page.flow()["frames"]
+        app.wait_until(lambda: page.flow()["frames"] > before + 25)
+
+    with Mosquitto(".") as broker:
+        listener = broker.listen("t")
+        broker.stop()
+        site = counting(broker)
+        with Running(*ANY_PORT, **site) as app:
+            page = Site(app)
+            page.wait_for_frames(25)
+            if cause == "reload":
+                assert "started: flow0" in app.reload(**site, blur="all")
+            else:
+                app.kill_workers_until(lambda: "giving up" in app.said)
+                app.wait_until(lambda: "runs again" in app.said)
+            wait_for_more_messages()
+            broker.start()
+            app.wait_until(lambda: page.flow()["broker"]["sent"] > 50)
+            frames = app.stop()["flow0"]["frames"]
+        assert "are lost" not in app.said
+        heard = parsed(listener.wait_for(lambda messages: len(set(messages)) >= frames))
+    assert_whole_and_in_order(heard)
+    assert [message["frame"] for message in heard].count(0) >= 2
+
+
+def test_a_flow_that_is_removed_during_an_outage_says_what_is_lost():
+    with Mosquitto(".") as broker:
+        broker.stop()
+        site = counting(broker)
+        with Running(*ANY_PORT, **site) as app:
+            Site(app).wait_for_frames(5)
+            said = app.reload(**site | {"results": "results.jsonl"})
+            app.stop()
+    assert said.count("are lost") == 1
 
 
 def test_a_grid_takes_a_new_tile_while_the_others_play():

@@ -125,6 +125,23 @@ protected:
     const Notify warn_ = [this](const std::string &text) { warnings_.push_back(text); };
 };
 
+TEST_F(Posting, TheNextStreamOfANameSendsWhatWasInMemoryInItsOrder)
+{
+    const std::shared_ptr<Backlog> held = Backlog::hold(settingsOf().broker, "cam");
+    for (const char *letters : {"aBcdEf", "Gh"}) {
+        Outbox stopped = open();
+        add(stopped, letters);
+        stopped.takeBatch();
+        EXPECT_TRUE(stopped.leaveToBacklog());
+    }
+    Outbox other = open("other");
+    EXPECT_EQ(send(other), "");
+    EXPECT_FALSE(other.leaveToBacklog());
+    Outbox next = open();
+    add(next, "i");
+    EXPECT_EQ(send(next), "aBcdEfGhi");
+}
+
 TEST_F(Posting, BothKindsLeaveInOneOrderAndOnlyEventsTouchTheDisk)
 {
     Outbox outbox = open();

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "stream/admission.h"
+#include "stream/outage_counter.h"
 #include "stream/region_picker.h"
 #include "stream/shelf_life.h"
 #include "stream/stream_clock.h"
@@ -66,6 +67,31 @@ TEST(Admission, KeepsTheModelBusyAndTheWaitWithinItsLimit)
     EXPECT_NEAR(slow.late, 300, 1);
     EXPECT_LE(slow.greatestAge, 2 * 200 + 33);
     EXPECT_EQ(simulate(5, 0).late, 1819);
+}
+
+/* A model that is expected to take `usual` passes over so many frames of 40 ms. */
+uint64_t countedAfter(milliseconds usual, int frames, bool wasLost, milliseconds pause = {})
+{
+    constexpr milliseconds kPeriod(40);
+    OutageCounter counter;
+    Clock::time_point now;
+    counter.noteSubmission(usual);
+    counter.noteResult(false);
+    for (int frame = 0; frame < frames; frame++)
+        counter.noteFrame(true, now += frame == 1 ? kPeriod + pause : kPeriod, kPeriod);
+    counter.noteResult(wasLost);
+    counter.noteFrame(true, now + kPeriod, kPeriod);
+    return counter.frames();
+}
+
+TEST(OutageCounter, TellsASlowModelOrAPauseFromOneThatIsLostOrStalled)
+{
+    EXPECT_EQ(countedAfter(milliseconds(10), 20, false), 0);
+    EXPECT_EQ(countedAfter(milliseconds(2000), 100, false), 0);
+    EXPECT_EQ(countedAfter(milliseconds(10), 3, false, milliseconds(60000)), 0);
+    EXPECT_EQ(countedAfter(milliseconds(10), 3, true), 3);
+    EXPECT_EQ(countedAfter(milliseconds(10), 30, false), 30);
+    EXPECT_EQ(countedAfter(milliseconds(2000), 200, false), 200);
 }
 
 TEST(Pace, OneStallDoesNotCountAndAGuessGivesWay)

@@ -59,7 +59,7 @@ Site::Change Application::adopt(Deployment deployment)
     recovery_.abandon.request_stop();
     status_.title = deployment.config.title;
     keep(std::move(deployment), std::move(plan));
-    reporter_.followSite(false);
+    reporter_.followSite();
     if (site_.stages().empty())
         context_.console.say(Level::Warning,
                              fmt::format("{}: none of the inputs falls to shard {} of {}.",
@@ -163,7 +163,7 @@ void Application::tendRecovery()
     const Site::Retries due = site_.dueRetries();
     if (!due.outputs.empty()) {
         site_.retry(plan_, due.outputs, false);
-        reporter_.followSite(true);
+        reporter_.followSite();
     }
     if (due.stages.empty() || recovery_.loading.valid())
         return;
@@ -188,7 +188,7 @@ void Application::recover(Deployment deployment)
     Plan plan = deployment.plan(PlanUse::Running);
     site_.retry(plan, recovery_.flows, true);
     keep(std::move(deployment), std::move(plan));
-    reporter_.followSite(true);
+    reporter_.followSite();
     show(true);
 }
 

@@ -6,8 +6,9 @@
 #include "app/counts_files.h"
 #include "app/descriptors.h"
 #include "app/model_loader.h"
+#include "app/on_demand.h"
 #include "config/setting_text.h"
-#include "handles.h"
+#include "core/digest.h"
 #include "publish/credentials.h"
 
 namespace nnpipe::app {
@@ -22,8 +23,7 @@ std::string digestOf(const Credentials &credentials)
     for (const std::string &file :
          {credentials.authority, credentials.certificate, credentials.key})
         parts.push_back(file.empty() ? "" : readStart(file, "PEM file", kLongestPem));
-    return StringPtr(g_compute_checksum_for_string(G_CHECKSUM_SHA256, inQuotes(parts).c_str(), -1))
-        .get();
+    return sha256Of(inQuotes(parts));
 }
 
 } // namespace
@@ -40,6 +40,8 @@ Deployment::Deployment(const Path &file, const Shard &shard, Purpose purpose,
         config = shareOf(config, shard);
     if (purpose == Purpose::CheckingSyntax)
         return;
+    if (purpose == Purpose::Running && problems.errors() == 0)
+        findFinishedVideos(config, running, stop);
     preflight = examine(config, purpose, problems, stop, running);
     if (problems.errors() == 0 && !stop.stop_requested())
         problems.attempt([&] { examinePlan(purpose); });

@@ -50,27 +50,27 @@ std::vector<Path> keepEarlierFiles(const Pipeline &pipeline, const std::string &
                                     output, file));
     };
     std::vector<Path> made;
+    const auto claim = [&](const std::string &wanted) {
+        std::string file = made.emplace_back(claimNewFile(wanted));
+        if (file != wanted)
+            announce(file);
+        return file;
+    };
     pipeline.forEachElement([&](GstElement *element) {
         if (isMadeBy(element, "filesink")) {
             gboolean appends = FALSE;
             g_object_get(element, "append", &appends, nullptr);
             const std::string wanted = locationOf(element);
-            if (appends || wanted.empty())
-                return;
-            const Path &file = made.emplace_back(claimNewFile(wanted));
-            g_object_set(element, "location", file.c_str(), nullptr);
-            if (file != wanted)
-                announce(file);
+            if (!appends && !wanted.empty())
+                g_object_set(element, "location", claim(wanted).c_str(), nullptr);
         } else if (isMadeBy(element, "multifilesink") || isMadeBy(element, "splitmuxsink")) {
             const char *key = isMadeBy(element, "splitmuxsink") ? "start-index" : "index";
             int first = 0;
             g_object_get(element, key, &first, nullptr);
             const NumberedName name = namesWrittenBy(element);
             if (!name.digits && !name.before.empty() && isMadeBy(element, "splitmuxsink")) {
-                const Path &file = made.emplace_back(claimNewFile(name.before));
-                g_object_set(element, "location", withPercentsDoubled(file).c_str(), nullptr);
-                if (file != name.before)
-                    announce(file);
+                g_object_set(element, "location", withPercentsDoubled(claim(name.before)).c_str(),
+                             nullptr);
             } else if (const int next = name.digits ? nextNumberFor(name) : 0; next > first) {
                 g_object_set(element, key, next, nullptr);
                 announce(name.at(next));

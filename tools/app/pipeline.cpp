@@ -8,6 +8,7 @@
 #include "app/secrets.h"
 #include "command.h"
 #include "core/text.h"
+#include "infer_core.h"
 
 namespace nnpipe::app {
 
@@ -36,6 +37,13 @@ Failure failureIn(GstMessage *message)
                         join({lines.begin() + 1, lines.end()}, "; "));
     }
     return failure;
+}
+
+bool tellsOfMissingResults(GstMessage *error)
+{
+    const GstStructure *details = nullptr;
+    gst_message_parse_error_details(error, &details);
+    return details && gst_structure_has_name(details, InferCore::kMissingResults);
 }
 
 /* How far GStreamer's system clock is ahead of the standard one. Both are monotonic. */
@@ -242,12 +250,20 @@ void Pipeline::hear(GstMessage *message)
         ended_ = true;
         break;
     case GST_MESSAGE_ERROR:
-        fail(failureIn(message));
+        /* The stream is whole and may end in good order. The site reports the number. */
+        if (!tellsOfMissingResults(message))
+            fail(failureIn(message));
         break;
     /* Our notes say what was assumed, which is worth as much as a warning. Others' are routine. */
     case GST_MESSAGE_INFO:
     case GST_MESSAGE_WARNING:
         console_.sayOnce(ours ? Level::Warning : Level::Info, failureIn(message).text);
+        break;
+    case GST_MESSAGE_ELEMENT:
+        if (guint status = 0;
+            gst_message_has_name(message, "http-headers") &&
+            gst_structure_get_uint(gst_message_get_structure(message), "http-status-code", &status))
+            refused_ = refused_ || status >= 400;
         break;
     default:
         break;

@@ -86,6 +86,8 @@ public:
     /* The same, but only once. */
     std::optional<Failure> takeNewFailure() const;
     bool hasEnded() const { return ended_; }
+    /* Whether an HTTP server has answered one of its elements with an error. */
+    bool wasRefused() const { return refused_; }
     bool isDone() const { return hasEnded() || failure(); }
 
 private:
@@ -103,6 +105,7 @@ private:
     Console &console_;
     std::list<Outlet> outlets_;
     std::atomic<bool> ended_ = false;
+    std::atomic<bool> refused_ = false;
     /* Guards the two members below it. */
     mutable std::mutex mutex_;
     std::optional<Failure> failure_;

@@ -89,7 +89,12 @@ Reporter::Figures Reporter::Figures::between(const Reading &from, const Reading 
 Reporter::Reading Reporter::Flow::read() const
 {
     const FlowMeter &meter = branch->meter();
-    const StageTotals totals = stage->totals();
+    StageTotals totals = stage->totals();
+    totals.skipped += earlier.totals.skipped;
+    for (size_t i = 0; i < totals.work.size(); i++) {
+        totals.work[i].frames += earlier.totals.work[i].frames;
+        totals.work[i].milliseconds += earlier.totals.work[i].milliseconds;
+    }
     return {Clock::now(),
             totals,
             earlier.frames + meter.frames,
@@ -98,11 +103,31 @@ Reporter::Reading Reporter::Flow::read() const
             earlier.latency + meter.latency};
 }
 
+/* What a flow has done, for its next branch to add to. */
+Reporter::Reading Reporter::carryOver(const Flow &flow, const Stage &next)
+{
+    Reading earlier = flow.read();
+    earlier.time = flow.earlier.time;
+    /* A stage that goes on still has its own. */
+    if (flow.stage.get() == &next) {
+        earlier.dropped -= earlier.totals.dropped;
+        earlier.failed -= earlier.totals.failed;
+        earlier.totals = flow.earlier.totals;
+    }
+    return earlier;
+}
+
+/* Blocked results are kept and tried again where they are, so the site has nothing to restart. */
+bool Reporter::isFailing(const Flow &flow) const
+{
+    return site_.hasFailed(*flow.stage, *flow.branch) || flow.recent.back().totals.resultsBlocked;
+}
+
 const char *Reporter::stateName(const Flow &flow, bool final) const
 {
     constexpr std::array kNames = {"connecting", "playing", "no signal", "ended", "failed"};
     const std::shared_ptr<const Stage> &stage = flow.stage;
-    if (site_.hasFailed(*stage, *flow.branch))
+    if (final ? site_.hasFailed(*stage, *flow.branch) : isFailing(flow))
         return "failed";
     Source::State state = stage->source()->state();
     if (state == Source::State::Ended && !final && !stage->pipeline().hasEnded())
@@ -116,7 +141,7 @@ Reporter::Reporter(const Site &site, Context &context, Style style)
 {
 }
 
-void Reporter::followSite(bool retry)
+void Reporter::followSite()
 {
     std::vector<Flow> flows;
     for (const std::shared_ptr<Stage> &stage : site_.stages()) {
@@ -127,14 +152,10 @@ void Reporter::followSite(bool retry)
                 flows.push_back(*known);
                 continue;
             }
-            Reading earlier = {branch->began()};
-            if (known != flows_.end() && retry) {
-                earlier = known->read();
-                earlier.time = known->earlier.time;
-                /* A stage that goes on still has its own. */
-                earlier.dropped -= known->stage == stage ? earlier.totals.dropped : 0;
-                earlier.failed -= known->stage == stage ? earlier.totals.failed : 0;
-            }
+            const bool goesOn =
+                known != flows_.end() &&
+                (stage->source()->plan().endless || known->stage->source() == stage->source());
+            const Reading earlier = goesOn ? carryOver(*known, *stage) : Reading{branch->began()};
             Flow &flow = flows.emplace_back(Flow{stage, branch, {}, {}, branch->began(), earlier});
             flow.recent = {flow.read()};
         }
@@ -145,8 +166,7 @@ void Reporter::followSite(bool retry)
 
 bool Reporter::hasFailedFlow() const
 {
-    return std::ranges::any_of(
-        flows_, [&](const Flow &flow) { return site_.hasFailed(*flow.stage, *flow.branch); });
+    return std::ranges::any_of(flows_, [&](const Flow &flow) { return isFailing(flow); });
 }
 
 bool Reporter::update()
@@ -236,7 +256,7 @@ std::string Reporter::stateOf(const Flow &flow, bool final) const
     const std::optional<double> share = flow.stage->source()->progress();
     if (!share || *share <= 0 || std::string_view(stateName(flow, final)) != "playing")
         return stateName(flow, final);
-    const double spent = secondsIn(Clock::now() - flow.branch->began());
+    const double spent = secondsIn(Clock::now() - flow.earlier.time);
     return fmt::format("{:.0f}%, {} left", *share * 100, asClock(spent / *share - spent));
 }
 

@@ -19,10 +19,10 @@ public:
     Reporter(const Site &site, Context &context, Style style);
 
     /*
-     * After the site's flows have changed. Those that go on keep their history, and if this is for
-     * a `retry`, those that have started again keep their totals.
+     * After the site's flows have changed. Those that go on keep their history, and those that have
+     * started again keep their totals, unless a job reads its input anew.
      */
-    void followSite(bool retry);
+    void followSite();
     /* It does nothing until a report is due, and returns whether one was. */
     bool update();
 
@@ -61,7 +61,7 @@ private:
         std::vector<float> rates;
         /* When it was last seen to deliver a frame. */
         Clock::time_point lastActive;
-        /* When it first began, and the totals of its attempts that have failed. */
+        /* When it first began, and the totals of its earlier branches and stages. */
         Reading earlier;
 
         const FlowConfig &config() const { return branch->plan().flow; }
@@ -69,6 +69,8 @@ private:
         Figures now() const { return Figures::between(recent.front(), recent.back()); }
     };
 
+    static Reading carryOver(const Flow &flow, const Stage &next);
+    bool isFailing(const Flow &flow) const;
     const char *stateName(const Flow &flow, bool final) const;
     Figures overall(const Flow &flow) const;
     std::string stateOf(const Flow &flow, bool final) const;

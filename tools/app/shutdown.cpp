@@ -49,7 +49,7 @@ void Shutdown::drain()
     waitUntil(kForResults, [&] { return areDone(parts_.sinks) && hasAllBeenSent(); });
 }
 
-/* At a reload, the stage that comes next takes over the spool, and an absent broker is left. */
+/* At a reload, the stage that comes next takes over the spool and the backlog. */
 bool Shutdown::hasAllBeenSent() const
 {
     return std::ranges::all_of(parts_.stages, [&](const std::shared_ptr<Stage> &stage) {
@@ -111,7 +111,10 @@ bool Shutdown::reportLosses() const
         whole = false;
     }
     for (const std::shared_ptr<Stage> &stage : parts_.stages) {
-        const Stage::Unsent unsent = stage->unsent();
+        Stage::Unsent unsent = stage->unsent();
+        /* At a reload they go to the backlog, which answers for them. */
+        if (!final_)
+            unsent.messages = 0;
         if (unsent.lines + unsent.messages == 0 || stage->pipeline().failure())
             continue;
         const FlowConfig &flow = stage->plan().branches[0].flow;

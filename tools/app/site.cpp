@@ -127,6 +127,7 @@ Site::Change Site::change(const Plan &plan, const Broken &broken)
 
     /* A camera, a display and a spool each have one user at a time, so the old ones go first. */
     holdResultFiles(plan);
+    backlogs_.hold(plan);
     for (const std::shared_ptr<Stage> &stage : allBut(parts_.stages, leaving.stages))
         stage->setBranches(allBut(stage->branches(), leaving.branches));
     Shutdown shutdown(leaving, false, stops_, context_);
@@ -136,7 +137,11 @@ Site::Change Site::change(const Plan &plan, const Broken &broken)
     if (!shutdown.stop() && std::ranges::none_of(plan.sources, &SourcePlan::endless))
         failed_ = true;
     failed_ = !pause.reportLosses() || failed_;
+    backlogs_.keepOnly(plan, context_.console);
+    for (const std::shared_ptr<Stage> &stage : leaving.stages)
+        reportFramesWithoutResults(*stage);
 
+    carryFramesOver(leaving, next);
     parts_ = next;
     std::ranges::for_each(coming.branches, &Branch::start);
     std::ranges::for_each(coming.sinks, &Sink::start);
@@ -236,6 +241,21 @@ std::vector<std::string> Site::adjust(const Plan &plan, const Parts &next, const
     return adjusted;
 }
 
+void Site::carryFramesOver(const Parts &leaving, const Parts &next)
+{
+    for (const std::shared_ptr<Branch> &old : leaving.branches) {
+        const std::string &name = old->plan().flow.name;
+        const bool goesOn =
+            std::ranges::any_of(next.branches, [&](const std::shared_ptr<Branch> &one) {
+                return one->plan().flow.name == name && one->tile()->source == old->tile()->source;
+            });
+        if (goesOn)
+            earlierFrames_[name] += old->meter().frames;
+        else
+            earlierFrames_.erase(name);
+    }
+}
+
 /* A job on a file would otherwise empty what an endless input or an earlier stage has written. */
 void Site::holdResultFiles(const Plan &plan)
 {
@@ -276,14 +296,17 @@ void Site::finish()
     std::erase_if(jobs, [](const std::shared_ptr<Stage> &stage) {
         return stage->source()->plan().endless || stage->pipeline().isDone();
     });
+    backlogs_.keepOnly({}, context_.console);
     Shutdown shutdown(parts_, true, stops_, context_);
     shutdown.drain();
     lookForFailures();
     failed_ = !shutdown.stop() || failed_;
+    for (const std::shared_ptr<Stage> &stage : parts_.stages)
+        reportFramesWithoutResults(*stage);
     reportUnfinished(jobs);
 }
 
-void Site::reportUnfinished(const Shared<Stage> &jobs) const
+void Site::reportUnfinished(const Shared<Stage> &jobs)
 {
     for (const std::shared_ptr<Stage> &stage : jobs) {
         const std::optional<double> share = stage->source()->progress();
@@ -294,7 +317,8 @@ void Site::reportUnfinished(const Shared<Stage> &jobs) const
                 Level::Warning,
                 fmt::format("The flow '{}' was stopped before the end of its input, after {} "
                             "frames{}.",
-                            branch->plan().flow.name, branch->meter().frames.load(),
+                            branch->plan().flow.name,
+                            earlierFrames_[branch->plan().flow.name] + branch->meter().frames,
                             share ? fmt::format(", at about {:.0f}%", *share * 100) : ""));
         }
     }

@@ -4,6 +4,7 @@
 
 #include "app/back_off.h"
 #include "app/background_stops.h"
+#include "app/backlogs.h"
 #include "app/parts.h"
 #include "core/unique_fd.h"
 
@@ -60,7 +61,7 @@ public:
     bool haveFlowsEnded() const;
     bool wasClosedByViewer() const { return closedByViewer_; }
     /* Whether something has failed that was not made good. */
-    bool hasFailed() const { return failed_; }
+    bool hasFailed() const { return failed_ || backlogs_.hasFailedAJob(); }
     void writeGraphs() const;
 
     const Shared<Stage> &stages() const { return parts_.stages; }
@@ -76,10 +77,12 @@ private:
     std::shared_ptr<Sink> sinkFor(const Plan &plan, size_t index, const Parts &next,
                                   const Broken &broken);
     std::vector<std::string> adjust(const Plan &plan, const Parts &next, const Parts &coming);
+    void carryFramesOver(const Parts &leaving, const Parts &next);
     void holdResultFiles(const Plan &plan);
 
     void addFailedParts(const Stage &stage, const Branch &branch, Broken &broken);
-    void reportUnfinished(const Shared<Stage> &jobs) const;
+    void reportUnfinished(const Shared<Stage> &jobs);
+    void reportFramesWithoutResults(Stage &stage);
     void stopFailedParts();
     void watchFlow(const Stage &stage, Branch &branch);
     void report(const std::string &failure);
@@ -90,7 +93,10 @@ private:
     /* What outputs have written to in this run, which a new sink must not replace. */
     std::set<Path> written_;
     std::map<std::string, UniqueFd> resultFiles_;
+    Backlogs backlogs_;
 
+    /* By the name of the flow: what its earlier branches delivered of the input that it has. */
+    std::map<std::string, uint64_t> earlierFrames_;
     /* By the name of the flow. */
     std::map<std::string, BackOff> backOffs_;
     /* An attempt that fails in the same way is not reported again. */

@@ -55,6 +55,8 @@ void Site::lookForFailures()
     for (const std::shared_ptr<Stage> &stage : parts_.stages) {
         for (const std::shared_ptr<Branch> &branch : stage->branches())
             watchFlow(*stage, *branch);
+        if (stage->pipeline().hasEnded())
+            reportFramesWithoutResults(*stage);
     }
     stops_.tidy();
 }
@@ -95,6 +97,21 @@ void Site::stopFailedParts()
         if (branch->pipeline() && hasJustFailed(*branch->pipeline(), branch->plan().flow))
             stops_.begin(branch, &Branch::stop);
     }
+}
+
+void Site::reportFramesWithoutResults(Stage &stage)
+{
+    const uint64_t frames = stage.takeFramesWithoutResults();
+    if (frames == 0)
+        return;
+    const FlowConfig &flow = stage.plan().branches[0].flow;
+    report(fmt::format("{}: the flow '{}' has no result for {} of its frames, since a model's "
+                       "worker or server was lost or stalled. Run it again{}.",
+                       flow.place, flow.name, frames,
+                       stage.source()->plan().endless
+                           ? ""
+                           : ", or give its input 'drop: false', so that it waits"));
+    failed_ = true;
 }
 
 void Site::watchFlow(const Stage &stage, Branch &branch)

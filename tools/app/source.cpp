@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/delay_limit.h"
+#include "app/on_demand.h"
 #include "app/picture_reader.h"
 #include "app/source_elements.h"
 #include "app/source_trial.h"
@@ -164,13 +165,19 @@ void Source::supervise(const std::stop_token &stop)
         std::optional<Failure> failure = playOnce(pass, stop);
         if (stop.stop_requested() || hasGivenAll())
             return;
-        /* A camera has no end. A download of one frame is a camera's snapshot. */
-        if (!failure && plan_.reconnects && !(pass.isDownload && pass.frames > 1))
+        if (pass.isLeftOver)
+            failure = {
+                fmt::format("Its playlist was live, and has ended. To play that as a finished "
+                            "video, delete {} and start the app again.",
+                            liveMarkerOf(input).string())};
+        if (!failure && plan_.reconnects && !pass.hasPlayedWholeVideo())
             failure = {"The stream ended."};
         if (!failure && pass.frames == 0)
             failure = {"It ended before its first frame."};
-        if (!failure && !input.loop)
+        if (!failure && !input.loop) {
+            playedWholeVideo_ = pass.hasPlayedWholeVideo();
             return;
+        }
         if (!failure)
             continue;
         if (isHopeless(*failure))
@@ -211,6 +218,12 @@ std::optional<Failure> Source::playOnce(Pass &pass, const std::stop_token &stop)
     pipeline.start();
 
     std::optional<Failure> failure = await(pipeline, pass, stop);
+    /* The demuxer of a playlist takes a last segment that is missing for the end. */
+    if (!failure && pipeline.hasEnded() && pipeline.wasRefused() && pass.length &&
+        pass.last - pass.first < *pass.length - 500ms)
+        failure = {fmt::format(
+            "The server lacks about {:.0f} s of the video.",
+            std::chrono::duration<double>(*pass.length - (pass.last - pass.first)).count())};
     if (!audit || pass.frames == 0 || stop.stop_requested() || hasGivenAll())
         return failure;
     if (const std::optional<FrameCensus::Loss> loss = audit->findLoss())
@@ -281,7 +294,22 @@ bool Source::take(Pass &pass, Frame frame, const std::stop_token &stop)
 {
     if (stop.stop_requested() || hasGivenAll())
         return false;
+    if (!pass.lastFrame && pass.frames == 0 && pass.pipeline) {
+        pass.length = lengthOnDemand(*pass.pipeline);
+        pass.first = frame.time();
+        if (plan_.live)
+            classify(pass);
+    }
+    pass.last = frame.time() + nnpipe::periodOf(frame.info).value_or(Duration());
     if (plan_.live) {
+        if (pass.isLeftOver)
+            return false;
+        if (pass.repeats > 0) {
+            pass.repeats--;
+            pass.frames++;
+            pass.lastSign = *(pass.lastFrame = Clock::now());
+            return true;
+        }
         paceDownload(pass, frame, stop);
         notePeriod(pass, frame);
     }
@@ -306,11 +334,33 @@ bool Source::take(Pass &pass, Frame frame, const std::stop_token &stop)
     return true;
 }
 
+/* A live address may turn out to be a finished video. */
+void Source::classify(Pass &pass)
+{
+    if (!isPlaylist(*pass.pipeline)) {
+        pass.isDownload = isDownload(*pass.pipeline);
+    } else if (!pass.length) {
+        if (!std::exchange(hadLivePlaylist_, true))
+            markAsLive(plan_.config);
+    } else if (hadLivePlaylist_ || isFile(liveMarkerOf(plan_.config))) {
+        pass.isLeftOver = true;
+    } else {
+        pass.isDownload = pass.isFinishedPlaylist = true;
+        pass.repeats = plan_.config.loop ? 0 : frames_.load();
+    }
+}
+
+/* A download of one frame is a camera's snapshot, and a lost RTSP server also ends its stream. */
+bool Source::Pass::hasPlayedWholeVideo() const
+{
+    constexpr Duration kTolerance = 1s;
+    return isFinishedPlaylist || (isDownload && frames > 1) ||
+           (length && abs(last - first - *length) <= kTolerance);
+}
+
 /* A file comes as fast as the network allows, and a live source's queues would drop most of it. */
 void Source::paceDownload(Pass &pass, Frame &frame, const std::stop_token &stop)
 {
-    if (!pass.lastFrame)
-        pass.isDownload = isDownload(*pass.pipeline);
     if (!pass.isDownload)
         return;
     /* With no timestamp, the frame gets the time at which it is played. */

@@ -39,6 +39,8 @@ public:
     State state() const { return state_; }
     /* From 0 to 1, if the input has a known end. */
     std::optional<double> progress() const;
+    /* Whether it is a job, or a live address that has turned out to be a video and has ended. */
+    bool isFinite() const { return !plan_.endless || playedWholeVideo_; }
     uint64_t reconnections() const { return reconnections_; }
     /* Why it has failed, but only once. */
     std::optional<std::string> takeNewFailure();
@@ -58,6 +60,19 @@ private:
         std::optional<Clock::time_point> lastFrame;
         /* A live address has turned out to be a file. If that is cut short, its pass fails. */
         bool isDownload = false;
+        /* Or a finished playlist, of which a pass that failed may have given the first frames. */
+        bool isFinishedPlaylist = false;
+        uint64_t repeats = 0;
+        /* Or it is the playlist that a live stream has left behind. */
+        std::atomic<bool> isLeftOver = false;
+        /* What a playlist or an RTSP server states, and where the frames so far begin and end.
+         */
+        std::optional<Duration> length;
+        Duration first = {};
+        Duration last = {};
+
+        /* For a pass that has ended with no error. */
+        bool hasPlayedWholeVideo() const;
         /* Of a download's last frame. */
         GstClockTime timestamp = GST_CLOCK_TIME_NONE;
         Clock::time_point due;
@@ -72,6 +87,7 @@ private:
     bool isHopeless(const Failure &failure) const;
 
     bool take(Pass &pass, Frame frame, const std::stop_token &stop);
+    void classify(Pass &pass);
     void paceDownload(Pass &pass, Frame &frame, const std::stop_token &stop);
     void notePeriod(Pass &pass, const Frame &frame);
     bool isTooLate(Pass &pass, Duration time);
@@ -92,9 +108,11 @@ private:
     /* The time between a live source's frames, as it states or has lately shown. */
     std::atomic<Duration> period_ = Duration();
     std::atomic<bool> handing_ = false;
+    std::atomic<bool> playedWholeVideo_ = false;
 
     /* These belong to the streaming thread of the present pass. */
     Timeline timeline_;
+    bool hadLivePlaylist_ = false;
     /* When the timeline's zero was or will be, for a file that keeps to the clock. */
     std::optional<Clock::time_point> zero_;
 

@@ -21,7 +21,7 @@ GstPadProbeReturn skipBadPicture(GstPad *pad, GstPadProbeInfo *probe, gpointer c
 }
 
 /* A souphttpsrc that stamps its buffers answers no query in bytes, but sends its headers on. */
-bool statesLength(GstElement *source)
+bool hasHeader(GstElement *source, std::string_view name, const char *wanted = nullptr)
 {
     const ObjectPtr<GstPad> pad(gst_element_get_static_pad(source, "src"));
     const EventPtr event(
@@ -31,10 +31,17 @@ bool statesLength(GstElement *source)
               : nullptr;
     const GstStructure *headers = value ? gst_value_get_structure(value) : nullptr;
     for (int i = 0; headers && i < gst_structure_n_fields(headers); i++) {
-        if (toLower(gst_structure_nth_field_name(headers, i)) == "content-length")
-            return true;
+        const char *field = gst_structure_nth_field_name(headers, i);
+        if (toLower(field) == name)
+            return !wanted || g_strcmp0(gst_structure_get_string(headers, field), wanted) == 0;
     }
     return false;
+}
+
+bool isAdaptiveDemuxer(GstElement *element)
+{
+    const char *kind = gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS);
+    return kind && mentions(kind, {"adaptive"});
 }
 
 } // namespace
@@ -83,14 +90,45 @@ void selectOnlyVideo(GstElement *source)
 bool isDownload(const Pipeline &pipeline)
 {
     bool hasLength = false;
-    /* The length of a playlist, such as that of HLS, says nothing of its video. */
-    bool playlist = false;
     pipeline.forEachElement([&](GstElement *element) {
-        const char *kind = gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS);
-        playlist = playlist || (kind && mentions(kind, {"adaptive"}));
-        hasLength = hasLength || (isMadeBy(element, "souphttpsrc") && statesLength(element));
+        hasLength =
+            hasLength || (isMadeBy(element, "souphttpsrc") && hasHeader(element, "content-length"));
     });
-    return hasLength && !playlist;
+    /* The length of a playlist says nothing of its video. */
+    return hasLength && !isPlaylist(pipeline);
+}
+
+bool isSeekableDownload(const Pipeline &pipeline)
+{
+    bool takesRanges = false;
+    pipeline.forEachElement([&](GstElement *element) {
+        takesRanges |=
+            isMadeBy(element, "souphttpsrc") && hasHeader(element, "accept-ranges", "bytes");
+    });
+    return takesRanges && isDownload(pipeline);
+}
+
+bool isPlaylist(const Pipeline &pipeline)
+{
+    bool found = false;
+    pipeline.forEachElement([&](GstElement *element) { found |= isAdaptiveDemuxer(element); });
+    return found;
+}
+
+/* The pipeline is not asked, since a later demuxer may estimate a duration from one segment. */
+std::optional<Duration> lengthOnDemand(const Pipeline &pipeline)
+{
+    const auto ask = [](GstElement *, GstPad *pad, gpointer longest) noexcept -> gboolean {
+        if (gint64 length = 0; gst_pad_query_duration(pad, GST_FORMAT_TIME, &length))
+            *static_cast<gint64 *>(longest) = std::max(*static_cast<gint64 *>(longest), length);
+        return TRUE;
+    };
+    gint64 longest = 0;
+    pipeline.forEachElement([&](GstElement *element) {
+        if (isAdaptiveDemuxer(element) || isMadeBy(element, "rtspsrc"))
+            gst_element_foreach_src_pad(element, ask, &longest);
+    });
+    return longest > 0 ? std::optional(Duration(longest)) : std::nullopt;
 }
 
 } // namespace nnpipe::app

@@ -17,5 +17,11 @@ void selectOnlyVideo(GstElement *source);
 
 /* Whether the video is the body of one HTTP response that states its length. */
 bool isDownload(const Pipeline &pipeline);
+/* Whether that server also offers any part of it, as only one with a file can. */
+bool isSeekableDownload(const Pipeline &pipeline);
+/* Whether it comes by HLS or DASH. */
+bool isPlaylist(const Pipeline &pipeline);
+/* The duration that a finished playlist or an RTSP server states. A live stream has none. */
+std::optional<Duration> lengthOnDemand(const Pipeline &pipeline);
 
 } // namespace nnpipe::app

@@ -293,6 +293,7 @@ StageTotals Stage::totals() const
             if (i == 0)
                 totals.work[section].frames = stats.count("frames");
             addBrokerStats(totals.broker, stats);
+            totals.resultsBlocked |= stats.flag("lines-blocked");
             if (static_cast<Section>(section) != Section::Inference)
                 continue;
             totals.models.push_back(modelStatusOf(plan_.trios[i].model, stats));
@@ -306,6 +307,13 @@ StageTotals Stage::totals() const
     totals.unsavedEvents = archivist_ ? archivist_->unsaved() : unsaved_;
     totals.tallies = tallies_;
     return totals;
+}
+
+uint64_t Stage::takeFramesWithoutResults()
+{
+    if (!source_->isFinite() || pipeline_.failure() || std::exchange(resultsCounted_, true))
+        return 0;
+    return totals().failed;
 }
 
 uint64_t Stage::framesUnderWay() const

@@ -51,6 +51,8 @@ public:
     Unsent unsent() const;
     /* Of a job: the frames that it has been given, and has not handed to its branches yet. */
     uint64_t framesUnderWay() const;
+    /* Of a job that has ended or stopped with no error: the frames that outages cost it, once. */
+    uint64_t takeFramesWithoutResults();
 
 private:
     /* One model as it runs. */
@@ -73,6 +75,7 @@ private:
     const StagePlan plan_;
     const std::shared_ptr<Source> source_;
     Context &context_;
+    bool resultsCounted_ = false;
 
     /* The pipeline's threads use what follows, so it outlives the pipeline. */
     std::deque<DebugDump> dumps_;

@@ -38,12 +38,15 @@ struct StageTotals {
 
     /* By Section. The time is that of all its models, and the frames are the first one's. */
     std::array<Work, 3> work;
-    /* Frames that passed without a run of their own, and those that a model failed on. */
+    /* Frames that passed without a run of their own, and those that an outage left without a
+     * result. */
     uint64_t skipped = 0;
     uint64_t failed = 0;
     /* The failed ones, and those that never came out. */
     uint64_t dropped = 0;
     uint64_t unsavedEvents = 0;
+    /* Its results wait for a disk that is full, or for a reader that takes none. */
+    bool resultsBlocked = false;
     std::vector<ModelStatus> models;
     /* Summed over its models that publish. */
     std::optional<BrokerStatus> broker;
@@ -62,7 +65,7 @@ struct FlowStatus {
     std::array<double, 3> work = {};
     double latency = 0;
 
-    /* Since the flow started. */
+    /* Since the flow first started. */
     uint64_t frames = 0;
     uint64_t dropped = 0;
     uint64_t reconnections = 0;

@@ -4,6 +4,7 @@
 
 #include <glib.h>
 
+#include "core/digest.h"
 #include "core/error.h"
 #include "core/files.h"
 #include "core/handle.h"
@@ -15,14 +16,6 @@ namespace nnpipe::app {
 namespace {
 
 constexpr size_t kShortestToken = 16;
-
-/* Comparing hashes takes a time that says nothing of the token. */
-std::string digestOf(std::string_view text)
-{
-    const Handle<char, g_free> hash(g_compute_checksum_for_data(
-        G_CHECKSUM_SHA256, reinterpret_cast<const guchar *>(text.data()), text.size()));
-    return hash.get();
-}
 
 } // namespace
 
@@ -41,19 +34,20 @@ std::string readToken(const std::string &file)
     return token;
 }
 
+/* Comparing hashes takes a time that says nothing of the token. */
 bool holdsToken(std::string_view authorization, const std::string &token)
 {
     const std::vector<std::string> parts = words(authorization);
     if (parts.size() != 2)
         return false;
     if (toLower(parts[0]) == "bearer")
-        return digestOf(parts[1]) == digestOf(token);
+        return sha256Of(parts[1]) == sha256Of(token);
 
     gsize size = 0;
     const Handle<guchar, g_free> decoded(g_base64_decode(parts[1].c_str(), &size));
     const std::string_view pair(reinterpret_cast<const char *>(decoded.get()), size);
     return toLower(parts[0]) == "basic" &&
-           digestOf(pair.substr(pair.find(':') + 1)) == digestOf(token);
+           sha256Of(pair.substr(pair.find(':') + 1)) == sha256Of(token);
 }
 
 bool namesLoopback(const std::string &host)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "core/broker_address.h"
+#include "core/files.h"
+
+namespace nnpipe {
+
+/*
+ * The messages that stopped streams of one name had in memory for one broker. While someone holds
+ * the backlog, a stream that stops leaves them here, and the next of that name sends them before
+ * its own. Every method is thread-safe.
+ */
+class Backlog
+{
+public:
+    struct Entry {
+        std::string payload;
+        bool durable = false;
+        /* The number of the last file in the spool that is to be sent before it. */
+        uint64_t after = 0;
+        /* The folder of that spool, or empty. */
+        Path spool;
+    };
+
+    /* The process's one backlog for these, which find() gives only while it is held. */
+    static std::shared_ptr<Backlog> hold(const BrokerAddress &broker, const std::string &stream);
+    static std::shared_ptr<Backlog> find(const BrokerAddress &broker, const std::string &stream);
+
+    void add(std::vector<Entry> entries);
+    /* These give the oldest first. */
+    std::vector<Entry> takeAll();
+    /* Leaves those of other folders of this spool, for the streams that will take the folders. */
+    std::vector<Entry> takeFor(const Path &spool);
+
+private:
+    std::mutex mutex_;
+    std::vector<Entry> entries_;
+};
+
+} // namespace nnpipe

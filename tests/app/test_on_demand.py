@@ -1,0 +1,126 @@
+"""Finished videos under the addresses of streams: HLS, DASH and RTSP."""
+
+import contextlib
+import functools
+import http.server
+import threading
+from pathlib import Path
+
+import pytest
+
+from support.app import (
+    H264,
+    PATIENCE,
+    SLOW_BACKEND,
+    Running,
+    finder,
+    free_port,
+    lines_in,
+    play,
+    rtsp_cameras,
+    slow,
+    write_clip,
+)
+from support.pipeline import succeed
+
+pytestmark = pytest.mark.usefixtures("soup_leaks")
+
+FRAMES = 20
+CAPS = "video/x-raw,width=160,height=120,framerate=10/1"
+END = "#EXT-X-ENDLIST"
+MANIFEST = """<?xml version="1.0"?>
+<MPD xmlns="urn:mpeg:dash:schema:mpd:2011" type="static" mediaPresentationDuration="PT2S"
+     profiles="urn:mpeg:dash:profile:isoff-on-demand:2011" minBufferTime="PT1S">
+  <Period><AdaptationSet mimeType="video/mp4"><Representation id="v" bandwidth="100000">
+    <SegmentList duration="2"><SegmentURL media="clip.mp4"/></SegmentList>
+  </Representation></AdaptationSet></Period>
+</MPD>
+"""
+
+
+@contextlib.contextmanager
+def serving_this_folder():
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+    handler = functools.partial(Handler, directory=Path.cwd())
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def write_playlist(name):
+    if name.endswith(".mpd"):
+        video = f"videotestsrc num-buffers={FRAMES} ! {CAPS}"
+        succeed(f"{video} ! {H264} ! mp4mux fragment-duration=1000 ! filesink location=clip.mp4")
+        # GStreamer takes a very short manifest for plain text.
+        Path(name).write_text(MANIFEST + "\n" * 1000)
+    else:
+        lines = ["#EXTM3U", "#EXT-X-VERSION:3", "#EXT-X-TARGETDURATION:1"]
+        for second in range(2):
+            video = f"videotestsrc num-buffers=10 timestamp-offset={second * 10**9} ! {CAPS}"
+            succeed(f"{video} ! {H264} ! mpegtsmux ! filesink location={second}.ts")
+            lines += ["#EXTINF:1,", f"{second}.ts"]
+        Path(name).write_text("\n".join([*lines, END, ""]))
+    return name
+
+
+def site_of(source, model=None):
+    models = {"m": model or finder()}
+    return {"inputs": {"in": source}, "models": models, "results": "results.jsonl"}
+
+
+@pytest.mark.parametrize("name", ["video.m3u8", "video.mpd"])
+def test_a_finished_playlist_is_a_job(name):
+    Path("results.jsonl").write_text("{}\n")
+    with serving_this_folder() as address:
+        site = site_of(f"{address}/{write_playlist(name)}", slow(110))
+        flow = play(**site, env=SLOW_BACKEND).flows["flow0"]
+    assert (lines_in("results.jsonl"), flow["skipped"], flow["dropped"]) == (FRAMES, 0, 0)
+
+
+def test_a_job_on_a_playlist_that_lacks_a_segment_fails():
+    with serving_this_folder() as address:
+        site = site_of(f"{address}/{write_playlist('video.m3u8')}")
+        Path("1.ts").unlink()
+        assert "lacks about 1 s" in play(**site, status=1).stderr
+
+
+def test_a_finished_playlist_that_appears_late_is_played_once():
+    with serving_this_folder() as address, Running(**site_of(f"{address}/video.m3u8")) as app:
+        app.wait_until(lambda: "is retried" in app.said)
+        Path(write_playlist("made.m3u8")).rename("video.m3u8")
+        assert app.process.wait(PATIENCE) == 0, app.said
+    assert lines_in("results.jsonl") == FRAMES
+
+
+def test_the_playlist_that_a_camera_leaves_is_not_counted_again_nor_run_as_a_job():
+    playlist = Path(write_playlist("live.m3u8"))
+    finished = playlist.read_text()
+    playlist.write_text(finished.replace(END, ""))
+    with serving_this_folder() as address:
+        with Running(**site_of(f"{address}/live.m3u8")) as app:
+            app.wait_for_lines("results.jsonl", 1)
+            playlist.write_text(finished)
+            app.wait_until(lambda: "was live, and has ended" in app.said)
+            app.stop()
+        kept = Path("results.jsonl").read_text()
+        with Running() as app:
+            app.wait_until(lambda: "was live, and has ended" in app.said)
+            app.stop()
+    assert Path("results.jsonl").read_text() == kept
+
+
+def test_a_video_from_an_rtsp_server_is_played_once():
+    port = free_port()
+    with (
+        rtsp_cameras(port, write_clip("clip.mp4", f"{H264} ! mp4mux"), ["clip"]) as plays,
+        Running(**site_of(f"rtsp://127.0.0.1:{port}/clip")) as app,
+    ):
+        assert app.process.wait(PATIENCE) == 0, app.said
+        assert plays() == ["clip"]
+    assert 0 < lines_in("results.jsonl") <= 10

@@ -1,0 +1,37 @@
+#include "app/backlogs.h"
+
+namespace nnpipe::app {
+
+Backlogs::Held Backlogs::heldFor(const Plan &plan)
+{
+    Held held;
+    for (const StagePlan &stage : plan.stages) {
+        for (const StagePlan::Trio &trio : stage.trios) {
+            if (trio.broker)
+                held[Backlog::hold(*trio.broker, trio.stream)] = {
+                    trio.broker->uri(), trio.stream, plan.sources[stage.source].endless};
+        }
+    }
+    return held;
+}
+
+void Backlogs::hold(const Plan &plan)
+{
+    held_.merge(heldFor(plan));
+}
+
+void Backlogs::keepOnly(const Plan &plan, Console &console)
+{
+    for (const auto &[backlog, stream] : std::exchange(held_, heldFor(plan))) {
+        const size_t lost = held_.contains(backlog) ? 0 : backlog->takeAll().size();
+        if (lost == 0)
+            continue;
+        console.say(Level::Error,
+                    fmt::format("{}: up to {} results of the stream '{}' are lost, since the "
+                                "broker did not take them before the stop.",
+                                stream.broker, lost, stream.name));
+        failedAJob_ = failedAJob_ || !stream.endless;
+    }
+}
+
+} // namespace nnpipe::app
