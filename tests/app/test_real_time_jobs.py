@@ -41,7 +41,7 @@ def watched(milliseconds, frames=FRAMES):
 @pytest.mark.parametrize("milliseconds", [150, 1300])
 def test_frames_that_a_slow_model_skips_are_no_failure(milliseconds):
     flow = play(**watched(milliseconds), env=SLOW_BACKEND).flows["screen"]
-    assert (flow["frames"], flow["failed"]) == (FRAMES, 0)
+    assert (lines_in("results.jsonl"), flow["failed"]) == (FRAMES, 0)
     assert flow["skipped"] > 0
 
 
