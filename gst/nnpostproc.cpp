@@ -50,6 +50,11 @@ GstStateChangeReturn changeState(GstElement *self, GstStateChange change)
     /* Deactivating the pads waits for the streaming thread, which may be waiting for the file. */
     if (change == GST_STATE_CHANGE_PAUSED_TO_READY)
         coreOf(self).setInterrupted(true);
+    if (change == GST_STATE_CHANGE_NULL_TO_READY && !coreOf(self).guard(false, [&] {
+            SourceFileCheck::prepare(self);
+            return true;
+        }))
+        return GST_STATE_CHANGE_FAILURE;
     return GST_ELEMENT_CLASS(&parent())->change_state(self, change);
 }
 

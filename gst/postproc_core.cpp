@@ -58,6 +58,7 @@ void PostprocCore::start()
 void PostprocCore::stop()
 {
     converter_.reset();
+    needsEveryFrame_ = false;
     upstream_.hasModel = upstream_.hasPostproc = upstream_.leavesDrawing = false;
     std::unique_ptr<Run> ended;
     const std::lock_guard lock(mutex_);
@@ -91,8 +92,10 @@ void PostprocCore::accept(BufferPtr &frame)
         run_->tracker.update(settings, found.stamp, results);
     count(found.stamp, results);
     if (last_)
-        run_->sourceFile.noteFrame(GST_BASE_TRANSFORM_CAST(element())->segment, frame.get());
+        run_->sourceFile.noteFrame(frame.get());
     run_->publisher.publish(settings, frame.get(), results);
+    needsEveryFrame_ = run_->publisher.isJob() && (run_->publisher.hasDestination() ||
+                                                   *settings.postMessages || settings.counts());
 
     drawsFrame_ = drawsHere() && Overlay::shows(results, opacity());
     if (drawsFrame_ && !run_->overlay) {
@@ -182,8 +185,14 @@ void PostprocCore::notice(GstEvent *event)
     if (type == GST_EVENT_EOS && run_) {
         run_->publisher.drain();
         run_->reader.finish();
-        run_->sourceFile.finish();
+        run_->sourceFile.finish(needsEveryFrame_);
     }
+}
+
+/* A decoder that hears of a late display drops frames, and their results with them. */
+bool PostprocCore::absorbs(GstEvent *event) const
+{
+    return GST_EVENT_TYPE(event) == GST_EVENT_QOS && needsEveryFrame_;
 }
 
 void PostprocCore::setInterrupted(bool interrupted)

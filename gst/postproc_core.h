@@ -66,6 +66,7 @@ private:
     void start() override;
     void stop() override;
     void notice(GstEvent *event) override;
+    bool absorbs(GstEvent *event) const override;
     bool answer(GstQuery *query) override;
 
     void applyChanges();
@@ -82,6 +83,8 @@ private:
     ResultsReader::Upstream upstream_;
     std::atomic<uint64_t> copies_ = 0;
     std::atomic<uint64_t> conversions_ = 0;
+    /* The source is not live, and its results are published or counted. */
+    std::atomic<bool> needsEveryFrame_ = false;
 
     /* Guards own_, and the pointer run_ against other threads than the streaming one. */
     mutable std::mutex mutex_;

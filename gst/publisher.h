@@ -32,6 +32,9 @@ public:
     /* It gives the results their identity first. */
     void publish(const PostprocessSettings &settings, GstBuffer *frame, Results &results);
     void drain();
+    bool hasDestination() const { return writer_ || courier_; }
+    /* False until the first frame. */
+    bool isJob() const { return live_ == false; }
 
     /* The only methods that another thread than the streaming one may call. */
     void setInterrupted(bool interrupted);

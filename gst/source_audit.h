@@ -3,17 +3,10 @@
 #include <list>
 #include <mutex>
 
-#include "core/files.h"
 #include "handles.h"
 #include "integrity/frame_census.h"
 
 namespace nnpipe {
-
-/* Empty unless the URI, which may be null, names a local file. */
-Path localFileAt(const char *uri);
-
-/* Nothing for GST_CLOCK_TIME_NONE, and for a time so large that sums with it could overflow. */
-std::optional<FrameCensus::Time> plausibleTime(GstClockTime time);
 
 /*
  * Watches the source and the video decoder of a pipeline that plays a file once, to tell at its end
@@ -32,22 +25,15 @@ public:
     std::optional<FrameCensus::Loss> findLoss();
 
 private:
-    struct Decoder {
-        SourceAudit &audit;
-        FrameCensus census;
-        std::optional<FrameCensus::Time> duration;
-    };
-
     void watch(GstElement *element);
     void noteSource(GstPadProbeInfo *probe);
-    void noteFrame(Decoder &decoder, GstPad *pad, GstBuffer *buffer);
     ContainerState examineContainer();
 
     /* Guards the members below it. */
     std::mutex mutex_;
     /* With more than one, bytes cannot be matched with frames. */
     std::list<ObjectPtr<GstElement>> sources_;
-    std::list<Decoder> decoders_;
+    std::list<ObjectPtr<GstElement>> decoders_;
     ContainerScan scan_;
     /* The end of the bytes that have been seen, and whether the source has said that it is. */
     uint64_t furthest_ = 0;

@@ -2,27 +2,53 @@
 
 #include <utility>
 
+#include <gst/video/gstvideodecoder.h>
+
+#include "bin_elements.h"
 #include "core/error.h"
+#include "decoder_census.h"
+#include "segment_repair.h"
 #include "source_audit.h"
+#include "stream_position.h"
 
 namespace nnpipe {
 
-void SourceFileCheck::noteFrame(const GstSegment &segment, GstBuffer *frame)
+namespace {
+
+/* Null unless the object is in a bin, and null if a SourceAudit watches that already. */
+ObjectPtr<GstElement> unauditedPipelineOf(gpointer object)
 {
-    if (segment.format != GST_FORMAT_TIME)
+    ObjectPtr<GstObject> top(GST_OBJECT(gst_object_ref(object)));
+    while (GstObject *parent = gst_object_get_parent(top.get()))
+        top.reset(parent);
+    if (!GST_IS_BIN(top.get()) || g_object_get_data(G_OBJECT(top.get()), SourceAudit::kKey))
+        return nullptr;
+    return ObjectPtr<GstElement>(GST_ELEMENT(top.release()));
+}
+
+} // namespace
+
+void SourceFileCheck::prepare(GstElement *element)
+{
+    const ObjectPtr<GstElement> pipeline = unauditedPipelineOf(element);
+    /* Only the first of a pipeline's elements gets to set the mark. */
+    if (!pipeline || !g_object_replace_data(G_OBJECT(pipeline.get()), "nnpipe-source-file-check",
+                                            nullptr, pipeline.get(), nullptr, nullptr))
         return;
-    if (!std::exchange(asked_, true)) {
-        findFile();
-        /* The file's is that of its longest track, but in MP4 the video's segment has its own end.
-         */
-        if (gint64 whole = 0;
-            file_ && gst_pad_peer_query_duration(sink_, GST_FORMAT_TIME, &whole) && whole > 0)
-            duration_ = FrameCensus::Time(std::min<guint64>(
-                whole, gst_segment_to_stream_time(&segment, GST_FORMAT_TIME, segment.stop)));
+    forEachElementFromNowOn(pipeline.get(), [](GstElement *one) {
+        repairSegments(one);
+        DecoderCensus::attach(one, DecoderCensus::Scope::LocalFiles);
+    });
+}
+
+void SourceFileCheck::noteFrame(GstBuffer *frame)
+{
+    if (!std::exchange(asked_, true) && segmentAt(sink_) && unauditedPipelineOf(sink_)) {
+        file_ = localFileAt(sink_);
+        duration_ = file_.empty() ? std::nullopt : durationAt(sink_);
     }
-    const GstClockTime time = gst_segment_to_stream_time(&segment, GST_FORMAT_TIME, frame->pts);
-    if (file_)
-        census_.noteDecoded(plausibleTime(time),
+    if (!file_.empty())
+        census_.noteDecoded(streamTimeAt(sink_, frame),
                             GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_CORRUPTED));
 }
 
@@ -31,30 +57,46 @@ void SourceFileCheck::noteNewStream()
     *this = SourceFileCheck(sink_);
 }
 
-void SourceFileCheck::finish()
+void SourceFileCheck::finish(bool needsEveryFrame)
 {
-    const std::optional<std::filesystem::path> file = std::exchange(file_, std::nullopt);
-    if (!file)
+    const Path file = std::exchange(file_, {});
+    if (file.empty())
         return;
-    if (const auto loss = census_.findLoss(ContainerScan().finishFrom(*file), duration_))
-        throw Error(Fault::Pipeline, "{} {} Get a whole copy of it.", file->string(),
-                    loss->describe());
+    const ObjectPtr<GstElement> decoder = findDecoder();
+    /* An element after the decoder has ended the stream early. */
+    if (decoder && !GST_PAD_IS_EOS(GST_VIDEO_DECODER_SRC_PAD(decoder.get())))
+        return;
+    const ContainerState container = ContainerScan().finishFrom(file);
+    const auto loss = decoder
+                          ? DecoderCensus::of(decoder.get())->findLoss(container, census_.decoded())
+                          : census_.findLoss(container, duration_);
+    if (loss && (needsEveryFrame || !loss->late))
+        throw Error(Fault::Pipeline, "{} {} {}", file.string(), loss->describe(),
+                    loss->late ? "Set qos=false on the sink." : "Get a whole copy of it.");
 }
 
-void SourceFileCheck::findFile()
+/* Two that read the same file have the same stream id, so the one that has got further is taken. */
+ObjectPtr<GstElement> SourceFileCheck::findDecoder() const
 {
-    for (ObjectPtr<GstObject> owner(gst_pad_get_parent(sink_)); owner;
-         owner.reset(gst_object_get_parent(owner.get()))) {
-        if (g_object_get_data(G_OBJECT(owner.get()), SourceAudit::kKey))
+    const ObjectPtr<GstElement> pipeline = unauditedPipelineOf(sink_);
+    const StringPtr wanted(gst_pad_get_stream_id(sink_));
+    ObjectPtr<GstElement> found;
+    std::pair<bool, uint64_t> furthest = {false, 0};
+    if (!pipeline || !wanted)
+        return found;
+    forEachElement(pipeline.get(), [&](GstElement *element) {
+        const DecoderCensus *census = DecoderCensus::of(element);
+        if (!census || census->decoded() == 0)
             return;
-    }
-    const QueryPtr query(gst_query_new_uri());
-    char *given = nullptr;
-    if (gst_pad_peer_query(sink_, query.get()))
-        gst_query_parse_uri(query.get(), &given);
-    const StringPtr uri(given);
-    if (Path file = localFileAt(uri.get()); !file.empty())
-        file_ = std::move(file);
+        GstPad *pad = GST_VIDEO_DECODER_SRC_PAD(element);
+        const std::pair<bool, uint64_t> progress = {GST_PAD_IS_EOS(pad), census->decoded()};
+        if (progress > furthest &&
+            g_strcmp0(StringPtr(gst_pad_get_stream_id(pad)).get(), wanted.get()) == 0) {
+            furthest = progress;
+            found.reset(GST_ELEMENT(gst_object_ref(element)));
+        }
+    });
+    return found;
 }
 
 } // namespace nnpipe

@@ -32,6 +32,8 @@ protected:
     virtual void stop() = 0;
     /* Sees each event from upstream before it is passed on. */
     virtual void notice(GstEvent *event) = 0;
+    /* Whether an event from downstream is to go no further. It is asked on any thread. */
+    virtual bool absorbs(GstEvent *) const { return false; }
     /* Answers one of the plugin's own queries, on any thread. False for any other query. */
     virtual bool answer(GstQuery *query) = 0;
 
@@ -72,7 +74,11 @@ void TransformCore::install(GstBaseTransformClass &transform, Section section)
         /* Caps are refused between the stopping of the two pads, which is no error to report. */
         return kParent->sink_event(self, event) || !gst_pad_is_active(core.source_);
     };
-    transform.src_event = [](GstBaseTransform *self, GstEvent *event) {
+    transform.src_event = [](GstBaseTransform *self, GstEvent *event) -> gboolean {
+        if (kCoreOf(self).absorbs(event)) {
+            gst_event_unref(event);
+            return TRUE;
+        }
         if (GST_EVENT_TYPE(event) == GST_EVENT_RECONFIGURE)
             kCoreOf(self).relinked_ = true;
         return kParent->src_event(self, event);

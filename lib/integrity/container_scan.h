@@ -18,14 +18,15 @@ struct ContainerState {
     bool damaged = false;
     /* From an AVI file's header, since its demuxer gives the duration of what is there. */
     uint64_t statedFrames = 0;
-    /* A transport stream's demuxer only estimates one, from what is there. */
+    /* For some formats the demuxer only estimates one, from what is there. */
     bool statesDuration = true;
     /* Frames follow, or once did, the place at which a demuxer stops. */
     bool stopsEarly = false;
 };
 
 /*
- * Follows the headers of an MP4, Matroska, AVI, FLV or MPEG-TS file. Demuxers pass over a missing
+ * Follows the headers of an MP4, Matroska, AVI, FLV, MPEG-TS, MPEG-PS, Ogg, ASF, MXF, IVF or Y4M
+ * file. Demuxers pass over a missing
  * end or a broken part in silence, and timestamps alone cannot tell that from a pause in a good
  * file.
  */
@@ -41,7 +42,23 @@ public:
     ContainerState finishFrom(const std::filesystem::path &file);
 
 private:
-    enum class Format { Unknown, Boxes, Matroska, Riff, Flash, Transport };
+    enum class Format {
+        Unknown,
+        Boxes,
+        Matroska,
+        Riff,
+        Flash,
+        Transport,
+        Program,
+        Ogg,
+        Asf,
+        Mxf,
+        Ivf,
+        Y4m
+    };
+
+    /* No file is this long, and no sum of two such numbers overflows. */
+    static constexpr uint64_t kLongestFile = uint64_t{1} << 60;
 
     /* Each returns how far the next header is, or 0 if it needs more bytes or has given up. */
     uint64_t readHeader();
@@ -50,6 +67,13 @@ private:
     uint64_t readChunk();
     uint64_t readTag();
     uint64_t readPacket();
+    uint64_t readPack();
+    uint64_t readPage();
+    uint64_t readPageBody();
+    uint64_t readObject();
+    uint64_t readTriplet();
+    uint64_t readIvfFrame();
+    uint64_t readY4mLine();
     bool recognise();
     bool hidesFrames(std::istream &file, uint64_t size) const;
     uint64_t giveUp(bool damaged);
@@ -63,7 +87,7 @@ private:
     bool fragmented_ = false;
     /* Where the next header is, and those of its bytes that have come. */
     uint64_t next_ = 0;
-    std::array<uint8_t, 32> header_ = {};
+    std::array<uint8_t, 288> header_ = {};
     size_t filled_ = 0;
     /* The furthest end that a header has stated. */
     uint64_t statedEnd_ = 0;
@@ -74,9 +98,15 @@ private:
     /* Of Matroska's segment and its cluster, where they state one. */
     std::optional<uint64_t> segmentEnd_;
     std::optional<uint64_t> clusterEnd_;
-    /* Of a transport stream: the bytes before each packet, and each stream's last counter. */
+    /* The bytes before each packet of a transport stream. */
     size_t prefix_ = 0;
+    /* The number of each stream's last packet or page. */
     std::map<unsigned, unsigned> counters_;
+    /* The length of an ASF packet or a Y4M frame. */
+    uint64_t unitSize_ = 0;
+    /* Of the Ogg page that is being read. */
+    uint32_t checksum_ = 0;
+    uint32_t statedChecksum_ = 0;
 };
 
 } // namespace nnpipe

@@ -36,7 +36,13 @@ Time usualStepOf(const std::vector<Time> &times)
 std::string FrameCensus::Loss::describe() const
 {
     std::string found =
-        fmt::format("it gave {} frames, and how many more it had is not known", decoded);
+        decoded == 0
+            ? "how many frames are missing is not known"
+            : fmt::format("it gave {} frames, and how many more it had is not known", decoded);
+    if (late)
+        return fmt::format(
+            "has lost {} of {} frames, which its decoder dropped to keep up with a display.",
+            missing, missing + decoded);
     if (missing > 0)
         found = fmt::format("about {} of {} frames are missing", missing, missing + decoded);
     if (corrupt > 0)
@@ -62,6 +68,12 @@ void FrameCensus::noteDecoded(std::optional<Time> time, bool isCorrupt)
         decodedTimes_.push_back(*time);
 }
 
+void FrameCensus::forgetPending()
+{
+    const Time last = decodedTimes_.empty() ? Time() : std::ranges::max(decodedTimes_);
+    std::erase_if(codedTimes_, [&](Time time) { return time > last; });
+}
+
 std::optional<FrameCensus::Loss> FrameCensus::findLoss(const ContainerState &container,
                                                        std::optional<Time> statedDuration) const
 {
@@ -69,7 +81,8 @@ std::optional<FrameCensus::Loss> FrameCensus::findLoss(const ContainerState &con
     std::ranges::sort(shown);
     const Time period = usualStepOf(shown);
     const bool timed = period > Time() && shown.size() == decoded_;
-    Loss loss = {container.cut, timed ? countUndecoded(shown, period) : 0, corrupt_, decoded_};
+    Loss loss = {container.cut, timed && !skips_ ? countUndecoded(shown, period) : 0, corrupt_,
+                 decoded_};
 
     if (!container.statesDuration)
         statedDuration.reset();
@@ -87,6 +100,8 @@ std::optional<FrameCensus::Loss> FrameCensus::findLoss(const ContainerState &con
         loss.missing = 0;
     if (loss.missing == 0 && loss.corrupt == 0 && !container.cut && !container.stopsEarly)
         return std::nullopt;
+    loss.late =
+        late_ && !(loss.corrupt > 0 || container.cut || container.damaged || container.stopsEarly);
     return loss;
 }
 

@@ -25,6 +25,8 @@ public:
         /* Frames that came, but that their decoder calls corrupt. */
         uint64_t corrupt = 0;
         uint64_t decoded = 0;
+        /* The file is sound, and the decoder has dropped frames to catch up with a display. */
+        bool late = false;
 
         /* What follows the name of the file, as in "is cut short: about 9 of 20 frames are
          * missing." */
@@ -33,6 +35,12 @@ public:
 
     void noteCoded(std::optional<Time> time, bool isKeyframe);
     void noteDecoded(std::optional<Time> time, bool isCorrupt);
+    /* The decoder has been set to leave out some frames, so those are not missing. */
+    void allowSkips() { skips_ = true; }
+    /* The decoder has been told that a display gets its frames too late. */
+    void noteLate() { late_ = true; }
+    /* The stream was ended after the decoder, so the frames that it still held are not missing. */
+    void forgetPending();
     uint64_t decoded() const { return decoded_; }
 
     /* At the end of the file. Nothing if it is whole. */
@@ -44,6 +52,8 @@ private:
 
     uint64_t decoded_ = 0;
     uint64_t corrupt_ = 0;
+    bool skips_ = false;
+    bool late_ = false;
     bool sawCleanFrame_ = false;
     /* What comes before it cannot be decoded, in a good file that starts between keyframes. */
     std::optional<Time> firstKeyframe_;

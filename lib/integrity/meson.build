@@ -1,4 +1,5 @@
 integrity_lib = static_library('nnpipe-integrity',
+  'container_headers.cpp',
   'container_scan.cpp',
   'frame_census.cpp',
   dependencies: core_dep,

@@ -28,6 +28,10 @@ ENCODINGS = {
     "clip.avi": "jpegenc ! avimux",
     "clip.flv": f"{H264} ! flvmux",
     "clip.ts": f"{H264} ! mpegtsmux",
+    "clip.ogv": "theoraenc keyframe-force=8 ! oggmux",
+    "clip.wmv": "avenc_wmv2 ! asfmux",
+    "clip.mpg": f"{H264} ! mpegpsmux",
+    "clip.y4m": "y4menc",
 }
 
 
@@ -68,19 +72,22 @@ def assert_tells_the_loss(said, kind):
 
 
 @pytest.mark.parametrize(
-    "file", ["fast.mp4", "fragments.mp4", "clip.mkv", "clip.webm", "clip.avi", "clip.flv"]
+    "file",
+    ["fast.mp4", "fragments.mp4", "clip.mkv", "clip.webm", "clip.avi", "clip.flv", "clip.wmv"],
 )
 def test_a_file_that_is_cut_short_says_how_many_frames_are_missing(file):
     assert_tells_the_loss(job(cut(made(file)), 1), "cut short")
 
 
-@pytest.mark.parametrize("file", ["clip.ts", "stream.webm"])
+@pytest.mark.parametrize("file", ["clip.ts", "stream.webm", "clip.ogv", "clip.mpg"])
 def test_a_file_that_states_no_length_says_that_it_is_cut_short(file):
     said = job(cut(made(file)), 1)
     assert f"is cut short: it gave {lines_in('results.jsonl')} frames" in said
 
 
-@pytest.mark.parametrize("file", ["clip.mkv", "clip.webm", "clip.ts", "fast.mp4", "clip.avi"])
+@pytest.mark.parametrize(
+    "file", ["clip.mkv", "clip.webm", "clip.ts", "fast.mp4", "clip.avi", "clip.ogv", "clip.wmv"]
+)
 def test_damaged_bytes(file):
     damage(made(file))
     assert_tells_the_loss(job(file, 1), "damaged")
@@ -88,7 +95,12 @@ def test_damaged_bytes(file):
 
 @pytest.mark.parametrize(
     ("file", "kind"),
-    [("fast.mp4", "cut short"), ("clip.webm", "cut short"), ("clip.mkv", "damaged")],
+    [
+        ("fast.mp4", "cut short"),
+        ("clip.webm", "cut short"),
+        ("clip.mkv", "damaged"),
+        ("fast.mp4", "damaged"),
+    ],
 )
 def test_the_elements_post_an_error(file, kind):
     (damage if kind == "damaged" else cut)(made(file))
@@ -164,6 +176,35 @@ PAUSED = (
 def test_a_good_file_raises_no_alarm(file, encoding, video):
     play(inputs={"in": made(file, encoding, video).name}, outputs={"out": "fakesink"})
     succeed(through_the_elements(file))
+
+
+@pytest.mark.parametrize(
+    ("file", "muxer"),
+    [("fragments.mp4", "mp4mux fragment-duration=500"), ("clip.mpg", "mpegpsmux")],
+)
+def test_frames_that_a_demuxer_leaves_outside_its_segment_are_processed(file, muxer):
+    job(made(file, f"{REORDERED} ! {muxer}").name, 0)
+    assert lines_in("results.jsonl") == FRAMES
+    succeed(through_the_elements(file))
+    assert lines_in("results.jsonl") == FRAMES
+
+
+LATE_DISPLAY = "fakesink sync=true qos=true ts-offset=-60000000000"
+
+
+def test_a_late_display_costs_a_file_no_results():
+    line = through_the_elements(made("clip.mkv"))
+    succeed(line.replace("fakesink", LATE_DISPLAY))
+    assert lines_in("results.jsonl") == FRAMES
+    beside = line.replace("video/x-raw !", f"tee name=t ! queue ! {LATE_DISPLAY} t. !")
+    assert "qos=false" in only_error(beside.replace("queue", "queue max-size-buffers=1"))
+
+
+@pytest.mark.parametrize("frames", [10, FRAMES - 1])
+def test_a_stream_that_an_element_ends_early_has_missed_nothing(frames):
+    line = through_the_elements(made("clip.mkv", f"{REORDERED} ! matroskamux"))
+    succeed(line.replace("video/x-raw", f"video/x-raw ! identity eos-after={frames}"))
+    assert lines_in("results.jsonl") < FRAMES
 
 
 def test_frames_that_an_edit_list_hides_are_not_missing():

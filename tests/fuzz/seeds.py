@@ -122,6 +122,16 @@ def containers():
     yield b"RIFF\x30\0\0\0AVI avih\x14" + bytes(23) + b"LIST\x04\0\0\0movi"
     yield b"FLV\1\1\0\0\0\x09" + bytes(4) + b"\x09\0\0\2" + bytes(13)
     yield b"".join(bytes([0x47, 1, 0, 0x10 + i]).ljust(188, b"\0") for i in range(10))
+    yield bytes.fromhex("000001ba 44000400040100 1003f8 000001e0 0002 abcd 000001b9")
+    yield b"OggS" + bytes(22) + b"\2\1\2abc"
+    properties = (
+        bytes.fromhex("a1dcab8c47a9cf11") + bytes(8) + b"\x68" + bytes(75) + b"\4" + bytes(11)
+    )
+    data = bytes.fromhex("3626b2758e66cf11") + bytes(8) + b"\x3a" + bytes(33) + b"\x82\0\0\0" * 2
+    yield bytes.fromhex("3026b2758e66cf11") + bytes(8) + b"\x86" + bytes(13) + properties + data
+    yield (bytes.fromhex("060e2b34") + bytes(12) + b"\x81\2ab") * 2
+    yield b"DKIF" + bytes(28) + b"\2" + bytes(13)
+    yield b"YUV4MPEG2 W2 H2 C420jpeg\n" + b"FRAME\n123456" * 2
 
 
 SEEDS = {

@@ -81,6 +81,23 @@ TEST(ContainerScan, ABrokenChainIsDamage)
     EXPECT_TRUE(stateOf(packets(40).erase(4000, 7)).damaged);
 }
 
+TEST(ContainerScan, FormatsThatAreARowOfPartsAreCutWithinAnyOfThem)
+{
+    const std::string content(20, 'x');
+    const std::string pack = "\0\0\1\xBA\x44\0\4\0\4\1\0\x10\3\xF8"s;
+    const std::string mxf = "\x06\x0E\x2B\x34" + std::string(12, 1) + "\x82\0\x14"s + content;
+    for (const auto &[start, part] :
+         {std::pair(pack, "\0\0\1\xE0\0\x14"s + content),
+          {"DKIF" + std::string(28, 0), "\x14" + std::string(11, 0) + content},
+          {"YUV4MPEG2 W3 H4 C420jpeg\n", "FRAME\n" + content},
+          {mxf, mxf}}) {
+        const std::string whole = start + part + part;
+        EXPECT_FALSE(stateOf(whole).cut || stateOf(whole).damaged) << start;
+        for (unsigned length = 1; length < part.size(); length++)
+            EXPECT_TRUE(stateOf(whole + part.substr(0, length), length).cut) << start << length;
+    }
+}
+
 TEST(ContainerScan, WhatFollowsAWholeFileAndOtherFormatsAreLeftAlone)
 {
     const std::string indexed =

@@ -160,22 +160,12 @@ ObjectPtr<GstElement> Pipeline::find(const std::string &name) const
 
 void Pipeline::forEachElement(const std::function<void(GstElement *)> &visit) const
 {
-    const Handle<GstIterator, gst_iterator_free> all(gst_bin_iterate_recurse(GST_BIN(element())));
-    GValue item = G_VALUE_INIT;
-    const Handle<GValue, g_value_unset> held(&item);
-    while (gst_iterator_next(all.get(), &item) == GST_ITERATOR_OK)
-        visit(GST_ELEMENT(g_value_get_object(&item)));
+    nnpipe::forEachElement(element(), visit);
 }
 
 void Pipeline::configureElements(void (*configure)(GstElement *))
 {
-    forEachElement(configure);
-    void (*const added)(GstBin *, GstBin *, GstElement *, gpointer) =
-        [](GstBin *, GstBin *, GstElement *child, gpointer function) noexcept {
-            reinterpret_cast<void (*)(GstElement *)>(function)(child);
-        };
-    g_signal_connect(element(), "deep-element-added", G_CALLBACK(added),
-                     reinterpret_cast<gpointer>(configure));
+    forEachElementFromNowOn(element(), configure);
 }
 
 void Pipeline::shareClock(std::optional<std::chrono::steady_clock::time_point> base)
@@ -259,12 +249,6 @@ void Pipeline::fail(Failure failure)
     const std::lock_guard lock(mutex_);
     if (!failure_)
         failure_ = std::move(failure);
-}
-
-bool isMadeBy(GstElement *element, std::string_view factory)
-{
-    GstElementFactory *maker = gst_element_get_factory(element);
-    return maker && GST_OBJECT_NAME(maker) == factory;
 }
 
 Inlet::Inlet(Pipeline &pipeline, unsigned depth, bool leaks)

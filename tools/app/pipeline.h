@@ -11,6 +11,7 @@
 
 #include "app/chain.h"
 #include "app/console.h"
+#include "bin_elements.h"
 #include "handles.h"
 
 namespace nnpipe::app {
@@ -109,8 +110,6 @@ private:
     mutable bool failureTaken_ = false;
     ObjectPtr<GstElement> pipeline_;
 };
-
-bool isMadeBy(GstElement *element, std::string_view factory);
 
 /* Where frames enter a pipeline. One thread may push, and any may end it. */
 class Inlet

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include <gst/gst.h>
+
+namespace nnpipe {
+
+/* Goes into nested bins too. If the bin changes meanwhile, an element may be visited twice. */
+void forEachElement(GstElement *bin, const std::function<void(GstElement *)> &visit);
+
+/*
+ * The same, and also for each element that is added later, on the thread that adds it. The bin
+ * keeps `visit`, which must not throw.
+ */
+void forEachElementFromNowOn(GstElement *bin, std::function<void(GstElement *)> visit);
+
+bool isMadeBy(GstElement *element, std::string_view factory);
+
+} // namespace nnpipe
