@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <utility>
 
 #include <glib.h>
 
@@ -98,12 +99,15 @@ const ClassFilter &BlurValidator::check(const Setting<ClassFilter> &blur, const 
         given_ = classes_ = *blur;
         unmatched_ = blur->names;
         checked_.reset();
+        hidesSecondId_ = false;
     }
     refusePictureTensors(blur, results);
     if (results.external) {
         checkApplicationLabels(blur, results);
         return classes_;
     }
+
+    checkFirstId(blur, results);
 
     std::vector<std::shared_ptr<const void>> known;
     for (const auto &[examination, place] : results.examinations)
@@ -120,6 +124,35 @@ const ClassFilter &BlurValidator::check(const Setting<ClassFilter> &blur, const 
     validateBlur(blur, detectors);
     checked_ = std::move(known);
     return classes_;
+}
+
+/*
+ * A head that gives class ids does not show whether it counts from 0 or from 1. Until it has given
+ * a 0, a setting that names 0 may mean its class 1.
+ */
+void BlurValidator::checkFirstId(const Setting<ClassFilter> &blur, const Results &results)
+{
+    if (countsFromZero_ || !blur->matches(0, "") || blur->matches(1, ""))
+        return;
+    bool gaveOne = false;
+    for (const auto &[examination, place] : results.examinations) {
+        if (!examination->classes || examination->classes->complete)
+            continue;
+        for (const Examination::Target &target : examination->targets) {
+            for (size_t i = 0; target.inspection && i < target.inspection->objects.size(); i++) {
+                countsFromZero_ |= target.inspection->objects[i].classId == 0;
+                gaveOne |= target.inspection->objects[i].classId == 1;
+            }
+        }
+    }
+    if (countsFromZero_) {
+        classes_ = *blur;
+    } else if (gaveOne && !std::exchange(hidesSecondId_, true)) {
+        classes_.names.emplace_back("1");
+        warn_(fmt::format("{}: the model has given no class 0 so far and may count from 1, so "
+                          "class 1 is blurred too. Set labels, or name the id that it gives.",
+                          blur.origin()));
+    }
 }
 
 /* An application's labels are not known ahead, so one that the setting nearly names is hidden too.

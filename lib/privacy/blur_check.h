@@ -27,6 +27,7 @@ public:
     const ClassFilter &check(const Setting<ClassFilter> &blur, const Results &results);
 
 private:
+    void checkFirstId(const Setting<ClassFilter> &blur, const Results &results);
     void checkApplicationLabels(const Setting<ClassFilter> &blur, const Findings &findings);
 
     const Notify warn_;
@@ -35,6 +36,9 @@ private:
     ClassFilter classes_;
     /* Its names that no detection has had so far. */
     std::vector<std::string> unmatched_;
+    /* Whether a head with no labels has given the id 0, and whether 1 is hidden until it does. */
+    bool countsFromZero_ = false;
+    bool hidesSecondId_ = false;
     /* The labels and classes against which it has been checked. */
     std::optional<std::vector<std::shared_ptr<const void>>> checked_;
 };

@@ -47,11 +47,15 @@ std::vector<Box> BoxMemory::update(const std::vector<Entry> &entries, const Fram
             present.insert(entry.identity);
         if (entry.effect != Effect::Release)
             next.push_back({entry.box, entry.identity, now,
-                            entry.effect == Effect::Cover ? now : strongAt.value_or(now)});
+                            entry.effect == Effect::Weak ? strongAt.value_or(now) : now, 0,
+                            entry.effect != Effect::CoverIfMissed});
     }
 
     for (Remembered &old : boxes_) {
         /* An object that is known to be elsewhere was not missed. */
+        if (present.contains(old.identity) && !old.covered)
+            continue;
+        old.covered = true;
         if (present.contains(old.identity) || !frame.sparse)
             old.misses = kMissesHeld + 1;
         else if (frame.inferred)
@@ -63,7 +67,10 @@ std::vector<Box> BoxMemory::update(const std::vector<Entry> &entries, const Fram
     boxes_ = std::move(next);
 
     std::vector<Box> covered;
-    std::ranges::transform(boxes_, std::back_inserter(covered), &Remembered::box);
+    for (const Remembered &one : boxes_) {
+        if (one.covered)
+            covered.push_back(one.box);
+    }
     return covered;
 }
 

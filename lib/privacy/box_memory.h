@@ -22,6 +22,11 @@ public:
         Weak,
         /* The object is there and needs no cover, so its box is forgotten. */
         Release,
+        /*
+         * The same for a region in which a later model has found something to hide. It is covered
+         * once it is missed, since that model is then not given it.
+         */
+        CoverIfMissed,
     };
 
     struct Entry {
@@ -50,6 +55,7 @@ private:
         StreamTime foundAt;
         StreamTime strongAt;
         int misses = 0;
+        bool covered = true;
         bool replaced = false;
     };
 

@@ -247,9 +247,11 @@ void PrivacyMask::addTarget(const Examination &examination, const Examination::T
     });
     const bool examined = current || reference != references.end();
 
+    const bool holdsAny =
+        inspection && !std::ranges::all_of(inspection->objects, &Inspection::Object::weak);
     if (examination.scope->regions)
         plan.regions.push_back({withMargin(box),
-                                examined      ? Effect::Release
+                                examined      ? (holdsAny ? Effect::CoverIfMissed : Effect::Release)
                                 : target.weak ? Effect::Weak
                                               : Effect::Cover,
                                 target.identity});

@@ -180,6 +180,18 @@ def test_a_class_beyond_the_labels_is_hidden():
     assert not blurred(model, "labels=face,hand blur=face").any()
 
 
+def test_class_0_of_a_head_that_may_count_from_1_hides_class_1():
+    left, right = [0, 0, 1, 0.4], [0, 0.6, 1, 1]
+    from_one = models.fixed(models.ssd_outputs([left, right], [1, 2], [0.9, 0.9]))
+    columns = blurred(from_one, "blur=0")
+    assert columns[:128].all()
+    assert not columns[192:].any()
+    from_zero = models.fixed(models.ssd_outputs([left, right], [1, 0], [0.9, 0.9]))
+    columns = blurred(from_zero, "blur=0")
+    assert columns[192:].all()
+    assert not columns[:128].any()
+
+
 def test_a_second_flow_cannot_save_what_the_first_blurs():
     config = write_config(
         inputs={"cam": coloured("white", lines=GATE, save="events")},

@@ -58,6 +58,19 @@ TEST(BoxMemory, AReleasedBoxIsNotHeld)
     EXPECT_THAT(memory.update({{kHere, Effect::Release}}, {40ms}), IsEmpty());
 }
 
+TEST(BoxMemory, ARegionThatHeldSomethingIsCoveredOnlyWhileItIsMissedOrWeak)
+{
+    BoxMemory memory;
+    const std::vector<BoxMemory::Entry> found = {{kHere, Effect::CoverIfMissed, 7}};
+    EXPECT_THAT(memory.update(found, {0ms}), IsEmpty());
+    EXPECT_THAT(memory.update({}, {40ms}), ElementsAre(kHere));
+    EXPECT_THAT(memory.update(found, {80ms}), IsEmpty());
+    EXPECT_THAT(memory.update({{kHere, Effect::Weak}}, {2s}), ElementsAre(kHere));
+    EXPECT_THAT(memory.update(found, {3s}), IsEmpty());
+    EXPECT_THAT(memory.update({{kThere, Effect::CoverIfMissed, 7}}, {3040ms}), IsEmpty());
+    EXPECT_THAT(memory.update({}, {3600ms}), IsEmpty());
+}
+
 TEST(ReferenceFrame, NoiseIsNoChangeAndEveryPixelIsTheReferencesOrInABox)
 {
     /* Odd sides, as NV12. */
