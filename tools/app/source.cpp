@@ -150,6 +150,7 @@ void Source::showPictures(const std::stop_token &stop)
                 return;
             progress_ = (number + 1.0) / reader.count();
         }
+        pass.startsAgain = reader.count() > 1;
     } while (plan_.config.loop);
     if (!later.empty() && !hasGivenAll())
         throw Error(Fault::NotFound, "{}", gap);
@@ -159,9 +160,12 @@ void Source::supervise(const std::stop_token &stop)
 {
     const InputConfig &input = plan_.config;
     std::string reported;
+    bool looped = false;
     for (Duration pause = kFirstPause; !stop.stop_requested() && !hasGivenAll();) {
         Pass pass;
+        pass.startsAgain = looped;
         std::optional<Failure> failure = playOnce(pass, stop);
+        looped = input.loop && pass.frames > 1;
         if (stop.stop_requested() || hasGivenAll())
             return;
         /* A camera has no end. A download of one frame is a camera's snapshot. */
@@ -297,6 +301,8 @@ bool Source::take(Pass &pass, Frame frame, const std::stop_token &stop)
                              fmt::format("The input '{}' is playing.", plan_.config.name));
     }
 
+    if (std::exchange(pass.startsAgain, false))
+        GST_BUFFER_FLAG_SET(frame.buffer.get(), GST_BUFFER_FLAG_RESYNC);
     FlowMeter::markDeparture(frame.buffer.get());
     hand(std::move(frame), stop);
     pass.frames++;

@@ -61,6 +61,8 @@ private:
         /* Of a download's last frame. */
         GstClockTime timestamp = GST_CLOCK_TIME_NONE;
         Clock::time_point due;
+        /* The next frame is at the join of a loop, across which nothing may be tracked. */
+        bool startsAgain = false;
     };
 
     void run(const std::stop_token &stop) noexcept;
