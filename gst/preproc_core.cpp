@@ -58,6 +58,8 @@ void PreprocCore::notice(GstEvent *event)
 
 GstFlowReturn PreprocCore::process(GstBuffer *buffer)
 {
+    if (GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_RESYNC))
+        clock_.noteGap();
     if (takeRelink() || !stage_.intake) {
         scalers_ = BorderingScalers::after(source());
         if (const GstFlowReturn found = findInfer(); !stage_.intake)

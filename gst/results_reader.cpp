@@ -60,6 +60,8 @@ ResultsReader::Frame ResultsReader::takeGiven(const GstVideoInfo &info, GstBuffe
         results.external = results.partial = true;
     }
 
+    if (GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_RESYNC))
+        clock_.noteGap();
     clock_.setPeriod(periodOf(info));
     const std::optional<StreamTime> time = GST_BUFFER_PTS(buffer) < G_MAXINT64 / 2
                                                ? std::optional(StreamTime(GST_BUFFER_PTS(buffer)))

@@ -13,6 +13,8 @@ public:
     StreamClock() { beginEpoch(); }
 
     void beginEpoch();
+    /* The next frame does not follow from the last, whatever its timestamp says. */
+    void noteGap() { gaps_++; }
     /* What the caps say, if anything. */
     void setPeriod(std::optional<StreamTime> period) { stated_ = period; }
 

@@ -25,7 +25,7 @@ from support.app import (
 )
 from support.brokers import Mosquitto
 from support.pipeline import assert_mentions, read_results
-from support.traffic import GATE, swinging
+from support.traffic import GATE, SWING, swinging
 from support.web import ANY_PORT, Site
 
 
@@ -40,6 +40,11 @@ def assert_unbroken(frames, rate):
     assert [frame["frame"] for frame in frames] == list(range(len(frames)))
     times = [frame["pts_ns"] - frames[0]["pts_ns"] for frame in frames]
     assert times == pytest.approx([i * 1e9 / rate for i in range(len(frames))], abs=1e6)
+
+
+def assert_one_track_a_loop(frames):
+    ids = [frame["detections"][0]["track_id"] for frame in frames]
+    assert ids == [1 + frame["frame"] // len(SWING) for frame in frames]
 
 
 def test_new_flows_start_removed_ones_stop_and_the_rest_lose_no_frame():
@@ -64,7 +69,7 @@ def test_new_flows_start_removed_ones_stop_and_the_rest_lose_no_frame():
 
     streams = frames_by_stream()
     assert_unbroken(streams["kept"], 20)
-    assert {frame["detections"][0]["track_id"] for frame in streams["kept"]} == {1}
+    assert_one_track_a_loop(streams["kept"])
     assert (list(summary), summary["kept"]["dropped"]) == (["kept"], 0)
     assert len(frames_of("kept.mp4")) == len(streams["kept"])
     assert len(streams["old"]) == old > 0
@@ -153,7 +158,7 @@ def test_live_keys_change_in_place_and_no_track_count_or_frame_is_lost(place):
 
     results = read_results()
     assert_unbroken(results, 20)
-    assert {result["detections"][0]["track_id"] for result in results} == {1}
+    assert_one_track_a_loop(results)
     counts = list(map(crossings, results))
     assert counts == sorted(counts)
     assert len(frames_of("out.mp4")) == len(results)
