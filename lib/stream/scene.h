@@ -6,6 +6,7 @@
 #include "core/examination.h"
 #include "model/postprocessor.h"
 #include "stream/pass.h"
+#include "track/class_votes.h"
 #include "track/tracker.h"
 
 namespace nnpipe {
@@ -55,21 +56,40 @@ private:
         std::shared_ptr<const Inspection> inspection;
     };
 
-    /* A track's last sighting that reached the threshold. */
-    struct Proof {
-        float score = 0;
-        StreamTime time;
+    struct TrackRecord {
+        /* It gets one when it is first reported, so that other classes leave no gaps. */
+        uint64_t id = 0;
+        /* Its last score that reached the threshold. A higher threshold ends its weak sightings. */
+        std::optional<float> proof;
+        /* Only while `classes` chooses what is counted. */
+        ClassVotes classes;
     };
 
-    void follow(Latest &latest, const Postprocessor &postprocessor, const Rules &rules);
+    /* What becomes of a detection once it has been tracked. */
+    enum class Verdict {
+        Kept,
+        /* It is too weak to report, but shows that its track's object is still there. */
+        Faint,
+        Excluded,
+    };
+
+    /* Returns the faint detections. `others` have the classes that `classes` leaves out. */
+    std::vector<Detection> follow(Latest &latest, std::vector<Detection> others,
+                                  const Postprocessor &postprocessor, const Rules &rules);
+    std::vector<TrackMatch> track(std::span<const Detection> all,
+                                  std::span<const std::optional<Classification>> rivals,
+                                  const Pass &pass, const Postprocessor &postprocessor,
+                                  const Rules &rules);
+    Verdict judge(Detection &detection, const TrackMatch &match, bool ofOtherClass,
+                  const Postprocessor &postprocessor, const Rules &rules);
 
     std::optional<Latest> latest_;
     std::optional<Tracker> tracker_;
     /* The model whose classes the tracks have. */
     std::weak_ptr<const Model> tracked_;
-    /* By key. Once the threshold is raised above its proof, a track's weak sightings are left out.
-     */
-    std::map<uint64_t, Proof> proofs_;
+    /* By key. */
+    std::map<uint64_t, TrackRecord> records_;
+    uint64_t lastId_ = 0;
     uint64_t untracked_ = 0;
 };
 

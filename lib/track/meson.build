@@ -1,5 +1,6 @@
 track_lib = static_library('nnpipe-track',
   'assignment.cpp',
+  'class_votes.cpp',
   'jitter.cpp',
   'motion.cpp',
   'track.cpp',

@@ -19,7 +19,10 @@ struct Sighting {
 struct TrackMatch {
     /* Names the track from its first sighting on, and is never used again. 0 for no track. */
     uint64_t key = 0;
-    /* For users: counts from 1 in the order of confirmation, and is 0 until then. */
+    /*
+     * For users: counts from 1 in the order of confirmation, and is 0 until then. It is also 0 for
+     * a weak sighting of a track that has had too many.
+     */
     uint64_t id = 0;
 };
 

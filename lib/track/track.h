@@ -42,6 +42,8 @@ public:
     const TrackMatch &match() const { return match_; }
     bool confirmed() const { return match_.id != 0; }
     Time lastSeen() const { return seen_; }
+    /* As of the last advance(). */
+    const Box &expectedBox() const { return expectedBox_; }
     Box predict(const Box &seen, Time time) const;
 
 private:

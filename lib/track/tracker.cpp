@@ -17,6 +17,8 @@ constexpr size_t kMostWaiting = 4096;
 constexpr float kEchoOverlap = 0.7F;
 /* The overlap from which a box is the same piece of background as in the last update. */
 constexpr float kClutterOverlap = 0.6F;
+/* The overlap that even a bad box has with its object. */
+constexpr float kBadBoxOverlap = 0.3F;
 
 } // namespace
 
@@ -57,16 +59,32 @@ std::vector<TrackMatch> Tracker::update(std::span<const Sighting> sightings, Tim
             if (now_ == start_ || track.deservesId())
                 track.confirm(++lastId_);
         }
-        if (sightings[i].strong || track.credible())
-            matches[i] = track.match();
+        matches[i] = track.match();
+        if (!sightings[i].strong && !track.credible())
+            matches[i].id = 0;
     }
+    noteClutter(sightings);
+    return matches;
+}
 
+void Tracker::noteClutter(std::span<const Sighting> sightings)
+{
+    /* A new box on a track that was missed may be a bad box of that track's object. */
+    std::vector<bool> excused(sightings.size());
+    for (const Track &track : tracks_) {
+        if (!track.confirmed() || track.lastSeen() == now_)
+            continue;
+        for (const Entry &entry : entriesAcross(track.expectedBox())) {
+            if (!entry.clutter &&
+                track.expectedBox().overlap(sightings[entry.sighting].box) >= kBadBoxOverlap)
+                excused[entry.sighting] = true;
+        }
+    }
     clutter_.clear();
     for (const Entry &entry : entries_) {
-        if (entry.track == Assignment::kNone)
-            clutter_.push_back(sightings[entry.sighting].box);
+        if (entry.track == Assignment::kNone && !excused[entry.sighting])
+            clutter_.push_back(sightings[entry.sighting]);
     }
-    return matches;
 }
 
 void Tracker::advance(Time time, Size frame)
@@ -103,7 +121,7 @@ void Tracker::enter(std::span<const Sighting> sightings)
         if (Measurement::possible(sightings[i].box))
             entries_.push_back({Measurement::of(sightings[i].box), static_cast<int>(i),
                                 Assignment::kNone,
-                                !sightings[i].strong && isClutter(sightings[i].box)});
+                                !sightings[i].strong && isClutter(sightings[i])});
     std::ranges::sort(entries_, {}, [](const Entry &entry) {
         return std::pair(entry.measured.centre[0], entry.sighting);
     });
@@ -178,12 +196,17 @@ double Tracker::marginOf(const Sighting &sighting) const
                : 0;
 }
 
-bool Tracker::isClutter(const Box &box) const
+/* The class matters, since a car often has a weak box as a truck too, which no track takes. */
+bool Tracker::isClutter(const Sighting &sighting) const
 {
-    const auto x = [](const Box &one) { return one.centre().x; };
+    const Box &box = sighting.box;
+    const auto x = [](const Sighting &one) { return one.box.centre().x; };
     const auto first = std::ranges::lower_bound(clutter_, box.x1, {}, x);
     return std::any_of(first, std::ranges::upper_bound(first, clutter_.end(), box.x2, {}, x),
-                       [&](const Box &one) { return one.overlap(box) >= kClutterOverlap; });
+                       [&](const Sighting &one) {
+                           return one.classId == sighting.classId &&
+                                  one.box.overlap(box) >= kClutterOverlap;
+                       });
 }
 
 /* Suppression by class lets a vehicle through both as a car and as a truck. */

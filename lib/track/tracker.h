@@ -31,6 +31,9 @@ public:
     /* Where the object that the last update saw in `seen` is expected at a later time. */
     Box predict(uint64_t key, const Box &seen, Time time) const;
 
+    /* Whether a track still exists. */
+    bool follows(uint64_t key) const { return find(key) != nullptr; }
+
     /* Drops every track. Time may then start anywhere. */
     void forget();
     /* The same, and ids count from 1 again. */
@@ -53,7 +56,8 @@ private:
     void offer(int track, std::span<const Sighting> sightings);
     void associate(std::span<const Sighting> sightings, bool strong);
     double marginOf(const Sighting &sighting) const;
-    bool isClutter(const Box &box) const;
+    void noteClutter(std::span<const Sighting> sightings);
+    bool isClutter(const Sighting &sighting) const;
     bool echoes(const Entry &entry, std::span<const Sighting> sightings) const;
     std::span<const Entry> entriesAcross(const Box &box) const;
     const Track *find(uint64_t key) const;
@@ -70,7 +74,7 @@ private:
     /* The score that parts weak sightings from strong ones, as far as they have shown it. */
     double threshold_ = 0;
     /* The weak sightings that no track took in the last update, by the x of their centres. */
-    std::vector<Box> clutter_;
+    std::vector<Sighting> clutter_;
 
     /* These serve one update, and are kept for their memory. Entries run from left to right. */
     std::vector<Entry> entries_;

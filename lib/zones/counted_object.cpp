@@ -41,40 +41,10 @@ std::string countedName(const Category &category)
     return category.label.empty() ? std::to_string(category.classId) : category.label;
 }
 
-void ClassVotes::add(const Category &category, uint64_t sightings, double score)
-{
-    auto vote = std::ranges::find_if(votes_, [&](const Vote &known) {
-        return known.category.label == category.label &&
-               (!category.label.empty() || known.category.classId == category.classId);
-    });
-    if (vote == votes_.end())
-        vote = votes_.insert(vote, {category});
-    vote->sightings += sightings;
-    vote->score += score;
-    const auto rank = [](const Vote &one) { return std::pair(one.sightings, one.score); };
-    for (; vote != votes_.begin() && rank(*vote) > rank(vote[-1]); --vote)
-        std::iter_swap(vote, vote - 1);
-}
-
-void ClassVotes::add(const ClassVotes &other)
-{
-    for (const Vote &vote : other.votes_)
-        add(vote.category, vote.sightings, vote.score);
-}
-
-bool ClassVotes::settled() const
-{
-    constexpr uint64_t kClearLead = 2;
-    constexpr uint64_t kEnoughSightings = 6;
-    uint64_t all = 0;
-    for (const Vote &vote : votes_)
-        all += vote.sightings;
-    return votes_.size() == 1 || all >= kEnoughSightings ||
-           votes_[0].sightings >= votes_[1].sightings + kClearLead;
-}
-
 void CountedObject::moveTo(const Box &seen, StreamTime time)
 {
+    expectedBox = sightings == 0 || interrupted ? seen : predicted(time);
+    resumed = false;
     if (sightings == 0 || interrupted) {
         box = seen;
         velocity = {};
@@ -99,7 +69,7 @@ void CountedObject::moveTo(const Box &seen, StreamTime time)
     travelled = std::max(travelled, distanceBetween(origin, seen.centre()) / scaleOf(seen));
     sightings++;
     misses = 0;
-    interrupted = superseded = false;
+    interrupted = superseded = faint = false;
 }
 
 void CountedObject::noteScore(float scoreMargin)
@@ -123,15 +93,17 @@ void CountedObject::noteInference(StreamTime time, StreamTime interval)
 void CountedObject::continueAs(const CountedObject &newer)
 {
     moveTo(newer.box, newer.lastSeen);
+    resumed = true;
     classes.add(newer.classes);
     trackId = newer.trackId;
+    trackOrder = newer.trackOrder;
     noteScore(newer.margin);
     credibility = std::max(credibility, newer.credibility);
 }
 
 void CountedObject::rescale(const Transform &transform)
 {
-    for (Box *one : {&box, &previousBox, &savedBox})
+    for (Box *one : {&box, &previousBox, &expectedBox, &savedBox})
         *one = transform.apply(*one);
     velocity = transform.apply(velocity);
     restingPlace = transform.apply(restingPlace);

@@ -4,35 +4,13 @@
 
 #include "core/frame_stamp.h"
 #include "core/results.h"
+#include "track/class_votes.h"
+#include "zones/line_approach.h"
 
 namespace nnpipe {
 
 /* The name under which a class is counted: its label, or else its id. */
 std::string countedName(const Category &category);
-
-/* How often an object has been seen as each class. */
-class ClassVotes
-{
-public:
-    void add(const Category &category, uint64_t sightings, double score);
-    void add(const ClassVotes &other);
-
-    /* The class with the most sightings, or of those the highest scores. There has to be a vote. */
-    const Category &leader() const { return votes_.front().category; }
-    uint64_t leadersSightings() const { return votes_.front().sightings; }
-    /* False while a young object's classes are nearly tied. */
-    bool settled() const;
-
-private:
-    struct Vote {
-        Category category;
-        uint64_t sightings = 0;
-        double score = 0;
-    };
-
-    /* Best first. */
-    std::vector<Vote> votes_;
-};
 
 /* How one object stands to one zone or line. */
 struct Standing {
@@ -53,6 +31,7 @@ struct Standing {
 
     /* For a line: whether it last changed sides between the ends, and not around them. */
     bool wentThrough = false;
+    LineApproach approach;
 };
 
 /* One real object, which may have several tracks at once or one after another. */
@@ -76,9 +55,13 @@ struct CountedObject {
     ClassVotes classes;
     /* That of its oldest confirmed track in the last sighting that had one. */
     uint64_t trackId = 0;
+    /* That of the track that gave its last box. It is lower for an older track. */
+    uint64_t trackOrder = 0;
     /* The last two sightings. */
     Box box;
     Box previousBox;
+    /* Where the last one was expected. */
+    Box expectedBox;
     /* In pixels a second. */
     Point velocity;
     /* Its centre at `lastMoved`, and when it was first seen. */
@@ -92,18 +75,25 @@ struct CountedObject {
     float margin = 0;
     /* How sure it is to be real, as of its last sighting. See presence.h. */
     float credibility = 0;
+    /* The most that it has had while at rest. */
+    float peakCredibility = 0;
     StreamTime assessedAt = {};
 
     StreamTime firstSeen = {};
     StreamTime lastSeen = {};
     StreamTime lastMoved = {};
-    /* Since when it has been waited for. That is `lastSeen`, except after an interruption. */
+    /* Since when it has been waited for. Without an interruption, that is its last box of any
+     * score. */
     StreamTime awaitedSince = {};
     uint64_t sightings = 0;
     /* Inferences since the last sighting. */
     int misses = 0;
+    /* Since its last sighting, its track has had boxes at its place that are too weak to report. */
+    bool faint = false;
     /* It has not been seen since a gap in the video, a seek or a restart. */
     bool interrupted = false;
+    /* Its last sighting is from another track than the one before, and so may be another object. */
+    bool resumed = false;
     /* Its track has turned out to show another object. */
     bool superseded = false;
     /* The last inference missed it, but believes in an unconfirmed box that may be it. */

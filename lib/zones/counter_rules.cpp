@@ -12,7 +12,7 @@ namespace {
 /* One stray box moves nothing. */
 constexpr int kSightingsToConvince = 2;
 /* When inferences are so many seconds apart, a second sighting may never come. */
-constexpr float kLongInterval = 0.18F;
+constexpr float kLongInterval = 0.15F;
 /* An object that has come to rest is saved again if it overlaps its saved box by less. */
 constexpr float kSavedOverlap = 0.6F;
 
@@ -77,6 +77,7 @@ void Counter::seeInZone(CountedObject &object, size_t zone)
     changed_ |= object.isAtRest() && object.box.overlap(object.savedBox) < kSavedOverlap;
 }
 
+/* One sighting may be a stray box, so alone it is believed only where the object was heading. */
 void Counter::seeAtLine(CountedObject &object, size_t line)
 {
     const Tally &tally = places_[line].tally;
@@ -87,14 +88,22 @@ void Counter::seeAtLine(CountedObject &object, size_t line)
     Standing &standing = object.standings[line];
 
     const float offset = offsetFrom(start, end, to);
-    if ((offset > 0) != (offsetFrom(start, end, from) > 0))
-        standing.wentThrough = sideOf(from, to, start) * sideOf(from, to, end) <= 0;
+    const auto isOnThisSide = [&](Point point) {
+        return (offsetFrom(start, end, point) > 0) == (offset > 0);
+    };
+    const bool expected = isOnThisSide(anchorOf(object.expectedBox, *tally.boundary));
+    if (!isOnThisSide(from))
+        standing.wentThrough =
+            sideOf(from, to, start) * sideOf(from, to, end) <= 0 && (expected || !object.resumed);
 
-    const bool clear = std::abs(offset) > marginFor(object.box, *tally.boundary);
-    const int side = !clear ? 0 : offset > 0 ? 1 : -1;
+    const float margin = marginFor(object.box, *tally.boundary);
+    const int side = std::abs(offset) <= margin ? 0 : offset > 0 ? 1 : -1;
+    standing.approach.see(offset, margin, expected, object.lastSeen);
+    const int stay = standing.approach.sideOfStay(tally.boundary->delay);
     if (standing.side == 0)
-        standing.side = side;
-    else if (isConvinced(object, line, side == -standing.side, true))
+        standing.side = side != 0 ? side : stay != 0 ? stay : standing.approach.sideOfStart();
+    else if (isConvinced(object, line, side == -standing.side, expected) ||
+             (stay == -standing.side && canCount(object)))
         cross(object, line);
 }
 
@@ -121,9 +130,11 @@ void Counter::forgetSides(CountedObject &object)
     for (size_t i = 0; i < places_.size(); i++) {
         const Boundary &boundary = *places_[i].tally.boundary;
         Standing &standing = object.standings[i];
-        /* A fast car may be seen only once beyond the line. */
-        if (boundary.isLine() && standing.doubts > 0 && canCount(object) && !object.superseded &&
-            boundary.delay == StreamTime())
+        /* A fast car may be seen only once beyond the line, and a walker only within the margin. */
+        const bool wentOver =
+            (standing.doubts > 0 && boundary.delay == StreamTime()) ||
+            (standing.side != 0 && standing.approach.sideOfEnd(boundary.delay) == -standing.side);
+        if (boundary.isLine() && wentOver && canCount(object) && !object.superseded)
             cross(object, i);
         if (boundary.isLine() || standing.side <= 0)
             standing = {.within = standing.within, .occupies = standing.occupies};

@@ -22,6 +22,9 @@ constexpr StreamTime kUnconfirmedWait = 400ms;
 constexpr float kFirstReach = 0.6F;
 constexpr float kReachPerSecond = 0.5F;
 constexpr float kFarthestReach = 3;
+/* From so many sizes a second on, it can be only so many sizes behind its last place. */
+constexpr float kLeastSpeed = 0.5F;
+constexpr float kFarthestBehind = 0.25F;
 /* The factor by which its size may have changed. */
 constexpr float kMostGrowth = 1.5F;
 /* The overlap that it needs if its class has changed, or if the video was interrupted. */
@@ -53,6 +56,19 @@ void forEachDetection(const Results &results, Function &&function)
     visit(results.overLimit);
 }
 
+/* One that vanishes while it walks does not turn up behind that place. */
+bool isBehind(const CountedObject &lost, const Box &box)
+{
+    const float scale = scaleOf(lost.box);
+    const float speed = distanceBetween({}, lost.velocity);
+    if (lost.isAtRest() || speed < kLeastSpeed * scale)
+        return false;
+    const Point from = lost.box.centre();
+    const Point to = box.centre();
+    const float ahead = (to.x - from.x) * lost.velocity.x + (to.y - from.y) * lost.velocity.y;
+    return ahead / speed < -kFarthestBehind * scale;
+}
+
 std::optional<Candidate> compare(const ObjectSet::Objects &objects, uint64_t newer, uint64_t older)
 {
     const CountedObject &newcomer = objects.at(newer);
@@ -65,6 +81,9 @@ std::optional<Candidate> compare(const ObjectSet::Objects &objects, uint64_t new
     const float distance = distanceBetween(expected.centre(), newcomer.box.centre()) / scale;
     if (expected.overlap(newcomer.box) >= kSamePlace)
         return Candidate{distance, newer, older, true};
+    /* Its weak boxes show that it has not moved. */
+    if (lost.faint && lost.isAtRest())
+        return std::nullopt;
 
     const float growth = scaleOf(newcomer.box) / scale;
     if (countedName(lost.classes.leader()) != countedName(newcomer.classes.leader()) ||
@@ -73,7 +92,7 @@ std::optional<Candidate> compare(const ObjectSet::Objects &objects, uint64_t new
     if (lost.interrupted)
         return Candidate{distance + kFarthestReach, newer, older, false};
     const float unseen = std::chrono::duration<float>(newcomer.lastSeen - lost.lastSeen).count();
-    if (distance > kFirstReach + kReachPerSecond * unseen)
+    if (distance > kFirstReach + kReachPerSecond * unseen || isBehind(lost, newcomer.box))
         return std::nullopt;
     return Candidate{distance, newer, older, true};
 }
@@ -97,10 +116,12 @@ void ObjectSet::observe(const Results &results, StreamTime time)
     std::vector<Observation> observations = gather(results);
     const std::vector<size_t> leaders = groupDuplicates(observations);
     const std::vector<uint64_t> newcomers = take(observations, leaders);
+    noteFaint(results.excluded);
 
     std::vector<CountedObject *> seen;
     for (auto &[number, object] : objects_) {
-        object.noteInference(time, interval_);
+        if (!staysThoughFaint(object))
+            object.noteInference(time, interval_);
         if (object.misses == 0)
             seen.push_back(&object);
     }
@@ -143,12 +164,32 @@ std::vector<uint64_t> ObjectSet::take(std::span<const Observation> observations,
         const Detection &detection = *observations[i].detection;
         noteReturn(object);
         object.moveTo(detection.seenIn.value_or(detection.box), time);
+        /* An old track comes back when a new one was wrongly taken for it. */
+        const uint64_t order = tracks_[detection.identity].order;
+        object.resumed = std::exchange(object.trackOrder, order) > order &&
+                         object.box.overlap(object.expectedBox) <= 0;
         object.noteScore(scores_.marginOf(*best[i]));
         object.classes.add(best[i]->category, 1, best[i]->score);
         if (trackIds[i])
             object.trackId = trackIds[i];
     }
     return newcomers;
+}
+
+/* A box that is too weak to report is no sighting, but shows that its object has not left. */
+void ObjectSet::noteFaint(std::span<const Detection> unreported)
+{
+    for (const Detection &detection : unreported) {
+        const auto track = tracks_.find(detection.identity);
+        if (track == tracks_.end())
+            continue;
+        CountedObject &object = objects_.at(track->second.object);
+        if (object.misses == 0 || !object.confirmed() || object.superseded ||
+            object.box.overlap(detection.box) < kSamePlace)
+            continue;
+        object.faint = true;
+        object.awaitedSince = track->second.lastSeen = inferredAt_;
+    }
 }
 
 /* The oldest track is first. Of several boxes with one identity, the first is taken. */
@@ -294,7 +335,10 @@ void ObjectSet::locate(const Results &results, StreamTime now)
     });
 
     for (auto &[number, object] : objects_) {
-        if (object.misses == 0 || !misses_.holds(object, inferredAt_, results.frame))
+        if (staysThoughFaint(object))
+            object.place = object.box;
+        if (object.misses == 0 || object.place ||
+            !misses_.holds(object, inferredAt_, results.frame))
             continue;
         object.held = true;
         if (object.isAtRest() || misses_.isUsual(inferredAt_ - object.lastSeen))
@@ -315,7 +359,7 @@ void ObjectSet::interrupt()
     std::erase_if(objects_, [](const auto &entry) { return !entry.second.confirmed(); });
     for (auto &[number, object] : objects_) {
         object.interrupted = true;
-        object.held = false;
+        object.held = object.faint = false;
         object.misses = 0;
         object.velocity = {};
     }

@@ -54,6 +54,7 @@ private:
                                std::span<const size_t> leaders);
     std::vector<uint64_t> assign(std::span<const Observation> observations,
                                  std::span<const size_t> leaders);
+    void noteFaint(std::span<const Detection> unreported);
     void noteReturn(CountedObject &object);
     void reidentify(std::span<const uint64_t> newcomers, Size frame);
 

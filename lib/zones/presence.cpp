@@ -29,6 +29,8 @@ constexpr float kCredible = 0.95F;
 constexpr float kCredibleAtFirst = 0.8F;
 /* From this credibility on, a missed object is held for the whole time. */
 constexpr float kBeyondDoubt = 1.6F;
+/* One that has reached this while it stood is no part of the background. */
+constexpr float kClearlySeen = 1.4F;
 
 /* That time in seconds, or so much for each second for which the object has stood, if longer. */
 constexpr float kHold = 1;
@@ -85,12 +87,19 @@ void assess(std::span<CountedObject *const> seen)
             std::max(object->detectionRate + object->margin + kMaturityBonus * maturityOf(*object) +
                          kCrowdBonus * crowding,
                      object->credibility - kFadePerSecond * inSeconds(object->lastSeen - since));
+        if (object->confirmed() && object->isAtRest())
+            object->peakCredibility = std::max(object->peakCredibility, object->credibility);
     }
 }
 
 bool isCredible(const CountedObject &object)
 {
     return object.credibility >= (object.confirmed() ? kCredible : kCredibleAtFirst);
+}
+
+bool staysThoughFaint(const CountedObject &object)
+{
+    return object.faint && !object.superseded && object.peakCredibility >= kClearlySeen;
 }
 
 /* The same score again says nothing new. */

@@ -17,6 +17,9 @@ void assess(std::span<CountedObject *const> seen);
 /* Whether an object is probably real. */
 bool isCredible(const CountedObject &object);
 
+/* Whether an object that now has only weak boxes was once seen so well that they are believed. */
+bool staysThoughFaint(const CountedObject &object);
+
 /* Learns each detector's threshold, since scores mean something only in relation to it. */
 class ScoreScale
 {

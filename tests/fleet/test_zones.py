@@ -8,7 +8,9 @@ import time
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
+from onnx import helper
 
 from support import models
 from support.app import coloured, finder, moving_square, picture_in, play
@@ -227,3 +229,80 @@ def test_a_zone_whose_class_is_filtered_out_is_told_of():
     line = f"{swing_source(3)} ! {trio(models.finder(80, 60), 'std=1', post)} ! fakesink"
     (said,) = complaints_of(succeed(line))
     assert_mentions(said, "'dog' is never counted", "'classes'")
+
+
+def count_vehicle(scenes, post=""):
+    """Each scene is a vehicle's place from 0 to 0.7, and its scores as a car and as a truck.
+
+    They are the colour of a flat picture, from which the model reads them.
+    """
+    for number, scene in enumerate(scenes):
+        cv2.imwrite(f"{number}.png", np.full((120, 160, 3), np.multiply(scene[::-1], 255), "u1"))
+    boxes, classes, _, count = models.ssd_outputs([[0.3, 0, 0.7, 0.3]] * 2, [0, 1], [0, 0])
+    constants = {"start": boxes, "c": classes, "n": count, "shape": np.int64([1, 2, 4])}
+    constants["to_shift"] = np.float32([[0, 1] * 4, [0] * 8, [0] * 8]) / 255
+    constants["to_scores"] = np.float32([[0, 0], [1, 0], [0, 1]]) / 255
+    node = helper.make_node
+    nodes = [
+        node("ReduceMax", ["image"], ["colour"], axes=[2, 3], keepdims=0),
+        node("MatMul", ["colour", "to_scores"], ["scores"]),
+        node("MatMul", ["colour", "to_shift"], ["row"]),
+        node("Reshape", ["row", "shape"], ["shift"]),
+        node("Add", ["start", "shift"], ["boxes"]),
+        node("Identity", ["c"], ["classes"]),
+        node("Identity", ["n"], ["count"]),
+    ]
+    shapes = {"boxes": [1, 2, 4], "classes": [1, 2], "scores": [1, 2], "count": [1]}
+    outputs = [(name, models.FLOAT, shape) for name, shape in shapes.items()]
+    picture = [("image", models.FLOAT, [1, 3, 60, 80])]
+    model = models.save_onnx("vehicle.onnx", nodes, picture, outputs, constants)
+    source = "multifilesrc location=%d.png caps=image/png,framerate=10/1 ! pngdec"
+    post += f" labels=car,truck threshold=0.5 {GATE_PROPERTY}"
+    post += " zones='{right: [[0.5,0],[1,0],[1,1],[0.5,1]]}'"
+    succeed(f"{source} ! {trio(model, 'mean=0 std=1', post)} ! fakesink")
+    return read_results()
+
+
+@pytest.mark.parametrize("lesser", [0, 0.6])
+def test_classes_counts_a_vehicle_under_the_class_that_it_has_had_most(lesser):
+    """It is a truck, but scores best as a car while it passes the gate."""
+    scenes = [(i / 50, *((0.9, lesser) if 14 <= i < 24 else (lesser, 0.9))) for i in range(35)]
+    as_car = count_vehicle(scenes, "classes=car")
+    assert events_in(as_car) == []
+    assert {frame["zones"][0]["occupancy"] for frame in as_car} == {0}
+
+    as_truck = count_vehicle(scenes, "classes=truck")
+    events = [(event["type"], event["label"], event["track_id"]) for event in events_in(as_truck)]
+    assert sorted(events) == [("cross", "truck", 1), ("enter", "truck", 1)]
+    assert as_truck[20]["zones"][0]["occupancy"] == 1
+    reported = [[one["label"] for one in frame["detections"]] for frame in as_truck]
+    assert reported == [["truck"] * (truck > 0) for _, _, truck in scenes]
+
+
+def test_a_parked_car_whose_score_stays_weak_counts_once():
+    frames = count_vehicle([(0.6, score, 0) for score in [0.9] * 20 + [0.3] * 130 + [0.9] * 5])
+    assert [event["type"] for event in events_in(frames)] == ["enter"]
+    assert frames[145]["detections"] == []
+    assert {frame["zones"][0]["occupancy"] for frame in frames[1:]} == {1}
+
+
+@pytest.mark.parametrize("source", ["%d.jpg", "clip.avi"])
+def test_nothing_crosses_at_the_join_of_a_loop(source):
+    """The square starts just right of the gate, and ends just left of it."""
+    for number, place in enumerate([7, 7, 7, 6, 5, 4, 3, 3, 4, 5]):
+        cv2.imwrite(f"{number}.jpg", moving_square(place))
+    pictures = "multifilesrc location=%d.jpg caps=image/jpeg,framerate=10/1 ! jpegdec"
+    succeed(f"{pictures} ! jpegenc ! avimux ! filesink location=clip.avi")
+    camera = {"source": source, "framerate": 10, "loop": True, "frames": 30, "lines": GATE}
+    play(inputs={"cam": camera}, models={"m": finder()}, results="results.jsonl")
+    frames = read_results()
+    assert [event["direction"] for event in events_in(frames)] == ["left"] * 3
+    ids = [frame["detections"][0].get("track_id") for frame in frames]
+    assert ids == [1] * 10 + [2] * 10 + [3] * 10
+
+
+def test_a_picture_that_loops_keeps_its_track():
+    cv2.imwrite("still.png", moving_square(2))
+    camera = {"source": "still.png", "framerate": 10, "loop": True, "frames": 5}
+    play(inputs={"cam": camera}, models={"m": finder(track=True)}, results="results.jsonl")
+    assert [frame["detections"][0]["track_id"] for frame in read_results()] == [1] * 5

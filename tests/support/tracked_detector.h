@@ -29,9 +29,14 @@ public:
         const std::vector<TrackMatch> matches = tracker_.update(sightings, stamp.time, stamp.size);
 
         found_.clear();
+        faint_.clear();
         for (size_t i = 0; i < matches.size(); i++) {
-            if (!sightings[i].strong && matches[i].id == 0)
+            if (!sightings[i].strong && matches[i].id == 0) {
+                if (matches[i].key)
+                    faint_.emplace_back(detections[i]).identity =
+                        deriveIdentity(stage_, 0, matches[i].key);
                 continue;
+            }
             Detection &one = found_.emplace_back(matches[i].key, detections[i]).second;
             one.identity = deriveIdentity(stage_, 0, matches[i].key);
             one.trackId = matches[i].id ? stage_ * kTrackIdsPerStage + matches[i].id : 0;
@@ -44,6 +49,7 @@ public:
         results.age = std::max(results.age, now - last_.time);
         if (!results.detections)
             results.detections.emplace();
+        results.excluded.insert(results.excluded.end(), faint_.begin(), faint_.end());
         for (auto [key, one] : found_) {
             if (now > last_.time) {
                 one.seenIn = one.box;
@@ -61,6 +67,8 @@ private:
     FrameStamp last_;
     /* With the tracker's keys. */
     std::vector<std::pair<uint64_t, Detection>> found_;
+    /* Those that continue a track, but are too weak to report. */
+    std::vector<Detection> faint_;
 };
 
 } // namespace nnpipe::test

@@ -211,6 +211,45 @@ TEST_F(Counts, ALowScoreCountsIfItIsSteady)
     EXPECT_EQ(yard().occupancy, 1U);
 }
 
+TEST_F(Counts, AStillObjectWhoseScoreStaysWeakCountsOnce)
+{
+    see({boxAt(700, 500)}, 50);
+    see({boxAt(700, 500, "car", 0.2F)}, 600);
+    EXPECT_EQ(yard().occupancy, 1U);
+    see({boxAt(700, 500)}, 2);
+    EXPECT_EQ(yard().occupancy, 1U);
+    EXPECT_EQ(yard().passes, (Passes{1, 0}));
+
+    see({boxAt(700, 500, "car", 0.2F)}, 200);
+    see({}, 25);
+    EXPECT_EQ(yard().passes, (Passes{1, 1}));
+    EXPECT_EQ(yard().occupancy, 0U);
+}
+
+TEST_F(Counts, ANewObjectIsNotTakenForAFaintOneBesideIt)
+{
+    const Detection faint = boxAt(700, 500, "car", 0.2F);
+    see({boxAt(700, 500)}, 50);
+    see({faint}, 200);
+    see({faint, boxAt(850, 500)}, 10);
+    EXPECT_EQ(yard().passes, (Passes{2, 0}));
+    EXPECT_EQ(yard().occupancy, 2U);
+}
+
+TEST_F(Counts, AZonesOwnClassesGoByTheMajority)
+{
+    zones_[0].classes = lines_[0].classes = {{"car"}};
+    configure();
+    drive([&](float x, int frame) {
+        const bool flips = frame / 6 == 2;
+        see({boxAt(x, 300, flips ? "truck" : "car"), boxAt(x, 700, flips ? "car" : "truck")});
+    });
+    EXPECT_EQ(gate().passes, (Passes{1, 0}));
+    EXPECT_EQ(yard().passes, (Passes{1, 0}));
+    for (const Event &event : events_)
+        EXPECT_EQ(event.box.y2, 300);
+}
+
 TEST_F(Counts, WhereObjectsVanishForGoodTheyAreNotWaitedFor)
 {
     std::vector<uint64_t> afterwards;

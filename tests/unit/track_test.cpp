@@ -84,7 +84,8 @@ TEST_F(TrackerTest, AnObjectThatStaysWeakIsNoLongerReportedButKeepsItsId)
 {
     see(0, {strong(100)});
     during(0.1, 8, 10, [&](double t) { see(t, {weak(100)}); });
-    EXPECT_EQ(matches[0].key, 0U);
+    EXPECT_EQ(matches[0].id, 0U);
+    EXPECT_NE(matches[0].key, 0U);
     EXPECT_THAT(see(8, {strong(100)}), ElementsAre(1));
 }
 
@@ -104,6 +105,19 @@ TEST_F(TrackerTest, ATrackDoesNotStayOnAWeakBoxThatWasThereBefore)
 {
     during(0, 2, 10, [&](double t) { see(t, {strong(100 + 50 * t), weak(200)}); });
     during(2, 3, 10, [&](double t) { EXPECT_THAT(see(t, {weak(200)}), ElementsAre(0)); });
+}
+
+TEST_F(TrackerTest, AnObjectsOwnBoxesAreNotTakenForBackground)
+{
+    Sighting truck = weak(101);
+    truck.classId = kTruck;
+    during(0, 5, 10, [&](double t) { see(t, {strong(100), truck, strong(900)}); });
+    Sighting tall = weak(900);
+    tall.box.y2 += 36;
+    see(5, {weak(100), truck, tall});
+    tall.box.y2 -= 24;
+    see(5.1, {weak(100), truck, tall});
+    EXPECT_THAT(see(5.2, {weak(100), truck, weak(900)}), ElementsAre(1, 0, 2));
 }
 
 TEST_F(TrackerTest, AStrongSightingGoesBeforeAWeakOneOnTheSameObject)

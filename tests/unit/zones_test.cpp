@@ -47,6 +47,14 @@ protected:
 
     void stand(float x, float y, int frames = 3) { see({standingAt(x, y)}, frames); }
 
+    /* In steps of 5 pixels, with both ends. */
+    void walk(int from, int to, uint64_t track = 1)
+    {
+        const int step = to > from ? 5 : -5;
+        for (int y = from; y != to + step; y += step)
+            see({standingAt(500, static_cast<float>(y), track)});
+    }
+
     void shiver(float y, float reach)
     {
         std::mt19937 random(1); // NOLINT: the same on every run
@@ -106,6 +114,89 @@ TEST_F(Counting, JitterOnALineIsOneCrossingAtMost)
     shiver(400, 14);
     stand(500, 500);
     EXPECT_THAT(story(), ElementsAre("in"));
+}
+
+TEST_F(Counting, OneThatWalksOverALineAndVanishesInItsMarginHasCrossed)
+{
+    useLine();
+    walk(302, 412);
+    EXPECT_THAT(story(), IsEmpty());
+    see({}, 30);
+    EXPECT_THAT(story(), ElementsAre("in"));
+}
+
+TEST_F(Counting, OneThatAppearsInALinesMarginAndWalksOverItHasCrossed)
+{
+    useLine();
+    walk(388, 448);
+    EXPECT_THAT(story(), ElementsAre("in"));
+}
+
+TEST_F(Counting, OneThatStaysJustOverALineHasCrossedButDoesNotSwayBack)
+{
+    useLine();
+    walk(300, 410);
+    stand(500, 410, 10);
+    EXPECT_THAT(story(), IsEmpty());
+    for (const float y : {410.0F, 390.0F, 410.0F, 390.0F, 410.0F}) {
+        stand(500, y, 30);
+        EXPECT_THAT(story(), ElementsAre("in"));
+    }
+    walk(410, 450);
+    EXPECT_THAT(story(), ElementsAre("in"));
+}
+
+TEST_F(Counting, OneThatJittersOnALineAndVanishesHasNotCrossed)
+{
+    useLine();
+    walk(300, 400);
+    shiver(400, 14);
+    stand(500, 410, 4);
+    see({}, 30);
+    EXPECT_THAT(story(), IsEmpty());
+}
+
+TEST_F(Counting, ALastBoxThatStraysIntoALinesMarginIsNoCrossing)
+{
+    useLine();
+    stand(500, 380, 20);
+    stand(500, 410, 1);
+    see({}, 30);
+    EXPECT_THAT(story(), IsEmpty());
+}
+
+TEST_F(Counting, OneStrayBoxCrossesNoLineWhenInferencesAreSparse)
+{
+    useLine();
+    step_ = 300ms;
+    for (const float y : {375.0F, 420.0F, 375.0F})
+        stand(500, y, y > 400 ? 1 : 5);
+    EXPECT_THAT(story(), IsEmpty());
+}
+
+TEST_F(Counting, ANewTrackAcrossALineFromOneThatStoodIsNoCrossing)
+{
+    useLine();
+    stand(500, 375, 20);
+    see({}, 5);
+    see({standingAt(500, 425, 2)}, 5);
+    EXPECT_THAT(story(), IsEmpty());
+}
+
+TEST_F(Counting, ATrackThatComesBackTakesNoCrossingFromAnother)
+{
+    useLine();
+    stand(500, 300, 20);
+    walk(350, 430, 2);
+    see({standingAt(500, 300), standingAt(500, 435, 2)}, 5);
+    EXPECT_THAT(story(), ElementsAre("in"));
+}
+
+TEST_F(Counting, OneThatAppearsBehindALostWalkerIsAnother)
+{
+    walk(450, 550);
+    see({standingAt(500, 505, 2)}, 5);
+    EXPECT_THAT(story(), ElementsAre("enter", "enter"));
 }
 
 TEST_F(Counting, JitterAtAZonesEdgeLeavesTheOccupancySteady)

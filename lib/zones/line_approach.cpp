@@ -1,0 +1,67 @@
+#include "zones/line_approach.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace nnpipe {
+
+namespace {
+
+/* The mean distance, in margins, from which a run is on its side and not on the line. */
+constexpr float kDistinct = 0.25F;
+/* A stay takes so many seconds and sightings. Jitter does not keep to one side for that long. */
+constexpr float kShortestStay = 2;
+constexpr int kSightingsInAStay = 5;
+/* The mean then forgets, and the number cannot overflow. */
+constexpr int kLongestRun = 100;
+
+} // namespace
+
+void LineApproach::see(float offset, float margin, bool expected, StreamTime time)
+{
+    if (const int side = offset > 0 ? 1 : -1; side != side_) {
+        changes_ = std::min(changes_ + (side_ != 0 ? 1 : 0), 2);
+        side_ = side;
+        sightings_ = 0;
+        first_ = time;
+    }
+    const bool beyond = std::abs(offset) >= margin;
+    sightings_ = std::min(sightings_ + 1, kLongestRun);
+    distance_ = std::lerp(distance_, beyond ? 1 : std::abs(offset) / margin,
+                          1 / static_cast<float>(sightings_));
+    last_ = time;
+    expected_ = expected;
+
+    if (beyond) {
+        changes_ = 0;
+        stayedOn_ = 0;
+    } else if (stayedOn_ == 0 && changes_ > 0) {
+        stayedOn_ = sideOfStay({});
+    }
+}
+
+int LineApproach::sideOfStart() const
+{
+    return changes_ == 0 && isDistinct() ? side_ : 0;
+}
+
+/* One that sways about the line changes its side once at most. */
+int LineApproach::sideOfStay(StreamTime delay) const
+{
+    const StreamTime length = last_ - first_;
+    const bool stays = sightings_ >= kSightingsInAStay && length >= delay &&
+                       std::chrono::duration<float>(length).count() >= kShortestStay;
+    return stays && isDistinct() && stayedOn_ != -side_ ? side_ : 0;
+}
+
+int LineApproach::sideOfEnd(StreamTime delay) const
+{
+    return changes_ <= 1 && expected_ && isDistinct() && last_ - first_ >= delay ? side_ : 0;
+}
+
+bool LineApproach::isDistinct() const
+{
+    return distance_ >= kDistinct;
+}
+
+} // namespace nnpipe
