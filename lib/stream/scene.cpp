@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "stream/inspection.h"
-#include "stream/other_classes.h"
 #include "stream/tiles.h"
 
 namespace nnpipe {
@@ -23,38 +22,22 @@ float trackThreshold(const Postprocessor &postprocessor, const Scene::Rules &rul
         std::max(postprocessor.threshold(), rules.counts ? 0 : postprocessor.family().threshold));
 }
 
-/* An object counts under the class that it has had most, so the other classes are tracked too. */
-bool votesOnClasses(const Postprocessor &postprocessor, const Scene::Rules &rules)
-{
-    return rules.tracks && rules.counts && postprocessor.settings().classes;
-}
-
-/* `others`, unless it is null, gets the detections of the classes that `classes` leaves out. */
-Findings decodePass(const Pass &pass, Postprocessor &postprocessor, std::optional<float> least,
-                    std::vector<Detection> *others)
+Findings decodePass(const Pass &pass, Postprocessor &postprocessor, std::optional<float> least)
 {
     Findings findings;
     if (pass.coverage != Coverage::Tiles) {
         postprocessor.decode(pass.crops.front().inference, findings, least);
-        if (others)
-            *others = copyOtherClasses(findings, *postprocessor.settings().classes);
         return findings;
     }
 
     std::vector<TileFindings> tiles;
-    std::vector<TileFindings> tilesOfOthers;
     for (const Crop &crop : pass.crops) {
         Findings own;
         postprocessor.decode(crop.inference, own, least);
-        if (others)
-            tilesOfOthers.push_back({crop.inference.geometry,
-                                     copyOtherClasses(own, *postprocessor.settings().classes)});
         std::ranges::move(own.overLimit, std::back_inserter(listOf(own.detections)));
         std::ranges::move(own.excluded, std::back_inserter(findings.excluded));
         tiles.push_back({crop.inference.geometry, std::move(listOf(own.detections))});
     }
-    if (others)
-        *others = mergeTiles(std::move(tilesOfOthers));
     std::vector<Detection> &merged = findings.detections.emplace(mergeTiles(std::move(tiles)));
     if (const int most = postprocessor.settings().maxDetections.valueOr(kMostDetections);
         std::ssize(merged) > most) {
@@ -87,17 +70,15 @@ void Scene::take(const Pass &pass, Postprocessor &postprocessor, const Rules &ru
     if (detects && rules.tracks)
         least =
             std::min(least.value_or(threshold), kWeakest * trackThreshold(postprocessor, rules));
-    std::vector<Detection> others;
     Latest latest{rules.live || pass.reuse > StreamTime() ? pass : pass.without(Pass::State::Done),
-                  decodePass(pass, postprocessor, least,
-                             votesOnClasses(postprocessor, rules) ? &others : nullptr)};
+                  decodePass(pass, postprocessor, least)};
 
     if (Findings &findings = latest.findings; findings.detections) {
         if (!rules.tracks)
             excludeWeak(findings, threshold);
         std::vector<Detection> faint;
         if (rules.tracks || rules.live)
-            faint = follow(latest, std::move(others), postprocessor, rules);
+            faint = follow(latest, postprocessor, rules);
         const std::vector<Detection *> all = allOf(findings);
         latest.keys.resize(all.size());
         for (size_t i = 0; i < all.size(); i++)
@@ -160,45 +141,37 @@ void Scene::forget()
 void Scene::reset()
 {
     blank();
-    records_.clear();
-    lastId_ = 0;
+    proofs_.clear();
     tracker_.reset();
 }
 
-std::vector<Detection> Scene::follow(Latest &latest, std::vector<Detection> others,
-                                     const Postprocessor &postprocessor, const Rules &rules)
+std::vector<Detection> Scene::follow(Latest &latest, const Postprocessor &postprocessor,
+                                     const Rules &rules)
 {
     Findings &findings = latest.findings;
     std::vector<Detection> all = std::move(listOf(findings.detections));
     const size_t withinLimit = all.size();
     std::ranges::move(std::exchange(findings.overLimit, {}), std::back_inserter(all));
-    const size_t chosen = all.size();
-    std::vector<std::optional<Classification>> rivals = takeRivals(all, others);
-    std::ranges::move(others, std::back_inserter(all));
-    rivals.resize(all.size());
-    const std::vector<TrackMatch> matches = track(all, rivals, latest.pass, postprocessor, rules);
+    const std::vector<TrackMatch> matches = track(all, latest.pass, postprocessor, rules);
 
     std::vector<Detection> &kept = findings.detections.emplace();
     std::vector<Detection> faint;
     for (size_t i = 0; i < all.size(); i++) {
-        const Verdict verdict = judge(all[i], matches[i], i >= chosen, postprocessor, rules);
+        const Verdict verdict = judge(all[i], matches[i], postprocessor.threshold(), rules);
         if (verdict == Verdict::Faint)
             faint.emplace_back(all[i]).identity = deriveIdentity(rules.stage, 0, matches[i].key);
         if (verdict == Verdict::Kept) {
             (i < withinLimit ? kept : findings.overLimit).push_back(std::move(all[i]));
             latest.keys.push_back(matches[i].key);
-        } else if (i < chosen) {
+        } else {
             findings.excluded.push_back(std::move(all[i]));
         }
     }
     return faint;
 }
 
-/* A detection's rival is its box under another class with a higher score, and has its vote. */
-std::vector<TrackMatch> Scene::track(std::span<const Detection> all,
-                                     std::span<const std::optional<Classification>> rivals,
-                                     const Pass &pass, const Postprocessor &postprocessor,
-                                     const Rules &rules)
+std::vector<TrackMatch> Scene::track(std::span<const Detection> all, const Pass &pass,
+                                     const Postprocessor &postprocessor, const Rules &rules)
 {
     if (!tracker_)
         tracker_.emplace(std::chrono::milliseconds(
@@ -209,51 +182,30 @@ std::vector<TrackMatch> Scene::track(std::span<const Detection> all,
 
     const float strong = rules.tracks ? trackThreshold(postprocessor, rules) : 0;
     std::vector<Sighting> sightings;
-    std::vector<const Category *> categories;
-    for (size_t i = 0; i < all.size(); i++) {
-        const std::optional<Classification> &rival = rivals[i];
-        const float score = rival ? rival->score : all[i].score;
-        sightings.push_back({all[i].box, score, all[i].category.classId, score >= strong});
-        categories.push_back(rival ? &rival->category : &all[i].category);
-    }
+    sightings.reserve(all.size());
+    for (const Detection &one : all)
+        sightings.push_back({one.box, one.score, one.category.classId, one.score >= strong});
     std::vector<TrackMatch> matches = tracker_->update(sightings, pass.stamp.time, pass.stamp.size);
 
-    std::erase_if(records_, [&](const auto &record) { return !tracker_->follows(record.first); });
-    for (size_t i = 0; i < all.size() && votesOnClasses(postprocessor, rules); i++) {
-        if (matches[i].key && sightings[i].strong)
-            records_[matches[i].key].classes.add(*categories[i], 1, sightings[i].score);
-    }
+    std::erase_if(proofs_, [&](const auto &proof) { return !tracker_->follows(proof.first); });
     return matches;
 }
 
-/* One of another class is kept only for counting, under its track's class. */
-Scene::Verdict Scene::judge(Detection &detection, const TrackMatch &match, bool ofOtherClass,
-                            const Postprocessor &postprocessor, const Rules &rules)
+Scene::Verdict Scene::judge(Detection &detection, const TrackMatch &match, float threshold,
+                            const Rules &rules)
 {
-    const float threshold = postprocessor.threshold();
     const bool reaches = detection.score >= threshold;
     if (!rules.tracks || !match.key)
-        return reaches && !ofOtherClass ? Verdict::Kept : Verdict::Excluded;
+        return reaches ? Verdict::Kept : Verdict::Excluded;
 
-    TrackRecord &record = records_[match.key];
-    const bool voted = votesOnClasses(postprocessor, rules) && !record.classes.empty();
-    if (voted && !postprocessor.settings().classes->matches(record.classes.leader().classId,
-                                                            record.classes.leader().label))
-        return Verdict::Excluded;
-    if (ofOtherClass && !(voted && record.classes.settled()))
-        return Verdict::Excluded;
-    if (ofOtherClass)
-        detection.category = record.classes.leader();
-
-    if (!reaches && record.proof < threshold)
+    std::optional<float> &proof = proofs_[match.key];
+    if (!reaches && proof < threshold)
         return Verdict::Excluded;
     if (!match.id)
         return reaches ? Verdict::Kept : Verdict::Faint;
     if (reaches)
-        record.proof = detection.score;
-    if (!record.id)
-        record.id = ++lastId_;
-    detection.trackId = rules.stage * kTrackIdsPerStage + record.id;
+        proof = detection.score;
+    detection.trackId = rules.stage * kTrackIdsPerStage + match.id;
     return Verdict::Kept;
 }
 

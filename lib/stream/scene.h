@@ -6,7 +6,6 @@
 #include "core/examination.h"
 #include "model/postprocessor.h"
 #include "stream/pass.h"
-#include "track/class_votes.h"
 #include "track/tracker.h"
 
 namespace nnpipe {
@@ -56,15 +55,6 @@ private:
         std::shared_ptr<const Inspection> inspection;
     };
 
-    struct TrackRecord {
-        /* It gets one when it is first reported, so that other classes leave no gaps. */
-        uint64_t id = 0;
-        /* Its last score that reached the threshold. A higher threshold ends its weak sightings. */
-        std::optional<float> proof;
-        /* Only while `classes` chooses what is counted. */
-        ClassVotes classes;
-    };
-
     /* What becomes of a detection once it has been tracked. */
     enum class Verdict {
         Kept,
@@ -73,23 +63,23 @@ private:
         Excluded,
     };
 
-    /* Returns the faint detections. `others` have the classes that `classes` leaves out. */
-    std::vector<Detection> follow(Latest &latest, std::vector<Detection> others,
-                                  const Postprocessor &postprocessor, const Rules &rules);
-    std::vector<TrackMatch> track(std::span<const Detection> all,
-                                  std::span<const std::optional<Classification>> rivals,
-                                  const Pass &pass, const Postprocessor &postprocessor,
+    /* Returns the faint detections. */
+    std::vector<Detection> follow(Latest &latest, const Postprocessor &postprocessor,
                                   const Rules &rules);
-    Verdict judge(Detection &detection, const TrackMatch &match, bool ofOtherClass,
-                  const Postprocessor &postprocessor, const Rules &rules);
+    std::vector<TrackMatch> track(std::span<const Detection> all, const Pass &pass,
+                                  const Postprocessor &postprocessor, const Rules &rules);
+    Verdict judge(Detection &detection, const TrackMatch &match, float threshold,
+                  const Rules &rules);
 
     std::optional<Latest> latest_;
     std::optional<Tracker> tracker_;
     /* The model whose classes the tracks have. */
     std::weak_ptr<const Model> tracked_;
-    /* By key. */
-    std::map<uint64_t, TrackRecord> records_;
-    uint64_t lastId_ = 0;
+    /*
+     * By key: a track's last score that reached the threshold. Once the threshold is raised above
+     * that, its weak sightings are left out.
+     */
+    std::map<uint64_t, std::optional<float>> proofs_;
     uint64_t untracked_ = 0;
 };
 

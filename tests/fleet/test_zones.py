@@ -263,20 +263,14 @@ def count_vehicle(scenes, post=""):
     return read_results()
 
 
-@pytest.mark.parametrize("lesser", [0, 0.6])
-def test_classes_counts_a_vehicle_under_the_class_that_it_has_had_most(lesser):
+def test_a_vehicle_counts_under_the_class_that_it_has_had_most():
     """It is a truck, but scores best as a car while it passes the gate."""
-    scenes = [(i / 50, *((0.9, lesser) if 14 <= i < 24 else (lesser, 0.9))) for i in range(35)]
-    as_car = count_vehicle(scenes, "classes=car")
-    assert events_in(as_car) == []
-    assert {frame["zones"][0]["occupancy"] for frame in as_car} == {0}
-
-    as_truck = count_vehicle(scenes, "classes=truck")
-    events = [(event["type"], event["label"], event["track_id"]) for event in events_in(as_truck)]
-    assert sorted(events) == [("cross", "truck", 1), ("enter", "truck", 1)]
-    assert as_truck[20]["zones"][0]["occupancy"] == 1
-    reported = [[one["label"] for one in frame["detections"]] for frame in as_truck]
-    assert reported == [["truck"] * (truck > 0) for _, _, truck in scenes]
+    scenes = [(i / 50, *((0.9, 0) if 14 <= i < 24 else (0, 0.9))) for i in range(35)]
+    events = events_in(count_vehicle(scenes))
+    assert sorted((event["type"], event["label"]) for event in events) == [
+        ("cross", "truck"),
+        ("enter", "truck"),
+    ]
 
 
 def test_a_parked_car_whose_score_stays_weak_counts_once():
