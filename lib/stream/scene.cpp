@@ -11,8 +11,6 @@ namespace {
 
 /* As a share of the score that starts a track. */
 constexpr float kWeakest = 1 / 3.0F;
-/* Longer than the tracker believes weak sightings. */
-constexpr std::chrono::seconds kLongestProof(30);
 
 /*
  * Even the best of a model's guesses, at a low threshold, should not all become tracks. But whoever
@@ -78,8 +76,9 @@ void Scene::take(const Pass &pass, Postprocessor &postprocessor, const Rules &ru
     if (Findings &findings = latest.findings; findings.detections) {
         if (!rules.tracks)
             excludeWeak(findings, threshold);
+        std::vector<Detection> faint;
         if (rules.tracks || rules.live)
-            follow(latest, postprocessor, rules);
+            faint = follow(latest, postprocessor, rules);
         const std::vector<Detection *> all = allOf(findings);
         latest.keys.resize(all.size());
         for (size_t i = 0; i < all.size(); i++)
@@ -87,7 +86,8 @@ void Scene::take(const Pass &pass, Postprocessor &postprocessor, const Rules &ru
                                               : deriveIdentity(rules.stage, 1, ++untracked_);
         latest.inspection =
             inspectionOf(pass.frameToken, pass.crops, findings, blurThreshold(postprocessor));
-        findings.excluded.clear();
+        /* The counter needs these to tell a faint object from one that has left. */
+        findings.excluded = std::move(faint);
     }
     latest_ = std::move(latest);
 }
@@ -145,9 +145,34 @@ void Scene::reset()
     tracker_.reset();
 }
 
-void Scene::follow(Latest &latest, const Postprocessor &postprocessor, const Rules &rules)
+std::vector<Detection> Scene::follow(Latest &latest, const Postprocessor &postprocessor,
+                                     const Rules &rules)
 {
-    const Pass &pass = latest.pass;
+    Findings &findings = latest.findings;
+    std::vector<Detection> all = std::move(listOf(findings.detections));
+    const size_t withinLimit = all.size();
+    std::ranges::move(std::exchange(findings.overLimit, {}), std::back_inserter(all));
+    const std::vector<TrackMatch> matches = track(all, latest.pass, postprocessor, rules);
+
+    std::vector<Detection> &kept = findings.detections.emplace();
+    std::vector<Detection> faint;
+    for (size_t i = 0; i < all.size(); i++) {
+        const Verdict verdict = judge(all[i], matches[i], postprocessor.threshold(), rules);
+        if (verdict == Verdict::Faint)
+            faint.emplace_back(all[i]).identity = deriveIdentity(rules.stage, 0, matches[i].key);
+        if (verdict == Verdict::Kept) {
+            (i < withinLimit ? kept : findings.overLimit).push_back(std::move(all[i]));
+            latest.keys.push_back(matches[i].key);
+        } else {
+            findings.excluded.push_back(std::move(all[i]));
+        }
+    }
+    return faint;
+}
+
+std::vector<TrackMatch> Scene::track(std::span<const Detection> all, const Pass &pass,
+                                     const Postprocessor &postprocessor, const Rules &rules)
+{
     if (!tracker_)
         tracker_.emplace(std::chrono::milliseconds(
             postprocessor.settings().trackMemory.valueOr(kDefaultTrackMemory)));
@@ -155,38 +180,33 @@ void Scene::follow(Latest &latest, const Postprocessor &postprocessor, const Rul
         tracker_->forget();
     tracked_ = pass.model;
 
-    Findings &findings = latest.findings;
-    std::vector<Detection> all = std::move(listOf(findings.detections));
-    const size_t withinLimit = all.size();
-    std::ranges::move(std::exchange(findings.overLimit, {}), std::back_inserter(all));
     const float strong = rules.tracks ? trackThreshold(postprocessor, rules) : 0;
     std::vector<Sighting> sightings;
-    for (const Detection &detection : all)
-        sightings.push_back({detection.box, detection.score, detection.category.classId,
-                             detection.score >= strong});
-    const std::vector<TrackMatch> matches =
-        tracker_->update(sightings, pass.stamp.time, pass.stamp.size);
+    sightings.reserve(all.size());
+    for (const Detection &one : all)
+        sightings.push_back({one.box, one.score, one.category.classId, one.score >= strong});
+    std::vector<TrackMatch> matches = tracker_->update(sightings, pass.stamp.time, pass.stamp.size);
 
-    std::erase_if(proofs_, [&](const auto &proof) {
-        return pass.stamp.time - proof.second.time > kLongestProof;
-    });
-    std::vector<Detection> &kept = findings.detections.emplace();
-    for (size_t i = 0; i < all.size(); i++) {
-        const bool confirmed = rules.tracks && matches[i].id != 0;
-        const float threshold = postprocessor.threshold();
-        const auto proof = proofs_.find(matches[i].key);
-        if (all[i].score < threshold &&
-            (!confirmed || proof == proofs_.end() || proof->second.score < threshold)) {
-            findings.excluded.push_back(std::move(all[i]));
-            continue;
-        }
-        if (confirmed && all[i].score >= threshold)
-            proofs_[matches[i].key] = {all[i].score, pass.stamp.time};
-        if (confirmed)
-            all[i].trackId = rules.stage * kTrackIdsPerStage + matches[i].id;
-        (i < withinLimit ? kept : findings.overLimit).push_back(std::move(all[i]));
-        latest.keys.push_back(matches[i].key);
-    }
+    std::erase_if(proofs_, [&](const auto &proof) { return !tracker_->follows(proof.first); });
+    return matches;
+}
+
+Scene::Verdict Scene::judge(Detection &detection, const TrackMatch &match, float threshold,
+                            const Rules &rules)
+{
+    const bool reaches = detection.score >= threshold;
+    if (!rules.tracks || !match.key)
+        return reaches ? Verdict::Kept : Verdict::Excluded;
+
+    std::optional<float> &proof = proofs_[match.key];
+    if (!reaches && proof < threshold)
+        return Verdict::Excluded;
+    if (!match.id)
+        return reaches ? Verdict::Kept : Verdict::Faint;
+    if (reaches)
+        proof = detection.score;
+    detection.trackId = rules.stage * kTrackIdsPerStage + match.id;
+    return Verdict::Kept;
 }
 
 } // namespace nnpipe

@@ -55,21 +55,31 @@ private:
         std::shared_ptr<const Inspection> inspection;
     };
 
-    /* A track's last sighting that reached the threshold. */
-    struct Proof {
-        float score = 0;
-        StreamTime time;
+    /* What becomes of a detection once it has been tracked. */
+    enum class Verdict {
+        Kept,
+        /* It is too weak to report, but shows that its track's object is still there. */
+        Faint,
+        Excluded,
     };
 
-    void follow(Latest &latest, const Postprocessor &postprocessor, const Rules &rules);
+    /* Returns the faint detections. */
+    std::vector<Detection> follow(Latest &latest, const Postprocessor &postprocessor,
+                                  const Rules &rules);
+    std::vector<TrackMatch> track(std::span<const Detection> all, const Pass &pass,
+                                  const Postprocessor &postprocessor, const Rules &rules);
+    Verdict judge(Detection &detection, const TrackMatch &match, float threshold,
+                  const Rules &rules);
 
     std::optional<Latest> latest_;
     std::optional<Tracker> tracker_;
     /* The model whose classes the tracks have. */
     std::weak_ptr<const Model> tracked_;
-    /* By key. Once the threshold is raised above its proof, a track's weak sightings are left out.
+    /*
+     * By key: a track's last score that reached the threshold. Once the threshold is raised above
+     * that, its weak sightings are left out.
      */
-    std::map<uint64_t, Proof> proofs_;
+    std::map<uint64_t, std::optional<float>> proofs_;
     uint64_t untracked_ = 0;
 };
 
