@@ -19,19 +19,19 @@ using Entry = std::optional<guint>;
 class AnalyticsWriter
 {
 public:
-    AnalyticsWriter(GstBuffer *buffer, const BufferPixels &pixels)
-        : buffer_(buffer), pixels_(pixels)
+    AnalyticsWriter(GstBuffer *buffer, const PixelMapper &pixels) : buffer_(buffer), pixels_(pixels)
     {
     }
 
-    void write(const Findings &findings, Entry parent)
+    void write(const Predictions &predictions, Entry parent)
     {
-        if (findings.classifications)
-            relate(GST_ANALYTICS_REL_TYPE_RELATE_TO, parent, addClasses(*findings.classifications));
-        for (const auto &map : findings.classMaps)
-            relate(GST_ANALYTICS_REL_TYPE_RELATE_TO, parent, addClassMap(*map, findings));
-        for (size_t i = 0; findings.detections && i < findings.detections->size(); i++) {
-            const Entry own = addDetection((*findings.detections)[i]);
+        if (predictions.classifications)
+            relate(GST_ANALYTICS_REL_TYPE_RELATE_TO, parent,
+                   addClasses(*predictions.classifications));
+        for (const auto &map : predictions.classMaps)
+            relate(GST_ANALYTICS_REL_TYPE_RELATE_TO, parent, addClassMap(*map, predictions));
+        for (size_t i = 0; predictions.detections && i < predictions.detections->size(); i++) {
+            const Entry own = addDetection((*predictions.detections)[i]);
             relate(GST_ANALYTICS_REL_TYPE_CONTAIN, parent, own);
             relate(GST_ANALYTICS_REL_TYPE_IS_PART_OF, own, parent);
         }
@@ -70,8 +70,8 @@ private:
             relate(GST_ANALYTICS_REL_TYPE_RELATE_TO, own.id, mask);
             relate(GST_ANALYTICS_REL_TYPE_RELATE_TO, mask, own.id);
         }
-        if (detection.inner)
-            write(*detection.inner, own.id);
+        if (detection.children)
+            write(*detection.children, own.id);
         return own.id;
     }
 
@@ -91,11 +91,11 @@ private:
     }
 
     /* The nth region of the mask is the nth class. */
-    Entry addClassMap(const ClassMap &map, const Findings &findings)
+    Entry addClassMap(const ClassMap &map, const Predictions &predictions)
     {
         std::vector<guint> ids;
         std::vector<Classification> classes;
-        for (const Segment &segment : findings.segments.value_or(std::vector<Segment>())) {
+        for (const Segment &segment : predictions.segments.value_or(std::vector<Segment>())) {
             if (segment.category.model == map.model) {
                 ids.push_back(segment.category.classId);
                 classes.push_back({segment.category, segment.share});
@@ -113,7 +113,7 @@ private:
     Entry addMask(const ClassMap &map, std::vector<guint> ids, bool instance)
     {
         const Rect cells =
-            BufferPixels{Transform::between(map.extent, Box::of(map.size)), map.size}.rectOf(
+            PixelMapper{Transform::between(map.extent, Box::of(map.size)), map.size}.rectOf(
                 map.seen);
         const Rect place = pixels_.rectOf(map.seen);
         if (cells.empty() || place.empty() || ids.empty())
@@ -151,7 +151,7 @@ private:
 #endif
 
     GstBuffer *buffer_;
-    const BufferPixels &pixels_;
+    const PixelMapper &pixels_;
 };
 
 size_t entriesOn(GstBuffer *buffer)
@@ -162,7 +162,7 @@ size_t entriesOn(GstBuffer *buffer)
 
 } // namespace
 
-size_t writeAnalytics(GstBuffer *buffer, const Findings &findings, const BufferPixels &pixels,
+size_t writeAnalytics(GstBuffer *buffer, const Predictions &predictions, const PixelMapper &pixels,
                       size_t earlier, bool last)
 {
     const size_t present = entriesOn(buffer);
@@ -171,7 +171,7 @@ size_t writeAnalytics(GstBuffer *buffer, const Findings &findings, const BufferP
         gst_buffer_remove_meta(buffer,
                                gst_buffer_get_meta(buffer, GST_ANALYTICS_RELATION_META_API_TYPE));
     if (allOurs || last)
-        AnalyticsWriter(buffer, pixels).write(findings, {});
+        AnalyticsWriter(buffer, pixels).write(predictions, {});
     return allOurs ? entriesOn(buffer) : 0;
 }
 
@@ -179,7 +179,7 @@ size_t writeAnalytics(GstBuffer *buffer, const Findings &findings, const BufferP
 
 #else
 
-size_t nnpipe::writeAnalytics(GstBuffer *, const Findings &, const BufferPixels &, size_t, bool)
+size_t nnpipe::writeAnalytics(GstBuffer *, const Predictions &, const PixelMapper &, size_t, bool)
 {
     return 0;
 }

@@ -10,7 +10,7 @@ namespace nnpipe {
  * Their frame lies at `place` in the buffer's. `last` says that no later element will do this
  * again.
  */
-void attachResults(GstBuffer *buffer, Results results, const Box &place, Size frame, bool last,
+void attachResults(GstBuffer *buffer, FrameResults results, const Box &place, Size frame, bool last,
                    std::shared_ptr<const BorderingScalers> scalers);
 
 } // namespace nnpipe

@@ -11,20 +11,20 @@ namespace nnpipe {
 
 namespace {
 
-std::pair<GQuark, int> errorCodeOf(Fault fault)
+std::pair<GQuark, int> errorCodeOf(ErrorKind fault)
 {
     switch (fault) {
-    case Fault::NotFound:
+    case ErrorKind::NotFound:
         return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND};
-    case Fault::Settings:
+    case ErrorKind::Settings:
         return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS};
-    case Fault::Model:
+    case ErrorKind::Model:
         return {GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_FAILED};
-    case Fault::Runtime:
+    case ErrorKind::Runtime:
         return {GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_INIT};
-    case Fault::Output:
+    case ErrorKind::Output:
         return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE};
-    case Fault::Pipeline:
+    case ErrorKind::Pipeline:
         break;
     }
     return {GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED};
@@ -38,7 +38,7 @@ void ElementCore::addLatency(GstQuery *query, GstClockTime extraMaximum) const
     GstClockTime least = 0;
     GstClockTime most = 0;
     gst_query_parse_latency(query, &live, &least, &most);
-    const GstClockTime own = meter_.latency();
+    const GstClockTime own = timing_.latency();
     if (GST_CLOCK_TIME_IS_VALID(most))
         most += own + extraMaximum;
     gst_query_set_latency(query, live, least + own, most);
@@ -52,13 +52,13 @@ std::string ElementCore::name() const
 void ElementCore::beginRun()
 {
     failed_ = false;
-    meter_.reset();
+    timing_.reset();
 }
 
 void ElementCore::recordFrame(Clock::duration work)
 {
-    meter_.recordWork(work);
-    if (meter_.recordDelay(work))
+    timing_.recordWork(work);
+    if (timing_.recordDelay(work))
         announceLatency();
 }
 
@@ -116,7 +116,7 @@ void ElementCore::getProperty(guint id, GValue *value, GParamSpec *spec) noexcep
             return true;
         }
         StructurePtr stats(gst_structure_new_empty("nnpipe-stats"));
-        meter_.fill(stats.get());
+        timing_.fill(stats.get());
         addStats(stats.get());
         g_value_take_boxed(value, stats.release());
         return true;
@@ -130,7 +130,7 @@ void ElementCore::fail(const std::exception_ptr &failure) noexcept
     try {
         std::rethrow_exception(failure);
     } catch (const Error &error) {
-        const auto [domain, code] = errorCodeOf(error.fault());
+        const auto [domain, code] = errorCodeOf(error.kind());
         post(GST_MESSAGE_ERROR, domain, code, error.what());
     } catch (const std::bad_alloc &) {
         post(GST_MESSAGE_ERROR, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT,

@@ -73,7 +73,7 @@ public:
 protected:
     /* Forgets the last run's failure and timings. */
     void beginRun();
-    Meter &meter() { return meter_; }
+    TimingStats &timing() { return timing_; }
     /* For an element that holds a frame only while it works on it. */
     void recordFrame(Clock::duration work);
     void announceLatency() const;
@@ -95,7 +95,7 @@ private:
 
     GstElement *element_;
     Properties properties_;
-    Meter meter_;
+    TimingStats timing_;
     std::atomic<bool> failed_ = false;
 };
 

@@ -90,7 +90,7 @@ void FrameConverter::convert(VideoFrame &from, VideoFrame &to)
         converter_.emplace(input, to.raw()->info, options);
     }
     if (!*converter_)
-        throw Error(Fault::Pipeline,
+        throw Error(ErrorKind::Pipeline,
                     "Cannot convert {} to the {} that the sink wants. Add a videoconvert after "
                     "nnpostproc.",
                     GST_VIDEO_INFO_NAME(&input), GST_VIDEO_INFO_NAME(&to.raw()->info));

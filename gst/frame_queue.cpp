@@ -9,9 +9,9 @@ namespace {
 /* A sparse stream may send nothing but gap events to a paused sink. */
 constexpr size_t kMostItems = 64;
 
-bool hasEnded(const std::shared_ptr<Job> &job)
+bool hasEnded(const std::shared_ptr<InferenceJob> &job)
 {
-    return job->state == Job::State::Ended;
+    return job->state == InferenceJob::State::Ended;
 }
 
 } // namespace
@@ -45,11 +45,12 @@ bool FrameQueue::push(Item item)
     return true;
 }
 
-bool FrameQueue::waitUntilBegun(const Job &job)
+bool FrameQueue::waitUntilBegun(const InferenceJob &job)
 {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock,
-                  [&] { return flushing_ || items_.empty() || job.state != Job::State::Waiting; });
+    changed_.wait(lock, [&] {
+        return flushing_ || items_.empty() || job.state != InferenceJob::State::Waiting;
+    });
     return !flushing_;
 }
 
@@ -122,7 +123,7 @@ void FrameQueue::keepLate(Late late)
     late_.push_back(std::move(late));
 }
 
-void FrameQueue::forgetLate(const std::shared_ptr<Job> &job)
+void FrameQueue::forgetLate(const std::shared_ptr<InferenceJob> &job)
 {
     const std::lock_guard lock(mutex_);
     std::erase_if(late_, [&](const Late &late) { return late.job == job; });
@@ -134,17 +135,17 @@ bool FrameQueue::hasLate()
     return !late_.empty();
 }
 
-std::shared_ptr<Job> FrameQueue::staleJob()
+std::shared_ptr<InferenceJob> FrameQueue::staleJob()
 {
     const std::lock_guard lock(mutex_);
-    const bool stale = !late_.empty() && late_.back().job->state == Job::State::Waiting &&
+    const bool stale = !late_.empty() && late_.back().job->state == InferenceJob::State::Waiting &&
                        Clock::now() >= late_.back().due;
     return stale ? late_.back().job : nullptr;
 }
 
-std::vector<std::shared_ptr<Job>> FrameQueue::takeLate(bool haveNewer)
+std::vector<std::shared_ptr<InferenceJob>> FrameQueue::takeLate(bool haveNewer)
 {
-    std::vector<std::shared_ptr<Job>> taken;
+    std::vector<std::shared_ptr<InferenceJob>> taken;
     {
         const std::lock_guard lock(mutex_);
         const auto end =
@@ -160,7 +161,7 @@ std::vector<std::shared_ptr<Job>> FrameQueue::takeLate(bool haveNewer)
 
 void FrameQueue::setFlushing(bool flushing)
 {
-    /* Buffers return to their pools, and lanes close, after the lock is released. */
+    /* Buffers return to their pools, and streams close, after the lock is released. */
     std::deque<Item> dropped;
     std::vector<Late> abandoned;
     const std::lock_guard lock(mutex_);

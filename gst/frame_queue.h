@@ -12,7 +12,8 @@ namespace nnpipe {
 
 /*
  * Frames and events in stream order, each frame until its result or its deadline has come. One
- * thread pushes and one pops. An engine calls in with its lock held, so this never calls a lane.
+ * thread pushes and one pops. A scheduler calls in with its lock held, so this never calls a
+ * stream.
  */
 class FrameQueue
 {
@@ -20,13 +21,13 @@ public:
     /* A frame, an event or a warning. */
     struct Item {
         BufferPtr frame;
-        FrameWork work;
+        InferenceMetaData work;
         Box place;
         Size frameSize;
         std::shared_ptr<const BorderingScalers> scalers;
-        /* Null if there is nothing to infer. The lane keeps the frame's model running. */
-        std::shared_ptr<Job> job;
-        std::shared_ptr<Engine::Lane> lane;
+        /* Null if there is nothing to infer. The stream keeps the frame's model running. */
+        std::shared_ptr<InferenceJob> job;
+        std::shared_ptr<InferenceScheduler::StreamHandle> handle;
         Clock::time_point queued;
         std::optional<Clock::time_point> deadline;
         /* The caller's number for the stretch of the stream that it belongs to. */
@@ -38,14 +39,14 @@ public:
 
     /* A job whose frame has left without its result, and by when it should have begun. */
     struct Late {
-        std::shared_ptr<Job> job;
+        std::shared_ptr<InferenceJob> job;
         Clock::time_point due;
     };
 
     /* These return false when flushing. */
     bool waitForRoom(size_t mostFrames);
     bool push(Item item);
-    bool waitUntilBegun(const Job &job);
+    bool waitUntilBegun(const InferenceJob &job);
     bool waitUntilDelivered();
     /* Until a late job has ended, if there are any, or the time is up. */
     bool waitForLate(Clock::duration longest);
@@ -63,12 +64,12 @@ public:
     void markDelivered();
 
     void keepLate(Late late);
-    void forgetLate(const std::shared_ptr<Job> &job);
+    void forgetLate(const std::shared_ptr<InferenceJob> &job);
     bool hasLate();
     /* The newest late job, if it should have begun and has not. */
-    std::shared_ptr<Job> staleJob();
+    std::shared_ptr<InferenceJob> staleJob();
     /* The late jobs that have ended, oldest first. A newer result makes the rest useless. */
-    std::vector<std::shared_ptr<Job>> takeLate(bool haveNewer);
+    std::vector<std::shared_ptr<InferenceJob>> takeLate(bool haveNewer);
 
     /* Flushing drops every item and ends every wait. It is so from the start. */
     void setFlushing(bool flushing);

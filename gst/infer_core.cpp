@@ -24,7 +24,7 @@ GstFlowReturn flowOf(bool handled)
 
 InferCore::InferCore(GstElement *element, GstPad *sink, GstPad *source)
     : ElementCore(element, Section::Inference), sink_(sink), source_(source),
-      keeper_(*this, sink, source,
+      loader_(*this, sink, source,
               {[this] { queue_.wake(); },
                [this](const std::string &reason) { queue_.pushWarning(reason); }})
 {
@@ -44,7 +44,7 @@ bool InferCore::load()
 {
     beginRun();
     skipped_ = failedFrames_ = 0;
-    InferenceSettings settings = keeper_.load();
+    InferenceSettings settings = loader_.load();
     const std::lock_guard lock(mutex_);
     mode_ = std::move(settings.mode);
     maxLatency_ = std::chrono::milliseconds(settings.maxLatency.valueOr(kDefaultMaxLatency));
@@ -64,12 +64,12 @@ void InferCore::announceModel()
 void InferCore::unload()
 {
     queue_.setFlushing(true);
-    keeper_.unload();
+    loader_.unload();
 }
 
 bool InferCore::activateSource(bool active)
 {
-    if (active && !intake().currentLane())
+    if (active && !modelSlot().currentHandle())
         return false;
     queue_.setFlushing(!active);
     if (!active)
@@ -81,32 +81,33 @@ bool InferCore::activateSource(bool active)
 GstFlowReturn InferCore::chain(BufferPtr frame)
 {
     FrameQueue::Item item = itemFor(std::move(frame));
-    if (!item.lane || !queue_.waitForRoom(mostQueued()))
+    if (!item.handle || !queue_.waitForRoom(mostQueued()))
         return GST_FLOW_FLUSHING;
 
     item.queued = Clock::now();
-    const std::optional<Clock::duration> longestWait = intake().longestWait();
+    const std::optional<Clock::duration> longestWait = modelSlot().longestWait();
     item.work.live = longestWait.has_value();
-    if (item.work.own.state == Pass::State::Prepared) {
-        Pass bare = item.work.own.without(Pass::State::Skipped);
+    if (item.work.own.state == InferenceRequest::State::Prepared) {
+        InferenceRequest bare = item.work.own.without(InferenceRequest::State::Skipped);
         item.job =
-            item.lane->submit(std::exchange(item.work.own, std::move(bare)), outageTimeout());
+            item.handle->submit(std::exchange(item.work.own, std::move(bare)), outageTimeout());
         if (longestWait)
             item.deadline = item.queued + (item.work.waits ? *longestWait : Clock::duration());
-        if (longestWait && item.work.waits && meter().expectDelay(item.lane->backlog()))
+        if (longestWait && item.work.waits && timing().expectDelay(item.handle->backlog()))
             announceLatency();
         if (longestWait && !liveSource_) {
             /* Each other stream may have a turn between any two of its pictures. */
             const Clock::duration expected =
-                item.lane->backlog() * static_cast<int>(item.lane->engine().counters().streams);
+                item.handle->backlog() *
+                static_cast<int>(item.handle->scheduler().counters().streams);
             const std::lock_guard lock(mutex_);
             outages_.noteSubmission(expected);
         }
     }
 
     /* Other streams keep the model busy, so a frame prepared ahead would only take memory. */
-    const std::shared_ptr<Job> holdsBack =
-        !longestWait && item.lane->engine().counters().streams > 1 ? item.job : nullptr;
+    const std::shared_ptr<InferenceJob> holdsBack =
+        !longestWait && item.handle->scheduler().counters().streams > 1 ? item.job : nullptr;
     if (!queue_.push(std::move(item)) || (holdsBack && !queue_.waitUntilBegun(*holdsBack)))
         return GST_FLOW_FLUSHING;
 
@@ -121,8 +122,9 @@ GstFlowReturn InferCore::sinkEvent(EventPtr event)
     case GST_EVENT_FLUSH_START: {
         const bool forwarded = gst_pad_push_event(source_, event.release());
         queue_.setFlushing(true);
-        if (const std::shared_ptr<Engine::Lane> lane = intake().currentLane())
-            lane->clear();
+        if (const std::shared_ptr<InferenceScheduler::StreamHandle> handle =
+                modelSlot().currentHandle())
+            handle->clear();
         gst_pad_pause_task(source_);
         return flowOf(forwarded);
     }
@@ -153,11 +155,11 @@ GstFlowReturn InferCore::sinkEvent(EventPtr event)
 
 bool InferCore::sinkQuery(GstQuery *query)
 {
-    if (Stage *stage = Stage::of(query)) {
-        if (stage->intake)
+    if (ModelQuery *modelQuery = ModelQuery::of(query)) {
+        if (modelQuery->modelSlot)
             return true;
-        stage->intake = keeper_.intake();
-        if (intake().currentLane()) {
+        modelQuery->modelSlot = loader_.modelSlot();
+        if (modelSlot().currentHandle()) {
             askIfLive();
             gst_pad_peer_query(source_, query);
         }
@@ -194,13 +196,14 @@ bool InferCore::sourceQuery(GstQuery *query)
     return true;
 }
 
-/* The item has no lane if the element is stopping. */
+/* The item has no stream if the element is stopping. */
 FrameQueue::Item InferCore::itemFor(BufferPtr frame)
 {
-    const Rider<FrameWork> request = InferenceMeta::get(frame.get());
+    const MetaPayload<InferenceMetaData> request = InferenceMeta::get(frame.get());
     const bool usable = request.payload && !request.payload->passedModel;
-    std::shared_ptr<Engine::Lane> lane = usable ? intake().laneFor(*request.payload) : nullptr;
-    if (lane) {
+    std::shared_ptr<InferenceScheduler::StreamHandle> handle =
+        usable ? modelSlot().handleFor(*request.payload) : nullptr;
+    if (handle) {
         /* The job takes the inputs, and gives them back to their pool as soon as it can. */
         frame = makeWritable(std::move(frame));
         InferenceMeta::remove(frame.get());
@@ -210,20 +213,20 @@ FrameQueue::Item InferCore::itemFor(BufferPtr frame)
                 .place = request.place,
                 .frameSize = request.frame,
                 .scalers = request.scalers,
-                .lane = std::move(lane),
+                .handle = std::move(handle),
                 .segment = flow_.segment};
     }
 
-    const std::shared_ptr<const Model> own = intake().current().model;
+    const std::shared_ptr<const Model> own = modelSlot().current().model;
     if (!own)
         return {};
     if (!usable)
-        throw Error(Fault::Pipeline,
+        throw Error(ErrorKind::Pipeline,
                     "{} found a frame with {}, but wanted an input for {}. Put an nnpreproc "
                     "directly before each nninfer: nnpreproc ! nninfer model=... ! nnpostproc",
                     name(), request.payload ? "another nninfer's outputs" : "no tensor",
                     own->file().string());
-    throw Error(Fault::Pipeline,
+    throw Error(ErrorKind::Pipeline,
                 "{} found an input that was made for another nninfer's {}, but wanted one for "
                 "its own {}. After a tee, put one nnpreproc in each branch.",
                 name(), request.payload->own.model->file().string(), own->file().string());
@@ -243,9 +246,9 @@ void InferCore::settleMode(bool liveSource)
     const bool live = mode_ ? *mode_ == Mode::Live : liveSource;
     const Clock::duration longest = maxLatency_;
     lock.unlock();
-    intake().setLongestWait(live ? std::optional(longest) : std::nullopt);
+    modelSlot().setLongestWait(live ? std::optional(longest) : std::nullopt);
     if (live)
-        meter().setCeiling(longest);
+        timing().setCeiling(longest);
 }
 
 /* A camera's next frame is worth more than one that was lost. */
@@ -260,10 +263,10 @@ size_t InferCore::mostQueued() const
 {
     constexpr StreamTime kUnknownPeriod = StreamTime(std::chrono::seconds(1)) / 60;
     const StreamTime period = period_;
-    const Clock::duration wait = intake().longestWait().value_or(Clock::duration());
+    const Clock::duration wait = modelSlot().longestWait().value_or(Clock::duration());
     /* The next frame waits while others run, so the model is never idle between them. */
-    const std::shared_ptr<Engine::Lane> lane = intake().currentLane();
-    const size_t running = lane ? lane->engine().instances() : 1;
+    const std::shared_ptr<InferenceScheduler::StreamHandle> handle = modelSlot().currentHandle();
+    const size_t running = handle ? handle->scheduler().instances() : 1;
     return std::min<size_t>(wait / (period > StreamTime() ? period : kUnknownPeriod) + running + 1,
                             kMostQueued);
 }
@@ -354,54 +357,55 @@ void InferCore::deliverNext(gpointer data) noexcept
 
 GstFlowReturn InferCore::deliverFrame(FrameQueue::Item &item)
 {
-    FrameWork &work = item.work;
-    const bool hasOwn = item.job && item.job->state == Job::State::Ended;
-    for (const std::shared_ptr<Job> &late : queue_.takeLate(hasOwn))
-        work.late.push_back(resultOf(*late));
+    InferenceMetaData &metaData = item.work;
+    const bool hasOwn = item.job && item.job->state == InferenceJob::State::Ended;
+    for (const std::shared_ptr<InferenceJob> &late : queue_.takeLate(hasOwn))
+        metaData.late.push_back(resultOf(*late));
 
     /* Time spent waiting for downstream is left out, or a sink's own wait would feed back. */
     Clock::time_point ready = item.deadline.value_or(item.queued);
     if (hasOwn) {
-        work.own = resultOf(*item.job);
+        metaData.own = resultOf(*item.job);
         ready = std::min(item.job->ended, item.deadline.value_or(item.job->ended));
     } else if (item.job) {
         /* It was admitted to begin within a frame's time, or before its deadline. */
-        queue_.keepLate({item.job, work.waits ? ready : ready + 2 * work.period});
-    } else if (work.own.state == Pass::State::Skipped) {
+        queue_.keepLate({item.job, metaData.waits ? ready : ready + 2 * metaData.period});
+    } else if (metaData.own.state == InferenceRequest::State::Skipped) {
         skipped_++;
     }
-    if (work.live && !liveSource_)
-        noteFrame(work.own.state == Pass::State::Skipped);
+    if (metaData.live && !liveSource_)
+        noteFrame(metaData.own.state == InferenceRequest::State::Skipped);
     /* When the model has overrun, a newer frame is worth more than the one that was prepared. */
-    if (const std::shared_ptr<Job> stale = queue_.staleJob();
-        stale && item.lane->withdraw(*stale)) {
+    if (const std::shared_ptr<InferenceJob> stale = queue_.staleJob();
+        stale && item.handle->withdraw(*stale)) {
         queue_.forgetLate(stale);
         skipped_++;
     }
-    if (work.own.state != Pass::State::Failed && meter().recordDelay(ready - item.queued))
+    if (metaData.own.state != InferenceRequest::State::Failed &&
+        timing().recordDelay(ready - item.queued))
         announceLatency();
 
-    work.passedModel = true;
+    metaData.passedModel = true;
     BufferPtr frame = makeWritable(std::move(item.frame));
-    InferenceMeta::set(frame.get(), {std::make_shared<const FrameWork>(std::move(work)), item.place,
-                                     item.frameSize, 0, item.scalers});
+    InferenceMeta::set(frame.get(), {std::make_shared<const InferenceMetaData>(std::move(metaData)),
+                                     item.place, item.frameSize, 0, item.scalers});
     return gst_pad_push(source_, frame.release());
 }
 
-Pass InferCore::resultOf(Job &job)
+InferenceRequest InferCore::resultOf(InferenceJob &job)
 {
     if (job.failure)
         throwFailure(job);
-    if (job.pass.state == Pass::State::Failed)
+    if (job.request.state == InferenceRequest::State::Failed)
         failedFrames_++;
     else
-        meter().recordWork(job.work);
+        timing().recordWork(job.work);
     const std::lock_guard lock(mutex_);
     outages_.noteResult(job.wasLost);
-    return std::move(job.pass);
+    return std::move(job.request);
 }
 
-void InferCore::throwFailure(const Job &job)
+void InferCore::throwFailure(const InferenceJob &job)
 {
     try {
         std::rethrow_exception(job.failure);
@@ -413,7 +417,7 @@ void InferCore::throwFailure(const Job &job)
         const uint64_t passed = reportedFrames_ = outages_.frames();
         lock.unlock();
         const uint64_t missing = passed + 1 + queue_.frames();
-        throw Error(error.fault(), "{} {} no result, and any later video is not read. {}", missing,
+        throw Error(error.kind(), "{} {} no result, and any later video is not read. {}", missing,
                     missing == 1 ? "frame has" : "frames have", error.what());
     }
 }
@@ -451,8 +455,8 @@ void InferCore::awaitLastResult()
     lock.unlock();
     if (!left || !queue_.hasLate() || !queue_.waitForLate(*left))
         return;
-    const std::vector<std::shared_ptr<Job>> ended = queue_.takeLate(false);
-    for (const std::shared_ptr<Job> &job : ended)
+    const std::vector<std::shared_ptr<InferenceJob>> ended = queue_.takeLate(false);
+    for (const std::shared_ptr<InferenceJob> &job : ended)
         resultOf(*job);
     lock.lock();
     if (ended.empty())
@@ -484,14 +488,14 @@ void InferCore::addStats(GstStructure *stats) const
     lock.unlock();
     gst_structure_set(stats, "skipped", G_TYPE_UINT64, skipped_.load(), "failed", G_TYPE_UINT64,
                       failed, "live", G_TYPE_BOOLEAN,
-                      static_cast<gboolean>(intake().longestWait().has_value()), nullptr);
-    keeper_.addStats(stats);
+                      static_cast<gboolean>(modelSlot().longestWait().has_value()), nullptr);
+    loader_.addStats(stats);
 }
 
 void InferCore::propertyChanged(std::string_view property)
 {
     if (property == "model")
-        keeper_.noteChange();
+        loader_.noteChange();
 }
 
 } // namespace nnpipe

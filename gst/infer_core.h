@@ -12,7 +12,7 @@ namespace nnpipe {
 
 /*
  * The state and behaviour of nninfer. Three threads use it: upstream's, which queues frames; an
- * engine's, which runs the model; and the source pad's task, which pushes the results.
+ * scheduler's, which runs the model; and the source pad's task, which pushes the results.
  */
 class InferCore final : public ElementCore
 {
@@ -49,7 +49,7 @@ private:
         bool reported = true;
     };
 
-    Intake &intake() const { return *keeper_.intake(); }
+    ModelSlot &modelSlot() const { return *loader_.modelSlot(); }
     FrameQueue::Item itemFor(BufferPtr frame);
     void askIfLive();
     void settleMode(bool liveSource);
@@ -61,8 +61,8 @@ private:
 
     static void deliverNext(gpointer self) noexcept;
     GstFlowReturn deliverFrame(FrameQueue::Item &item);
-    Pass resultOf(Job &job);
-    [[noreturn]] void throwFailure(const Job &job);
+    InferenceRequest resultOf(InferenceJob &job);
+    [[noreturn]] void throwFailure(const InferenceJob &job);
     void deliverEvent(EventPtr event);
     void noteFrame(bool lacksResult);
     void awaitLastResult();
@@ -75,7 +75,7 @@ private:
     GstPad *source_;
     /* These outlive a run, since queries reach a pad even when that is not active. */
     FrameQueue queue_;
-    ModelKeeper keeper_;
+    ModelLoader loader_;
 
     std::atomic<uint64_t> skipped_ = 0;
     std::atomic<uint64_t> failedFrames_ = 0;

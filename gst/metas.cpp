@@ -7,7 +7,7 @@ namespace {
 template <typename Payload>
 const GstMetaInfo *metaInfo()
 {
-    return nnpipe_private_get_meta_info(std::is_same_v<Payload, Results>);
+    return nnpipe_private_get_meta_info(std::is_same_v<Payload, FrameResults>);
 }
 
 template <typename Payload>
@@ -19,19 +19,19 @@ GstMeta *findMeta(GstBuffer *buffer)
 } // namespace
 
 template <typename Payload>
-Rider<Payload> Meta<Payload>::get(GstBuffer *buffer)
+MetaPayload<Payload> Meta<Payload>::get(GstBuffer *buffer)
 {
     GstMeta *meta = findMeta<Payload>(buffer);
-    return meta ? RawMeta<Payload>::from(meta)->rider : Rider<Payload>();
+    return meta ? RawMeta<Payload>::from(meta)->carried : MetaPayload<Payload>();
 }
 
 template <typename Payload>
-void Meta<Payload>::set(GstBuffer *buffer, Rider<Payload> rider)
+void Meta<Payload>::set(GstBuffer *buffer, MetaPayload<Payload> carried)
 {
     GstMeta *meta = findMeta<Payload>(buffer);
     if (!meta)
         meta = gst_buffer_add_meta(buffer, metaInfo<Payload>(), nullptr);
-    RawMeta<Payload>::from(meta)->rider = std::move(rider);
+    RawMeta<Payload>::from(meta)->carried = std::move(carried);
 }
 
 template <typename Payload>
@@ -41,7 +41,7 @@ void Meta<Payload>::remove(GstBuffer *buffer)
         gst_buffer_remove_meta(buffer, meta);
 }
 
-template class Meta<FrameWork>;
-template class Meta<Results>;
+template class Meta<InferenceMetaData>;
+template class Meta<FrameResults>;
 
 } // namespace nnpipe

@@ -17,7 +17,7 @@ class BorderingScalers;
 
 /* What rides on a frame. The payload never changes, so copies of the buffer share it. */
 template <typename Payload>
-struct Rider {
+struct MetaPayload {
     std::shared_ptr<const Payload> payload;
     /* Where the payload's frame lies in this buffer's. A scaler in between changes it. */
     Box place;
@@ -31,7 +31,7 @@ struct Rider {
 template <typename Payload>
 struct RawMeta {
     GstMeta parent;
-    Rider<Payload> rider;
+    MetaPayload<Payload> carried;
 
     static RawMeta *from(GstMeta *meta) { return reinterpret_cast<RawMeta *>(meta); }
 };
@@ -42,15 +42,15 @@ class Meta
 {
 public:
     /* The payload is null if the buffer has none. */
-    static Rider<Payload> get(GstBuffer *buffer);
-    static void set(GstBuffer *buffer, Rider<Payload> rider);
+    static MetaPayload<Payload> get(GstBuffer *buffer);
+    static void set(GstBuffer *buffer, MetaPayload<Payload> carried);
     static void remove(GstBuffer *buffer);
 };
 
 /* From nnpreproc to nninfer it holds the inputs, and from there to nnpostproc the outputs. */
-using InferenceMeta = Meta<FrameWork>;
+using InferenceMeta = Meta<InferenceMetaData>;
 
 /* What the nnpostproc elements so far have found. */
-using ResultsMeta = Meta<Results>;
+using ResultsMeta = Meta<FrameResults>;
 
 } // namespace nnpipe

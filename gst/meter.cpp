@@ -21,7 +21,7 @@ double milliseconds(Clock::duration duration)
 
 } // namespace
 
-void Meter::recordWork(Clock::duration work)
+void TimingStats::recordWork(Clock::duration work)
 {
     const std::lock_guard lock(mutex_);
     totals_.frames++;
@@ -29,7 +29,7 @@ void Meter::recordWork(Clock::duration work)
     totals_.longest = std::max(totals_.longest, work);
 }
 
-bool Meter::recordDelay(Clock::duration delay)
+bool TimingStats::recordDelay(Clock::duration delay)
 {
     const std::lock_guard lock(mutex_);
     totals_.recentDelays[totals_.delays++ % totals_.recentDelays.size()] = delay;
@@ -61,26 +61,26 @@ bool Meter::recordDelay(Clock::duration delay)
     return true;
 }
 
-bool Meter::expectDelay(Clock::duration delay)
+bool TimingStats::expectDelay(Clock::duration delay)
 {
     const std::lock_guard lock(mutex_);
     return growFor(delay);
 }
 
-void Meter::setCeiling(Clock::duration ceiling)
+void TimingStats::setCeiling(Clock::duration ceiling)
 {
     const std::lock_guard lock(mutex_);
     if (!totals_.ceiling)
         totals_.ceiling = totals_.latency = ceiling;
 }
 
-Clock::duration Meter::withMargin(Clock::duration delay) const
+Clock::duration TimingStats::withMargin(Clock::duration delay) const
 {
     return std::min<Clock::duration>(delay + delay / 4 + kLeastGrowth,
                                      totals_.ceiling.value_or(Clock::duration::max()));
 }
 
-bool Meter::growFor(Clock::duration delay)
+bool TimingStats::growFor(Clock::duration delay)
 {
     if (delay <= totals_.latency || delay < kLeastGrowth || totals_.latency == totals_.ceiling)
         return false;
@@ -89,19 +89,19 @@ bool Meter::growFor(Clock::duration delay)
     return true;
 }
 
-void Meter::reset()
+void TimingStats::reset()
 {
     const std::lock_guard lock(mutex_);
     totals_ = {};
 }
 
-GstClockTime Meter::latency() const
+GstClockTime TimingStats::latency() const
 {
     const std::lock_guard lock(mutex_);
     return std::chrono::nanoseconds(totals_.latency).count();
 }
 
-void Meter::fill(GstStructure *stats) const
+void TimingStats::fill(GstStructure *stats) const
 {
     const std::lock_guard lock(mutex_);
     const double frames = std::max(1.0, static_cast<double>(totals_.frames));

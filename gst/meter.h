@@ -14,7 +14,7 @@ namespace nnpipe {
  * Times an element's frames, for its statistics and its latency. It is thread-safe. The methods
  * that return a bool say whether the latency to declare has changed.
  */
-class Meter
+class TimingStats
 {
 public:
     void recordWork(Clock::duration work);

@@ -33,7 +33,8 @@ void addRuntime(GstStructure *structure, const Model &model)
 
 } // namespace
 
-ModelKeeper::ModelKeeper(ElementCore &core, GstPad *sink, GstPad *source, Engine::Listener listener)
+ModelLoader::ModelLoader(ElementCore &core, GstPad *sink, GstPad *source,
+                         InferenceScheduler::Listener listener)
     : core_(core), sink_(sink), source_(source), listener_(std::move(listener)),
       replacement_([this](const std::stop_token &stop) {
           core_.guard(false, [&] {
@@ -44,7 +45,7 @@ ModelKeeper::ModelKeeper(ElementCore &core, GstPad *sink, GstPad *source, Engine
 {
 }
 
-InferenceSettings ModelKeeper::load()
+InferenceSettings ModelLoader::load()
 {
     unload();
     running_ = core_.properties().text("model");
@@ -52,25 +53,25 @@ InferenceSettings ModelKeeper::load()
     ModelSource source = findModel(*given.model, installation());
     /* A shared model has the settings of whoever loaded it, whose mode may be another. */
     InferenceSettings settings = layered(given, source.description).inference;
-    install(sharedEngine(std::move(source), given.inference, installation()), nullptr);
+    install(sharedScheduler(std::move(source), given.inference, installation()), nullptr);
     replacement_.enable();
     return settings;
 }
 
-void ModelKeeper::unload()
+void ModelLoader::unload()
 {
     replacement_.disable();
-    intake_->close();
+    modelSlot_->close();
 }
 
-void ModelKeeper::addStats(GstStructure *stats) const
+void ModelLoader::addStats(GstStructure *stats) const
 {
-    const std::shared_ptr<Engine::Lane> lane = intake_->currentLane();
-    if (!lane)
+    const std::shared_ptr<InferenceScheduler::StreamHandle> handle = modelSlot_->currentHandle();
+    if (!handle)
         return;
-    addRuntime(stats, *lane->model());
-    const SessionCounters counters = lane->model()->session().counters();
-    const Engine::Counters shared = lane->engine().counters();
+    addRuntime(stats, *handle->model());
+    const SessionCounters counters = handle->model()->session().counters();
+    const InferenceScheduler::Counters shared = handle->scheduler().counters();
     gst_structure_set(stats, "tensor-allocations", G_TYPE_UINT64, counters.allocations,
                       "tensor-copies", G_TYPE_UINT64, counters.copies, "restarts", G_TYPE_UINT64,
                       counters.restarts, "worker-pid", G_TYPE_INT, counters.worker, "streams",
@@ -79,59 +80,61 @@ void ModelKeeper::addStats(GstStructure *stats) const
                       G_TYPE_UINT64, shared.pictures, nullptr);
 }
 
-Description ModelKeeper::givenSettings()
+Description ModelLoader::givenSettings()
 {
     Description given = core_.properties().resolve(core_.name());
     if (!given.model)
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{} has no model. Set model to an .onnx or .tflite file, a .yaml description, "
                     "or a name from 'nnpipe models'.",
                     core_.name());
     return given;
 }
 
-void ModelKeeper::replace(const std::stop_token &stop)
+void ModelLoader::replace(const std::stop_token &stop)
 {
     const std::string wanted = core_.properties().text("model");
     try {
         const Description given = givenSettings();
-        std::shared_ptr<Engine> engine = sharedEngine(findModel(*given.model, installation()),
-                                                      given.inference, installation(), stop);
-        std::shared_ptr<const InputPlan> plan = rehearse(engine->model(), stop);
+        std::shared_ptr<InferenceScheduler> scheduler = sharedScheduler(
+            findModel(*given.model, installation()), given.inference, installation(), stop);
+        std::shared_ptr<const InputPlan> plan = dryRun(scheduler->model(), stop);
         if (stop.stop_requested())
             return;
         running_ = wanted;
-        install(std::move(engine), std::move(plan));
+        install(std::move(scheduler), std::move(plan));
     } catch (const std::exception &error) {
         if (stop.stop_requested())
             return;
         core_.properties().replaceText("model", wanted, running_);
         g_object_notify(G_OBJECT(core_.element()), "model");
         core_.postWarning(fmt::format("The model is not changed, and {} stays in use. {}",
-                                      intake_->current().model->file().string(), error.what()));
+                                      modelSlot_->current().model->file().string(), error.what()));
     }
 }
 
 /* A model that loads may still not suit the other two elements, which could only stop the stream.
  */
-std::shared_ptr<const InputPlan> ModelKeeper::rehearse(const std::shared_ptr<const Model> &model,
-                                                       const std::stop_token &stop) const
+std::shared_ptr<const InputPlan> ModelLoader::dryRun(const std::shared_ptr<const Model> &model,
+                                                     const std::stop_token &stop) const
 {
-    const Stage after = Stage::ask(source_);
+    const ModelQuery after = ModelQuery::ask(source_);
     auto plan = std::make_shared<const InputPlan>(planInput(
-        *model, {.preprocess = Stage::ask(sink_).preprocess, .postprocess = after.postprocess},
+        *model, {.preprocess = ModelQuery::ask(sink_).preprocess, .postprocess = after.postprocess},
         stop));
     if (!after.lastElement.empty())
-        Postprocessor(after.postprocess, {}, {}).rehearse(model, plan->shape);
+        Postprocessor(after.postprocess, {}, {}).dryRun(model, plan->shape);
     return plan;
 }
 
-void ModelKeeper::install(std::shared_ptr<Engine> engine, std::shared_ptr<const InputPlan> plan)
+void ModelLoader::install(std::shared_ptr<InferenceScheduler> scheduler,
+                          std::shared_ptr<const InputPlan> plan)
 {
-    const std::shared_ptr<const Model> model = engine->model();
-    if (model != intake_->current().model)
-        intake_->switchTo(std::make_shared<Engine::Lane>(std::move(engine), listener_),
-                          std::move(plan));
+    const std::shared_ptr<const Model> model = scheduler->model();
+    if (model != modelSlot_->current().model)
+        modelSlot_->switchTo(
+            std::make_shared<InferenceScheduler::StreamHandle>(std::move(scheduler), listener_),
+            std::move(plan));
 
     for (const std::string &warning : model->warnings())
         core_.postWarning(warning);

@@ -7,13 +7,14 @@
 namespace nnpipe {
 
 /* The part of nninfer that loads its model, replaces it while playing, and tells of it. */
-class ModelKeeper
+class ModelLoader
 {
 public:
     /* The pads are for asking the neighbours' settings. */
-    ModelKeeper(ElementCore &core, GstPad *sink, GstPad *source, Engine::Listener listener);
+    ModelLoader(ElementCore &core, GstPad *sink, GstPad *source,
+                InferenceScheduler::Listener listener);
 
-    const std::shared_ptr<Intake> &intake() const { return intake_; }
+    const std::shared_ptr<ModelSlot> &modelSlot() const { return modelSlot_; }
 
     /* Gives the model's inference settings under the element's. */
     InferenceSettings load();
@@ -26,15 +27,16 @@ public:
 private:
     Description givenSettings();
     void replace(const std::stop_token &stop);
-    std::shared_ptr<const InputPlan> rehearse(const std::shared_ptr<const Model> &model,
-                                              const std::stop_token &stop) const;
-    void install(std::shared_ptr<Engine> engine, std::shared_ptr<const InputPlan> plan);
+    std::shared_ptr<const InputPlan> dryRun(const std::shared_ptr<const Model> &model,
+                                            const std::stop_token &stop) const;
+    void install(std::shared_ptr<InferenceScheduler> scheduler,
+                 std::shared_ptr<const InputPlan> plan);
 
     ElementCore &core_;
     GstPad *const sink_;
     GstPad *const source_;
-    const Engine::Listener listener_;
-    const std::shared_ptr<Intake> intake_ = std::make_shared<Intake>();
+    const InferenceScheduler::Listener listener_;
+    const std::shared_ptr<ModelSlot> modelSlot_ = std::make_shared<ModelSlot>();
     /* What the property said for the model that is running. It belongs to whoever is loading. */
     std::string running_;
     BackgroundTask replacement_;

@@ -33,9 +33,10 @@ bool isReadOnly(GstMemory *memory)
 
 } // namespace
 
-PostprocCore::Run::Run(PostprocCore &core, const PostprocessSettings &own, const Notify &warn)
-    : assembler(own, warn, [&core](const std::string &text) { core.postInfo(text); }),
-      reader(core.name(), core.upstream_, assembler, warn), privacy(warn), zones(warn),
+PostprocCore::Run::Run(PostprocCore &core, const PostprocessSettings &own,
+                       const MessageCallback &warn)
+    : resultBuilder(own, warn, [&core](const std::string &text) { core.postInfo(text); }),
+      reader(core.name(), core.upstream_, resultBuilder, warn), privacy(warn), zones(warn),
       publisher(core.element(), core.name(), warn),
       sourceFile(GST_BASE_TRANSFORM_SINK_PAD(core.element()))
 {
@@ -46,7 +47,7 @@ void PostprocCore::start()
     copies_ = conversions_ = 0;
 
     PostprocessSettings own = properties().resolve(name()).postprocess;
-    const Notify warn = [this](const std::string &text) { postWarning(text); };
+    const MessageCallback warn = [this](const std::string &text) { postWarning(text); };
     auto run = std::make_unique<Run>(*this, own, warn);
     run->publisher.open(own);
 
@@ -84,8 +85,8 @@ void PostprocCore::accept(BufferPtr &frame)
 
     frame = makeWritable(std::move(frame));
     ResultsReader::Frame found = run_->reader.read(input_, frame.get());
-    Results &results = found.results;
-    const PostprocessSettings &settings = run_->assembler.settings();
+    FrameResults &results = found.results;
+    const PostprocessSettings &settings = run_->resultBuilder.settings();
     if (settings.blurs())
         hide(frame.get(), found);
     if (settings.track.valueOr(settings.counts()))
@@ -115,7 +116,7 @@ void PostprocCore::drawInPlace(GstBuffer *buffer)
     if (drawsFrame_) {
         unshare(buffer);
         const VideoFrame frame(input_, buffer, GST_MAP_READWRITE);
-        Rider<Results> results = ResultsMeta::get(buffer);
+        MetaPayload<FrameResults> results = ResultsMeta::get(buffer);
         results.place = shifted(results.place, frame.frame());
         draw(frame, frame.visible(), results);
     }
@@ -129,7 +130,7 @@ void PostprocCore::convertAndDraw(GstBuffer *input, GstBuffer *output)
     if (!isDrawable(output_))
         drawInPlace(input);
 
-    Rider<Results> results = ResultsMeta::get(input);
+    MetaPayload<FrameResults> results = ResultsMeta::get(input);
     {
         VideoFrame from(input_, input, GST_MAP_READ);
         VideoFrame to(output_, output, GST_MAP_READWRITE);
@@ -218,26 +219,26 @@ void PostprocCore::resetCounts()
 
 bool PostprocCore::answer(GstQuery *query)
 {
-    if (Handover *handover = Handover::of(query)) {
+    if (DownstreamQuery *downstream = DownstreamQuery::of(query)) {
         upstream_.hasPostproc = true;
-        if (handover->leavesDrawing)
+        if (downstream->leavesDrawing)
             upstream_.leavesDrawing = true;
-        const Handover later = Handover::ask(source(), false);
+        const DownstreamQuery later = DownstreamQuery::ask(source(), false);
         const std::lock_guard lock(mutex_);
-        handover->answered = true;
-        handover->wantsTracking |= own_.track.valueOr(later.wantsTracking || own_.counts());
-        handover->feedsModel |= later.feedsModel;
-        handover->counts |= later.counts || own_.counts();
-        handover->blurs |= later.blurs || own_.blurs();
+        downstream->answered = true;
+        downstream->wantsTracking |= own_.track.valueOr(later.wantsTracking || own_.counts());
+        downstream->feedsModel |= later.feedsModel;
+        downstream->counts |= later.counts || own_.counts();
+        downstream->blurs |= later.blurs || own_.blurs();
         return true;
     }
-    Stage *stage = Stage::of(query);
-    if (!stage)
+    ModelQuery *modelQuery = ModelQuery::of(query);
+    if (!modelQuery)
         return false;
-    stage->lastElement = name();
+    modelQuery->lastElement = name();
     upstream_.hasModel = true;
     const std::lock_guard lock(mutex_);
-    stage->postprocess = own_;
+    modelQuery->postprocess = own_;
     return true;
 }
 
@@ -246,7 +247,7 @@ void PostprocCore::applyChanges()
 {
     std::vector<std::string> refusals;
     if (const std::optional<Description> changed = properties().takeChange(refusals)) {
-        run_->assembler.configure(changed->postprocess);
+        run_->resultBuilder.configure(changed->postprocess);
         std::unique_lock lock(mutex_);
         const PostprocessSettings before = std::exchange(own_, changed->postprocess);
         lock.unlock();
@@ -263,9 +264,10 @@ void PostprocCore::applyChanges()
 
 void PostprocCore::lookAhead()
 {
-    const Handover next = Handover::ask(source(), !run_->assembler.settings().draw);
+    const DownstreamQuery next =
+        DownstreamQuery::ask(source(), !run_->resultBuilder.settings().draw);
     last_ = !next.answered;
-    run_->assembler.setLaterNeeds({next.wantsTracking, next.counts, next.blurs});
+    run_->resultBuilder.setLaterNeeds({next.wantsTracking, next.counts, next.blurs});
     run_->privacy.setRepeatsFrames(next.feedsModel);
     scalers_ = BorderingScalers::after(source());
 }
@@ -273,13 +275,13 @@ void PostprocCore::lookAhead()
 /* A later model must see the frame without this one's boxes. */
 bool PostprocCore::drawsHere() const
 {
-    const Setting<Draw> &draw = run_->assembler.settings().draw;
+    const Setting<Draw> &draw = run_->resultBuilder.settings().draw;
     return draw ? *draw == Draw::Always : last_;
 }
 
 float PostprocCore::opacity() const
 {
-    return run_->assembler.settings().opacity.valueOr(kDefaultOpacity);
+    return run_->resultBuilder.settings().opacity.valueOr(kDefaultOpacity);
 }
 
 /* It is done here whatever `draw` says, so that no later branch can have the frame without it. */
@@ -293,21 +295,21 @@ void PostprocCore::hide(GstBuffer *buffer, const ResultsReader::Frame &found)
         return mapped.emplace(input_, buffer, GST_MAP_READWRITE).image();
     };
     const Rect bounds = Placement::of(input_, buffer).frame;
-    run_->privacy.apply(run_->assembler.settings().blur, found.results, found.stamp,
+    run_->privacy.apply(run_->resultBuilder.settings().blur, found.results, found.stamp,
                         {read, write, bounds, shifted(found.place, bounds)});
 }
 
-void PostprocCore::count(const FrameStamp &stamp, Results &results)
+void PostprocCore::count(const FrameStamp &stamp, FrameResults &results)
 {
-    const PostprocessSettings &settings = run_->assembler.settings();
+    const PostprocessSettings &settings = run_->resultBuilder.settings();
     if (results.status != Status::Failed && run_->validated != results.labelSets) {
         run_->validated = results.labelSets;
-        UpstreamModels models = {.detects = results.detections || !results.examinations.empty(),
+        UpstreamModels models = {.detects = results.detections || !results.coverages.empty(),
                                  .external = results.external,
                                  .tracks = results.trackMemory.has_value()};
-        for (const auto &[examination, place] : results.examinations) {
-            if (!examination->scope->regions)
-                models.detectors.push_back({examination->labels});
+        for (const auto &[coverage, place] : results.coverages) {
+            if (!coverage->scope->regions)
+                models.detectors.push_back({coverage->labels});
         }
         /* Of the earlier elements' `classes`, nothing is known here. */
         if (results.labelSets.size() == 1 && !models.detectors.empty())
@@ -326,7 +328,7 @@ void PostprocCore::unshare(GstBuffer *frame)
     if (writable)
         return;
 
-    using Owner = std::shared_ptr<Storage>;
+    using Owner = std::shared_ptr<TensorMemory>;
     const gsize size = gst_buffer_get_size(frame);
     auto copy = std::make_unique<Owner>(run_->frameCopies.acquire(size));
     uint8_t *pixels = (*copy)->data();
@@ -338,9 +340,10 @@ void PostprocCore::unshare(GstBuffer *frame)
 }
 
 /* The results' place is in the pixels of the stored image. */
-void PostprocCore::draw(const VideoFrame &frame, const Rect &bounds, const Rider<Results> &results)
+void PostprocCore::draw(const VideoFrame &frame, const Rect &bounds,
+                        const MetaPayload<FrameResults> &results)
 {
-    const Setting<int> &textSize = run_->assembler.settings().textSize;
+    const Setting<int> &textSize = run_->resultBuilder.settings().textSize;
     Canvas canvas(frame.image(), bounds);
     run_->overlay->draw(canvas, *results.payload,
                         Transform::between(Box::of(results.payload->frame), results.place),

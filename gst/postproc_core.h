@@ -47,9 +47,9 @@ public:
 private:
     /* What exists only between start() and stop(). */
     struct Run {
-        Run(PostprocCore &core, const PostprocessSettings &own, const Notify &warn);
+        Run(PostprocCore &core, const PostprocessSettings &own, const MessageCallback &warn);
 
-        Assembler assembler;
+        ResultBuilder resultBuilder;
         ResultsReader reader;
         PrivacyMask privacy;
         ApplicationTracker tracker;
@@ -58,7 +58,7 @@ private:
         SourceFileCheck sourceFile;
         /* Made on first use, since loading fonts takes time. */
         std::unique_ptr<Overlay> overlay;
-        StoragePool frameCopies;
+        MemoryPool frameCopies;
         /* The labels against which the zones and lines have been checked. */
         std::optional<std::vector<std::shared_ptr<const Labels>>> validated;
     };
@@ -74,9 +74,10 @@ private:
     bool drawsHere() const;
     float opacity() const;
     void hide(GstBuffer *buffer, const ResultsReader::Frame &found);
-    void count(const FrameStamp &stamp, Results &results);
+    void count(const FrameStamp &stamp, FrameResults &results);
     void unshare(GstBuffer *frame);
-    void draw(const VideoFrame &frame, const Rect &bounds, const Rider<Results> &results);
+    void draw(const VideoFrame &frame, const Rect &bounds,
+              const MetaPayload<FrameResults> &results);
     void finishFrame();
     void addStats(GstStructure *stats) const override;
 

@@ -31,8 +31,8 @@ void PreprocCore::start()
 
 void PreprocCore::stop()
 {
-    feeder_.reset();
-    stage_ = {};
+    inputBuilder_.reset();
+    modelQuery_ = {};
 }
 
 bool PreprocCore::setCaps(GstCaps *caps)
@@ -60,16 +60,16 @@ GstFlowReturn PreprocCore::process(GstBuffer *buffer)
 {
     if (GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_RESYNC))
         clock_.noteGap();
-    if (takeRelink() || !stage_.intake) {
+    if (takeRelink() || !modelQuery_.modelSlot) {
         scalers_ = BorderingScalers::after(source());
-        if (const GstFlowReturn found = findInfer(); !stage_.intake)
+        if (const GstFlowReturn found = findInfer(); !modelQuery_.modelSlot)
             return found;
     }
-    const Intake::Generation generation = stage_.intake->take();
+    const ModelSlot::Generation generation = modelQuery_.modelSlot->take();
     if (!generation.model)
         return GST_FLOW_FLUSHING;
     try {
-        if (!feeder_ || generation.number != generation_)
+        if (!inputBuilder_ || generation.number != generation_)
             prepareFor(generation);
     } catch (const Error &) {
         if (generation.closed.stop_requested())
@@ -81,48 +81,49 @@ GstFlowReturn PreprocCore::process(GstBuffer *buffer)
     const Placement placement = Placement::of(info_, buffer);
     const Size size = placement.frame.size();
     const FrameStamp stamp = clock_.stamp(size, timeOf(buffer));
-    Feeder::Order order =
-        feeder_->plan(stamp, placement.visible.shifted(-placement.frame.x, -placement.frame.y),
-                      feeder_->needsEarlierResults() ? earlierResults(buffer, size) : Results());
+    InputBuilder::CropPlan cropPlan = inputBuilder_->plan(
+        stamp, placement.visible.shifted(-placement.frame.x, -placement.frame.y),
+        inputBuilder_->needsEarlierResults() ? earlierResults(buffer, size) : FrameResults());
 
     std::optional<VideoFrame> frame;
     const auto image = [&] {
         return (frame ? *frame : frame.emplace(info_, buffer, GST_MAP_READ)).image();
     };
-    const bool still = feeder_->hasGate() && feeder_->markIfStill(order, image(), placement.frame);
-    const Admission admission = order.cuts.empty()
-                                    ? Admission::Waits
-                                    : stage_.intake->admit(generation_, order.pass.shape,
-                                                           order.cuts.size(), clock_.period());
+    const bool still =
+        inputBuilder_->hasGate() && inputBuilder_->markIfStill(cropPlan, image(), placement.frame);
+    const Admission admission =
+        cropPlan.cuts.empty() ? Admission::Waits
+                              : modelQuery_.modelSlot->admit(generation_, cropPlan.request.shape,
+                                                             cropPlan.cuts.size(), clock_.period());
     if (still) {
         still_++;
     } else if (admission == Admission::Skipped) {
         skipped_++;
     } else {
-        feeder_->fill(order, image(), placement.frame);
+        inputBuilder_->fill(cropPlan, image(), placement.frame);
         recordFrame(Clock::now() - began);
     }
     frame.reset();
-    InferenceMeta::set(
-        buffer, {std::make_shared<const FrameWork>(std::move(order.pass), generation_,
-                                                   admission == Admission::Waits, clock_.period()),
-                 Box::of(size), size, 0, scalers_});
+    InferenceMeta::set(buffer, {std::make_shared<const InferenceMetaData>(
+                                    std::move(cropPlan.request), generation_,
+                                    admission == Admission::Waits, clock_.period()),
+                                Box::of(size), size, 0, scalers_});
     return GST_FLOW_OK;
 }
 
 bool PreprocCore::answer(GstQuery *query)
 {
-    if (Handover *handover = Handover::of(query)) {
+    if (DownstreamQuery *downstream = DownstreamQuery::of(query)) {
         expectsEarlier_ = true;
         const std::lock_guard lock(mutex_);
-        handover->feedsModel |= !own_.regions;
+        downstream->feedsModel |= !own_.regions;
     }
-    Stage *stage = Stage::of(query);
-    if (!stage)
+    ModelQuery *modelQuery = ModelQuery::of(query);
+    if (!modelQuery)
         return false;
-    stage->lastElement = name();
+    modelQuery->lastElement = name();
     const std::lock_guard lock(mutex_);
-    stage->preprocess = own_;
+    modelQuery->preprocess = own_;
     return true;
 }
 
@@ -134,30 +135,31 @@ void PreprocCore::addStats(GstStructure *stats) const
 
 GstFlowReturn PreprocCore::findInfer()
 {
-    Stage stage = Stage::ask(source());
-    if (stage.intake) {
-        stage_ = std::move(stage);
+    ModelQuery modelQuery = ModelQuery::ask(source());
+    if (modelQuery.modelSlot) {
+        modelQuery_ = std::move(modelQuery);
         return GST_FLOW_OK;
     }
     /* While a branch is being replaced, the link that makes it whole comes with another event. */
-    if (feeder_ || !gst_pad_is_linked(source()))
+    if (inputBuilder_ || !gst_pad_is_linked(source()))
         return GST_FLOW_NOT_LINKED;
-    throw Error(Fault::Pipeline,
+    throw Error(ErrorKind::Pipeline,
                 "{} found {} after it, but wanted an nninfer with a model. Link the elements "
                 "in this order: nnpreproc ! nninfer model=... ! nnpostproc",
-                name(), stage.lastElement.empty() ? "no nninfer" : stage.lastElement);
+                name(), modelQuery.lastElement.empty() ? "no nninfer" : modelQuery.lastElement);
 }
 
-void PreprocCore::prepareFor(const Intake::Generation &generation)
+void PreprocCore::prepareFor(const ModelSlot::Generation &generation)
 {
     /* A plan from before this element started may not have its settings. */
     const InputPlan plan =
-        feeder_ && generation.plan
+        inputBuilder_ && generation.plan
             ? *generation.plan
-            : planInput(*generation.model, {.preprocess = own_, .postprocess = stage_.postprocess},
+            : planInput(*generation.model,
+                        {.preprocess = own_, .postprocess = modelQuery_.postprocess},
                         generation.closed);
-    feeder_ = std::make_unique<Feeder>(generation.model, plan,
-                                       [this](const std::string &text) { postWarning(text); });
+    inputBuilder_ = std::make_unique<InputBuilder>(
+        generation.model, plan, [this](const std::string &text) { postWarning(text); });
     generation_ = generation.number;
     if (!plan.assumption.empty())
         postInfo(plan.assumption);
@@ -175,19 +177,19 @@ std::optional<StreamTime> PreprocCore::timeOf(GstBuffer *buffer) const
 }
 
 /* The application's regions are put with the results, for the nnpostproc that fills them. */
-Results PreprocCore::earlierResults(GstBuffer *buffer, Size size)
+FrameResults PreprocCore::earlierResults(GstBuffer *buffer, Size size)
 {
     constexpr int kFramesBeforeWarning = 100;
-    const Rider<Results> earlier = readPlaced<Results>(info_, buffer);
+    const MetaPayload<FrameResults> earlier = readPlaced<FrameResults>(info_, buffer);
     if (expectsEarlier_.exchange(false) && !earlier.payload)
         throw Error(
-            Fault::Pipeline,
+            ErrorKind::Pipeline,
             "{} has regions set, but an element after the last nnpostproc that crops, flips or "
             "mixes has dropped the results to cut them from. Move that element.",
             name());
 
-    Results results =
-        earlier.payload ? earlier.payload->movedTo(size, earlier.place) : Results(size);
+    FrameResults results =
+        earlier.payload ? earlier.payload->movedTo(size, earlier.place) : FrameResults(size);
     const bool adopted = adoptRegions(buffer, results);
     if (!adopted && !earlier.payload) {
         results.detections.emplace();
@@ -198,8 +200,8 @@ Results PreprocCore::earlierResults(GstBuffer *buffer, Size size)
         framesWithoutRegions_.reset();
     }
     if (adopted || !earlier.payload)
-        ResultsMeta::set(buffer, {std::make_shared<const Results>(results), Box::of(size), size,
-                                  earlier.analyticsEntries, scalers_});
+        ResultsMeta::set(buffer, {std::make_shared<const FrameResults>(results), Box::of(size),
+                                  size, earlier.analyticsEntries, scalers_});
     return results;
 }
 

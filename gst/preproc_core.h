@@ -31,9 +31,9 @@ private:
     void addStats(GstStructure *stats) const override;
 
     GstFlowReturn findInfer();
-    void prepareFor(const Intake::Generation &generation);
+    void prepareFor(const ModelSlot::Generation &generation);
     std::optional<StreamTime> timeOf(GstBuffer *buffer) const;
-    Results earlierResults(GstBuffer *buffer, Size size);
+    FrameResults earlierResults(GstBuffer *buffer, Size size);
     void warnOfNoRegions();
 
     std::atomic<uint64_t> skipped_ = 0;
@@ -49,13 +49,13 @@ private:
     const GstSegment &segment_;
     GstVideoInfo info_ = {};
     StreamClock clock_;
-    Stage stage_;
+    ModelQuery modelQuery_;
     std::shared_ptr<const BorderingScalers> scalers_;
     /* Counted until a frame has had some, or the user has been warned. */
     std::optional<int> framesWithoutRegions_;
-    /* The feeder is for this generation of the model. */
+    /* The input builder is for this generation of the model. */
     uint64_t generation_ = 0;
-    std::unique_ptr<Feeder> feeder_;
+    std::unique_ptr<InputBuilder> inputBuilder_;
 };
 
 } // namespace nnpipe

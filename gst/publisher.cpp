@@ -23,10 +23,10 @@ void Publisher::open(const PostprocessSettings &settings)
     if (stays)
         return;
     route_ = wanted;
-    /* The old courier has to let go of the spool first. */
+    /* The old broker publisher has to let go of the spool first. */
     replace(nullptr, nullptr);
     if (BrokerAddress::isMeant(*settings.results))
-        replace(nullptr, makeCourier(settings));
+        replace(nullptr, makeBroker(settings));
     else
         replace(std::make_unique<LineWriter>(*settings.results, warn_), nullptr);
     writerBegun_ = false;
@@ -45,27 +45,27 @@ void Publisher::begin()
     writer_->begin(appends ? LineWriter::Mode::Append : LineWriter::Mode::Afresh);
 }
 
-void Publisher::replace(std::unique_ptr<LineWriter> writer, std::unique_ptr<Courier> courier)
+void Publisher::replace(std::unique_ptr<LineWriter> writer, std::unique_ptr<BrokerPublisher> broker)
 {
     const std::lock_guard lock(mutex_);
     if (writer)
         writer->setInterrupted(interrupted_);
-    if (courier)
-        courier->setInterrupted(interrupted_);
+    if (broker)
+        broker->setInterrupted(interrupted_);
     writer_.swap(writer);
-    courier_.swap(courier);
+    broker_.swap(broker);
 }
 
-std::unique_ptr<Courier> Publisher::makeCourier(const PostprocessSettings &settings) const
+std::unique_ptr<BrokerPublisher> Publisher::makeBroker(const PostprocessSettings &settings) const
 {
     const Installation installed = installation();
     BrokerAddress broker = BrokerAddress::parse(*settings.results, settings.results.origin());
-    const Connect connect = loadLink(broker.protocol, installed);
+    const Connect connect = loadBrokerModule(broker.protocol, installed);
     Credentials credentials = readCredentials(*settings.credentials);
     credentials.clientId = *settings.clientId;
     /* Whoever gives a certificate does not want the password sent in the clear. */
     broker.secure |= credentials.asksForTls();
-    return std::make_unique<Courier>(
+    return std::make_unique<BrokerPublisher>(
         Outbox::Settings{std::move(broker), settings.streamId.valueOr(defaultStream_),
                          settings.spool.valueOr(installed.spool),
                          static_cast<size_t>(settings.spoolSize.valueOr(kDefaultSpoolSize)) << 20,
@@ -73,7 +73,8 @@ std::unique_ptr<Courier> Publisher::makeCourier(const PostprocessSettings &setti
         connect, std::move(credentials), warn_);
 }
 
-void Publisher::publish(const PostprocessSettings &settings, GstBuffer *frame, Results &results)
+void Publisher::publish(const PostprocessSettings &settings, GstBuffer *frame,
+                        FrameResults &results)
 {
     open(settings);
     begin();
@@ -86,10 +87,10 @@ void Publisher::publish(const PostprocessSettings &settings, GstBuffer *frame, R
     if (writer_)
         writer_->check();
     const Publish what = *settings.publish;
-    if ((!writer_ && !courier_ && !*settings.postMessages) || !isWanted(what, results))
+    if ((!writer_ && !broker_ && !*settings.postMessages) || !isWanted(what, results))
         return;
 
-    std::string line = toJson(results, {courier_ ? ids_.next() : "", what != Publish::Events});
+    std::string line = toJson(results, {broker_ ? ids_.next() : "", what != Publish::Events});
     if (*settings.postMessages)
         gst_element_post_message(
             element_,
@@ -99,15 +100,15 @@ void Publisher::publish(const PostprocessSettings &settings, GstBuffer *frame, R
     const bool durable = what != Publish::Frames || !results.events.empty();
     if (writer_)
         writer_->write(std::move(line));
-    else if (courier_ && live_ == true)
-        courier_->post({std::move(line), durable});
-    else if (courier_)
-        courier_->postOrWait({std::move(line), durable}, deliveryTimeout_);
+    else if (broker_ && live_ == true)
+        broker_->post({std::move(line), durable});
+    else if (broker_)
+        broker_->postOrWait({std::move(line), durable}, deliveryTimeout_);
 }
 
-bool Publisher::isWanted(Publish what, const Results &results)
+bool Publisher::isWanted(Publish what, const FrameResults &results)
 {
-    if (what == Publish::Events && results.tallies.empty() && frames_ == 1)
+    if (what == Publish::Events && results.zoneCounts.empty() && frames_ == 1)
         warn_("publish=events sends nothing, since there are no zones or lines. Add some, or set "
               "publish=changes.");
     return what == Publish::Changes ? changes_.isChange(results)
@@ -119,10 +120,10 @@ void Publisher::drain()
     begin();
     if (writer_)
         writer_->drain();
-    if (courier_ && live_ == true)
-        courier_->drain(kLongestDelivery);
-    else if (courier_)
-        courier_->finish(deliveryTimeout_);
+    if (broker_ && live_ == true)
+        broker_->drain(kLongestDelivery);
+    else if (broker_)
+        broker_->finish(deliveryTimeout_);
 }
 
 void Publisher::reopen()
@@ -138,8 +139,8 @@ void Publisher::setInterrupted(bool interrupted)
     interrupted_ = interrupted;
     if (writer_)
         writer_->setInterrupted(interrupted);
-    if (courier_)
-        courier_->setInterrupted(interrupted);
+    if (broker_)
+        broker_->setInterrupted(interrupted);
 }
 
 void Publisher::addStats(GstStructure *stats) const
@@ -148,16 +149,16 @@ void Publisher::addStats(GstStructure *stats) const
     if (writer_)
         gst_structure_set(stats, "lines-waiting", G_TYPE_UINT64, guint64{writer_->waiting()},
                           "lines-blocked", G_TYPE_BOOLEAN, gboolean{writer_->isBlocked()}, nullptr);
-    if (!courier_)
+    if (!broker_)
         return;
-    const Courier::Figures figures = courier_->figures();
-    gst_structure_set(stats, "broker-connected", G_TYPE_BOOLEAN, gboolean{figures.connected},
+    const BrokerPublisher::Counters counters = broker_->counters();
+    gst_structure_set(stats, "broker-connected", G_TYPE_BOOLEAN, gboolean{counters.connected},
                       nullptr);
-    for (const auto &[name, count] : {std::pair("broker-sent", figures.sent),
-                                      {"broker-waiting", figures.waiting[0] + figures.waiting[1]},
-                                      {"broker-spooled", figures.spooled},
-                                      {"broker-dropped-frames", figures.dropped[0]},
-                                      {"broker-dropped-events", figures.dropped[1]}})
+    for (const auto &[name, count] : {std::pair("broker-sent", counters.sent),
+                                      {"broker-waiting", counters.waiting[0] + counters.waiting[1]},
+                                      {"broker-spooled", counters.spooled},
+                                      {"broker-dropped-frames", counters.dropped[0]},
+                                      {"broker-dropped-events", counters.dropped[1]}})
         gst_structure_set(stats, name, G_TYPE_UINT64, guint64{count}, nullptr);
 }
 

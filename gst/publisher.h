@@ -21,7 +21,7 @@ class Publisher
 {
 public:
     /* `warn` may be called on any thread. */
-    Publisher(GstElement *element, std::string defaultStream, Notify warn)
+    Publisher(GstElement *element, std::string defaultStream, MessageCallback warn)
         : element_(element), sink_(gst_element_get_static_pad(element, "sink")),
           defaultStream_(std::move(defaultStream)), warn_(std::move(warn))
     {
@@ -30,9 +30,9 @@ public:
     /* Opens what the settings name, if that is not open yet. A file keeps its content for now. */
     void open(const PostprocessSettings &settings);
     /* It gives the results their identity first. */
-    void publish(const PostprocessSettings &settings, GstBuffer *frame, Results &results);
+    void publish(const PostprocessSettings &settings, GstBuffer *frame, FrameResults &results);
     void drain();
-    bool hasDestination() const { return writer_ || courier_; }
+    bool hasDestination() const { return writer_ || broker_; }
     /* False until the first frame. */
     bool isJob() const { return live_ == false; }
 
@@ -46,30 +46,30 @@ private:
     /* The destination, stream, credentials, client id, spool and its size. */
     using Route = std::tuple<std::string, std::string, std::string, std::string, std::string, int>;
 
-    std::unique_ptr<Courier> makeCourier(const PostprocessSettings &settings) const;
-    void replace(std::unique_ptr<LineWriter> writer, std::unique_ptr<Courier> courier);
+    std::unique_ptr<BrokerPublisher> makeBroker(const PostprocessSettings &settings) const;
+    void replace(std::unique_ptr<LineWriter> writer, std::unique_ptr<BrokerPublisher> broker);
     void begin();
-    bool isWanted(Publish what, const Results &results);
+    bool isWanted(Publish what, const FrameResults &results);
 
     GstElement *element_;
     const ObjectPtr<GstPad> sink_;
     const std::string defaultStream_;
-    const Notify warn_;
+    const MessageCallback warn_;
     /* Whether the source is live. It is asked at the first frame, and may not say. */
     std::optional<bool> live_;
     bool writerBegun_ = false;
     std::chrono::milliseconds deliveryTimeout_ = {};
     uint64_t frames_ = 0;
-    ChangeWatch changes_;
+    ChangeDetector changes_;
     IdSource ids_;
-    /* What the writer or the courier was made from. */
+    /* What the writer or the broker publisher was made from. */
     Route route_;
 
     /* Guards the pointers against those methods. The streaming thread reads them freely. */
     mutable std::mutex mutex_;
     bool interrupted_ = false;
     std::unique_ptr<LineWriter> writer_;
-    std::unique_ptr<Courier> courier_;
+    std::unique_ptr<BrokerPublisher> broker_;
 };
 
 } // namespace nnpipe

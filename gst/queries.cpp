@@ -6,65 +6,65 @@ namespace nnpipe {
 
 namespace {
 
-template <typename Form>
+template <typename Payload>
 constexpr const char *kQueryName =
-    std::is_same_v<Form, Stage> ? "GstNnpipeStage" : "GstNnpipeHandover";
+    std::is_same_v<Payload, ModelQuery> ? "GstNnpipeModelQuery" : "GstNnpipeDownstreamQuery";
 
 /* The query owns a share of the form, since a probe or a tracer may keep it. */
-template <typename Form>
+template <typename Payload>
 GType sharedType()
 {
-    using Shared = std::shared_ptr<Form>;
+    using Shared = std::shared_ptr<Payload>;
     static const GType kType = g_boxed_type_register_static(
-        kQueryName<Form>,
-        [](gpointer form) -> gpointer { return new Shared(*static_cast<Shared *>(form)); },
-        [](gpointer form) { delete static_cast<Shared *>(form); });
+        kQueryName<Payload>,
+        [](gpointer payload) -> gpointer { return new Shared(*static_cast<Shared *>(payload)); },
+        [](gpointer payload) { delete static_cast<Shared *>(payload); });
     return kType;
 }
 
-template <typename Form>
-Form send(GstPad *pad, Form question)
+template <typename Payload>
+Payload send(GstPad *pad, Payload question)
 {
-    auto form = std::make_shared<Form>(std::move(question));
+    auto payload = std::make_shared<Payload>(std::move(question));
     const QueryPtr query(gst_query_new_custom(
         GST_QUERY_CUSTOM,
-        gst_structure_new(kQueryName<Form>, "form", sharedType<Form>(), &form, nullptr)));
+        gst_structure_new(kQueryName<Payload>, "form", sharedType<Payload>(), &payload, nullptr)));
     gst_pad_peer_query(pad, query.get());
-    return *form;
+    return *payload;
 }
 
-template <typename Form>
-Form *formIn(GstQuery *query)
+template <typename Payload>
+Payload *payloadIn(GstQuery *query)
 {
     const GstStructure *structure =
         GST_QUERY_TYPE(query) == GST_QUERY_CUSTOM ? gst_query_get_structure(query) : nullptr;
-    if (!structure || !gst_structure_has_name(structure, kQueryName<Form>))
+    if (!structure || !gst_structure_has_name(structure, kQueryName<Payload>))
         return nullptr;
-    return static_cast<std::shared_ptr<Form> *>(
+    return static_cast<std::shared_ptr<Payload> *>(
                g_value_get_boxed(gst_structure_get_value(structure, "form")))
         ->get();
 }
 
 } // namespace
 
-Stage Stage::ask(GstPad *pad)
+ModelQuery ModelQuery::ask(GstPad *pad)
 {
-    return send(pad, Stage());
+    return send(pad, ModelQuery());
 }
 
-Stage *Stage::of(GstQuery *query)
+ModelQuery *ModelQuery::of(GstQuery *query)
 {
-    return formIn<Stage>(query);
+    return payloadIn<ModelQuery>(query);
 }
 
-Handover Handover::ask(GstPad *source, bool leavesDrawing)
+DownstreamQuery DownstreamQuery::ask(GstPad *source, bool leavesDrawing)
 {
-    return send(source, Handover{leavesDrawing});
+    return send(source, DownstreamQuery{leavesDrawing});
 }
 
-Handover *Handover::of(GstQuery *query)
+DownstreamQuery *DownstreamQuery::of(GstQuery *query)
 {
-    return formIn<Handover>(query);
+    return payloadIn<DownstreamQuery>(query);
 }
 
 } // namespace nnpipe

@@ -12,23 +12,24 @@
  */
 namespace nnpipe {
 
-/* What the elements of a trio learn of each other. The query ends at an nnpreproc or nnpostproc. */
-struct Stage {
+/* What the elements of a model stage learn of each other. The query ends at an nnpreproc or
+ * nnpostproc. */
+struct ModelQuery {
     /* From the first nninfer. It has no model while that is not running. */
-    std::shared_ptr<Intake> intake;
+    std::shared_ptr<ModelSlot> modelSlot;
     PreprocessSettings preprocess;
     /* nnpostproc's own settings, which may name the family and so the usual pre-processing. */
     PostprocessSettings postprocess;
     /* The name of the nnpreproc or nnpostproc at which the query ended. */
     std::string lastElement;
 
-    static Stage ask(GstPad *pad);
+    static ModelQuery ask(GstPad *pad);
     /* The answer to fill in, or null if this is another query. */
-    static Stage *of(GstQuery *query);
+    static ModelQuery *of(GstQuery *query);
 };
 
 /* What an nnpostproc and the next one tell each other. */
-struct Handover {
+struct DownstreamQuery {
     /* From the earlier one: it will not draw if there is an answer. */
     bool leavesDrawing = false;
     bool answered = false;
@@ -40,9 +41,9 @@ struct Handover {
     /* From a later nnpreproc: its model takes the whole frame. */
     bool feedsModel = false;
 
-    static Handover ask(GstPad *source, bool leavesDrawing);
+    static DownstreamQuery ask(GstPad *source, bool leavesDrawing);
     /* The answer to fill in, or null if this is another query. */
-    static Handover *of(GstQuery *query);
+    static DownstreamQuery *of(GstQuery *query);
 };
 
 } // namespace nnpipe

@@ -65,27 +65,27 @@ void addOnce(Region &region, StructurePtr parameter)
 class RegionWriter
 {
 public:
-    RegionWriter(GstBuffer *buffer, const BufferPixels &pixels) : buffer_(buffer), pixels_(pixels)
+    RegionWriter(GstBuffer *buffer, const PixelMapper &pixels) : buffer_(buffer), pixels_(pixels)
     {
         for (Region *region : othersRegions(buffer))
             others_.emplace(region->id, region);
     }
 
-    void write(const Findings &findings, int parent)
+    void write(const Predictions &predictions, int parent)
     {
-        for (size_t i = 0; findings.detections && i < findings.detections->size(); i++) {
-            const Detection &detection = (*findings.detections)[i];
+        for (size_t i = 0; predictions.detections && i < predictions.detections->size(); i++) {
+            const Detection &detection = (*predictions.detections)[i];
             const auto adopted = others_.find(detection.regionId);
             Region *region = detection.regionId && adopted != others_.end()
                                  ? adopted->second
                                  : add(detection, parent);
-            if (!region || !detection.inner)
+            if (!region || !detection.children)
                 continue;
-            const auto &classes = detection.inner->classifications;
+            const auto &classes = detection.children->classifications;
             for (size_t k = 0; classes && k < classes->size(); k++)
                 addOnce(*region,
                         parameterOf("classification", (*classes)[k].category, (*classes)[k].score));
-            write(*detection.inner, region->id);
+            write(*detection.children, region->id);
         }
     }
 
@@ -108,19 +108,19 @@ private:
     }
 
     GstBuffer *buffer_;
-    const BufferPixels &pixels_;
+    const PixelMapper &pixels_;
     std::map<int, Region *> others_;
     int nextId_ = kFirstOwnId;
 };
 
-void collectRegionIds(const Findings &findings, std::set<int> &ids)
+void collectRegionIds(const Predictions &predictions, std::set<int> &ids)
 {
-    for (size_t i = 0; findings.detections && i < findings.detections->size(); i++) {
-        const Detection &detection = (*findings.detections)[i];
+    for (size_t i = 0; predictions.detections && i < predictions.detections->size(); i++) {
+        const Detection &detection = (*predictions.detections)[i];
         if (detection.regionId)
             ids.insert(detection.regionId);
-        if (detection.inner)
-            collectRegionIds(*detection.inner, ids);
+        if (detection.children)
+            collectRegionIds(*detection.children, ids);
     }
 }
 
@@ -154,20 +154,20 @@ Detection detectionOf(Region &region, Size frame)
         static_cast<float>(std::clamp(numberIn(parameter, "confidence", 1.0), 0.0, 1.0)),
         box.intersected(Box::of(frame))};
     detection.trackId = numberIn(parameter, "track_id", uint64_t{0});
-    detection.identity = externalIdentity(detection.trackId);
+    detection.objectId = externalObjectId(detection.trackId);
     detection.regionId = region.id;
     return detection;
 }
 
 } // namespace
 
-void writeRegions(GstBuffer *buffer, const Findings &findings, const BufferPixels &pixels)
+void writeRegions(GstBuffer *buffer, const Predictions &predictions, const PixelMapper &pixels)
 {
     removeOwnRegions(buffer);
-    RegionWriter(buffer, pixels).write(findings, 0);
+    RegionWriter(buffer, pixels).write(predictions, 0);
 }
 
-bool adoptRegions(GstBuffer *buffer, Results &results)
+bool adoptRegions(GstBuffer *buffer, FrameResults &results)
 {
     const std::vector<Region *> regions = othersRegions(buffer);
     if (regions.empty())

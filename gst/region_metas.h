@@ -8,12 +8,12 @@
 namespace nnpipe {
 
 /* Replaces the regions that were written before. Others stay, and gain their classifications. */
-void writeRegions(GstBuffer *buffer, const Findings &findings, const BufferPixels &pixels);
+void writeRegions(GstBuffer *buffer, const Predictions &predictions, const PixelMapper &pixels);
 
 /*
  * Adds the regions of the application and of other elements that the results, which are in the
  * buffer's pixels, do not have yet. Returns whether there were any.
  */
-bool adoptRegions(GstBuffer *buffer, Results &results);
+bool adoptRegions(GstBuffer *buffer, FrameResults &results);
 
 } // namespace nnpipe

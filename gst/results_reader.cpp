@@ -13,27 +13,28 @@ constexpr uint64_t kFramesBeforeWarning = 100;
 
 /* Where the next element takes a crop meta, videocrop changes only that and the caps. */
 template <typename Payload>
-Rider<Payload> readPlaced(const GstVideoInfo &info, GstBuffer *buffer)
+MetaPayload<Payload> readPlaced(const GstVideoInfo &info, GstBuffer *buffer)
 {
-    Rider<Payload> rider = Meta<Payload>::get(buffer);
+    MetaPayload<Payload> carried = Meta<Payload>::get(buffer);
     const Rect frame = Placement::of(info, buffer).frame;
-    if (!rider.payload || rider.frame == frame.size() || !gst_buffer_get_video_crop_meta(buffer))
-        return rider;
+    if (!carried.payload || carried.frame == frame.size() ||
+        !gst_buffer_get_video_crop_meta(buffer))
+        return carried;
     const GstVideoMeta *stored = gst_buffer_get_video_meta(buffer);
     if (!stored ||
-        rider.frame != Size{static_cast<int>(stored->width), static_cast<int>(stored->height)})
+        carried.frame != Size{static_cast<int>(stored->width), static_cast<int>(stored->height)})
         return {};
-    rider.place = Transform{1, 1, -1.0 * frame.x, -1.0 * frame.y}.apply(rider.place);
-    rider.frame = frame.size();
-    return rider;
+    carried.place = Transform{1, 1, -1.0 * frame.x, -1.0 * frame.y}.apply(carried.place);
+    carried.frame = frame.size();
+    return carried;
 }
 
-template Rider<Results> readPlaced(const GstVideoInfo &, GstBuffer *);
+template MetaPayload<FrameResults> readPlaced(const GstVideoInfo &, GstBuffer *);
 
 ResultsReader::Frame ResultsReader::read(const GstVideoInfo &info, GstBuffer *buffer)
 {
-    const Rider<FrameWork> inference = readPlaced<FrameWork>(info, buffer);
-    Frame frame = inference.payload ? decode(inference, readPlaced<Results>(info, buffer))
+    const MetaPayload<InferenceMetaData> inference = readPlaced<InferenceMetaData>(info, buffer);
+    Frame frame = inference.payload ? decode(inference, readPlaced<FrameResults>(info, buffer))
                                     : takeGiven(info, buffer);
     noteApplication(frame.results);
     return frame;
@@ -42,10 +43,11 @@ ResultsReader::Frame ResultsReader::read(const GstVideoInfo &info, GstBuffer *bu
 /* With no model before it, the element takes the results and regions that the frame has. */
 ResultsReader::Frame ResultsReader::takeGiven(const GstVideoInfo &info, GstBuffer *buffer)
 {
-    const PostprocessSettings &settings = assembler_.settings();
+    const PostprocessSettings &settings = resultBuilder_.settings();
     const Size size = Placement::of(info, buffer).frame.size();
-    const Rider<Results> given = readPlaced<Results>(info, buffer);
-    Results results = given.payload ? given.payload->movedTo(size, given.place) : Results(size);
+    const MetaPayload<FrameResults> given = readPlaced<FrameResults>(info, buffer);
+    FrameResults results =
+        given.payload ? given.payload->movedTo(size, given.place) : FrameResults(size);
     const bool any = adoptRegions(buffer, results) || given.payload;
 
     if (!given.payload && upstream_.hasModel && (!any || settings.blurs()))
@@ -70,45 +72,45 @@ ResultsReader::Frame ResultsReader::takeGiven(const GstVideoInfo &info, GstBuffe
 }
 
 /* This stage's results together with those of earlier ones, in the pixels of this one's frame. */
-ResultsReader::Frame ResultsReader::decode(const Rider<FrameWork> &inference,
-                                           const Rider<Results> &earlier)
+ResultsReader::Frame ResultsReader::decode(const MetaPayload<InferenceMetaData> &inference,
+                                           const MetaPayload<FrameResults> &earlier)
 {
     if (!inference.payload->passedModel)
         refuseFrame("an input that no nninfer has run");
 
     const FrameStamp &stamp = inference.payload->own.stamp;
-    Results results{stamp.size};
+    FrameResults results{stamp.size};
     if (earlier.payload)
         results = earlier.payload->movedTo(
             stamp.size,
             Transform::between(inference.place, Box::of(stamp.size)).apply(earlier.place));
-    assembler_.add(*inference.payload, results);
+    resultBuilder_.add(*inference.payload, results);
 
     /* One that has drawn for itself is done, but `all` and class ids mean its detections too. */
-    const PostprocessSettings &settings = assembler_.settings();
+    const PostprocessSettings &settings = resultBuilder_.settings();
     if (upstream_.hasPostproc && !earlier.payload &&
         (upstream_.leavesDrawing || (settings.blurs() && settings.blur->canMatch(nullptr))))
         refuseLoss();
     return {std::move(results), stamp, inference.place};
 }
 
-void ResultsReader::noteApplication(const Results &results)
+void ResultsReader::noteApplication(const FrameResults &results)
 {
     hasHadResults_ |= !results.partial;
     if (hasHadResults_ || ++framesWithout_ != kFramesBeforeWarning)
         return;
-    if (const PostprocessSettings &settings = assembler_.settings();
+    if (const PostprocessSettings &settings = resultBuilder_.settings();
         settings.blurs() || settings.counts())
         warn_(describeNothingGiven());
 }
 
 void ResultsReader::finish()
 {
-    const PostprocessSettings &settings = assembler_.settings();
+    const PostprocessSettings &settings = resultBuilder_.settings();
     if (hasHadResults_ || framesWithout_ == 0)
         return;
     if (settings.blurs())
-        throw Error(Fault::Pipeline, "{}", describeNothingGiven());
+        throw Error(ErrorKind::Pipeline, "{}", describeNothingGiven());
     if (settings.counts() && framesWithout_ < kFramesBeforeWarning)
         warn_(describeNothingGiven());
 }
@@ -118,14 +120,14 @@ std::string ResultsReader::describeNothingGiven() const
     return fmt::format("{} has had no results for any frame, so {}. Put a detector before it, or "
                        "attach results in the application, also empty ones.",
                        element_,
-                       assembler_.settings().blurs() ? "'blur' covers the whole picture"
-                                                     : "nothing is counted");
+                       resultBuilder_.settings().blurs() ? "'blur' covers the whole picture"
+                                                         : "nothing is counted");
 }
 
 void ResultsReader::refuseFrame(const char *found) const
 {
     throw Error(
-        Fault::Pipeline,
+        ErrorKind::Pipeline,
         "{} found a frame with {}, but wanted a model's outputs. Link the elements in "
         "this order, with nothing between them that crops, flips or mixes: nnpreproc "
         "! nninfer model=... ! nnpostproc. To draw an application's results, set draw=true.",
@@ -135,12 +137,12 @@ void ResultsReader::refuseFrame(const char *found) const
 void ResultsReader::refuseLoss() const
 {
     throw Error(
-        Fault::Pipeline,
+        ErrorKind::Pipeline,
         "{} cannot {}, since an element before it that crops, flips or mixes has dropped "
         "the results of an earlier nnpostproc. Move that element before the first nnpreproc "
         "or after the last nnpostproc. If the earlier one is to draw for itself, set "
         "draw=true on it.",
-        element_, assembler_.settings().blurs() ? "blur" : "report or draw");
+        element_, resultBuilder_.settings().blurs() ? "blur" : "report or draw");
 }
 
 } // namespace nnpipe

@@ -13,7 +13,7 @@ namespace nnpipe {
 /* A buffer's meta, placed in the frame that the caps describe. It is empty if that cannot be done.
  */
 template <typename Payload>
-Rider<Payload> readPlaced(const GstVideoInfo &info, GstBuffer *buffer);
+MetaPayload<Payload> readPlaced(const GstVideoInfo &info, GstBuffer *buffer);
 
 /*
  * The first step of nnpostproc. It gives each frame's results, whether they come from a model's
@@ -31,14 +31,15 @@ public:
     };
 
     struct Frame {
-        Results results;
+        FrameResults results;
         FrameStamp stamp;
         /* Where the results' frame lies in the buffer's. */
         Box place;
     };
 
-    ResultsReader(std::string element, Upstream &upstream, Assembler &assembler, Notify warn)
-        : element_(std::move(element)), upstream_(upstream), assembler_(assembler),
+    ResultsReader(std::string element, Upstream &upstream, ResultBuilder &resultBuilder,
+                  MessageCallback warn)
+        : element_(std::move(element)), upstream_(upstream), resultBuilder_(resultBuilder),
           warn_(std::move(warn))
     {
     }
@@ -50,16 +51,17 @@ public:
 
 private:
     Frame takeGiven(const GstVideoInfo &info, GstBuffer *buffer);
-    Frame decode(const Rider<FrameWork> &inference, const Rider<Results> &earlier);
-    void noteApplication(const Results &results);
+    Frame decode(const MetaPayload<InferenceMetaData> &inference,
+                 const MetaPayload<FrameResults> &earlier);
+    void noteApplication(const FrameResults &results);
     std::string describeNothingGiven() const;
     [[noreturn]] void refuseFrame(const char *found) const;
     [[noreturn]] void refuseLoss() const;
 
     const std::string element_;
     Upstream &upstream_;
-    Assembler &assembler_;
-    const Notify warn_;
+    ResultBuilder &resultBuilder_;
+    const MessageCallback warn_;
     /* For frames that no nnpreproc has stamped. */
     StreamClock clock_;
     /* Whether any frame has had results, and how many came before the first that did. */

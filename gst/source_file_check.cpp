@@ -71,7 +71,7 @@ void SourceFileCheck::finish(bool needsEveryFrame)
                           ? DecoderCensus::of(decoder.get())->findLoss(container, census_.decoded())
                           : census_.findLoss(container, duration_);
     if (loss && (needsEveryFrame || !loss->late))
-        throw Error(Fault::Pipeline, "{} {} {}", file.string(), loss->describe(),
+        throw Error(ErrorKind::Pipeline, "{} {} {}", file.string(), loss->describe(),
                     loss->late ? "Set qos=false on the sink." : "Get a whole copy of it.");
 }
 

@@ -12,7 +12,7 @@
  */
 namespace nnpipe {
 
-struct BufferPixels {
+struct PixelMapper {
     Transform fromResults;
     Size frame;
 

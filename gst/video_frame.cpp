@@ -74,7 +74,7 @@ VideoFrame::VideoFrame(const GstVideoInfo &info, GstBuffer *buffer, GstMapFlags 
     if (!mapped || !fitsItsMemory(frame_)) {
         if (mapped)
             gst_video_frame_unmap(&frame_);
-        throw Error(Fault::Pipeline,
+        throw Error(ErrorKind::Pipeline,
                     "A buffer of {} bytes cannot be mapped as a {}x{} {} frame. Make the caps and "
                     "the video meta match the data.",
                     gst_buffer_get_size(buffer), info.width, info.height,

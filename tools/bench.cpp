@@ -87,7 +87,7 @@ public:
             }
         }
         if (best_.is_null())
-            throw Error(Fault::Model, "nothing could be timed.{}", reasons());
+            throw Error(ErrorKind::Model, "nothing could be timed.{}", reasons());
         const Size size = frame().size;
         return {
             {"file", source_.file.string()},
@@ -105,13 +105,13 @@ private:
     void prepareToSave()
     {
         if (descriptionFile().empty())
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "{}: this has no description of ours to save into. Write a YAML file with "
                         "'model: {}', "
                         "and name that.",
                         withoutSecrets(options_.model), withoutSecrets(options_.model));
-        if (mentions(*given_.inference.delegate, {"/", ".so"}) && !isYamlName(options_.model))
-            throw Error(Fault::Settings,
+        if (containsAny(*given_.inference.delegate, {"/", ".so"}) && !isYamlName(options_.model))
+            throw Error(ErrorKind::Settings,
                         "{}: a file beside a model cannot name a delegate's library. Write a YAML "
                         "file with 'model: {}', and name that.",
                         descriptionFile().string(), options_.model);
@@ -159,9 +159,9 @@ private:
     bool measure(const Description &given)
     {
         const Clock::time_point began = Clock::now();
-        const Trial trial(Model::open(source_, given.inference, installation()), given);
+        const OfflineRunner runner(Model::open(source_, given.inference, installation()), given);
         const double load = millisecondsSince(began);
-        const Json runtime = runtimeOf(trial.model());
+        const Json runtime = runtimeOf(runner.model());
         const auto isSame = [&](const Json &row) {
             return std::ranges::all_of(std::array{"backend", "delegate", "device", "threads"},
                                        [&](const char *key) { return row[key] == runtime[key]; });
@@ -169,14 +169,14 @@ private:
         if (std::ranges::any_of(rows_, isSame))
             return false;
 
-        const StageTimes times =
-            timeStages(trial, frame(), std::chrono::duration<double>(options_.seconds));
+        const StepTimes times =
+            timeSteps(runner, frame(), std::chrono::duration<double>(options_.seconds));
         Json row = runtime;
         row.update({{"load_ms", load},
                     {"preprocess_ms", times.preprocess},
                     {"inference_ms", times.inference},
                     {"decode_ms", times.decode ? Json(*times.decode) : Json()},
-                    {"draw_ms", times.decode ? Json(timeDrawing(trial)) : Json()},
+                    {"draw_ms", times.decode ? Json(timeDrawing(runner)) : Json()},
                     {"runs", times.runs}});
         if (!options_.json)
             printRow(row);
@@ -191,9 +191,9 @@ private:
     }
 
     /* On a frame of its own, so that the model's stays as it is. */
-    double timeDrawing(const Trial &trial)
+    double timeDrawing(const OfflineRunner &runner)
     {
-        const Results results = trial.decode(trial.prepare(frame()).run());
+        const FrameResults results = runner.decode(runner.prepare(frame()).run());
         CameraFrame target(frame().size);
         Canvas canvas(target.image(), Rect::of(frame().size));
         std::array<double, 9> times = {};

@@ -10,18 +10,18 @@ namespace nnpipe {
 
 bool runCheck(const CheckOptions &options)
 {
-    const app::Deployment deployment(options.config, options.shard,
-                                     options.syntaxOnly ? app::Purpose::CheckingSyntax
-                                                        : app::Purpose::Checking);
-    const app::Problems &problems = deployment.problems;
-    const app::AppConfig &config = deployment.config;
+    const app::LoadedConfig loadedConfig(options.config, options.shard,
+                                         options.syntaxOnly ? app::Purpose::CheckingSyntax
+                                                            : app::Purpose::Checking);
+    const app::Diagnostics &diagnostics = loadedConfig.diagnostics;
+    const app::AppConfig &config = loadedConfig.config;
     std::vector<std::string> inputs;
     for (const app::InputConfig &input : config.inputs)
         inputs.push_back(input.name);
 
-    const size_t errors = problems.errors();
+    const size_t errors = diagnostics.errors();
     Json list = Json::array();
-    for (const app::Problems::Problem &problem : problems.sorted()) {
+    for (const app::Diagnostics::Diagnostic &problem : diagnostics.sorted()) {
         const char *severity = problem.isError ? "error" : "warning";
         list.push_back({{"severity", severity},
                         {"line", problem.line > 0 ? Json(problem.line) : Json()},

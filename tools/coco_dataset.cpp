@@ -21,12 +21,12 @@ Path findAnnotations(const Path &given)
             if (toLower(file.extension().string()) != ".json")
                 continue;
             all.push_back(file);
-            if (mentions(file.filename().string(), {"instances", "annotations"}))
+            if (containsAny(file.filename().string(), {"instances", "annotations"}))
                 likely.push_back(file);
         }
     }
     if (all.size() != 1 && likely.size() != 1)
-        throw Error(Fault::NotFound,
+        throw Error(ErrorKind::NotFound,
                     "{}: found {} JSON files, but a detector needs one with boxes in COCO's "
                     "format. Name that file.",
                     given.string(), all.size());
@@ -47,23 +47,23 @@ public:
             for (const Json &annotation : json.at("annotations"))
                 readTruth(annotation);
         } catch (const Json::exception &error) {
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "{}: this is not in COCO's format ({}). It needs images with id and "
                         "file_name, categories "
                         "with id, and annotations with image_id, category_id and bbox.",
                         file_.string(), error.what());
         }
         if (truths_.empty())
-            throw Error(Fault::Settings, "{}: the pictures have no boxes. Use a labelled set.",
+            throw Error(ErrorKind::Settings, "{}: the pictures have no boxes. Use a labelled set.",
                         file_.string());
     }
 
-    void add(size_t picture, const Results &results) override
+    void add(size_t picture, const FrameResults &results) override
     {
         const Size stated = sizes_[picture];
         if (stated != Size() && stated != results.frame)
             throw Error(
-                Fault::Settings,
+                ErrorKind::Settings,
                 "{}: the picture is {}x{}, but {} says {}x{}. Use the pictures that were labelled, "
                 "without an Exif rotation.",
                 pictures()[picture].string(), results.frame.width, results.frame.height,
@@ -122,7 +122,7 @@ private:
             const auto found = byName.find(Path(name).filename());
             if (!isFile(folder / name) && found == byName.end())
                 throw Error(
-                    Fault::NotFound,
+                    ErrorKind::NotFound,
                     "{}: the picture {} is not in {}. Name the pictures' folder with --images.",
                     file_.string(), name, folder.string());
             addPicture(isFile(folder / name) ? folder / name : found->second);
@@ -189,7 +189,7 @@ private:
             }
         }
         if (!labels_.empty() && std::none_of(labels_.begin(), labels_.end(), hasCategory))
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "{}: neither the names nor the number of the model's {} classes suit these "
                         "{} categories. "
                         "Set labels to the categories' names, or --class-ids.",

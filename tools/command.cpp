@@ -25,11 +25,11 @@ std::pair<std::string, std::string> splitSetting(const std::string &setting)
         std::vector<std::string> names;
         for (const Key &known : allKeys())
             names.emplace_back(known.name);
-        throw Error(Fault::Settings, "--set {}: there is no such key. {}", name,
+        throw Error(ErrorKind::Settings, "--set {}: there is no such key. {}", name,
                     suggestChoices(name, names));
     }
     if (equals == std::string::npos)
-        throw Error(Fault::Settings, "--set {}: there is no value. Write KEY=VALUE.", name);
+        throw Error(ErrorKind::Settings, "--set {}: there is no value. Write KEY=VALUE.", name);
     return {key->name, setting.substr(equals + 1)};
 }
 
@@ -43,7 +43,7 @@ Value valueOf(const Key &key, const std::string &text)
     for (const std::string &piece : split(text, ',')) {
         const size_t equals = piece.find('=');
         if (equals == std::string::npos && name.empty())
-            throw Error(Fault::Settings, "{}: found '{}', but wanted NAME=VALUE,NAME=VALUE.",
+            throw Error(ErrorKind::Settings, "{}: found '{}', but wanted NAME=VALUE,NAME=VALUE.",
                         value.origin, text);
         /* A piece with no name goes on with the last value, as in backends=GpuAcc,CpuAcc. */
         if (equals == std::string::npos) {
@@ -104,7 +104,7 @@ Json readJson(const Path &path, const char *role)
         text >> json;
         return json;
     } catch (const Json::exception &error) {
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: the {} is not valid JSON ({}). Correct it, or name another file.",
                     path.string(), role, std::strchr(error.what(), ']') + 2);
     }
@@ -115,7 +115,7 @@ void writeFile(const Path &path, std::string_view content)
     GError *failure = nullptr;
     g_file_set_contents(path.c_str(), content.data(), std::ssize(content), &failure);
     if (const Handle<GError, g_error_free> error{failure})
-        throw Error(Fault::Output,
+        throw Error(ErrorKind::Output,
                     "{}: cannot write the file: {}. Name a file in a folder that is writable.",
                     path.string(), error->message);
 }
@@ -136,7 +136,7 @@ std::vector<Path> listFolder(const Path &folder)
             entries.push_back(entry->path());
     }
     if (failed)
-        throw Error(Fault::NotFound, "{}: cannot list the folder: {}. Check the path.",
+        throw Error(ErrorKind::NotFound, "{}: cannot list the folder: {}. Check the path.",
                     folder.string(), failed.message());
     std::sort(entries.begin(), entries.end(),
               [](const Path &a, const Path &b) { return strverscmp(a.c_str(), b.c_str()) < 0; });

@@ -25,7 +25,7 @@ public:
     const std::vector<Path> &pictures() const { return pictures_; }
 
     /* Takes the results of each picture, in order. */
-    virtual void add(size_t picture, const Results &results) = 0;
+    virtual void add(size_t picture, const FrameResults &results) = 0;
 
     /* Adds the figures to the report, from 0 to 1. */
     virtual void finish(Json &report) = 0;

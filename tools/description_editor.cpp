@@ -150,7 +150,7 @@ void setInferenceKeys(const Path &file, const Keys &keys)
         after.clear();
     }
     if (after.empty())
-        throw Error(Fault::Output,
+        throw Error(ErrorKind::Output,
                     "{}: it is written in a way that cannot be changed safely, so it is left as it "
                     "is. Put the "
                     "best settings under 'inference' by hand.",
@@ -162,7 +162,7 @@ void setInferenceKeys(const Path &file, const Keys &keys)
     after.insert(0, mark);
     if (!g_file_set_contents(std::filesystem::weakly_canonical(file, unresolved).c_str(),
                              after.data(), std::ssize(after), &failure))
-        throw Error(Fault::Output,
+        throw Error(ErrorKind::Output,
                     "{}: it cannot be written: {}. Copy the model to a folder of your own.",
                     file.string(), Handle<GError, g_error_free>(failure)->message);
 }

@@ -46,10 +46,10 @@ Json jsonOf(const Finding &finding)
     return {{"name", finding.name}, {"usable", finding.usable}, {"detail", finding.detail}};
 }
 
-Json listOf(const std::vector<Finding> &findings)
+Json listOf(const std::vector<Finding> &report)
 {
     Json list = Json::array();
-    for (const Finding &finding : findings)
+    for (const Finding &finding : report)
         list.push_back(jsonOf(finding));
     return list;
 }
@@ -80,9 +80,9 @@ Json examineRuntimes()
 
     Json list = Json::array();
     for (const std::string &name : names) {
-        const BackendFindings found = modules.contains(name)
-                                          ? probeBackend(name, modules.at(name), installation())
-                                          : BackendFindings{.problem = whyNotBuilt(name)};
+        const BackendReport found = modules.contains(name)
+                                        ? probeBackend(name, modules.at(name), installation())
+                                        : BackendReport{.problem = whyNotBuilt(name)};
         const bool usable = found.problem.empty();
         Json entry = jsonOf({name, usable, usable ? "version " + found.version : found.problem});
         entry["version"] = usable ? Json(found.version) : Json();
@@ -99,7 +99,7 @@ Json examinePublishers()
     Json list = Json::array();
     for (const char *protocol : {"mqtt", "kafka"}) {
         try {
-            loadLink(protocol, installation());
+            loadBrokerModule(protocol, installation());
             list.push_back(jsonOf({protocol, true, fmt::format("for results={}://", protocol)}));
         } catch (const Error &error) {
             list.push_back(jsonOf({protocol, false, error.what()}));
@@ -134,12 +134,12 @@ void printFinding(const Json &finding, size_t indent)
                kNameColumns - indent, finding["detail"].get<std::string>());
 }
 
-void printSection(const char *title, const Json &findings, const char *ifNone = "")
+void printSection(const char *title, const Json &report, const char *ifNone = "")
 {
     fmt::print("\n{}\n", title);
-    if (findings.empty())
+    if (report.empty())
         fmt::print("  {}\n", ifNone);
-    for (const Json &finding : findings) {
+    for (const Json &finding : report) {
         printFinding(finding, 2);
         for (const Json &delegate : finding.value("delegates", Json::array()))
             printFinding(delegate, 6);

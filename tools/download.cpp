@@ -51,7 +51,7 @@ public:
 private:
     [[noreturn]] void refuse() const
     {
-        throw Error(Fault::Output,
+        throw Error(ErrorKind::Output,
                     "{}: cannot write the file: {}. Make room, or set NNPIPE_MODEL_CACHE to a "
                     "writable folder.",
                     destination_.string(), errorText(errno));
@@ -93,7 +93,7 @@ void transfer(const std::string &url, const PartialFile &file, const Path &desti
     const CURLcode result = curl_easy_perform(curl);
     file.sync();
     if (result != CURLE_OK || std::ftell(file.stream()) == 0)
-        throw Error(Fault::NotFound,
+        throw Error(ErrorKind::NotFound,
                     "Cannot download {}: {}. Try again later, set HF_ENDPOINT to a mirror, or copy "
                     "the file to {} yourself.",
                     url,
@@ -114,7 +114,7 @@ void download(const std::string &url, const Path &destination, const std::string
     if (!sha256.empty()) {
         const std::string found = sha256Of(file.path());
         if (found != sha256)
-            throw Error(Fault::Model,
+            throw Error(ErrorKind::Model,
                         "{} has the checksum {}, but the zoo expects {}, so it was not kept. Try "
                         "again; if its publisher has changed it, update gst-nnpipe.",
                         url, found, sha256);
@@ -127,7 +127,7 @@ std::string sha256Of(const Path &file)
     const Handle<GMappedFile, g_mapped_file_unref> mapped(
         g_mapped_file_new(file.c_str(), FALSE, nullptr));
     if (!mapped)
-        throw Error(Fault::NotFound, "{}: cannot read the file. Check its permissions.",
+        throw Error(ErrorKind::NotFound, "{}: cannot read the file. Check its permissions.",
                     file.string());
     const Handle<char, g_free> digest(g_compute_checksum_for_data(
         G_CHECKSUM_SHA256,

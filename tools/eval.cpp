@@ -24,13 +24,12 @@ std::unique_ptr<Dataset> openDataset(const EvalOptions &options, std::vector<std
     const InputShape shape = planInput(*model, given).shape;
     const DecodeContext context =
         model->decodeContext(shape, model->postprocessSettings(given.postprocess));
-    const Reading reading = recognise(context, model->blankOutputs(shape));
-    const Subject subject{reading.classes, context.settings.labels
-                                               ? (*context.settings.labels)->names
-                                               : std::vector<std::string>()};
-    report = {{"model", model->name()}, {"decoder", reading.family->name}};
+    const FamilyMatch match = recognise(context, model->blankOutputs(shape));
+    const Subject subject{match.classes, context.settings.labels ? (*context.settings.labels)->names
+                                                                 : std::vector<std::string>()};
+    report = {{"model", model->name()}, {"decoder", match.family->name}};
 
-    switch (reading.family->task) {
+    switch (match.family->task) {
     case Task::Classification:
         settings.insert(settings.end(), {"threshold=0", "top-k=5"});
         return openClassFolders(options, subject);
@@ -39,11 +38,11 @@ std::unique_ptr<Dataset> openDataset(const EvalOptions &options, std::vector<std
     case Task::Depth:
     case Task::Embedding:
     case Task::Raw:
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: there is no measure for the decoder '{}'. Use a detector, classifier or "
                     "segmenter, "
                     "or compare it with 'nnpipe verify'.",
-                    model->file().string(), reading.family->name);
+                    model->file().string(), match.family->name);
     default:
         settings.insert(settings.begin(), fmt::format("threshold={}", kDetectorThreshold));
         /* COCO scores a picture's best 100. */

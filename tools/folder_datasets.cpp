@@ -43,14 +43,14 @@ public:
         }
         if (pictures().empty())
             throw Error(
-                Fault::NotFound,
+                ErrorKind::NotFound,
                 "{}: found no pictures. For a classifier, put them in a folder for each class, "
                 "named by its label or id.",
                 options.dataset);
         keepFirst(options.limit);
     }
 
-    void add(size_t picture, const Results &results) override
+    void add(size_t picture, const FrameResults &results) override
     {
         const Truth &truth = truths_[picture];
         const auto found = results.classifications.value_or(std::vector<Classification>());
@@ -94,7 +94,7 @@ private:
         const bool imageNet = folders.size() == 1000 && subject.classes == 1001;
         if (unknown.size() != folders.size() || (folders.size() != subject.classes && !imageNet))
             throw Error(
-                Fault::Settings,
+                ErrorKind::Settings,
                 "{}: the folder's name is neither a label of the model nor a class id below {}. "
                 "Rename it, or set labels.",
                 unknown[0].string(), subject.classes);
@@ -117,12 +117,12 @@ Path findMaskFolder(const EvalOptions &options)
     std::vector<Path> found = listFolder(options.dataset);
     std::erase_if(found, [](const Path &path) {
         return !isDirectory(path) ||
-               !mentions(path.filename().string(),
-                         {"mask", "label", "annotation", "segmentationclass"});
+               !containsAny(path.filename().string(),
+                            {"mask", "label", "annotation", "segmentationclass"});
     });
     if (found.size() != 1)
         throw Error(
-            Fault::NotFound,
+            ErrorKind::NotFound,
             "{}: found {} folders of masks, but a segmenter needs one, with a PNG of class ids for "
             "each picture. Name it with --masks.",
             options.dataset, found.size());
@@ -143,24 +143,24 @@ public:
         masks_ = picturesUnder(folder);
         for (const Path &mask : masks_) {
             if (!byStem.contains(mask.stem()))
-                throw Error(Fault::NotFound,
+                throw Error(ErrorKind::NotFound,
                             "{}: no picture in {} has this mask's name. Name the pictures' folder "
                             "with --images.",
                             mask.string(), images.string());
             addPicture(byStem[mask.stem()]);
         }
         if (masks_.empty())
-            throw Error(Fault::NotFound,
+            throw Error(ErrorKind::NotFound,
                         "{}: found no masks. Put a PNG of class ids there for each picture.",
                         folder.string());
         keepFirst(options.limit);
     }
 
-    void add(size_t picture, const Results &results) override
+    void add(size_t picture, const FrameResults &results) override
     {
         const Mask mask = readMask(masks_[picture]);
         if (mask.size != results.frame)
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "{}: the mask is {}x{}, but its picture is {}x{}. Make them the same size.",
                         masks_[picture].string(), mask.size.width, mask.size.height,
                         results.frame.width, results.frame.height);
@@ -205,7 +205,7 @@ public:
                 {{"class_id", id}, {"label", labels_[id]}, {"iou", pixels.first / pixels.second}});
         }
         if (all == 0)
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "{}: every pixel of the masks is 255, which is ignored. Use class ids.",
                         masks_[0].parent_path().string());
         report["miou"] = sum / static_cast<double>(sharedAndEither.size());

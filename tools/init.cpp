@@ -39,38 +39,38 @@ Path destinationFor(const InitOptions &options, const ModelSource &source)
     }
     std::error_code failed;
     if (!isYamlName(path))
-        throw Error(Fault::Output, "{}: a description's name must end in .yaml. Change --output.",
-                    path.string());
+        throw Error(ErrorKind::Output,
+                    "{}: a description's name must end in .yaml. Change --output.", path.string());
     if (!options.force && std::filesystem::exists(path, failed))
-        throw Error(Fault::Output,
+        throw Error(ErrorKind::Output,
                     "{}: the file exists. Name another with --output, or replace it with --force.",
                     path.string());
     return path;
 }
 
-Json rank(const Trial &trial, const std::vector<Picture> &pictures, Description &chosen)
+Json rank(const OfflineRunner &runner, const std::vector<Picture> &pictures, Description &chosen)
 {
     Progress progress("Trying settings", Progress::Unit::Items);
-    const Ranking ranking = rankSettings(trial, pictures, [&](size_t done, size_t all) {
+    const Ranking ranking = rankSettings(runner, pictures, [&](size_t done, size_t all) {
         progress.update(static_cast<int64_t>(done), static_cast<int64_t>(all));
     });
     progress.finish();
     chosen = ranking.chosen.changes;
 
     Json report = {{"convincing", ranking.convincing}, {"attempts", Json::array()}};
-    for (const Attempt &attempt : ranking.attempts)
+    for (const ScoredSettings &attempt : ranking.attempts)
         report["attempts"].push_back({{"settings", describeChanges(attempt.changes)},
                                       {"score", std::round(attempt.score * 1000) / 1000}});
     return report;
 }
 
-void annotate(const Trial &trial, const Picture &original, const Path &path, Json &report)
+void annotate(const OfflineRunner &runner, const Picture &original, const Path &path, Json &report)
 {
     /* Its pixels are drawn on. */
     Picture picture{original.size, original.rgb};
-    const Results results =
-        trial.decode(trial.prepare(picture).run(),
-                     [&](const std::string &text) { report["warnings"].push_back(text); });
+    const FrameResults results =
+        runner.decode(runner.prepare(picture).run(),
+                      [&](const std::string &text) { report["warnings"].push_back(text); });
     Canvas canvas(picture.image(), Rect::of(picture.size));
     Overlay().draw(canvas, results, {}, kDefaultOpacity);
     writeFile(path, encodePng(picture));
@@ -116,25 +116,25 @@ void runInit(const InitOptions &options)
     for (const std::string &image : options.images)
         pictures.push_back(readPicture(image));
 
-    const Trial first(Model::open(source, given.inference, installation()), given);
+    const OfflineRunner first(Model::open(source, given.inference, installation()), given);
     Description chosen;
     Json report = pictures.empty() ? Json::object() : rank(first, pictures, chosen);
-    const Trial trial = first.changed(chosen);
-    const Model &model = trial.model();
-    const InputShape &shape = trial.plan().shape;
+    const OfflineRunner runner = first.changed(chosen);
+    const Model &model = runner.model();
+    const InputShape &shape = runner.plan().shape;
     /* This throws if the family is in doubt. */
-    recognise(model.decodeContext(shape, model.postprocessSettings(trial.given().postprocess)),
+    recognise(model.decodeContext(shape, model.postprocessSettings(runner.given().postprocess)),
               model.blankOutputs(shape));
 
-    const Description resolved = resolvedSettings(model, trial.given(), trial.plan());
-    report["warnings"] = trial.plan().warnings;
+    const Description resolved = resolvedSettings(model, runner.given(), runner.plan());
+    report["warnings"] = runner.plan().warnings;
     if (!pictures.empty())
-        annotate(trial, pictures[0], Path(destination).replace_extension().concat("-annotated.png"),
-                 report);
+        annotate(runner, pictures[0],
+                 Path(destination).replace_extension().concat("-annotated.png"), report);
     writeFile(destination,
               writeDescription(model.file(),
                                destination.has_parent_path() ? destination.parent_path() : ".",
-                               layered(trial.given(), model.description()), resolved));
+                               layered(runner.given(), model.description()), resolved));
     report["description"] = destination.string();
     report["settings"] =
         describeChanges({.preprocess = resolved.preprocess,

@@ -85,7 +85,9 @@ void setSettings(const Description &description, Json &report)
 void addLoaded(const Description &given, Json &report)
 {
     const std::shared_ptr<const Model> model = Model::load(given, installation());
-    const Notify warn = [&](const std::string &text) { report["warnings"].push_back(text); };
+    const MessageCallback warn = [&](const std::string &text) {
+        report["warnings"].push_back(text);
+    };
     std::for_each(model->warnings().begin(), model->warnings().end(), warn);
     report["runtime"] = runtimeOf(*model);
     report["inputs"] = tensorsOf(model->ports().inputs, model->embedded().hints);
@@ -97,15 +99,15 @@ void addLoaded(const Description &given, Json &report)
 
     const DecodeContext context =
         model->decodeContext(plan.shape, model->postprocessSettings(given.postprocess));
-    std::vector<Reading> readings = allReadings(context, model->blankOutputs(plan.shape));
-    std::ranges::stable_sort(readings, std::greater(), &Reading::points);
-    for (const Reading &reading : readings) {
-        if (reading.points > 0)
-            report["candidates"].push_back({{"decoder", reading.family->name},
-                                            {"evidence", reading.points},
-                                            {"doubt", reading.doubt}});
+    std::vector<FamilyMatch> matches = allMatches(context, model->blankOutputs(plan.shape));
+    std::ranges::stable_sort(matches, std::greater(), &FamilyMatch::score);
+    for (const FamilyMatch &match : matches) {
+        if (match.score > 0)
+            report["candidates"].push_back({{"decoder", match.family->name},
+                                            {"evidence", match.score},
+                                            {"doubt", match.contradiction}});
     }
-    Postprocessor(given.postprocess, warn, warn).rehearse(model, plan.shape);
+    Postprocessor(given.postprocess, warn, warn).dryRun(model, plan.shape);
 }
 
 /* On one line, with nothing that a terminal would obey. */

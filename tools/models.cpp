@@ -39,7 +39,7 @@ std::vector<ZooEntry> select(const std::vector<ZooEntry> &zoo,
     for (const std::string &name : names) {
         const ZooEntry *entry = findEntry(zoo, name);
         if (!entry)
-            throw Error(Fault::NotFound, "The zoo has no model '{}'. {}", name,
+            throw Error(ErrorKind::NotFound, "The zoo has no model '{}'. {}", name,
                         suggestChoices(name, namesOf(zoo)));
         selected.push_back(*entry);
     }
@@ -82,7 +82,7 @@ void runModels(const ModelsOptions &options)
 {
     const std::vector<ZooEntry> zoo = readZoo(installation());
     if (zoo.empty())
-        throw Error(Fault::NotFound,
+        throw Error(ErrorKind::NotFound,
                     "{} holds no zoo index. Reinstall gst-nnpipe, or set NNPIPE_ZOO to the zoo's "
                     "folder.",
                     installation().zooDirectory.string());

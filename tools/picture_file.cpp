@@ -19,7 +19,7 @@ using Png = Handle<spng_ctx, spng_ctx_free>;
 
 [[noreturn]] void refuse(const Path &path, const char *cause)
 {
-    throw Error(Fault::Settings,
+    throw Error(ErrorKind::Settings,
                 "{}: cannot decode the picture: {}. Replace it with a whole JPEG or PNG.",
                 path.string(), cause);
 }
@@ -27,7 +27,7 @@ using Png = Handle<spng_ctx, spng_ctx_free>;
 Size checkedSize(const Path &path, uint32_t width, uint32_t height)
 {
     if (width == 0 || height == 0 || std::max(width, height) > kLongestSide)
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: the picture is {}x{}, but sides must be from 1 to {}. Scale it.",
                     path.string(), width, height, kLongestSide);
     return {static_cast<int>(width), static_cast<int>(height)};
@@ -76,7 +76,7 @@ Picture decodeJpeg(const Path &path, const std::string &bytes)
     if (tjDecompress2(decoder.get(), data, bytes.size(), picture.rgb.data(), width, 0, height,
                       TJPF_RGB, 0) != 0 &&
         (tjGetErrorCode(decoder.get()) == TJERR_FATAL ||
-         mentions(tjGetErrorStr2(decoder.get()), {"premature"})))
+         containsAny(tjGetErrorStr2(decoder.get()), {"premature"})))
         refuse(path, tjGetErrorStr2(decoder.get()));
     return upright(std::move(picture), data, bytes.size());
 }
@@ -131,7 +131,7 @@ Mask readMask(const Path &path)
     if ((png.header.color_type != SPNG_COLOR_TYPE_INDEXED &&
          png.header.color_type != SPNG_COLOR_TYPE_GRAYSCALE) ||
         bits > 8)
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: the mask holds colours or 16-bit numbers. Save class ids as a grey or "
                     "palette PNG of 8 bits.",
                     path.string());
@@ -160,7 +160,7 @@ std::string encodePng(const Picture &picture)
     const Handle<void, std::free> bytes(
         status == SPNG_OK ? spng_get_png_buffer(png.get(), &length, &status) : nullptr);
     if (!bytes)
-        throw Error(Fault::Output, "Cannot encode a PNG: {}.", spng_strerror(status));
+        throw Error(ErrorKind::Output, "Cannot encode a PNG: {}.", spng_strerror(status));
     return {static_cast<const char *>(bytes.get()), length};
 }
 

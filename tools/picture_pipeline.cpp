@@ -40,27 +40,27 @@ PicturePipeline::PicturePipeline(const std::string &model, const std::vector<std
     registerElements(nullptr);
     pipeline_.reset(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr))));
     source_ = add("appsrc");
-    const std::array trio = {add("nnpreproc"), add("nninfer"), add("nnpostproc")};
+    const std::array elements = {add("nnpreproc"), add("nninfer"), add("nnpostproc")};
     sink_ = add("appsink");
 
     g_object_set(source_, "format", GST_FORMAT_TIME, nullptr);
     g_object_set(sink_, "sync", FALSE, "enable-last-sample", FALSE, nullptr);
-    setProperty(trio[1], *findKey("model"), model);
+    setProperty(elements[1], *findKey("model"), model);
     /* A picture with no result would lower the score in silence. */
-    setProperty(trio[1], *findKey("max-restarts"), "0");
-    setProperty(trio[2], *findKey("draw"), "false");
+    setProperty(elements[1], *findKey("max-restarts"), "0");
+    setProperty(elements[2], *findKey("draw"), "false");
     /* The pictures have nothing to do with each other, whatever a description says. */
-    setProperty(trio[1], *findKey("mode"), "every-frame");
-    setProperty(trio[2], *findKey("track"), "false");
+    setProperty(elements[1], *findKey("mode"), "every-frame");
+    setProperty(elements[2], *findKey("track"), "false");
     for (const char *name : {"zones", "lines", "blur", "results"})
-        setProperty(trio[2], *findKey(name), "none");
-    setProperty(trio[2], *findKey("publish"), "frames");
+        setProperty(elements[2], *findKey(name), "none");
+    setProperty(elements[2], *findKey("publish"), "frames");
     for (const std::string &setting : settings) {
         const auto [name, text] = splitSetting(setting);
         const Key &key = *findKey(name);
-        setProperty(trio.at(static_cast<size_t>(key.section)), key, text);
+        setProperty(elements.at(static_cast<size_t>(key.section)), key, text);
     }
-    gst_element_link_many(source_, trio[0], trio[1], trio[2], sink_, nullptr);
+    gst_element_link_many(source_, elements[0], elements[1], elements[2], sink_, nullptr);
     gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);
 }
 
@@ -73,7 +73,7 @@ GstElement *PicturePipeline::add(const char *factory)
 {
     GstElement *element = gst_element_factory_make(factory, nullptr);
     if (!element)
-        throw Error(Fault::Pipeline,
+        throw Error(ErrorKind::Pipeline,
                     "GStreamer has no element '{}'. Install gstreamer1.0-plugins-base.", factory);
     gst_bin_add(GST_BIN(pipeline_.get()), element);
     return element;
@@ -93,7 +93,7 @@ void PicturePipeline::push(const Picture &picture)
     gst_app_src_push_sample(GST_APP_SRC(source_), sample.get());
 }
 
-std::shared_ptr<const Results> PicturePipeline::pull()
+std::shared_ptr<const FrameResults> PicturePipeline::pull()
 {
     constexpr GstClockTime kBusInterval = 50 * GST_MSECOND;
     for (;;) {
@@ -105,7 +105,7 @@ std::shared_ptr<const Results> PicturePipeline::pull()
             return ResultsMeta::get(gst_sample_get_buffer(sample.get())).payload;
         }
         if (ended)
-            throw Error(Fault::Pipeline,
+            throw Error(ErrorKind::Pipeline,
                         "The pipeline stopped without a reason. Run again with GST_DEBUG=3.");
     }
 }
@@ -121,7 +121,7 @@ void PicturePipeline::readBus()
                           &failure, nullptr);
         const Handle<GError, g_error_free> error(failure);
         if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_ERROR)
-            throw Error(Fault::Pipeline, "{}", error->message);
+            throw Error(ErrorKind::Pipeline, "{}", error->message);
         remark(error->message);
     }
 }

@@ -20,7 +20,7 @@ public:
 
     void push(const Picture &picture);
     /* The results of the oldest picture that was pushed. An element's error is thrown. */
-    std::shared_ptr<const Results> pull();
+    std::shared_ptr<const FrameResults> pull();
 
 private:
     GstElement *add(const char *factory);

@@ -16,11 +16,11 @@ namespace nnpipe {
 
 namespace {
 
-Path knownAnswerOf(const Trial &trial)
+Path knownAnswerOf(const OfflineRunner &runner)
 {
-    if (isUrl(trial.model().file().native()))
-        return trial.model().name() + ".known";
-    return Path(trial.model().file()).replace_extension(".known");
+    if (isUrl(runner.model().file().native()))
+        return runner.model().name() + ".known";
+    return Path(runner.model().file()).replace_extension(".known");
 }
 
 Category categoryIn(const Json &entry)
@@ -39,10 +39,10 @@ Detection detectionIn(const Json &entry)
 }
 
 /* Nothing if it holds only results that are compared as outputs, such as an embedding. */
-std::optional<Results> readResults(const Path &path)
+std::optional<FrameResults> readResults(const Path &path)
 {
     const Json json = readJson(path, "results file");
-    Results results;
+    FrameResults results;
     try {
         const auto take = [&](const char *name, auto &list, auto &&read) {
             if (json.contains(name))
@@ -64,7 +64,7 @@ std::optional<Results> readResults(const Path &path)
         return std::nullopt;
     } catch (const Json::exception &error) {
         throw Error(
-            Fault::Settings,
+            ErrorKind::Settings,
             R"({}: these are not results ({}). Write them as nnpostproc does, like {{"detections": )"
             R"([{{"class_id": 0, "score": 0.9, "box": [x1, y1, x2, y2]}}]}}.)",
             path.string(), error.what());
@@ -88,17 +88,17 @@ void takeFolder(const Path &folder, VerifyOptions &files)
     }
 }
 
-Reference runOther(const VerifyOptions &options, const Trial &ours)
+Reference runOther(const VerifyOptions &options, const OfflineRunner &ours)
 {
     if (options.image.empty())
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "Comparing with another model or backend needs a picture. Add --image.");
     Description given = describeGiven(options.against.empty() ? options.model : options.against,
                                       options.againstSettings);
     findKey("backend")->assign(given, {.text = options.backend, .origin = "--backend"});
     if (options.against.empty())
         given = layered(given, ours.given());
-    const Trial other(Model::load(given, installation()), given);
+    const OfflineRunner other(Model::load(given, installation()), given);
 
     Reference reference{readPicture(options.image)};
     Inference inference = other.prepare(*reference.picture);
@@ -113,7 +113,7 @@ Reference runOther(const VerifyOptions &options, const Trial &ours)
         reference.input = Tensor::of({"", DataType::Float32, inference.input.info.shape},
                                      inference.input.reals());
     if (reference.otherFile && spec.layout != ours.plan().spec.layout) {
-        StoragePool pool;
+        MemoryPool pool;
         reference.input->info.shape = inference.shape.tensorShape(3);
         reference.input = transposed(
             *reference.input, spec.layout == Layout::Nhwc ? Shape{2, 0, 1} : Shape{1, 2, 0}, pool);
@@ -123,21 +123,21 @@ Reference runOther(const VerifyOptions &options, const Trial &ours)
 
 } // namespace
 
-Reference findReference(const VerifyOptions &options, const Trial &trial)
+Reference findReference(const VerifyOptions &options, const OfflineRunner &runner)
 {
     if (!options.against.empty() || !options.backend.empty() || !options.againstSettings.empty())
-        return runOther(options, trial);
+        return runOther(options, runner);
 
     VerifyOptions files = options;
     const auto namesNothing = [&] {
         return files.input.empty() && files.outputs.empty() && files.results.empty();
     };
-    const Path folder = options.reference.empty() ? knownAnswerOf(trial) : Path(options.reference);
+    const Path folder = options.reference.empty() ? knownAnswerOf(runner) : Path(options.reference);
     if (!options.reference.empty() ||
         (namesNothing() && options.image.empty() && isDirectory(folder)))
         takeFolder(folder, files);
     if (namesNothing())
-        throw Error(Fault::NotFound,
+        throw Error(ErrorKind::NotFound,
                     "{}: there is no input.npy, output*.npy or results.json to compare with. Give "
                     "--input, --output "
                     "or --results from your Python, or --against another model; or store a known "
@@ -145,7 +145,7 @@ Reference findReference(const VerifyOptions &options, const Trial &trial)
                     folder.string());
     if (files.image.empty() && (files.input.empty() || files.outputs.empty()))
         throw Error(
-            Fault::Settings,
+            ErrorKind::Settings,
             "Without a picture, only outputs for a given input can be compared. Add --image.");
 
     Reference reference;
@@ -160,18 +160,18 @@ Reference findReference(const VerifyOptions &options, const Trial &trial)
     return reference;
 }
 
-Path saveKnownAnswer(const VerifyOptions &options, const Trial &trial)
+Path saveKnownAnswer(const VerifyOptions &options, const OfflineRunner &runner)
 {
     const Picture picture = readPicture(options.image);
-    const Inference inference = trial.prepare(picture);
-    const Tensors outputs = trial.model().runRaw(inference.input, inference.shape);
-    Results results = trial.decode(inference.run(), remark);
+    const Inference inference = runner.prepare(picture);
+    const Tensors outputs = runner.model().runRaw(inference.input, inference.shape);
+    FrameResults results = runner.decode(inference.run(), remark);
 
-    Path folder = options.reference.empty() ? knownAnswerOf(trial) : Path(options.reference);
+    Path folder = options.reference.empty() ? knownAnswerOf(runner) : Path(options.reference);
     std::error_code failed;
     if (isDirectory(folder) && !listFolder(folder).empty())
         throw Error(
-            Fault::Output,
+            ErrorKind::Output,
             "{}: the folder holds files already. Remove it, or name another with --reference.",
             folder.string());
     std::filesystem::create_directories(folder, failed);

@@ -36,21 +36,22 @@ void awaitReaders(const app::Console &console, const app::Signals &signals)
         std::this_thread::sleep_for(2ms);
 }
 
-bool play(app::Deployment deployment, const RunOptions &options, app::Console &console,
-          app::Signals &signals, app::Board *board)
+bool play(app::LoadedConfig loadedConfig, const RunOptions &options, app::Console &console,
+          app::Signals &signals, app::StatusStore *store)
 {
     std::vector<std::string> variables;
-    console.say(Level::Debug, app::launchLine(deployment.plan(app::PlanUse::Printing), variables));
+    console.say(Level::Debug,
+                app::launchLine(loadedConfig.plan(app::PlanUse::Printing), variables));
     app::Application application({options.shard,
                                   {console.isTerminal() && !options.noCurses, options.verbose},
                                   options.dumpDot,
                                   options.resetCounts},
-                                 console, signals, board);
-    bool done = application.run(std::move(deployment));
+                                 console, signals, store);
+    bool done = application.run(std::move(loadedConfig));
 
-    console.report(application.reporter().summary());
+    console.report(application.collector().summary());
     if (options.json)
-        console.print(dumpJson(application.reporter().summaryAsJson(), -1) + "\n");
+        console.print(dumpJson(application.collector().summaryAsJson(), -1) + "\n");
     awaitReaders(console, signals);
     done = done && (!options.json || console.hasPrintedAll());
     /* All is written by now. Only the inputs and the models are left to close. */
@@ -65,29 +66,29 @@ bool runApp(const RunOptions &options)
     app::Signals signals;
     app::raiseDescriptorLimit();
     /* It starts first, so that probes are answered while the models load. */
-    app::Board board(options.shard);
+    app::StatusStore store(options.shard);
     std::optional<app::Server> server;
     if (options.http && !options.printPipeline)
-        server.emplace(*options.http, options.httpTokenFile, board);
+        server.emplace(*options.http, options.httpTokenFile, store);
 
-    app::Deployment deployment(options.config, options.shard, app::Purpose::Running,
-                               signals.token());
+    app::LoadedConfig loadedConfig(options.config, options.shard, app::Purpose::Running,
+                                   signals.token());
     if (signals.token().stop_requested())
         return true;
     app::Console console(
-        static_cast<Level>(options.logLevel.value_or(deployment.config.logLevel.value_or(2))),
-        options.json || deployment.printsResults());
-    console.sayAll(deployment.problems);
-    if (deployment.problems.errors() > 0)
+        static_cast<Level>(options.logLevel.value_or(loadedConfig.config.logLevel.value_or(2))),
+        options.json || loadedConfig.printsResults());
+    console.sayAll(loadedConfig.diagnostics);
+    if (loadedConfig.diagnostics.errors() > 0)
         return false;
     if (server)
         console.report(fmt::format("The page is at {}\n", server->url()));
 
     try {
         if (!options.printPipeline)
-            return play(std::move(deployment), options, console, signals,
-                        server ? &board : nullptr);
-        printLine(deployment.plan(app::PlanUse::Printing), console);
+            return play(std::move(loadedConfig), options, console, signals,
+                        server ? &store : nullptr);
+        printLine(loadedConfig.plan(app::PlanUse::Printing), console);
         return true;
     } catch (const Error &error) {
         console.say(Level::Error, error.what());

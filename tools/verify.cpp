@@ -12,47 +12,47 @@ namespace nnpipe {
 namespace {
 
 /* A stage that the reference has nothing for is absent. */
-struct Stages {
+struct Steps {
     std::optional<Comparison> input;
     std::optional<Comparison> outputs;
     std::optional<Comparison> results;
 };
 
 /* The reference's own tensor, if the model can take it. That tests the runtime alone. */
-std::optional<Tensor> inputFrom(const Reference &reference, const Trial &trial)
+std::optional<Tensor> inputFrom(const Reference &reference, const OfflineRunner &runner)
 {
     if (!reference.input || reference.otherFile)
         return std::nullopt;
-    const Tensor theirs = asModelInput(trial, *reference.input);
-    Tensor input = trial.model().allocateInput(trial.plan().shape);
+    const Tensor theirs = asModelInput(runner, *reference.input);
+    Tensor input = runner.model().allocateInput(runner.plan().shape);
     Shape shape = theirs.info.shape;
     shape.insert(shape.begin(), input.info.shape.size() > shape.size() ? 1 : 0, 1);
     if (shape != input.info.shape || theirs.info.type != input.info.type)
         return std::nullopt;
-    std::memcpy(input.storage->data(), theirs.storage->data(), input.info.bytes());
-    input.storage->setStamp(0);
+    std::memcpy(input.memory->data(), theirs.memory->data(), input.info.bytes());
+    input.memory->setPaddingKey(0);
     return input;
 }
 
-Comparison checkOutputs(const Trial &trial, const Reference &reference, const Stages &earlier,
-                        Tensors &theirs)
+Comparison checkOutputs(const OfflineRunner &runner, const Reference &reference,
+                        const Steps &earlier, Tensors &theirs)
 {
-    const std::optional<Tensor> given = inputFrom(reference, trial);
+    const std::optional<Tensor> given = inputFrom(reference, runner);
     if (!given && !reference.picture)
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: the reference's input does not suit {}. Add --image to learn why.",
-                    trial.model().file().string(), trial.model().input().describe());
-    const Tensors ours = trial.model().runRaw(
-        given ? *given : trial.prepare(*reference.picture).input, trial.plan().shape);
+                    runner.model().file().string(), runner.model().input().describe());
+    const Tensors ours = runner.model().runRaw(
+        given ? *given : runner.prepare(*reference.picture).input, runner.plan().shape);
     theirs = asModelOutputs(ours, reference.outputs);
 
-    Comparison comparison = compareOutputs(trial, ours, theirs, given.has_value());
+    Comparison comparison = compareOutputs(runner, ours, theirs, given.has_value());
     if (given)
         comparison.measure = "from the reference's input, " + comparison.measure;
     if (comparison.same || !comparison.causes.empty())
         return comparison;
     if (!earlier.input && reference.picture)
-        comparison.causes = findFeedingFor(trial, *reference.picture, theirs);
+        comparison.causes = findPreprocessingFor(runner, *reference.picture, theirs);
     else
         comparison.causes = {"the model or the runtime: the same input gives other numbers. Check "
                              "that it is the same file, "
@@ -60,73 +60,73 @@ Comparison checkOutputs(const Trial &trial, const Reference &reference, const St
     return comparison;
 }
 
-Stages compareStages(const Trial &trial, const Reference &reference)
+Steps compareSteps(const OfflineRunner &runner, const Reference &reference)
 {
-    Stages stages;
+    Steps steps;
     if (reference.picture && reference.input)
-        stages.input = compareInputs(trial, *reference.picture, *reference.input);
+        steps.input = compareInputs(runner, *reference.picture, *reference.input);
     Tensors theirs;
     if (!reference.outputs.empty())
-        stages.outputs = checkOutputs(trial, reference, stages, theirs);
+        steps.outputs = checkOutputs(runner, reference, steps, theirs);
     if (!reference.picture || (!reference.results && reference.outputs.empty()))
-        return stages;
+        return steps;
 
     /* Outputs that were saved from Python have no results with them, but can be decoded here. */
-    const Inference inference = trial.prepare(*reference.picture).run();
+    const Inference inference = runner.prepare(*reference.picture).run();
     const bool sorted =
-        trial.plan().reading && hasPart(*trial.plan().reading->settings.columns, Part::ClassId);
-    std::optional<Results> wanted = reference.results;
-    if (!wanted && sorted && stages.outputs && !stages.outputs->same) {
+        runner.plan().match && hasPart(*runner.plan().match->settings.columns, Part::ClassId);
+    std::optional<FrameResults> wanted = reference.results;
+    if (!wanted && sorted && steps.outputs && !steps.outputs->same) {
         Inference decoded = inference;
-        decoded.outputs = trial.model().prepare(theirs);
+        decoded.outputs = runner.model().prepare(theirs);
         try {
-            wanted = trial.decode(decoded);
+            wanted = runner.decode(decoded);
         } catch (const Error &) {
-            return stages;
+            return steps;
         }
     }
     if (wanted)
-        stages.results =
-            compareResults(trial, inference.geometry, trial.decode(inference, remark), *wanted);
+        steps.results =
+            compareResults(runner, inference.mapping, runner.decode(inference, remark), *wanted);
 
     /* Rows that are sorted by score change places at the slightest difference, and another file
      * rounds its own way. */
-    if ((sorted || reference.otherFile) && stages.results && stages.results->same &&
-        stages.outputs && !stages.outputs->same &&
-        (reference.otherFile || trial.isQuantized() || !inputFrom(reference, trial)))
-        stages.outputs = {true,
-                          "only in ways that do not reach the results: " + stages.outputs->measure};
-    return stages;
+    if ((sorted || reference.otherFile) && steps.results && steps.results->same && steps.outputs &&
+        !steps.outputs->same &&
+        (reference.otherFile || runner.isQuantized() || !inputFrom(reference, runner)))
+        steps.outputs = {true,
+                         "only in ways that do not reach the results: " + steps.outputs->measure};
+    return steps;
 }
 
-Json reportOf(const Stages &stages)
+Json reportOf(const Steps &steps)
 {
     Json report = {{"same", true}, {"stages", Json::array()}};
-    for (const auto &[name, stage] :
-         {std::pair("input", stages.input), std::pair("outputs", stages.outputs),
-          std::pair("results", stages.results)}) {
-        if (!stage) {
+    for (const auto &[name, step] :
+         {std::pair("input", steps.input), std::pair("outputs", steps.outputs),
+          std::pair("results", steps.results)}) {
+        if (!step) {
             report["stages"].push_back({{"stage", name}, {"status", "not compared"}});
             continue;
         }
         report["stages"].push_back({{"stage", name},
-                                    {"status", stage->same ? "same" : "differs"},
-                                    {"measure", stage->measure}});
+                                    {"status", step->same ? "same" : "differs"},
+                                    {"measure", step->measure}});
         /* What differs later mostly follows from the first. */
-        if (!stage->same && report["same"]) {
+        if (!step->same && report["same"]) {
             report["same"] = false;
             report["first_difference"] = name;
-            report["causes"] = stage->causes;
+            report["causes"] = step->causes;
         }
     }
     return report;
 }
 
-void printStages(const Json &report)
+void printSteps(const Json &report)
 {
-    for (const Json &stage : report["stages"])
-        fmt::print("{:<8} {:<13} {}\n", stage["stage"].get<std::string>(),
-                   stage["status"].get<std::string>(), stage.value("measure", ""));
+    for (const Json &step : report["stages"])
+        fmt::print("{:<8} {:<13} {}\n", step["stage"].get<std::string>(),
+                   step["status"].get<std::string>(), step.value("measure", ""));
     if (report["same"]) {
         fmt::print("\nEverything that was compared is the same.\n");
         return;
@@ -142,9 +142,9 @@ void printStages(const Json &report)
 bool runVerify(const VerifyOptions &options)
 {
     const Description given = describeGiven(options.model, options.settings);
-    const Trial trial(Model::load(given, installation()), given);
+    const OfflineRunner runner(Model::load(given, installation()), given);
     if (options.save) {
-        const Path folder = saveKnownAnswer(options, trial);
+        const Path folder = saveKnownAnswer(options, runner);
         if (options.json)
             printJson({{"saved", folder.string()}});
         else
@@ -154,11 +154,11 @@ bool runVerify(const VerifyOptions &options)
         return true;
     }
 
-    const Json report = reportOf(compareStages(trial, findReference(options, trial)));
+    const Json report = reportOf(compareSteps(runner, findReference(options, runner)));
     if (options.json)
         printJson(report);
     else
-        printStages(report);
+        printSteps(report);
     return report["same"];
 }
 

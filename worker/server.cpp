@@ -28,7 +28,7 @@ std::optional<protocol::Message> Server::receive()
                 return std::nullopt;
         } else if (const auto *block = std::get_if<protocol::Block>(&*message)) {
             blocks_[block->id] =
-                std::make_unique<MappedStorage>(channel_.takeAttached().get(), block->bytes);
+                std::make_unique<MappedMemory>(channel_.takeAttached().get(), block->bytes);
         } else {
             return message;
         }
@@ -57,7 +57,7 @@ SessionInfo Server::open(const protocol::Open &call)
     if (call.warmUp.size() != info.inputs.size() || call.warmUp.empty())
         return info;
 
-    std::deque<Storage> memory;
+    std::deque<TensorMemory> memory;
     const auto zeros = [&](size_t, size_t bytes) {
         return std::memset(memory.emplace_back(bytes).data(), 0, bytes);
     };

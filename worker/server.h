@@ -26,7 +26,7 @@ private:
 
     Channel channel_;
     /* A runtime may still touch the last run's memory while it closes. */
-    std::map<uint64_t, std::unique_ptr<MappedStorage>> blocks_;
+    std::map<uint64_t, std::unique_ptr<MappedMemory>> blocks_;
     std::unique_ptr<BackendDriver> driver_;
 };
 

@@ -91,7 +91,7 @@ void nnpipe_detection_set_track_id(NnpipeDetection *detection, guint64 track_id)
 {
     g_return_if_fail(detection);
     detection->detection.trackId = track_id;
-    detection->detection.identity = nnpipe::externalIdentity(track_id);
+    detection->detection.objectId = nnpipe::externalObjectId(track_id);
     detection->tree->frame().tracked |= track_id != 0;
 }
 
@@ -145,7 +145,7 @@ void nnpipe_detection_set_mask(NnpipeDetection *detection, const guint8 *cells, 
 NnpipeResults *nnpipe_detection_get_results(NnpipeDetection *detection)
 {
     g_return_val_if_fail(detection, nullptr);
-    return detection->inner;
+    return detection->children;
 }
 
 NnpipeDetection *nnpipe_detection_get_parent(NnpipeDetection *detection)

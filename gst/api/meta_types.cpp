@@ -52,29 +52,29 @@ std::optional<Resizing> resizingOf(GQuark type, gpointer data, const BorderingSc
 }
 
 template <typename Payload>
-gboolean transformRider(GstBuffer *to, GstMeta *meta, GstBuffer *, GQuark type,
-                        gpointer data) noexcept
+gboolean transformPayload(GstBuffer *to, GstMeta *meta, GstBuffer *, GQuark type,
+                          gpointer data) noexcept
 {
-    Rider<Payload> rider = RawMeta<Payload>::from(meta)->rider;
+    MetaPayload<Payload> carried = RawMeta<Payload>::from(meta)->carried;
     if (!GST_META_TRANSFORM_IS_COPY(type)) {
-        const std::optional<Resizing> resizing = resizingOf(type, data, rider.scalers.get());
+        const std::optional<Resizing> resizing = resizingOf(type, data, carried.scalers.get());
         if (!resizing)
             return FALSE;
-        rider.place = resizing->transform.apply(rider.place);
-        rider.frame = resizing->frame;
+        carried.place = resizing->transform.apply(carried.place);
+        carried.frame = resizing->frame;
     }
-    if constexpr (std::is_same_v<Payload, Results>) {
+    if constexpr (std::is_same_v<Payload, FrameResults>) {
         /* A compositor brings the results of each of its inputs. */
-        const Rider<Results> other = ResultsMeta::get(to);
+        const MetaPayload<FrameResults> other = ResultsMeta::get(to);
         if (other.payload && !GST_META_TRANSFORM_IS_COPY(type) &&
-            (other.payload != rider.payload || other.place != rider.place)) {
-            Results both = other.payload->movedTo(rider.frame, other.place);
-            both.add(rider.payload->movedTo(rider.frame, rider.place));
-            rider = {std::make_shared<const Results>(std::move(both)), Box::of(rider.frame),
-                     rider.frame, 0, rider.scalers};
+            (other.payload != carried.payload || other.place != carried.place)) {
+            FrameResults both = other.payload->movedTo(carried.frame, other.place);
+            both.add(carried.payload->movedTo(carried.frame, carried.place));
+            carried = {std::make_shared<const FrameResults>(std::move(both)),
+                       Box::of(carried.frame), carried.frame, 0, carried.scalers};
         }
     }
-    Meta<Payload>::set(to, std::move(rider));
+    Meta<Payload>::set(to, std::move(carried));
     return TRUE;
 }
 
@@ -88,11 +88,11 @@ const GstMetaInfo *registerMeta(const char *name)
     return gst_meta_register(
         gst_meta_api_type_register(api.get(), tags.data()), name, sizeof(RawMeta<Payload>),
         [](GstMeta *meta, gpointer, GstBuffer *) -> gboolean {
-            std::construct_at(&RawMeta<Payload>::from(meta)->rider);
+            std::construct_at(&RawMeta<Payload>::from(meta)->carried);
             return TRUE;
         },
-        [](GstMeta *meta, GstBuffer *) { std::destroy_at(&RawMeta<Payload>::from(meta)->rider); },
-        transformRider<Payload>);
+        [](GstMeta *meta, GstBuffer *) { std::destroy_at(&RawMeta<Payload>::from(meta)->carried); },
+        transformPayload<Payload>);
 }
 
 } // namespace
@@ -102,7 +102,7 @@ const GstMetaInfo *registerMeta(const char *name)
 const GstMetaInfo *nnpipe_private_get_meta_info(gboolean ofResults)
 {
     static const std::array kInfos = {
-        nnpipe::registerMeta<nnpipe::FrameWork>("GstNnpipeInferenceMeta"),
-        nnpipe::registerMeta<nnpipe::Results>("GstNnpipeResultsMeta")};
+        nnpipe::registerMeta<nnpipe::InferenceMetaData>("GstNnpipeInferenceMeta"),
+        nnpipe::registerMeta<nnpipe::FrameResults>("GstNnpipeResultsMeta")};
     return kInfos[ofResults ? 1 : 0];
 }

@@ -29,33 +29,34 @@ Category categoryOf(const char *label, int classId) noexcept
 
 NnpipeResults *read(GstBuffer *buffer) noexcept
 {
-    const Rider<Results> found = ResultsMeta::get(buffer);
-    const Rider<FrameWork> work = InferenceMeta::get(buffer);
+    const MetaPayload<FrameResults> found = ResultsMeta::get(buffer);
+    const MetaPayload<InferenceMetaData> work = InferenceMeta::get(buffer);
     if (!found.payload && !work.payload)
         return nullptr;
 
-    Results results =
-        found.payload ? found.payload->movedTo(found.frame, found.place) : Results(work.frame);
+    FrameResults results =
+        found.payload ? found.payload->movedTo(found.frame, found.place) : FrameResults(work.frame);
     if (work.payload) {
-        const Pass &own = work.payload->own;
+        const InferenceRequest &own = work.payload->own;
         keepTensors(*work.payload, Transform::between(Box::of(own.stamp.size), work.place),
                     results);
         if (!found.payload && results.keptTensors.empty())
-            results.status = own.state == Pass::State::Failed ? Status::Failed : Status::Skipped;
+            results.status =
+                own.state == InferenceRequest::State::Failed ? Status::Failed : Status::Skipped;
     }
     return Tree::plant(std::move(results));
 }
 
-void attach(Results results, GstBuffer *buffer) noexcept
+void attach(FrameResults results, GstBuffer *buffer) noexcept
 {
     const Size frame = results.frame;
     attachResults(buffer, std::move(results), Box::of(frame), frame, false,
                   ResultsMeta::get(buffer).scalers);
 }
 
-gchar *jsonOf(const Results &results, bool withFindings = true) noexcept
+gchar *jsonOf(const FrameResults &results, bool withPredictions = true) noexcept
 {
-    return g_strdup(toJson(results, {.withFindings = withFindings}).c_str());
+    return g_strdup(toJson(results, {.withPredictions = withPredictions}).c_str());
 }
 
 } // namespace
@@ -89,7 +90,7 @@ NnpipeResults *nnpipe_results_from_buffer(GstBuffer *buffer)
 NnpipeResults *nnpipe_results_new(gint width, gint height)
 {
     g_return_val_if_fail(width > 0 && height > 0, nullptr);
-    nnpipe::Results results({width, height});
+    nnpipe::FrameResults results({width, height});
     results.detections.emplace();
     results.external = true;
     results.identity.wallClock = std::chrono::system_clock::now();
@@ -150,7 +151,7 @@ guint64 nnpipe_results_get_frame_number(NnpipeResults *results)
 GstClockTime nnpipe_results_get_age(NnpipeResults *results)
 {
     g_return_val_if_fail(results, 0);
-    return results->findings.age.count();
+    return results->predictions.age.count();
 }
 
 NnpipeDetection *nnpipe_results_get_detection(NnpipeResults *results, guint index)
@@ -232,7 +233,7 @@ NnpipeDetection *nnpipe_results_add_detection(NnpipeResults *results, const gcha
     if (box.empty() || !std::isfinite(box.area() + score))
         return nullptr;
     nnpipe::Detection detection = {nnpipe::api::categoryOf(label, class_id), score, box};
-    detection.identity = nnpipe::externalIdentity(0);
+    detection.objectId = nnpipe::externalObjectId(0);
     return results->tree->add(*results, std::move(detection));
 }
 

@@ -7,28 +7,28 @@ namespace nnpipe::api {
 
 namespace {
 
-Findings findingsOf(const NnpipeResults &node)
+Predictions predictionsOf(const NnpipeResults &node)
 {
-    Findings findings = node.findings;
+    Predictions predictions = node.predictions;
     for (const NnpipeDetection *child : node.detections) {
-        if (!findings.detections)
-            findings.detections.emplace();
-        Detection &detection = findings.detections->emplace_back(child->detection);
-        Findings inner = findingsOf(*child->inner);
-        if (detection.inner || inner.detections || inner.classifications)
-            detection.inner = std::make_shared<const Findings>(std::move(inner));
+        if (!predictions.detections)
+            predictions.detections.emplace();
+        Detection &detection = predictions.detections->emplace_back(child->detection);
+        Predictions children = predictionsOf(*child->children);
+        if (detection.children || children.detections || children.classifications)
+            detection.children = std::make_shared<const Predictions>(std::move(children));
     }
-    return findings;
+    return predictions;
 }
 
 } // namespace
 
-NnpipeResults *Tree::plant(Results results) noexcept
+NnpipeResults *Tree::plant(FrameResults results) noexcept
 {
     std::unique_ptr<Tree> tree(new Tree); // NOLINT(bugprone-unhandled-exception-at-new)
-    Findings findings = std::exchange(static_cast<Findings &>(results), {});
+    Predictions predictions = std::exchange(static_cast<Predictions &>(results), {});
     tree->frame_ = std::move(results);
-    return tree.release()->grow(std::move(findings), nullptr);
+    return tree.release()->grow(std::move(predictions), nullptr);
 }
 
 void Tree::unref() noexcept
@@ -37,10 +37,10 @@ void Tree::unref() noexcept
         delete this;
 }
 
-Results Tree::harvest() const noexcept
+FrameResults Tree::harvest() const noexcept
 {
-    Results results = frame_;
-    static_cast<Findings &>(results) = findingsOf(results_.front());
+    FrameResults results = frame_;
+    static_cast<Predictions &>(results) = predictionsOf(results_.front());
     return results;
 }
 
@@ -60,7 +60,7 @@ void Tree::add(NnpipeResults &to, Classification classification) noexcept
     });
     to.classifications.insert(
         place, &categories_.emplace_back(this, classification.category, classification.score));
-    to.findings.add({.classifications = std::vector{std::move(classification)}});
+    to.predictions.add({.classifications = std::vector{std::move(classification)}});
 }
 
 void Tree::setMask(NnpipeDetection &node, std::shared_ptr<const ClassMap> mask) noexcept
@@ -70,10 +70,10 @@ void Tree::setMask(NnpipeDetection &node, std::shared_ptr<const ClassMap> mask) 
     node.detection.polygons.clear();
 }
 
-NnpipeResults *Tree::grow(Findings findings, NnpipeDetection *parent)
+NnpipeResults *Tree::grow(Predictions predictions, NnpipeDetection *parent)
 {
-    NnpipeResults &node = results_.emplace_back(this, parent, std::move(findings));
-    Findings &own = node.findings;
+    NnpipeResults &node = results_.emplace_back(this, parent, std::move(predictions));
+    Predictions &own = node.predictions;
     if (own.detections) {
         for (Detection &detection : std::exchange(*own.detections, {}))
             node.detections.push_back(grow(std::move(detection), parent));
@@ -99,7 +99,7 @@ NnpipeDetection *Tree::grow(Detection detection, NnpipeDetection *parent)
 {
     NnpipeDetection &node = detections_.emplace_back(this, parent, std::move(detection));
     const Detection &own = node.detection;
-    node.inner = grow(own.inner ? *own.inner : Findings(), &node);
+    node.children = grow(own.children ? *own.children : Predictions(), &node);
     if (own.mask)
         node.mask = arrayOf(own.mask);
     return &node;
@@ -129,10 +129,10 @@ NnpipeArray *Tree::arrayOf(const Embedding &embedding)
 
 NnpipeArray *Tree::arrayOf(const RawOutput &output)
 {
-    const std::shared_ptr<Storage> &storage = output.tensor.storage;
+    const std::shared_ptr<TensorMemory> &memory = output.tensor.memory;
     return &arrays_.emplace_back(this, output.model, output.tensor.info,
-                                 std::shared_ptr<const void>(storage, storage->data()),
-                                 output.extent, output.seen);
+                                 std::shared_ptr<const void>(memory, memory->data()), output.extent,
+                                 output.seen);
 }
 
 } // namespace nnpipe::api

@@ -34,7 +34,7 @@ struct NnpipeResults {
     nnpipe::api::Tree *tree;
     NnpipeDetection *parent;
     /* Its list of detections is empty or absent, since those are nodes. */
-    nnpipe::Findings findings;
+    nnpipe::Predictions predictions;
     std::vector<NnpipeDetection *> detections;
     std::vector<NnpipeCategory *> classifications;
     std::vector<NnpipeCategory *> segments;
@@ -48,7 +48,7 @@ struct NnpipeDetection {
     nnpipe::api::Tree *tree;
     NnpipeDetection *parent;
     nnpipe::Detection detection;
-    NnpipeResults *inner = nullptr;
+    NnpipeResults *children = nullptr;
     NnpipeArray *mask = nullptr;
 };
 
@@ -62,15 +62,15 @@ class Tree
 {
 public:
     /* The caller gets the first reference. */
-    static NnpipeResults *plant(Results results) noexcept;
+    static NnpipeResults *plant(FrameResults results) noexcept;
 
     void ref() noexcept { references_++; }
     void unref() noexcept;
 
-    /* All but the findings. */
-    Results &frame() { return frame_; }
+    /* All but the predictions. */
+    FrameResults &frame() { return frame_; }
     /* With the changes that have been made to the nodes. */
-    Results harvest() const noexcept;
+    FrameResults harvest() const noexcept;
 
     NnpipeDetection *add(NnpipeResults &to, Detection detection) noexcept;
     void add(NnpipeResults &to, Classification classification) noexcept;
@@ -79,7 +79,7 @@ public:
 private:
     Tree() = default;
 
-    NnpipeResults *grow(Findings findings, NnpipeDetection *parent);
+    NnpipeResults *grow(Predictions predictions, NnpipeDetection *parent);
     NnpipeDetection *grow(Detection detection, NnpipeDetection *parent);
     NnpipeArray *arrayOf(const std::shared_ptr<const ClassMap> &map);
     NnpipeArray *arrayOf(const std::shared_ptr<const DepthMap> &map);
@@ -87,7 +87,7 @@ private:
     NnpipeArray *arrayOf(const RawOutput &output);
 
     std::atomic<int> references_ = 1;
-    Results frame_;
+    FrameResults frame_;
     /* The first is the frame's. */
     std::deque<NnpipeResults> results_;
     std::deque<NnpipeDetection> detections_;

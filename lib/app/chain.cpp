@@ -6,23 +6,23 @@
 
 namespace nnpipe::app {
 
-Node caps(std::string text)
+ElementSpec caps(std::string text)
 {
-    return {std::move(text), {}, Node::Kind::Caps};
+    return {std::move(text), {}, ElementSpec::Kind::Caps};
 }
 
-Node fragment(std::string text)
+ElementSpec fragment(std::string text)
 {
-    return {std::move(text), {}, Node::Kind::Fragment};
+    return {std::move(text), {}, ElementSpec::Kind::Fragment};
 }
 
-Node onlyPrinted(Node node)
+ElementSpec onlyPrinted(ElementSpec node)
 {
     node.onlyPrinted = true;
     return node;
 }
 
-Chain scaledTo(int width, int height)
+ElementList scaledTo(int width, int height)
 {
     return {{"videoconvertscale", {{"add-borders", "false"}}},
             caps(fmt::format("video/x-raw{}{},pixel-aspect-ratio=1/1",
@@ -30,10 +30,10 @@ Chain scaledTo(int width, int height)
                              height > 0 ? fmt::format(",height={}", height) : ""))};
 }
 
-Chain &operator+=(Chain &chain, const Chain &more)
+ElementList &operator+=(ElementList &elements, const ElementList &more)
 {
-    chain.insert(chain.end(), more.begin(), more.end());
-    return chain;
+    elements.insert(elements.end(), more.begin(), more.end());
+    return elements;
 }
 
 std::string structureOf(const std::string &name, const Options &fields)
@@ -44,7 +44,7 @@ std::string structureOf(const std::string &name, const Options &fields)
     std::string text = name;
     for (const auto &[field, value] : fields) {
         if (field.empty() || !std::ranges::all_of(field, isPlain))
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "'{}' cannot be an option's name. Use letters, digits and _-+/:.", field);
         text += fmt::format(",{}=(string)\"", field);
         for (const char c : value)

@@ -25,7 +25,7 @@ struct Property {
     std::string origin;
 };
 
-struct Node {
+struct ElementSpec {
     enum class Kind { Element, Caps, Fragment };
 
     /* The factory's name, the caps or the fragment. */
@@ -36,16 +36,16 @@ struct Node {
     bool onlyPrinted = false;
 };
 
-using Chain = std::vector<Node>;
+using ElementList = std::vector<ElementSpec>;
 
-Node caps(std::string text);
-Node fragment(std::string text);
-Node onlyPrinted(Node node);
+ElementSpec caps(std::string text);
+ElementSpec fragment(std::string text);
+ElementSpec onlyPrinted(ElementSpec node);
 
 /* A scaler and its caps. With both sides it stretches, and with one it keeps the shape. */
-Chain scaledTo(int width, int height);
+ElementList scaledTo(int width, int height);
 
-Chain &operator+=(Chain &chain, const Chain &more);
+ElementList &operator+=(ElementList &elements, const ElementList &more);
 
 /* A GstStructure whose fields are strings. */
 std::string structureOf(const std::string &name, const Options &fields);
@@ -59,11 +59,11 @@ struct FragmentTraits {
 };
 
 /* What the chains depend on. */
-struct Machine {
+struct HostCapabilities {
     std::function<bool(const std::string &factory)> hasElement;
     std::function<bool(const std::string &factory, const std::string &property)> hasProperty;
     std::function<FragmentTraits(const std::string &fragment)> traitsOf;
-    /* The name of the DRM driver that has a monitor, or empty. */
+    /* The name of the DRM driver that has a preview tap, or empty. */
     std::string drmDriver;
     /* The element that opens a window on the desktop, or empty if there is no desktop. */
     std::string windowSink;
@@ -72,14 +72,16 @@ struct Machine {
 };
 
 /* Both throw for what this machine cannot do, and warn of what it does in another way. */
-Chain sourceChain(const InputConfig &input, const Machine &machine, const Notify &warn);
-Chain sinkChain(const OutputConfig &output, const Machine &machine, const Notify &warn);
+ElementList sourceElements(const InputConfig &input, const HostCapabilities &host,
+                           const MessageCallback &warn);
+ElementList sinkElements(const OutputConfig &output, const HostCapabilities &host,
+                         const MessageCallback &warn);
 
 /* From I420 to H.264, with a keyframe often enough that a clip can start near any time. */
-Chain clipEncoder(const SaveConfig &save, const Machine &machine);
+ElementList clipEncoder(const SaveConfig &save, const HostCapabilities &host);
 
 /* Empty if the choice leaves the key unset. */
-std::string propertyText(const Choice &choice);
+std::string propertyText(const PropertyOverride &propertyOverride);
 
 /* What is only known of a model once it is loaded. */
 struct ModelTraits {
@@ -98,12 +100,12 @@ struct ModelTraits {
     /* It differs if the model's files or a server's credentials do. */
     std::string weights;
     /* While it is held, the model is not loaded again. */
-    std::shared_ptr<const void> engine;
+    std::shared_ptr<const void> scheduler;
 };
 
 /* The three elements, which are named after `prefix`. `defaults` apply where the model says
  * nothing. */
-Chain modelChain(const ModelConfig &model, const ModelTraits &traits, const std::string &prefix,
-                 const std::vector<Property> &defaults);
+ElementList modelElements(const ModelConfig &model, const ModelTraits &traits,
+                          const std::string &prefix, const std::vector<Property> &defaults);
 
 } // namespace nnpipe::app

@@ -58,14 +58,14 @@ SaveConfig readSave(Document document, const YamlFile::Entry &entry)
     else if (!reader.read(entry, "'save'"))
         return save;
     if (save.folder->empty())
-        throw Error(Fault::Settings, "{}: 'save' names no folder. Add one, as in 'folder: events'.",
-                    entry.place);
+        throw Error(ErrorKind::Settings,
+                    "{}: 'save' names no folder. Add one, as in 'folder: events'.", entry.place);
     return save;
 }
 
 } // namespace
 
-Choice choiceOf(const Key &key, Value value)
+PropertyOverride overrideOf(const Key &key, Value value)
 {
     const auto find = [&](const std::string &text) {
         return findPath({.text = text, .base = value.base}).string();
@@ -95,10 +95,11 @@ void listenToStreamKeys(Document document, KeyReader &reader, StreamConfig &stre
         names.insert(names.end(), {"zones", "lines", "counts-file"});
     for (const char *name : names) {
         reader.onEntry(name, [document, &stream, &key = *findKey(name)](const auto &entry) {
-            const Choice choice = choiceOf(key, key.valueIn(document.file, entry));
+            const PropertyOverride propertyOverride =
+                overrideOf(key, key.valueIn(document.file, entry));
             Description trial;
-            key.assign(trial, choice.value);
-            stream.choices.push_back(choice);
+            key.assign(trial, propertyOverride.value);
+            stream.overrides.push_back(propertyOverride);
         });
     }
     reader.onEntry("save", [document, &stream](const YamlFile::Entry &entry) {
@@ -114,14 +115,16 @@ void refuseStreamKeys(KeyReader &reader)
 
 void inherit(StreamConfig &stream, const StreamConfig &shared)
 {
-    for (const Choice &choice : shared.choices) {
-        const auto own = std::ranges::find(stream.choices, choice.key, &Choice::key);
-        if (own == stream.choices.end())
-            stream.choices.push_back(choice);
-        else if (namesOneOf(*choice.key, {"blur"}))
-            addBlur(own->value, choice.value);
+    for (const PropertyOverride &propertyOverride : shared.overrides) {
+        const auto own =
+            std::ranges::find(stream.overrides, propertyOverride.key, &PropertyOverride::key);
+        if (own == stream.overrides.end())
+            stream.overrides.push_back(propertyOverride);
+        else if (namesOneOf(*propertyOverride.key, {"blur"}))
+            addBlur(own->value, propertyOverride.value);
         else
-            own->value.entries.insert(choice.value.entries.begin(), choice.value.entries.end());
+            own->value.entries.insert(propertyOverride.value.entries.begin(),
+                                      propertyOverride.value.entries.end());
     }
     if (!stream.save)
         stream.save = shared.save;
@@ -130,8 +133,8 @@ void inherit(StreamConfig &stream, const StreamConfig &shared)
 Description StreamConfig::describe() const
 {
     Description description;
-    for (const Choice &choice : choices)
-        choice.key->assign(description, choice.value);
+    for (const PropertyOverride &propertyOverride : overrides)
+        propertyOverride.key->assign(description, propertyOverride.value);
     return description;
 }
 

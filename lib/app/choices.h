@@ -6,7 +6,7 @@
 namespace nnpipe::app {
 
 /* The elements will start from the working directory, so paths are made to suit that. */
-Choice choiceOf(const Key &key, Value value);
+PropertyOverride overrideOf(const Key &key, Value value);
 
 /* Listens for what the top level may say of all streams, or for what an input may say of its own.
  */

@@ -33,7 +33,7 @@ struct Named {
 };
 
 /* A value for a property of one of the three elements. */
-struct Choice {
+struct PropertyOverride {
     const Key *key;
     Value value;
     /* TI's viz_threshold is ignored by classifiers and segmenters. */
@@ -61,7 +61,7 @@ struct SaveConfig {
 /* What happens to an input's results, whichever models made them. */
 struct StreamConfig {
     /* For the last nnpostproc of each of its flows. */
-    std::vector<Choice> choices;
+    std::vector<PropertyOverride> overrides;
     std::optional<SaveConfig> save;
 
     Description describe() const;
@@ -111,7 +111,7 @@ struct InputConfig : Named {
 struct ModelConfig : Named {
     /* For nninfer's `model`. Unset if the entry is too broken to say. */
     Setting<std::string> path;
-    std::vector<Choice> choices;
+    std::vector<PropertyOverride> overrides;
     /* TI's apps never open labels_path, so a stale one must not stop a config. */
     std::optional<Value> missingLabels;
 
@@ -143,9 +143,9 @@ struct OutputConfig : Named {
 };
 
 struct DebugConfig {
-    enum Stage { Inputs = 1, Outputs = 2, Results = 4 };
+    enum InferencePipeline { Inputs = 1, Outputs = 2, FrameResults = 4 };
 
-    int stages = 0;
+    int mask = 0;
     Path folder = "debug_out";
     /* Inclusive, and counted from 1. */
     int firstFrame = 1;

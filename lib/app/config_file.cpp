@@ -20,7 +20,7 @@ constexpr size_t kLongestTitle = 1024;
 
 /* One of inputs, models and outputs. An entry is read when a flow first names it. */
 template <typename Config>
-struct Catalogue {
+struct EntryTable {
     const char *kind;
     Config (*read)(Document, const Entry &);
     std::vector<Config> &used;
@@ -42,7 +42,7 @@ struct Catalogue {
         std::vector<std::string> names;
         std::ranges::transform(entries, std::back_inserter(names), &Entry::name);
         if (whole)
-            document.problems.error(
+            document.diagnostics.error(
                 fmt::format("{}: there is no {} '{}'. {}", reference.place, kind, reference.name,
                             names.empty() ? fmt::format("Add it under '{}s:'.", kind)
                                           : suggestChoices(reference.name, names)));
@@ -55,18 +55,18 @@ struct Catalogue {
         for (const Entry &entry : entries) {
             if (entry.name == "blur" && !entry.node.IsMap() &&
                 std::ranges::count(used, entry.name, &Named::name) == 0)
-                document.problems.error(fmt::format(
+                document.diagnostics.error(fmt::format(
                     "{}: this names an unused {}, so nothing would be blurred. Indent 'blur' "
                     "further to put it into an input or a model, or move it to the top.",
                     entry.place, kind));
         }
-        document.problems.setLenient(true);
+        document.diagnostics.setLenient(true);
         for (const Entry &entry : entries) {
             if (std::ranges::count(used, entry.name, &Named::name) == 0 &&
                 !document.file.hasAnchor(entry))
                 read(document, entry);
         }
-        document.problems.setLenient(false);
+        document.diagnostics.setLenient(false);
     }
 };
 
@@ -84,11 +84,12 @@ public:
         const bool clean = readTopLevel();
         std::vector<WrittenFlow> flows;
         for (const Entry &entry : flows_) {
-            document_.problems.attempt(
+            document_.diagnostics.attempt(
                 [&] { std::ranges::move(readFlows(document_, entry), std::back_inserter(flows)); });
             if (flows.size() > kMostEntries)
-                throw Error(Fault::Settings, "{}: there are more than {} flows. Split the config.",
-                            entry.place, kMostEntries);
+                throw Error(ErrorKind::Settings,
+                            "{}: there are more than {} flows. Split the config.", entry.place,
+                            kMostEntries);
         }
         if (flows_.empty() && clean)
             flows.push_back(onlyFlow());
@@ -100,7 +101,7 @@ public:
         inputs_.lookOverUnused(document_);
         models_.lookOverUnused(document_);
         outputs_.lookOverUnused(document_);
-        layOut(config_, document_.problems);
+        layOut(config_, document_.diagnostics);
     }
 
 private:
@@ -108,7 +109,7 @@ private:
     {
         std::vector<Entry> entries = document_.file.entriesOf(section, YamlFile::Names::Own);
         if (entries.size() > kMostEntries)
-            throw Error(Fault::Settings, "{}: there are more than {} {}. Split the config.",
+            throw Error(ErrorKind::Settings, "{}: there are more than {} {}. Split the config.",
                         section.place, kMostEntries, section.name);
         return entries;
     }
@@ -116,11 +117,11 @@ private:
     bool readTopLevel()
     {
         KeyReader reader(document_);
-        const auto listen = [&](auto &catalogue) {
-            reader.onEntry(catalogue.kind + std::string("s"), [&](const Entry &section) {
-                catalogue.whole = false;
-                catalogue.entries = entriesIn(section);
-                catalogue.whole = true;
+        const auto listen = [&](auto &table) {
+            reader.onEntry(table.kind + std::string("s"), [&](const Entry &section) {
+                table.whole = false;
+                table.entries = entriesIn(section);
+                table.whole = true;
             });
         };
         reader.on("title", [&](const Value &value) {
@@ -144,7 +145,7 @@ private:
             return document_.file.find(root, key).has_value();
         };
         if (!has("inputs") && !has("flows") && (has("model") || has("task_type")))
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "{}: this describes a model, and is not an app config. Name it as a "
                         "model_path in one.",
                         root.place);
@@ -156,7 +157,7 @@ private:
         const std::string &place = document_.file.root().place;
         if (inputs_.entries.size() != 1 || models_.entries.size() > 1 ||
             outputs_.entries.size() > 1)
-            throw Error(Fault::Settings, "{}: {}", place,
+            throw Error(ErrorKind::Settings, "{}: {}", place,
                         inputs_.entries.empty()
                             ? "there are no inputs. Add one, as in 'inputs: {cam: /dev/video0}'."
                             : "there are no flows, and more than one way to join the entries. Add "
@@ -181,7 +182,7 @@ private:
         if (written.output)
             flow.output = outputs_.use(document_, *written.output);
         if (written.models.empty() && !written.output)
-            document_.problems.error(
+            document_.diagnostics.error(
                 fmt::format("{}: the flow '{}' has neither a model nor an output. Give it one.",
                             written.place, written.name));
         config_.flows.push_back(std::move(flow));
@@ -189,9 +190,9 @@ private:
 
     Document document_;
     AppConfig &config_;
-    Catalogue<InputConfig> inputs_;
-    Catalogue<ModelConfig> models_;
-    Catalogue<OutputConfig> outputs_;
+    EntryTable<InputConfig> inputs_;
+    EntryTable<ModelConfig> models_;
+    EntryTable<OutputConfig> outputs_;
     std::vector<Entry> flows_;
     DebugConfig debug_;
     StreamConfig shared_;
@@ -199,12 +200,13 @@ private:
 
 } // namespace
 
-AppConfig readAppConfig(const Path &path, Problems &problems)
+AppConfig readAppConfig(const Path &path, Diagnostics &diagnostics)
 {
     AppConfig config = {path};
-    problems.attempt([&] {
-        const YamlFile file(path, "config", [&](const std::string &text) { problems.error(text); });
-        ConfigReader({file, problems}, config).read();
+    diagnostics.attempt([&] {
+        const YamlFile file(path, "config",
+                            [&](const std::string &text) { diagnostics.error(text); });
+        ConfigReader({file, diagnostics}, config).read();
     });
     return config;
 }

@@ -9,6 +9,6 @@ namespace nnpipe::app {
  * Opens nothing but the file. Whatever is wrong goes to the problems, and the result then holds as
  * much as could be understood.
  */
-AppConfig readAppConfig(const Path &path, Problems &problems);
+AppConfig readAppConfig(const Path &path, Diagnostics &diagnostics);
 
 } // namespace nnpipe::app

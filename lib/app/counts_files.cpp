@@ -52,7 +52,7 @@ void takeOverFormerCounts(const Path &file, const std::vector<Path> &inUse)
             continue;
         std::filesystem::rename(former, file, failed);
         if (failed)
-            throw Error(Fault::Output,
+            throw Error(ErrorKind::Output,
                         "{}: the counts cannot be moved: {}. Make its folder writable.",
                         former.string(), failed.message());
         return;
@@ -76,43 +76,44 @@ Path countsFileFor(const Path &folder, const AppConfig &config, const FlowConfig
            fmt::format("{}{}.counts", name, position);
 }
 
-void takeOverDefaultCounts(const StagePlan &stage)
+void takeOverDefaultCounts(const InferencePlan &inference)
 {
     namespace fs = std::filesystem;
-    for (const StagePlan::Trio &trio : stage.trios) {
-        if (trio.counts && std::ranges::count(stage.countsFilesInUse, Path(*trio.countsFile)) > 0)
-            takeOverFormerCounts(*trio.countsFile, stage.countsFilesInUse);
-        const Path named = *trio.countsFile;
+    for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
+        if (modelStage.counts &&
+            std::ranges::count(inference.countsFilesInUse, Path(*modelStage.countsFile)) > 0)
+            takeOverFormerCounts(*modelStage.countsFile, inference.countsFilesInUse);
+        const Path named = *modelStage.countsFile;
         std::error_code failed;
-        if (!isFile(trio.defaultCountsFile) || fs::exists(named, failed) || failed)
+        if (!isFile(modelStage.defaultCountsFile) || fs::exists(named, failed) || failed)
             continue;
         /* It is copied, since the two may be on different file systems. */
         fs::create_directories(named.parent_path(), failed);
-        const bool copied = fs::copy_file(trio.defaultCountsFile, named, failed);
+        const bool copied = fs::copy_file(modelStage.defaultCountsFile, named, failed);
         const std::string cause = failed.message();
-        fs::remove(copied ? trio.defaultCountsFile : named, failed);
+        fs::remove(copied ? modelStage.defaultCountsFile : named, failed);
         if (!copied)
-            throw Error(Fault::Output,
+            throw Error(ErrorKind::Output,
                         "{}: the counts in {} cannot be moved here: {}. Set counts-file to a "
                         "place that can be written.",
-                        named.string(), trio.defaultCountsFile.string(), cause);
+                        named.string(), modelStage.defaultCountsFile.string(), cause);
     }
 }
 
-void examineCountsFiles(const Plan &plan)
+void validateCountsFiles(const Plan &plan)
 {
     std::map<Path, std::string> users;
-    for (const StagePlan &stage : plan.stages) {
-        const std::string &flow = stage.branches[0].flow.name;
-        for (const StagePlan::Trio &trio : stage.trios) {
-            if (!trio.countsFile || !trio.counts)
+    for (const InferencePlan &inference : plan.inferences) {
+        const std::string &flow = inference.renders[0].flow.name;
+        for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
+            if (!modelStage.countsFile || !modelStage.counts)
                 continue;
-            const auto [user, isNew] = users.emplace(identityOf(*trio.countsFile), flow);
+            const auto [user, isNew] = users.emplace(identityOf(*modelStage.countsFile), flow);
             if (!isNew)
-                throw Error(Fault::Settings,
+                throw Error(ErrorKind::Settings,
                             "{}: the flows '{}' and '{}' would keep their counts in this one file. "
                             "Give each its own, or remove 'counts-file'.",
-                            trio.countsFile.origin(), user->second, flow);
+                            modelStage.countsFile.origin(), user->second, flow);
         }
     }
 }

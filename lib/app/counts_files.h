@@ -13,12 +13,13 @@ Path countsFileFor(const Path &folder, const AppConfig &config, const FlowConfig
                    size_t position);
 
 /*
- * For each of the stage's counts files that does not exist yet. A default one takes over that of a
- * flow which is gone and had a model in common. One that the user has named takes over the default.
+ * For each of the inference pipeline's counts files that does not exist yet. A default one takes
+ * over that of a flow which is gone and had a model in common. One that the user has named takes
+ * over the default.
  */
-void takeOverDefaultCounts(const StagePlan &stage);
+void takeOverDefaultCounts(const InferencePlan &inference);
 
 /* Throws if two elements would keep their counts in one file. */
-void examineCountsFiles(const Plan &plan);
+void validateCountsFiles(const Plan &plan);
 
 } // namespace nnpipe::app

@@ -7,8 +7,8 @@
 namespace nnpipe::app {
 
 /*
- * Decides which live frames may enter a stage, so that a result is never far behind its frame
- * however slow the models are. All times are on one clock. It is not thread-safe.
+ * Decides which live frames may enter an inference pipeline, so that a result is never far behind
+ * its frame however slow the models are. All times are on one clock. It is not thread-safe.
  */
 class DelayLimit
 {
@@ -18,7 +18,8 @@ public:
     /* A frame that would come out later than this after its capture gives way to a newer one. */
     static constexpr std::chrono::seconds kLongestDelay{3};
 
-    /* Whether the stage can take another frame without making it wait long for the others. */
+    /* Whether the inference pipeline can take another frame without making it wait long for the
+     * others. */
     bool hasRoom(Time now) const;
     bool isStale(Time captured, Time now) const;
 

@@ -13,8 +13,8 @@ namespace {
 
 /* As counted in /proc while they start. Each bus and each buffer pool takes a pair of sockets. */
 constexpr size_t kForTheApp = 40;
-constexpr size_t kForAStage = 2;
-constexpr size_t kForABranch = 4;
+constexpr size_t kForInference = 2;
+constexpr size_t kForRendering = 4;
 constexpr size_t kForAnOutput = 6;
 constexpr size_t kForClips = 6;
 constexpr size_t kForAFile = 2;
@@ -51,19 +51,19 @@ size_t descriptorsFor(const Plan &plan)
     size_t count = kForTheApp + plan.sinks.size() * kForAnOutput;
     for (const SourcePlan &source : plan.sources)
         count += descriptorsFor(source.config.kind);
-    std::set<const void *> engines;
+    std::set<const void *> schedulers;
     std::set<std::string> files;
-    for (const StagePlan &stage : plan.stages) {
-        count += kForAStage + (stage.clipEncoder.empty() ? 0 : kForClips);
-        for (const BranchPlan &branch : stage.branches)
-            count += branch.chain.empty() ? 0 : kForABranch;
-        for (const std::string &destination : stage.destinations)
+    for (const InferencePlan &inference : plan.inferences) {
+        count += kForInference + (inference.clipEncoder.empty() ? 0 : kForClips);
+        for (const RenderPlan &render : inference.renders)
+            count += render.elements.empty() ? 0 : kForRendering;
+        for (const std::string &destination : inference.destinations)
             count += BrokerAddress::isMeant(destination)
                          ? kForABroker
                          : kForAFile * files.insert(destination).second;
-        for (const StagePlan::Trio &trio : stage.trios) {
-            if (engines.insert(trio.traits.engine.get()).second)
-                count += kForAWorker * trio.settings.inference.instances.valueOr(1);
+        for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
+            if (schedulers.insert(modelStage.traits.scheduler.get()).second)
+                count += kForAWorker * modelStage.settings.inference.instances.valueOr(1);
         }
     }
     return count;
@@ -77,13 +77,13 @@ void raiseDescriptorLimit()
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void examineDescriptors(const Plan &plan, const Path &config)
+void validateDescriptors(const Plan &plan, const Path &config)
 {
     rlimit limit = {};
     getrlimit(RLIMIT_NOFILE, &limit);
     const rlim_t needed = descriptorsFor(plan);
     if (needed > limit.rlim_max)
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: this needs about {} open files, but the hard limit is {}. Raise it with "
                     "'ulimit -n' or systemd's LimitNOFILE=, or divide the inputs with --shard.",
                     config.string(), needed, limit.rlim_max);

@@ -11,6 +11,6 @@ size_t descriptorsFor(const Plan &plan);
 void raiseDescriptorLimit();
 
 /* Throws if the hard limit is too low for the plan. */
-void examineDescriptors(const Plan &plan, const Path &config);
+void validateDescriptors(const Plan &plan, const Path &config);
 
 } // namespace nnpipe::app

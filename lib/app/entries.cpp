@@ -13,9 +13,9 @@ namespace nnpipe::app {
 
 namespace {
 
-bool isAmong(std::string_view word, std::initializer_list<std::string_view> choices)
+bool isAmong(std::string_view word, std::initializer_list<std::string_view> overrides)
 {
-    return std::ranges::count(choices, word) > 0;
+    return std::ranges::count(overrides, word) > 0;
 }
 
 Rate readRate(const Value &value)
@@ -53,7 +53,7 @@ struct MainValue {
     {
         reader.on(key, [this, fragment](const Value &given) {
             if (value)
-                throw Error(Fault::Settings,
+                throw Error(ErrorKind::Settings,
                             "{}: this sets the same thing as {}. Keep one of the two.",
                             given.origin, value->origin);
             value = given;
@@ -71,11 +71,11 @@ struct MainValue {
             value = document.file.valueOf(entry);
         else
             clean = reader.read(entry, owner);
-        if (value && !document.problems.attempt([&] { value->asText(); }))
+        if (value && !document.diagnostics.attempt([&] { value->asText(); }))
             return false;
         if (clean && (!value || value->text.empty()))
-            document.problems.error(fmt::format("{}: {} lacks its main key. Add one, such as '{}'.",
-                                                entry.place, owner, example));
+            document.diagnostics.error(fmt::format(
+                "{}: {} lacks its main key. Add one, such as '{}'.", entry.place, owner, example));
         return value && !value->text.empty();
     }
 };
@@ -86,7 +86,7 @@ SourceKind kindOfAddress(const Value &source)
     if (isAmong(scheme, {"rtsp", "rtsps", "rtspt", "rtspu", "rtsph"}))
         return SourceKind::Rtsp;
     if (!isAmong(scheme, {"http", "https"}))
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: only rtsp and http addresses are known. Give a file by its path, and any "
                     "other source as a fragment under the key 'gstreamer'.",
                     source.origin);
@@ -173,12 +173,12 @@ public:
 private:
     void choose(const Key &key, const Value &given, bool onlyForDetectors = false)
     {
-        Choice choice = choiceOf(key, given);
-        choice.onlyForDetectors = onlyForDetectors;
+        PropertyOverride propertyOverride = overrideOf(key, given);
+        propertyOverride.onlyForDetectors = onlyForDetectors;
         /* Files are only opened once the syntax is right. */
         if (given.kind != Value::Kind::Text || !isAmong(key.name, {"labels", "anchors"}))
-            key.assign(trial_, choice.value);
-        model_.choices.push_back(std::move(choice));
+            key.assign(trial_, propertyOverride.value);
+        model_.overrides.push_back(std::move(propertyOverride));
     }
 
     void listenToTiKeys(KeyReader &reader)
@@ -222,12 +222,12 @@ void listenToEncoding(KeyReader &reader, OutputConfig &output, Setting<Encoding>
     });
     reader.on("encoder", [&](const Value &value) {
         output.encoder = {readWord(value), value.origin};
-        if (mentions(value.text, {"jpeg"}))
+        if (containsAny(value.text, {"jpeg"}))
             implied = {Encoding::Jpeg, value.origin};
     });
     reader.on("payloader", [&](const Value &value) {
-        const int choice = value.asChoice({"rtph264pay", "mp4mux", "multipartmux"});
-        implied = {static_cast<Encoding>(choice), value.origin};
+        const int propertyOverride = value.asChoice({"rtph264pay", "mp4mux", "multipartmux"});
+        implied = {static_cast<Encoding>(propertyOverride), value.origin};
     });
     reader.onInteger("bitrate", output.bitsPerSecond, 1000, 2'000'000'000);
     reader.onInteger("gop-size", output.keyframeInterval, 1, 100'000);
@@ -238,9 +238,9 @@ void listenToEncoding(KeyReader &reader, OutputConfig &output, Setting<Encoding>
 Description ModelConfig::describe(bool detector) const
 {
     Description description{{{*path}, path.origin()}};
-    for (const Choice &choice : choices) {
-        if (detector || !choice.onlyForDetectors)
-            choice.key->assign(description, choice.value);
+    for (const PropertyOverride &propertyOverride : overrides) {
+        if (detector || !propertyOverride.onlyForDetectors)
+            propertyOverride.key->assign(description, propertyOverride.value);
     }
     return description;
 }
@@ -292,7 +292,7 @@ InputConfig readInput(Document document, const YamlFile::Entry &entry)
         input.kind = SourceKind::Fragment;
         input.source = {source.value->text, source.value->origin};
     } else {
-        document.problems.attempt([&] { settleSource(input, *source.value); });
+        document.diagnostics.attempt([&] { settleSource(input, *source.value); });
     }
     return input;
 }
@@ -341,15 +341,15 @@ OutputConfig readOutput(Document document, const YamlFile::Entry &entry)
         output.properties = {value.asOptions(), value.origin};
     });
 
-    const size_t errors = document.problems.errors();
+    const size_t errors = document.diagnostics.errors();
     const bool given = sink.read(document, reader, entry, "output", "sink: window");
     output.encoding.inherit(implied);
     if (overlay && output.performance == PerformanceStyle::None)
         output.performance = PerformanceStyle::Graph;
     if (width && height)
         output.size = {{*width, *height}, width.origin()};
-    else if ((width || height) && errors == document.problems.errors())
-        document.problems.error(
+    else if ((width || height) && errors == document.diagnostics.errors())
+        document.diagnostics.error(
             fmt::format("{}: an output needs both width and height, or neither.",
                         (width ? width : height).origin()));
 
@@ -359,28 +359,28 @@ OutputConfig readOutput(Document document, const YamlFile::Entry &entry)
         output.kind = SinkKind::Fragment;
         output.sink = {sink.value->text, sink.value->origin};
     } else {
-        document.problems.attempt([&] { settleSink(output, *sink.value); });
+        document.diagnostics.attempt([&] { settleSink(output, *sink.value); });
     }
     return output;
 }
 
 DebugConfig readDebug(Document document, const YamlFile::Entry &entry)
 {
-    DebugConfig debug{.stages = DebugConfig::Results};
+    DebugConfig debug{.mask = DebugConfig::FrameResults};
     KeyReader reader(document);
-    reader.onInteger("enable_mask", debug.stages, 0, 7);
+    reader.onInteger("enable_mask", debug.mask, 0, 7);
     reader.on("out_dir", [&](const Value &value) { debug.folder = findPath(value); });
     reader.onInteger("start_frame", debug.firstFrame, 0, INT_MAX);
     reader.onInteger("end_frame", debug.lastFrame, 0, INT_MAX);
     if (reader.read(entry, "debug") && debug.lastFrame < debug.firstFrame)
-        document.problems.error(fmt::format(
+        document.diagnostics.error(fmt::format(
             "{}: end_frame comes before start_frame. Frames count from 1.", entry.place));
     return debug;
 }
 
 Error otherDialect(const std::string &place)
 {
-    return {Fault::Settings,
+    return {ErrorKind::Settings,
             "{}: this is a config of edgeai-tiovx-apps, whose format is another. Use one for "
             "app_edgeai, from edgeai-gst-apps.",
             place};

@@ -27,11 +27,11 @@ public:
         if (items.size() < 2 || items.size() > 5 || items[0].node.IsNull())
             refuse(flow_,
                    "[input, model, output], with an optional [x, y, width, height] at the end");
-        WrittenFlow flow{{flow_.name, flow_.place}, referenceIn(items[0]), chainIn(items[1])};
+        WrittenFlow flow{{flow_.name, flow_.place}, referenceIn(items[0]), elementsIn(items[1])};
         if (items.size() > 2 && !items[2].node.IsNull())
             flow.output = referenceIn(items[2]);
         if (items.size() > 3 && !items[3].node.IsNull() &&
-            !document_.problems.attempt([&] { flow.tile = rectangleIn(items[3]); }))
+            !document_.diagnostics.attempt([&] { flow.tile = rectangleIn(items[3]); }))
             flow.tile = Rect();
         return flow;
     }
@@ -63,7 +63,7 @@ public:
         const size_t count = std::max<size_t>(models.empty() ? outputs.size() : models.size(), 1);
         if ((!outputs.empty() && outputs.size() != count) ||
             (!tiles.empty() && tiles.size() < count))
-            document_.problems.error(fmt::format(
+            document_.diagnostics.error(fmt::format(
                 "{}: the flow '{}' has {} models, {} outputs and {} mosaic entries. Give an output "
                 "and a mosaic entry for each model.",
                 flow_.place, flow_.name, models.size(), outputs.size(), tiles.size()));
@@ -73,7 +73,7 @@ public:
             if (count > 1)
                 flows[i].name += fmt::format(".{}", i);
             if (i < models.size())
-                flows[i].models = chainIn(models[i]);
+                flows[i].models = elementsIn(models[i]);
             if (i < outputs.size() && !outputs[i].node.IsNull())
                 flows[i].output = referenceIn(outputs[i]);
             if (i < tiles.size()) {
@@ -86,7 +86,7 @@ public:
 
     [[noreturn]] void refuse(const Entry &at, std::string_view wanted) const
     {
-        throw Error(Fault::Settings, "{}: the flow '{}' is not understood. Write {}.", at.place,
+        throw Error(ErrorKind::Settings, "{}: the flow '{}' is not understood. Write {}.", at.place,
                     flow_.name, wanted);
     }
 
@@ -103,14 +103,14 @@ private:
         return entry.node.IsSequence() ? document_.file.itemsOf(entry) : std::vector{entry};
     }
 
-    std::vector<Reference> chainIn(const Entry &entry) const
+    std::vector<Reference> elementsIn(const Entry &entry) const
     {
-        std::vector<Reference> chain;
+        std::vector<Reference> elements;
         for (const Entry &item : entry.node.IsNull() ? std::vector<Entry>() : listIn(entry))
-            chain.push_back(referenceIn(item));
-        if (chain.size() > kMostChained)
+            elements.push_back(referenceIn(item));
+        if (elements.size() > kMostChained)
             refuse(entry, fmt::format("at most {} models in a row", kMostChained));
-        return chain;
+        return elements;
     }
 
     Rect rectangleIn(const Entry &entry) const
@@ -131,7 +131,7 @@ private:
         reader.onInteger("width", tile.width, 1, kLongestFrameSide);
         reader.onInteger("height", tile.height, 1, kLongestFrameSide);
         if (reader.read(entry, fmt::format("the tile '{}'", entry.name)) && tile.empty())
-            document_.problems.error(
+            document_.diagnostics.error(
                 fmt::format("{}: the tile '{}' lacks its width or height. Give both.", entry.place,
                             entry.name));
         return tile;
@@ -162,7 +162,7 @@ void placeInGrid(const std::vector<FlowConfig *> &flows, Size canvas, bool title
 }
 
 void layOutOn(OutputConfig &output, const std::vector<FlowConfig *> &flows, bool titled,
-              Problems &problems)
+              Diagnostics &diagnostics)
 {
     std::vector<FlowConfig *> open;
     Size extent;
@@ -176,7 +176,7 @@ void layOutOn(OutputConfig &output, const std::vector<FlowConfig *> &flows, bool
         output.size.inherit({kUsualGrid, output.place});
         placeInGrid(open, *output.size, titled);
     } else if (!open.empty() && flows.size() > 1) {
-        problems.error(fmt::format(
+        diagnostics.error(fmt::format(
             "{}: the flow '{}' fills the output '{}', which the flow '{}' uses too. Give each flow "
             "a rectangle [x, y, width, height], or give the output 'layout: grid'.",
             open[0]->place, open[0]->name, output.name, flows[flows[0] == open[0] ? 1 : 0]->name));
@@ -189,7 +189,7 @@ void layOutOn(OutputConfig &output, const std::vector<FlowConfig *> &flows, bool
     for (const FlowConfig *flow : output.size ? flows : std::vector<FlowConfig *>()) {
         const Rect tile = flow->tile.value_or(Rect());
         if (!tile.empty() && tile.intersected(Rect::of(*output.size)) != tile)
-            problems.error(fmt::format(
+            diagnostics.error(fmt::format(
                 "{}: the tile of the flow '{}' reaches to {},{}, outside the {}x{} of the output "
                 "'{}'. Move or shrink it, or enlarge the output.",
                 flow->place, flow->name, tile.right(), tile.bottom(), output.size->width,
@@ -209,7 +209,7 @@ std::vector<WrittenFlow> readFlows(Document document, const Entry &entry)
     return reader.readMapping();
 }
 
-void layOut(AppConfig &config, Problems &problems)
+void layOut(AppConfig &config, Diagnostics &diagnostics)
 {
     for (size_t index = 0; index < config.outputs.size(); index++) {
         std::vector<FlowConfig *> flows;
@@ -218,7 +218,7 @@ void layOut(AppConfig &config, Problems &problems)
                 flows.push_back(&flow);
         }
         if (!flows.empty())
-            layOutOn(config.outputs[index], flows, !config.title.empty(), problems);
+            layOutOn(config.outputs[index], flows, !config.title.empty(), diagnostics);
     }
 }
 

@@ -20,6 +20,6 @@ struct WrittenFlow : Named {
 std::vector<WrittenFlow> readFlows(Document document, const YamlFile::Entry &entry);
 
 /* Checks that the flows' tiles suit their outputs, and places those that a grid leaves open. */
-void layOut(AppConfig &config, Problems &problems);
+void layOut(AppConfig &config, Diagnostics &diagnostics);
 
 } // namespace nnpipe::app

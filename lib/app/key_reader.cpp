@@ -53,12 +53,12 @@ bool KeyReader::read(const YamlFile::Entry &mapping, const std::string &owner) c
 {
     /* Suggesting a spelling takes time, and so many keys are not a config's. */
     constexpr size_t kMostKeys = 256;
-    Problems &problems = document_.problems;
-    const size_t errors = problems.errors();
-    problems.attempt([&] {
+    Diagnostics &diagnostics = document_.diagnostics;
+    const size_t errors = diagnostics.errors();
+    diagnostics.attempt([&] {
         const std::vector<YamlFile::Entry> entries = document_.file.entriesOf(mapping);
         if (entries.size() > kMostKeys)
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "{}: {} has more than {} keys. Check that this is the right file.",
                         mapping.place, owner, kMostKeys);
         for (const YamlFile::Entry &entry : entries) {
@@ -66,16 +66,16 @@ bool KeyReader::read(const YamlFile::Entry &mapping, const std::string &owner) c
                 std::ranges::find(keys_, canonicalSpelling(entry.name), canonicalSpelling);
             if (const auto refused = refused_.find(canonicalSpelling(entry.name));
                 refused != refused_.end())
-                problems.error(fmt::format("{}: '{}' cannot stand in {}. {}", entry.place,
-                                           entry.name, owner, refused->second));
+                diagnostics.error(fmt::format("{}: '{}' cannot stand in {}. {}", entry.place,
+                                              entry.name, owner, refused->second));
             else if (key == keys_.end())
                 reportUnknown(entry, owner);
             /* An empty key is as good as none, but an empty `blur` is refused. */
             else if (!entry.node.IsNull() || *key == "blur")
-                problems.attempt([&] { readers_[key - keys_.begin()](entry); });
+                diagnostics.attempt([&] { readers_[key - keys_.begin()](entry); });
         }
     });
-    return problems.errors() == errors;
+    return diagnostics.errors() == errors;
 }
 
 /* TI's apps pass over keys that they do not know, so only a likely slip of the hand is an error. */
@@ -93,17 +93,18 @@ void KeyReader::reportUnknown(const YamlFile::Entry &entry, const std::string &o
     const size_t colon = entry.name.find(':');
     if (const auto near =
             nearestSpelling(canonicalSpelling(entry.name.substr(0, colon)), spellings))
-        document_.problems.error(
+        document_.diagnostics.error(
             fmt::format("{}. Did you mean '{}'{}?", found,
                         keys_[std::ranges::find(spellings, *near) - spellings.begin()],
                         colon == std::string::npos ? "" : ", with a space after the colon"));
-    else if (mentions(toLower(entry.name), {"blur"}) ||
-             (entry.node.IsMap() && mentions(toLower(YAML::Dump(entry.node)), {"blur:"})))
-        document_.problems.error(fmt::format("{}, so nothing would be blurred. Write 'blur: CLASS' "
-                                             "at the top, in an input or in a model.",
-                                             found));
+    else if (containsAny(toLower(entry.name), {"blur"}) ||
+             (entry.node.IsMap() && containsAny(toLower(YAML::Dump(entry.node)), {"blur:"})))
+        document_.diagnostics.error(
+            fmt::format("{}, so nothing would be blurred. Write 'blur: CLASS' "
+                        "at the top, in an input or in a model.",
+                        found));
     else
-        document_.problems.warning(
+        document_.diagnostics.warning(
             fmt::format("{}, which is ignored. {}", found,
                         keys_.size() > kMostToList
                             ? "Remove it, or use a property of one of the three elements."

@@ -11,7 +11,7 @@ namespace nnpipe::app {
 /* What the readers of a config's parts work on. */
 struct Document {
     const YamlFile &file;
-    Problems &problems;
+    Diagnostics &diagnostics;
 };
 
 /* Reads a mapping key by key. A bad value is recorded, and the other keys are still read. */

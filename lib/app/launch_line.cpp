@@ -58,10 +58,10 @@ std::vector<std::string> argumentsOf(const std::string &fragment)
     return arguments;
 }
 
-class LineWriter
+class LaunchLineWriter
 {
 public:
-    LineWriter(const Plan &plan, std::vector<std::string> &variables)
+    LaunchLineWriter(const Plan &plan, std::vector<std::string> &variables)
         : plan_(plan), variables_(variables)
     {
     }
@@ -104,15 +104,15 @@ private:
             word(from + ".");
     }
 
-    void write(const Chain &chain)
+    void write(const ElementList &elements)
     {
-        for (const Node &node : chain) {
+        for (const ElementSpec &node : elements) {
             /* The parser takes caps only between two elements, and a fragment may end in some. */
-            const bool loose = node.kind != Node::Kind::Element;
+            const bool loose = node.kind != ElementSpec::Kind::Element;
             if (std::exchange(endsLoose_, loose) && loose)
                 line_ += " ! identity";
             link();
-            for (const std::string &argument : node.kind == Node::Kind::Fragment
+            for (const std::string &argument : node.kind == ElementSpec::Kind::Fragment
                                                    ? argumentsOf(node.text)
                                                    : std::vector{node.text})
                 argument == "!" ? void(line_ += " !") : word(argument);
@@ -125,7 +125,7 @@ private:
 
     /* Calls `each` for every way out, behind a tee if there are several. */
     template <typename Function>
-    void fork(size_t ways, const Node &queue, Function &&each)
+    void fork(size_t ways, const ElementSpec &queue, Function &&each)
     {
         const std::string tee = fmt::format("split{}", ways > 1 ? tees_++ : 0);
         if (ways > 1)
@@ -143,7 +143,7 @@ private:
     {
         const SourcePlan &source = plan_.sources[index];
         begin();
-        write(source.chain);
+        write(source.elements);
         /* It ends the stream at the frame with this number, which does not pass. */
         if (source.config.frames)
             write({caps("video/x-raw"),
@@ -151,42 +151,42 @@ private:
         if (source.realTime && !source.live)
             write({caps("video/x-raw"), {"clocksync"}});
 
-        std::vector<const StagePlan *> stages;
-        for (const StagePlan &stage : plan_.stages) {
-            if (stage.source == index)
-                stages.push_back(&stage);
+        std::vector<const InferencePlan *> inferences;
+        for (const InferencePlan &inference : plan_.inferences) {
+            if (inference.source == index)
+                inferences.push_back(&inference);
         }
-        Node queue = {"queue"};
+        ElementSpec queue = {"queue"};
         if (source.live && source.drops())
             queue.properties = {{"leaky", "downstream"}, {"max-size-buffers", "3"}};
-        if (stages.size() > 1 || !queue.properties.empty())
+        if (inferences.size() > 1 || !queue.properties.empty())
             write({caps("video/x-raw")});
-        fork(stages.size(), queue, [&](size_t way) {
-            const StagePlan &stage = *stages[way];
-            write(stage.chain);
-            fork(stage.branches.size(), {"queue"},
-                 [&](size_t i) { writeBranch(stage.branches[i]); });
+        fork(inferences.size(), queue, [&](size_t way) {
+            const InferencePlan &inference = *inferences[way];
+            write(inference.elements);
+            fork(inference.renders.size(), {"queue"},
+                 [&](size_t i) { writeRender(inference.renders[i]); });
         });
     }
 
-    void writeBranch(const BranchPlan &branch)
+    void writeRender(const RenderPlan &render)
     {
-        write(branch.chain);
-        if (!branch.flow.output) {
+        write(render.elements);
+        if (!render.flow.output) {
             write({{"fakesink"}});
-        } else if (const SinkPlan &sink = plan_.sinks[*branch.flow.output]; !sink.isMosaic()) {
+        } else if (const SinkPlan &sink = plan_.sinks[*render.flow.output]; !sink.isMosaic()) {
             write({{"queue"}});
-            write(sink.chain);
+            write(sink.elements);
         } else {
-            write({{fmt::format("mosaic{}.sink_{}", *branch.flow.output, branch.tile)}});
+            write({{fmt::format("mosaic{}.sink_{}", *render.flow.output, render.tile)}});
         }
     }
 
     void writeMosaic(size_t index)
     {
         const SinkPlan &sink = plan_.sinks[index];
-        Node mixer = {"compositor",
-                      {{"name", fmt::format("mosaic{}", index)}, {"background", "black"}}};
+        ElementSpec mixer = {"compositor",
+                             {{"name", fmt::format("mosaic{}", index)}, {"background", "black"}}};
         for (size_t i = 0; i < sink.tiles.size(); i++) {
             const Rect &place = sink.tiles[i].place;
             mixer.properties.push_back({fmt::format("sink_{}::xpos", i), std::to_string(place.x)});
@@ -195,7 +195,7 @@ private:
         begin();
         write({mixer, caps(fmt::format("video/x-raw,format=NV12,width={},height={}",
                                        sink.config.size->width, sink.config.size->height))});
-        write(sink.chain);
+        write(sink.elements);
     }
 
     const Plan &plan_;
@@ -211,7 +211,7 @@ private:
 
 std::string launchLine(const Plan &plan, std::vector<std::string> &variables)
 {
-    return LineWriter(plan, variables).run();
+    return LaunchLineWriter(plan, variables).run();
 }
 
 } // namespace nnpipe::app

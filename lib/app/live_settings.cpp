@@ -4,13 +4,14 @@
 
 namespace nnpipe::app {
 
-/* A new `blur` always gets a new stage, so that no frame that is on its way can get past it. */
+/* A new `blur` always gets a new inference pipeline, so that no frame that is on its way can get
+ * past it. */
 bool changesInPlace(const Key &key)
 {
     return key.live && key.section == Section::Postprocess && &key != findKey("blur");
 }
 
-LiveSettings liveSettingsFor(const Node &node, const ModelTraits &traits,
+LiveSettings liveSettingsFor(const ElementSpec &node, const ModelTraits &traits,
                              const Description &running)
 {
     const Description wanted = layered(traits.description, traits.defaults);

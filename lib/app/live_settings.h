@@ -19,7 +19,7 @@ struct LiveSettings {
  * `node` and `traits` are the new plan's. A model keeps the description that it was loaded with,
  * which is `running`, so what has changed there becomes a property.
  */
-LiveSettings liveSettingsFor(const Node &node, const ModelTraits &traits = {},
+LiveSettings liveSettingsFor(const ElementSpec &node, const ModelTraits &traits = {},
                              const Description &running = {});
 
 } // namespace nnpipe::app

@@ -9,13 +9,13 @@ namespace nnpipe::app {
 
 namespace {
 
-void settleEndlessness(SourcePlan &source, const Machine &machine)
+void settleEndlessness(SourcePlan &source, const HostCapabilities &host)
 {
     using enum SourceKind;
     const InputConfig &input = source.config;
     bool ends = input.kind != TestPattern;
     if (input.kind == Fragment) {
-        const FragmentTraits traits = machine.traitsOf(*input.source);
+        const FragmentTraits traits = host.traitsOf(*input.source);
         ends = traits.ends;
         source.live = traits.live || (traits.network && !ends && !input.frames);
         source.reconnects = source.live && traits.network && !ends;
@@ -59,41 +59,41 @@ std::string elementName(const std::string &name)
 class Planner
 {
 public:
-    Planner(const AppConfig &config, const std::vector<ModelTraits> &traits, const Machine &machine,
-            PlanUse use)
-        : config_(config), traits_(traits), machine_(machine), use_(use)
+    Planner(const AppConfig &config, const std::vector<ModelTraits> &traits,
+            const HostCapabilities &host, PlanUse use)
+        : config_(config), traits_(traits), host_(host), use_(use)
     {
     }
 
     Plan run()
     {
-        const Notify saidBefore = [](const std::string &) {};
+        const MessageCallback saidBefore = [](const std::string &) {};
         plan_.title = config_.title;
         for (const InputConfig &input : config_.inputs) {
             plan_.sources.push_back(
-                {input, unusedLabel(input.name), sourceChain(input, machine_, saidBefore)});
-            settleEndlessness(plan_.sources.back(), machine_);
+                {input, unusedLabel(input.name), sourceElements(input, host_, saidBefore)});
+            settleEndlessness(plan_.sources.back(), host_);
         }
         for (const OutputConfig &output : config_.outputs)
             plan_.sinks.push_back(
-                {output, unusedLabel(output.name), sinkChain(output, machine_, saidBefore)});
+                {output, unusedLabel(output.name), sinkElements(output, host_, saidBefore)});
         for (const FlowConfig &flow : config_.flows)
             add(flow);
         settleTiming(plan_);
-        for (StagePlan &stage : plan_.stages)
-            fill(stage);
+        for (InferencePlan &inference : plan_.inferences)
+            fill(inference);
         return std::move(plan_);
     }
 
 private:
     void add(const FlowConfig &flow)
     {
-        auto stage = std::ranges::find_if(plan_.stages, [&](const StagePlan &known) {
-            return known.source == flow.input && known.branches[0].flow.models == flow.models;
+        auto inference = std::ranges::find_if(plan_.inferences, [&](const InferencePlan &known) {
+            return known.source == flow.input && known.renders[0].flow.models == flow.models;
         });
-        if (stage == plan_.stages.end())
-            stage = plan_.stages.insert(stage, {flow.input, unusedLabel(flow.name)});
-        BranchPlan &branch = stage->branches.emplace_back(flow, elementName(flow.name));
+        if (inference == plan_.inferences.end())
+            inference = plan_.inferences.insert(inference, {flow.input, unusedLabel(flow.name)});
+        RenderPlan &render = inference->renders.emplace_back(flow, elementName(flow.name));
         if (!flow.output)
             return;
 
@@ -101,7 +101,7 @@ private:
         for (const size_t model : flow.models)
             names.push_back(traits_[model].name);
         std::vector<TilePlan> &tiles = plan_.sinks[*flow.output].tiles;
-        branch.tile = tiles.size();
+        render.tile = tiles.size();
         tiles.push_back({flow.input, flow.tile.value_or(Rect()),
                          names.empty() ? config_.inputs[flow.input].name : join(names, " + ")});
     }
@@ -114,48 +114,50 @@ private:
         return flow.tile ? flow.tile->size() : size ? std::optional(*size) : std::nullopt;
     }
 
-    void fill(StagePlan &stage)
+    void fill(InferencePlan &inference)
     {
-        const FlowConfig &first = stage.branches[0].flow;
+        const FlowConfig &first = inference.renders[0].flow;
         /* Drawing after the scaler keeps lines and text sharp. */
-        const bool scaled = std::ranges::any_of(stage.branches, [&](const BranchPlan &branch) {
-            return sizeOf(branch.flow).has_value();
+        const bool scaled = std::ranges::any_of(inference.renders, [&](const RenderPlan &render) {
+            return sizeOf(render.flow).has_value();
         });
-        const bool shown = std::ranges::any_of(stage.branches, [](const BranchPlan &branch) {
-            return branch.flow.output.has_value();
+        const bool shown = std::ranges::any_of(inference.renders, [](const RenderPlan &render) {
+            return render.flow.output.has_value();
         });
         const bool drawsLater = scaled || !shown || use_ == PlanUse::Running;
         const StreamConfig stream = streamOf(config_, first, traits_);
 
-        stage.chain = {{"videoconvert"}};
+        inference.elements = {{"videoconvert"}};
         Description drawing;
         for (size_t i = 0; i < first.models.size(); i++) {
             const ModelTraits &traits = traits_[first.models[i]];
-            addTrio(stage, i, i + 1 == first.models.size() ? stream : StreamConfig(), drawsLater);
+            addModelStage(inference, i, i + 1 == first.models.size() ? stream : StreamConfig(),
+                          drawsLater);
             drawing = layered(traits.settings, drawing);
             drawing.postprocess.draw = traits.settings.postprocess.draw;
         }
-        stage.settings = layered(drawing, stream.describe()).postprocess;
-        if (stream.save && stage.settings.counts())
-            stage.save = stream.save;
-        if (stage.save && !stage.save->clips.names.empty())
-            stage.clipEncoder = clipEncoder(*stage.save, machine_);
+        inference.settings = layered(drawing, stream.describe()).postprocess;
+        if (stream.save && inference.settings.counts())
+            inference.save = stream.save;
+        if (inference.save && !inference.save->clips.names.empty())
+            inference.clipEncoder = clipEncoder(*inference.save, host_);
 
-        for (BranchPlan &branch : stage.branches) {
-            if (const std::optional<Size> size = sizeOf(branch.flow))
-                branch.chain = scaledTo(size->width, size->height);
+        for (RenderPlan &render : inference.renders) {
+            if (const std::optional<Size> size = sizeOf(render.flow))
+                render.elements = scaledTo(size->width, size->height);
             /* In a running app it is there even if idle, since a reload may change `draw`. */
-            if (drawsLater && branch.flow.output && !first.models.empty() &&
+            if (drawsLater && render.flow.output && !first.models.empty() &&
                 (!drawing.postprocess.draw || use_ == PlanUse::Running))
-                branch.chain.push_back(painter(drawing));
+                render.elements.push_back(painter(drawing));
         }
     }
 
     /* `stream` is what the input adds to this model's settings. */
-    void addTrio(StagePlan &stage, size_t position, const StreamConfig &stream, bool drawsLater)
+    void addModelStage(InferencePlan &inference, size_t position, const StreamConfig &stream,
+                       bool drawsLater)
     {
-        const SourcePlan &source = plan_.sources[stage.source];
-        const FlowConfig &flow = stage.branches[0].flow;
+        const SourcePlan &source = plan_.sources[inference.source];
+        const FlowConfig &flow = inference.renders[0].flow;
         const ModelConfig &model = config_.models[flow.models[position]];
         const ModelTraits &traits = traits_[flow.models[position]];
         const PostprocessSettings own = layered(traits.settings, stream.describe()).postprocess;
@@ -164,17 +166,17 @@ private:
                                           {"stream-id", source.config.name}};
         if (drawsLater)
             defaults.push_back({"draw", "false"});
-        for (const Choice &choice : stream.choices)
-            defaults.push_back({choice.key->name, propertyText(choice)});
+        for (const PropertyOverride &propertyOverride : stream.overrides)
+            defaults.push_back({propertyOverride.key->name, propertyText(propertyOverride)});
 
         /* The last may be given its first zone by a reload. */
         Setting<std::string> countsFile = own.countsFile;
         Path defaultFile;
         if (source.endless && use_ == PlanUse::Running &&
             (own.counts() || position + 1 == flow.models.size())) {
-            defaultFile = countsFileFor(machine_.countsFolder, config_, flow, position);
-            for (StagePlan &other : plan_.stages) {
-                if (own.counts() && other.source == stage.source)
+            defaultFile = countsFileFor(host_.countsFolder, config_, flow, position);
+            for (InferencePlan &other : plan_.inferences) {
+                if (own.counts() && other.source == inference.source)
                     other.countsFilesInUse.push_back(defaultFile);
             }
         }
@@ -183,23 +185,25 @@ private:
             defaults.push_back({"counts-file", *countsFile});
         }
 
-        stage.trios.push_back({unusedLabel(flow.name + "-" + model.name), traits.name,
-                               traits.settings, traits, own.counts(), countsFile, defaultFile});
-        stage.chain += modelChain(model, traits, stage.trios.back().prefix, defaults);
+        inference.modelStages.push_back({unusedLabel(flow.name + "-" + model.name), traits.name,
+                                         traits.settings, traits, own.counts(), countsFile,
+                                         defaultFile});
+        inference.elements +=
+            modelElements(model, traits, inference.modelStages.back().prefix, defaults);
         if (own.results)
-            stage.destinations.push_back(*own.results);
+            inference.destinations.push_back(*own.results);
         if (!BrokerAddress::isMeant(*own.results))
             return;
-        StagePlan::Trio &trio = stage.trios.back();
-        trio.credentials = *own.credentials;
-        trio.broker = BrokerAddress::parse(*own.results, own.results.origin());
-        trio.stream = own.streamId.valueOr(source.config.name);
+        InferencePlan::ModelStage &modelStage = inference.modelStages.back();
+        modelStage.credentials = *own.credentials;
+        modelStage.broker = BrokerAddress::parse(*own.results, own.results.origin());
+        modelStage.stream = own.streamId.valueOr(source.config.name);
     }
 
     /* With no nninfer before it, an nnpostproc draws the results that are on the frame. */
-    static Node painter(const Description &settings)
+    static ElementSpec painter(const Description &settings)
     {
-        Node node = {"nnpostproc"};
+        ElementSpec node = {"nnpostproc"};
         if (settings.postprocess.draw)
             node.properties.push_back({"draw", "false"});
         for (const char *name : {"opacity", "text-size"}) {
@@ -219,7 +223,7 @@ private:
 
     const AppConfig &config_;
     const std::vector<ModelTraits> &traits_;
-    const Machine &machine_;
+    const HostCapabilities &host_;
     const PlanUse use_;
     Plan plan_;
     std::vector<std::string> labels_;
@@ -231,16 +235,16 @@ bool SinkPlan::isWatched() const
 {
     if (config.kind == SinkKind::Element || config.kind == SinkKind::Fragment) {
         const std::string last = config.sink->substr(config.sink->rfind('!') + 1);
-        return !mentions(last, {"fake", "filesink", "fdsink", "splitmuxsink", "checksumsink"});
+        return !containsAny(last, {"fake", "filesink", "fdsink", "splitmuxsink", "checksumsink"});
     }
     return config.kind != SinkKind::Recording && config.kind != SinkKind::Pictures;
 }
 
-StagePlan withoutEngines(StagePlan stage)
+InferencePlan withoutSchedulers(InferencePlan inference)
 {
-    for (StagePlan::Trio &trio : stage.trios)
-        trio.traits.engine.reset();
-    return stage;
+    for (InferencePlan::ModelStage &modelStage : inference.modelStages)
+        modelStage.traits.scheduler.reset();
+    return inference;
 }
 
 StreamConfig streamOf(const AppConfig &config, const FlowConfig &flow,
@@ -249,16 +253,17 @@ StreamConfig streamOf(const AppConfig &config, const FlowConfig &flow,
     StreamConfig stream = config.inputs[flow.input].stream;
     const bool detects =
         std::ranges::any_of(flow.models, [&](size_t model) { return traits[model].detector; });
-    std::erase_if(stream.choices, [&](const Choice &choice) {
-        return !detects && (choice.key == findKey("zones") || choice.key == findKey("lines"));
+    std::erase_if(stream.overrides, [&](const PropertyOverride &propertyOverride) {
+        return !detects && (propertyOverride.key == findKey("zones") ||
+                            propertyOverride.key == findKey("lines"));
     });
     return stream;
 }
 
 Plan makePlan(const AppConfig &config, const std::vector<ModelTraits> &traits,
-              const Machine &machine, PlanUse use)
+              const HostCapabilities &host, PlanUse use)
 {
-    return Planner(config, traits, machine, use).run();
+    return Planner(config, traits, host, use).run();
 }
 
 } // namespace nnpipe::app

@@ -4,14 +4,14 @@
 #include "app/problems.h"
 #include "core/broker_address.h"
 
-/* What runs for a config: sources feed stages, whose branches feed sinks. */
+/* What runs for a config: sources feed inference pipelines, whose render pipelines feed sinks. */
 namespace nnpipe::app {
 
 struct SourcePlan {
     InputConfig config;
     /* The name, as a pipeline or a file may have it. */
     std::string label;
-    Chain chain;
+    ElementList elements;
     /* Frames come whether they are taken or not, and a lost source is retried. */
     bool live = false;
     /* It is live or never ends, so its files are added to, its counts kept and its flows retried.
@@ -25,18 +25,18 @@ struct SourcePlan {
     bool drops() const { return realTime && config.drop; }
 };
 
-/* One flow's own part of a stage. */
-struct BranchPlan {
+/* One flow's own part of an inference pipeline. */
+struct RenderPlan {
     FlowConfig flow;
     std::string label;
-    Chain chain;
+    ElementList elements;
     /* Its index among its sink's tiles. */
     size_t tile = 0;
 };
 
 /* An input's models, which all flows with the same ones share. */
-struct StagePlan {
-    struct Trio {
+struct InferencePlan {
+    struct ModelStage {
         /* Its elements are called PREFIX-pre, PREFIX-infer and PREFIX-post. */
         std::string prefix;
         std::string model;
@@ -56,11 +56,11 @@ struct StagePlan {
 
     size_t source = 0;
     std::string label;
-    std::vector<Trio> trios;
-    /* The default counts files of all stages of its input that count. */
+    std::vector<ModelStage> modelStages;
+    /* The default counts files of all inference pipelines of its input that count. */
     std::vector<Path> countsFilesInUse;
-    Chain chain;
-    std::vector<BranchPlan> branches;
+    ElementList elements;
+    std::vector<RenderPlan> renders;
     /* What any of its models or its input says, later models first. */
     PostprocessSettings settings;
     /* Of its models' results. */
@@ -70,7 +70,7 @@ struct StagePlan {
     /* Only if it has zones or lines. */
     std::optional<SaveConfig> save;
     /* Empty if no clips are saved. */
-    Chain clipEncoder;
+    ElementList clipEncoder;
 };
 
 struct TilePlan {
@@ -83,7 +83,7 @@ struct TilePlan {
 struct SinkPlan {
     OutputConfig config;
     std::string label;
-    Chain chain;
+    ElementList elements;
     std::vector<TilePlan> tiles;
     bool realTime = false;
     /* Whether any of its inputs is. */
@@ -97,23 +97,24 @@ struct SinkPlan {
 struct Plan {
     std::string title;
     std::vector<SourcePlan> sources;
-    std::vector<StagePlan> stages;
+    std::vector<InferencePlan> inferences;
     std::vector<SinkPlan> sinks;
 };
 
 /* A copy that does not keep its models loaded. */
-StagePlan withoutEngines(StagePlan stage);
+InferencePlan withoutSchedulers(InferencePlan inference);
 
 /* What the flow takes of its input's settings. Without a detector, that is no zones or lines. */
 StreamConfig streamOf(const AppConfig &config, const FlowConfig &flow,
                       const std::vector<ModelTraits> &traits);
 
-/* A running app draws in each branch, so that one can come or go without the others noticing. */
+/* A running app draws in each render pipeline, so that one can come or go without the others
+ * noticing. */
 enum class PlanUse { Running, Printing };
 
 /* For a config with no errors. There are traits for each of its models. */
 Plan makePlan(const AppConfig &config, const std::vector<ModelTraits> &traits,
-              const Machine &machine, PlanUse use);
+              const HostCapabilities &host, PlanUse use);
 
 /* For a POSIX shell. Each password is a variable, whose name is added to `variables`. */
 std::string launchLine(const Plan &plan, std::vector<std::string> &variables);

@@ -8,10 +8,10 @@
 namespace nnpipe::app {
 
 /* Gathers what is wrong with a config, so that the user sees all of it at once. */
-class Problems
+class Diagnostics
 {
 public:
-    struct Problem {
+    struct Diagnostic {
         bool isError;
         /* It starts with the file and line, and holds no password. */
         std::string text;
@@ -19,7 +19,7 @@ public:
         int line;
     };
 
-    explicit Problems(std::string file) : file_(std::move(file)) {}
+    explicit Diagnostics(std::string file) : file_(std::move(file)) {}
 
     void error(const std::string &text) { add(!lenient_, text); }
     void warning(const std::string &text) { add(false, text); }
@@ -45,13 +45,13 @@ public:
 
     size_t errors() const { return errors_; }
     /* In the order of their lines. Beyond a few hundred, they are only counted. */
-    std::vector<Problem> sorted() const;
+    std::vector<Diagnostic> sorted() const;
 
 private:
     void add(bool isError, const std::string &text);
 
     std::string file_;
-    std::vector<Problem> problems_;
+    std::vector<Diagnostic> diagnostics_;
     size_t errors_ = 0;
     bool lenient_ = false;
 };

@@ -20,8 +20,8 @@ std::string_view credentialsIn(std::string_view afterScheme)
         return *found.text;
     const std::string_view authority = word.substr(0, word.find_first_of("/?#"));
     const std::optional<HostAndPort> server = readHostAndPort(authority);
-    const bool ended = !mentions(authority, {":"}) ||
-                       (server && (authority != word || mentions(server->host, {".", ":"})));
+    const bool ended = !containsAny(authority, {":"}) ||
+                       (server && (authority != word || containsAny(server->host, {".", ":"})));
     return ended ? std::string_view() : findUserInfo(line).text.value_or("");
 }
 

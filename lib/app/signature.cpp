@@ -14,11 +14,11 @@ std::string fieldsOf(const Values &...values)
     return inQuotes(std::vector<std::string>{fmt::format("{}", values)...});
 }
 
-std::string fieldsOfChain(const Chain &chain, bool withCaps = true)
+std::string fieldsOfElements(const ElementList &elements, bool withCaps = true)
 {
     std::string text;
-    for (const Node &node : chain) {
-        text += fieldsOf(withCaps || node.kind != Node::Kind::Caps ? node.text : "caps");
+    for (const ElementSpec &node : elements) {
+        text += fieldsOf(withCaps || node.kind != ElementSpec::Kind::Caps ? node.text : "caps");
         for (const Property &property : node.properties) {
             const Key *key = node.text == "nnpostproc" ? findKey(property.name) : nullptr;
             if (property.name != "name" && !(key && changesInPlace(*key)))
@@ -36,36 +36,36 @@ std::string signatureOf(const SourcePlan &source)
     return fieldsOf(input.name, *input.source, *input.width, *input.height, bool(input.rate),
                     input.rate->value(), input.index, input.loop, input.drop, *input.frames,
                     source.realTime, source.endless) +
-           fieldsOfChain(source.chain);
+           fieldsOfElements(source.elements);
 }
 
-std::string signatureOf(const StagePlan &stage)
+std::string signatureOf(const InferencePlan &inference)
 {
-    std::string text = fieldsOfChain(stage.chain) + stage.credentialsDigest;
+    std::string text = fieldsOfElements(inference.elements) + inference.credentialsDigest;
     /* A description may have changed under the same name. */
-    for (const StagePlan::Trio &trio : stage.trios) {
+    for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
         for (const Key &key : allKeys())
-            text += changesInPlace(key) ? "" : fieldsOf(*key.show(trio.settings));
+            text += changesInPlace(key) ? "" : fieldsOf(*key.show(modelStage.settings));
         /* These two are shown only in brief. */
-        text += textOf(trio.settings.postprocess.anchors->numbers);
-        if (trio.traits.labels)
-            text += inQuotes(trio.traits.labels->names);
+        text += textOf(modelStage.settings.postprocess.anchors->numbers);
+        if (modelStage.traits.labels)
+            text += inQuotes(modelStage.traits.labels->names);
     }
-    if (const std::optional<SaveConfig> &save = stage.save)
+    if (const std::optional<SaveConfig> &save = inference.save)
         text += fieldsOf(*save->folder, inQuotes(save->snapshots.names),
                          inQuotes(save->clips.names), save->before.count(), save->after.count(),
                          save->mostMebibytes, save->bitsPerSecond);
-    for (const BranchPlan &branch : stage.branches) {
-        if (const DebugConfig &debug = branch.flow.debug; debug.stages != 0)
-            text += fieldsOf(branch.flow.name, debug.stages, debug.folder.string(),
-                             debug.firstFrame, debug.lastFrame);
+    for (const RenderPlan &render : inference.renders) {
+        if (const DebugConfig &debug = render.flow.debug; debug.mask != 0)
+            text += fieldsOf(render.flow.name, debug.mask, debug.folder.string(), debug.firstFrame,
+                             debug.lastFrame);
     }
     return text;
 }
 
-std::string signatureOf(const BranchPlan &branch)
+std::string signatureOf(const RenderPlan &render)
 {
-    return fieldsOf(branch.flow.name) + fieldsOfChain(branch.chain, false);
+    return fieldsOf(render.flow.name) + fieldsOfElements(render.elements, false);
 }
 
 std::string signatureOf(const SinkPlan &sink)
@@ -74,7 +74,7 @@ std::string signatureOf(const SinkPlan &sink)
     return fieldsOf(output.name, output.size->width, output.size->height,
                     static_cast<int>(output.performance), sink.realTime, sink.endless,
                     sink.isMosaic()) +
-           fieldsOfChain(sink.chain);
+           fieldsOfElements(sink.elements);
 }
 
 } // namespace nnpipe::app

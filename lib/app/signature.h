@@ -10,10 +10,10 @@
 namespace nnpipe::app {
 
 std::string signatureOf(const SourcePlan &source);
-/* Without its source and its branches. */
-std::string signatureOf(const StagePlan &stage);
-/* Without its stage, its sink and the size that it scales to. */
-std::string signatureOf(const BranchPlan &branch);
+/* Without its source and its render pipelines. */
+std::string signatureOf(const InferencePlan &inference);
+/* Without its inference pipeline, its sink and the size that it scales to. */
+std::string signatureOf(const RenderPlan &render);
 /* Without its tiles. */
 std::string signatureOf(const SinkPlan &sink);
 

@@ -11,7 +11,7 @@ namespace nnpipe::app {
 namespace {
 
 /* Hardware comes first. Its elements are only registered where the device is. */
-std::vector<Node> h264Encoders(const OutputConfig &output)
+std::vector<ElementSpec> h264Encoders(const OutputConfig &output)
 {
     const std::string bits = std::to_string(output.bitsPerSecond);
     const std::string kilobits = std::to_string(output.bitsPerSecond / 1000);
@@ -38,26 +38,26 @@ std::vector<Node> h264Encoders(const OutputConfig &output)
 class SinkBuilder
 {
 public:
-    SinkBuilder(const OutputConfig &output, const Machine &machine, const Notify &warn)
-        : output_(output), machine_(machine), warn_(warn)
+    SinkBuilder(const OutputConfig &output, const HostCapabilities &host,
+                const MessageCallback &warn)
+        : output_(output), host_(host), warn_(warn)
     {
     }
 
-    Chain display() const
+    ElementList display() const
     {
         const std::string &origin = output_.sink.origin();
-        if (output_.kind == SinkKind::Kms && !machine_.drmDriver.empty() &&
-            machine_.windowSink.empty()) {
-            Node sink = {"kmssink",
-                         {{"driver-name", machine_.drmDriver}, {"force-modesetting", "true"}}};
+        if (output_.kind == SinkKind::Kms && !host_.drmDriver.empty() && host_.windowSink.empty()) {
+            ElementSpec sink = {"kmssink",
+                                {{"driver-name", host_.drmDriver}, {"force-modesetting", "true"}}};
             if (output_.connector > 0)
                 sink.properties.push_back({"connector-id", std::to_string(output_.connector)});
             /* Having set a mode, kmssink takes any shape of pixel and shows it as square. */
             return {caps("video/x-raw,pixel-aspect-ratio=1/1"), unsynchronised(sink)};
         }
-        if (machine_.windowSink.empty())
-            throw Error(Fault::Output, "{}: {}. Write to a file instead, as in 'sink: out.mp4'.",
-                        origin,
+        if (host_.windowSink.empty())
+            throw Error(ErrorKind::Output,
+                        "{}: {}. Write to a file instead, as in 'sink: out.mp4'.", origin,
                         output_.kind == SinkKind::Kms
                             ? "no monitor is found on a DRM device that may be opened; 'nnpipe "
                               "doctor' says why"
@@ -65,63 +65,64 @@ public:
                               "WAYLAND_DISPLAY is set. A bare monitor takes 'sink: kmssink'");
         if (output_.kind == SinkKind::Kms)
             warn_(origin + ": a desktop holds the display, so the video is shown in a window.");
-        return {unsynchronised({machine_.windowSink})};
+        return {unsynchronised({host_.windowSink})};
     }
 
     /* Each second is complete on disk, so a recording that is cut off plays up to there. */
-    Chain recording() const
+    ElementList recording() const
     {
         const std::string extension = extensionOf(*output_.sink);
-        Chain chain = extension == ".webm" ? vp8() : h264();
+        ElementList elements = extension == ".webm" ? vp8() : h264();
         if (extension == ".mp4" || extension == ".mov")
-            chain.push_back(
+            elements.push_back(
                 {extension == ".mp4" ? "mp4mux" : "qtmux", {{"fragment-duration", "1000"}}});
         else
-            chain.push_back({extension == ".mkv" ? "matroskamux" : "webmmux"});
-        return chain +=
+            elements.push_back({extension == ".mkv" ? "matroskamux" : "webmmux"});
+        return elements +=
                {{"filesink", {{"location", *output_.sink}, {"buffer-mode", "unbuffered"}}}};
     }
 
-    Chain pictures() const
+    ElementList pictures() const
     {
-        Chain chain = extensionOf(*output_.sink) == ".png"
-                          ? Chain{caps("video/x-raw,format=RGB"), {"pngenc"}}
-                          : jpeg();
-        return chain +=
+        ElementList elements = extensionOf(*output_.sink) == ".png"
+                                   ? ElementList{caps("video/x-raw,format=RGB"), {"pngenc"}}
+                                   : jpeg();
+        return elements +=
                {{"multifilesink", {{"location", NumberedName::of(*output_.sink).asFormat()}}}};
     }
 
-    Chain remote() const
+    ElementList remote() const
     {
-        Chain chain = *output_.encoding == Encoding::Jpeg ? jpeg() : h264();
+        ElementList elements = *output_.encoding == Encoding::Jpeg ? jpeg() : h264();
         if (*output_.encoding == Encoding::Jpeg)
-            chain.push_back({"multipartmux", {{"boundary", "spionisto"}}});
+            elements.push_back({"multipartmux", {{"boundary", "spionisto"}}});
         else if (*output_.encoding == Encoding::Mp4)
-            chain.push_back({"mp4mux", {{"fragment-duration", "1"}, {"streamable", "true"}}});
+            elements.push_back({"mp4mux", {{"fragment-duration", "1"}, {"streamable", "true"}}});
         else
-            chain.push_back({"rtph264pay", {{"config-interval", "-1"}}});
+            elements.push_back({"rtph264pay", {{"config-interval", "-1"}}});
         if (*output_.encoding != Encoding::H264)
-            chain.push_back(
+            elements.push_back(
                 onlyPrinted({"rndbuffersize", {{"max", std::to_string(kLargestDatagram)}}}));
-        return chain += {unsynchronised(
+        return elements += {unsynchronised(
                    {"udpsink", {{"host", output_.host}, {"port", std::to_string(output_.port)}}})};
     }
 
-    Chain element() const
+    ElementList element() const
     {
         if (*output_.sink == "appsink")
-            throw Error(Fault::Output, "{}: nothing would take an appsink's frames. Name fakesink.",
+            throw Error(ErrorKind::Output,
+                        "{}: nothing would take an appsink's frames. Name fakesink.",
                         output_.sink.origin());
-        Node sink = {*output_.sink};
+        ElementSpec sink = {*output_.sink};
         for (const auto &[name, value] : *output_.properties)
             sink.properties.push_back({name, value, output_.properties.origin()});
         return {output_.properties->contains("sync") ? sink : unsynchronised(sink)};
     }
 
-    Chain h264() const
+    ElementList h264() const
     {
-        if (mentions(*output_.encoder, {"265", "hevc", "vp8", "vp9", "av1"}))
-            throw Error(Fault::Output,
+        if (containsAny(*output_.encoder, {"265", "hevc", "vp8", "vp9", "av1"}))
+            throw Error(ErrorKind::Output,
                         "{}: this output is in H.264. Name an encoder for that, or remove this.",
                         output_.encoder.origin());
         return {caps("video/x-raw,format={NV12,I420},width=[2,16384,2],height=[2,16384,2]"),
@@ -131,37 +132,37 @@ public:
 
 private:
     /* The input sets the pace, and a frame that is late is still wanted. */
-    Node unsynchronised(Node sink) const
+    ElementSpec unsynchronised(ElementSpec sink) const
     {
-        if (machine_.hasProperty(sink.text, "sync"))
+        if (host_.hasProperty(sink.text, "sync"))
             sink.properties.push_back({"sync", "false"});
         return sink;
     }
 
     /* The user's, if it is installed, or else the first that is. */
-    Node choose(std::vector<Node> encoders) const
+    ElementSpec choose(std::vector<ElementSpec> encoders) const
     {
         const std::string &named = *output_.encoder;
-        const auto known = std::ranges::find(encoders, named, &Node::text);
-        if (output_.encoder && machine_.hasElement(named))
-            encoders = {known == encoders.end() ? Node{named} : *known};
+        const auto known = std::ranges::find(encoders, named, &ElementSpec::text);
+        if (output_.encoder && host_.hasElement(named))
+            encoders = {known == encoders.end() ? ElementSpec{named} : *known};
         const auto found = std::ranges::find_if(
-            encoders, [&](const Node &encoder) { return machine_.hasElement(encoder.text); });
+            encoders, [&](const ElementSpec &encoder) { return host_.hasElement(encoder.text); });
         if (found == encoders.end())
-            throw Error(Fault::Output,
+            throw Error(ErrorKind::Output,
                         "{}: GStreamer has no encoder for this. Install gstreamer1.0-plugins-{}.",
                         output_.sink.origin(),
-                        mentions(encoders.back().text, {"264"}) ? "ugly" : "good");
+                        containsAny(encoders.back().text, {"264"}) ? "ugly" : "good");
         if (output_.encoder && found->text != named)
             warn_(fmt::format("{}: '{}' is not installed, so {} is used.", output_.encoder.origin(),
                               named, found->text));
         std::erase_if(found->properties, [&](const Property &property) {
-            return !machine_.hasProperty(found->text, property.name);
+            return !host_.hasProperty(found->text, property.name);
         });
         return *found;
     }
 
-    Chain vp8() const
+    ElementList vp8() const
     {
         return {choose({{"vp8enc",
                          {{"deadline", "1"},
@@ -175,58 +176,59 @@ private:
      * JPEG is full-range BT.601, and the encoders take any YUV to be that. videoconvert leaves the
      * range as it is between two such YUVs, so the way leads through RGB.
      */
-    Chain jpeg() const
+    ElementList jpeg() const
     {
-        const Node encoder = choose({{"v4l2jpegenc"}, {"mppjpegenc"}, {"jpegenc"}});
-        Chain chain = {caps("video/x-raw,format=RGB")};
+        const ElementSpec encoder = choose({{"v4l2jpegenc"}, {"mppjpegenc"}, {"jpegenc"}});
+        ElementList elements = {caps("video/x-raw,format=RGB")};
         if (encoder.text != "jpegenc")
-            chain += {{"videoconvert"},
-                      caps("video/x-raw,format={I420,NV12},colorimetry=(string)1:4:0:0")};
-        return chain += {encoder};
+            elements += {{"videoconvert"},
+                         caps("video/x-raw,format={I420,NV12},colorimetry=(string)1:4:0:0")};
+        return elements += {encoder};
     }
 
     const OutputConfig &output_;
-    const Machine &machine_;
-    const Notify &warn_;
+    const HostCapabilities &host_;
+    const MessageCallback &warn_;
 };
 
 } // namespace
 
-Chain clipEncoder(const SaveConfig &save, const Machine &machine)
+ElementList clipEncoder(const SaveConfig &save, const HostCapabilities &host)
 {
     OutputConfig output;
     output.sink = save.folder;
     output.bitsPerSecond = save.bitsPerSecond;
     output.keyframeInterval = 15;
-    Chain chain = {{"videoconvert"}};
-    chain += SinkBuilder(output, machine, {}).h264();
-    return chain += {caps("video/x-h264,stream-format=avc,alignment=au")};
+    ElementList elements = {{"videoconvert"}};
+    elements += SinkBuilder(output, host, {}).h264();
+    return elements += {caps("video/x-h264,stream-format=avc,alignment=au")};
 }
 
-Chain sinkChain(const OutputConfig &output, const Machine &machine, const Notify &warn)
+ElementList sinkElements(const OutputConfig &output, const HostCapabilities &host,
+                         const MessageCallback &warn)
 {
     using enum SinkKind;
-    const SinkBuilder builder(output, machine, warn);
+    const SinkBuilder builder(output, host, warn);
     if (output.properties && output.kind != Element)
         warn(output.properties.origin() + ": these are only for a sink that is given by its "
                                           "element's name, so they are ignored.");
-    Chain chain = {{"videoconvertscale"}};
+    ElementList elements = {{"videoconvertscale"}};
     switch (output.kind) {
     case Kms:
     case Window:
-        return chain += builder.display();
+        return elements += builder.display();
     case Recording:
-        return chain += builder.recording();
+        return elements += builder.recording();
     case Pictures:
-        return chain += builder.pictures();
+        return elements += builder.pictures();
     case Remote:
-        return chain += builder.remote();
+        return elements += builder.remote();
     case Element:
-        return chain += builder.element();
+        return elements += builder.element();
     case Fragment:
         break;
     }
-    return chain += {fragment(*output.sink)};
+    return elements += {fragment(*output.sink)};
 }
 
 } // namespace nnpipe::app

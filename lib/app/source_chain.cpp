@@ -46,28 +46,28 @@ std::string rawFormatOr(const InputConfig &input, const std::string &usual)
 }
 
 /* Best first. A camera that lacks the rate is taken at its own; a stated size is binding. */
-Node cameraCaps(const InputConfig &input, const std::vector<std::string> &types)
+ElementSpec cameraCaps(const InputConfig &input, const std::vector<std::string> &types)
 {
     std::vector<std::string> modes = {sizeFields(input) + rateField(*input.rate),
                                       sizeFields(input)};
     if (!input.width && !input.height)
         modes.emplace_back();
-    std::vector<std::string> choices;
+    std::vector<std::string> overrides;
     for (const std::string &mode : modes) {
         for (const std::string &type : types)
-            choices.push_back(type + mode);
+            overrides.push_back(type + mode);
     }
-    return caps(join(choices, ";"));
+    return caps(join(overrides, ";"));
 }
 
 bool isBayer(const std::string &format)
 {
     return format == "raw" ||
-           mentions(format.substr(0, 4), {"rggb", "bggr", "gbrg", "grbg", "bggi"});
+           containsAny(format.substr(0, 4), {"rggb", "bggr", "gbrg", "grbg", "bggi"});
 }
 
-Chain tiImaging(const InputConfig &input, const std::string &format, const Machine &machine,
-                const Notify &warn)
+ElementList tiImaging(const InputConfig &input, const std::string &format,
+                      const HostCapabilities &host, const MessageCallback &warn)
 {
     const Value sensorValue{.text = input.sensor.valueOr("imx219"),
                             .origin = input.sensor.origin()};
@@ -80,38 +80,39 @@ Chain tiImaging(const InputConfig &input, const std::string &format, const Machi
     /* SDK 9 moved the tuning files into a folder for each mode. */
     const Path tuning = Path("/opt/imaging") / toLower(sensorValue.text);
     const Path folder = isFile(tuning / "dcc_viss.bin") ? tuning : tuning / "linear";
-    Node isp = {"tiovxisp",
-                {{"sensor-name", sensor},
-                 {"dcc-isp-file", folder / "dcc_viss.bin"},
-                 {"format-msb", std::to_string(highestBit)},
-                 {"sink_0::dcc-2a-file", folder / "dcc_2a.bin"}}};
+    ElementSpec isp = {"tiovxisp",
+                       {{"sensor-name", sensor},
+                        {"dcc-isp-file", folder / "dcc_viss.bin"},
+                        {"format-msb", std::to_string(highestBit)},
+                        {"sink_0::dcc-2a-file", folder / "dcc_2a.bin"}}};
     if (!format.starts_with("bggi"))
         isp.properties.push_back({"sink_0::device", input.subdevice});
 
-    Chain chain = {isp, caps("video/x-raw,format=NV12")};
-    if (*input.lensCorrection && machine.hasElement("tiovxldc"))
-        chain += {{"tiovxldc", {{"sensor-name", sensor}, {"dcc-file", folder / "dcc_ldc.bin"}}},
-                  caps("video/x-raw,format=NV12,width=1920,height=1080")};
+    ElementList elements = {isp, caps("video/x-raw,format=NV12")};
+    if (*input.lensCorrection && host.hasElement("tiovxldc"))
+        elements += {{"tiovxldc", {{"sensor-name", sensor}, {"dcc-file", folder / "dcc_ldc.bin"}}},
+                     caps("video/x-raw,format=NV12,width=1920,height=1080")};
     else if (*input.lensCorrection)
         warn(input.lensCorrection.origin() +
              ": TI's tiovxldc is not installed, so the lens is not corrected.");
-    return chain;
+    return elements;
 }
 
-Chain bayerCamera(const InputConfig &input, Node source, const Machine &machine, const Notify &warn)
+ElementList bayerCamera(const InputConfig &input, ElementSpec source, const HostCapabilities &host,
+                        const MessageCallback &warn)
 {
     const std::string format = toLower(*input.format) == "raw" ? "rggb" : toLower(*input.format);
-    if (machine.hasElement("tiovxisp")) {
+    if (host.hasElement("tiovxisp")) {
         source.properties.push_back({"io-mode", "dmabuf-import"});
-        Chain chain = {source,
-                       {"queue", {{"leaky", "downstream"}}},
-                       cameraCaps(input, {"video/x-bayer,format=" + format})};
-        return chain += tiImaging(input, format, machine, warn);
+        ElementList elements = {source,
+                                {"queue", {{"leaky", "downstream"}}},
+                                cameraCaps(input, {"video/x-bayer,format=" + format})};
+        return elements += tiImaging(input, format, host, warn);
     }
 
     if (format.starts_with("bggi"))
         throw Error(
-            Fault::Settings,
+            ErrorKind::Settings,
             "{}: only TI's tiovxisp reads this RGB-IR pattern, and it is not installed. Run "
             "on a TI board, or use another camera.",
             input.format.origin());
@@ -125,12 +126,13 @@ Chain bayerCamera(const InputConfig &input, Node source, const Machine &machine,
     return {source, cameraCaps(input, {"video/x-bayer,format=" + format + order}), {"bayer2rgb"}};
 }
 
-Chain camera(const InputConfig &input, const Machine &machine, const Notify &warn)
+ElementList camera(const InputConfig &input, const HostCapabilities &host,
+                   const MessageCallback &warn)
 {
-    const Node source = {"v4l2src", {{"device", *input.source}}};
+    const ElementSpec source = {"v4l2src", {{"device", *input.source}}};
     const std::string format = toLower(*input.format);
     if (isBayer(format))
-        return bayerCamera(input, source, machine, warn);
+        return bayerCamera(input, source, host, warn);
     if (*input.lensCorrection)
         warn(input.lensCorrection.origin() +
              ": this needs a Bayer format and TI's ISP, so it is ignored.");
@@ -147,9 +149,9 @@ Chain camera(const InputConfig &input, const Machine &machine, const Notify &war
     return {source, cameraCaps(input, types), {"decodebin"}};
 }
 
-Chain libcamera(const InputConfig &input)
+ElementList libcamera(const InputConfig &input)
 {
-    Node source = {"libcamerasrc"};
+    ElementSpec source = {"libcamerasrc"};
     if (const size_t colon = input.source->find(':'); colon != std::string::npos)
         source.properties.push_back({"camera-name", input.source->substr(colon + 1)});
     return {source, caps("video/x-raw" + formatField(rawFormatOr(input, "NV12")) +
@@ -157,10 +159,11 @@ Chain libcamera(const InputConfig &input)
 }
 
 /* The password is a property of its own, so that no element's message or log quotes it. */
-Node networkSource(const char *factory, const std::string &url, const std::vector<Property> &more)
+ElementSpec networkSource(const char *factory, const std::string &url,
+                          const std::vector<Property> &more)
 {
     const Address address = splitAddress(url);
-    Node source = {factory, {{"location", address.url}}};
+    ElementSpec source = {factory, {{"location", address.url}}};
     if (!address.user.empty()) {
         source.properties.push_back({"user-id", address.user});
         source.properties.push_back({"user-pw", address.password});
@@ -169,7 +172,7 @@ Node networkSource(const char *factory, const std::string &url, const std::vecto
     return source;
 }
 
-Chain network(const InputConfig &input)
+ElementList network(const InputConfig &input)
 {
     /* In microseconds: when to give up on UDP and try TCP, and when to give up on that. */
     if (input.kind == SourceKind::Rtsp)
@@ -185,19 +188,19 @@ Chain network(const InputConfig &input)
             {"decodebin"}};
 }
 
-Chain elementaryStream(const InputConfig &input)
+ElementList elementaryStream(const InputConfig &input)
 {
-    const bool h265 = mentions(extensionOf(*input.source), {"265", "hevc"});
+    const bool h265 = containsAny(extensionOf(*input.source), {"265", "hevc"});
     const std::string codec = h265 ? "h265" : "h264";
-    Chain chain = {{"filesrc", {{"location", *input.source}}}};
+    ElementList elements = {{"filesrc", {{"location", *input.source}}}};
     if (input.rate)
-        chain.push_back(
+        elements.push_back(
             caps("video/x-" + codec + ",stream-format=byte-stream" + rateField(*input.rate)));
-    return chain += {{codec + "parse"}, {"decodebin"}};
+    return elements += {{codec + "parse"}, {"decodebin"}};
 }
 
 /* For the printed line. The app reads pictures by itself. */
-Chain pictures(const InputConfig &input)
+ElementList pictures(const InputConfig &input)
 {
     const bool png = extensionOf(*input.source) == ".png";
     const std::string rate = rateField(input.rate.valueOr({1, 1}));
@@ -209,7 +212,7 @@ Chain pictures(const InputConfig &input)
                   {"caps", (png ? "image/png" : "image/jpeg") + rate}}},
                 {png ? "pngdec" : "jpegdec"}};
 
-    Node repeat = {"imagefreeze"};
+    ElementSpec repeat = {"imagefreeze"};
     if (!input.loop)
         repeat.properties.push_back({"num-buffers", "1"});
     return {{"filesrc", {{"location", *input.source}}},
@@ -218,7 +221,7 @@ Chain pictures(const InputConfig &input)
             caps("video/x-raw" + rate)};
 }
 
-Chain testPattern(const InputConfig &input)
+ElementList testPattern(const InputConfig &input)
 {
     return {{"videotestsrc", {{"pattern", input.pattern.valueOr("ball"), input.pattern.origin()}}},
             caps("video/x-raw" + formatField(rawFormatOr(input, "NV12")) + sizeFields(input) +
@@ -227,13 +230,14 @@ Chain testPattern(const InputConfig &input)
 
 } // namespace
 
-Chain sourceChain(const InputConfig &input, const Machine &machine, const Notify &warn)
+ElementList sourceElements(const InputConfig &input, const HostCapabilities &host,
+                           const MessageCallback &warn)
 {
     using enum SourceKind;
-    Chain chain;
+    ElementList elements;
     switch (input.kind) {
     case Camera:
-        return camera(input, machine, warn);
+        return camera(input, host, warn);
     case Libcamera:
         return libcamera(input);
     case TestPattern:
@@ -241,27 +245,27 @@ Chain sourceChain(const InputConfig &input, const Machine &machine, const Notify
     case Rtsp:
     case HttpStream:
     case HttpFile:
-        chain = network(input);
+        elements = network(input);
         break;
     case Video:
-        chain = {{"filesrc", {{"location", *input.source}}}, {"decodebin"}};
+        elements = {{"filesrc", {{"location", *input.source}}}, {"decodebin"}};
         /* Phones store a video as the sensor lay, with a tag that says how to turn it. */
-        chain += {{"videoconvert"}, {"videoflip", {{"video-direction", "auto"}}}};
+        elements += {{"videoconvert"}, {"videoflip", {{"video-direction", "auto"}}}};
         break;
     case Elementary:
-        chain = elementaryStream(input);
+        elements = elementaryStream(input);
         break;
     case Image:
     case Sequence:
-        chain = pictures(input);
+        elements = pictures(input);
         break;
     case Fragment:
-        chain = {fragment(*input.source), {"decodebin"}};
+        elements = {fragment(*input.source), {"decodebin"}};
         break;
     }
     if (input.width || input.height)
-        chain += scaledTo(*input.width, *input.height);
-    return chain;
+        elements += scaledTo(*input.width, *input.height);
+    return elements;
 }
 
 } // namespace nnpipe::app

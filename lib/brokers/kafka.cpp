@@ -16,10 +16,11 @@ namespace nnpipe {
 
 namespace {
 
-class KafkaLink final : public Link
+class KafkaConnection final : public BrokerConnection
 {
 public:
-    KafkaLink(const BrokerAddress &address, const Credentials &credentials, std::stop_token stop)
+    KafkaConnection(const BrokerAddress &address, const Credentials &credentials,
+                    std::stop_token stop)
         : stop_(std::move(stop))
     {
         Configuration configuration(rd_kafka_conf_new());
@@ -38,7 +39,7 @@ public:
         waitUntil([&] { return rd_kafka_controllerid(producer_.get(), kSliceMs) >= 0; });
     }
 
-    ~KafkaLink() override
+    ~KafkaConnection() override
     {
         rd_kafka_purge(producer_.get(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
         rd_kafka_poll(producer_.get(), 0);
@@ -65,7 +66,7 @@ private:
     using Clock = std::chrono::steady_clock;
     using Configuration = Handle<rd_kafka_conf_t, rd_kafka_conf_destroy>;
 
-    static KafkaLink &of(void *self) { return *static_cast<KafkaLink *>(self); }
+    static KafkaConnection &of(void *self) { return *static_cast<KafkaConnection *>(self); }
 
     static void configure(const Configuration &configuration, const BrokerAddress &address,
                           const Credentials &credentials)
@@ -115,14 +116,14 @@ private:
                                  [](const rd_kafka_t *, int, const char *, const char *) {});
         rd_kafka_conf_set_dr_msg_cb(
             configuration.get(), [](rd_kafka_t *, const rd_kafka_message_t *message, void *self) {
-                of(self).hear(message->err, *static_cast<Answer *>(message->_private));
+                of(self).handle(message->err, *static_cast<Answer *>(message->_private));
             });
         rd_kafka_conf_set_error_cb(
             configuration.get(), [](rd_kafka_t *, int code, const char *reason, void *self) {
-                KafkaLink &link = of(self);
-                if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN || !link.detail_[0])
-                    std::strncpy(link.detail_.data(), reason, link.detail_.size() - 1);
-                link.lost_ |=
+                KafkaConnection &connection = of(self);
+                if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN || !connection.detail_[0])
+                    std::strncpy(connection.detail_.data(), reason, connection.detail_.size() - 1);
+                connection.lost_ |=
                     code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN || code == RD_KAFKA_RESP_ERR__FATAL;
             });
     }
@@ -138,10 +139,10 @@ private:
             RD_KAFKA_V_OPAQUE(&answer), RD_KAFKA_V_END);
         /* NOLINTEND */
         if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
-            hear(code, answer);
+            handle(code, answer);
     }
 
-    void hear(rd_kafka_resp_err_t code, Answer &answer)
+    void handle(rd_kafka_resp_err_t code, Answer &answer)
     {
         heard_ = Clock::now();
         if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
@@ -161,7 +162,7 @@ private:
         constexpr int kSliceMs = 50;
         for (heard_ = Clock::now(); !done();) {
             rd_kafka_poll(producer_.get(), kSliceMs);
-            lost_ |= stop_.stop_requested() || Clock::now() - heard_ > kBrokerPatience;
+            lost_ |= stop_.stop_requested() || Clock::now() - heard_ > kBrokerTimeout;
             checkHealth();
         }
     }
@@ -191,10 +192,11 @@ private:
     Handle<rd_kafka_t, rd_kafka_destroy> producer_;
 };
 
-std::unique_ptr<Link> connectToKafka(const BrokerAddress &address, const Credentials &credentials,
-                                     const std::stop_token &stop)
+std::unique_ptr<BrokerConnection> connectToKafka(const BrokerAddress &address,
+                                                 const Credentials &credentials,
+                                                 const std::stop_token &stop)
 {
-    return std::make_unique<KafkaLink>(address, credentials, stop);
+    return std::make_unique<KafkaConnection>(address, credentials, stop);
 }
 
 } // namespace

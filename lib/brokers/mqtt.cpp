@@ -79,11 +79,11 @@ mosquitto *newClient(const ClientId &id, void *owner)
     return client;
 }
 
-class MqttLink final : public Link
+class MqttConnection final : public BrokerConnection
 {
 public:
-    MqttLink(int version, const BrokerAddress &address, const Credentials &credentials,
-             std::stop_token stop)
+    MqttConnection(int version, const BrokerAddress &address, const Credentials &credentials,
+                   std::stop_token stop)
         : version_(version), id_(credentials.clientId, address.serverList()),
           client_(newClient(id_, this)), stop_(std::move(stop))
     {
@@ -99,14 +99,14 @@ public:
             useTls(credentials);
     }
 
-    ~MqttLink() override { mosquitto_disconnect(client()); }
+    ~MqttConnection() override { mosquitto_disconnect(client()); }
 
     /* False if the broker may not speak version 5. */
     bool open(const BrokerAddress::Server &server)
     {
         /* The call that does not block tries only the first of a name's addresses. */
         check(mosquitto_connect(client(), server.host.c_str(), server.port,
-                                static_cast<int>(kBrokerPatience.count())));
+                                static_cast<int>(kBrokerTimeout.count())));
         const int failure = loopUntil([&] { return greeting_.has_value(); });
         const int code = greeting_.value_or(0);
         /* An older broker may just hang up, and from 2.0.12 the library finds its answer malformed.
@@ -178,7 +178,7 @@ private:
         }
     }
 
-    static MqttLink &of(void *self) { return *static_cast<MqttLink *>(self); }
+    static MqttConnection &of(void *self) { return *static_cast<MqttConnection *>(self); }
     mosquitto *client() const { return client_.get(); }
 
     void listen()
@@ -187,7 +187,7 @@ private:
             client(), [](mosquitto *, void *self, int code) { of(self).greeting_ = code; });
         mosquitto_publish_v5_callback_set(
             client(), [](mosquitto *, void *self, int id, int code, const mosquitto_property *) {
-                of(self).hear(id, code);
+                of(self).handle(id, code);
             });
         /* Only its log says what was wrong with a certificate. */
         mosquitto_log_callback_set(client(),
@@ -210,7 +210,7 @@ private:
             orNull(credentials.certificate), orNull(credentials.key), noPassword));
     }
 
-    void hear(int id, int code)
+    void handle(int id, int code)
     {
         heard_ = Clock::now();
         const auto found = unanswered_.extract(id);
@@ -248,7 +248,7 @@ private:
     {
         constexpr int kSliceMs = 50;
         for (heard_ = Clock::now(); !done();) {
-            if (stop_.stop_requested() || Clock::now() - heard_ > kBrokerPatience)
+            if (stop_.stop_requested() || Clock::now() - heard_ > kBrokerTimeout)
                 return MOSQ_ERR_KEEPALIVE;
             /* A refusal is an answer too, though the connection ends with it. */
             if (const int code = loopOnce(kSliceMs); code != 0 && !done())
@@ -303,17 +303,18 @@ private:
     std::array<char, 200> detail_ = {};
 };
 
-std::unique_ptr<Link> connectToMqtt(const BrokerAddress &address, const Credentials &credentials,
-                                    const std::stop_token &stop)
+std::unique_ptr<BrokerConnection> connectToMqtt(const BrokerAddress &address,
+                                                const Credentials &credentials,
+                                                const std::stop_token &stop)
 {
     static std::once_flag once;
     std::call_once(once, mosquitto_lib_init);
     /* Only version 5 says when it refuses a message, so one chance hang-up must not rule it out. */
     for (int tries = 0;; tries++) {
-        auto link = std::make_unique<MqttLink>(tries < 2 ? MQTT_PROTOCOL_V5 : MQTT_PROTOCOL_V311,
-                                               address, credentials, stop);
-        if (link->open(address.servers.front()))
-            return link;
+        auto connection = std::make_unique<MqttConnection>(
+            tries < 2 ? MQTT_PROTOCOL_V5 : MQTT_PROTOCOL_V311, address, credentials, stop);
+        if (connection->open(address.servers.front()))
+            return connection;
     }
 }
 

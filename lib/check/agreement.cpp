@@ -31,7 +31,7 @@ std::pair<float, float> partnerOf(const Detection &detection, const std::vector<
     constexpr float kSameThing = 0.5F;
     std::pair<float, float> best;
     for (const Detection &other : others) {
-        const float overlap = detection.box.overlap(other.box);
+        const float overlap = detection.box.iou(other.box);
         if (other.category.classId == detection.category.classId && overlap > kSameThing)
             best = std::max(best, {overlap, other.score});
     }
@@ -133,7 +133,7 @@ double agreement(const Embedding &a, const Embedding &b)
     return std::inner_product(a.values.begin(), a.values.end(), b.values.begin(), 0.0);
 }
 
-double agreement(const Rect &crop, const Results &a, const Results &b, bool mirrored)
+double agreement(const Rect &crop, const FrameResults &a, const FrameResults &b, bool mirrored)
 {
     if (a.classifications && b.classifications)
         return agreement(*a.classifications, *b.classifications);
@@ -158,8 +158,8 @@ Views::Views(const Picture &picture) : original(picture), shuffled(shuffle(pictu
         crop.size(), [&](int x, int y) { return std::pair(crop.right() - 1 - x, crop.y + y); });
 }
 
-double agreementOf(const Views &views, const Results &original, const Results &mirrored,
-                   const Results &shuffled)
+double agreementOf(const Views &views, const FrameResults &original, const FrameResults &mirrored,
+                   const FrameResults &shuffled)
 {
     const double score = original.detections && mirrored.detections && shuffled.detections
                              ? agreement(views.crop, *original.detections, *mirrored.detections,

@@ -23,8 +23,8 @@ struct Views {
 };
 
 /* From 0 for no sign that the results are of the picture, to 1. */
-double agreementOf(const Views &views, const Results &original, const Results &mirrored,
-                   const Results &shuffled);
+double agreementOf(const Views &views, const FrameResults &original, const FrameResults &mirrored,
+                   const FrameResults &shuffled);
 
 /* The index of the cell of a ClassMap or DepthMap that lies at a point of the frame. */
 template <typename Map>

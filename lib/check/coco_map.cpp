@@ -22,12 +22,12 @@ struct AreaRange {
 constexpr AreaRange kAnyArea = {0, 1e10};
 
 /* One class in one picture. The detections are best first. */
-struct Scene {
+struct ImageBoxes {
     std::vector<CocoBox> truths;
     std::vector<CocoBox> detections;
 };
 
-using Scenes = std::map<int64_t, Scene>;
+using Images = std::map<int64_t, ImageBoxes>;
 
 /* Any part of a crowd is a match, so its own size does not count. */
 double overlapOf(const CocoBox &found, const CocoBox &truth)
@@ -48,19 +48,19 @@ struct Outcome {
 };
 
 /* Adds an outcome for each detection that counts, and returns the true boxes that count. */
-size_t matchScene(const Scene &scene, double leastOverlap, AreaRange areas,
+size_t matchImage(const ImageBoxes &imageBoxes, double leastOverlap, AreaRange areas,
                   std::vector<Outcome> &outcomes)
 {
     const auto counts = [&](const CocoBox &truth) {
         return !truth.crowd && !areas.excludes(truth);
     };
-    std::vector<bool> taken(scene.truths.size());
-    for (const CocoBox &found : scene.detections) {
+    std::vector<bool> taken(imageBoxes.truths.size());
+    for (const CocoBox &found : imageBoxes.detections) {
         /* A box that does not count is a match only if no other is. */
         std::optional<size_t> best;
         std::pair<bool, double> bestMerit = {false, 0};
-        for (size_t i = 0; i < scene.truths.size(); i++) {
-            const CocoBox &truth = scene.truths[i];
+        for (size_t i = 0; i < imageBoxes.truths.size(); i++) {
+            const CocoBox &truth = imageBoxes.truths[i];
             const std::pair merit(counts(truth), overlapOf(found, truth));
             if ((!taken[i] || truth.crowd) && merit.second >= leastOverlap && merit >= bestMerit) {
                 best = i;
@@ -72,15 +72,15 @@ size_t matchScene(const Scene &scene, double leastOverlap, AreaRange areas,
         if (best ? bestMerit.first : !areas.excludes(found))
             outcomes.push_back({found.score, best.has_value()});
     }
-    return std::count_if(scene.truths.begin(), scene.truths.end(), counts);
+    return std::count_if(imageBoxes.truths.begin(), imageBoxes.truths.end(), counts);
 }
 
-std::optional<double> averagePrecision(const Scenes &scenes, double leastOverlap, AreaRange areas)
+std::optional<double> averagePrecision(const Images &images, double leastOverlap, AreaRange areas)
 {
     std::vector<Outcome> outcomes;
     size_t truths = 0;
-    for (const auto &[image, scene] : scenes)
-        truths += matchScene(scene, leastOverlap, areas, outcomes);
+    for (const auto &[image, imageBoxes] : images)
+        truths += matchImage(imageBoxes, leastOverlap, areas, outcomes);
     if (truths == 0)
         return std::nullopt;
     std::stable_sort(outcomes.begin(), outcomes.end(),
@@ -108,14 +108,14 @@ std::optional<double> averagePrecision(const Scenes &scenes, double leastOverlap
 }
 
 /* Over the classes, and over the steps of overlap from 0.5 to 0.95 that are asked for. */
-std::optional<double> meanPrecision(const std::map<int64_t, Scenes> &classes, int firstStep,
+std::optional<double> meanPrecision(const std::map<int64_t, Images> &classes, int firstStep,
                                     int steps, AreaRange areas)
 {
     std::vector<double> found;
-    for (const auto &[category, scenes] : classes) {
+    for (const auto &[category, images] : classes) {
         for (int step = firstStep; step < firstStep + steps; step++) {
             const double overlap = 0.5 + step * ((0.95 - 0.5) / (kOverlapSteps - 1));
-            if (const std::optional<double> precision = averagePrecision(scenes, overlap, areas))
+            if (const std::optional<double> precision = averagePrecision(images, overlap, areas))
                 found.push_back(*precision);
         }
     }
@@ -128,7 +128,7 @@ std::optional<double> meanPrecision(const std::map<int64_t, Scenes> &classes, in
 
 CocoScores scoreCoco(const std::vector<CocoBox> &truths, std::vector<CocoBox> detections)
 {
-    std::map<int64_t, Scenes> classes;
+    std::map<int64_t, Images> classes;
     for (const CocoBox &truth : truths)
         classes[truth.category][truth.image].truths.push_back(truth);
     std::stable_sort(detections.begin(), detections.end(),

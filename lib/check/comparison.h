@@ -17,22 +17,23 @@ struct Comparison {
 };
 
 /* A reference's input in the type of the model's, whether it was saved quantised or not. */
-Tensor asModelInput(const Trial &trial, const Tensor &reference);
+Tensor asModelInput(const OfflineRunner &runner, const Tensor &reference);
 
-Comparison compareInputs(const Trial &trial, const Picture &picture, const Tensor &reference);
+Comparison compareInputs(const OfflineRunner &runner, const Picture &picture,
+                         const Tensor &reference);
 
 /* A reference's outputs with the quantisation of ours, where they were saved quantised. */
 Tensors asModelOutputs(const Tensors &ours, Tensors reference);
 
 /* `sameInput` says that both come from the very same tensor, and so must agree closely. */
-Comparison compareOutputs(const Trial &trial, const Tensors &ours, const Tensors &reference,
-                          bool sameInput);
+Comparison compareOutputs(const OfflineRunner &runner, const Tensors &ours,
+                          const Tensors &reference, bool sameInput);
 
 /* The pre-processing with which the picture gives the reference's outputs, as a cause. */
-std::vector<std::string> findFeedingFor(const Trial &trial, const Picture &picture,
-                                        const Tensors &reference);
+std::vector<std::string> findPreprocessingFor(const OfflineRunner &runner, const Picture &picture,
+                                              const Tensors &reference);
 
-Comparison compareResults(const Trial &trial, const Geometry &geometry, const Results &ours,
-                          const Results &reference);
+Comparison compareResults(const OfflineRunner &runner, const InputMapping &mapping,
+                          const FrameResults &ours, const FrameResults &reference);
 
 } // namespace nnpipe

@@ -76,10 +76,10 @@ Explanation explain(const InputSpec &guess, Layout layout, const Picture &pictur
                     const std::vector<float> &stored)
 {
     const InputSpec plain = {guess.size, guess.resize, guess.align, 0, guess.color, layout};
-    Storage storage(plain.bytes());
+    TensorMemory memory(plain.bytes());
     const Rect area =
-        Preprocessor(plain).run(picture.image(), Rect::of(picture.size), storage).picture;
-    const auto *pixels = reinterpret_cast<const float *>(storage.data());
+        Preprocessor(plain).run(picture.image(), Rect::of(picture.size), memory).picture;
+    const auto *pixels = reinterpret_cast<const float *>(memory.data());
     const auto isPicture = [&](int x, int y) { return !area.intersected({x, y, 1, 1}).empty(); };
 
     Explanation found{guess, layout, 0, area.size() != guess.size};
@@ -138,10 +138,10 @@ Explanation bestExplanation(const InputSpec &ours, Layout shown, const Picture &
 }
 
 /* A fit is never exact, so numbers that are close to usual ones are taken to be those. */
-Feeding::Normalisation tidied(const InputSpec &spec)
+PreprocessDefaults::Normalisation tidied(const InputSpec &spec)
 {
-    Feeding::Normalisation fitted = {spec.mean,
-                                     {1 / spec.scale[0], 1 / spec.scale[1], 1 / spec.scale[2]}};
+    PreprocessDefaults::Normalisation fitted = {
+        spec.mean, {1 / spec.scale[0], 1 / spec.scale[1], 1 / spec.scale[2]}};
     for (const auto &usual :
          {kBytePixels, kUnitPixels, kSignedPixels, kImageNetRgb, kImageNetBgr}) {
         bool close = true;
@@ -161,7 +161,7 @@ Feeding::Normalisation tidied(const InputSpec &spec)
 
 std::string causeInScaling(const InputSpec &ours, const InputSpec &theirs, double residual)
 {
-    const Feeding::Normalisation wanted = tidied(theirs);
+    const PreprocessDefaults::Normalisation wanted = tidied(theirs);
     double apart = 0;
     for (int channel = 0; channel < ours.channels(); channel++) {
         for (const float pixel : {0.0F, 255.0F}) {
@@ -223,10 +223,10 @@ std::vector<std::string> causesOf(const InputSpec &ours, const Explanation &best
 
 } // namespace
 
-Tensor asModelInput(const Trial &trial, const Tensor &reference)
+Tensor asModelInput(const OfflineRunner &runner, const Tensor &reference)
 {
     constexpr float kLargestReal = 8;
-    TensorInfo info = trial.model().input();
+    TensorInfo info = runner.model().input();
     info.shape = reference.info.shape;
     if (!isInteger(info.type) || isInteger(reference.info.type) ||
         rangeOf(reference).reach() > kLargestReal) {
@@ -239,27 +239,28 @@ Tensor asModelInput(const Trial &trial, const Tensor &reference)
     return Tensor::of(info, reference.reals());
 }
 
-Comparison compareInputs(const Trial &trial, const Picture &picture, const Tensor &reference)
+Comparison compareInputs(const OfflineRunner &runner, const Picture &picture,
+                         const Tensor &reference)
 {
-    const InputSpec &spec = trial.plan().spec;
+    const InputSpec &spec = runner.plan().spec;
     Shape shape = reference.info.shape;
     while (shape.size() > 3 && shape[0] == 1)
         shape.erase(shape.begin());
     if (shape.size() == 2)
         shape.insert(spec.layout == Layout::Nchw ? shape.begin() : shape.end(), 1);
-    InputShape other = trial.plan().shape;
+    InputShape other = runner.plan().shape;
     other.layout = spec.layout == Layout::Nchw ? Layout::Nhwc : Layout::Nchw;
-    const bool sameShape = shape == trial.plan().shape.tensorShape(3);
+    const bool sameShape = shape == runner.plan().shape.tensorShape(3);
     if (!sameShape && shape != other.tensorShape(3))
         return {false,
                 fmt::format("the reference is {}, and ours is {}", describe(reference.info.shape),
-                            describe(trial.plan().shape.tensorShape(4))),
+                            describe(runner.plan().shape.tensorShape(4))),
                 {"another size. Set size if the model leaves it open; otherwise the reference was "
                  "not saved just before the model"}};
 
     const Layout shown = sameShape || spec.channels() == 1 ? spec.layout : other.layout;
-    const std::vector<float> ours = storedIn(trial.prepare(picture).input);
-    const std::vector<float> theirs = storedIn(asModelInput(trial, reference));
+    const std::vector<float> ours = storedIn(runner.prepare(picture).input);
+    const std::vector<float> theirs = storedIn(asModelInput(runner, reference));
     double levels = 0;
     forEachSample(spec, [&](int x, int y, int channel) {
         const float apart = ours[indexOf(spec, spec.layout, x, y, channel)] -

@@ -28,7 +28,7 @@ const std::map<std::string, DataType> &typeCodes()
 
 [[noreturn]] void refuse(const Path &path, const std::string &cause)
 {
-    throw Error(Fault::Settings, "{}: {}. Write one array of numbers to it with numpy.save().",
+    throw Error(ErrorKind::Settings, "{}: {}. Write one array of numbers to it with numpy.save().",
                 path.string(), cause);
 }
 
@@ -90,8 +90,8 @@ Tensor readNpy(const Path &path)
 
     if (header.columnMajor)
         std::reverse(shape.begin(), shape.end());
-    Tensor tensor{header.info, std::make_shared<Storage>(header.info.bytes())};
-    uint8_t *data = tensor.storage->data();
+    Tensor tensor{header.info, std::make_shared<TensorMemory>(header.info.bytes())};
+    uint8_t *data = tensor.memory->data();
     std::memcpy(data, bytes.data() + start + length, tensor.info.bytes());
     for (size_t at = 0, step = sizeOf(tensor.info.type);
          header.bigEndian && at < tensor.info.bytes(); at += step)
@@ -101,7 +101,7 @@ Tensor readNpy(const Path &path)
 
     std::vector<int64_t> order(shape.size());
     std::iota(order.rbegin(), order.rend(), 0);
-    StoragePool pool;
+    MemoryPool pool;
     return transposed(tensor, order, pool);
 }
 
@@ -121,7 +121,7 @@ std::string encodeNpy(const Tensor &tensor)
 
     std::string bytes(kMagic);
     bytes.append({1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)});
-    return bytes.append(header).append(reinterpret_cast<const char *>(tensor.storage->data()),
+    return bytes.append(header).append(reinterpret_cast<const char *>(tensor.memory->data()),
                                        tensor.info.bytes());
 }
 

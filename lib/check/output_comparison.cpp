@@ -53,9 +53,9 @@ double worstErrorOf(const Tensors &ours, const Tensors &reference)
 
 /* Half a level in the input moves a float model's outputs by a per cent or so, and rounding more.
  */
-double toleranceFor(const Trial &trial, bool sameInput)
+double toleranceFor(const OfflineRunner &runner, bool sameInput)
 {
-    return trial.isQuantized() ? (sameInput ? 0.1 : 0.2) : (sameInput ? 0.002 : 0.04);
+    return runner.isQuantized() ? (sameInput ? 0.1 : 0.2) : (sameInput ? 0.002 : 0.04);
 }
 
 bool isTransposed(Tensor ours, const Tensor &reference, double tolerance)
@@ -64,7 +64,7 @@ bool isTransposed(Tensor ours, const Tensor &reference, double tolerance)
     ours = Tensor::of({"", DataType::Float32, squeezed(ours.info.shape)}, ours.reals());
     std::vector<int64_t> order(ours.info.shape.size());
     std::iota(order.begin(), order.end(), 0);
-    StoragePool pool;
+    MemoryPool pool;
     while (order.size() <= kMostAxes && std::next_permutation(order.begin(), order.end())) {
         if (errorOf(transposed(ours, order, pool), reference) <= tolerance)
             return true;
@@ -144,8 +144,8 @@ Tensors asModelOutputs(const Tensors &ours, Tensors reference)
     return reference;
 }
 
-Comparison compareOutputs(const Trial &trial, const Tensors &ours, const Tensors &reference,
-                          bool sameInput)
+Comparison compareOutputs(const OfflineRunner &runner, const Tensors &ours,
+                          const Tensors &reference, bool sameInput)
 {
     if (ours.size() != reference.size())
         return {
@@ -154,7 +154,7 @@ Comparison compareOutputs(const Trial &trial, const Tensors &ours, const Tensors
                         reference.size()),
             {fmt::format("a missing or a spare file. Save one for each of: {}", describe(ours))}};
 
-    const double tolerance = toleranceFor(trial, sameInput);
+    const double tolerance = toleranceFor(runner, sameInput);
     const double worst = worstErrorOf(ours, reference);
     Comparison comparison{
         worst <= tolerance,
@@ -180,29 +180,31 @@ Comparison compareOutputs(const Trial &trial, const Tensors &ours, const Tensors
     return comparison;
 }
 
-std::vector<std::string> findFeedingFor(const Trial &trial, const Picture &picture,
-                                        const Tensors &reference)
+std::vector<std::string> findPreprocessingFor(const OfflineRunner &runner, const Picture &picture,
+                                              const Tensors &reference)
 {
     /* What the user has stated is as much in doubt as the rest. */
-    const InputSpec &own = trial.plan().spec;
+    const InputSpec &own = runner.plan().spec;
     Description best;
-    double least = toleranceFor(trial, false);
-    for (const Description &feeding :
-         usualFeedings(own.color != ColorOrder::Gray, !isInteger(own.type))) {
-        for (const Feeding &fit :
-             {Feeding{.resize = Resize::Stretch}, Feeding{.resize = Resize::Crop},
-              Feeding{.resize = Resize::Letterbox},
-              Feeding{.resize = Resize::Letterbox, .pad = 114},
-              Feeding{.resize = Resize::Letterbox, .align = Align::TopLeft},
-              Feeding{.resize = Resize::Letterbox, .align = Align::TopLeft, .pad = 114}}) {
-            Description changes = feeding;
+    double least = toleranceFor(runner, false);
+    for (const Description &preprocessing :
+         usualPreprocessings(own.color != ColorOrder::Gray, !isInteger(own.type))) {
+        for (const PreprocessDefaults &fit :
+             {PreprocessDefaults{.resize = Resize::Stretch},
+              PreprocessDefaults{.resize = Resize::Crop},
+              PreprocessDefaults{.resize = Resize::Letterbox},
+              PreprocessDefaults{.resize = Resize::Letterbox, .pad = 114},
+              PreprocessDefaults{.resize = Resize::Letterbox, .align = Align::TopLeft},
+              PreprocessDefaults{
+                  .resize = Resize::Letterbox, .align = Align::TopLeft, .pad = 114}}) {
+            Description changes = preprocessing;
             const PreprocessSettings fitting = fit.asSettings("the reference");
             changes.preprocess.resize = fitting.resize;
             changes.preprocess.align = fitting.align;
             changes.preprocess.pad = fitting.pad;
-            const Inference inference = trial.changed(changes).prepare(picture);
+            const Inference inference = runner.changed(changes).prepare(picture);
             const double error =
-                worstErrorOf(trial.model().runRaw(inference.input, inference.shape), reference);
+                worstErrorOf(runner.model().runRaw(inference.input, inference.shape), reference);
             if (error < least) {
                 least = error;
                 best = changes;
@@ -213,7 +215,7 @@ std::vector<std::string> findFeedingFor(const Trial &trial, const Picture &pictu
         return {"no usual pre-processing gives the reference's outputs. Save its input too, and "
                 "pass that with --input"};
 
-    const InputSpec found = trial.changed(best).plan().spec;
+    const InputSpec found = runner.changed(best).plan().spec;
     const double ratio = found.scale[0] / own.scale[0];
     std::vector<std::string> kinds;
     if (found.color != own.color)

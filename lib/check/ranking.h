@@ -6,7 +6,7 @@
 
 namespace nnpipe {
 
-struct Attempt {
+struct ScoredSettings {
     /* What was tried, over the trial's own settings. */
     Description changes;
     /* From 0 to 1: see agreementOf(). */
@@ -15,9 +15,9 @@ struct Attempt {
 
 struct Ranking {
     /* Best first. */
-    std::vector<Attempt> attempts;
+    std::vector<ScoredSettings> attempts;
     /* The best, unless what the model's family or metadata say comes close to it. */
-    Attempt chosen;
+    ScoredSettings chosen;
     bool convincing = false;
 };
 
@@ -25,7 +25,7 @@ struct Ranking {
  * Tries on the pictures each family that the model may be of, with the plausible colour orders,
  * scalings and box layouts. `progress` is told the work done and the work in all.
  */
-Ranking rankSettings(const Trial &trial, const std::vector<Picture> &pictures,
+Ranking rankSettings(const OfflineRunner &runner, const std::vector<Picture> &pictures,
                      const std::function<void(size_t, size_t)> &progress);
 
 } // namespace nnpipe

@@ -37,7 +37,7 @@ Detections unmatched(const Detections &detections, const Detections &others, Lee
     for (const Detection &one : detections) {
         const auto matches = [&](const Detection &other) {
             return other.category.classId == one.category.classId &&
-                   (one.box == other.box || one.box.overlap(other.box) >= kSameBox) &&
+                   (one.box == other.box || one.box.iou(other.box) >= kSameBox) &&
                    sameKeypoints(one, other) &&
                    (leeway.ignoresScores || std::abs(one.score - other.score) <= leeway.score);
         };
@@ -54,13 +54,13 @@ struct Mistake {
     std::function<void(Detection &)> make;
 };
 
-std::vector<Mistake> usualMistakes(const Geometry &geometry)
+std::vector<Mistake> usualMistakes(const InputMapping &mapping)
 {
     const Transform toTensor =
-        Transform::between(Box::of(geometry.source), Box::of(geometry.picture));
-    const Transform toUnit = Transform::between(Box::of(geometry.frame), {0, 0, 1, 1});
+        Transform::between(Box::of(mapping.source), Box::of(mapping.picture));
+    const Transform toUnit = Transform::between(Box::of(mapping.frame), {0, 0, 1, 1});
     const Transform ignoringPadding =
-        Transform::between(Box::of(geometry.tensor), Box::of(geometry.frame));
+        Transform::between(Box::of(mapping.tensor), Box::of(mapping.frame));
     const auto swapped = [](const Box &box) { return Box{box.y1, box.x1, box.y2, box.x2}; };
     const char *shifted =
         "class ids are off by one: one side counts a background. Ours are the model's own; "
@@ -72,10 +72,10 @@ std::vector<Mistake> usualMistakes(const Geometry &geometry)
          [=](Detection &one) { one.box = swapped(one.box); }},
         {"x and y are swapped. Check box-format",
          [=](Detection &one) {
-             const Box unit = swapped(Transform::between(Box::of(geometry.tensor), {0, 0, 1, 1})
+             const Box unit = swapped(Transform::between(Box::of(mapping.tensor), {0, 0, 1, 1})
                                           .apply(toTensor.apply(one.box)));
-             one.box = geometry.tensorToFrame().apply(
-                 Transform::between({0, 0, 1, 1}, Box::of(geometry.tensor)).apply(unit));
+             one.box = mapping.tensorToFrame().apply(
+                 Transform::between({0, 0, 1, 1}, Box::of(mapping.tensor)).apply(unit));
          }},
         {"the reference's boxes are x, y, width, height. Write them as x1, y1, x2, y2",
          [](Detection &one) {
@@ -98,8 +98,8 @@ bool sameNumbers(const Box &a, const Box &b)
                      std::abs(a.y2 - b.y2)}) < 0.02F * size;
 }
 
-std::string causeOf(const Detections &ours, const Detections &reference, const Geometry &geometry,
-                    Leeway leeway)
+std::string causeOf(const Detections &ours, const Detections &reference,
+                    const InputMapping &mapping, Leeway leeway)
 {
     const Detections missing = unmatched(reference, ours, leeway);
     const Detections spare = unmatched(ours, reference, leeway);
@@ -107,7 +107,7 @@ std::string causeOf(const Detections &ours, const Detections &reference, const G
         missing.size())
         return "the same boxes have other scores. Check activation and score-powers, and compare "
                "the input too";
-    for (const Mistake &mistake : usualMistakes(geometry)) {
+    for (const Mistake &mistake : usualMistakes(mapping)) {
         Detections changed = spare;
         std::for_each(changed.begin(), changed.end(), mistake.make);
         const auto explained =
@@ -133,9 +133,8 @@ std::string causeOf(const Detections &ours, const Detections &reference, const G
         return "other suppression: one side keeps boxes that the other drops. Check iou, "
                "suppression and max-detections";
     const auto isNearOne = [&](const Detection &theirs) {
-        return std::any_of(ours.begin(), ours.end(), [&](const Detection &own) {
-            return own.box.overlap(theirs.box) > 0.5F;
-        });
+        return std::any_of(ours.begin(), ours.end(),
+                           [&](const Detection &own) { return own.box.iou(theirs.box) > 0.5F; });
     };
     if (std::any_of(reference.begin(), reference.end(), isNearOne))
         return "the boxes are only alike, so the model probably saw other pixels. Compare the "
@@ -144,7 +143,7 @@ std::string causeOf(const Detections &ours, const Detections &reference, const G
            "the input too";
 }
 
-Comparison compare(const Detections &ours, const Detections &reference, const Geometry &geometry,
+Comparison compare(const Detections &ours, const Detections &reference, const InputMapping &mapping,
                    Leeway leeway)
 {
     const size_t missing = unmatched(reference, ours, leeway).size();
@@ -154,7 +153,7 @@ Comparison compare(const Detections &ours, const Detections &reference, const Ge
         fmt::format("of the reference's {} detections we miss {}, and of our {} it lacks {}",
                     reference.size(), missing, ours.size(), spare)};
     if (!comparison.same)
-        comparison.causes = {causeOf(ours, reference, geometry, leeway)};
+        comparison.causes = {causeOf(ours, reference, mapping, leeway)};
     return comparison;
 }
 
@@ -214,16 +213,15 @@ std::optional<std::string> causeInNames(const std::optional<std::vector<T>> &our
 
 } // namespace
 
-Comparison compareResults(const Trial &trial, const Geometry &geometry, const Results &ours,
-                          const Results &reference)
+Comparison compareResults(const OfflineRunner &runner, const InputMapping &mapping,
+                          const FrameResults &ours, const FrameResults &reference)
 {
-    const float leeway = trial.isQuantized() ? 0.1F : 0.03F;
+    const float leeway = runner.isQuantized() ? 0.1F : 0.03F;
     const float threshold =
-        *resolvedSettings(trial.model(), trial.given(), trial.plan()).postprocess.threshold;
+        *resolvedSettings(runner.model(), runner.given(), runner.plan()).postprocess.threshold;
     Comparison comparison{false, "they are of different kinds", {"another task. Check decoder"}};
     if (ours.detections && reference.detections)
-        comparison =
-            compare(*ours.detections, *reference.detections, geometry, {leeway, threshold});
+        comparison = compare(*ours.detections, *reference.detections, mapping, {leeway, threshold});
     else if (ours.classifications && reference.classifications)
         comparison = compare(*ours.classifications, *reference.classifications,
                              &Classification::score, leeway);

@@ -63,24 +63,24 @@ Image CameraFrame::image()
     return image;
 }
 
-StageTimes timeStages(const Trial &trial, const Image &frame,
-                      std::chrono::duration<double> duration)
+StepTimes timeSteps(const OfflineRunner &runner, const Image &frame,
+                    std::chrono::duration<double> duration)
 {
     constexpr size_t kMostRuns = 1000;
-    Preprocessor preprocessor(trial.plan().spec);
-    Postprocessor postprocessor(trial.given().postprocess, {}, {});
+    Preprocessor preprocessor(runner.plan().spec);
+    Postprocessor postprocessor(runner.given().postprocess, {}, {});
     Samples preprocess;
     Samples inference;
     Samples decode;
     const Clock::time_point began = Clock::now();
     do {
-        Inference run = trial.blankInference();
+        Inference run = runner.blankInference();
         preprocess.time([&] {
-            run.geometry = preprocessor.run(frame, Rect::of(frame.size), *run.input.storage);
+            run.mapping = preprocessor.run(frame, Rect::of(frame.size), *run.input.memory);
         });
         inference.time([&] { run = run.run(); });
-        Results results{frame.size};
-        if (trial.plan().reading)
+        FrameResults results{frame.size};
+        if (runner.plan().match)
             decode.time([&] { postprocessor.decode(run, results); });
     } while (Clock::now() - began < duration && inference.count() < kMostRuns);
 

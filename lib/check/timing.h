@@ -8,7 +8,7 @@
 namespace nnpipe {
 
 /* Median milliseconds on the clock, for one frame at a time. */
-struct StageTimes {
+struct StepTimes {
     double preprocess = 0;
     double inference = 0;
     /* Absent if no decoder knows the outputs. */
@@ -30,7 +30,7 @@ private:
 };
 
 /* Runs the stages in turn for about this long, and at least once. */
-StageTimes timeStages(const Trial &trial, const Image &frame,
-                      std::chrono::duration<double> duration);
+StepTimes timeSteps(const OfflineRunner &runner, const Image &frame,
+                    std::chrono::duration<double> duration);
 
 } // namespace nnpipe

@@ -7,41 +7,41 @@
 
 namespace nnpipe {
 
-Trial::Trial(std::shared_ptr<const Model> model, const Description &given)
+OfflineRunner::OfflineRunner(std::shared_ptr<const Model> model, const Description &given)
     : model_(std::move(model)), given_(given), plan_(planInput(*model_, given))
 {
 }
 
-Trial Trial::changed(const Description &changes) const
+OfflineRunner OfflineRunner::changed(const Description &changes) const
 {
     return {model_, layered(changes, given_)};
 }
 
-Inference Trial::blankInference() const
+Inference OfflineRunner::blankInference() const
 {
     return {.model = model_, .shape = plan_.shape, .input = model_->allocateInput(plan_.shape)};
 }
 
-Inference Trial::prepare(const Image &image) const
+Inference OfflineRunner::prepare(const Image &image) const
 {
     Inference inference = blankInference();
-    inference.geometry =
-        Preprocessor(plan_.spec).run(image, Rect::of(image.size), *inference.input.storage);
+    inference.mapping =
+        Preprocessor(plan_.spec).run(image, Rect::of(image.size), *inference.input.memory);
     return inference;
 }
 
-Results Trial::decode(const Inference &inference, const Notify &warn) const
+FrameResults OfflineRunner::decode(const Inference &inference, const MessageCallback &warn) const
 {
-    Results results{inference.geometry.frame};
+    FrameResults results{inference.mapping.frame};
     Postprocessor(given_.postprocess, warn, {}).decode(inference, results);
     return results;
 }
 
-bool Trial::isQuantized() const
+bool OfflineRunner::isQuantized() const
 {
     const auto &operators = model_->embedded().hints.operators;
     const auto quantizes = [](const std::string &type) {
-        return mentions(type, {"quantize", "qlinear"});
+        return containsAny(type, {"quantize", "qlinear"});
     };
     return model_->input().isQuantized() ||
            std::any_of(operators.begin(), operators.end(), quantizes);
@@ -57,27 +57,29 @@ std::string describeChanges(const Description &changes)
     return join(settings, " ");
 }
 
-std::vector<Description> usualFeedings(bool triesColor, bool triesScaling)
+std::vector<Description> usualPreprocessings(bool triesColor, bool triesScaling)
 {
-    std::vector<Description> feedings;
+    std::vector<Description> preprocessings;
     for (const ColorOrder color : {ColorOrder::Rgb, ColorOrder::Bgr}) {
         const bool rgb = color == ColorOrder::Rgb;
-        const Feeding::Normalisation imageNet = rgb ? kImageNetRgb : kImageNetBgr;
-        for (const auto &normalisation : {kUnitPixels, kSignedPixels, imageNet, kBytePixels,
-                                          Feeding::Normalisation{imageNet.mean, {1, 1, 1}}}) {
-            const PreprocessSettings all = Feeding{normalisation, color}.asSettings("the photo");
-            PreprocessSettings &feeding = feedings.emplace_back().preprocess;
+        const PreprocessDefaults::Normalisation imageNet = rgb ? kImageNetRgb : kImageNetBgr;
+        for (const auto &normalisation :
+             {kUnitPixels, kSignedPixels, imageNet, kBytePixels,
+              PreprocessDefaults::Normalisation{imageNet.mean, {1, 1, 1}}}) {
+            const PreprocessSettings all =
+                PreprocessDefaults{normalisation, color}.asSettings("the photo");
+            PreprocessSettings &preprocessing = preprocessings.emplace_back().preprocess;
             if (triesColor)
-                feeding.color = all.color;
+                preprocessing.color = all.color;
             if (!triesScaling)
                 break;
-            feeding.mean = all.mean;
-            feeding.scale = all.scale;
+            preprocessing.mean = all.mean;
+            preprocessing.scale = all.scale;
         }
         if (!triesColor)
             break;
     }
-    return feedings;
+    return preprocessings;
 }
 
 } // namespace nnpipe

@@ -7,17 +7,17 @@
 namespace nnpipe {
 
 /* A model with settings, run on single pictures by the code that the elements run. */
-class Trial
+class OfflineRunner
 {
 public:
-    Trial(std::shared_ptr<const Model> model, const Description &given);
+    OfflineRunner(std::shared_ptr<const Model> model, const Description &given);
 
     const Model &model() const { return *model_; }
     const Description &given() const { return given_; }
     const InputPlan &plan() const { return plan_; }
 
     /* The same model with these settings over this trial's. */
-    Trial changed(const Description &changes) const;
+    OfflineRunner changed(const Description &changes) const;
 
     /* The picture's tensor and geometry. It has not run yet. */
     Inference prepare(const Image &image) const;
@@ -26,7 +26,7 @@ public:
     Inference blankInference() const;
 
     /* Throws if the outputs cannot be decoded. */
-    Results decode(const Inference &inference, const Notify &warn = {}) const;
+    FrameResults decode(const Inference &inference, const MessageCallback &warn = {}) const;
 
     /* Whether anything in the model is rounded to 8 bits, which makes runtimes disagree more. */
     bool isQuantized() const;
@@ -41,6 +41,6 @@ private:
 std::string describeChanges(const Description &changes);
 
 /* Every pair of a usual colour order and a usual scaling. One that is not tried is left unset. */
-std::vector<Description> usualFeedings(bool triesColor, bool triesScaling);
+std::vector<Description> usualPreprocessings(bool triesColor, bool triesScaling);
 
 } // namespace nnpipe

@@ -10,9 +10,9 @@ namespace nnpipe {
 
 namespace {
 
-constexpr size_t kMostBoundaries = 64;
+constexpr size_t kMostZones = 64;
 constexpr size_t kMostCorners = 128;
-constexpr size_t kLongestBoundaryName = 128;
+constexpr size_t kLongestZoneName = 128;
 constexpr double kFarthestCorner = 65536;
 constexpr std::chrono::hours kLongestStay(24);
 
@@ -45,10 +45,10 @@ std::vector<Point> withoutRepeats(std::vector<Point> points)
     return points;
 }
 
-std::vector<Point> readCorners(BoundaryKind kind, const Value &value)
+std::vector<Point> readCorners(ZoneKind kind, const Value &value)
 {
     const std::string wanted =
-        kind == BoundaryKind::Line
+        kind == ZoneKind::Line
             ? "two different points, such as [[0, 300], [640, 300]]."
             : fmt::format("3 to {} corners, such as [[0, 0], [640, 0], [640, 300]].", kMostCorners);
     if (value.kind != Value::Kind::Table || value.items.size() > kMostCorners + 1)
@@ -60,20 +60,20 @@ std::vector<Point> readCorners(BoundaryKind kind, const Value &value)
         points.push_back({pair[0], pair[1]});
     }
     points = withoutRepeats(std::move(points));
-    if (kind == BoundaryKind::Line ? points.size() != 2
-                                   : points.size() < 3 || points.size() > kMostCorners)
-        throw Error(Fault::Settings, "{}: found {} point{}, but it must be {}", value.origin,
+    if (kind == ZoneKind::Line ? points.size() != 2
+                               : points.size() < 3 || points.size() > kMostCorners)
+        throw Error(ErrorKind::Settings, "{}: found {} point{}, but it must be {}", value.origin,
                     points.size(), points.size() == 1 ? "" : "s", wanted);
 
     const Box extent = Box::around(points);
-    if (!Boundary::areShares(points) && std::max(extent.x2, extent.y2) < 2)
-        throw Error(Fault::Settings,
+    if (!ZoneSpec::areShares(points) && std::max(extent.x2, extent.y2) < 2)
+        throw Error(ErrorKind::Settings,
                     "{}: these look like shares of the frame, but not all are from 0 to 1. Keep "
                     "them in that range, or give pixels.",
                     value.origin);
     const auto inLine = [&](Point point) { return sideOf(points[0], points[1], point) == 0; };
-    if (kind == BoundaryKind::Zone && (edgesCross(points) || std::ranges::all_of(points, inLine)))
-        throw Error(Fault::Settings,
+    if (kind == ZoneKind::Zone && (edgesCross(points) || std::ranges::all_of(points, inLine)))
+        throw Error(ErrorKind::Settings,
                     "{}: the edges cross, or enclose nothing. List the corners in their order "
                     "around the zone.",
                     value.origin);
@@ -84,84 +84,84 @@ std::array<std::string, 2> readDirections(const Value &value)
 {
     const std::vector<std::string> names = value.asList();
     const auto isBad = [](const std::string &name) {
-        return name.empty() || name.size() > kLongestBoundaryName;
+        return name.empty() || name.size() > kLongestZoneName;
     };
     if (names.size() != 2 || names[0] == names[1] || std::ranges::any_of(names, isBad))
         value.refuse("two different names, such as [in, out].");
     return {names[0], names[1]};
 }
 
-void readBoundaryKey(BoundaryKind kind, Boundary &boundary, const YamlFile::Entry &entry,
-                     const Value &value)
+void readZoneKey(ZoneKind kind, ZoneSpec &spec, const YamlFile::Entry &entry, const Value &value)
 {
-    const bool line = kind == BoundaryKind::Line;
+    const bool line = kind == ZoneKind::Line;
     const std::string key = canonicalSpelling(entry.name);
     if (key == "points")
-        boundary.points = readCorners(kind, value);
+        spec.points = readCorners(kind, value);
     else if (key == "classes")
-        boundary.classes = readClassFilter(value);
+        spec.classes = readClassFilter(value);
     else if (key == "anchor")
-        boundary.foothold = static_cast<Foothold>(value.asChoice({"bottom", "center"}));
+        spec.anchor = static_cast<AnchorPoint>(value.asChoice({"bottom", "center"}));
     else if (key == "margin")
-        boundary.margin = static_cast<float>(value.asNumber(0, 2));
+        spec.margin = static_cast<float>(value.asNumber(0, 2));
     else if (key == "delay")
-        boundary.delay = value.asDuration(kLongestStay);
+        spec.delay = value.asDuration(kLongestStay);
     else if (key == "dwell" && !line)
-        boundary.dwell = value.asDuration(kLongestStay);
+        spec.dwell = value.asDuration(kLongestStay);
     else if (key == "directions" && line)
-        boundary.directions = readDirections(value);
+        spec.directions = readDirections(value);
     else
-        throw Error(Fault::Settings, "{}: unknown key '{}' in the {} '{}'. {}", entry.place,
-                    entry.name, line ? "line" : "zone", boundary.name,
+        throw Error(ErrorKind::Settings, "{}: unknown key '{}' in the {} '{}'. {}", entry.place,
+                    entry.name, line ? "line" : "zone", spec.name,
                     suggestChoices(key, {"points", "classes", "anchor", "margin", "delay",
                                          line ? "directions" : "dwell"}));
 }
 
-Boundary readBoundary(BoundaryKind kind, const YamlFile &file, const YamlFile::Entry &entry)
+ZoneSpec readZoneSpec(ZoneKind kind, const YamlFile &file, const YamlFile::Entry &entry)
 {
-    const char *noun = kind == BoundaryKind::Line ? "line" : "zone";
-    if (entry.name.empty() || entry.name.size() > kLongestBoundaryName)
-        throw Error(Fault::Settings, "{}: a {} needs a name of 1 to {} bytes.", entry.place, noun,
-                    kLongestBoundaryName);
-    Boundary boundary{entry.name};
+    const char *noun = kind == ZoneKind::Line ? "line" : "zone";
+    if (entry.name.empty() || entry.name.size() > kLongestZoneName)
+        throw Error(ErrorKind::Settings, "{}: a {} needs a name of 1 to {} bytes.", entry.place,
+                    noun, kLongestZoneName);
+    ZoneSpec spec{entry.name};
     if (!entry.node.IsMap()) {
-        boundary.points = readCorners(kind, file.valueOf(entry));
-        return boundary;
+        spec.points = readCorners(kind, file.valueOf(entry));
+        return spec;
     }
     for (const YamlFile::Entry &inner : file.entriesOf(entry)) {
         if (!inner.node.IsNull())
-            readBoundaryKey(kind, boundary, inner, file.valueOf(inner));
+            readZoneKey(kind, spec, inner, file.valueOf(inner));
     }
-    if (boundary.points.empty())
-        throw Error(Fault::Settings, "{}: the {} '{}' has no points. Add 'points: [[x, y], ...]'.",
-                    entry.place, noun, entry.name);
-    return boundary;
+    if (spec.points.empty())
+        throw Error(ErrorKind::Settings,
+                    "{}: the {} '{}' has no points. Add 'points: [[x, y], ...]'.", entry.place,
+                    noun, entry.name);
+    return spec;
 }
 
 } // namespace
 
-Boundaries readBoundaries(BoundaryKind kind, const YamlFile &file, const YamlFile::Entry &entry)
+ZoneSpecs readZoneSpecs(ZoneKind kind, const YamlFile &file, const YamlFile::Entry &entry)
 {
-    const char *noun = kind == BoundaryKind::Line ? "line" : "zone";
+    const char *noun = kind == ZoneKind::Line ? "line" : "zone";
     if (!entry.node.IsMap() || file.find(entry, "points"))
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: each {} needs a name. Write them as a mapping, such as "
                     "{{door: {{points: [[x, y], ...]}}}}.",
                     entry.place, noun);
     const std::vector<YamlFile::Entry> entries = file.entriesOf(entry, YamlFile::Names::Own);
-    if (entries.size() > kMostBoundaries)
-        throw Error(Fault::Settings, "{}: there are more than {} {}s. Remove some.", entry.place,
-                    kMostBoundaries, noun);
-    Boundaries boundaries;
+    if (entries.size() > kMostZones)
+        throw Error(ErrorKind::Settings, "{}: there are more than {} {}s. Remove some.",
+                    entry.place, kMostZones, noun);
+    ZoneSpecs specs;
     for (const YamlFile::Entry &one : entries)
-        boundaries.list.push_back(readBoundary(kind, file, one));
-    return boundaries;
+        specs.list.push_back(readZoneSpec(kind, file, one));
+    return specs;
 }
 
-Boundaries readBoundaries(BoundaryKind kind, const Value &value)
+ZoneSpecs readZoneSpecs(ZoneKind kind, const Value &value)
 {
     const YamlFile file = YamlFile::ofText(value.asText(), value.origin, "value");
-    return readBoundaries(kind, file, file.root());
+    return readZoneSpecs(kind, file, file.root());
 }
 
 } // namespace nnpipe

@@ -4,12 +4,12 @@
 
 namespace nnpipe {
 
-enum class BoundaryKind { Zone, Line };
+enum class ZoneKind { Zone, Line };
 
 /* From a mapping by name. */
-Boundaries readBoundaries(BoundaryKind kind, const YamlFile &file, const YamlFile::Entry &entry);
+ZoneSpecs readZoneSpecs(ZoneKind kind, const YamlFile &file, const YamlFile::Entry &entry);
 
 /* From the same mapping on one line, as a property holds it. */
-Boundaries readBoundaries(BoundaryKind kind, const Value &value);
+ZoneSpecs readZoneSpecs(ZoneKind kind, const Value &value);
 
 } // namespace nnpipe

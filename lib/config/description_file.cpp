@@ -29,8 +29,8 @@ const Key &keyOf(const YamlFile::Entry &entry, Scope scope)
 {
     if (const Key *key = findKey(entry.name)) {
         if (scopeOf(*key) != scope)
-            throw Error(Fault::Settings, "{}: '{}' stands {}. Move it: it belongs {}.", entry.place,
-                        entry.name, phrase(scope), phrase(scopeOf(*key)));
+            throw Error(ErrorKind::Settings, "{}: '{}' stands {}. Move it: it belongs {}.",
+                        entry.place, entry.name, phrase(scope), phrase(scopeOf(*key)));
         return *key;
     }
 
@@ -43,7 +43,7 @@ const Key &keyOf(const YamlFile::Entry &entry, Scope scope)
         for (const Section section : kSections)
             valid.emplace_back(nameOf(section));
     }
-    throw Error(Fault::Settings, "{}: unknown key '{}' {}. {}", entry.place, entry.name,
+    throw Error(ErrorKind::Settings, "{}: unknown key '{}' {}. {}", entry.place, entry.name,
                 phrase(scope), suggestChoices(canonicalSpelling(entry.name), valid));
 }
 

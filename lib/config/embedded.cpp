@@ -56,7 +56,7 @@ private:
 
     static bool isUltralyticsNote(std::string_view text)
     {
-        return trim(text).starts_with('{') && mentions(text, {"'names'", "\"names\""});
+        return trim(text).starts_with('{') && containsAny(text, {"'names'", "\"names\""});
     }
 
     void setLabels(Labels labels, const std::string &origin)
@@ -97,7 +97,7 @@ private:
     {
         const YamlFile note = YamlFile::ofLiteral(text, originOf(name), "note");
         for (const YamlFile::Entry &entry : note.entriesOf(note.root())) {
-            if (!mentions(entry.name, {"names", "task", "imgsz", "kpt_shape", "stride"}) ||
+            if (!containsAny(entry.name, {"names", "task", "imgsz", "kpt_shape", "stride"}) ||
                 entry.name == "kpt_names")
                 continue;
             Value value = note.valueOf(entry);
@@ -128,8 +128,8 @@ private:
     {
         const auto named = graph_.metadata.find("tflite.labels");
         for (const auto &[name, text] : graph_.attachments) {
-            const bool wanted =
-                named == graph_.metadata.end() ? mentions(name, {"label"}) : name == named->second;
+            const bool wanted = named == graph_.metadata.end() ? containsAny(name, {"label"})
+                                                               : name == named->second;
             if (!wanted || isUltralyticsNote(text))
                 continue;
             const std::string source = fmt::format("{} in {}", name, file_.string());
@@ -170,7 +170,7 @@ bool endsInSigmoid(const Graph &graph)
         if (node->inputs.empty() || node->outputs.empty() || node->outputs[0] != name)
             continue;
         if (!kMoving.contains(toLower(node->type)))
-            return mentions(node->type, {"sigmoid", "logistic"});
+            return containsAny(node->type, {"sigmoid", "logistic"});
         name = node->inputs[0];
     }
     return false;

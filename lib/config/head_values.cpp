@@ -41,12 +41,12 @@ std::vector<size_t> columnsOfHeading(const std::string &heading, const std::stri
     std::string letters;
     for (const std::string &name : words(toLower(heading), " \t,;\"#"))
         letters += name[0] == 'w' || name[0] == 'h' ? name[0]
-                   : mentions(name, {"x"})          ? 'x'
-                   : mentions(name, {"y"})          ? 'y'
+                   : containsAny(name, {"x"})       ? 'x'
+                   : containsAny(name, {"y"})       ? 'y'
                                                     : '?';
     const std::string wanted = letters.size() == 2 ? "wh" : "xywh";
     if (!std::is_permutation(letters.begin(), letters.end(), wanted.begin(), wanted.end()))
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: the line is neither numbers nor a heading such as 'cx,cy,w,h' or 'w,h'. "
                     "Correct it.",
                     place);
@@ -72,7 +72,7 @@ Anchors readAnchorFile(const Path &path)
         }
         const size_t width = rows.empty() ? order.size() : rows[0].size();
         if (!numbers || (width > 0 && numbers->size() != width))
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "{}: the line is not {} numbers, as those before it are. Correct it, and "
                         "write decimals with a point.",
                         place, width);
@@ -164,8 +164,8 @@ Skeleton readSkeleton(const Value &value)
         if (entry.name == "links")
             return linksIn(file.valueOf(entry));
     }
-    throw Error(Fault::Settings, "{}: found no 'links'. Add them, as in 'links: [[0, 1], [1, 2]]'.",
-                path.string());
+    throw Error(ErrorKind::Settings,
+                "{}: found no 'links'. Add them, as in 'links: [[0, 1], [1, 2]]'.", path.string());
 }
 
 int readBackground(const Value &value)

@@ -34,7 +34,7 @@ public:
     ModelSource translate()
     {
         if (!entry_.keys.contains("model"))
-            throw Error(Fault::Settings, "{}: '{}' names no model. Add a line 'model: FILE'.",
+            throw Error(ErrorKind::Settings, "{}: '{}' names no model. Add a line 'model: FILE'.",
                         entry_.place, entry_.name);
         ModelSource source{entry_.name, locate(take("model", "").asText())};
         copy("input-tensors", "intensors");
@@ -110,7 +110,7 @@ private:
 
     [[noreturn]] void refuseScript(const Value &value) const
     {
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: '{}' uses a Python script, which cannot run here. Choose another entry, "
                     "or write a description for its model.",
                     value.origin, entry_.name);
@@ -159,7 +159,7 @@ private:
             setting = {inputs, setting.origin()};
             mean = {0, 0, 0};
             scale = {1, 1, 1};
-        } else if (mentions(input.text, {":dfp:"}) && stdev == PerChannel{1, 1, 1}) {
+        } else if (containsAny(input.text, {":dfp:"}) && stdev == PerChannel{1, 1, 1}) {
             /* The pixel is shifted into place, and the mean is taken from the stored number. */
             const bool subtracts = std::max({mean[0], mean[1], mean[2]}) > 1;
             for (float &channel : mean)
@@ -201,7 +201,7 @@ private:
             if (kind == Pose || kind == DetectObb)
                 takeSigmoid();
             const Value skeleton = take("skeleton", "");
-            if (kind == Pose && !mentions(skeleton.text, {"coco17"}) && !skeleton.text.empty())
+            if (kind == Pose && !containsAny(skeleton.text, {"coco17"}) && !skeleton.text.empty())
                 set("skeleton", locate(skeleton.asText()), skeleton);
         }
     }
@@ -253,7 +253,7 @@ private:
         } else if (type == "rawyolo") {
             takeAnchors(value);
         } else {
-            set("decoder", mentions(type, {"seg"}) ? "yolov8-seg" : "yolov8", value);
+            set("decoder", containsAny(type, {"seg"}) ? "yolov8-seg" : "yolov8", value);
             takeSigmoid();
         }
     }
@@ -297,7 +297,7 @@ private:
                                                       : readJevoisLabels(locate(classes.text))),
                 classes.origin};
         } catch (const Error &error) {
-            throw Error(error.fault(), "{}: {}", classes.origin, error.what());
+            throw Error(error.kind(), "{}: {}", classes.origin, error.what());
         }
     }
 

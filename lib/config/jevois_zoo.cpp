@@ -25,7 +25,7 @@ public:
         if (!seen_.insert(std::filesystem::weakly_canonical(path, failed)).second)
             return;
         if (seen_.size() > kMostFiles)
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "{}: a zoo may include at most {} files. Name the one with the model.",
                         path.string(), kMostFiles);
 
@@ -122,9 +122,9 @@ JevoisEntry findJevoisEntry(const Path &path, const std::string &name)
         zoo.missing.empty() ? ""
                             : fmt::format(" It also includes {}, not found.", join(zoo.missing));
     if (names.empty())
-        throw Error(Fault::Settings, "{}: the JeVois zoo file lists no model. Name another.{}",
+        throw Error(ErrorKind::Settings, "{}: the JeVois zoo file lists no model. Name another.{}",
                     path.string(), missing);
-    throw Error(Fault::Settings,
+    throw Error(ErrorKind::Settings,
                 "{}: the JeVois zoo file has {} models{}. Name one, as in '{}#{}'.{}",
                 path.string(), names.size(), name.empty() ? "" : ", but none called '" + name + "'",
                 path.filename().string(), nearestSpelling(name, names).value_or(names[0]), missing);

@@ -54,7 +54,7 @@ std::string readDelegate(const Value &value)
 {
     const std::string &text = value.asText();
     const Path beside = resolvePath(text, value.base);
-    if (text.find('/') != std::string::npos || (mentions(text, {".so"}) && isFile(beside)))
+    if (text.find('/') != std::string::npos || (containsAny(text, {".so"}) && isFile(beside)))
         return std::filesystem::absolute(beside);
     const std::string lower = toLower(text);
     return lower == "none" || lower == "xnnpack" ? lower : text;
@@ -363,7 +363,7 @@ void Key::assign(Description &description, const Value &value) const
     /* Whoever writes this key relies on it, and an unset variable in a template leaves it empty. */
     else if (name == std::string_view("blur"))
         throw Error(
-            Fault::Settings,
+            ErrorKind::Settings,
             "{}: {} would hide nothing. Name the classes to hide, or write 'all' or 'none'.",
             value.origin, value.text.empty() ? "an empty value" : "'auto'");
 }
@@ -379,7 +379,7 @@ const std::vector<Key> &allKeys()
         addDecodingKeys(postprocess);
         addHeadKeys(postprocess);
         addTrackingKeys(postprocess);
-        addWatchKeys(postprocess);
+        addAnalyticsKeys(postprocess);
         addOutputKeys(postprocess);
         addPublishingKeys(postprocess);
         return keys;

@@ -45,12 +45,13 @@ std::optional<size_t> idOf(std::string_view text)
 void placeName(Names &names, const IndexedName &entry, const std::string &place)
 {
     if (entry.id >= kMostClasses)
-        throw Error(Fault::Settings, "{}: class id {} is too large. Use ids below {}.", place,
+        throw Error(ErrorKind::Settings, "{}: class id {} is too large. Use ids below {}.", place,
                     entry.id, kMostClasses);
     names.resize(std::max(names.size(), entry.id + 1));
     if (!names[entry.id].empty())
-        throw Error(Fault::Settings, "{}: class id {} is both '{}' and '{}'. Keep one of the two.",
-                    place, entry.id, names[entry.id], entry.name);
+        throw Error(ErrorKind::Settings,
+                    "{}: class id {} is both '{}' and '{}'. Keep one of the two.", place, entry.id,
+                    names[entry.id], entry.name);
     names[entry.id] = entry.name;
 }
 
@@ -63,8 +64,8 @@ void placeRecord(Names &names, const Options &fields, const std::string &place)
     const std::optional<size_t> id = idOf(field("id"));
     const std::string name = field("display_name").empty() ? field("name") : field("display_name");
     if (!id || name.empty())
-        throw Error(Fault::Settings, "{}: the entry has no {}. Give each an id and a name.", place,
-                    id ? "name" : "id from 0 up");
+        throw Error(ErrorKind::Settings, "{}: the entry has no {}. Give each an id and a name.",
+                    place, id ? "name" : "id from 0 up");
     placeName(names, {*id, name}, place);
 }
 
@@ -98,8 +99,8 @@ public:
             }
         }
         if (depth != 0)
-            throw Error(Fault::Settings, "{}: the braces do not match. Close each item with }}.",
-                        place());
+            throw Error(ErrorKind::Settings,
+                        "{}: the braces do not match. Close each item with }}.", place());
         return names;
     }
 
@@ -220,7 +221,7 @@ Names namesInLines(Names lines, const std::string &source)
         if (const auto entry = indexed ? splitIndexed(lines[i]) : std::nullopt)
             placeName(names, *entry, place);
         else if (!indexed && lines[i].empty())
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "{}: the line is blank, so it is unclear whether it counts as a class. "
                         "Delete it, or write n/a for a class with no name.",
                         place);

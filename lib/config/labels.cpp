@@ -16,11 +16,11 @@ constexpr size_t kLongestName = 1024;
 Labels checked(Names names, const std::string &source)
 {
     if (names.size() > kMostClasses)
-        throw Error(Fault::Settings, "{}: found {} labels, but the most is {}. Check the file.",
+        throw Error(ErrorKind::Settings, "{}: found {} labels, but the most is {}. Check the file.",
                     source, names.size(), kMostClasses);
     for (std::string &name : names) {
         if (name.size() > kLongestName)
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "{}: found a label of {} bytes, but the most is {}. Write one name to a "
                         "line.",
                         source, name.size(), kLongestName);
@@ -29,8 +29,8 @@ Labels checked(Names names, const std::string &source)
             name.clear();
     }
     if (std::all_of(names.begin(), names.end(), [](const auto &name) { return name.empty(); }))
-        throw Error(Fault::Settings, "{}: the list of labels is empty. Give one name per class.",
-                    source);
+        throw Error(ErrorKind::Settings,
+                    "{}: the list of labels is empty. Give one name per class.", source);
     return {std::move(names), source};
 }
 
@@ -51,7 +51,7 @@ Labels labelsOfText(const Value &value)
         try {
             return readLabelFile(path);
         } catch (const Error &error) {
-            throw Error(error.fault(), "{}: {}", value.origin, error.what());
+            throw Error(error.kind(), "{}: {}", value.origin, error.what());
         }
     }
 
@@ -59,7 +59,7 @@ Labels labelsOfText(const Value &value)
     for (const auto &set : sets)
         setNames.push_back(set.first);
     if (!hasComma && nearestSpelling(value.text, setNames))
-        throw Error(Fault::Settings, "{}: '{}' is neither a file nor a built-in set. {}",
+        throw Error(ErrorKind::Settings, "{}: '{}' is neither a file nor a built-in set. {}",
                     value.origin, value.text, suggestChoices(value.text, setNames));
     return checked(value.asList(),
                    hasComma ? value.origin

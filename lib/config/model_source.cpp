@@ -36,7 +36,7 @@ std::optional<ModelSource> fromJevois(const ModelReference &reference)
     const JevoisEntry entry = findJevoisEntry(path, name);
     ModelSource source = sourceOf(entry);
     if (!isFile(source.file))
-        throw Error(Fault::NotFound,
+        throw Error(ErrorKind::NotFound,
                     "{}: the model file {} does not exist. Put it there: paths start from the "
                     "zoo file's folder, one or two above it, or /jevoispro/share.",
                     entry.keys.at("model").origin, source.file.string());
@@ -54,7 +54,7 @@ ModelSource under(const Description &stronger, ModelSource source)
 ModelSource fromDescription(const Path &path, const Description &description)
 {
     if (!description.model)
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: the description names no model. Add a line such as 'model: net.onnx'.",
                     path.string());
     if (isUrl(description.model->text))
@@ -66,7 +66,7 @@ ModelSource fromDescription(const Path &path, const Description &description)
         return under(description, readTiBundle(*parameters));
     const Path file = fileOfTvmBundle(named);
     if (!isFile(file))
-        throw Error(Fault::NotFound,
+        throw Error(ErrorKind::NotFound,
                     "{}: the model file {} does not exist. Give its path from the description's "
                     "folder.",
                     description.model.origin(), file.string());
@@ -87,7 +87,7 @@ ModelSource fromFolder(const Path &folder)
         return readTiBundle(*parameters);
     const Path file = fileOfTvmBundle(folder);
     if (file == folder)
-        throw Error(Fault::NotFound,
+        throw Error(ErrorKind::NotFound,
                     "{}: found a directory with no model.yaml, param.yaml or TVM bundle in it. "
                     "Name the model file or its description.",
                     folder.string());
@@ -110,7 +110,7 @@ ModelSource fromZoo(const std::string &name, const Installation &installation)
     const std::vector<ZooEntry> zoo = readZoo(installation);
     if (const ZooEntry *entry = findEntry(zoo, name)) {
         if (!entry->fetched())
-            throw Error(Fault::NotFound,
+            throw Error(ErrorKind::NotFound,
                         "The zoo model '{0}' is not in {1} yet. Download it with: nnpipe models "
                         "fetch {0}",
                         entry->name, entry->cache.string());
@@ -119,7 +119,7 @@ ModelSource fromZoo(const std::string &name, const Installation &installation)
         source.name = entry->name;
         return source;
     }
-    throw Error(Fault::NotFound,
+    throw Error(ErrorKind::NotFound,
                 "The model '{}' does not exist as a file or in the zoo. Give the path of a model "
                 "file or description{}",
                 name, zoo.empty() ? "." : ", or a zoo name. " + suggestChoices(name, namesOf(zoo)));
@@ -133,7 +133,7 @@ Path fileOfTvmBundle(const Path &path)
     std::error_code failed;
     for (const auto &entry : std::filesystem::directory_iterator(path, failed)) {
         /* TI adds the machine, as in deploy_params.params.evm. */
-        if (mentions(entry.path().filename().string() + ".", {".params."}))
+        if (containsAny(entry.path().filename().string() + ".", {".params."}))
             parameters.insert(entry.path());
     }
     const auto usual = std::ranges::find_if(parameters, [](const Path &file) {

@@ -22,8 +22,9 @@ public:
         GError *failure = nullptr;
         g_key_file_load_from_data(file_.get(), text.data(), text.size(), G_KEY_FILE_NONE, &failure);
         if (const Handle<GError, g_error_free> error{failure})
-            throw Error(Fault::Settings, "{}: this is not a key file: {}. Correct or remove it.",
-                        path.string(), error->message);
+            throw Error(ErrorKind::Settings,
+                        "{}: this is not a key file: {}. Correct or remove it.", path.string(),
+                        error->message);
     }
 
     std::vector<std::string> sections() const
@@ -58,7 +59,7 @@ void takeRanges(const Setting<std::string> &ranges, PreprocessSettings &settings
         const double span = parseNumber(ends.back()).value_or(least) - least;
         if ((pairs.size() != 1 && pairs.size() != 3) || ends.size() != 2 || !parseNumber(ends[0]) ||
             span < 1e-6 || span + std::abs(least) > 1e9)
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "{}: found '{}', but it must be one 'min,max' pair, or three with "
                         "semicolons between them. Correct it.",
                         ranges.origin(), *ranges);
@@ -101,7 +102,7 @@ void takeId(const std::string &tensor, const Setting<std::string> &id, Embedded 
     embedded.hints.aliases[tensor] = *id;
     if (id->starts_with("classification-generic"))
         embedded.description.postprocess.activation = {
-            mentions(*id, {"softmaxed"}) ? Activation::None : Activation::Softmax, id.origin()};
+            containsAny(*id, {"softmaxed"}) ? Activation::None : Activation::Softmax, id.origin()};
 }
 
 } // namespace
@@ -117,7 +118,7 @@ void applyModelInfo(const Path &model, Embedded &embedded)
     const KeyFile file(path);
     const Setting<std::string> version = file.get("modelinfo", "version");
     if (split(*version, '.')[0] != "1")
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: found '{}', but only version 1.x can be read. Correct it, or remove the "
                     "file.",
                     version.origin(), *version);

@@ -40,7 +40,7 @@ ModelSource remoteModel(const std::string &url, const std::string &origin)
     }
     const std::string name = plain ? modelNameIn(split(address, '/')) : "";
     if (name.empty())
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: found {}, but wanted a model on an inference server, as in "
                     "http://HOST:PORT/v2/models/NAME, with https or /versions/V if need be. To use "
                     "a model file, download it first.",

@@ -60,7 +60,7 @@ struct SectionBuilder {
                                                     const Value &value) {
             Setting<T> &setting = description.*part.*member;
             if (setting)
-                throw Error(Fault::Settings,
+                throw Error(ErrorKind::Settings,
                             "{}: this sets the same thing as {}. Keep one of the two.",
                             value.origin, setting.origin());
             setting = {read(self, value), value.origin};

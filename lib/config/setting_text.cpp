@@ -75,31 +75,30 @@ std::string textOf(const std::shared_ptr<const Labels> &labels)
     return fmt::format("{} name{}", labels->names.size(), labels->names.size() == 1 ? "" : "s");
 }
 
-std::string textOf(const std::shared_ptr<const Boundaries> &boundaries)
+std::string textOf(const std::shared_ptr<const ZoneSpecs> &specs)
 {
-    if (!boundaries)
+    if (!specs)
         return "none";
-    const Boundary usual;
+    const ZoneSpec usual;
     std::vector<std::string> entries;
-    for (const Boundary &boundary : boundaries->list) {
+    for (const ZoneSpec &spec : specs->list) {
         std::vector<std::string> points;
-        for (const Point &point : boundary.points)
+        for (const Point &point : spec.points)
             points.push_back(fmt::format("[{},{}]", point.x, point.y));
         std::string keys = fmt::format("points: [{}]", join(points, ","));
-        if (boundary.classes.names != usual.classes.names)
-            keys += ", classes: " + inQuotes(boundary.classes.names);
-        if (boundary.foothold != usual.foothold)
+        if (spec.classes.names != usual.classes.names)
+            keys += ", classes: " + inQuotes(spec.classes.names);
+        if (spec.anchor != usual.anchor)
             keys += ", anchor: center";
-        if (boundary.margin != usual.margin)
-            keys += fmt::format(", margin: {}", boundary.margin);
-        if (boundary.delay != usual.delay)
-            keys += fmt::format(", delay: {}ms", boundary.delay.count());
-        if (const std::optional<std::chrono::milliseconds> dwell = boundary.dwell)
+        if (spec.margin != usual.margin)
+            keys += fmt::format(", margin: {}", spec.margin);
+        if (spec.delay != usual.delay)
+            keys += fmt::format(", delay: {}ms", spec.delay.count());
+        if (const std::optional<std::chrono::milliseconds> dwell = spec.dwell)
             keys += fmt::format(", dwell: {}ms", dwell->count());
-        if (const auto &[first, second] = boundary.directions;
-            boundary.directions != usual.directions)
+        if (const auto &[first, second] = spec.directions; spec.directions != usual.directions)
             keys += ", directions: " + inQuotes(std::vector{first, second});
-        entries.push_back(fmt::format("{}: {{{}}}", inQuotes(boundary.name), keys));
+        entries.push_back(fmt::format("{}: {{{}}}", inQuotes(spec.name), keys));
     }
     return "{" + join(entries) + "}";
 }

@@ -25,7 +25,7 @@ std::string textOf(const ClassFilter &filter);
 std::string textOf(const PerChannel &numbers);
 std::string textOf(const Options &options);
 std::string textOf(const std::shared_ptr<const Labels> &labels);
-std::string textOf(const std::shared_ptr<const Boundaries> &boundaries);
+std::string textOf(const std::shared_ptr<const ZoneSpecs> &specs);
 std::string textOf(const ColumnPlan &plan);
 std::string textOf(const Anchors &anchors);
 std::string textOf(const KeypointShape &shape);

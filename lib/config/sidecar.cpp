@@ -16,7 +16,7 @@ constexpr std::string_view kSidecarNote = ", which lies with the model";
 
 bool looksLikePath(const std::string &text)
 {
-    return mentions(text, {"/", "\\", ".so"});
+    return containsAny(text, {"/", "\\", ".so"});
 }
 
 /* Each vendor has options of its own, so they are judged by their words. */
@@ -41,7 +41,7 @@ Description readSidecar(const Path &file)
 {
     Description description = readDescription(file);
     const auto refuse = [&](const std::string &origin, const std::string &what) {
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: a file that is read only because it lies with a model cannot name {}. "
                     "Move this line to your pipeline or config or, if you trust the file, name it "
                     "as the model: model={}",

@@ -52,26 +52,24 @@ std::string readDestination(const Value &value)
     if (BrokerAddress::isMeant(value.asText()))
         return BrokerAddress::parse(value.text, value.origin).uri();
     if (value.text.starts_with("mqtt:") || value.text.starts_with("kafka:"))
-        throw Error(Fault::Settings, "{}: a broker's address needs two slashes after the colon.",
-                    value.origin);
+        throw Error(ErrorKind::Settings,
+                    "{}: a broker's address needs two slashes after the colon.", value.origin);
     if (value.text == "none")
         return {};
     return value.text == "-" ? value.text : readPlace(value);
 }
 
-template <BoundaryKind Kind>
-void addBoundaryKey(const SectionBuilder<PostprocessSettings> &section,
-                    Setting<std::shared_ptr<const Boundaries>> PostprocessSettings::*member,
-                    Key key)
+template <ZoneKind Kind>
+void addZoneKey(const SectionBuilder<PostprocessSettings> &section,
+                Setting<std::shared_ptr<const ZoneSpecs>> PostprocessSettings::*member, Key key)
 {
     key.flatten = [](const YamlFile &file, const YamlFile::Entry &entry) {
-        const auto all = std::make_shared<const Boundaries>(readBoundaries(Kind, file, entry));
+        const auto all = std::make_shared<const ZoneSpecs>(readZoneSpecs(Kind, file, entry));
         return all->list.empty() ? "" : textOf(all);
     };
     section.addWith(member, std::move(key), [](const Key &, const Value &value) {
-        return value.text == "none"
-                   ? nullptr
-                   : std::make_shared<const Boundaries>(readBoundaries(Kind, value));
+        return value.text == "none" ? nullptr
+                                    : std::make_shared<const ZoneSpecs>(readZoneSpecs(Kind, value));
     });
 }
 
@@ -193,14 +191,14 @@ void addTrackingKeys(const SectionBuilder<PostprocessSettings> &section)
                                         "if not set, 1000, or more for a model that needs it")));
 }
 
-void addWatchKeys(const SectionBuilder<PostprocessSettings> &section)
+void addAnalyticsKeys(const SectionBuilder<PostprocessSettings> &section)
 {
     using S = PostprocessSettings;
-    addBoundaryKey<BoundaryKind::Zone>(
+    addZoneKey<ZoneKind::Zone>(
         section, &S::zones,
         live(text("zones",
                   "Areas to count tracks in, as YAML: {desk: [[0,0], [320,0], [320,240]]}")));
-    addBoundaryKey<BoundaryKind::Line>(
+    addZoneKey<ZoneKind::Line>(
         section, &S::lines,
         live(text("lines", "Lines to count tracks over, as YAML: {door: [[0,240], [640,240]]}")));
     section.add(

@@ -9,7 +9,7 @@ void addCoverageKeys(const SectionBuilder<PreprocessSettings> &section);
 void addSavingKeys(const SectionBuilder<PreprocessSettings> &section);
 void addSchedulingKeys(const SectionBuilder<InferenceSettings> &section);
 void addTrackingKeys(const SectionBuilder<PostprocessSettings> &section);
-void addWatchKeys(const SectionBuilder<PostprocessSettings> &section);
+void addAnalyticsKeys(const SectionBuilder<PostprocessSettings> &section);
 void addPublishingKeys(const SectionBuilder<PostprocessSettings> &section);
 
 ClassFilter readClassFilter(const Value &value);

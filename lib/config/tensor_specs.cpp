@@ -23,8 +23,8 @@ struct Item {
     [[noreturn]] void refuse(const std::string &cause, const char *remedy) const
     {
         constexpr size_t kLongestQuote = 80;
-        throw Error(Fault::Settings, "{}: in '{}', {}. {}", origin, text.substr(0, kLongestQuote),
-                    cause, remedy);
+        throw Error(ErrorKind::Settings, "{}: in '{}', {}. {}", origin,
+                    text.substr(0, kLongestQuote), cause, remedy);
     }
 };
 

@@ -26,11 +26,11 @@ Setting<Task> readTask(const TiParameters &parameters)
         "classification, detection, segmentation, keypoint_detection or depth_estimation";
     const std::optional<Value> value = parameters.value("task_type");
     if (!value)
-        throw Error(Fault::Settings, "{}: there is no task_type. Add it, with {}.",
+        throw Error(ErrorKind::Settings, "{}: there is no task_type. Add it, with {}.",
                     parameters.path().string(), supported);
     const auto task = kTasks.find(canonicalSpelling(value->asText()));
     if (task == kTasks.end())
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: the task '{}' is not supported. Use a bundle for {}; or name the model "
                     "file itself, with decoder=raw, for its tensors.",
                     value->origin, value->text, supported);
@@ -119,7 +119,7 @@ void readArithmetic(const TiParameters &parameters, PreprocessSettings &settings
     settings.mean = read("mean", 0);
     settings.scale = read("scale", 1);
     if (!std::ranges::all_of(*settings.scale, [](float factor) { return std::isnormal(factor); }))
-        throw Error(Fault::Settings, "{}: a factor is zero. Give 1 / std for each channel.",
+        throw Error(ErrorKind::Settings, "{}: a factor is zero. Give 1 / std for each channel.",
                     settings.scale.origin());
     settings.color = {*reversed ? ColorOrder::Bgr : ColorOrder::Rgb,
                       reversed ? reversed.origin() : parameters.path().string()};
@@ -217,7 +217,7 @@ ModelSource readTiBundle(const Path &path)
     const Path folder = path.parent_path();
     const std::optional<Value> named = parameters.value("session.model_path");
     if (!named || named->asList().empty())
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: there is no model_path under session. Add it, as in 'model_path: "
                     "model/net.onnx'.",
                     path.string());
@@ -229,7 +229,7 @@ ModelSource readTiBundle(const Path &path)
     const Path compiled = fileOfTvmBundle(artifacts);
     const bool tvm = isFile(compiled);
     if (!isFile(original) && !tvm)
-        throw Error(Fault::NotFound,
+        throw Error(ErrorKind::NotFound,
                     "{}: the model file {} does not exist. Copy the whole bundle, with its folder "
                     "'model'.",
                     named->origin, original.string());

@@ -24,8 +24,8 @@ std::vector<YamlFile::Entry> categoriesOf(const YamlFile &dataset)
 {
     const std::optional<YamlFile::Entry> list = dataset.find(dataset.root(), "categories");
     if (list && !list->node.IsSequence())
-        throw Error(Fault::Settings, "{}: categories must be a list, each with an id and a name.",
-                    list->place);
+        throw Error(ErrorKind::Settings,
+                    "{}: categories must be a list, each with an id and a name.", list->place);
     return list ? dataset.itemsOf(*list) : std::vector<YamlFile::Entry>();
 }
 
@@ -37,8 +37,8 @@ NamesById namesInDataset(const Path &path)
         const std::optional<YamlFile::Entry> id = dataset.find(category, "id");
         const std::optional<YamlFile::Entry> name = dataset.find(category, "name");
         if (!id || !name)
-            throw Error(Fault::Settings, "{}: this category lacks its id or its name. Give both.",
-                        category.place);
+            throw Error(ErrorKind::Settings,
+                        "{}: this category lacks its id or its name. Give both.", category.place);
         names[dataset.valueOf(*id).asInteger(-kLargestId, kLargestId)] =
             dataset.valueOf(*name).asText();
     }
@@ -49,7 +49,7 @@ NamesById namesInDataset(const Path &path)
 NamesById namesOfKnownSet(const std::string &set)
 {
     NamesById names;
-    const bool voc = mentions(set, {"voc", "cocoseg21"});
+    const bool voc = containsAny(set, {"voc", "cocoseg21"});
     if (voc || set == "coco" || set == "cocokpts") {
         for (const std::string &name : builtinLabels().at(voc ? "voc21" : "coco91"))
             names.emplace(std::ssize(names), name);

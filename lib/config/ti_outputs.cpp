@@ -43,7 +43,7 @@ Formatter formatterNamed(const Value &name)
             return formatter;
         names.push_back(known);
     }
-    throw Error(Fault::Settings, "{}: there is no formatter '{}'. {}", name.origin, name.text,
+    throw Error(ErrorKind::Settings, "{}: there is no formatter '{}'. {}", name.origin, name.text,
                 suggestChoices(name.text, names));
 }
 
@@ -136,7 +136,7 @@ private:
     bool endsInTfLiteSuppression() const
     {
         return graph_ && std::ranges::any_of(graph_->nodes, [](const GraphNode &node) {
-                   return mentions(node.type, {"tflite_detection_postprocess"});
+                   return containsAny(node.type, {"tflite_detection_postprocess"});
                });
     }
 

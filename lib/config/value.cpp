@@ -58,7 +58,7 @@ void Value::refuse(const std::string &wanted) const
         const std::string written = kind == Kind::List ? "[" + join(items) + "]" : text;
         found = written.size() > kLongestQuote ? "a long value" : "'" + written + "'";
     }
-    throw Error(Fault::Settings, "{}: found {}, but it must be {}", origin, found, wanted);
+    throw Error(ErrorKind::Settings, "{}: found {}, but it must be {}", origin, found, wanted);
 }
 
 const std::string &Value::asText() const
@@ -136,7 +136,7 @@ int Value::asChoice(const std::vector<std::string> &choices) const
     const std::string word = preferredSpelling(canonicalSpelling(asText()));
     const auto choice = std::find(choices.begin(), choices.end(), word);
     if (choice == choices.end())
-        throw Error(Fault::Settings, "{}: '{}' is not a valid value. {}", origin, text,
+        throw Error(ErrorKind::Settings, "{}: '{}' is not a valid value. {}", origin, text,
                     suggestChoices(word, choices));
     return static_cast<int>(choice - choices.begin());
 }

@@ -14,7 +14,7 @@ bool isYamlName(const Path &path)
     return extension == ".yaml" || extension == ".yml";
 }
 
-YamlFile::YamlFile(const Path &path, std::string_view role, Notify report)
+YamlFile::YamlFile(const Path &path, std::string_view role, MessageCallback report)
     : YamlFile(path, readText(path, role), role, std::move(report))
 {
 }
@@ -26,7 +26,7 @@ YamlFile YamlFile::ofLiteral(std::string_view text, const std::string &source,
 }
 
 YamlFile::YamlFile(const Path &path, const std::string &content, std::string_view role,
-                   Notify report)
+                   MessageCallback report)
     : path_(path), report_(std::move(report))
 {
     const std::string text = withPlainSpaces(path, content, report_);
@@ -36,7 +36,7 @@ YamlFile::YamlFile(const Path &path, const std::string &content, std::string_vie
         anchored_ = checkExtent(path, text);
         documents = YAML::LoadAll(text);
     } catch (const YAML::Exception &error) {
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: this is not valid YAML: {}. Check the indentation, quotes and brackets "
                     "on this line and the one before.{}",
                     placeOf(error.mark), error.msg,
@@ -49,21 +49,22 @@ YamlFile::YamlFile(const Path &path, const std::string &content, std::string_vie
         if (document.IsNull())
             continue;
         if (!root_.place.empty())
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "{}: a second YAML document starts here, but a {} is one. Remove the "
                         "'---' line above.",
                         placeOf(document.Mark()), role);
         root_ = {fmt::format("a {}", role), placeOf(document.Mark()), document};
     }
     if (root_.place.empty())
-        throw Error(Fault::Settings, "{}: the {} holds only comments or blank lines. Fill it in.",
-                    path.string(), role);
+        throw Error(ErrorKind::Settings,
+                    "{}: the {} holds only comments or blank lines. Fill it in.", path.string(),
+                    role);
 }
 
 std::vector<YamlFile::Entry> YamlFile::entriesWithRepeats(const Entry &mapping) const
 {
     if (!mapping.node.IsMap() && !mapping.node.IsNull())
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: {} must hold 'key: value' lines, with a space after each colon, but "
                     "this is {}.",
                     mapping.place, mapping.name, mapping.node.IsScalar() ? "plain text" : "a list");
@@ -108,7 +109,7 @@ std::vector<YamlFile::Entry> YamlFile::entriesOf(const Entry &mapping, Names nam
             fmt::format("{}: '{}' was already given at {}. Keep one of the two.", entry.place,
                         entry.name, first->second);
         if (!report_)
-            throw Error(Fault::Settings, "{}", problem);
+            throw Error(ErrorKind::Settings, "{}", problem);
         report_(problem);
     }
     return entries;
@@ -175,7 +176,7 @@ std::string YamlFile::scalarOf(const YAML::Node &node, const Entry &owner) const
     if (node.IsNull())
         return {};
     if (!node.IsScalar())
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: {} holds a nested list or mapping where a plain value is wanted. If it "
                     "is text, put it in quotes.",
                     placeOf(node.Mark()), owner.name);

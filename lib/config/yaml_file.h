@@ -35,7 +35,7 @@ public:
      * `role` says in errors what the file is for. If there is a `report`, tabs and repeated keys go
      * there and reading goes on.
      */
-    YamlFile(const Path &path, std::string_view role, Notify report = {});
+    YamlFile(const Path &path, std::string_view role, MessageCallback report = {});
 
     /* Reads JSON, or a Python list or dict. `source` says in errors where it came from. */
     static YamlFile ofLiteral(std::string_view text, const std::string &source,
@@ -61,14 +61,15 @@ public:
     bool hasAnchor(const Entry &entry) const { return anchored_.contains(entry.node.Mark().pos); }
 
 private:
-    YamlFile(const Path &path, const std::string &content, std::string_view role, Notify report);
+    YamlFile(const Path &path, const std::string &content, std::string_view role,
+             MessageCallback report);
 
     std::string joinedOf(const YAML::Node &node, const Entry &owner) const;
     std::string placeOf(const YAML::Mark &mark) const;
     std::string scalarOf(const YAML::Node &node, const Entry &owner) const;
 
     Path path_;
-    Notify report_;
+    MessageCallback report_;
     Entry root_;
     std::set<int> anchored_;
 };

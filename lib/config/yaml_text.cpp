@@ -198,7 +198,7 @@ private:
 
     [[noreturn]] void refuse(const YAML::Mark &mark, const std::string &why) const
     {
-        throw Error(Fault::Settings, "{}:{}: {}.", path_.string(), mark.line + 1, why);
+        throw Error(ErrorKind::Settings, "{}:{}: {}.", path_.string(), mark.line + 1, why);
     }
 
     const Path &path_;
@@ -234,7 +234,7 @@ std::string literalAsYaml(std::string_view text)
 }
 
 /* yaml-cpp reads some lines that are indented with tabs as if they were not indented. */
-std::string withPlainSpaces(const Path &path, std::string_view text, const Notify &report)
+std::string withPlainSpaces(const Path &path, std::string_view text, const MessageCallback &report)
 {
     std::string plain = replaceNoBreakSpaces(text);
     const std::vector<Line> lines = linesOf(plain);
@@ -249,7 +249,7 @@ std::string withPlainSpaces(const Path &path, std::string_view text, const Notif
             path.string(), first + 1,
             i == first ? "the line is" : fmt::format("the lines from here to {} are", i + 1));
         if (!report)
-            throw Error(Fault::Settings, "{}", problem);
+            throw Error(ErrorKind::Settings, "{}", problem);
         report(problem);
     }
     return std::ranges::any_of(lines, &Line::hasTab) ? reindented(lines) : plain;

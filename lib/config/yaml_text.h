@@ -16,7 +16,7 @@ std::string literalAsYaml(std::string_view text);
  * The text with plain spaces. A line that is indented with a tab throws, or if there is a `report`,
  * goes there and is indented as its neighbours suggest.
  */
-std::string withPlainSpaces(const Path &path, std::string_view text, const Notify &report);
+std::string withPlainSpaces(const Path &path, std::string_view text, const MessageCallback &report);
 
 /*
  * Throws if the text is nested too deeply or its aliases stand for too much. Returns the offsets of

@@ -12,7 +12,7 @@ std::string findUncountable(const ClassFilter &wanted, const UpstreamModels &mod
     std::vector<std::shared_ptr<const Labels>> labelSets;
     for (const UpstreamModels::Detector &detector : models.detectors)
         labelSets.push_back(detector.labels);
-    if (const std::string doubt = wanted.doubtAbout(labelSets); !doubt.empty())
+    if (const std::string doubt = wanted.unknownNameWarning(labelSets); !doubt.empty())
         return doubt + " Only what a detector finds in the whole frame is counted.";
 
     for (const std::string &name : wanted.names) {
@@ -38,31 +38,32 @@ std::string findUncountable(const ClassFilter &wanted, const UpstreamModels &mod
 } // namespace
 
 void validateZones(const PostprocessSettings &settings, const UpstreamModels &models,
-                   const Notify &warn)
+                   const MessageCallback &warn)
 {
     if (!settings.counts())
         return;
     const std::string &origin = *settings.zones ? settings.zones.origin() : settings.lines.origin();
     if (!models.detects)
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: this works on boxes, but no model here gives any. Add a detector.",
                     origin);
     if (models.external || models.detectors.empty())
         return;
     if (!settings.track.valueOr(true))
-        throw Error(Fault::Settings, "{}: this counts tracks, but {} turns them off. Remove that.",
-                    origin, settings.track.origin());
+        throw Error(ErrorKind::Settings,
+                    "{}: this counts tracks, but {} turns them off. Remove that.", origin,
+                    settings.track.origin());
     if (!models.tracks)
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: this counts tracks, but the detector before it gives none. Set track=true "
                     "for that.",
                     origin);
 
     for (const auto *set : {&settings.zones, &settings.lines}) {
         for (size_t i = 0; **set && i < (**set)->list.size(); i++) {
-            const Boundary &boundary = (**set)->list[i];
-            if (const std::string doubt = findUncountable(boundary.classes, models); !doubt.empty())
-                warn(fmt::format("{}: in '{}', {}", set->origin(), boundary.name, doubt));
+            const ZoneSpec &spec = (**set)->list[i];
+            if (const std::string doubt = findUncountable(spec.classes, models); !doubt.empty())
+                warn(fmt::format("{}: in '{}', {}", set->origin(), spec.name, doubt));
         }
     }
 }

@@ -23,6 +23,6 @@ struct UpstreamModels {
 
 /* Looks for zones and lines that would count nothing. */
 void validateZones(const PostprocessSettings &settings, const UpstreamModels &models,
-                   const Notify &warn);
+                   const MessageCallback &warn);
 
 } // namespace nnpipe

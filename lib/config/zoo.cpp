@@ -42,7 +42,7 @@ ZooEntry entryOf(const YamlFile &index, const YamlFile::Entry &model,
             for (const auto &[key, sha256] : value.asOptions())
                 entry.files.push_back(fileOf(key, sha256, value, entry.cache));
         } else {
-            throw Error(Fault::Settings, "{}: unknown key '{}'. {}", field.place, field.name,
+            throw Error(ErrorKind::Settings, "{}: unknown key '{}'. {}", field.place, field.name,
                         suggestChoices(field.name, {"summary", "licence", "tested", "files"}));
         }
     }

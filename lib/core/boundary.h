@@ -12,15 +12,15 @@
 namespace nnpipe {
 
 /* The point of a box that stands for its object. */
-enum class Foothold { Bottom, Center };
+enum class AnchorPoint { Bottom, Center };
 
 /* A zone's outline or a line, as the user has set it. */
-struct Boundary {
+struct ZoneSpec {
     std::string name;
     /* A line has two, and a zone more. */
     std::vector<Point> points;
     ClassFilter classes = {{"all"}};
-    Foothold foothold = Foothold::Bottom;
+    AnchorPoint anchor = AnchorPoint::Bottom;
     /* How far past the edge an object must be, as a share of its box's size. */
     float margin = 0.15F;
     /* How long it must stay there. */
@@ -30,7 +30,7 @@ struct Boundary {
     /* For a line: to the right of the way from its first point to its second, and to the left. */
     std::array<std::string, 2> directions = {"in", "out"};
 
-    bool operator==(const Boundary &) const = default;
+    bool operator==(const ZoneSpec &) const = default;
 
     bool isLine() const { return points.size() == 2; }
 
@@ -42,8 +42,8 @@ struct Boundary {
     }
 };
 
-struct Boundaries {
-    std::vector<Boundary> list;
+struct ZoneSpecs {
+    std::vector<ZoneSpec> list;
 };
 
 } // namespace nnpipe

@@ -41,9 +41,9 @@ const char *faultOfTopic(const BrokerAddress &address)
     const std::string topic = address.topicFor("s");
     if (topic.empty())
         return "has no topic. Add one after a slash";
-    if (mentions(topic, {"?"}))
+    if (containsAny(topic, {"?"}))
         return "has a query. Remove it: TLS and passwords are set with 'credentials'";
-    if (mentions(topic, {"{", "}"}))
+    if (containsAny(topic, {"{", "}"}))
         return "has braces in its topic. Only {stream} may stand there";
     if (topic.size() > kLongestTopic)
         return "has a topic of more than 249 bytes. Shorten it";
@@ -59,7 +59,7 @@ const char *faultOfTopic(const BrokerAddress &address)
 BrokerAddress BrokerAddress::parse(std::string_view text, const std::string &origin)
 {
     const auto refuse = [&](std::string_view fault) {
-        throw Error(Fault::Settings, "{}: the broker's address {}.", origin, fault);
+        throw Error(ErrorKind::Settings, "{}: the broker's address {}.", origin, fault);
     };
     const size_t mark = text.find("://");
     const std::string scheme = toLower(text.substr(0, mark));
@@ -99,7 +99,7 @@ std::string BrokerAddress::serverList() const
     std::vector<std::string> items;
     for (const auto &[host, port] : servers)
         items.push_back(
-            fmt::format("{}:{}", mentions(host, {":"}) ? "[" + host + "]" : host, port));
+            fmt::format("{}:{}", containsAny(host, {":"}) ? "[" + host + "]" : host, port));
     return join(items, ",");
 }
 

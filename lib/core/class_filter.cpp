@@ -43,7 +43,8 @@ bool ClassFilter::canMatch(const Labels *labels) const
     });
 }
 
-std::string ClassFilter::doubtAbout(const std::vector<std::shared_ptr<const Labels>> &sets) const
+std::string
+ClassFilter::unknownNameWarning(const std::vector<std::shared_ptr<const Labels>> &sets) const
 {
     std::vector<std::string> labels;
     for (const auto &set : sets) {

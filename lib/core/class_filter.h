@@ -19,7 +19,7 @@ struct ClassFilter {
     bool canMatch(const Labels *labels) const;
 
     /* For a warning: a name that none of the models has, or nothing. Null is for no labels. */
-    std::string doubtAbout(const std::vector<std::shared_ptr<const Labels>> &sets) const;
+    std::string unknownNameWarning(const std::vector<std::shared_ptr<const Labels>> &sets) const;
 };
 
 } // namespace nnpipe

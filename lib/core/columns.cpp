@@ -49,7 +49,7 @@ Field parseField(const std::string &text, const std::string &origin)
         names.emplace_back(spelling.name);
     const auto name = std::find(names.begin(), names.end(), canonicalSpelling(pieces[0]));
     if (name == names.end())
-        throw Error(Fault::Settings, "{}: '{}' is not a kind of column. {}", origin, pieces[0],
+        throw Error(ErrorKind::Settings, "{}: '{}' is not a kind of column. {}", origin, pieces[0],
                     suggestChoices(pieces[0], names));
 
     const auto part = static_cast<Part>(name - names.begin());
@@ -58,7 +58,7 @@ Field parseField(const std::string &text, const std::string &origin)
     const std::optional<int> width = parseInteger(pieces[1], 1, kWidest);
     if (pieces.size() > 2 || !width || !spellingOf(part).takesWidth ||
         (part == Part::Box && *width % 4 != 0))
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: '{}' has a width that cannot be. Only classes, keypoints, mask, skip and "
                     "box take one, as in skip:2, and that of box is 4 times its bins.",
                     origin, text);
@@ -119,7 +119,7 @@ ColumnPlan parseColumns(std::string_view text, const std::string &origin)
             columns.fields.push_back(parseField(field, origin));
     }
     if (const char *flaw = flawOf(plan))
-        throw Error(Fault::Settings, "{}: {}.", origin, flaw);
+        throw Error(ErrorKind::Settings, "{}: {}.", origin, flaw);
     return plan;
 }
 

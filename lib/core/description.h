@@ -236,8 +236,8 @@ struct PostprocessSettings {
     Setting<int> trail;
     Setting<int> maxAge;
     /* The word `none` gives null here, and an empty `results`, to undo a weaker source's. */
-    Setting<std::shared_ptr<const Boundaries>> zones;
-    Setting<std::shared_ptr<const Boundaries>> lines;
+    Setting<std::shared_ptr<const ZoneSpecs>> zones;
+    Setting<std::shared_ptr<const ZoneSpecs>> lines;
     Setting<std::string> countsFile;
     Setting<ClassFilter> blur;
     Setting<Draw> draw;

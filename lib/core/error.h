@@ -9,25 +9,25 @@
 namespace nnpipe {
 
 /* What the user has to look at. It selects the GStreamer error domain and code. */
-enum class Fault { NotFound, Settings, Model, Runtime, Pipeline, Output };
+enum class ErrorKind { NotFound, Settings, Model, Runtime, Pipeline, Output };
 
 /* A failure for the user to read: the text names the file, the cause and the remedy. */
 class Error : public std::runtime_error
 {
 public:
     template <typename... Args>
-    Error(Fault fault, fmt::format_string<Args...> format, Args &&...args)
-        : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)), fault_(fault)
+    Error(ErrorKind kind, fmt::format_string<Args...> format, Args &&...args)
+        : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)), kind_(kind)
     {
     }
 
-    Fault fault() const { return fault_; }
+    ErrorKind kind() const { return kind_; }
 
 private:
-    Fault fault_;
+    ErrorKind kind_;
 };
 
 /* Receives a remark for the user about something that does not stop the work. */
-using Notify = std::function<void(const std::string &)>;
+using MessageCallback = std::function<void(const std::string &)>;
 
 } // namespace nnpipe

@@ -9,16 +9,16 @@
 namespace nnpipe {
 
 /* Entries and exits of a zone, or crossings of a line in each of its directions. */
-using Passes = std::array<uint64_t, 2>;
+using InOutCounts = std::array<uint64_t, 2>;
 
 /* What has happened at one zone or line since its counts began. */
-struct Tally {
-    std::shared_ptr<const Boundary> boundary;
+struct ZoneCounts {
+    std::shared_ptr<const ZoneSpec> spec;
     /* In the frame's pixels. */
     std::vector<Point> points;
-    Passes passes = {};
+    InOutCounts inOut = {};
     /* By label, or by id where a class has none. */
-    std::map<std::string, Passes> classes;
+    std::map<std::string, InOutCounts> classes;
     /* For a zone: how many objects are in it now, in all and by class. */
     uint64_t occupancy = 0;
     std::map<std::string, uint64_t> occupancyByClass;

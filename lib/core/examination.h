@@ -27,12 +27,12 @@ struct DetectorClasses {
 };
 
 /* One inference, on a frame or on a region of it. Neither `classes` nor any limit applies. */
-struct Inspection {
+struct InferenceRecord {
     struct Object {
         int classId = 0;
         std::string label;
         Box box;
-        uint64_t identity = 0;
+        uint64_t objectId = 0;
         /* Its score is below the threshold. */
         bool weak = false;
     };
@@ -45,16 +45,16 @@ struct Inspection {
 };
 
 /* How far one detector has examined one frame. */
-struct Examination {
+struct DetectorCoverage {
     /* A part that it should have examined: the frame, its `area`, or the region of an earlier
      * detection. */
     struct Target {
         Box box;
         /* The latest, which may be of an earlier frame. Null if there is none. */
-        std::shared_ptr<const Inspection> inspection;
+        std::shared_ptr<const InferenceRecord> record;
         /* For a region: its detection. */
         Box parentBox;
-        uint64_t identity = 0;
+        uint64_t objectId = 0;
         bool weak = false;
     };
 

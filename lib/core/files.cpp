@@ -77,17 +77,20 @@ std::string readStart(const Path &path, std::string_view role, size_t limit)
     if (!file.valid() || fstat(file.get(), &status) != 0) {
         const int number = errno;
         if (number == ENOENT)
-            throw Error(Fault::NotFound, "{}: the {} does not exist. {}", path.string(), role,
+            throw Error(ErrorKind::NotFound, "{}: the {} does not exist. {}", path.string(), role,
                         suggestNeighbour(path));
-        throw Error(Fault::NotFound, "{}: cannot open the {}: {}. Check the path and permissions.",
-                    path.string(), role, errorText(number));
+        throw Error(ErrorKind::NotFound,
+                    "{}: cannot open the {}: {}. Check the path and permissions.", path.string(),
+                    role, errorText(number));
     }
     if (!S_ISREG(status.st_mode))
-        throw Error(Fault::NotFound, "{}: found a {} where the {} is wanted. Name the file itself.",
-                    path.string(), S_ISDIR(status.st_mode) ? "directory" : "device or pipe", role);
+        throw Error(ErrorKind::NotFound,
+                    "{}: found a {} where the {} is wanted. Name the file itself.", path.string(),
+                    S_ISDIR(status.st_mode) ? "directory" : "device or pipe", role);
     if (status.st_size == 0)
-        throw Error(Fault::Settings, "{}: the {} is empty (0 bytes). Replace it with a whole copy.",
-                    path.string(), role);
+        throw Error(ErrorKind::Settings,
+                    "{}: the {} is empty (0 bytes). Replace it with a whole copy.", path.string(),
+                    role);
 
     std::string bytes(std::min(limit, static_cast<size_t>(status.st_size)), '\0');
     for (size_t done = 0; done < bytes.size();) {
@@ -97,7 +100,7 @@ std::string readStart(const Path &path, std::string_view role, size_t limit)
         else if (count == 0)
             bytes.resize(done);
         else if (errno != EINTR)
-            throw Error(Fault::NotFound, "{}: cannot read the {}: {}. Check its storage.",
+            throw Error(ErrorKind::NotFound, "{}: cannot read the {}: {}. Check its storage.",
                         path.string(), role, errorText(errno));
     }
     return bytes;
@@ -107,7 +110,7 @@ std::string readText(const Path &path, std::string_view role)
 {
     std::string text = readStart(path, role, kTextLimit + 1);
     if (text.size() > kTextLimit)
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: a {} may be at most {} MiB, and this is larger. Check that it is the "
                     "right file.",
                     path.string(), role, kTextLimit >> 20);
@@ -129,7 +132,7 @@ std::string cleanText(std::string text, const std::string &source, std::string_v
 
     const char *stop = nullptr;
     if (!g_utf8_validate_len(text.data(), text.size(), &stop))
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}:{}: found bytes that are not UTF-8 text. Check that this is a {}, and "
                     "save it as UTF-8.",
                     source, 1 + std::count(text.c_str(), stop, '\n'), role);

@@ -19,7 +19,7 @@ Box Box::around(std::span<const Point> points)
     return box;
 }
 
-float Box::overlap(const Box &other) const
+float Box::iou(const Box &other) const
 {
     const Box both = intersected(other);
     return both.empty() ? 0 : both.area() / (area() + other.area() - both.area());

@@ -75,7 +75,7 @@ struct Box {
                 std::min(y2, other.y2)};
     }
     /* Intersection over union. */
-    float overlap(const Box &other) const;
+    float iou(const Box &other) const;
 
     bool operator==(const Box &) const = default;
 };
@@ -95,7 +95,7 @@ struct Transform {
 };
 
 /* How a frame was laid into a model's input. */
-struct Geometry {
+struct InputMapping {
     Size frame;
     /* The part of the frame that the model sees. */
     Rect source;
@@ -111,7 +111,7 @@ struct Geometry {
     /* Where the whole tensor lies in the frame. */
     Box extent() const { return tensorToFrame().apply(Box::of(tensor)); }
 
-    bool operator==(const Geometry &) const = default;
+    bool operator==(const InputMapping &) const = default;
 };
 
 } // namespace nnpipe

@@ -50,25 +50,25 @@ uint64_t scrambled(uint64_t value)
 
 } // namespace
 
-uint64_t deriveIdentity(unsigned stage, uint64_t parent, uint64_t number)
+uint64_t deriveObjectId(unsigned stage, uint64_t parent, uint64_t number)
 {
     return scrambled(scrambled(scrambled(stage + 1) + parent) + number);
 }
 
-uint64_t externalIdentity(uint64_t trackId)
+uint64_t externalObjectId(uint64_t trackId)
 {
     constexpr unsigned kNoStage = std::numeric_limits<unsigned>::max() - 1;
     /* The plugin and the library each have a counter, and its address tells them apart. */
     static std::atomic<uint64_t> given = 0;
-    return trackId ? deriveIdentity(kNoStage, 0, trackId)
-                   : deriveIdentity(kNoStage, reinterpret_cast<uintptr_t>(&given), given++);
+    return trackId ? deriveObjectId(kNoStage, 0, trackId)
+                   : deriveObjectId(kNoStage, reinterpret_cast<uintptr_t>(&given), given++);
 }
 
 void Detection::move(const Transform &transform)
 {
     box = transform.apply(box);
-    if (seenIn)
-        seenIn = transform.apply(*seenIn);
+    if (observedBox)
+        observedBox = transform.apply(*observedBox);
     for (Keypoint &keypoint : keypoints)
         keypoint.position = transform.apply(keypoint.position);
     movePoints(corners, transform);
@@ -77,14 +77,14 @@ void Detection::move(const Transform &transform)
         movePoints(polygon, transform);
     if (mask)
         moveMap(mask, transform);
-    if (inner) {
-        auto moved = std::make_shared<Findings>(*inner);
+    if (children) {
+        auto moved = std::make_shared<Predictions>(*children);
         moved->move(transform);
-        inner = std::move(moved);
+        children = std::move(moved);
     }
 }
 
-void Findings::add(Findings more)
+void Predictions::add(Predictions more)
 {
     merge(detections, more.detections, &Detection::score);
     merge(classifications, more.classifications, &Classification::score);
@@ -98,7 +98,7 @@ void Findings::add(Findings more)
     append(keptTensors, more.keptTensors);
 }
 
-void Findings::move(const Transform &transform)
+void Predictions::move(const Transform &transform)
 {
     if (detections) {
         for (Detection &detection : *detections)
@@ -120,19 +120,19 @@ void Findings::move(const Transform &transform)
     }
 }
 
-Results Results::movedTo(Size newFrame, const Box &place) const
+FrameResults FrameResults::movedTo(Size newFrame, const Box &place) const
 {
-    Results moved = *this;
+    FrameResults moved = *this;
     moved.frame = newFrame;
     if (place == Box::of(frame))
         return moved;
     const Transform transform = Transform::between(Box::of(frame), place);
     moved.move(transform);
-    for (Tally &tally : moved.tallies)
-        movePoints(tally.points, transform);
+    for (ZoneCounts &counts : moved.zoneCounts)
+        movePoints(counts.points, transform);
     for (Event &event : moved.events)
         event.box = transform.apply(event.box);
-    for (PlacedExamination &examined : moved.examinations)
+    for (PlacedCoverage &examined : moved.coverages)
         examined.place = transform.apply(examined.place);
     return moved;
 }

@@ -14,8 +14,8 @@
 
 namespace nnpipe {
 
-struct Examination;
-struct Findings;
+struct DetectorCoverage;
+struct Predictions;
 struct Labels;
 
 /* Which class a result is, and which model said so. */
@@ -60,32 +60,33 @@ struct Detection {
     std::vector<Polygon> polygons;
 
     /* Where the model saw it, if that was in an earlier frame and `box` is where it is expected. */
-    std::optional<Box> seenIn;
+    std::optional<Box> observedBox;
     /* 0 unless it is on a confirmed track. */
     uint64_t trackId = 0;
     /* Where its centre has been, oldest first. */
     Polygon trail;
     /* Tells it from the stream's other detections, and is the same along a track. */
-    uint64_t identity = 0;
+    uint64_t objectId = 0;
     /* What later models found in it, in the frame's pixels. Null if none has run on it. */
-    std::shared_ptr<const Findings> inner;
+    std::shared_ptr<const Predictions> children;
     /* The id of the application's region that it was made from, or 0. */
     int regionId = 0;
 
     void move(const Transform &transform);
 };
 
-/* Each trio's track ids start at a multiple of this, so that no two in a stream are the same. */
+/* Each model stage's track ids start at a multiple of this, so that no two in a stream are the
+ * same. */
 constexpr uint64_t kTrackIdsPerStage = 1'000'000'000;
 
-/* An identity for a detection that the trio at `stage` found in `parent`. */
-uint64_t deriveIdentity(unsigned stage, uint64_t parent, uint64_t number);
+/* An object id for a detection that the model stage at `stage` found in `parent`. */
+uint64_t deriveObjectId(unsigned stage, uint64_t parent, uint64_t number);
 
 /* What stands for the model in results that an application or another element gave. */
 constexpr const char *kApplicationModel = "application";
 
-/* An identity for one of those. With a track id of 0, it is new on every call. */
-uint64_t externalIdentity(uint64_t trackId);
+/* An object id for one of those. With a track id of 0, it is new on every call. */
+uint64_t externalObjectId(uint64_t trackId);
 
 struct Classification {
     Category category;
@@ -128,7 +129,7 @@ struct Embedding {
 };
 
 /* What models found in a frame or a region, best first. A list is absent if no such model ran. */
-struct Findings {
+struct Predictions {
     std::optional<std::vector<Detection>> detections;
     /* Those beyond `max-detections`. They are tracked and counted, but not reported or drawn. */
     std::vector<Detection> overLimit;
@@ -146,7 +147,7 @@ struct Findings {
     std::chrono::nanoseconds age = {};
 
     /* Adds another model's, apart from their age. */
-    void add(Findings more);
+    void add(Predictions more);
     void move(const Transform &transform);
 };
 
@@ -188,14 +189,15 @@ struct FrameIdentity {
 };
 
 /* One detector's record for `blur`, and where the frame that it describes lies in the results'. */
-struct PlacedExamination {
-    std::shared_ptr<const Examination> examination;
+struct PlacedCoverage {
+    std::shared_ptr<const DetectorCoverage> coverage;
     Box place;
 };
 
-/* What the trios so far found in one frame, in that frame's pixels. */
-struct Results : Findings {
-    explicit Results(Size size = {}, Findings found = {}) : Findings(std::move(found)), frame(size)
+/* What the model stages so far found in one frame, in that frame's pixels. */
+struct FrameResults : Predictions {
+    explicit FrameResults(Size size = {}, Predictions found = {})
+        : Predictions(std::move(found)), frame(size)
     {
     }
 
@@ -206,18 +208,18 @@ struct Results : Findings {
     bool partial = false;
     /* The longest that a detector keeps a hidden object's id. Unset if none gives ids. */
     std::optional<std::chrono::milliseconds> trackMemory;
-    std::vector<Tally> tallies;
+    std::vector<ZoneCounts> zoneCounts;
     std::vector<Event> events;
-    /* The labels of each trio so far, or null where it has none. */
+    /* The labels of each model stage so far, or null where it has none. */
     std::vector<std::shared_ptr<const Labels>> labelSets;
-    std::vector<PlacedExamination> examinations;
-    /* Whether identities last from frame to frame. */
+    std::vector<PlacedCoverage> coverages;
+    /* Whether object ids last from frame to frame. */
     bool tracked = false;
     /* Whether detections may come from the application, with labels that no set has. */
     bool external = false;
 
     /* The same results in a frame of another size, in which the old frame lies at `place`. */
-    Results movedTo(Size newFrame, const Box &place) const;
+    FrameResults movedTo(Size newFrame, const Box &place) const;
 };
 
 } // namespace nnpipe

@@ -17,7 +17,7 @@ constexpr size_t kAlignment = 64;
 constexpr std::chrono::seconds kLongestIdle(5);
 
 /* A picture should not use up the block for a batch. */
-bool suits(const Storage &block, size_t size)
+bool suits(const TensorMemory &block, size_t size)
 {
     constexpr size_t kPage = 4096;
     return block.size() >= size && block.size() <= 2 * size + kPage;
@@ -25,7 +25,7 @@ bool suits(const Storage &block, size_t size)
 
 } // namespace
 
-Storage::Storage(size_t size)
+TensorMemory::TensorMemory(size_t size)
     : owned_(static_cast<uint8_t *>(
           std::aligned_alloc(kAlignment, (size / kAlignment + 1) * kAlignment))),
       data_(owned_.get()), size_(size)
@@ -34,9 +34,9 @@ Storage::Storage(size_t size)
         throw std::bad_alloc();
 }
 
-struct StoragePool::Shelf {
+struct MemoryPool::FreeList {
     struct Idle {
-        std::unique_ptr<Storage> block;
+        std::unique_ptr<TensorMemory> block;
         std::chrono::steady_clock::time_point since;
     };
 
@@ -48,24 +48,24 @@ struct StoragePool::Shelf {
     size_t lent = 0;
 };
 
-StoragePool::StoragePool()
-    : StoragePool([](size_t size) { return std::make_unique<Storage>(size); })
+MemoryPool::MemoryPool()
+    : MemoryPool([](size_t size) { return std::make_unique<TensorMemory>(size); })
 {
 }
 
-StoragePool::StoragePool(Factory factory)
-    : factory_(std::move(factory)), shelf_(std::make_shared<Shelf>())
+MemoryPool::MemoryPool(Factory factory)
+    : factory_(std::move(factory)), freeList_(std::make_shared<FreeList>())
 {
 }
 
-std::shared_ptr<Storage> StoragePool::acquire(size_t size)
+std::shared_ptr<TensorMemory> MemoryPool::acquire(size_t size)
 {
-    std::unique_ptr<Storage> block;
-    std::unique_ptr<Storage> stale;
+    std::unique_ptr<TensorMemory> block;
+    std::unique_ptr<TensorMemory> stale;
     {
-        const std::lock_guard lock(shelf_->mutex);
-        std::vector<Shelf::Idle> &idle = shelf_->idle;
-        const auto found = std::find_if(idle.rbegin(), idle.rend(), [&](const Shelf::Idle &one) {
+        const std::lock_guard lock(freeList_->mutex);
+        std::vector<FreeList::Idle> &idle = freeList_->idle;
+        const auto found = std::find_if(idle.rbegin(), idle.rend(), [&](const FreeList::Idle &one) {
             return suits(*one.block, size);
         });
         if (found != idle.rend()) {
@@ -76,26 +76,27 @@ std::shared_ptr<Storage> StoragePool::acquire(size_t size)
             stale = std::move(idle.front().block);
             idle.erase(idle.begin());
         }
-        idle.reserve(idle.size() + ++shelf_->lent);
+        idle.reserve(idle.size() + ++freeList_->lent);
     }
     if (!block) {
         block = factory_(size);
-        shelf_->allocations++;
+        freeList_->allocations++;
     }
 
-    return {block.release(), [home = std::weak_ptr(shelf_)](Storage *storage) {
-                std::unique_ptr<Storage> returned(storage);
-                if (const auto shelf = home.lock()) {
-                    const std::lock_guard lock(shelf->mutex);
-                    shelf->idle.push_back({std::move(returned), std::chrono::steady_clock::now()});
-                    shelf->lent--;
-                }
-            }};
+    return {
+        block.release(), [home = std::weak_ptr(freeList_)](TensorMemory *memory) {
+            std::unique_ptr<TensorMemory> returned(memory);
+            if (const auto freeList = home.lock()) {
+                const std::lock_guard lock(freeList->mutex);
+                freeList->idle.push_back({std::move(returned), std::chrono::steady_clock::now()});
+                freeList->lent--;
+            }
+        }};
 }
 
-uint64_t StoragePool::allocations() const
+uint64_t MemoryPool::allocations() const
 {
-    return shelf_->allocations;
+    return freeList_->allocations;
 }
 
 } // namespace nnpipe

@@ -142,14 +142,14 @@ void Tensor::copyReals(float *destination) const
 
 Tensor Tensor::of(TensorInfo info, const std::vector<float> &reals)
 {
-    auto storage = std::make_shared<Storage>(info.bytes());
+    auto memory = std::make_shared<TensorMemory>(info.bytes());
     visitType(info.type, [&]<typename T>(const T *) {
-        T *data = reinterpret_cast<T *>(storage->data());
+        T *data = reinterpret_cast<T *>(memory->data());
         forEachElement(info, [&](size_t index, Quantization quantization) {
             data[index] = storedAs<T>(quantization.toStored(reals.at(index)));
         });
     });
-    return {std::move(info), std::move(storage)};
+    return {std::move(info), std::move(memory)};
 }
 
 float Tensor::real(size_t index) const

@@ -115,14 +115,14 @@ struct TensorInfo {
 
 struct Tensor {
     TensorInfo info;
-    std::shared_ptr<Storage> storage;
+    std::shared_ptr<TensorMemory> memory;
 
     /* Calls `visitor` with a typed pointer to the elements. */
     template <typename Visitor>
     decltype(auto) visit(Visitor &&visitor) const
     {
         return visitType(info.type, [&]<typename T>(const T *) -> decltype(auto) {
-            return visitor(reinterpret_cast<const T *>(storage->data()));
+            return visitor(reinterpret_cast<const T *>(memory->data()));
         });
     }
 

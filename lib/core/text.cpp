@@ -77,7 +77,7 @@ std::string canonicalSpelling(std::string_view word)
     return spelling;
 }
 
-bool mentions(std::string_view text, std::initializer_list<std::string_view> words)
+bool containsAny(std::string_view text, std::initializer_list<std::string_view> words)
 {
     const std::string lower = toLower(text);
     return std::any_of(words.begin(), words.end(), [&](std::string_view word) {

@@ -15,7 +15,7 @@ std::string toLower(std::string_view text);
 std::string canonicalSpelling(std::string_view word);
 
 /* Whether the text holds any of the lower-case words, in any case. */
-bool mentions(std::string_view text, std::initializer_list<std::string_view> words);
+bool containsAny(std::string_view text, std::initializer_list<std::string_view> words);
 
 /* Splits at every separator and trims the pieces. Empty pieces are kept. */
 std::vector<std::string> split(std::string_view text, char separator);

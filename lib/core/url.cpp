@@ -30,7 +30,7 @@ std::string decoded(std::string_view text)
 bool isSurelyAHost(const HostAndPort &server)
 {
     const int port = server.port.value_or(0);
-    return mentions(server.host, {".", ":"}) || server.host == "localhost" || port == 80 ||
+    return containsAny(server.host, {".", ":"}) || server.host == "localhost" || port == 80 ||
            port == 443 || port == 554 || (port >= 8000 && port < 9000);
 }
 
@@ -116,7 +116,7 @@ SplitUrl splitUrl(const std::string &url)
     const size_t start = startOfAuthority(url);
     const UserInfo found = findUserInfo(std::string_view(url).substr(start));
     if (found.ambiguous)
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}...@{}: it is not clear whether the @ in this URL ends a password. "
                     "Percent-encode the password, with %2F for /, %3F for ?, %23 for # and %40 for "
                     "@, and write %40 for an @ in the path.",

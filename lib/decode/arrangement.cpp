@@ -29,19 +29,19 @@ size_t anchorsAt(const GridLayout &layout, size_t level, size_t levels)
     return each.size() == 1 || each.size() == levels ? each[level % each.size()] : 0;
 }
 
-class Arranger
+class LayoutFinder
 {
 public:
-    Arranger(const Head &head, const DecodeContext &context, const Tensors &outputs)
+    LayoutFinder(const Head &head, const DecodeContext &context, const Tensors &outputs)
         : head_(head), context_(context), outputs_(outputs), matcher_{head, context, outputs}
     {
     }
 
-    std::vector<Arrangement> run()
+    std::vector<OutputLayout> run()
     {
         if (!sortOutputs() || tables_.empty() || tables_.size() % matcher_.slots.size() != 0)
             return {};
-        std::vector<Arrangement> found;
+        std::vector<OutputLayout> found;
         for (const std::vector<TableView> &views : choicesOfViews())
             fit(views, found);
         return found;
@@ -77,7 +77,7 @@ private:
     {
         const auto merit = [&](size_t output) {
             const TensorInfo &info = outputs_[output].info;
-            const bool named = mentions(context_.hints.namesOf(info.name), {"num", "count"});
+            const bool named = containsAny(context_.hints.namesOf(info.name), {"num", "count"});
             if (part == Part::Count)
                 return info.elements() != 1 ? 0 : 100 - info.shape.size() + (named ? 100 : 0);
             return prototypesIn(output).value_or(TableView()).rows;
@@ -162,7 +162,7 @@ private:
         return layouts;
     }
 
-    void fit(const std::vector<TableView> &views, std::vector<Arrangement> &found) const
+    void fit(const std::vector<TableView> &views, std::vector<OutputLayout> &found) const
     {
         Groups groups;
         for (const TableView &view : views)
@@ -179,30 +179,30 @@ private:
         for (const GridLayout &layout : layoutsFor(groups.size(), views[0].anchors)) {
             if (!tried.insert(perStride ? layout.anchorsPerCell : std::vector<int>()).second)
                 continue;
-            if (auto arrangement = perStride ? fitPerStride(groups, layout) : fitJoined(views))
-                found.push_back(std::move(*arrangement));
+            if (auto outputLayout = perStride ? fitPerStride(groups, layout) : fitJoined(views))
+                found.push_back(std::move(*outputLayout));
         }
     }
 
-    std::optional<Arrangement> fitJoined(const std::vector<TableView> &views) const
+    std::optional<OutputLayout> fitJoined(const std::vector<TableView> &views) const
     {
-        Arrangement arrangement;
-        if (!addBlocks(views, 1, arrangement))
+        OutputLayout outputLayout;
+        if (!addBlocks(views, 1, outputLayout))
             return std::nullopt;
         if (head_.coding == BoxCoding::Direct)
-            return arrangement;
+            return outputLayout;
 
-        arrangement.priors = listedPriors(head_, views[0].rows, context_.input);
+        outputLayout.priors = listedPriors(head_, views[0].rows, context_.input);
         for (const GridLayout &layout : layoutsFor(0, 1)) {
-            if (!arrangement.priors.empty())
-                return arrangement;
-            arrangement.levels = levelsWithRows(layout, context_.input, views[0].rows);
-            arrangement.priors = makePriors(head_, arrangement.levels, context_.input);
+            if (!outputLayout.priors.empty())
+                return outputLayout;
+            outputLayout.levels = levelsWithRows(layout, context_.input, views[0].rows);
+            outputLayout.priors = makePriors(head_, outputLayout.levels, context_.input);
         }
         /* An SSD with no priors is still an SSD, and the user can be asked for them. */
-        if (arrangement.priors.empty() && head_.coding != BoxCoding::Ssd)
+        if (outputLayout.priors.empty() && head_.coding != BoxCoding::Ssd)
             return std::nullopt;
-        return arrangement;
+        return outputLayout;
     }
 
     /* The grid of a table whose shape does not show one. Its stride is 0 if there is none. */
@@ -217,12 +217,12 @@ private:
         return {};
     }
 
-    std::optional<Arrangement> fitPerStride(const Groups &groups, const GridLayout &layout) const
+    std::optional<OutputLayout> fitPerStride(const Groups &groups, const GridLayout &layout) const
     {
-        Arrangement arrangement;
+        OutputLayout outputLayout;
         const std::vector<int> &stated = *context_.settings.strides;
         for (const auto &[rows, views] : groups) {
-            const size_t index = arrangement.levels.size();
+            const size_t index = outputLayout.levels.size();
             const size_t anchors = anchorsAt(layout, index, groups.size());
             const bool grid = views[0].stride > 0;
             Level level =
@@ -230,18 +230,18 @@ private:
             if (grid && stated.size() == groups.size())
                 level.stride = stated[index];
             if (anchors == 0 || (level.stride == 0 && head_.coding != BoxCoding::Direct) ||
-                !addBlocks(views, grid ? anchors : 1, arrangement))
+                !addBlocks(views, grid ? anchors : 1, outputLayout))
                 return std::nullopt;
-            arrangement.levels.push_back(level);
+            outputLayout.levels.push_back(level);
         }
         if (head_.coding != BoxCoding::Direct)
-            arrangement.priors = listedPriors(head_, arrangement.rows(), context_.input);
-        if (head_.coding != BoxCoding::Direct && arrangement.priors.empty())
-            arrangement.priors = makePriors(head_, arrangement.levels, context_.input);
-        return arrangement;
+            outputLayout.priors = listedPriors(head_, outputLayout.rows(), context_.input);
+        if (head_.coding != BoxCoding::Direct && outputLayout.priors.empty())
+            outputLayout.priors = makePriors(head_, outputLayout.levels, context_.input);
+        return outputLayout;
     }
 
-    bool addBlocks(const std::vector<TableView> &views, size_t anchors, Arrangement &to) const
+    bool addBlocks(const std::vector<TableView> &views, size_t anchors, OutputLayout &to) const
     {
         std::vector<PartColumns> matched = matcher_.match(views, anchors);
         if (matched.empty())
@@ -289,7 +289,7 @@ size_t Block::validRows(const Tensors &outputs) const
     return counted;
 }
 
-size_t Arrangement::rows() const
+size_t OutputLayout::rows() const
 {
     size_t count = 0;
     for (const Block &block : blocks)
@@ -309,10 +309,10 @@ std::vector<Level> levelsWithRows(const GridLayout &layout, Size input, size_t r
     return total == rows && rows > 0 ? levels : std::vector<Level>();
 }
 
-std::vector<Arrangement> arrange(const Head &head, const DecodeContext &context,
-                                 const Tensors &outputs)
+std::vector<OutputLayout> arrange(const Head &head, const DecodeContext &context,
+                                  const Tensors &outputs)
 {
-    return Arranger(head, context, outputs).run();
+    return LayoutFinder(head, context, outputs).run();
 }
 
 } // namespace nnpipe

@@ -23,7 +23,7 @@ struct Block {
 };
 
 /* Where each thing is in one set of outputs. */
-struct Arrangement {
+struct OutputLayout {
     std::vector<Block> blocks;
     /* The grids, finest first. There are none for boxes that need none, or listed anchors. */
     std::vector<Level> levels;
@@ -39,8 +39,8 @@ struct Arrangement {
 };
 
 /* Every way in which the head fits the outputs' shapes. */
-std::vector<Arrangement> arrange(const Head &head, const DecodeContext &context,
-                                 const Tensors &outputs);
+std::vector<OutputLayout> arrange(const Head &head, const DecodeContext &context,
+                                  const Tensors &outputs);
 
 /* The grids of the layout, if together they have this many rows. */
 std::vector<Level> levelsWithRows(const GridLayout &layout, Size input, size_t rows);

@@ -45,7 +45,7 @@ struct BoxReader::Row {
 bool BoxReader::showsPixels(const std::vector<Candidate> &candidates) const
 {
     return std::any_of(candidates.begin(), candidates.end(), [&](const Candidate &candidate) {
-        const Columns &box = arrangement_.blocks[candidate.block].parts[Part::Box];
+        const Columns &box = outputLayout_.blocks[candidate.block].parts[Part::Box];
         for (size_t column = 0; column < box.count; column++) {
             const float value = std::abs(box.real(outputs_, candidate.row, column));
             if (value > kLargestFraction && std::isfinite(value))
@@ -107,11 +107,11 @@ std::vector<Keypoint> BoxReader::keypointsOf(const Candidate &candidate) const
 
 BoxReader::Row BoxReader::rowOf(const Candidate &candidate) const
 {
-    const Block &block = arrangement_.blocks[candidate.block];
+    const Block &block = outputLayout_.blocks[candidate.block];
     return {block.parts, candidate.row,
             head_.coding == BoxCoding::Direct
                 ? Prior()
-                : arrangement_.priors.at(block.priorOf(candidate.row))};
+                : outputLayout_.priors.at(block.priorOf(candidate.row))};
 }
 
 Point BoxReader::pairAt(const Row &row, Part part, size_t column) const

@@ -11,8 +11,9 @@ namespace nnpipe {
 class BoxReader
 {
 public:
-    BoxReader(const Head &head, const Arrangement &arrangement, const Tensors &outputs, Size input)
-        : head_(head), arrangement_(arrangement), outputs_(outputs), input_(input)
+    BoxReader(const Head &head, const OutputLayout &outputLayout, const Tensors &outputs,
+              Size input)
+        : head_(head), outputLayout_(outputLayout), outputs_(outputs), input_(input)
     {
     }
 
@@ -36,7 +37,7 @@ private:
     void placeByDistances(const Row &row, Candidate &candidate) const;
 
     const Head &head_;
-    const Arrangement &arrangement_;
+    const OutputLayout &outputLayout_;
     const Tensors &outputs_;
     Size input_;
 };

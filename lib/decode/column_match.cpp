@@ -13,21 +13,21 @@ bool nameSuggests(const std::string &name, Part part)
 {
     switch (part) {
     case Part::Box:
-        return mentions(name, {"box", "loc", "reg", "dis"});
+        return containsAny(name, {"box", "loc", "reg", "dis"});
     case Part::Classes:
-        return mentions(name, {"cls", "class", "score", "conf", "logit"});
+        return containsAny(name, {"cls", "class", "score", "conf", "logit"});
     case Part::Score:
-        return mentions(name, {"score", "conf", "prob"});
+        return containsAny(name, {"score", "conf", "prob"});
     case Part::ClassId:
-        return mentions(name, {"cls", "class", "label", "categor"});
+        return containsAny(name, {"cls", "class", "label", "categor"});
     case Part::Objectness:
-        return mentions(name, {"obj"});
+        return containsAny(name, {"obj"});
     case Part::Keypoints:
-        return mentions(name, {"kps", "kpt", "keypoint", "land"});
+        return containsAny(name, {"kps", "kpt", "keypoint", "land"});
     case Part::Mask:
-        return mentions(name, {"mask", "coef"});
+        return containsAny(name, {"mask", "coef"});
     case Part::Angle:
-        return mentions(name, {"angle"});
+        return containsAny(name, {"angle"});
     default:
         return false;
     }

@@ -16,21 +16,22 @@ Decoder::Decoder(const Family &family, DecodeContext context)
 {
 }
 
-void Decoder::decode(const Tensors &outputs, const Geometry &geometry, Findings &results,
+void Decoder::decode(const Tensors &outputs, const InputMapping &mapping, Predictions &results,
                      std::optional<float> least)
 {
     least_ = least;
     for (const Tensor &output : isSpotCheck() && !warned_ ? outputs : Tensors()) {
         if (!isInteger(output.info.type) && rangeOf(output).hasNan)
-            warnOfNonsense(fmt::format("the output '{}' holds NaN. Check nnpreproc's mean and std, "
-                                       "since an input far out of range overflows",
-                                       output.info.name));
+            warnImplausible(
+                fmt::format("the output '{}' holds NaN. Check nnpreproc's mean and std, "
+                            "since an input far out of range overflows",
+                            output.info.name));
     }
-    decodeFrame(outputs, geometry, results);
+    decodeFrame(outputs, mapping, results);
     frames_++;
 }
 
-void Decoder::warnOfNonsense(const std::string &what)
+void Decoder::warnImplausible(const std::string &what)
 {
     if (!what.empty() && !std::exchange(warned_, true) && context_.warn)
         context_.warn(
@@ -68,7 +69,7 @@ void Decoder::matchLabels(size_t classes, int background)
         "{}: found {} label{}, but {} has {} class{}.", labels.source, count, count == 1 ? "" : "s",
         context_.modelFile.string(), classes, classes == 1 ? "" : "es");
     if (!offset && !labels.embedded)
-        throw Error(Fault::Settings, "{} {}", found, remedyForCount(count, classes));
+        throw Error(ErrorKind::Settings, "{} {}", found, remedyForCount(count, classes));
 
     if (!offset) {
         context_.settings.labels = {};
@@ -108,7 +109,7 @@ DetectorClasses Decoder::classes() const
 Category Decoder::categoryOf(int classId)
 {
     if (settings().labels && classId + labelOffset_ >= static_cast<int>(context_.labelCount()))
-        warnOfNonsense(fmt::format(
+        warnImplausible(fmt::format(
             "it reports class {}, and {} has only {} labels. Set labels to the list that the model "
             "was trained with, or label-offset",
             classId, (*settings().labels)->source, context_.labelCount()));
@@ -135,7 +136,7 @@ std::shared_ptr<const Skeleton> Decoder::skeletonFor(size_t keypoints)
             std::make_shared<const Skeleton>(settings().skeleton.valueOr(usualSkeleton(keypoints)));
         for (const auto &[from, to] : *skeleton_) {
             if (std::max(from, to) >= keypoints)
-                throw Error(Fault::Settings,
+                throw Error(ErrorKind::Settings,
                             "{}: found the link {}-{}, but {} has {} keypoints. Count them from 0.",
                             settings().skeleton.origin(), from, to, context_.modelFile.string(),
                             keypoints);

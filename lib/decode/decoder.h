@@ -26,8 +26,8 @@ struct DecodeContext {
      * It runs the model, so it is a last resort. It may be empty.
      */
     std::function<std::optional<bool>()> wantsBytePixels;
-    Notify warn;
-    Notify inform;
+    MessageCallback warn;
+    MessageCallback inform;
 
     size_t labelCount() const { return settings.labels ? (*settings.labels)->names.size() : 0; }
 };
@@ -46,14 +46,14 @@ public:
      * Adds to the results of earlier models. The outputs' shapes may change between calls. `least`
      * replaces the threshold.
      */
-    void decode(const Tensors &outputs, const Geometry &geometry, Findings &results,
+    void decode(const Tensors &outputs, const InputMapping &mapping, Predictions &results,
                 std::optional<float> least = {});
 
     /* If set, `excluded` also gets what the settings for objectness and suppression leave out. */
     void setExhaustive(bool exhaustive) { exhaustive_ = exhaustive; }
 
     /* Warns of outputs that cannot be right. Only the first such warning is passed on. */
-    void warnOfNonsense(const std::string &what);
+    void warnImplausible(const std::string &what);
 
     const Family &family() const { return family_; }
     /* The name of a class, or nothing. It holds once a frame has been decoded. */
@@ -62,8 +62,8 @@ public:
     DetectorClasses classes() const;
 
 protected:
-    virtual void decodeFrame(const Tensors &outputs, const Geometry &geometry,
-                             Findings &results) = 0;
+    virtual void decodeFrame(const Tensors &outputs, const InputMapping &mapping,
+                             Predictions &results) = 0;
 
     const DecodeContext &context() const { return context_; }
     const PostprocessSettings &settings() const { return context_.settings; }

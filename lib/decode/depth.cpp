@@ -15,16 +15,17 @@ public:
     using Decoder::Decoder;
 
 private:
-    void decodeFrame(const Tensors &outputs, const Geometry &geometry, Findings &results) override
+    void decodeFrame(const Tensors &outputs, const InputMapping &mapping,
+                     Predictions &results) override
     {
         const std::optional<MapShape> shape = mapShapeOf(context(), outputs);
         if (!shape || shape->channels != 1)
             refuseOutputs(outputs);
-        DepthMap map{context().modelName, shape->size, outputs[0].reals(), geometry.extent(),
-                     Box::of(geometry.source)};
+        DepthMap map{context().modelName, shape->size, outputs[0].reals(), mapping.extent(),
+                     Box::of(mapping.source)};
 
         ValueRange range;
-        const std::vector<float> coverage = coverageOf(map.size, geometry);
+        const std::vector<float> coverage = coverageOf(map.size, mapping);
         for (size_t cell = 0; cell < coverage.size(); cell++) {
             const float value = map.values[cell];
             if (coverage[cell] >= 0.5F && std::isfinite(value))
@@ -41,7 +42,7 @@ private:
 
 /* A mask's scores stop at 1, and its logits for an empty picture are negative. Depths are neither.
  */
-std::optional<Reading> readDepth(const DecodeContext &context, const Tensors &outputs)
+std::optional<FamilyMatch> readDepth(const DecodeContext &context, const Tensors &outputs)
 {
     const std::optional<MapShape> shape = mapShapeOf(context, outputs);
     if (!shape || shape->channels != 1)
@@ -53,17 +54,17 @@ std::optional<Reading> readDepth(const DecodeContext &context, const Tensors &ou
         const float lowest = info.type == DataType::Int8 ? -128 : 0;
         range = {info.quantization.toReal(lowest), info.quantization.toReal(lowest + 255)};
     }
-    const bool named = mentions(context.hints.namesOf(info.name), {"depth", "dispar"}) &&
-                       !mentions(info.name, {"depthwise", "depth_to", "depthto"});
+    const bool named = containsAny(context.hints.namesOf(info.name), {"depth", "dispar"}) &&
+                       !containsAny(info.name, {"depthwise", "depth_to", "depthto"});
     const bool distances =
         !range.hasNegatives() && range.most > 1.5F &&
         (info.isQuantized() ? info.quantization.scale != 1 : !holdsClassIds(outputs[0]));
     const bool shaped = shape->mirrors(context.input);
-    return Reading{shaped && (named || distances) ? kStated + kHabit : kOnlyIfNamed,
-                   {context.hints.normalisesInput || context.inputLayout == Layout::Nhwc
-                        ? kUnitPixels
-                        : kImageNetRgb},
-                   create<DepthDecoder>};
+    return FamilyMatch{
+        shaped && (named || distances) ? kFromMetadata + kWeakEvidence : kOnlyIfNamed,
+        {context.hints.normalisesInput || context.inputLayout == Layout::Nhwc ? kUnitPixels
+                                                                              : kImageNetRgb},
+        create<DepthDecoder>};
 }
 
 } // namespace

@@ -8,6 +8,6 @@ namespace nnpipe {
 
 /* `arrangement` is that of the outputs for which the head was chosen. */
 std::unique_ptr<Decoder> createDetector(const Family &family, DecodeContext context, Head head,
-                                        Arrangement arrangement);
+                                        OutputLayout outputLayout);
 
 } // namespace nnpipe

@@ -35,15 +35,15 @@ float medianOf(std::vector<float> values)
 
 } // namespace
 
-Evidence::Evidence(Head head, Arrangement arrangement, const DecodeContext &context,
-                   const Tensors &outputs)
-    : head_(std::move(head)), arrangement_(std::move(arrangement)), context_(context),
-      outputs_(outputs), scores_(rangeOfScores(arrangement_, outputs))
+OutputStats::OutputStats(Head head, OutputLayout outputLayout, const DecodeContext &context,
+                         const Tensors &outputs)
+    : head_(std::move(head)), outputLayout_(std::move(outputLayout)), context_(context),
+      outputs_(outputs), scores_(rangeOfScores(outputLayout_, outputs))
 {
     if (!head_.activation)
         head_.activation = scores_.hasNegatives() && !head_.has(Part::ClassId) ? Activation::Sigmoid
                                                                                : Activation::None;
-    if (const size_t columns = arrangement_.width(Part::Keypoints)) {
+    if (const size_t columns = outputLayout_.width(Part::Keypoints)) {
         const size_t values = valuesPerKeypoint(head_, columns);
         head_.keypoints = {columns / values, values};
     }
@@ -51,30 +51,30 @@ Evidence::Evidence(Head head, Arrangement arrangement, const DecodeContext &cont
         (head_.coding == BoxCoding::Offsets ||
          (head_.coding == BoxCoding::Direct && range(Part::Box).reach() > kLargestFraction)))
         head_.units = BoxUnits::Pixels;
-    if (head_.coding != BoxCoding::Direct && arrangement_.priors.empty())
+    if (head_.coding != BoxCoding::Direct && outputLayout_.priors.empty())
         return;
 
-    findings_ = scoreRows(head_, arrangement_, outputs, {kClearScore});
-    findingCount_ = findings_.size();
-    if (findings_.size() > kSampleRows) {
+    candidates_ = scoreRows(head_, outputLayout_, outputs, {kClearScore});
+    findingCount_ = candidates_.size();
+    if (candidates_.size() > kSampleRows) {
         for (size_t i = 0; i < kSampleRows; i++)
-            findings_[i] = findings_[i * findings_.size() / kSampleRows];
-        findings_.resize(kSampleRows);
+            candidates_[i] = candidates_[i * candidates_.size() / kSampleRows];
+        candidates_.resize(kSampleRows);
     }
     rows_ = sampleRows();
     settleFormat();
-    const BoxReader reader(head_, arrangement_, outputs, context.input);
-    reader.place(findings_);
+    const BoxReader reader(head_, outputLayout_, outputs, context.input);
+    reader.place(candidates_);
     reader.place(rows_);
 }
 
 /* Across a whole grid, corners are in order in every row, and a centre and a size are not. */
-void Evidence::settleFormat()
+void OutputStats::settleFormat()
 {
     constexpr size_t kFewestRows = 100;
     const bool xFirst = head_.format == BoxFormat::Xyxy || head_.format == BoxFormat::Cxcywh;
     if (context_.settings.boxFormat || head_.coding != BoxCoding::Direct || !xFirst ||
-        !head_.has(Part::Classes) || !isDense() || arrangement_.rows() < kFewestRows)
+        !head_.has(Part::Classes) || !isDense() || outputLayout_.rows() < kFewestRows)
         return;
     size_t ordered = 0;
     size_t sized = 0;
@@ -91,15 +91,15 @@ void Evidence::settleFormat()
 }
 
 /* A row's first four numbers for its box, as they are. */
-Box Evidence::numbersOf(const Candidate &candidate) const
+Box OutputStats::numbersOf(const Candidate &candidate) const
 {
-    const Columns &box = arrangement_.blocks[candidate.block].parts[Part::Box];
+    const Columns &box = outputLayout_.blocks[candidate.block].parts[Part::Box];
     const auto at = [&](size_t column) { return box.real(outputs_, candidate.row, column); };
     return {at(0), at(1), at(2), at(3)};
 }
 
 /* Whether the first number stays within a small part of the last but one's range. */
-bool Evidence::numbersHuddle() const
+bool OutputStats::numbersHuddle() const
 {
     ValueRange first;
     ValueRange third;
@@ -112,18 +112,18 @@ bool Evidence::numbersHuddle() const
 }
 
 /* In a list that the model has chosen, weak rows may be anything. */
-const std::vector<Candidate> &Evidence::sample() const
+const std::vector<Candidate> &OutputStats::sample() const
 {
-    return head_.has(Part::ClassId) || (!findings_.empty() && !isDense()) ? findings_ : rows_;
+    return head_.has(Part::ClassId) || (!candidates_.empty() && !isDense()) ? candidates_ : rows_;
 }
 
-std::vector<Candidate> Evidence::sampleRows() const
+std::vector<Candidate> OutputStats::sampleRows() const
 {
     std::vector<Candidate> rows;
     /* An odd step does not keep to one column of a grid. */
-    const size_t step = arrangement_.rows() / kSampleRows | 1;
-    for (size_t index = 0; index < arrangement_.blocks.size(); index++) {
-        const Block &block = arrangement_.blocks[index];
+    const size_t step = outputLayout_.rows() / kSampleRows | 1;
+    for (size_t index = 0; index < outputLayout_.blocks.size(); index++) {
+        const Block &block = outputLayout_.blocks[index];
         for (size_t row = 0, end = block.validRows(outputs_); row < end; row += step) {
             Columns box = block.parts[Part::Box];
             box.offset = box.indexOf(row, 0);
@@ -134,51 +134,51 @@ std::vector<Candidate> Evidence::sampleRows() const
     return rows;
 }
 
-const TensorInfo &Evidence::outputOf(Part part) const
+const TensorInfo &OutputStats::outputOf(Part part) const
 {
-    return outputs_[arrangement_.blocks[0].parts[part].output].info;
+    return outputs_[outputLayout_.blocks[0].parts[part].output].info;
 }
 
-ValueRange Evidence::range(Part part) const
+ValueRange OutputStats::range(Part part) const
 {
-    return rangeOf(arrangement_, outputs_, part);
+    return rangeOf(outputLayout_, outputs_, part);
 }
 
-int Evidence::generalPoints() const
+int OutputStats::generalPoints() const
 {
-    const Block &first = arrangement_.blocks[0];
+    const Block &first = outputLayout_.blocks[0];
     const size_t labels = context_.labelCount();
     if (const Columns &ids = first.parts[Part::ClassId]) {
         if (!holdsWholeNumbers(outputs_, ids, first.validRows(outputs_)) ||
             range(Part::Image).most > 0)
             return kOnlyIfNamed;
         /* Any number of labels suits class ids, so a rival gains nothing by matching it. */
-        return when(labels > 0, kTelling);
+        return when(labels > 0, kStrongEvidence);
     }
 
     /* A single row is a classifier's, and a single fine grid is a segmenter's. */
     constexpr int kCoarsestMap = 8;
-    const int stride = arrangement_.boxView.stride;
-    if (arrangement_.rows() <= 1 || (outputs_.size() == 1 && stride > 0 && stride <= kCoarsestMap))
+    const int stride = outputLayout_.boxView.stride;
+    if (outputLayout_.rows() <= 1 || (outputs_.size() == 1 && stride > 0 && stride <= kCoarsestMap))
         return kOnlyIfNamed;
 
     /* A trained network finds next to nothing in a blank picture. */
     constexpr size_t kManyRows = 1000;
-    if (context_.hints.convolves() && arrangement_.rows() > kManyRows &&
-        10 * findingCount_ > arrangement_.rows())
+    if (context_.hints.convolves() && outputLayout_.rows() > kManyRows &&
+        10 * findingCount_ > outputLayout_.rows())
         return kOnlyIfNamed;
 
     const size_t count = std::max<size_t>(classes(), 1);
     const bool labelled = labels > 0 && findLabelOffset(**context_.settings.labels, count,
                                                         head_.backgroundAmong(count));
     constexpr size_t kCocoClasses = 80;
-    return when(labelled, kTelling) + when(count == kCocoClasses, kHabit) -
-           when(count > arrangement_.rows(), kHabit);
+    return when(labelled, kStrongEvidence) + when(count == kCocoClasses, kWeakEvidence) -
+           when(count > outputLayout_.rows(), kWeakEvidence);
 }
 
-std::string Evidence::doubt() const
+std::string OutputStats::contradiction() const
 {
-    if (std::string found = nonsenseInScores(head_, scores_); !found.empty())
+    if (std::string found = checkScores(head_, scores_); !found.empty())
         return found;
     /* Logits that are not mostly low are something else that has a sign. */
     if (head_.coding == BoxCoding::Direct && head_.activation == Activation::Sigmoid &&
@@ -187,37 +187,37 @@ std::string Evidence::doubt() const
     if (head_.coding == BoxCoding::Yolov5 && head_.activation == Activation::None &&
         !range(Part::Box).withinUnit())
         return "the scores have been through a sigmoid, but the boxes have not. Check decoder";
-    return nonsenseInBoxes(head_, sample(), context_.input);
+    return checkBoxes(head_, sample(), context_.input);
 }
 
-std::vector<Level> Evidence::usualLevels(int anchorsPerCell) const
+std::vector<Level> OutputStats::usualLevels(int anchorsPerCell) const
 {
     const Head plain = Head().overriddenBy(context_.settings);
     for (const GridLayout &layout : plain.layouts) {
-        std::vector<Level> levels =
-            levelsWithRows({layout.strides, {anchorsPerCell}}, context_.input, arrangement_.rows());
+        std::vector<Level> levels = levelsWithRows({layout.strides, {anchorsPerCell}},
+                                                   context_.input, outputLayout_.rows());
         if (!levels.empty())
             return levels;
     }
     return {};
 }
 
-bool Evidence::hasGridRows(int anchorsPerCell) const
+bool OutputStats::hasGridRows(int anchorsPerCell) const
 {
     return !usualLevels(anchorsPerCell).empty();
 }
 
-bool Evidence::isDense() const
+bool OutputStats::isDense() const
 {
     constexpr size_t kFewest = 16;
-    const size_t rows = arrangement_.rows();
+    const size_t rows = outputLayout_.rows();
     return rows >= kFewest && 4 * rows_.size() > 3 * (rows / (rows / kSampleRows | 1));
 }
 
-bool Evidence::boxesFollowGrid() const
+bool OutputStats::boxesFollowGrid() const
 {
     const std::vector<Prior> cells = makePriors({}, usualLevels(1), context_.input);
-    if (cells.empty() || arrangement_.blocks.size() > 1)
+    if (cells.empty() || outputLayout_.blocks.size() > 1)
         return false;
     const Box input = Box::of(context_.input);
     const float widest = std::max(input.width(), input.height()) / 8;
@@ -235,21 +235,21 @@ bool Evidence::boxesFollowGrid() const
     });
 }
 
-bool Evidence::findingsHaveAngles() const
+bool OutputStats::candidatesHaveAngles() const
 {
     constexpr float kMoreThanNoise = 0.15F;
     const auto isTurned = [](const Candidate &one) { return std::abs(one.angle) > kMoreThanNoise; };
-    return !findings_.empty() && std::all_of(findings_.begin(), findings_.end(), isTurned);
+    return !candidates_.empty() && std::all_of(candidates_.begin(), candidates_.end(), isTurned);
 }
 
-bool Evidence::hasEmptyBoxes() const
+bool OutputStats::hasEmptyBoxes() const
 {
-    return mostOf(findings_, [](const Candidate &one) { return one.box.empty(); });
+    return mostOf(candidates_, [](const Candidate &one) { return one.box.empty(); });
 }
 
-bool Evidence::keypointsFollowBoxes() const
+bool OutputStats::keypointsFollowBoxes() const
 {
-    const BoxReader reader(head_, arrangement_, outputs_, context_.input);
+    const BoxReader reader(head_, outputLayout_, outputs_, context_.input);
     return mostOf(sample(), [&](const Candidate &candidate) {
         const std::vector<Keypoint> keypoints = reader.keypointsOf(candidate);
         const Point centre = candidate.box.centre();
@@ -263,15 +263,15 @@ bool Evidence::keypointsFollowBoxes() const
     });
 }
 
-bool Evidence::classesAreExclusive() const
+bool OutputStats::classesAreExclusive() const
 {
     const ValueRange all = range(Part::Classes);
     return all.withinUnit() && std::abs(all.mean() * static_cast<double>(classes()) - 1) < 0.05;
 }
 
-int Evidence::objectnessSign() const
+int OutputStats::objectnessSign() const
 {
-    const Block &block = arrangement_.blocks[0];
+    const Block &block = outputLayout_.blocks[0];
     const bool separate = static_cast<bool>(block.parts[Part::Objectness]);
     const Columns &all = block.parts[Part::Classes];
     const Columns first = separate ? block.parts[Part::Objectness] : all.slice(0, 1);
@@ -304,13 +304,13 @@ int Evidence::objectnessSign() const
     return usualBest > 0 && usualBest < kRareScore && isDense() ? -1 : 0;
 }
 
-bool Evidence::hasBins() const
+bool OutputStats::hasBins() const
 {
-    const Block &finest = arrangement_.blocks[0];
+    const Block &finest = outputLayout_.blocks[0];
     return looksLikeBins(outputs_, finest.parts[Part::Box], finest.rows);
 }
 
-bool Evidence::looksLikeRawHead() const
+bool OutputStats::looksLikeRawHead() const
 {
     const bool peaked = hasBins();
     const auto looksRaw = [&](const Block &block) {
@@ -332,7 +332,7 @@ bool Evidence::looksLikeRawHead() const
                                 : !box.withinUnit() || (!bins && box.mean() > 0.2);
         return (lively || peaked) && 2 * quiet > std::ssize(best);
     };
-    return std::all_of(arrangement_.blocks.begin(), arrangement_.blocks.end(), looksRaw);
+    return std::all_of(outputLayout_.blocks.begin(), outputLayout_.blocks.end(), looksRaw);
 }
 
 } // namespace nnpipe

@@ -12,26 +12,26 @@ namespace nnpipe {
  * What the outputs for one picture look like if they are read as one head, arranged one way. The
  * picture is usually blank, so a real detector finds little in it but still places every row's box.
  */
-class Evidence
+class OutputStats
 {
 public:
     /* Settles from the values what the head leaves to them. */
-    Evidence(Head head, Arrangement arrangement, const DecodeContext &context,
-             const Tensors &outputs);
+    OutputStats(Head head, OutputLayout outputLayout, const DecodeContext &context,
+                const Tensors &outputs);
 
     const Head &head() const { return head_; }
-    const Arrangement &arrangement() const { return arrangement_; }
+    const OutputLayout &outputLayout() const { return outputLayout_; }
     const DecodeContext &context() const { return context_; }
     const Tensors &outputs() const { return outputs_; }
 
-    size_t classes() const { return arrangement_.width(Part::Classes); }
-    bool channelsFirst() const { return arrangement_.boxView.channelsFirst; }
+    size_t classes() const { return outputLayout_.width(Part::Classes); }
+    bool channelsFirst() const { return outputLayout_.boxView.channelsFirst; }
     const TensorInfo &outputOf(Part part) const;
     ValueRange range(Part part) const;
 
     /* The points that any head earns or loses alike, and what speaks against it. */
     int generalPoints() const;
-    std::string doubt() const;
+    std::string contradiction() const;
 
     /* Whether there are as many rows as usual grids have, with this many for each cell. */
     bool hasGridRows(int anchorsPerCell) const;
@@ -40,7 +40,7 @@ public:
     /* Whether the boxes' numbers, read as they are, lie at the cells that their rows belong to. */
     bool boxesFollowGrid() const;
     bool hasBins() const;
-    bool findingsHaveAngles() const;
+    bool candidatesHaveAngles() const;
     bool hasEmptyBoxes() const;
     bool keypointsFollowBoxes() const;
     /* Whether each row's classes add up to 1. */
@@ -61,12 +61,12 @@ private:
     std::vector<Level> usualLevels(int anchorsPerCell) const;
 
     Head head_;
-    Arrangement arrangement_;
+    OutputLayout outputLayout_;
     const DecodeContext &context_;
     const Tensors &outputs_;
     ValueRange scores_;
     /* Some of the rows with a clear score, and some of those that are not all zeros, with boxes. */
-    std::vector<Candidate> findings_;
+    std::vector<Candidate> candidates_;
     std::vector<Candidate> rows_;
     size_t findingCount_ = 0;
 };

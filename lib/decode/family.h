@@ -12,13 +12,13 @@ namespace nnpipe {
 /* Weights of evidence that outputs are a family's. They add up, and the highest total wins. */
 
 /* A habit of exporters, or a shape that little else has. */
-constexpr int kHabit = 1;
-/* Values or shapes that suit this reading better than its rivals. */
-constexpr int kLikely = 2;
+constexpr int kWeakEvidence = 1;
+/* Values or shapes that suit this match better than its rivals. */
+constexpr int kMediumEvidence = 2;
 /* Values, names or a number of labels that would hardly be so by chance. */
-constexpr int kTelling = 4;
+constexpr int kStrongEvidence = 4;
 /* Metadata that says so. */
-constexpr int kStated = 8;
+constexpr int kFromMetadata = 8;
 /* The reading serves if the user names the family, but is never guessed. */
 constexpr int kOnlyIfNamed = -100;
 
@@ -29,7 +29,7 @@ constexpr int when(bool condition, int weight)
 }
 
 /* How a family's models are usually fed. */
-struct Feeding {
+struct PreprocessDefaults {
     struct Normalisation {
         PerChannel mean;
         PerChannel std;
@@ -49,35 +49,35 @@ struct Feeding {
     PreprocessSettings asSettings(const std::string &origin) const;
 };
 
-constexpr Feeding::Normalisation kBytePixels = {{0, 0, 0}, {1, 1, 1}};
-constexpr Feeding::Normalisation kUnitPixels = {{0, 0, 0}, {255, 255, 255}};
-constexpr Feeding::Normalisation kSignedPixels = {{127.5F, 127.5F, 127.5F},
-                                                  {127.5F, 127.5F, 127.5F}};
-constexpr Feeding::Normalisation kImageNetRgb = {{123.675F, 116.28F, 103.53F},
-                                                 {58.395F, 57.12F, 57.375F}};
-constexpr Feeding::Normalisation kImageNetBgr = {{103.53F, 116.28F, 123.675F},
-                                                 {57.375F, 57.12F, 58.395F}};
+constexpr PreprocessDefaults::Normalisation kBytePixels = {{0, 0, 0}, {1, 1, 1}};
+constexpr PreprocessDefaults::Normalisation kUnitPixels = {{0, 0, 0}, {255, 255, 255}};
+constexpr PreprocessDefaults::Normalisation kSignedPixels = {{127.5F, 127.5F, 127.5F},
+                                                             {127.5F, 127.5F, 127.5F}};
+constexpr PreprocessDefaults::Normalisation kImageNetRgb = {{123.675F, 116.28F, 103.53F},
+                                                            {58.395F, 57.12F, 57.375F}};
+constexpr PreprocessDefaults::Normalisation kImageNetBgr = {{103.53F, 116.28F, 123.675F},
+                                                            {57.375F, 57.12F, 58.395F}};
 
-constexpr Feeding kUltralytics = {
+constexpr PreprocessDefaults kUltralytics = {
     kUnitPixels, ColorOrder::Rgb, Resize::Letterbox, Align::Center, 114, 640};
 
 /* One family's account of a model's outputs. */
-struct Reading {
+struct FamilyMatch {
     using Factory = std::function<std::unique_ptr<Decoder>(const Family &, DecodeContext)>;
 
-    int points = 0;
-    Feeding feeding;
+    int score = 0;
+    PreprocessDefaults preprocessing;
     Factory create;
     /* What it chose, for the user to see. */
     PostprocessSettings settings;
     /* The number of classes, if the outputs show it. */
     size_t classes = 0;
     /* Why the values speak against it, with the setting to look at. */
-    std::string doubt;
+    std::string contradiction;
     /* What it had to make up, for a warning. */
-    std::string guess;
+    std::string assumption;
     /* What it needs from the user before it can be used. */
-    std::string lack;
+    std::string missingSetting;
     /* Filled in by recognition. */
     const Family *family = nullptr;
 };
@@ -96,7 +96,7 @@ struct Family {
     /* The outputs that it needs, for errors. */
     const char *wants;
     /* Nothing if the shapes do not fit. The outputs are those of any one picture. */
-    std::function<std::optional<Reading>(const DecodeContext &, const Tensors &)> read;
+    std::function<std::optional<FamilyMatch>(const DecodeContext &, const Tensors &)> read;
     /* Other names that `decoder` takes for it. */
     std::vector<std::string> aliases;
 };

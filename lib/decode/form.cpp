@@ -6,12 +6,13 @@ namespace nnpipe {
 
 namespace {
 
-std::string lackOf(const Head &head, const Arrangement &arrangement, const DecodeContext &context)
+std::string missingSettingOf(const Head &head, const OutputLayout &outputLayout,
+                             const DecodeContext &context)
 {
-    if (head.coding == BoxCoding::Direct || !arrangement.priors.empty())
+    if (head.coding == BoxCoding::Direct || !outputLayout.priors.empty())
         return {};
     size_t sizes = 0;
-    for (const Level &level : arrangement.levels)
+    for (const Level &level : outputLayout.levels)
         sizes += level.anchors;
     const Setting<Anchors> &given = context.settings.anchors;
     return fmt::format(
@@ -21,107 +22,107 @@ std::string lackOf(const Head &head, const Arrangement &arrangement, const Decod
               : "its anchors are not in the file",
         sizes > 0
             ? fmt::format("its {} pairs of width and height, finest grid first", sizes)
-            : fmt::format("a file with cx,cy,w,h for each of its {} rows", arrangement.rows()));
+            : fmt::format("a file with cx,cy,w,h for each of its {} rows", outputLayout.rows()));
 }
 
-/* Adds to the reading the grids and anchors that the outputs picked. */
-void showGrids(const Evidence &evidence, Reading &reading)
+/* Adds to the match the grids and anchors that the outputs picked. */
+void showGrids(const OutputStats &stats, FamilyMatch &match)
 {
     const std::string origin = "the outputs' shapes";
-    const std::vector<Level> &levels = evidence.arrangement().levels;
-    if (levels.empty() || evidence.head().coding == BoxCoding::Direct)
+    const std::vector<Level> &levels = stats.outputLayout().levels;
+    if (levels.empty() || stats.head().coding == BoxCoding::Direct)
         return;
     GridLayout layout{{}, {}};
     for (const Level &level : levels) {
         layout.strides.push_back(level.stride);
         layout.anchorsPerCell.push_back(static_cast<int>(level.anchors));
     }
-    reading.settings.strides = {layout.strides, origin};
-    reading.settings.anchorsPerCell = {layout.anchorsPerCell, origin};
+    match.settings.strides = {layout.strides, origin};
+    match.settings.anchorsPerCell = {layout.anchorsPerCell, origin};
 
-    const PostprocessSettings &stated = evidence.context().settings;
-    if (!evidence.head().needsAnchorSizes() || stated.anchors)
+    const PostprocessSettings &stated = stats.context().settings;
+    if (!stats.head().needsAnchorSizes() || stated.anchors)
         return;
-    if (const std::vector<float> *sizes = anchorSizesFor(evidence.head(), levels)) {
-        reading.settings.anchors = {{*sizes}, "the family"};
-        reading.guess =
+    if (const std::vector<float> *sizes = anchorSizesFor(stats.head(), levels)) {
+        match.settings.anchors = {{*sizes}, "the family"};
+        match.assumption =
             "its anchors are not in the file, so the family's usual ones for COCO are "
             "assumed. If boxes are too large or too small, they are others. Set anchors "
             "to those of training";
     } else {
-        reading.settings.anchorScales = {evidence.head().anchorScales, "the family"};
+        match.settings.anchorScales = {stats.head().anchorScales, "the family"};
     }
 }
 
-/* The user's own columns pick the forms that have them, or else vary the first. */
-std::vector<const Form *> formsFor(const std::vector<Form> &forms,
-                                   const Setting<ColumnPlan> &columns)
+/* The user's own columns pick the variants that have them, or else vary the first. */
+std::vector<const HeadVariant *> variantsFor(const std::vector<HeadVariant> &variants,
+                                             const Setting<ColumnPlan> &columns)
 {
-    std::vector<const Form *> chosen;
-    for (const Form &form : forms) {
-        if (!columns || describe(*columns) == describe(form.head.columns))
-            chosen.push_back(&form);
+    std::vector<const HeadVariant *> chosen;
+    for (const HeadVariant &variant : variants) {
+        if (!columns || describe(*columns) == describe(variant.head.columns))
+            chosen.push_back(&variant);
     }
-    return chosen.empty() ? std::vector{&forms.front()} : chosen;
+    return chosen.empty() ? std::vector{&variants.front()} : chosen;
 }
 
-Reading readingOf(const Form &form, const Evidence &evidence)
+FamilyMatch matchOf(const HeadVariant &variant, const OutputStats &stats)
 {
-    const auto createDecoder = [head = evidence.head(), arrangement = evidence.arrangement()](
+    const auto createDecoder = [head = stats.head(), outputLayout = stats.outputLayout()](
                                    const Family &family, DecodeContext context) {
-        return createDetector(family, std::move(context), head, arrangement);
+        return createDetector(family, std::move(context), head, outputLayout);
     };
-    Reading reading{evidence.generalPoints() + form.judge(evidence), form.feeding, createDecoder,
-                    evidence.head().asSettings("the family")};
-    reading.classes = evidence.head().has(Part::ClassId)
-                          ? evidence.context().hints.classes.value_or(0)
-                          : std::max<size_t>(evidence.classes(), 1);
-    reading.doubt = evidence.doubt();
-    reading.lack = lackOf(evidence.head(), evidence.arrangement(), evidence.context());
-    showGrids(evidence, reading);
-    return reading;
+    FamilyMatch match{stats.generalPoints() + variant.score(stats), variant.preprocessing,
+                      createDecoder, stats.head().asSettings("the family")};
+    match.classes = stats.head().has(Part::ClassId) ? stats.context().hints.classes.value_or(0)
+                                                    : std::max<size_t>(stats.classes(), 1);
+    match.contradiction = stats.contradiction();
+    match.missingSetting = missingSettingOf(stats.head(), stats.outputLayout(), stats.context());
+    showGrids(stats, match);
+    return match;
 }
 
 } // namespace
 
-std::function<std::optional<Reading>(const DecodeContext &, const Tensors &)>
-bestOf(std::vector<Form> forms)
+std::function<std::optional<FamilyMatch>(const DecodeContext &, const Tensors &)>
+bestOf(std::vector<HeadVariant> variants)
 {
-    return [all = std::move(forms)](const DecodeContext &context, const Tensors &outputs) {
-        const auto rank = [](const Reading &reading) {
-            return std::tuple(reading.points > kOnlyIfNamed / 2, reading.doubt.empty(),
-                              reading.points, reading.lack.empty());
+    return [all = std::move(variants)](const DecodeContext &context, const Tensors &outputs) {
+        const auto rank = [](const FamilyMatch &match) {
+            return std::tuple(match.score > kOnlyIfNamed / 2, match.contradiction.empty(),
+                              match.score, match.missingSetting.empty());
         };
-        std::optional<Reading> best;
-        for (const Form *const chosen : formsFor(all, context.settings.columns)) {
-            const Form &form = *chosen;
-            const Head head = form.head.overriddenBy(context.settings);
+        std::optional<FamilyMatch> best;
+        for (const HeadVariant *const chosen : variantsFor(all, context.settings.columns)) {
+            const HeadVariant &variant = *chosen;
+            const Head head = variant.head.overriddenBy(context.settings);
             if (head.columns.empty())
                 continue;
-            for (Arrangement &arrangement : arrange(head, context, outputs)) {
-                Reading reading = readingOf(form, {head, std::move(arrangement), context, outputs});
-                if (!best || rank(reading) > rank(*best))
-                    best = std::move(reading);
+            for (OutputLayout &outputLayout : arrange(head, context, outputs)) {
+                FamilyMatch match =
+                    matchOf(variant, {head, std::move(outputLayout), context, outputs});
+                if (!best || rank(match) > rank(*best))
+                    best = std::move(match);
             }
         }
         return best;
     };
 }
 
-int judgeList(const Evidence &evidence)
+int scoreList(const OutputStats &stats)
 {
     /* A single row with no box in pixels is as likely a classifier's scores. */
-    const bool vector = evidence.outputs().size() == 1 && evidence.arrangement().rows() == 1 &&
-                        !evidence.head().units && evidence.outputOf(Part::Box).shape.size() < 3;
-    if (evidence.hasGridRows(1) || evidence.hasGridRows(3) || vector || evidence.hasEmptyBoxes())
+    const bool vector = stats.outputs().size() == 1 && stats.outputLayout().rows() == 1 &&
+                        !stats.head().units && stats.outputOf(Part::Box).shape.size() < 3;
+    if (stats.hasGridRows(1) || stats.hasGridRows(3) || vector || stats.hasEmptyBoxes())
         return kOnlyIfNamed;
-    return kTelling + when(!evidence.channelsFirst(), kHabit);
+    return kStrongEvidence + when(!stats.channelsFirst(), kWeakEvidence);
 }
 
-int judgeRawHead(const Evidence &evidence)
+int scoreRawHead(const OutputStats &stats)
 {
-    return when(evidence.outputs().size() > 1, kHabit) +
-           when(evidence.looksLikeRawHead(), kTelling) + when(evidence.hasBins(), kTelling);
+    return when(stats.outputs().size() > 1, kWeakEvidence) +
+           when(stats.looksLikeRawHead(), kStrongEvidence) + when(stats.hasBins(), kStrongEvidence);
 }
 
 } // namespace nnpipe

@@ -6,16 +6,16 @@
 namespace nnpipe {
 
 /* One of the shapes that a family of detectors is exported in. */
-struct Form {
+struct HeadVariant {
     Head head;
-    Feeding feeding;
-    /* The points that the evidence earns for this form in particular. */
-    int (*judge)(const Evidence &evidence);
+    PreprocessDefaults preprocessing;
+    /* The points that the evidence earns for this variant in particular. */
+    int (*score)(const OutputStats &stats);
 };
 
-/* A Family::read that picks the best of the forms. */
-std::function<std::optional<Reading>(const DecodeContext &, const Tensors &)>
-bestOf(std::vector<Form> forms);
+/* A Family::read that picks the best of the variants. */
+std::function<std::optional<FamilyMatch>(const DecodeContext &, const Tensors &)>
+bestOf(std::vector<HeadVariant> variants);
 
 /* For the families' own plans. */
 inline ColumnPlan plan(std::string_view text)
@@ -23,10 +23,10 @@ inline ColumnPlan plan(std::string_view text)
     return parseColumns(text, "a family");
 }
 
-/* The judge of a form whose rows the model has already chosen. */
-int judgeList(const Evidence &evidence);
+/* The score of a variant whose rows the model has already chosen. */
+int scoreList(const OutputStats &stats);
 
-/* The judge of a form that gives raw numbers for each stride. */
-int judgeRawHead(const Evidence &evidence);
+/* The score of a variant that gives raw numbers for each stride. */
+int scoreRawHead(const OutputStats &stats);
 
 } // namespace nnpipe

@@ -42,20 +42,20 @@ Rect wholePixelsAround(const Box &box, int margin)
 
 } // namespace
 
-void addInstanceMask(const Arrangement &arrangement, const Tensors &outputs,
-                     const Candidate &candidate, const Geometry &geometry, Detection &detection)
+void addInstanceMask(const OutputLayout &outputLayout, const Tensors &outputs,
+                     const Candidate &candidate, const InputMapping &mapping, Detection &detection)
 {
-    if (!arrangement.prototypes)
+    if (!outputLayout.prototypes)
         return;
-    const TableView &prototypes = *arrangement.prototypes;
+    const TableView &prototypes = *outputLayout.prototypes;
     const Rect pixels =
-        wholePixelsAround(candidate.bounds().intersected(Box::of(geometry.picture)), 0);
+        wholePixelsAround(candidate.bounds().intersected(Box::of(mapping.picture)), 0);
     const Transform toCells =
-        Transform::between(Box::of(geometry.tensor), Box::of(prototypes.cells));
+        Transform::between(Box::of(mapping.tensor), Box::of(prototypes.cells));
     const Rect cells = wholePixelsAround(toCells.apply(Box::of(pixels)), 1)
                            .intersected(Rect::of(prototypes.cells));
     const cv::Mat1f logits =
-        logitsIn(cells, prototypes, outputs, arrangement.blocks[candidate.block].parts[Part::Mask],
+        logitsIn(cells, prototypes, outputs, outputLayout.blocks[candidate.block].parts[Part::Mask],
                  candidate.row);
 
     /* The logits are interpolated at the input's pixels before they are cut at a score of 0.5. */
@@ -68,7 +68,7 @@ void addInstanceMask(const Arrangement &arrangement, const Tensors &outputs,
                    cv::INTER_LINEAR | cv::WARP_INVERSE_MAP, cv::BORDER_REPLICATE);
     const cv::Mat1b inside = fine > 0;
 
-    const Transform toFrame = geometry.tensorToFrame();
+    const Transform toFrame = mapping.tensorToFrame();
     const auto id = static_cast<uint16_t>(candidate.classId);
     const uint16_t outsideId = id == 0 ? 1 : 0;
     ClassMap mask{pixels.size(), {},        toFrame.apply(Box::of(pixels)),

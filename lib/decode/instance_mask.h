@@ -6,7 +6,7 @@
 namespace nnpipe {
 
 /* Gives the detection the mask and outlines of its candidate, in pixels of the frame. */
-void addInstanceMask(const Arrangement &arrangement, const Tensors &outputs,
-                     const Candidate &candidate, const Geometry &geometry, Detection &detection);
+void addInstanceMask(const OutputLayout &outputLayout, const Tensors &outputs,
+                     const Candidate &candidate, const InputMapping &mapping, Detection &detection);
 
 } // namespace nnpipe

@@ -19,8 +19,8 @@ bool namesNothing(const std::string &label)
 /* Models of ImageNet and Pascal VOC that have one class more have the background first. */
 bool isSetWithoutItsBackground(const std::vector<std::string> &names)
 {
-    return (names.size() == 1000 && mentions(names[0], {"tench", "n01440764"})) ||
-           (names.size() == 20 && mentions(names[0], {"aeroplane", "airplane"}));
+    return (names.size() == 1000 && containsAny(names[0], {"tench", "n01440764"})) ||
+           (names.size() == 20 && containsAny(names[0], {"aeroplane", "airplane"}));
 }
 
 } // namespace

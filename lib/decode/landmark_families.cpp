@@ -47,21 +47,22 @@ protected:
     }
 
 private:
-    void decodeFrame(const Tensors &outputs, const Geometry &geometry, Findings &results) final
+    void decodeFrame(const Tensors &outputs, const InputMapping &mapping,
+                     Predictions &results) final
     {
         Figure figure = figureIn(outputs);
         matchLabels(1);
         float mean = 0;
         std::vector<Point> points;
         for (Keypoint &keypoint : figure.keypoints) {
-            keypoint.position = geometry.tensorToFrame().apply(keypoint.position);
+            keypoint.position = mapping.tensorToFrame().apply(keypoint.position);
             points.push_back(keypoint.position);
             mean += keypoint.score / static_cast<float>(figure.keypoints.size());
         }
 
         std::vector<Detection> &detections = listOf(results.detections);
         const float score = figure.score.value_or(mean);
-        const Box box = Box::around(points).intersected(Box::of(geometry.source));
+        const Box box = Box::around(points).intersected(Box::of(mapping.source));
         if (score >= threshold() && std::isfinite(score) && box.width() >= 0 && box.height() >= 0)
             (isWanted(0) ? detections : results.excluded)
                 .push_back({categoryOf(0), score, box, std::move(figure.keypoints),
@@ -98,15 +99,15 @@ private:
     }
 };
 
-std::optional<Reading> readMoveNet(const DecodeContext &, const Tensors &outputs)
+std::optional<FamilyMatch> readMoveNet(const DecodeContext &, const Tensors &outputs)
 {
     const size_t joints = moveNetJoints(outputs);
     if (joints == 0)
         return std::nullopt;
-    return Reading{joints == kBodyJoints && rangeOf(outputs[0]).reach() < 2 ? kStated
-                                                                            : kOnlyIfNamed,
-                   {kBytePixels, ColorOrder::Rgb, Resize::Letterbox},
-                   create<MoveNetDecoder>};
+    return FamilyMatch{joints == kBodyJoints && rangeOf(outputs[0]).reach() < 2 ? kFromMetadata
+                                                                                : kOnlyIfNamed,
+                       {kBytePixels, ColorOrder::Rgb, Resize::Letterbox},
+                       create<MoveNetDecoder>};
 }
 
 struct LandmarkOutputs {
@@ -178,18 +179,19 @@ private:
     bool logits_ = false;
 };
 
-std::optional<Reading> readLandmarks(const DecodeContext &context, const Tensors &outputs)
+std::optional<FamilyMatch> readLandmarks(const DecodeContext &context, const Tensors &outputs)
 {
     const std::optional<LandmarkOutputs> found = findLandmarks(context, outputs);
     if (!found)
         return std::nullopt;
-    Feeding feeding = found->known ? Feeding{kUnitPixels} : Feeding();
+    PreprocessDefaults preprocessing =
+        found->known ? PreprocessDefaults{kUnitPixels} : PreprocessDefaults();
     if (found->known)
-        feeding.squareMargin = kMediaPipeMargin;
-    return Reading{found->known && found->presence ? kStated : kOnlyIfNamed,
-                   feeding,
-                   create<LandmarkDecoder>,
-                   {.keypoints = {found->shape, "the outputs' shapes"}}};
+        preprocessing.squareMargin = kMediaPipeMargin;
+    return FamilyMatch{found->known && found->presence ? kFromMetadata : kOnlyIfNamed,
+                       preprocessing,
+                       create<LandmarkDecoder>,
+                       {.keypoints = {found->shape, "the outputs' shapes"}}};
 }
 
 std::optional<TableView> findHeatMaps(const DecodeContext &context, const Tensors &outputs)
@@ -238,7 +240,7 @@ private:
 
 /* A segmenter's channels would add up to 1, or be logits. Heat maps are near 0 but for a peak.
  */
-std::optional<Reading> readHeatMaps(const DecodeContext &context, const Tensors &outputs)
+std::optional<FamilyMatch> readHeatMaps(const DecodeContext &context, const Tensors &outputs)
 {
     const std::optional<TableView> maps = findHeatMaps(context, outputs);
     if (!maps)
@@ -248,12 +250,13 @@ std::optional<Reading> readHeatMaps(const DecodeContext &context, const Tensors 
     const bool joints =
         count >= kFewestJoints && count <= 2 * kBodyJoints && maps->stride > 1 && maps->stride <= 8;
     const ValueRange range = joints ? rangeOf(outputs[0]) : ValueRange();
-    return Reading{joints && range.reach() > 0 && range.reach() < 1.5F &&
-                           std::abs(range.mean()) * static_cast<double>(count) < 0.5
-                       ? kStated
-                       : kOnlyIfNamed,
-                   context.inputLayout == Layout::Nchw ? Feeding{kImageNetRgb} : Feeding(),
-                   create<HeatMapDecoder>};
+    return FamilyMatch{joints && range.reach() > 0 && range.reach() < 1.5F &&
+                               std::abs(range.mean()) * static_cast<double>(count) < 0.5
+                           ? kFromMetadata
+                           : kOnlyIfNamed,
+                       context.inputLayout == Layout::Nchw ? PreprocessDefaults{kImageNetRgb}
+                                                           : PreprocessDefaults(),
+                       create<HeatMapDecoder>};
 }
 
 } // namespace

@@ -77,14 +77,14 @@ bool holdsClassIds(const Tensor &output)
     });
 }
 
-std::vector<float> coverageOf(Size cells, const Geometry &geometry)
+std::vector<float> coverageOf(Size cells, const InputMapping &mapping)
 {
-    const Rect &picture = geometry.picture;
-    const auto columns = coverage(cells.width, geometry.tensor.width, picture.x, picture.right());
+    const Rect &picture = mapping.picture;
+    const auto columns = coverage(cells.width, mapping.tensor.width, picture.x, picture.right());
     std::vector<float> shares;
     shares.reserve(columns.size() * cells.height);
     for (const double height :
-         coverage(cells.height, geometry.tensor.height, picture.y, picture.bottom())) {
+         coverage(cells.height, mapping.tensor.height, picture.y, picture.bottom())) {
         for (const double width : columns)
             shares.push_back(static_cast<float>(width * height));
     }

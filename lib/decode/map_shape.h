@@ -24,7 +24,7 @@ struct MapShape {
 std::optional<MapShape> mapShapeOf(const DecodeContext &context, const Tensors &outputs);
 
 /* For each cell, row by row, how much of it is picture and not padding. */
-std::vector<float> coverageOf(Size cells, const Geometry &geometry);
+std::vector<float> coverageOf(Size cells, const InputMapping &mapping);
 
 /* Whether every value is a class id. */
 bool holdsClassIds(const Tensor &output);

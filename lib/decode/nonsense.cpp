@@ -5,7 +5,7 @@
 
 namespace nnpipe {
 
-std::string nonsenseInBoxes(const Head &head, const std::vector<Candidate> &placed, Size input)
+std::string checkBoxes(const Head &head, const std::vector<Candidate> &placed, Size input)
 {
     constexpr float kCorner = 2.5F;
     constexpr float kFarthest = 4;
@@ -34,7 +34,7 @@ std::string nonsenseInBoxes(const Head &head, const std::vector<Candidate> &plac
     return {};
 }
 
-std::string nonsenseInScores(const Head &head, const ValueRange &scores)
+std::string checkScores(const Head &head, const ValueRange &scores)
 {
     /* Rows that the model has already chosen are often padded with -1. */
     const bool negative = scores.hasNegatives() && !head.has(Part::ClassId);
@@ -45,19 +45,19 @@ std::string nonsenseInScores(const Head &head, const ValueRange &scores)
                        scores.least, scores.most);
 }
 
-ValueRange rangeOf(const Arrangement &arrangement, const Tensors &outputs, Part part)
+ValueRange rangeOf(const OutputLayout &outputLayout, const Tensors &outputs, Part part)
 {
     ValueRange range;
-    for (const Block &block : arrangement.blocks)
+    for (const Block &block : outputLayout.blocks)
         range.add(rangeOf(outputs, block.parts[part], block.validRows(outputs)));
     return range;
 }
 
-ValueRange rangeOfScores(const Arrangement &arrangement, const Tensors &outputs)
+ValueRange rangeOfScores(const OutputLayout &outputLayout, const Tensors &outputs)
 {
     ValueRange range;
     for (const Part part : {Part::Classes, Part::Score, Part::Objectness})
-        range.add(rangeOf(arrangement, outputs, part));
+        range.add(rangeOf(outputLayout, outputs, part));
     return range;
 }
 

@@ -6,52 +6,52 @@ namespace nnpipe {
 
 namespace {
 
-int judgeFinished(const Evidence &evidence)
+int scoreFinished(const OutputStats &stats)
 {
-    return kTelling + when(!evidence.channelsFirst(), kHabit);
+    return kStrongEvidence + when(!stats.channelsFirst(), kWeakEvidence);
 }
 
 /* Offsets from anchors have both signs. Corners and centres have one. */
-int judgeRawSsd(const Evidence &evidence)
+int scoreRawSsd(const OutputStats &stats)
 {
-    const ValueRange box = evidence.range(Part::Box);
+    const ValueRange box = stats.range(Part::Box);
     const bool offsets = box.least < -0.3F * box.most && box.reach() < 4 * kLargestFraction;
-    const bool anchored = !evidence.arrangement().priors.empty();
-    return when(offsets, kTelling + kLikely) + when(anchored, kLikely) -
-           when(!offsets && !anchored, kTelling);
+    const bool anchored = !stats.outputLayout().priors.empty();
+    return when(offsets, kStrongEvidence + kMediumEvidence) + when(anchored, kMediumEvidence) -
+           when(!offsets && !anchored, kStrongEvidence);
 }
 
 /* NanoDet has three strides, and PicoDet, with the same head, four. */
 template <size_t Levels>
-int judgeLevels(const Evidence &evidence)
+int scoreLevels(const OutputStats &stats)
 {
-    return judgeRawHead(evidence) + when(evidence.arrangement().levels.size() == Levels, kHabit);
+    return scoreRawHead(stats) + when(stats.outputLayout().levels.size() == Levels, kWeakEvidence);
 }
 
 /* Joined into one table, three strides are still NanoDet's, and four are NanoDet-Plus's. */
 template <size_t Levels>
-int judgeJoinedLevels(const Evidence &evidence)
+int scoreJoinedLevels(const OutputStats &stats)
 {
-    return evidence.looksLikeRawHead() ? judgeLevels<Levels>(evidence) + kTelling
-                                       : kOnlyIfNamed + judgeLevels<Levels>(evidence);
+    return stats.looksLikeRawHead() ? scoreLevels<Levels>(stats) + kStrongEvidence
+                                    : kOnlyIfNamed + scoreLevels<Levels>(stats);
 }
 
-int judgePaddleRows(const Evidence &evidence)
+int scorePaddleRows(const OutputStats &stats)
 {
-    return judgeList(evidence) + (evidence.outputs().size() > 1 ? kHabit : -kHabit);
+    return scoreList(stats) + (stats.outputs().size() > 1 ? kWeakEvidence : -kWeakEvidence);
 }
 
-int judgeFastestDet(const Evidence &evidence)
+int scoreFastestDet(const OutputStats &stats)
 {
-    const bool fits = evidence.outputs().size() == 1 && evidence.classesAreExclusive();
-    return fits ? kStated : kOnlyIfNamed;
+    const bool fits = stats.outputs().size() == 1 && stats.classesAreExclusive();
+    return fits ? kFromMetadata : kOnlyIfNamed;
 }
 
 /* MediaPipe's detectors differ in their keypoints, and in the pixels that they take. */
 template <size_t Keypoints>
-int judgeMediaPipe(const Evidence &evidence)
+int scoreMediaPipe(const OutputStats &stats)
 {
-    return evidence.head().keypoints.count == Keypoints ? kStated : kOnlyIfNamed;
+    return stats.head().keypoints.count == Keypoints ? kFromMetadata : kOnlyIfNamed;
 }
 
 Head finishedSsd(const char *columns)
@@ -105,9 +105,9 @@ Head blaze(const char *columns)
 std::vector<Family> priorFamilies()
 {
     constexpr Tables kEach = Tables::PerStride;
-    const Feeding nanoDet = {kImageNetBgr, ColorOrder::Bgr, Resize::Letterbox};
-    const Feeding face = {kSignedPixels, ColorOrder::Rgb, Resize::Letterbox};
-    const Feeding palm = {kUnitPixels, ColorOrder::Rgb, Resize::Letterbox};
+    const PreprocessDefaults nanoDet = {kImageNetBgr, ColorOrder::Bgr, Resize::Letterbox};
+    const PreprocessDefaults face = {kSignedPixels, ColorOrder::Rgb, Resize::Letterbox};
+    const PreprocessDefaults palm = {kUnitPixels, ColorOrder::Rgb, Resize::Letterbox};
     const Head fastestDet = {.columns = plan("objectness, box, classes"),
                              .tables = kEach,
                              .coding = BoxCoding::Tanh,
@@ -125,45 +125,45 @@ std::vector<Family> priorFamilies()
          0.5F,
          "four outputs, in any order: boxes 1xNx4, class ids 1xN, scores 1xN and a count; or two: "
          "offsets 1xNx4 and scores 1xNxC",
-         bestOf({{finishedSsd("box; class-id; score; count"), {kSignedPixels}, judgeFinished},
+         bestOf({{finishedSsd("box; class-id; score; count"), {kSignedPixels}, scoreFinished},
                  {finishedSsd("detection_boxes = box; detection_classes = class-id; "
                               "detection_scores = score; num_detections = count"),
                   {kSignedPixels},
-                  judgeFinished},
-                 {rawSsd(), {kSignedPixels}, judgeRawSsd}}),
+                  scoreFinished},
+                 {rawSsd(), {kSignedPixels}, scoreRawSsd}}),
          {"efficientdet"}},
         {"nanodet",
          Task::Detection,
          0.3F,
          binsWanted,
-         bestOf({{distanceBins("classes; box:32", Tables::Either), nanoDet, judgeLevels<3>},
-                 {distanceBins("classes; box:44", Tables::Either), nanoDet, judgeLevels<3>},
+         bestOf({{distanceBins("classes; box:32", Tables::Either), nanoDet, scoreLevels<3>},
+                 {distanceBins("classes; box:44", Tables::Either), nanoDet, scoreLevels<3>},
                  {distanceBins("classes, box:32", Tables::Joined, 0),
                   {kImageNetBgr, ColorOrder::Bgr},
-                  judgeJoinedLevels<4>},
-                 {distanceBins("classes, box:32", Tables::Joined), nanoDet, judgeJoinedLevels<3>}}),
+                  scoreJoinedLevels<4>},
+                 {distanceBins("classes, box:32", Tables::Joined), nanoDet, scoreJoinedLevels<3>}}),
          {"nanodet-plus"}},
         {"picodet", Task::Detection, 0.3F,
          "the classes and 32 channels of bins for each stride, or rows of class id, score and "
          "corners",
-         bestOf({{distanceBins("classes; box:32", Tables::Either), {kImageNetRgb}, judgeLevels<4>},
-                 {paddleRows("class-id, score, box; count"), {kImageNetRgb}, judgePaddleRows},
-                 {paddleRows("class-id, score, box"), {kImageNetRgb}, judgePaddleRows}})},
+         bestOf({{distanceBins("classes; box:32", Tables::Either), {kImageNetRgb}, scoreLevels<4>},
+                 {paddleRows("class-id, score, box; count"), {kImageNetRgb}, scorePaddleRows},
+                 {paddleRows("class-id, score, box"), {kImageNetRgb}, scorePaddleRows}})},
         {"fastestdet", Task::Detection, 0.65F,
          "one grid with an objectness, 4 numbers and the classes",
-         bestOf({{fastestDet, {kUnitPixels, ColorOrder::Bgr}, judgeFastestDet}})},
+         bestOf({{fastestDet, {kUnitPixels, ColorOrder::Bgr}, scoreFastestDet}})},
         {"yunet", Task::Detection, 0.6F,
          "four outputs for each stride: a score, an objectness, 4 numbers and 10 for keypoints",
          bestOf({{yuNet,
                   {kBytePixels, ColorOrder::Bgr, Resize::Letterbox, Align::TopLeft, 0, 320},
-                  [](const Evidence &) { return kStated; }}})},
+                  [](const OutputStats &) { return kFromMetadata; }}})},
         {"blazeface", Task::Detection, 0.6F,
          "two outputs, 1 x anchors x (4 + 2 per keypoint) and 1 x anchors x 1, with as many "
          "anchors as 'strides' and 'anchors-per-cell' give (8,16 and 2,6 unless set)",
-         bestOf({{blaze("box, keypoints; score"), face, judgeMediaPipe<6>},
-                 {blaze("box, keypoints; score"), palm, judgeMediaPipe<7>},
-                 {blaze("box, keypoints; score"), face, judgeMediaPipe<4>},
-                 {blaze("box; score"), face, judgeMediaPipe<6>}})},
+         bestOf({{blaze("box, keypoints; score"), face, scoreMediaPipe<6>},
+                 {blaze("box, keypoints; score"), palm, scoreMediaPipe<7>},
+                 {blaze("box, keypoints; score"), face, scoreMediaPipe<4>},
+                 {blaze("box; score"), face, scoreMediaPipe<6>}})},
     };
 }
 

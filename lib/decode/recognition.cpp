@@ -19,44 +19,44 @@ bool serves(const Family &family, Task task)
            (task == Pose && family.task == Landmarks);
 }
 
-std::optional<Reading> readAs(const Family &family, const DecodeContext &context,
-                              const Tensors &outputs)
+std::optional<FamilyMatch> readAs(const Family &family, const DecodeContext &context,
+                                  const Tensors &outputs)
 {
-    std::optional<Reading> reading = family.read(context, outputs);
-    if (!reading)
+    std::optional<FamilyMatch> match = family.read(context, outputs);
+    if (!match)
         return std::nullopt;
-    reading->family = &family;
+    match->family = &family;
     if (context.hints.task == family.task)
-        reading->points += kStated;
+        match->score += kFromMetadata;
     if (context.hints.family == family.name)
-        reading->points += kStated;
+        match->score += kFromMetadata;
     /* The user's word for the task makes up for the evidence that a guess would need. */
     if (context.settings.task && *context.settings.task == family.task &&
         family.task != Task::Detection)
-        reading->points = std::max(reading->points, 0) + kStated;
-    return reading;
+        match->score = std::max(match->score, 0) + kFromMetadata;
+    return match;
 }
 
-std::vector<Reading> winnersOf(std::vector<Reading> readings)
+std::vector<FamilyMatch> winnersOf(std::vector<FamilyMatch> matches)
 {
     /* Where the values speak against every reading, strong evidence still picks one to warn of. */
-    const auto rank = [](const Reading &reading) {
-        const int least = reading.doubt.empty() ? kHabit : kTelling;
-        return std::tuple(reading.points >= least, reading.doubt.empty(), reading.points);
+    const auto rank = [](const FamilyMatch &match) {
+        const int least = match.contradiction.empty() ? kWeakEvidence : kStrongEvidence;
+        return std::tuple(match.score >= least, match.contradiction.empty(), match.score);
     };
     std::tuple best(true, false, 0);
-    for (const Reading &reading : readings)
-        best = std::max(best, rank(reading));
-    std::erase_if(readings, [&](const Reading &reading) { return rank(reading) != best; });
-    return readings;
+    for (const FamilyMatch &match : matches)
+        best = std::max(best, rank(match));
+    std::erase_if(matches, [&](const FamilyMatch &match) { return rank(match) != best; });
+    return matches;
 }
 
-std::string namesOf(const std::vector<Reading> &readings)
+std::string namesOf(const std::vector<FamilyMatch> &matches)
 {
     std::vector<std::string> names;
-    for (const Reading &reading : readings) {
-        if (reading.points > kOnlyIfNamed / 2)
-            names.emplace_back(reading.family->name);
+    for (const FamilyMatch &match : matches) {
+        if (match.score > kOnlyIfNamed / 2)
+            names.emplace_back(match.family->name);
     }
     return join(names);
 }
@@ -69,9 +69,9 @@ std::string namesOf(const std::vector<Reading> &readings)
         throw misfitError(*std::find_if(allFamilies().begin(), allFamilies().end(), isForTask),
                           context, outputs);
 
-    const std::string near = namesOf(allReadings(context, outputs));
+    const std::string near = namesOf(allMatches(context, outputs));
     const Setting<std::vector<int>> &strides = context.settings.strides;
-    throw Error(Fault::Model,
+    throw Error(ErrorKind::Model,
                 "{}: the model gives {}, which no decoder recognises{}. {}Set decoder to the "
                 "model's family, set columns to spell out a detector's head, or set decoder to raw "
                 "for the tensors themselves.{}",
@@ -83,7 +83,7 @@ std::string namesOf(const std::vector<Reading> &readings)
 
 } // namespace
 
-PreprocessSettings Feeding::asSettings(const std::string &origin) const
+PreprocessSettings PreprocessDefaults::asSettings(const std::string &origin) const
 {
     PreprocessSettings settings{.resize = {resize, origin}, .color = {color, origin}};
     if (side > 0)
@@ -130,62 +130,63 @@ const Family *namedFamily(const PostprocessSettings &settings)
             continue;
         /* What a custom head gives depends on its columns. */
         if (settings.task && !serves(family, *settings.task) && name != "custom")
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "{}: the decoder '{}' is not for the task given by {}. Change or remove "
                         "one of the two.",
                         settings.decoder.origin(), name, settings.task.origin());
         return &family;
     }
-    throw Error(Fault::Settings, "{}: there is no decoder '{}'. {}", settings.decoder.origin(),
+    throw Error(ErrorKind::Settings, "{}: there is no decoder '{}'. {}", settings.decoder.origin(),
                 name, suggestChoices(name, names));
 }
 
-std::vector<Reading> allReadings(const DecodeContext &context, const Tensors &outputs)
+std::vector<FamilyMatch> allMatches(const DecodeContext &context, const Tensors &outputs)
 {
-    std::vector<Reading> readings;
+    std::vector<FamilyMatch> matches;
     for (const Family &family : allFamilies()) {
         if (context.settings.task && !serves(family, *context.settings.task))
             continue;
-        if (std::optional<Reading> reading = readAs(family, context, outputs))
-            readings.push_back(std::move(*reading));
+        if (std::optional<FamilyMatch> match = readAs(family, context, outputs))
+            matches.push_back(std::move(*match));
     }
-    return readings;
+    return matches;
 }
 
-std::vector<Reading> bestReadings(const DecodeContext &context, const Tensors &outputs)
+std::vector<FamilyMatch> bestMatches(const DecodeContext &context, const Tensors &outputs)
 {
     const Family *named = namedFamily(context.settings);
     if (!named)
-        return winnersOf(allReadings(context, outputs));
-    const std::optional<Reading> reading = readAs(*named, context, outputs);
-    return reading ? std::vector{*reading} : std::vector<Reading>();
+        return winnersOf(allMatches(context, outputs));
+    const std::optional<FamilyMatch> match = readAs(*named, context, outputs);
+    return match ? std::vector{*match} : std::vector<FamilyMatch>();
 }
 
-Reading recognise(const DecodeContext &context, const Tensors &outputs)
+FamilyMatch recognise(const DecodeContext &context, const Tensors &outputs)
 {
-    std::vector<Reading> best = bestReadings(context, outputs);
+    std::vector<FamilyMatch> best = bestMatches(context, outputs);
     if (const Family *named = namedFamily(context.settings); named && best.empty())
         throw misfitError(*named, context, outputs);
     if (best.empty())
         refuseUnknown(context, outputs);
     if (best.size() > 1)
-        throw Error(Fault::Model,
+        throw Error(ErrorKind::Model,
                     "{}: the model gives {}, and neither that nor its values or graph tell which "
                     "of these it is: {}. Set decoder to one of them; 'nnpipe init --image' can try "
                     "each on a photo.",
                     context.modelFile.string(), describe(outputs), namesOf(best));
-    if (!best[0].lack.empty())
-        throw Error(
-            Fault::Settings, "{}: the model gives {}, which the decoder '{}' reads, but {}.",
-            context.modelFile.string(), describe(outputs), best[0].family->name, best[0].lack);
+    if (!best[0].missingSetting.empty())
+        throw Error(ErrorKind::Settings,
+                    "{}: the model gives {}, which the decoder '{}' reads, but {}.",
+                    context.modelFile.string(), describe(outputs), best[0].family->name,
+                    best[0].missingSetting);
     return std::move(best[0]);
 }
 
 std::unique_ptr<Decoder> createDecoder(DecodeContext context, const Tensors &outputs)
 {
-    const Reading reading = recognise(context, outputs);
-    std::unique_ptr<Decoder> decoder = reading.create(*reading.family, std::move(context));
-    decoder->warnOfNonsense(reading.doubt);
+    const FamilyMatch match = recognise(context, outputs);
+    std::unique_ptr<Decoder> decoder = match.create(*match.family, std::move(context));
+    decoder->warnImplausible(match.contradiction);
     return decoder;
 }
 
@@ -194,13 +195,13 @@ Error misfitError(const Family &family, const DecodeContext &context, const Tens
     const PostprocessSettings &settings = context.settings;
     DecodeContext unbiased = context;
     unbiased.settings = {.labels = settings.labels};
-    std::vector<Reading> likely = winnersOf(allReadings(unbiased, outputs));
-    std::erase_if(likely, [&](const Reading &reading) { return reading.family == &family; });
+    std::vector<FamilyMatch> likely = winnersOf(allMatches(unbiased, outputs));
+    std::erase_if(likely, [&](const FamilyMatch &match) { return match.family == &family; });
 
     const std::string &origin = settings.columns   ? settings.columns.origin()
                                 : settings.decoder ? settings.decoder.origin()
                                                    : settings.task.origin();
-    return {Fault::Model,
+    return {ErrorKind::Model,
             "{}: for an input of {}x{} the model gives {}, but the decoder '{}'{} wants {}. {}",
             context.modelFile.string(),
             context.input.width,

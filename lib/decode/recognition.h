@@ -13,13 +13,13 @@ const std::vector<Family> &allFamilies();
 const Family *namedFamily(const PostprocessSettings &settings);
 
 /* One for each family that serves the task and fits the shapes. */
-std::vector<Reading> allReadings(const DecodeContext &context, const Tensors &outputs);
+std::vector<FamilyMatch> allMatches(const DecodeContext &context, const Tensors &outputs);
 
-/* The readings that the settings allow and that no other beats. More than one means doubt. */
-std::vector<Reading> bestReadings(const DecodeContext &context, const Tensors &outputs);
+/* The matches that the settings allow and that no other beats. More than one means doubt. */
+std::vector<FamilyMatch> bestMatches(const DecodeContext &context, const Tensors &outputs);
 
-/* The one best reading. If there is none or several, it throws, and names the key to set. */
-Reading recognise(const DecodeContext &context, const Tensors &outputs);
+/* The one best match. If there is none or several, it throws, and names the key to set. */
+FamilyMatch recognise(const DecodeContext &context, const Tensors &outputs);
 
 std::unique_ptr<Decoder> createDecoder(DecodeContext context, const Tensors &outputs);
 

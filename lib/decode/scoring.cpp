@@ -129,12 +129,12 @@ std::vector<float> rowMaxima(const Tensors &outputs, const Columns &columns, siz
     return maxima;
 }
 
-std::vector<Candidate> scoreRows(const Head &head, const Arrangement &arrangement,
+std::vector<Candidate> scoreRows(const Head &head, const OutputLayout &outputLayout,
                                  const Tensors &outputs, Thresholds least)
 {
     std::vector<Candidate> candidates;
-    for (size_t block = 0; block < arrangement.blocks.size(); block++) {
-        const Scorer scorer(head, arrangement.blocks[block], outputs, least);
+    for (size_t block = 0; block < outputLayout.blocks.size(); block++) {
+        const Scorer scorer(head, outputLayout.blocks[block], outputs, least);
         const std::vector<size_t> rows = scorer.rowsWorthReading();
         const std::vector<scan::Winner> classes = scorer.bestClasses(rows);
         for (size_t i = 0; i < rows.size(); i++) {

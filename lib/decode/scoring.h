@@ -13,7 +13,7 @@ struct Thresholds {
 };
 
 /* The rows that reach the thresholds, each with its best class and no box yet. */
-std::vector<Candidate> scoreRows(const Head &head, const Arrangement &arrangement,
+std::vector<Candidate> scoreRows(const Head &head, const OutputLayout &outputLayout,
                                  const Tensors &outputs, Thresholds least);
 
 /* Each row's greatest value among the columns, as it is stored. NaN never wins. */

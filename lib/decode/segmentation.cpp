@@ -10,10 +10,10 @@ namespace nnpipe {
 namespace {
 
 /* For each cell, and one more: how much of the picture lies in the cells before it. */
-std::vector<double> coverageBefore(Size cells, const Geometry &geometry)
+std::vector<double> coverageBefore(Size cells, const InputMapping &mapping)
 {
     std::vector<double> sums = {0};
-    for (const float coverage : coverageOf(cells, geometry))
+    for (const float coverage : coverageOf(cells, mapping))
         sums.push_back(sums.back() + coverage);
     return sums;
 }
@@ -41,17 +41,18 @@ public:
     using Decoder::Decoder;
 
 private:
-    void decodeFrame(const Tensors &outputs, const Geometry &geometry, Findings &results) override
+    void decodeFrame(const Tensors &outputs, const InputMapping &mapping,
+                     Predictions &results) override
     {
         auto map = std::make_shared<ClassMap>(classify(outputs));
-        map->extent = geometry.extent();
+        map->extent = mapping.extent();
         map->model = context().modelName;
-        map->seen = Box::of(geometry.source);
-        if (geometry != covered_)
+        map->seen = Box::of(mapping.source);
+        if (mapping != covered_)
             coverage_.clear();
         if (coverage_.size() != map->ids.size() + 1)
-            coverage_ = coverageBefore(map->size, geometry);
-        covered_ = geometry;
+            coverage_ = coverageBefore(map->size, mapping);
+        covered_ = mapping;
 
         /* Rounding at the padding's edge can leave a trace of a class that is not there. */
         constexpr double kTrace = 1e-9;
@@ -128,7 +129,7 @@ private:
     bool logits_ = false;
     /* The coverage of the cells, and the geometry that it is for. */
     std::vector<double> coverage_;
-    Geometry covered_;
+    InputMapping covered_;
 };
 
 int pointsFor(const MapShape &shape, const DecodeContext &context, const Tensor &output)
@@ -139,7 +140,7 @@ int pointsFor(const MapShape &shape, const DecodeContext &context, const Tensor 
     if (shape.channels == 1)
         return (isInteger(output.info.type) && !output.info.isQuantized()) ||
                        shape.mirrors(context.input)
-                   ? kStated
+                   ? kFromMetadata
                    : kOnlyIfNamed;
 
     /* A coarse map with room for a box and a score in each cell is more likely a detector's. */
@@ -147,11 +148,11 @@ int pointsFor(const MapShape &shape, const DecodeContext &context, const Tensor 
     constexpr size_t kBoxAndScore = 5;
     const bool fine = shape.size.width * kCoarsestStride >= context.input.width;
     return fine || shape.channels <= kBoxAndScore || shape.channels == context.labelCount()
-               ? kTelling
+               ? kStrongEvidence
                : 0;
 }
 
-std::optional<Reading> readMask(const DecodeContext &context, const Tensors &outputs)
+std::optional<FamilyMatch> readMask(const DecodeContext &context, const Tensors &outputs)
 {
     const std::optional<MapShape> shape = mapShapeOf(context, outputs);
     if (!shape)
@@ -159,10 +160,11 @@ std::optional<Reading> readMask(const DecodeContext &context, const Tensors &out
     /* TensorFlow's portrait masks, MediaPipe's among them, take pixels from 0 to 1. */
     const bool portrait =
         shape->channels == 1 && context.inputLayout == Layout::Nhwc && context.hints.endsInSigmoid;
-    return Reading{.points = pointsFor(*shape, context, outputs[0]),
-                   .feeding = portrait ? Feeding{kUnitPixels} : Feeding(),
-                   .create = create<SegmentationDecoder>,
-                   .classes = shape->channels > 1 ? shape->channels : 0};
+    return FamilyMatch{.score = pointsFor(*shape, context, outputs[0]),
+                       .preprocessing =
+                           portrait ? PreprocessDefaults{kUnitPixels} : PreprocessDefaults(),
+                       .create = create<SegmentationDecoder>,
+                       .classes = shape->channels > 1 ? shape->channels : 0};
 }
 
 } // namespace

@@ -21,7 +21,7 @@ std::vector<cv::Point2f> outlineOf(const Candidate &candidate)
 float overlapOf(const Candidate &a, const Candidate &b)
 {
     if (a.angle == 0 && b.angle == 0)
-        return a.box.overlap(b.box);
+        return a.box.iou(b.box);
     if (a.bounds().intersected(b.bounds()).empty())
         return 0;
     std::vector<cv::Point2f> shared;
@@ -31,10 +31,10 @@ float overlapOf(const Candidate &a, const Candidate &b)
 
 /* The kept candidates by where their centres are, so that each is compared only with those near it.
  */
-class Keep
+class NmsGrid
 {
 public:
-    Keep(const std::vector<Candidate> &all, size_t most, float iou)
+    NmsGrid(const std::vector<Candidate> &all, size_t most, float iou)
         : side_(1 + static_cast<int>(std::sqrt(std::min(all.size(), most)))), iou_(iou),
           latest_(static_cast<size_t>(side_) * side_, kNone)
     {
@@ -113,8 +113,8 @@ private:
 
 } // namespace
 
-std::vector<Candidate> selectBest(std::vector<Candidate> candidates, Suppression suppression,
-                                  float iou, size_t most)
+std::vector<Candidate> nonMaxSuppression(std::vector<Candidate> candidates, Suppression suppression,
+                                         float iou, size_t most)
 {
     /* Ties go to the earlier row, so that every run gives the same order. */
     std::stable_sort(candidates.begin(), candidates.end(),
@@ -124,7 +124,7 @@ std::vector<Candidate> selectBest(std::vector<Candidate> candidates, Suppression
         candidates.resize(std::min(candidates.size(), most));
         return candidates;
     }
-    Keep keep(candidates, most, iou);
+    NmsGrid keep(candidates, most, iou);
     for (size_t i = 0; i < candidates.size() && keep.kept.size() < most; i++) {
         if (!keep.suppresses(candidates[i], suppression == Suppression::AnyClass))
             keep.add(candidates[i]);

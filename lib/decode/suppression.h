@@ -9,7 +9,7 @@ namespace nnpipe {
 
 /* The best `most` candidates, best first. One that overlaps a better one by over `iou` is dropped.
  */
-std::vector<Candidate> selectBest(std::vector<Candidate> candidates, Suppression suppression,
-                                  float iou, size_t most);
+std::vector<Candidate> nonMaxSuppression(std::vector<Candidate> candidates, Suppression suppression,
+                                         float iou, size_t most);
 
 } // namespace nnpipe

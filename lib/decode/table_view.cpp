@@ -7,14 +7,14 @@ namespace nnpipe {
 
 namespace {
 
-constexpr int kCoarsestStride = 1024;
+constexpr int kLargestStride = 1024;
 constexpr size_t kMostAnchors = 16;
 
 /* 0 if no stride gives these cells. */
 int strideOf(Size cells, Size input)
 {
     for (const bool roundsUp : {true, false}) {
-        for (int stride = 1; stride <= kCoarsestStride; stride *= 2) {
+        for (int stride = 1; stride <= kLargestStride; stride *= 2) {
             const Size whole = {input.width / stride, input.height / stride};
             if (cells == (roundsUp ? cellsAt(input, stride) : whole))
                 return stride;

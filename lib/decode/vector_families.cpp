@@ -55,7 +55,7 @@ public:
     using Decoder::Decoder;
 
 private:
-    void decodeFrame(const Tensors &outputs, const Geometry &, Findings &results) override
+    void decodeFrame(const Tensors &outputs, const InputMapping &, Predictions &results) override
     {
         if (!isVector(outputs))
             refuseOutputs(outputs);
@@ -94,9 +94,9 @@ private:
         else if (activation == Activation::Sigmoid)
             std::transform(values.begin(), values.end(), values.begin(), sigmoid);
         else if (const ValueRange range = rangeOf(output); !range.withinUnit())
-            warnOfNonsense(fmt::format("scores run from {:.3g} to {:.3g}, not from 0 to 1. Set "
-                                       "activation to softmax or sigmoid",
-                                       range.least, range.most));
+            warnImplausible(fmt::format("scores run from {:.3g} to {:.3g}, not from 0 to 1. Set "
+                                        "activation to softmax or sigmoid",
+                                        range.least, range.most));
         return values;
     }
 
@@ -104,7 +104,7 @@ private:
 };
 
 /* Only ImageNet's classifiers have conventions, and their number of classes tells which. */
-Feeding feedingOfClassifier(const DecodeContext &context, size_t classes)
+PreprocessDefaults preprocessingOfClassifier(const DecodeContext &context, size_t classes)
 {
     const ModelHints &hints = context.hints;
     if (hints.ultralytics)
@@ -118,19 +118,19 @@ Feeding feedingOfClassifier(const DecodeContext &context, size_t classes)
     return {};
 }
 
-std::optional<Reading> readClassifier(const DecodeContext &context, const Tensors &outputs)
+std::optional<FamilyMatch> readClassifier(const DecodeContext &context, const Tensors &outputs)
 {
     if (!isVector(outputs))
         return std::nullopt;
     /* A single whole number is the result of an arg-max, not a score. */
     const TensorInfo &info = outputs[0].info;
     const bool id = info.elements() == 1 && sizeOf(info.type) > 1 && isInteger(info.type);
-    return Reading{.points = id                         ? kOnlyIfNamed
-                             : context.labelCount() > 0 ? kTelling + kLikely
-                                                        : kLikely,
-                   .feeding = feedingOfClassifier(context, info.elements()),
-                   .create = create<ClassificationDecoder>,
-                   .classes = info.elements()};
+    return FamilyMatch{.score = id                         ? kOnlyIfNamed
+                                : context.labelCount() > 0 ? kStrongEvidence + kMediumEvidence
+                                                           : kMediumEvidence,
+                       .preprocessing = preprocessingOfClassifier(context, info.elements()),
+                       .create = create<ClassificationDecoder>,
+                       .classes = info.elements()};
 }
 
 float lengthOf(const std::vector<float> &values)
@@ -144,7 +144,7 @@ public:
     using Decoder::Decoder;
 
 private:
-    void decodeFrame(const Tensors &outputs, const Geometry &, Findings &results) override
+    void decodeFrame(const Tensors &outputs, const InputMapping &, Predictions &results) override
     {
         if (!isVector(outputs))
             refuseOutputs(outputs);
@@ -158,13 +158,13 @@ private:
 
 /* It has a classifier's shape. Its name may tell, its length of 1, or a size that is no data set's.
  */
-std::optional<Reading> readEmbedding(const DecodeContext &context, const Tensors &outputs)
+std::optional<FamilyMatch> readEmbedding(const DecodeContext &context, const Tensors &outputs)
 {
     if (!isVector(outputs))
         return std::nullopt;
     constexpr size_t kShortest = 32;
     const Tensor &output = outputs[0];
-    const bool named = mentions(context.hints.namesOf(output.info.name), {"embed", "feature"});
+    const bool named = containsAny(context.hints.namesOf(output.info.name), {"embed", "feature"});
     const bool unit =
         rangeOf(output).hasNegatives() && std::abs(lengthOf(output.reals()) - 1) < 0.01F;
     const size_t size = output.info.elements();
@@ -172,7 +172,8 @@ std::optional<Reading> readEmbedding(const DecodeContext &context, const Tensors
                        context.hints.convolves() &&
                        guessActivation(output.info, output.reals()) != Activation::None;
     const bool shown = size >= kShortest && (named || unit || round);
-    return Reading{.points = shown ? kTelling : kOnlyIfNamed, .create = create<EmbeddingDecoder>};
+    return FamilyMatch{.score = shown ? kStrongEvidence : kOnlyIfNamed,
+                       .create = create<EmbeddingDecoder>};
 }
 
 class RawDecoder final : public Decoder
@@ -181,11 +182,12 @@ public:
     using Decoder::Decoder;
 
 private:
-    void decodeFrame(const Tensors &outputs, const Geometry &geometry, Findings &results) override
+    void decodeFrame(const Tensors &outputs, const InputMapping &mapping,
+                     Predictions &results) override
     {
         for (const Tensor &output : outputs)
             results.tensors.push_back(
-                {context().modelName, output, geometry.extent(), Box::of(geometry.source)});
+                {context().modelName, output, mapping.extent(), Box::of(mapping.source)});
     }
 };
 
@@ -198,7 +200,7 @@ std::vector<Family> vectorFamilies()
             {"embedding", Task::Embedding, 0, "one output that is a vector, such as 1x512",
              readEmbedding},
             {"raw", Task::Raw, 0, "any outputs", [](const DecodeContext &, const Tensors &) {
-                 return Reading{.points = kOnlyIfNamed, .create = create<RawDecoder>};
+                 return FamilyMatch{.score = kOnlyIfNamed, .create = create<RawDecoder>};
              }}};
 }
 

@@ -6,163 +6,165 @@ namespace nnpipe {
 
 namespace {
 
-constexpr Feeding kMegvii = {kBytePixels, ColorOrder::Bgr, Resize::Letterbox, Align::TopLeft, 114};
-constexpr Feeding kDarknet = {kUnitPixels};
+constexpr PreprocessDefaults kMegvii = {kBytePixels, ColorOrder::Bgr, Resize::Letterbox,
+                                        Align::TopLeft, 114};
+constexpr PreprocessDefaults kDarknet = {kUnitPixels};
 
-int judgeWithObjectness(const Evidence &evidence)
+int scoreWithObjectness(const OutputStats &stats)
 {
-    return evidence.objectnessSign() * kLikely + when(!evidence.channelsFirst(), kHabit) +
-           when(evidence.hasGridRows(1), kLikely);
+    return stats.objectnessSign() * kMediumEvidence + when(!stats.channelsFirst(), kWeakEvidence) +
+           when(stats.hasGridRows(1), kMediumEvidence);
 }
 
 /* A trained head that decodes its own boxes has rows for each cell, and puts the boxes there. */
-bool isUndecoded(const Evidence &evidence)
+bool isUndecoded(const OutputStats &stats)
 {
-    const bool strays = evidence.isDense() && !evidence.head().units && !evidence.hasGridRows(3) &&
-                        !evidence.boxesFollowGrid();
-    return evidence.hasEmptyBoxes() || (evidence.context().hints.convolves() && strays);
+    const bool strays =
+        stats.isDense() && !stats.head().units && !stats.hasGridRows(3) && !stats.boxesFollowGrid();
+    return stats.hasEmptyBoxes() || (stats.context().hints.convolves() && strays);
 }
 
-int judgeYolov5(const Evidence &evidence)
+int scoreYolov5(const OutputStats &stats)
 {
-    if (isUndecoded(evidence))
+    if (isUndecoded(stats))
         return kOnlyIfNamed;
-    return judgeWithObjectness(evidence) + when(evidence.hasGridRows(3), kTelling) +
-           when(evidence.boxesFollowGrid(), kLikely);
+    return scoreWithObjectness(stats) + when(stats.hasGridRows(3), kStrongEvidence) +
+           when(stats.boxesFollowGrid(), kMediumEvidence);
 }
 
 /* Early exports give the raw heads too, after the decoded table. */
-int judgeYolov5AmongRaw(const Evidence &evidence)
+int scoreYolov5AmongRaw(const OutputStats &stats)
 {
-    const Tensors &outputs = evidence.outputs();
+    const Tensors &outputs = stats.outputs();
     const bool raw = outputs.size() > 1 && outputs.back().info.shape.size() == 5;
-    return raw ? judgeYolov5(evidence) : kOnlyIfNamed;
+    return raw ? scoreYolov5(stats) : kOnlyIfNamed;
 }
 
-int judgeYolov8(const Evidence &evidence)
+int scoreYolov8(const OutputStats &stats)
 {
-    if (isUndecoded(evidence))
+    if (isUndecoded(stats))
         return kOnlyIfNamed;
-    return -evidence.objectnessSign() * kLikely + when(evidence.channelsFirst(), kHabit) +
-           when(evidence.hasGridRows(1) || evidence.hasGridRows(3), kLikely) +
-           when(evidence.boxesFollowGrid(), kLikely);
+    return -stats.objectnessSign() * kMediumEvidence + when(stats.channelsFirst(), kWeakEvidence) +
+           when(stats.hasGridRows(1) || stats.hasGridRows(3), kMediumEvidence) +
+           when(stats.boxesFollowGrid(), kMediumEvidence);
 }
 
 /* Keypoints or an angle can be read into any columns, so the boxes must be beyond doubt. */
-bool hasPlainBoxes(const Evidence &evidence)
+bool hasPlainBoxes(const OutputStats &stats)
 {
-    return (evidence.head().units == BoxUnits::Pixels && !evidence.hasGridRows(3)) ||
-           evidence.boxesFollowGrid();
+    return (stats.head().units == BoxUnits::Pixels && !stats.hasGridRows(3)) ||
+           stats.boxesFollowGrid();
 }
 
 /* Prototypes beside the table leave little doubt. */
-template <int (*Judge)(const Evidence &)>
-int judgeWithMasks(const Evidence &evidence)
+template <int (*Score)(const OutputStats &)>
+int scoreWithMasks(const OutputStats &stats)
 {
-    return Judge(evidence) + kLikely;
+    return Score(stats) + kMediumEvidence;
 }
 
-int judgeYolov8Pose(const Evidence &evidence)
+int scoreYolov8Pose(const OutputStats &stats)
 {
-    const size_t count = evidence.head().keypoints.count;
-    const bool usual = count == 17 || (count > 1 && evidence.arrangement().rows() > 3 * count);
-    const bool shown = (usual && hasPlainBoxes(evidence) && evidence.keypointsFollowBoxes()) ||
-                       evidence.context().settings.keypoints;
-    return judgeYolov8(evidence) +
-           (shown ? kTelling + kLikely + when(count == 17, kHabit) : -kTelling - kLikely);
+    const size_t count = stats.head().keypoints.count;
+    const bool usual = count == 17 || (count > 1 && stats.outputLayout().rows() > 3 * count);
+    const bool shown = (usual && hasPlainBoxes(stats) && stats.keypointsFollowBoxes()) ||
+                       stats.context().settings.keypoints;
+    return scoreYolov8(stats) +
+           (shown ? kStrongEvidence + kMediumEvidence + when(count == 17, kWeakEvidence)
+                  : -kStrongEvidence - kMediumEvidence);
 }
 
 /* An angle is the one last column that is not near 0 in an empty picture. */
-int judgeYolov8Oriented(const Evidence &evidence)
+int scoreYolov8Oriented(const OutputStats &stats)
 {
-    const ValueRange angle = evidence.range(Part::Angle);
-    const Block &block = evidence.arrangement().blocks[0];
+    const ValueRange angle = stats.range(Part::Angle);
+    const Block &block = stats.outputLayout().blocks[0];
     if (angle.reach() > 7 ||
         (angle.exceedsOne() &&
-         holdsWholeNumbers(evidence.outputs(), block.parts[Part::Angle], block.rows)))
+         holdsWholeNumbers(stats.outputs(), block.parts[Part::Angle], block.rows)))
         return kOnlyIfNamed;
     /* Beside an objectness, the score of the only class is near 1 in every row. */
-    if (evidence.classes() == 1 && angle.withinUnit() && angle.mean() > 0.9)
-        return judgeYolov8(evidence) - kTelling - kHabit;
+    if (stats.classes() == 1 && angle.withinUnit() && angle.mean() > 0.9)
+        return scoreYolov8(stats) - kStrongEvidence - kWeakEvidence;
     const bool lively =
-        evidence.isDense() && angle.mean() > 0.02 && evidence.range(Part::Classes).mean() < 0.01;
+        stats.isDense() && angle.mean() > 0.02 && stats.range(Part::Classes).mean() < 0.01;
     const bool turned =
-        evidence.findingsHaveAngles() && (evidence.hasGridRows(1) || evidence.objectnessSign() < 0);
-    const bool shown = !angle.withinUnit() || (evidence.channelsFirst() && (lively || turned));
-    return judgeYolov8(evidence) +
-           (shown && hasPlainBoxes(evidence) ? kTelling : -kTelling - kHabit);
+        stats.candidatesHaveAngles() && (stats.hasGridRows(1) || stats.objectnessSign() < 0);
+    const bool shown = !angle.withinUnit() || (stats.channelsFirst() && (lively || turned));
+    return scoreYolov8(stats) +
+           (shown && hasPlainBoxes(stats) ? kStrongEvidence : -kStrongEvidence - kWeakEvidence);
 }
 
 /* Offsets from the cell go beyond 0 to 1, and decoded boxes either do not or are far larger. */
-int judgeYolox(const Evidence &evidence)
+int scoreYolox(const OutputStats &stats)
 {
-    const bool offsets = !evidence.range(Part::Box).withinUnit();
-    if (evidence.isDense() &&
-        (evidence.boxesFollowGrid() || (!offsets && evidence.context().hints.convolves())))
+    const bool offsets = !stats.range(Part::Box).withinUnit();
+    if (stats.isDense() &&
+        (stats.boxesFollowGrid() || (!offsets && stats.context().hints.convolves())))
         return kOnlyIfNamed;
-    return judgeWithObjectness(evidence) + when(offsets, kLikely) -
-           when(evidence.context().hints.ultralytics, kHabit);
+    return scoreWithObjectness(stats) + when(offsets, kMediumEvidence) -
+           when(stats.context().hints.ultralytics, kWeakEvidence);
 }
 
 /* With decode_in_inference it has YOLOv5's table, and differs only in the pixels that it wants. */
-int judgeDecodedYolox(const Evidence &evidence)
+int scoreDecodedYolox(const OutputStats &stats)
 {
-    const DecodeContext &context = evidence.context();
-    const bool askable = evidence.boxesFollowGrid() && evidence.objectnessSign() > 0 &&
+    const DecodeContext &context = stats.context();
+    const bool askable = stats.boxesFollowGrid() && stats.objectnessSign() > 0 &&
                          !context.hints.ultralytics && context.wantsBytePixels;
-    return judgeYolov5(evidence) +
-           (askable && context.wantsBytePixels() == true ? kHabit : -kHabit);
+    return scoreYolov5(stats) +
+           (askable && context.wantsBytePixels() == true ? kWeakEvidence : -kWeakEvidence);
 }
 
 /* Anchors side by side show as a pattern that repeats, which no single row of columns has. */
-int judgeAnchors(const Evidence &evidence)
+int scoreAnchors(const OutputStats &stats)
 {
-    return judgeRawHead(evidence) + when(evidence.looksLikeRawHead(), kLikely) +
-           when(evidence.arrangement().boxView.anchors > 1, kTelling);
+    return scoreRawHead(stats) + when(stats.looksLikeRawHead(), kMediumEvidence) +
+           when(stats.outputLayout().boxView.anchors > 1, kStrongEvidence);
 }
 
-bool usesMish(const Evidence &evidence)
+bool usesMish(const OutputStats &stats)
 {
-    const auto &operators = evidence.context().hints.operators;
+    const auto &operators = stats.context().hints.operators;
     return operators.contains("mish") || operators.contains("softplus");
 }
 
 /* Darknet's YOLOs have the same shapes, but no sigmoid in their graphs. */
-int judgeRawYolov5(const Evidence &evidence)
+int scoreRawYolov5(const OutputStats &stats)
 {
-    const ModelHints &hints = evidence.context().hints;
-    const TableView &view = evidence.arrangement().boxView;
+    const ModelHints &hints = stats.context().hints;
+    const TableView &view = stats.outputLayout().boxView;
     const bool silu = hints.operators.contains("sigmoid") || hints.operators.contains("logistic");
     const bool anchorsLead = view.anchorStride > view.columns.rowStride;
-    return judgeAnchors(evidence) + when(hints.ultralytics, kLikely) +
-           when(evidence.head().activation == Activation::None, kLikely) +
-           when(anchorsLead || (silu && !usesMish(evidence)), kHabit);
+    return scoreAnchors(stats) + when(hints.ultralytics, kMediumEvidence) +
+           when(stats.head().activation == Activation::None, kMediumEvidence) +
+           when(anchorsLead || (silu && !usesMish(stats)), kWeakEvidence);
 }
 
-int judgeYolov4(const Evidence &evidence)
+int scoreYolov4(const OutputStats &stats)
 {
-    return judgeAnchors(evidence) + when(usesMish(evidence), kHabit);
+    return scoreAnchors(stats) + when(usesMish(stats), kWeakEvidence);
 }
 
 /* Rockchip adds the sum of the class scores, which are then through their sigmoid. */
-int judgeWithScoreSum(const Evidence &evidence)
+int scoreWithScoreSum(const OutputStats &stats)
 {
-    return judgeRawHead(evidence) +
-           (evidence.head().activation == Activation::None ? kHabit : -kHabit);
+    return scoreRawHead(stats) +
+           (stats.head().activation == Activation::None ? kWeakEvidence : -kWeakEvidence);
 }
 
 /* With one output for each stride, any extra columns could as well be more classes. */
-int judgeMergedExtras(const Evidence &evidence)
+int scoreMergedExtras(const OutputStats &stats)
 {
-    return judgeRawHead(evidence) - kTelling;
+    return scoreRawHead(stats) - kStrongEvidence;
 }
 
 /* The last columns are keypoints if they are not the scores of rare events. */
-int judgeMergedPose(const Evidence &evidence)
+int scoreMergedPose(const OutputStats &stats)
 {
-    const bool lively = evidence.head().activation == Activation::Sigmoid &&
-                        evidence.range(Part::Keypoints).mean() > -2;
-    return judgeRawHead(evidence) + (lively ? kLikely : -kTelling);
+    const bool lively =
+        stats.head().activation == Activation::Sigmoid && stats.range(Part::Keypoints).mean() > -2;
+    return scoreRawHead(stats) + (lively ? kMediumEvidence : -kStrongEvidence);
 }
 
 Head decoded(const char *columns)
@@ -221,31 +223,31 @@ std::vector<Family> anchorFamilies()
          0.3F,
          "one output of rows x (5 + classes), or one for each stride with anchors x (5 + classes) "
          "channels",
-         bestOf({{decoded(kClassic), kUltralytics, judgeYolov5},
-                 {decoded("0 = box, objectness, classes"), kUltralytics, judgeYolov5AmongRaw},
+         bestOf({{decoded(kClassic), kUltralytics, scoreYolov5},
+                 {decoded("0 = box, objectness, classes"), kUltralytics, scoreYolov5AmongRaw},
                  {anchored(kClassic, BoxCoding::Yolov5, {kYolov3Anchors}), kUltralytics,
-                  judgeRawYolov5}}),
+                  scoreRawYolov5}}),
          {"yolov6", "yolov7"}},
         {"yolov5-seg", Task::InstanceSegmentation, 0.3F,
          "yolov5's outputs with mask coefficients after the classes, and one of prototypes",
          bestOf(
-             {{decoded(masked), kUltralytics, judgeWithMasks<judgeYolov5>},
-              {anchored(masked, BoxCoding::Yolov5, {kYolov3Anchors}), kUltralytics, judgeRawYolov5},
+             {{decoded(masked), kUltralytics, scoreWithMasks<scoreYolov5>},
+              {anchored(masked, BoxCoding::Yolov5, {kYolov3Anchors}), kUltralytics, scoreRawYolov5},
               {anchored("box, objectness, classes; mask; prototypes", BoxCoding::Yolov5,
                         {kYolov3Anchors}),
-               kUltralytics, judgeRawYolov5}})},
+               kUltralytics, scoreRawYolov5}})},
         {"yolov3",
          Task::Detection,
          0.3F,
          rawWants,
          bestOf({{anchored(kClassic, BoxCoding::Darknet, {kYolov3Anchors, kTinyAnchors}), kDarknet,
-                  judgeAnchors}}),
+                  scoreAnchors}}),
          {"yolov2"}},
         {"yolov4", Task::Detection, 0.3F, rawWants,
          bestOf({{anchored(kClassic, BoxCoding::Darknet, {kYolov4Anchors}, {1.2F, 1.1F, 1.05F}),
-                  kDarknet, judgeYolov4},
+                  kDarknet, scoreYolov4},
                  {anchored(kClassic, BoxCoding::Darknet, {kTinyAnchors}, {1.05F}), kDarknet,
-                  judgeYolov4}})},
+                  scoreYolov4}})},
     };
 }
 
@@ -256,50 +258,50 @@ std::vector<Family> anchorFreeFamilies()
         {"yolox", Task::Detection, 0.3F,
          "one output of cells x (5 + classes), with a cell for each of the strides (8, 16 and 32 "
          "unless 'strides' is set), or the same for each stride, whole or in three outputs",
-         bestOf({{gridded(kClassic, Tables::Joined), kMegvii, judgeYolox},
-                 {decoded(kClassic), kMegvii, judgeDecodedYolox},
-                 {gridded(kClassic, kEach), kMegvii, judgeRawHead},
-                 {gridded("classes; box; objectness", Tables::Either), kMegvii, judgeRawHead}})},
+         bestOf({{gridded(kClassic, Tables::Joined), kMegvii, scoreYolox},
+                 {decoded(kClassic), kMegvii, scoreDecodedYolox},
+                 {gridded(kClassic, kEach), kMegvii, scoreRawHead},
+                 {gridded("classes; box; objectness", Tables::Either), kMegvii, scoreRawHead}})},
         {"yolov8",
          Task::Detection,
          0.3F,
          "one output of (4 + classes) x rows, or 64 channels of bins and the classes for each "
          "stride",
-         bestOf({{decoded("box, classes"), kUltralytics, judgeYolov8},
-                 {binned("box:64; classes"), kUltralytics, judgeRawHead},
-                 {binned("box:64, classes"), kUltralytics, judgeRawHead},
-                 {binned("classes, box:64"), kUltralytics, judgeRawHead},
-                 {binned("box:64; classes; skip", kEach), kUltralytics, judgeWithScoreSum},
-                 {binned("box; classes", kEach), kUltralytics, judgeRawHead}}),
+         bestOf({{decoded("box, classes"), kUltralytics, scoreYolov8},
+                 {binned("box:64; classes"), kUltralytics, scoreRawHead},
+                 {binned("box:64, classes"), kUltralytics, scoreRawHead},
+                 {binned("classes, box:64"), kUltralytics, scoreRawHead},
+                 {binned("box:64; classes; skip", kEach), kUltralytics, scoreWithScoreSum},
+                 {binned("box; classes", kEach), kUltralytics, scoreRawHead}}),
          {"yolov9", "yolo11", "yolov11", "yolo12"}},
         {"yolov8-seg",
          Task::InstanceSegmentation,
          0.3F,
          "yolov8's outputs with mask coefficients after the classes, and one of prototypes",
          bestOf({{decoded("box, classes, mask; prototypes"), kUltralytics,
-                  judgeWithMasks<judgeYolov8>},
-                 {binned("box:64; classes; mask; prototypes"), kUltralytics, judgeRawHead},
-                 {binned("box:64; classes; skip; mask; prototypes"), kUltralytics, judgeRawHead},
-                 {binned("box:64, classes, mask; prototypes"), kUltralytics, judgeRawHead}}),
+                  scoreWithMasks<scoreYolov8>},
+                 {binned("box:64; classes; mask; prototypes"), kUltralytics, scoreRawHead},
+                 {binned("box:64; classes; skip; mask; prototypes"), kUltralytics, scoreRawHead},
+                 {binned("box:64, classes, mask; prototypes"), kUltralytics, scoreRawHead}}),
          {"yolo11-seg"}},
         {"yolov8-pose",
          Task::Pose,
          0.3F,
          "yolov8's outputs with keypoints after the classes",
          bestOf(
-             {{decoded("box, classes, keypoints"), kUltralytics, judgeYolov8Pose},
-              {withBodyJoints(decoded("box, classes, keypoints")), kUltralytics, judgeYolov8Pose},
-              {binned("box:64; classes; keypoints"), kUltralytics, judgeRawHead},
-              {binned("box:64, classes; keypoints", kEach), kUltralytics, judgeMergedExtras},
-              {binned("box:64, classes, keypoints"), kUltralytics, judgeMergedPose}}),
+             {{decoded("box, classes, keypoints"), kUltralytics, scoreYolov8Pose},
+              {withBodyJoints(decoded("box, classes, keypoints")), kUltralytics, scoreYolov8Pose},
+              {binned("box:64; classes; keypoints"), kUltralytics, scoreRawHead},
+              {binned("box:64, classes; keypoints", kEach), kUltralytics, scoreMergedExtras},
+              {binned("box:64, classes, keypoints"), kUltralytics, scoreMergedPose}}),
          {"yolo11-pose"}},
         {"yolov8-obb",
          Task::OrientedDetection,
          0.3F,
          "yolov8's outputs with an angle after the classes",
-         bestOf({{decoded("box, classes, angle"), kUltralytics, judgeYolov8Oriented},
-                 {binned("box:64; classes; angle"), kUltralytics, judgeRawHead},
-                 {binned("box:64, classes, angle"), kUltralytics, judgeMergedExtras}}),
+         bestOf({{decoded("box, classes, angle"), kUltralytics, scoreYolov8Oriented},
+                 {binned("box:64; classes; angle"), kUltralytics, scoreRawHead},
+                 {binned("box:64, classes, angle"), kUltralytics, scoreMergedExtras}}),
          {"yolo11-obb"}},
     };
 }

@@ -107,7 +107,7 @@ void tint(const Rows &rows, const Paint &paint)
     paintAny<false>(rows, paint, nullptr, 0);
 }
 
-void stamp(const Rows &rows, const Paint &paint, const uint8_t *coverage, size_t coverageStride)
+void blit(const Rows &rows, const Paint &paint, const uint8_t *coverage, size_t coverageStride)
 {
     paintAny<true>(rows, paint, coverage, coverageStride);
 }
@@ -164,7 +164,7 @@ void shade(const Patch &patch, const Ramp &ramp)
 
 Kernels kernelsOfTarget()
 {
-    return {tint, stamp, shade, hwy::TargetName(HWY_TARGET)};
+    return {tint, blit, shade, hwy::TargetName(HWY_TARGET)};
 }
 
 } // namespace

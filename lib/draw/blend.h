@@ -60,8 +60,8 @@ struct Ramp {
 struct Kernels {
     void (*tint)(const Rows &rows, const Paint &paint);
     /* `coverage` has a level from 0 to 255 for each byte, in place of the paint's alphas. */
-    void (*stamp)(const Rows &rows, const Paint &paint, const uint8_t *coverage,
-                  size_t coverageStride);
+    void (*blit)(const Rows &rows, const Paint &paint, const uint8_t *coverage,
+                 size_t coverageStride);
     void (*shade)(const Patch &patch, const Ramp &ramp);
     const char *target;
 };

@@ -36,8 +36,8 @@ void repeatFirstRow(const blend::Rows &rows)
         std::memcpy(rows.first + y * rows.stride, rows.first, rows.bytes);
 }
 
-/* The mean coverage of the pixels that share a sample. `area` is where the stencil lies. */
-uint8_t coverageOfSample(const Stencil &stencil, const Rect &area, const Component &component,
+/* The mean coverage of the pixels that share a sample. `area` is where the alpha mask lies. */
+uint8_t coverageOfSample(const AlphaMask &alphaMask, const Rect &area, const Component &component,
                          int x, int y)
 {
     const Rect pixels = Rect{x << component.shiftX, y << component.shiftY, 1 << component.shiftX,
@@ -46,23 +46,24 @@ uint8_t coverageOfSample(const Stencil &stencil, const Rect &area, const Compone
     unsigned sum = 0;
     for (int row = pixels.y; row < pixels.bottom(); row++) {
         for (int column = pixels.x; column < pixels.right(); column++)
-            sum += stencil.coverage[(row - area.y) * area.width + column - area.x];
+            sum += alphaMask.coverage[(row - area.y) * area.width + column - area.x];
     }
     return static_cast<uint8_t>(sum >> (component.shiftX + component.shiftY));
 }
 
-/* The stencil lies at `area`, of which only the corner's place within a shared sample matters. */
-const std::vector<uint8_t> &spreadOver(const Plane &plane, const Stencil &stencil, Rect area)
+/* The alpha mask lies at `area`, of which only the corner's place within a shared sample matters.
+ */
+const std::vector<uint8_t> &spreadOver(const Plane &plane, const AlphaMask &alphaMask, Rect area)
 {
     if (plane.step == 1 && plane.shiftX == 0 && plane.shiftY == 0)
-        return stencil.coverage;
+        return alphaMask.coverage;
     area.x &= (1 << plane.shiftX) - 1;
     area.y &= (1 << plane.shiftY) - 1;
     const auto [first, second, third, fourth] = plane.components;
     const std::array layout = {plane.step, plane.shiftX, plane.shiftY, area.x, area.y,
                                first,      second,       third,        fourth};
-    const auto known = std::ranges::find(stencil.spreads, layout, &Stencil::Spread::layout);
-    if (known != stencil.spreads.end())
+    const auto known = std::ranges::find(alphaMask.spreads, layout, &AlphaMask::Spread::layout);
+    if (known != alphaMask.spreads.end())
         return known->coverage;
 
     const Rect samples = plane.samplesOf(area);
@@ -70,20 +71,21 @@ const std::vector<uint8_t> &spreadOver(const Plane &plane, const Stencil &stenci
     uint8_t *bytes = spread.data();
     for (int y = 0; y < samples.height; y++) {
         for (int x = 0; x < samples.width; x++, bytes += plane.step) {
-            const uint8_t coverage = coverageOfSample(stencil, area, plane, x, y);
+            const uint8_t coverage = coverageOfSample(alphaMask, area, plane, x, y);
             for (int byte = 0; byte < plane.span; byte++)
                 bytes[byte] = plane.components[byte] == Plane::kNone ? 0 : coverage;
         }
     }
-    return stencil.spreads.emplace_back(layout, std::move(spread)).coverage;
+    return alphaMask.spreads.emplace_back(layout, std::move(spread)).coverage;
 }
 
-Stencil stencilOfLine(Point from, Point to, float radius, const Rect &area)
+AlphaMask alphaMaskOfLine(Point from, Point to, float radius, const Rect &area)
 {
     const Point along = {to.x - from.x, to.y - from.y};
     const float lengthSquared = std::max(along.x * along.x + along.y * along.y, 1e-6F);
-    Stencil stencil{area.size(), std::vector<uint8_t>(area.empty() ? 0 : area.width * area.height)};
-    uint8_t *coverage = stencil.coverage.data();
+    AlphaMask alphaMask{area.size(),
+                        std::vector<uint8_t>(area.empty() ? 0 : area.width * area.height)};
+    uint8_t *coverage = alphaMask.coverage.data();
     for (int row = area.y; row < area.bottom(); row++) {
         for (int column = area.x; column < area.right(); column++) {
             const float x = static_cast<float>(column) + 0.5F - from.x;
@@ -95,7 +97,7 @@ Stencil stencilOfLine(Point from, Point to, float radius, const Rect &area)
                 static_cast<uint8_t>(std::clamp(radius + 0.5F - distance, 0.0F, 1.0F) * 255);
         }
     }
-    return stencil;
+    return alphaMask;
 }
 
 } // namespace
@@ -141,9 +143,9 @@ void Canvas::fill(const Rect &rect, Color color, uint8_t alpha)
     }
 }
 
-void Canvas::stamp(const Stencil &stencil, int x, int y, Color color)
+void Canvas::blit(const AlphaMask &alphaMask, int x, int y, Color color)
 {
-    const Rect area = {x, y, stencil.size.width, stencil.size.height};
+    const Rect area = {x, y, alphaMask.size.width, alphaMask.size.height};
     const Rect pixels = area.intersected(bounds_);
     if (pixels.empty())
         return;
@@ -152,17 +154,17 @@ void Canvas::stamp(const Stencil &stencil, int x, int y, Color color)
         const Rect whole = plane.samplesOf(area);
         const Rect seen = plane.samplesOf(pixels);
         const size_t stride = static_cast<size_t>(whole.width) * plane.step;
-        const uint8_t *coverage = spreadOver(plane, stencil, area).data() +
+        const uint8_t *coverage = spreadOver(plane, alphaMask, area).data() +
                                   (seen.y - whole.y) * stride +
                                   static_cast<ptrdiff_t>(seen.x - whole.x) * plane.step;
-        kernels_.stamp(plane.rowsOf(seen), plane.paintOf(values, 0), coverage, stride);
+        kernels_.blit(plane.rowsOf(seen), plane.paintOf(values, 0), coverage, stride);
     }
 }
 
 void Canvas::line(Point from, Point to, float width, Color color)
 {
     constexpr float kFarOutside = 1 << 20;
-    /* Bands of rows keep the stencils close around a slanting line. */
+    /* Bands of rows keep the alpha masks close around a slanting line. */
     constexpr int kBand = 8;
     if (!(std::abs(from.x) + std::abs(from.y) + std::abs(to.x) + std::abs(to.y) < kFarOutside))
         return;
@@ -183,7 +185,7 @@ void Canvas::line(Point from, Point to, float width, Color color)
         const int left = static_cast<int>(std::min(first, second) - margin) & ~1;
         const int right = static_cast<int>(std::max(first, second) + margin) + 1;
         const Rect area = Rect{left, top, right - left, kBand}.intersected(bounds_);
-        stamp(stencilOfLine(from, to, width / 2, area), area.x, area.y, color);
+        blit(alphaMaskOfLine(from, to, width / 2, area), area.x, area.y, color);
     }
 }
 

@@ -10,7 +10,7 @@ namespace nnpipe {
 
 /* How much of each pixel a shape covers, from 0 to 255, row by row. One thread may use it at a
  * time. */
-struct Stencil {
+struct AlphaMask {
     Size size;
     std::vector<uint8_t> coverage;
 
@@ -34,8 +34,8 @@ public:
     Samples samplesOf(Color color) const;
 
     void fill(const Rect &rect, Color color, uint8_t alpha = 255);
-    /* Paints through a stencil whose top left corner is at x, y. */
-    void stamp(const Stencil &stencil, int x, int y, Color color);
+    /* Paints through an alpha mask whose top left corner is at x, y. */
+    void blit(const AlphaMask &alphaMask, int x, int y, Color color);
     /* A smooth line with round ends. */
     void line(Point from, Point to, float width, Color color);
 

@@ -21,7 +21,7 @@ public:
         return text.find('?') != std::string::npos || !std::strchr(ascii.get(), '?');
     }
 
-    Stencil render(const std::string &text, int size) override
+    AlphaMask render(const std::string &text, int size) override
     {
         const Handle<char, g_free> ascii(g_str_to_ascii(text.c_str(), "C"));
 
@@ -33,21 +33,21 @@ public:
         const double scale = cv::getFontScaleFromHeight(kFace, em * 3 / 4, thickness);
         const int width = cv::getTextSize(ascii.get(), kFace, scale, thickness, nullptr).width;
 
-        Stencil stencil{{width / kZoom + 1, size * 6 / 5}};
+        AlphaMask alphaMask{{width / kZoom + 1, size * 6 / 5}};
         cv::Mat large =
-            cv::Mat::zeros(stencil.size.height * kZoom, stencil.size.width * kZoom, CV_8U);
+            cv::Mat::zeros(alphaMask.size.height * kZoom, alphaMask.size.width * kZoom, CV_8U);
         cv::putText(large, ascii.get(), {0, em * 9 / 10}, kFace, scale, 255, thickness);
 
         /* Not cv::resize, which may start OpenCV's thread pool in the host. */
-        for (int y = 0; y < stencil.size.height; y++) {
-            for (int x = 0; x < stencil.size.width; x++) {
+        for (int y = 0; y < alphaMask.size.height; y++) {
+            for (int x = 0; x < alphaMask.size.width; x++) {
                 int sum = 0;
                 for (int i = 0; i < kZoom * kZoom; i++)
                     sum += large.at<uint8_t>(y * kZoom + i / kZoom, x * kZoom + i % kZoom);
-                stencil.coverage.push_back(static_cast<uint8_t>(sum / (kZoom * kZoom)));
+                alphaMask.coverage.push_back(static_cast<uint8_t>(sum / (kZoom * kZoom)));
             }
         }
-        return stencil;
+        return alphaMask;
     }
 };
 
@@ -71,31 +71,34 @@ std::unique_ptr<Font> openBestFont()
     return font ? std::move(font) : openBuiltinFont();
 }
 
-std::shared_ptr<const Stencil> TextCache::get(const std::string &text, int size, int widest)
+std::shared_ptr<const AlphaMask> TextCache::get(const std::string &text, int size, int widest)
 {
-    auto stencil = get(text, size);
+    auto alphaMask = get(text, size);
     long characters = g_utf8_strlen(text.c_str(), -1);
-    while (stencil->size.width > widest && characters > 1) {
-        characters = std::clamp(characters * widest / stencil->size.width - 1, 1L, characters - 1);
-        stencil = get(std::string(text.c_str(), static_cast<const char *>(g_utf8_offset_to_pointer(
-                                                    text.c_str(), characters))) +
-                          "…",
-                      size);
+    while (alphaMask->size.width > widest && characters > 1) {
+        characters =
+            std::clamp(characters * widest / alphaMask->size.width - 1, 1L, characters - 1);
+        alphaMask =
+            get(std::string(text.c_str(), static_cast<const char *>(
+                                              g_utf8_offset_to_pointer(text.c_str(), characters))) +
+                    "…",
+                size);
     }
-    return stencil;
+    return alphaMask;
 }
 
-std::shared_ptr<const Stencil> TextCache::get(const std::string &text, int size)
+std::shared_ptr<const AlphaMask> TextCache::get(const std::string &text, int size)
 {
     /* Room for 100 scores and several hundred labels. Starting again is rare and cheap. */
-    constexpr size_t kMostStencils = 512;
+    constexpr size_t kMostAlphaMasks = 512;
 
     std::pair key(size, text);
-    if (const auto known = stencils_.find(key); known != stencils_.end())
+    if (const auto known = alphaMasks_.find(key); known != alphaMasks_.end())
         return known->second;
-    if (stencils_.size() >= kMostStencils)
-        stencils_.clear();
-    return stencils_[std::move(key)] = std::make_shared<const Stencil>(font_->render(text, size));
+    if (alphaMasks_.size() >= kMostAlphaMasks)
+        alphaMasks_.clear();
+    return alphaMasks_[std::move(key)] =
+               std::make_shared<const AlphaMask>(font_->render(text, size));
 }
 
 } // namespace nnpipe

@@ -14,7 +14,7 @@ public:
     virtual ~Font() = default;
 
     /* One line of UTF-8, anti-aliased. `size` is the em in pixels; the line is a little taller. */
-    virtual Stencil render(const std::string &text, int size) = 0;
+    virtual AlphaMask render(const std::string &text, int size) = 0;
 
     /* False if the text would come out unreadable. */
     virtual bool canShow(const std::string &) const { return true; }
@@ -42,13 +42,13 @@ public:
     bool canShow(const std::string &text) const { return font_->canShow(text); }
 
     /* The text is shortened with an ellipsis if it would be wider than `widest`. */
-    std::shared_ptr<const Stencil> get(const std::string &text, int size, int widest);
+    std::shared_ptr<const AlphaMask> get(const std::string &text, int size, int widest);
 
 private:
-    std::shared_ptr<const Stencil> get(const std::string &text, int size);
+    std::shared_ptr<const AlphaMask> get(const std::string &text, int size);
 
     std::unique_ptr<Font> font_;
-    std::map<std::pair<int, std::string>, std::shared_ptr<const Stencil>> stencils_;
+    std::map<std::pair<int, std::string>, std::shared_ptr<const AlphaMask>> alphaMasks_;
 };
 
 } // namespace nnpipe

@@ -20,7 +20,7 @@ int usualTextSize(Size frame)
 
 /* Such as a class's name and a percentage, rendered apart so that each stays in the cache. */
 struct Caption {
-    std::vector<std::shared_ptr<const Stencil>> words;
+    std::vector<std::shared_ptr<const AlphaMask>> words;
 
     Size size(const Style &style) const
     {
@@ -40,22 +40,22 @@ bool isFigureOf(const Detection *parent, const Detection &detection)
 
 /* Calls `visit` with each detection and its parent, the best first and parents before children. */
 template <typename Visit>
-void visitAll(const Findings &findings, const Detection *parent, Visit &visit)
+void visitAll(const Predictions &predictions, const Detection *parent, Visit &visit)
 {
-    for (size_t i = 0; findings.detections && i < findings.detections->size(); i++) {
-        const Detection &detection = (*findings.detections)[i];
+    for (size_t i = 0; predictions.detections && i < predictions.detections->size(); i++) {
+        const Detection &detection = (*predictions.detections)[i];
         visit(detection, parent);
-        if (detection.inner)
-            visitAll(*detection.inner, &detection, visit);
+        if (detection.children)
+            visitAll(*detection.children, &detection, visit);
     }
 }
 
 std::vector<Classification> bestOfEachModel(const Detection &parent)
 {
     std::vector<Classification> best;
-    if (!parent.inner || !parent.inner->classifications)
+    if (!parent.children || !parent.children->classifications)
         return best;
-    for (const Classification &one : *parent.inner->classifications) {
+    for (const Classification &one : *parent.children->classifications) {
         if (std::ranges::none_of(best, [&](const Classification &other) {
                 return other.category.model == one.category.model;
             }))
@@ -64,20 +64,21 @@ std::vector<Classification> bestOfEachModel(const Detection &parent)
     return best;
 }
 
-void paintMaps(Canvas &canvas, const Findings &findings, const Transform &toCanvas, float opacity)
+void paintMaps(Canvas &canvas, const Predictions &predictions, const Transform &toCanvas,
+               float opacity)
 {
-    for (const auto &map : findings.depthMaps)
+    for (const auto &map : predictions.depthMaps)
         paintDepthMap(canvas, *map, toCanvas, opacity);
-    for (const auto &map : findings.classMaps)
+    for (const auto &map : predictions.classMaps)
         paintClassMap(canvas, *map, toCanvas, opacity);
-    if (!findings.detections)
+    if (!predictions.detections)
         return;
-    for (auto found = findings.detections->rbegin(); found != findings.detections->rend();
+    for (auto found = predictions.detections->rbegin(); found != predictions.detections->rend();
          ++found) {
         if (found->mask)
             paintClassMap(canvas, *found->mask, toCanvas, opacity);
-        if (found->inner)
-            paintMaps(canvas, *found->inner, toCanvas, opacity);
+        if (found->children)
+            paintMaps(canvas, *found->children, toCanvas, opacity);
     }
 }
 
@@ -87,11 +88,11 @@ struct Label {
     Color color;
 };
 
-Stencil makeDisc(float radius)
+AlphaMask makeDisc(float radius)
 {
     const int side = evenUp(static_cast<int>(std::ceil(2 * radius)) + 1);
     const float centre = static_cast<float>(side - 1) / 2;
-    Stencil disc{{side, side}};
+    AlphaMask disc{{side, side}};
     for (int y = 0; y < side; y++) {
         for (int x = 0; x < side; x++) {
             const float distance =
@@ -114,12 +115,12 @@ public:
     }
 
     /* The best result lies over the others. */
-    void drawBoxes(const Findings &findings, const Detection *parent = nullptr)
+    void drawBoxes(const Predictions &predictions, const Detection *parent = nullptr)
     {
-        if (!findings.detections)
+        if (!predictions.detections)
             return;
-        for (auto detection = findings.detections->rbegin();
-             detection != findings.detections->rend(); ++detection) {
+        for (auto detection = predictions.detections->rbegin();
+             detection != predictions.detections->rend(); ++detection) {
             const Color color = colorOfClass(detection->category.classId);
             for (size_t i = 1; i < detection->trail.size(); i++)
                 drawLine(detection->trail[i - 1], detection->trail[i], color);
@@ -128,14 +129,14 @@ public:
                 drawOutline(rectOf(detection->box), color);
             for (size_t i = 0; i < corners.size(); i++)
                 drawLine(corners[i], corners[(i + 1) % corners.size()], color);
-            if (detection->inner)
-                drawBoxes(*detection->inner, &*detection);
+            if (detection->children)
+                drawBoxes(*detection->children, &*detection);
             drawKeypoints(*detection);
         }
     }
 
     /* Labels keep off the panel and each other where they can. */
-    void drawLabels(const Findings &findings)
+    void drawLabels(const Predictions &predictions)
     {
         /* Placing compares every pair, and more labels than this could not be read anyway. */
         constexpr size_t kMostLabels = 300;
@@ -148,23 +149,23 @@ public:
             for (const Classification &best : bestOfEachModel(detection))
                 labels.push_back(placeLabel(detection, best.category, best.score, 0));
         };
-        visitAll(findings, nullptr, place);
+        visitAll(predictions, nullptr, place);
         for (auto label = labels.rbegin(); label != labels.rend(); ++label) {
             canvas_.fill(label->plate, label->color);
             drawCaption(label->caption, label->plate, textColorOn(label->color));
         }
     }
 
-    void drawBoundaries(const std::vector<Tally> &tallies)
+    void drawZones(const std::vector<ZoneCounts> &zoneCounts)
     {
-        for (const Tally &tally : tallies)
-            tallies_.drawOutline(tally);
+        for (const ZoneCounts &counts : zoneCounts)
+            tallies_.drawOutline(counts);
     }
 
-    void drawCounts(const std::vector<Tally> &tallies)
+    void drawCounts(const std::vector<ZoneCounts> &zoneCounts)
     {
-        for (const Tally &tally : tallies)
-            taken_.push_back(tallies_.drawPlate(tally, taken_));
+        for (const ZoneCounts &counts : zoneCounts)
+            taken_.push_back(tallies_.drawPlate(counts, taken_));
     }
 
     /* Results for the whole frame are listed in its top left corner. */
@@ -246,12 +247,12 @@ private:
             if (!std::isfinite(point.x + point.y) || keypoint.score < least)
                 continue;
             for (const auto &[disc, color] : discs)
-                canvas_.stamp(*disc, nearestEven(point.x) - disc->size.width / 2,
-                              nearestEven(point.y) - disc->size.height / 2, color);
+                canvas_.blit(*disc, nearestEven(point.x) - disc->size.width / 2,
+                             nearestEven(point.y) - disc->size.height / 2, color);
         }
     }
 
-    const Stencil &discOf(float radius)
+    const AlphaMask &discOf(float radius)
     {
         const auto known = discs_.find(radius);
         return known == discs_.end() ? discs_[radius] = makeDisc(radius) : known->second;
@@ -311,7 +312,7 @@ private:
         for (const auto &word : caption.words) {
             if (&word == &caption.words.back())
                 x = plate.right() - style_.gap - word->size.width;
-            canvas_.stamp(*word, x, plate.y + (plate.height - word->size.height) / 2, color);
+            canvas_.blit(*word, x, plate.y + (plate.height - word->size.height) / 2, color);
             x += word->size.width + style_.gap;
         }
     }
@@ -320,13 +321,13 @@ private:
     TextCache &text_;
     Transform toCanvas_;
     Style style_;
-    TallyPainter tallies_;
-    std::map<float, Stencil> discs_;
+    ZonePainter tallies_;
+    std::map<float, AlphaMask> discs_;
     /* Where there is text already. */
     std::vector<Rect> taken_;
 };
 
-std::vector<std::pair<Category, float>> panelEntries(const Results &results, float opacity)
+std::vector<std::pair<Category, float>> panelEntries(const FrameResults &results, float opacity)
 {
     /* Specks would make the legend flicker. */
     constexpr float kLeastShare = 0.005F;
@@ -349,29 +350,29 @@ std::vector<std::pair<Category, float>> panelEntries(const Results &results, flo
 
 } // namespace
 
-bool Overlay::shows(const Results &results, float opacity)
+bool Overlay::shows(const FrameResults &results, float opacity)
 {
     const auto isForeground = [](const Segment &segment) { return !segment.background; };
-    return !results.tallies.empty() || (results.detections && !results.detections->empty()) ||
+    return !results.zoneCounts.empty() || (results.detections && !results.detections->empty()) ||
            (results.classifications && !results.classifications->empty()) ||
            (!results.depthMaps.empty() && opacity > 0) ||
            (results.segments && opacity > 0 &&
             std::any_of(results.segments->begin(), results.segments->end(), isForeground));
 }
 
-void Overlay::draw(Canvas &canvas, const Results &results, const Transform &toCanvas, float opacity,
-                   std::optional<int> textSize)
+void Overlay::draw(Canvas &canvas, const FrameResults &results, const Transform &toCanvas,
+                   float opacity, std::optional<int> textSize)
 {
     paintMaps(canvas, results, toCanvas, opacity);
     const int stated = textSize.value_or(0);
     Drawing drawing(canvas, text_, toCanvas,
                     stated > 0 ? stated : usualTextSize(canvas.bounds().size()));
-    drawing.drawBoundaries(results.tallies);
+    drawing.drawZones(results.zoneCounts);
     drawing.drawBoxes(results);
     if (textSize == 0)
         return;
     drawing.drawPanel(panelEntries(results, opacity));
-    drawing.drawCounts(results.tallies);
+    drawing.drawCounts(results.zoneCounts);
     drawing.drawLabels(results);
 }
 

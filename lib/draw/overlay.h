@@ -12,10 +12,10 @@ public:
     explicit Overlay(std::unique_ptr<Font> font = openBestFont()) : text_(std::move(font)) {}
 
     /* False if draw() would change nothing, so that the frame need not be made writable. */
-    static bool shows(const Results &results, float opacity);
+    static bool shows(const FrameResults &results, float opacity);
 
     /* `toCanvas` maps the results' frame onto the canvas. A text size of 0 leaves all text out. */
-    void draw(Canvas &canvas, const Results &results, const Transform &toCanvas, float opacity,
+    void draw(Canvas &canvas, const FrameResults &results, const Transform &toCanvas, float opacity,
               std::optional<int> textSize = {});
 
 private:

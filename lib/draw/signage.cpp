@@ -23,17 +23,17 @@ bool isFree(const Canvas &canvas, const Rect &rect, const std::vector<Rect> &til
                                [&](const Rect &tile) { return tile.intersected(rect).empty(); });
 }
 
-void stampOnPlate(Canvas &canvas, const Stencil &text, int x, int y)
+void stampOnPlate(Canvas &canvas, const AlphaMask &text, int x, int y)
 {
     const int margin = text.size.height / 3;
     canvas.fill({x - margin, y, text.size.width + 2 * margin, text.size.height}, kInk, kPlateAlpha);
-    canvas.stamp(text, x, y, kWhite);
+    canvas.blit(text, x, y, kWhite);
 }
 
 void drawGraph(Canvas &canvas, const Rect &frame, const std::vector<float> &history)
 {
     canvas.fill(frame, kWhite, 28);
-    const int bar = std::max(1, frame.width / static_cast<int>(Signage::kHistory));
+    const int bar = std::max(1, frame.width / static_cast<int>(Osd::kHistory));
     int x = frame.right() - bar * static_cast<int>(history.size());
     for (const float level : history) {
         const int height = static_cast<int>(std::clamp(level, 0.0F, 1.0F) * frame.height);
@@ -44,7 +44,7 @@ void drawGraph(Canvas &canvas, const Rect &frame, const std::vector<float> &hist
 
 } // namespace
 
-void Signage::drawTitle(Canvas &canvas, const std::string &title, const std::vector<Rect> &tiles)
+void Osd::drawTitle(Canvas &canvas, const std::string &title, const std::vector<Rect> &tiles)
 {
     if (title.empty())
         return;
@@ -58,13 +58,13 @@ void Signage::drawTitle(Canvas &canvas, const std::string &title, const std::vec
         room = std::min(room, tile.y - all.y);
     const int spare = room - text->size.height;
     if (spare >= 0)
-        canvas.stamp(*text, x, all.y + std::min(spare / 2, size), kWhite);
+        canvas.blit(*text, x, all.y + std::min(spare / 2, size), kWhite);
     else
         stampOnPlate(canvas, *text, x, all.y + size / 2);
 }
 
-void Signage::drawCaption(Canvas &canvas, const std::string &caption, const Rect &tile,
-                          const std::vector<Rect> &tiles)
+void Osd::drawCaption(Canvas &canvas, const std::string &caption, const Rect &tile,
+                      const std::vector<Rect> &tiles)
 {
     const int size = textSizeFor(canvas);
     const auto text = render(caption, size, tile.width - size);
@@ -72,20 +72,20 @@ void Signage::drawCaption(Canvas &canvas, const std::string &caption, const Rect
     /* The title is higher up, and needs about twice as much. */
     const int needed = tile.y < 4 * height ? 3 * height : height;
     if (isFree(canvas, {tile.x, tile.y - needed, text->size.width, needed}, tiles))
-        canvas.stamp(*text, tile.x, tile.y - height, kMuted);
+        canvas.blit(*text, tile.x, tile.y - height, kMuted);
     else if (tile.height >= 2 * height)
         stampOnPlate(canvas, *text, tile.x + height / 3, tile.bottom() - height);
 }
 
-void Signage::drawNotice(Canvas &canvas, const std::string &notice, const Rect &tile)
+void Osd::drawNotice(Canvas &canvas, const std::string &notice, const Rect &tile)
 {
     canvas.fill(tile, kInk, 200);
     const auto text = render(notice, std::clamp(tile.height / 14, 11, 128), tile.width * 9 / 10);
-    canvas.stamp(*text, tile.x + (tile.width - text->size.width) / 2,
-                 tile.y + (tile.height - text->size.height) / 2, kWhite);
+    canvas.blit(*text, tile.x + (tile.width - text->size.width) / 2,
+                tile.y + (tile.height - text->size.height) / 2, kWhite);
 }
 
-void Signage::drawGauges(Canvas &canvas, const std::vector<Gauge> &gauges, bool withGraphs)
+void Osd::drawGauges(Canvas &canvas, const std::vector<Gauge> &gauges, bool withGraphs)
 {
     const Rect &all = canvas.bounds();
     const int size = textSizeFor(canvas) * 5 / 6;
@@ -114,16 +114,16 @@ void Signage::drawGauges(Canvas &canvas, const std::vector<Gauge> &gauges, bool 
         const Gauge &gauge = gauges[row];
         const int y = panel.y + size / 2 + row * line;
         const int x = panel.x + size;
-        canvas.stamp(*render(gauge.label, size, labels), x, y, kMuted);
-        canvas.stamp(*render(gauge.value, size, values), panel.right() - size / 2 - values, y,
-                     kWhite);
+        canvas.blit(*render(gauge.label, size, labels), x, y, kMuted);
+        canvas.blit(*render(gauge.value, size, values), panel.right() - size / 2 - values, y,
+                    kWhite);
         if (withGraphs)
             drawGraph(canvas, {x + labels + size / 2, y + size / 6, graph, line - size / 3},
                       gauge.history);
     }
 }
 
-std::shared_ptr<const Stencil> Signage::render(std::string text, int size, int widest)
+std::shared_ptr<const AlphaMask> Osd::render(std::string text, int size, int widest)
 {
     std::ranges::replace_if(
         text, [](unsigned char c) { return c < ' '; }, ' ');

@@ -16,12 +16,12 @@ struct Gauge {
 };
 
 /* Draws the words around the video of an output. One thread may use it at a time. */
-class Signage
+class Osd
 {
 public:
     static constexpr size_t kHistory = 40;
 
-    explicit Signage(std::unique_ptr<Font> font = openBestFont()) : text_(std::move(font)) {}
+    explicit Osd(std::unique_ptr<Font> font = openBestFont()) : text_(std::move(font)) {}
 
     /* Each is drawn in the room above the tiles if there is any, and otherwise over them. */
     void drawTitle(Canvas &canvas, const std::string &title, const std::vector<Rect> &tiles);
@@ -33,7 +33,7 @@ public:
     void drawGauges(Canvas &canvas, const std::vector<Gauge> &gauges, bool withGraphs);
 
 private:
-    std::shared_ptr<const Stencil> render(std::string text, int size, int widest);
+    std::shared_ptr<const AlphaMask> render(std::string text, int size, int widest);
 
     TextCache text_;
 };

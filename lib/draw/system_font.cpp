@@ -22,7 +22,7 @@ public:
     {
     }
 
-    Stencil render(const std::string &text, int size) override
+    AlphaMask render(const std::string &text, int size) override
     {
         const Handle<PangoFontDescription, pango_font_description_free> font(
             pango_font_description_from_string("Noto Sans, Sans Semi-Bold"));
@@ -44,17 +44,18 @@ public:
         const int left = std::min(ink.x, line.x);
         const int right = std::max(ink.x + ink.width, line.x + line.width);
 
-        Stencil stencil{{std::max(1, right - left), size + (size + 3) / 4 + 2 * extra}};
-        stencil.coverage.resize(static_cast<size_t>(stencil.size.width) * stencil.size.height);
+        AlphaMask alphaMask{{std::max(1, right - left), size + (size + 3) / 4 + 2 * extra}};
+        alphaMask.coverage.resize(static_cast<size_t>(alphaMask.size.width) *
+                                  alphaMask.size.height);
         FT_Bitmap bitmap = {};
-        bitmap.rows = stencil.size.height;
-        bitmap.width = stencil.size.width;
-        bitmap.pitch = stencil.size.width;
-        bitmap.buffer = stencil.coverage.data();
+        bitmap.rows = alphaMask.size.height;
+        bitmap.width = alphaMask.size.width;
+        bitmap.pitch = alphaMask.size.width;
+        bitmap.buffer = alphaMask.coverage.data();
         bitmap.num_grays = 256;
         bitmap.pixel_mode = FT_PIXEL_MODE_GRAY;
         pango_ft2_render_layout(&bitmap, layout.get(), -left, -top);
-        return stencil;
+        return alphaMask;
     }
 
 private:

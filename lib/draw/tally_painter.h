@@ -7,17 +7,17 @@
 namespace nnpipe {
 
 /* Draws zones and lines on one frame. */
-class TallyPainter
+class ZonePainter
 {
 public:
-    TallyPainter(Canvas &canvas, TextCache &text, const Transform &toCanvas, const Style &style)
+    ZonePainter(Canvas &canvas, TextCache &text, const Transform &toCanvas, const Style &style)
         : canvas_(canvas), text_(text), toCanvas_(toCanvas), style_(style)
     {
     }
 
-    void drawOutline(const Tally &tally);
+    void drawOutline(const ZoneCounts &counts);
     /* Its name and counts, clear of what is `taken` if it can. Returns the place. */
-    Rect drawPlate(const Tally &tally, const std::vector<Rect> &taken);
+    Rect drawPlate(const ZoneCounts &counts, const std::vector<Rect> &taken);
 
 private:
     void drawArrow(Point start, Point end, Color color);

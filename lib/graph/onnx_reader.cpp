@@ -64,8 +64,8 @@ std::vector<float> valuesOf(const ProtoMessage &tensor)
                                : tensor.floats(kTensorFloats);
     }
     const Tensor copy{{"", type, {static_cast<int64_t>(raw.size() / sizeOf(type))}},
-                      std::make_shared<Storage>(raw.size())};
-    std::memcpy(copy.storage->data(), raw.data(), raw.size());
+                      std::make_shared<TensorMemory>(raw.size())};
+    std::memcpy(copy.memory->data(), raw.data(), raw.size());
     return copy.reals();
 }
 

@@ -8,16 +8,16 @@ namespace nnpipe {
 
 namespace {
 
-class Slice final : public Storage
+class Slice final : public TensorMemory
 {
 public:
-    Slice(std::shared_ptr<Storage> whole, size_t offset, size_t size)
-        : Storage(whole->data() + offset, size), whole_(std::move(whole))
+    Slice(std::shared_ptr<TensorMemory> whole, size_t offset, size_t size)
+        : TensorMemory(whole->data() + offset, size), whole_(std::move(whole))
     {
     }
 
 private:
-    std::shared_ptr<Storage> whole_;
+    std::shared_ptr<TensorMemory> whole_;
 };
 
 } // namespace
@@ -33,18 +33,18 @@ size_t usualBatchLimit(const SessionInfo &session)
     return plain && !rebuilds ? kUsual : 1;
 }
 
-Tensor stack(std::span<const Tensor> pictures, size_t batch, std::shared_ptr<Storage> storage)
+Tensor stack(std::span<const Tensor> pictures, size_t batch, std::shared_ptr<TensorMemory> memory)
 {
-    Tensor stacked = {pictures.front().info, std::move(storage)};
+    Tensor stacked = {pictures.front().info, std::move(memory)};
     const size_t bytes = stacked.info.bytes();
     stacked.info.shape[0] = static_cast<int64_t>(batch);
-    uint8_t *next = stacked.storage->data();
+    uint8_t *next = stacked.memory->data();
     for (const Tensor &picture : pictures) {
-        std::memcpy(next, picture.storage->data(), bytes);
+        std::memcpy(next, picture.memory->data(), bytes);
         next += bytes;
     }
     std::memset(next, 0, (batch - pictures.size()) * bytes);
-    stacked.storage->setStamp(0);
+    stacked.memory->setPaddingKey(0);
     return stacked;
 }
 
@@ -58,7 +58,7 @@ std::optional<std::vector<Tensors>> unstack(const Tensors &outputs, size_t batch
         info.shape[0] = 1;
         for (size_t i = 0; i < count; i++)
             each[i].push_back(
-                {info, std::make_shared<Slice>(output.storage, i * info.bytes(), info.bytes())});
+                {info, std::make_shared<Slice>(output.memory, i * info.bytes(), info.bytes())});
     }
     return each;
 }

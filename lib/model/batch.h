@@ -11,7 +11,7 @@ namespace nnpipe {
 size_t usualBatchLimit(const SessionInfo &session);
 
 /* The pictures as one input of `batch`, filled up with zeros. The storage has room for that. */
-Tensor stack(std::span<const Tensor> pictures, size_t batch, std::shared_ptr<Storage> storage);
+Tensor stack(std::span<const Tensor> pictures, size_t batch, std::shared_ptr<TensorMemory> memory);
 
 /*
  * The outputs for each of the first `count` pictures, in the batch's own memory. Nothing if an

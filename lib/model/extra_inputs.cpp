@@ -21,13 +21,13 @@ constexpr ExtraInput::Value kHeight = {0, 0, 1};
  */
 Values usualValues(const std::string &name, size_t elements)
 {
-    if (mentions(name, {"pixel_mask"}) || (mentions(name, {"scale"}) && elements <= 2))
+    if (containsAny(name, {"pixel_mask"}) || (containsAny(name, {"scale"}) && elements <= 2))
         return {kOne};
-    if (mentions(name, {"_info"}) && elements == 3)
+    if (containsAny(name, {"_info"}) && elements == 3)
         return {kHeight, kWidth, kOne};
     /* RT-DETR and its heirs put the width first, and everybody else the height. */
-    if (mentions(name, {"size", "shape"}) && elements == 2)
-        return mentions(name, {"orig"}) ? Values{kWidth, kHeight} : Values{kHeight, kWidth};
+    if (containsAny(name, {"size", "shape"}) && elements == 2)
+        return containsAny(name, {"orig"}) ? Values{kWidth, kHeight} : Values{kHeight, kWidth};
     return {};
 }
 
@@ -46,7 +46,7 @@ std::vector<ExtraInput> planExtraInputs(const Path &file, const Ports &ports,
 {
     if (!stated->empty() && stated->size() + 1 != ports.inputs.size())
         throw Error(
-            Fault::Settings,
+            ErrorKind::Settings,
             "{}: found {} entries, but {} has {} inputs beside the picture. Give one for each.",
             stated.origin(), stated->size(), file.string(), ports.inputs.size() - 1);
 
@@ -59,7 +59,7 @@ std::vector<ExtraInput> planExtraInputs(const Path &file, const Ports &ports,
             ExtraInput &extra = extras.emplace_back((*stated)[extras.size()]);
             if (fixed.shape == port.shape &&
                 TensorInfo{.shape = extra.spec.shape}.elements() != fixed.elements())
-                throw Error(Fault::Settings,
+                throw Error(ErrorKind::Settings,
                             "{}: found {}, but that input of {} is {}. Give its shape.",
                             stated.origin(), extra.spec.text, file.string(), port.describe());
             if (fixed.shape == port.shape)
@@ -70,7 +70,7 @@ std::vector<ExtraInput> planExtraInputs(const Path &file, const Ports &ports,
         const size_t each = fixed.elements() / (fixed.elements() % batch == 0 ? batch : 1);
         extras.push_back({{.shape = port.shape}, usualValues(hints.namesOf(port.name), each)});
         if (extras.back().values.empty())
-            throw Error(Fault::Model,
+            throw Error(ErrorKind::Model,
                         "{}: found {} inputs, and do not know what {} wants. Set extra-inputs to a "
                         "type, shape and values for each but the picture, as in '32F:1:0.5' or "
                         "'64S:1x2:width height'.",

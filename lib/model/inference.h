@@ -13,7 +13,7 @@ namespace nnpipe {
 struct Inference {
     std::shared_ptr<const Model> model;
     InputShape shape;
-    Geometry geometry;
+    InputMapping mapping;
 
     /* It has the first until it has run, and the second after that. */
     Tensor input;
@@ -22,7 +22,7 @@ struct Inference {
     /* Runs the model. The result does not keep the input's memory from its pool. */
     Inference run() const
     {
-        return {model, shape, geometry, {}, model->prepare(model->runRaw(input, shape))};
+        return {model, shape, mapping, {}, model->prepare(model->runRaw(input, shape))};
     }
 };
 

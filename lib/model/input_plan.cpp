@@ -23,17 +23,18 @@ PreprocessSettings over(const PreprocessSettings &stronger, PreprocessSettings w
     return layered({.preprocess = stronger}, {.preprocess = std::move(weaker)}).preprocess;
 }
 
-std::optional<Reading> readingFor(const Model &model, const InputShape &shape,
-                                  const PostprocessSettings &settings, const std::stop_token &stop)
+std::optional<FamilyMatch> matchFor(const Model &model, const InputShape &shape,
+                                    const PostprocessSettings &settings,
+                                    const std::stop_token &stop)
 {
-    std::vector<Reading> best =
-        bestReadings(model.decodeContext(shape, settings), model.blankOutputs(shape, stop));
+    std::vector<FamilyMatch> best =
+        bestMatches(model.decodeContext(shape, settings), model.blankOutputs(shape, stop));
     return best.size() == 1 ? std::optional(std::move(best[0])) : std::nullopt;
 }
 
-std::string originOf(const Reading &reading)
+std::string originOf(const FamilyMatch &match)
 {
-    return fmt::format("the {} family", reading.family->name);
+    return fmt::format("the {} family", match.family->name);
 }
 
 /* For a model that leaves the size open: its metadata's, or else its family's. */
@@ -51,8 +52,8 @@ Setting<Size> usualSize(const Model &model, InputShape shape, const PostprocessS
         return {};
     shape.size = {kTrialSide, kTrialSide};
     try {
-        const std::optional<Reading> reading = readingFor(model, shape, settings, stop);
-        return reading ? reading->feeding.asSettings(originOf(*reading)).size : Setting<Size>();
+        const std::optional<FamilyMatch> match = matchFor(model, shape, settings, stop);
+        return match ? match->preprocessing.asSettings(originOf(*match)).size : Setting<Size>();
     } catch (const LostInference &) {
         throw;
     } catch (const Error &) {
@@ -70,7 +71,7 @@ InputShape settleShape(const Model &model, PreprocessSettings &settings,
 
     const int channels = settings.color && *settings.color == ColorOrder::Gray ? 1 : 3;
     if (settings.color && contradicts(shape.channels, channels))
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: this gives {} channel{}, but the input of {} is {}. Set color to {}.",
                     settings.color.origin(), channels, channels == 1 ? "" : "s",
                     model.file().string(), model.input().describe(),
@@ -83,13 +84,13 @@ InputShape settleShape(const Model &model, PreprocessSettings &settings,
                             ? Setting(shape.size, kFromInput)
                             : usualSize(model, shape, decoding, stop);
     if (!settings.size)
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: the input is {}, which leaves the picture's size open. Set it, as in "
                     "'nnpreproc size=320x320'.",
                     model.file().string(), model.input().describe());
     if (contradicts(shape.size.width, settings.size->width) ||
         contradicts(shape.size.height, settings.size->height))
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: found {}x{}, but the input of {} is {}. Remove this, or make it the "
                     "model's width x height.",
                     settings.size.origin(), settings.size->width, settings.size->height,
@@ -97,7 +98,7 @@ InputShape settleShape(const Model &model, PreprocessSettings &settings,
     shape.size = *settings.size;
     const Size larger = settings.resizeTo.valueOr(shape.size);
     if (larger.width < shape.size.width || larger.height < shape.size.height)
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: the model's input of {}x{} cannot be cut from {}x{}. Make it at least as "
                     "large.",
                     settings.resizeTo.origin(), shape.size.width, shape.size.height, larger.width,
@@ -201,8 +202,8 @@ std::string describeAssumed(const Model &model, const Description &stated, const
 {
     std::vector<std::string> usual;
     std::vector<std::string> embedded;
-    if (plan.reading && !namedFamily(stated.postprocess))
-        usual.push_back(fmt::format("decoder={}", plan.reading->family->name));
+    if (plan.match && !namedFamily(stated.postprocess))
+        usual.push_back(fmt::format("decoder={}", plan.match->family->name));
     for (const Key &key : allKeys()) {
         const Setting<std::string> value = key.show({.preprocess = plan.settings});
         if (!value || key.show(stated) || value.origin() == kFromInput)
@@ -227,7 +228,7 @@ void addWarnings(const Model &model, bool normalised, InputPlan &plan)
     constexpr float kFewestLevels = 16;
     const std::string file = model.file().string();
     const auto [black, white] = storedRange(plan.spec, 0);
-    if (plan.reading && !normalised && !isInteger(plan.spec.type))
+    if (plan.match && !normalised && !isInteger(plan.spec.type))
         plan.warnings.push_back(fmt::format(
             "{}: no mean or std is set, so the input gets pixels from 0 to 255. Set "
             "nnpreproc's mean and std as in training: 'std=255' gives 0 to 1, 'mean=127.5 "
@@ -239,8 +240,8 @@ void addWarnings(const Model &model, bool normalised, InputPlan &plan)
             "Remove "
             "both to give it the plain pixels, or give its quantisation in input-tensors.",
             file, model.input().describe(), black, white));
-    if (plan.reading && !plan.reading->guess.empty())
-        plan.warnings.push_back(fmt::format("{}: {}.", file, plan.reading->guess));
+    if (plan.match && !plan.match->assumption.empty())
+        plan.warnings.push_back(fmt::format("{}: {}.", file, plan.match->assumption));
 }
 
 void settleCoverage(const Model &model, InputPlan &plan)
@@ -263,38 +264,40 @@ void settleCoverage(const Model &model, InputPlan &plan)
     if (!tiled)
         return;
     if (settings.regions)
-        throw Error(Fault::Settings, "{}: regions cannot be cut into tiles. Remove this, or {}.",
+        throw Error(ErrorKind::Settings,
+                    "{}: regions cannot be cut into tiles. Remove this, or {}.",
                     settings.tiles.origin(), settings.regions.origin());
-    if (plan.reading && !givesDetections(plan.reading->family->task))
-        throw Error(Fault::Settings,
+    if (plan.match && !givesDetections(plan.match->family->task))
+        throw Error(ErrorKind::Settings,
                     "{}: only detections can be merged across tiles, and {} is of the {} family. "
                     "Remove 'tiles'.",
-                    settings.tiles.origin(), model.file().string(), plan.reading->family->name);
+                    settings.tiles.origin(), model.file().string(), plan.match->family->name);
 }
 
 void checkSavings(const Model &model, const PreprocessSettings &settings)
 {
     if (*settings.motionGate && settings.regions)
-        throw Error(Fault::Settings, "{}: this is for whole frames. For regions, set region-reuse.",
+        throw Error(ErrorKind::Settings,
+                    "{}: this is for whole frames. For regions, set region-reuse.",
                     settings.motionGate.origin());
     if (!*settings.fit)
         return;
     if (const Size fixed = model.inputShape(settings.layout).size;
         fixed.width > 0 && fixed.height > 0)
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: the input of {} is {}, which has no open side. Export it with dynamic "
                     "axes, or remove this.",
                     settings.fit.origin(), model.file().string(), model.input().describe());
     if (settings.regions || settings.tiles.valueOr({1, 1}) != Size{1, 1} || settings.resizeTo ||
         *settings.resize == Resize::Crop)
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: this needs the whole picture in one input. Remove it, or regions, tiles "
                     "and any crop.",
                     settings.fit.origin());
 }
 
 /* A bundle's names are mapped to the model's ids, and a list of the user's is not. */
-void doubtLabels(const Model &model, const PostprocessSettings &given, InputPlan &plan)
+void warnOfLabels(const Model &model, const PostprocessSettings &given, InputPlan &plan)
 {
     const std::shared_ptr<const Labels> &own = *model.description().postprocess.labels;
     if (own && own->matched && given.labels && !given.labelOffset &&
@@ -314,17 +317,17 @@ InputPlan planInput(const Model &model, const Description &given, const std::sto
     stated.postprocess = model.postprocessSettings(given.postprocess);
     PreprocessSettings own = stated.preprocess;
     InputPlan plan{settleShape(model, own, stated.postprocess, stop)};
-    plan.reading = readingFor(model, plan.shape, stated.postprocess, stop);
-    doubtLabels(model, given.postprocess, plan);
+    plan.match = matchFor(model, plan.shape, stated.postprocess, stop);
+    warnOfLabels(model, given.postprocess, plan);
     if (isForUnitPixels(own))
         takeToBytePixels(own);
 
     own.layout.inherit({plan.shape.layout, kFromInput});
     if (plan.shape.channels == 1)
         own.color.inherit({ColorOrder::Gray, kFromInput});
-    const PreprocessSettings usual = plan.reading
-                                         ? plan.reading->feeding.asSettings(originOf(*plan.reading))
-                                         : Feeding().asSettings(kDefault);
+    const PreprocessSettings usual =
+        plan.match ? plan.match->preprocessing.asSettings(originOf(*plan.match))
+                   : PreprocessDefaults().asSettings(kDefault);
     PreprocessSettings &settings = plan.settings;
     settings = over(own, over(model.embedded().description.preprocess, usual));
     plan.spec = specOf(model.input(), plan.shape, settings);
@@ -379,12 +382,12 @@ Description resolvedSettings(const Model &model, const Description &given, const
                        {},
                        {static_cast<int>(session.threads), "the backend"},
                        {Isolation::Process, "the default"}};
-    if (plan.reading) {
-        const Family &family = *plan.reading->family;
-        PostprocessSettings &settings = found.postprocess = plan.reading->settings;
+    if (plan.match) {
+        const Family &family = *plan.match->family;
+        PostprocessSettings &settings = found.postprocess = plan.match->settings;
         settings.decoder = {family.name, "what the model looks like"};
-        settings.task = {family.task, originOf(*plan.reading)};
-        settings.threshold = {family.threshold, originOf(*plan.reading)};
+        settings.task = {family.task, originOf(*plan.match)};
+        settings.threshold = {family.threshold, originOf(*plan.match)};
     }
     return layered({{},
                     plan.settings,

@@ -16,7 +16,7 @@ struct InputPlan {
     /* The same as settings, each with where it came from. */
     PreprocessSettings settings;
     /* How the outputs will be read. It is absent if nnpostproc is going to refuse them. */
-    std::optional<Reading> reading;
+    std::optional<FamilyMatch> match;
     /* For the user: what was not stated, and so taken from the model. Empty if nothing was. */
     std::string assumption;
     /* For the user: what is likely to be wrong. */

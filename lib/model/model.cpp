@@ -48,8 +48,8 @@ double distance(const Tensors &a, const Tensors &b)
 Tensor copyInto(Session &session, const Tensor &tensor)
 {
     Tensor copy{tensor.info, session.allocateInput(tensor.info.bytes())};
-    std::memcpy(copy.storage->data(), tensor.storage->data(), tensor.info.bytes());
-    copy.storage->setStamp(0);
+    std::memcpy(copy.memory->data(), tensor.memory->data(), tensor.info.bytes());
+    copy.memory->setPaddingKey(0);
     return copy;
 }
 
@@ -94,7 +94,7 @@ ModelFacts factsOf(const Path &file, const std::optional<Graph> &graph)
     for (const std::string &name : graph->externalData) {
         if (!isFile(facts.externalData.emplace_back(file.parent_path() / name)))
             throw Error(
-                Fault::NotFound,
+                ErrorKind::NotFound,
                 "{}: the model keeps its weights in '{}', which is not beside it. Copy that "
                 "file too.",
                 file.string(), name);
@@ -167,7 +167,7 @@ InputShape Model::inputShape(const Setting<Layout> &layout) const
     const auto planar = InputShape::of(input().shape, Layout::Nchw);
     const auto packed = InputShape::of(input().shape, Layout::Nhwc);
     if (!planar && !packed)
-        throw Error(Fault::Model,
+        throw Error(ErrorKind::Model,
                     "{}: the input is {}, but wanted one picture with 1 or 3 channels, such as "
                     "1x3x224x224 or 1x224x224x3. Use an image model.",
                     file().string(), input().describe());
@@ -178,7 +178,7 @@ InputShape Model::inputShape(const Setting<Layout> &layout) const
         chosen = planar && packed ? spec.layout.value_or(chosen) : chosen;
     const auto &shape = layout.valueOr(chosen) == Layout::Nhwc ? packed : planar;
     if (!shape)
-        throw Error(Fault::Settings, "{}: the input of {} is {}, which is {}. Remove 'layout'.",
+        throw Error(ErrorKind::Settings, "{}: the input of {} is {}, which is {}. Remove 'layout'.",
                     layout.origin(), file().string(), input().describe(),
                     impliesPacked ? "nhwc" : "nchw");
     return *shape;
@@ -188,8 +188,8 @@ Tensor Model::allocateInput(const InputShape &shape) const
 {
     TensorInfo info = input();
     info.shape = shape.tensorShape(info.shape.size());
-    auto storage = session_->allocateInput(info.bytes());
-    return {std::move(info), std::move(storage)};
+    auto memory = session_->allocateInput(info.bytes());
+    return {std::move(info), std::move(memory)};
 }
 
 /* The caller holds the mutex. */
@@ -228,7 +228,7 @@ std::vector<Tensors> Model::runRaw(std::span<const Tensor> pictures, const Input
         runStacked(stack(pictures, batch, session_->allocateInput(room)), shape, batch, stop);
     std::optional<std::vector<Tensors>> each = unstack(outputs, batch, pictures.size());
     if (!each)
-        throw Error(Fault::Model,
+        throw Error(ErrorKind::Model,
                     "{}: the input is a batch of {}, but the outputs are not: {}. Export the model "
                     "with a batch size of 1.",
                     file().string(), batch, describe(outputs));
@@ -247,7 +247,7 @@ Tensors Model::runStacked(const Tensor &pictures, const InputShape &shape, size_
         const TensorInfo &port = ports_.outputs[i];
         TensorInfo &info = outputs[i].info;
         if (!specs->empty() && info.elements() != port.elements())
-            throw Error(Fault::Settings, "{}: found {}, but {} gives {}. Give that shape.",
+            throw Error(ErrorKind::Settings, "{}: found {}, but {} gives {}. Give that shape.",
                         specs.origin(), (*specs)[i].text, file().string(), info.describe());
         if (!specs->empty())
             info.shape = port.shape;
@@ -280,8 +280,8 @@ Tensors Model::blankOutputs(const InputShape &shape, const std::stop_token &stop
     if (kept.blankOutputs.empty()) {
         lock.unlock();
         const Tensor blank = allocateInput(shape);
-        std::memset(blank.storage->data(), 0, blank.info.bytes());
-        blank.storage->setStamp(0);
+        std::memset(blank.memory->data(), 0, blank.info.bytes());
+        blank.memory->setPaddingKey(0);
         const auto began = std::chrono::steady_clock::now();
         Tensors outputs = prepare(runRaw(blank, shape, stop));
         const auto took = std::chrono::steady_clock::now() - began;

@@ -110,7 +110,7 @@ private:
     Embedded embedded_;
     Ports ports_;
     std::vector<ExtraInput> extras_;
-    mutable StoragePool pool_;
+    mutable MemoryPool pool_;
     /* Guards shaped_. It is never held while the model runs. */
     mutable std::mutex mutex_;
     mutable std::map<Shape, Shaped> shaped_;

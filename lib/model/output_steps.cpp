@@ -15,16 +15,16 @@ size_t product(Shape::const_iterator first, Shape::const_iterator last)
     return std::accumulate(first, last, size_t{1}, std::multiplies<>());
 }
 
-Tensor allocate(TensorInfo info, StoragePool &pool)
+Tensor allocate(TensorInfo info, MemoryPool &pool)
 {
-    auto storage = pool.acquire(info.bytes());
-    return {std::move(info), std::move(storage)};
+    auto memory = pool.acquire(info.bytes());
+    return {std::move(info), std::move(memory)};
 }
 
-Tensor asFloats(const Tensor &tensor, StoragePool &pool)
+Tensor asFloats(const Tensor &tensor, MemoryPool &pool)
 {
     Tensor floats = allocate({tensor.info.name, DataType::Float32, tensor.info.shape}, pool);
-    tensor.copyReals(reinterpret_cast<float *>(floats.storage->data()));
+    tensor.copyReals(reinterpret_cast<float *>(floats.memory->data()));
     return floats;
 }
 
@@ -36,8 +36,8 @@ void copyAlong(size_t axis, int64_t length, const Tensor &from, int64_t fromInde
     const Shape &shape = from.info.shape;
     const size_t inner = product(shape.begin() + axis + 1, shape.end()) * sizeOf(from.info.type);
     for (size_t outer = 0; outer < product(shape.begin(), shape.begin() + axis); outer++)
-        std::memcpy(to.storage->data() + (outer * to.info.shape[axis] + toIndex) * inner,
-                    from.storage->data() + (outer * shape[axis] + fromIndex) * inner,
+        std::memcpy(to.memory->data() + (outer * to.info.shape[axis] + toIndex) * inner,
+                    from.memory->data() + (outer * shape[axis] + fromIndex) * inner,
                     length * inner);
 }
 
@@ -45,7 +45,7 @@ class StepRunner
 {
 public:
     StepRunner(const OutputStep &step, const std::string &origin, const Tensors &outputs,
-               StoragePool &pool)
+               MemoryPool &pool)
         : step_(step), origin_(origin), outputs_(outputs), pool_(pool)
     {
     }
@@ -81,7 +81,7 @@ private:
     void require(bool holds, const char *cause) const
     {
         if (!holds)
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "{}: in '{}', {}. At that step the outputs are {}. Correct it; outputs and "
                         "axes count from 0.",
                         origin_, step_.text, cause, describe(outputs_));
@@ -218,12 +218,12 @@ private:
     const OutputStep &step_;
     const std::string &origin_;
     const Tensors &outputs_;
-    StoragePool &pool_;
+    MemoryPool &pool_;
 };
 
 } // namespace
 
-Tensor transposed(const Tensor &tensor, const std::vector<int64_t> &order, StoragePool &pool)
+Tensor transposed(const Tensor &tensor, const std::vector<int64_t> &order, MemoryPool &pool)
 {
     const Shape &old = tensor.info.shape;
     TensorInfo info = tensor.info;
@@ -235,7 +235,7 @@ Tensor transposed(const Tensor &tensor, const std::vector<int64_t> &order, Stora
 
     Tensor result = allocate(std::move(info), pool);
     tensor.visit([&]<typename T>(const T *from) {
-        T *to = reinterpret_cast<T *>(result.storage->data());
+        T *to = reinterpret_cast<T *>(result.memory->data());
         /* An odometer over the new axes, with the place in the old tensor beside it. */
         std::vector<int64_t> index(order.size());
         for (size_t done = 0, at = 0, all = tensor.info.elements(); done < all; done++) {
@@ -251,7 +251,7 @@ Tensor transposed(const Tensor &tensor, const std::vector<int64_t> &order, Stora
     return result;
 }
 
-Tensors rearrange(Tensors outputs, const Setting<std::vector<OutputStep>> &steps, StoragePool &pool)
+Tensors rearrange(Tensors outputs, const Setting<std::vector<OutputStep>> &steps, MemoryPool &pool)
 {
     constexpr size_t kMostOutputs = 256;
     for (Tensor &output : outputs) {
@@ -261,7 +261,7 @@ Tensors rearrange(Tensors outputs, const Setting<std::vector<OutputStep>> &steps
     for (const OutputStep &step : *steps) {
         outputs = StepRunner(step, steps.origin(), outputs, pool).run();
         if (outputs.size() > kMostOutputs)
-            throw Error(Fault::Settings, "{}: '{}' makes more than {} outputs. Use fewer.",
+            throw Error(ErrorKind::Settings, "{}: '{}' makes more than {} outputs. Use fewer.",
                         steps.origin(), step.text, kMostOutputs);
     }
     return outputs;

@@ -44,7 +44,7 @@ void applySpec(TensorInfo &port, const TensorSpec &spec, const std::string &orig
                const Path &file)
 {
     if ((isInteger(port.type) && spec.type != port.type) || !canBe(port, spec.shape))
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: found {}, but that tensor of {} is {}. Give its type and shape, in the "
                     "order that 'nnpipe inspect' shows.",
                     origin, spec.text, file.string(), port.describe());
@@ -68,7 +68,8 @@ size_t findPicture(const Path &file, const std::vector<TensorInfo> &inputs)
         return std::tuple(channels >= 0, input.shape.size(), channels);
     };
     if (inputs.empty())
-        throw Error(Fault::Model, "{}: the model has no input. Use an image model.", file.string());
+        throw Error(ErrorKind::Model, "{}: the model has no input. Use an image model.",
+                    file.string());
     const auto best =
         std::max_element(inputs.begin(), inputs.end(),
                          [&](const auto &a, const auto &b) { return likeness(a) < likeness(b); });
@@ -77,7 +78,7 @@ size_t findPicture(const Path &file, const std::vector<TensorInfo> &inputs)
     constexpr std::array kTypes = {Float32, Float16, UInt8, Int8, Int16, Int32};
     if (std::find(kTypes.begin(), kTypes.end(), best->type) == kTypes.end())
         throw Error(
-            Fault::Model,
+            ErrorKind::Model,
             "{}: the input is {}, but wanted float32, float16, uint8, int8, int16 or int32. "
             "Export the model with one of those.",
             file.string(), best->describe());
@@ -88,7 +89,7 @@ void checkCount(const Setting<std::vector<TensorSpec>> &specs, size_t wanted, co
                 const Path &file)
 {
     if (!specs->empty() && specs->size() != wanted)
-        throw Error(Fault::Settings, "{}: found {} specs, but {} has {} {}. Give one for each.",
+        throw Error(ErrorKind::Settings, "{}: found {} specs, but {} has {} {}. Give one for each.",
                     specs.origin(), specs->size(), file.string(), wanted, what);
 }
 

@@ -5,7 +5,8 @@
 
 namespace nnpipe {
 
-Postprocessor::Postprocessor(const PostprocessSettings &own, Notify warn, Notify inform)
+Postprocessor::Postprocessor(const PostprocessSettings &own, MessageCallback warn,
+                             MessageCallback inform)
     : warn_(std::move(warn)), inform_(std::move(inform))
 {
     configure(own);
@@ -39,27 +40,27 @@ void Postprocessor::use(const std::shared_ptr<const Model> &model, const InputSh
     /* The same evidence as nnpreproc had, so that the two agree on the family. */
     decoder_ = createDecoder(std::move(context), model_->blankOutputs(shape));
 
-    if (const std::string doubt = settings_.classes->doubtAbout({*settings_.labels});
+    if (const std::string doubt = settings_.classes->unknownNameWarning({*settings_.labels});
         !doubt.empty() && warn_)
         warn_(fmt::format("{}: {}", settings_.classes.origin(), doubt));
 }
 
-void Postprocessor::decode(const Inference &inference, Findings &findings,
+void Postprocessor::decode(const Inference &inference, Predictions &predictions,
                            std::optional<float> least)
 {
     use(inference.model, inference.shape);
     decoder_->setExhaustive(exhaustive_);
-    decoder_->decode(inference.outputs, inference.geometry, findings, least);
+    decoder_->decode(inference.outputs, inference.mapping, predictions, least);
     if (!classes_)
         classes_ = std::make_shared<const DetectorClasses>(decoder_->classes());
 }
 
-void Postprocessor::rehearse(const std::shared_ptr<const Model> &model, const InputShape &shape)
+void Postprocessor::dryRun(const std::shared_ptr<const Model> &model, const InputShape &shape)
 {
     const Rect all = Rect::of(shape.size);
-    Findings findings;
+    Predictions predictions;
     decode({model, shape, {shape.size, all, shape.size, all}, {}, model->blankOutputs(shape)},
-           findings);
+           predictions);
 }
 
 } // namespace nnpipe

@@ -12,7 +12,7 @@ class Postprocessor
 {
 public:
     /* `own` overrides what each model's description says. */
-    Postprocessor(const PostprocessSettings &own, Notify warn, Notify inform);
+    Postprocessor(const PostprocessSettings &own, MessageCallback warn, MessageCallback inform);
 
     void configure(const PostprocessSettings &own);
     /* For `blur`: see Decoder::setExhaustive(). */
@@ -22,9 +22,10 @@ public:
 
     /* Adds what was found, in the pixels of the inference's frame. `least` replaces the threshold.
      */
-    void decode(const Inference &inference, Findings &findings, std::optional<float> least = {});
+    void decode(const Inference &inference, Predictions &predictions,
+                std::optional<float> least = {});
     /* Decodes a blank picture's outputs, which shows most of what a frame's would. */
-    void rehearse(const std::shared_ptr<const Model> &model, const InputShape &shape);
+    void dryRun(const std::shared_ptr<const Model> &model, const InputShape &shape);
 
     /* The own settings, over those of the model that is in use. */
     const PostprocessSettings &settings() const { return settings_; }
@@ -49,8 +50,8 @@ private:
     /* From the last description that had one. A change of model must not turn it off. */
     Setting<ClassFilter> describedBlur_;
     bool exhaustive_ = false;
-    Notify warn_;
-    Notify inform_;
+    MessageCallback warn_;
+    MessageCallback inform_;
     std::shared_ptr<const Model> model_;
     Size inputSize_;
     std::unique_ptr<Decoder> decoder_;

@@ -237,7 +237,7 @@ HWY_INLINE auto narrow(FloatVector value)
         return hn::DemoteTo(tag, hn::NearestInt(value));
 }
 
-enum class Arrangement { Planes, Interleaved, Gray };
+enum class ChannelLayout { Planes, Interleaved, Gray };
 
 /*
  * The constants of a row. Channels are in the tensor's order, and the matrix, the normalisation and
@@ -297,8 +297,8 @@ private:
     FloatVector gain_[3], bias_[3], near_[3], far_[3], least_[3], most_[3];
 };
 
-template <typename T, Arrangement Arranged>
-constexpr bool kPacksBytes = Arranged == Arrangement::Interleaved && sizeof(T) == 1;
+template <typename T, ChannelLayout Arranged>
+constexpr bool kPacksBytes = Arranged == ChannelLayout::Interleaved && sizeof(T) == 1;
 
 /* Each pixel's bytes meet in its lane. */
 template <bool Limited, bool Yuv>
@@ -329,12 +329,12 @@ HWY_INLINE void packBytes(const PixelMath<Yuv> &math, size_t x, T *out)
 #endif
 }
 
-template <typename T, Arrangement Arranged, bool Yuv>
+template <typename T, ChannelLayout Arranged, bool Yuv>
 HWY_INLINE void storeVector(const PixelMath<Yuv> &math, const RowFormat &format, size_t x, T *out,
                             size_t planeElements)
 {
     const hn::Rebind<T, Floats> tag;
-    if constexpr (Arranged == Arrangement::Gray) {
+    if constexpr (Arranged == ChannelLayout::Gray) {
         /* BT.601 weights whatever the video's matrix, as in OpenCV and Pillow. */
         auto gray = hn::Mul(math.template at<0>(x), hn::Set(Floats(), 0.299F));
         gray = hn::MulAdd(math.template at<1>(x), hn::Set(Floats(), 0.587F), gray);
@@ -348,7 +348,7 @@ HWY_INLINE void storeVector(const PixelMath<Yuv> &math, const RowFormat &format,
         const auto first = narrow<T>(math.template at<0>(x));
         const auto second = narrow<T>(math.template at<1>(x));
         const auto third = narrow<T>(math.template at<2>(x));
-        if constexpr (Arranged == Arrangement::Interleaved) {
+        if constexpr (Arranged == ChannelLayout::Interleaved) {
             hn::StoreInterleaved3(first, second, third, tag, out);
         } else {
             hn::StoreU(first, tag, out);
@@ -358,16 +358,16 @@ HWY_INLINE void storeVector(const PixelMath<Yuv> &math, const RowFormat &format,
     }
 }
 
-template <typename T, Arrangement Arranged, bool Yuv>
+template <typename T, ChannelLayout Arranged, bool Yuv>
 void storeRow(const RowFormat &format, const std::array<const float *, 3> &rows, size_t count,
               T *HWY_RESTRICT out)
 {
-    constexpr size_t kStep = Arranged == Arrangement::Interleaved ? 3 : 1;
-    constexpr size_t kPlanes = Arranged == Arrangement::Planes ? 3 : 1;
+    constexpr size_t kStep = Arranged == ChannelLayout::Interleaved ? 3 : 1;
+    constexpr size_t kPlanes = Arranged == ChannelLayout::Planes ? 3 : 1;
     constexpr bool kPacks = kPacksBytes<T, Arranged>;
     const PixelMath<Yuv> math =
         kPacks ? PixelMath<Yuv>(format, rows, true, {0, 255}, std::is_signed_v<T> ? 128 : 0)
-               : PixelMath<Yuv>(format, rows, Arranged != Arrangement::Gray);
+               : PixelMath<Yuv>(format, rows, Arranged != ChannelLayout::Gray);
     const size_t planeElements = format.planeBytes / sizeof(T);
 
     size_t x = 0;
@@ -393,11 +393,11 @@ void storeArranged(const RowFormat &format, const std::array<const float *, 3> &
 {
     T *out = reinterpret_cast<T *>(bytes);
     if (format.gray)
-        storeRow<T, Arrangement::Gray, Yuv>(format, rows, count, out);
+        storeRow<T, ChannelLayout::Gray, Yuv>(format, rows, count, out);
     else if (format.interleaved)
-        storeRow<T, Arrangement::Interleaved, Yuv>(format, rows, count, out);
+        storeRow<T, ChannelLayout::Interleaved, Yuv>(format, rows, count, out);
     else
-        storeRow<T, Arrangement::Planes, Yuv>(format, rows, count, out);
+        storeRow<T, ChannelLayout::Planes, Yuv>(format, rows, count, out);
 }
 
 template <typename T>

@@ -27,7 +27,7 @@ Rect centred(Size size, const Rect &around)
 }
 
 /* The steps of torchvision and of TI's benchmark, with their rounding: resize, pad, then crop. */
-Geometry resizeThenCrop(const InputSpec &spec, Size to, Size frame, const Rect &region)
+InputMapping resizeThenCrop(const InputSpec &spec, Size to, Size frame, const Rect &region)
 {
     Rect picture = Rect::of(to);
     Rect canvas = picture;
@@ -76,7 +76,7 @@ float padOf(const InputSpec &spec, size_t channel)
 }
 
 /* An FNV-1a hash of all that decides the padding, so that streams can use each other's. */
-uint64_t paddingStampOf(const InputSpec &spec, const Rect &picture)
+uint64_t paddingKeyOf(const InputSpec &spec, const Rect &picture)
 {
     uint64_t hash = 0xcbf29ce484222325;
     const auto mix = [&hash](auto... values) {
@@ -111,19 +111,19 @@ kernels::RowFormat rowFormatOf(const InputSpec &spec)
 
 } // namespace
 
-Geometry placePicture(const InputSpec &spec, Size frame, const Rect &region)
+InputMapping placePicture(const InputSpec &spec, Size frame, const Rect &region)
 {
     if (spec.resizeTo)
         return resizeThenCrop(spec, *spec.resizeTo, frame, region);
-    Geometry geometry{frame, region, spec.size, Rect::of(spec.size)};
+    InputMapping mapping{frame, region, spec.size, Rect::of(spec.size)};
     if (spec.resize == Resize::Crop) {
-        geometry.source = centred(fitInside(spec.size, region.size()), region);
+        mapping.source = centred(fitInside(spec.size, region.size()), region);
     } else if (spec.resize == Resize::Letterbox) {
         const Size size = fitInside(region.size(), spec.size);
-        geometry.picture =
-            spec.align == Align::Center ? centred(size, geometry.picture) : Rect::of(size);
+        mapping.picture =
+            spec.align == Align::Center ? centred(size, mapping.picture) : Rect::of(size);
     }
-    return geometry;
+    return mapping;
 }
 
 Preprocessor::Preprocessor(const InputSpec &spec, kernels::Kernels kernels)
@@ -135,12 +135,12 @@ Preprocessor::Preprocessor(const InputSpec &spec, kernels::Kernels kernels)
     std::memset(floatRows_.data(), 0, floatRows_.size());
 }
 
-Geometry Preprocessor::run(const Image &image, const Rect &region, Storage &tensor)
+InputMapping Preprocessor::run(const Image &image, const Rect &region, TensorMemory &tensor)
 {
     prepare(placePicture(spec_, image.size, region));
-    if (tensor.stamp() != paddingStamp_) {
+    if (tensor.paddingKey() != paddingKey_) {
         fillPadding(tensor.data());
-        tensor.setStamp(paddingStamp_);
+        tensor.setPaddingKey(paddingKey_);
     }
 
     const bool yuv = image.model == ColorModel::Yuv;
@@ -152,7 +152,7 @@ Geometry Preprocessor::run(const Image &image, const Rect &region, Storage &tens
     const size_t components = image.colorComponents();
     const std::array<const float *, 3> rows = {floatRow(0), floatRow(1 % components),
                                                floatRow(2 % components)};
-    const Rect &picture = geometry_.picture;
+    const Rect &picture = mapping_.picture;
     const std::vector<Source> sources = sourcesOf(image);
     const std::array<Piece, 4> pieces = piecesOf(sources);
     for (int y = 0; y < picture.height; y++) {
@@ -162,21 +162,21 @@ Geometry Preprocessor::run(const Image &image, const Rect &region, Storage &tens
         kernels_.store(format, rows, picture.width,
                        pixelAt(tensor.data(), picture.x, picture.y + y));
     }
-    return geometry_;
+    return mapping_;
 }
 
-void Preprocessor::prepare(const Geometry &geometry)
+void Preprocessor::prepare(const InputMapping &mapping)
 {
-    if (geometry.picture != geometry_.picture)
-        paddingStamp_ = paddingStampOf(spec_, geometry.picture);
-    if (geometry != geometry_)
+    if (mapping.picture != mapping_.picture)
+        paddingKey_ = paddingKeyOf(spec_, mapping.picture);
+    if (mapping != mapping_)
         samplers_ = {};
-    geometry_ = geometry;
+    mapping_ = mapping;
 }
 
 std::vector<Preprocessor::Source> Preprocessor::sourcesOf(const Image &image)
 {
-    const Rect &region = geometry_.source;
+    const Rect &region = mapping_.source;
     const Rounding rounding =
         image.model == ColorModel::Rgb ? Rounding::LikeOpenCv : Rounding::None;
     std::vector<Source> sources;
@@ -194,12 +194,12 @@ std::vector<Preprocessor::Source> Preprocessor::sourcesOf(const Image &image)
         const int spare = source.bundle.offsets[members.size() - 1];
         const std::array layout = {first.step, first.shiftX, first.shiftY, spare};
         if (sampler.layout != layout)
-            sampler = {layout,
-                       TapTable(makeTaps(region.x, region.width, first.shiftX,
-                                         geometry_.picture.width, rounding),
-                                first.step, spare),
-                       makeTaps(region.y, region.height, first.shiftY, geometry_.picture.height,
-                                rounding)};
+            sampler = {
+                layout,
+                TapTable(makeTaps(region.x, region.width, first.shiftX, mapping_.picture.width,
+                                  rounding),
+                         first.step, spare),
+                makeTaps(region.y, region.height, first.shiftY, mapping_.picture.height, rounding)};
         source.sampler = &sampler;
     }
     return sources;
@@ -207,7 +207,7 @@ std::vector<Preprocessor::Source> Preprocessor::sourcesOf(const Image &image)
 
 void Preprocessor::fillPadding(uint8_t *tensor)
 {
-    const Rect &picture = geometry_.picture;
+    const Rect &picture = mapping_.picture;
     for (size_t channel = 0; channel < 3; channel++)
         std::fill_n(floatRow(channel), floatsPerRow_, padOf(spec_, channel));
     const auto fill = [&](int from, int to, int y) {

@@ -10,7 +10,7 @@
 namespace nnpipe {
 
 /* Decides which part of `region` goes where in the tensor. */
-Geometry placePicture(const InputSpec &spec, Size frame, const Rect &region);
+InputMapping placePicture(const InputSpec &spec, Size frame, const Rect &region);
 
 /* Turns pictures into one model's input in a single pass. One thread may use it at a time. */
 class Preprocessor
@@ -20,7 +20,7 @@ public:
     explicit Preprocessor(const InputSpec &spec, kernels::Kernels kernels = kernels::best());
 
     /* `region` is inside the image and not empty. `tensor` has room for the spec's bytes. */
-    Geometry run(const Image &image, const Rect &region, Storage &tensor);
+    InputMapping run(const Image &image, const Rect &region, TensorMemory &tensor);
 
 private:
     /* The taps for one resolution of components, and what they were made for. */
@@ -45,7 +45,7 @@ private:
         size_t bytes;
     };
 
-    void prepare(const Geometry &geometry);
+    void prepare(const InputMapping &mapping);
     std::vector<Source> sourcesOf(const Image &image);
     static std::array<Piece, 4> piecesOf(const std::vector<Source> &sources);
     static kernels::Ahead aheadOf(const Piece &piece, int y);
@@ -57,13 +57,13 @@ private:
     InputSpec spec_;
     kernels::Kernels kernels_;
     kernels::RowFormat format_;
-    Geometry geometry_;
-    /* Identifies the present padding to Storage::stamp(). */
-    uint64_t paddingStamp_ = 0;
+    InputMapping mapping_;
+    /* Identifies the present padding to TensorMemory::stamp(). */
+    uint64_t paddingKey_ = 0;
     /* The second serves both chroma components. */
     std::array<Sampler, 2> samplers_;
     size_t floatsPerRow_;
-    Storage floatRows_;
+    TensorMemory floatRows_;
 };
 
 } // namespace nnpipe

@@ -43,26 +43,27 @@ std::string findUnknown(const ClassFilter &filter, std::span<const Detector> det
                 ? "that class is the background"
                 : fmt::format("the class ids are from 0 to {}", most - 1));
     }
-    return filter.doubtAbout({labels});
+    return filter.unknownNameWarning({labels});
 }
 
 /* The raw output of an enhancer or an upscaler is the picture again. */
-void refusePictureTensors(const Setting<ClassFilter> &blur, const Findings &findings)
+void refusePictureTensors(const Setting<ClassFilter> &blur, const Predictions &predictions)
 {
     constexpr int64_t kSmallestSide = 32;
-    for (const RawOutput &output : findings.tensors) {
+    for (const RawOutput &output : predictions.tensors) {
         Shape sides = output.tensor.info.shape;
         const size_t rank = sides.size();
         std::erase_if(sides, [](int64_t side) { return side == 1 || side == 3; });
         if (rank == 4 && sides.size() == 2 && std::ranges::min(sides) >= kSmallestSide)
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "{}: the raw output '{}' of {} may be a picture, which cannot be blurred. "
                         "Put that model after the nnpostproc that blurs.",
                         blur.origin(), output.tensor.info.name, output.model);
     }
-    for (size_t i = 0; findings.detections && i < findings.detections->size(); i++) {
-        if (const std::shared_ptr<const Findings> &inner = (*findings.detections)[i].inner)
-            refusePictureTensors(blur, *inner);
+    for (size_t i = 0; predictions.detections && i < predictions.detections->size(); i++) {
+        if (const std::shared_ptr<const Predictions> &children =
+                (*predictions.detections)[i].children)
+            refusePictureTensors(blur, *children);
     }
 }
 
@@ -71,11 +72,11 @@ void refusePictureTensors(const Setting<ClassFilter> &blur, const Findings &find
 void validateBlur(const Setting<ClassFilter> &blur, std::span<const Detector> detectors)
 {
     if (detectors.empty())
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: this works on boxes, but no model here gives any. Add a detector.",
                     blur.origin());
     if (const std::string unknown = findUnknown(*blur, detectors); !unknown.empty())
-        throw Error(Fault::Settings, "{}: {}", blur.origin(), unknown);
+        throw Error(ErrorKind::Settings, "{}: {}", blur.origin(), unknown);
 
     std::vector<const ClassFilter *> sought = {&*blur};
     for (size_t i = detectors.size(); i-- > 1;) {
@@ -86,14 +87,15 @@ void validateBlur(const Setting<ClassFilter> &blur, std::span<const Detector> de
             }))
             continue;
         if (const std::string unknown = findUnknown(*regions, detectors.first(i)); !unknown.empty())
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "{}: this needs a model that runs on 'regions', and there {}",
                         blur.origin(), unknown);
         sought.push_back(&*regions);
     }
 }
 
-const ClassFilter &BlurValidator::check(const Setting<ClassFilter> &blur, const Results &results)
+const ClassFilter &BlurValidator::check(const Setting<ClassFilter> &blur,
+                                        const FrameResults &results)
 {
     if (given_ != *blur) {
         given_ = classes_ = *blur;
@@ -110,17 +112,17 @@ const ClassFilter &BlurValidator::check(const Setting<ClassFilter> &blur, const 
     checkFirstId(blur, results);
 
     std::vector<std::shared_ptr<const void>> known;
-    for (const auto &[examination, place] : results.examinations)
-        known.insert(known.end(), {examination->labels, examination->classes});
+    for (const auto &[coverage, place] : results.coverages)
+        known.insert(known.end(), {coverage->labels, coverage->classes});
     if (checked_ == known)
         return classes_;
     /* Before its first result, only a detector's stated labels are known. */
     std::vector<Detector> detectors;
-    for (const auto &[examination, place] : results.examinations)
-        detectors.push_back({examination->classes  ? *examination->classes
-                             : examination->labels ? DetectorClasses{examination->labels->names}
-                                                   : DetectorClasses(),
-                             examination->scope->regions});
+    for (const auto &[coverage, place] : results.coverages)
+        detectors.push_back({coverage->classes  ? *coverage->classes
+                             : coverage->labels ? DetectorClasses{coverage->labels->names}
+                                                : DetectorClasses(),
+                             coverage->scope->regions});
     validateBlur(blur, detectors);
     checked_ = std::move(known);
     return classes_;
@@ -130,18 +132,18 @@ const ClassFilter &BlurValidator::check(const Setting<ClassFilter> &blur, const 
  * A head that gives class ids does not show whether it counts from 0 or from 1. Until it has given
  * a 0, a setting that names 0 may mean its class 1.
  */
-void BlurValidator::checkFirstId(const Setting<ClassFilter> &blur, const Results &results)
+void BlurValidator::checkFirstId(const Setting<ClassFilter> &blur, const FrameResults &results)
 {
     if (countsFromZero_ || !blur->matches(0, "") || blur->matches(1, ""))
         return;
     bool gaveOne = false;
-    for (const auto &[examination, place] : results.examinations) {
-        if (!examination->classes || examination->classes->complete)
+    for (const auto &[coverage, place] : results.coverages) {
+        if (!coverage->classes || coverage->classes->complete)
             continue;
-        for (const Examination::Target &target : examination->targets) {
-            for (size_t i = 0; target.inspection && i < target.inspection->objects.size(); i++) {
-                countsFromZero_ |= target.inspection->objects[i].classId == 0;
-                gaveOne |= target.inspection->objects[i].classId == 1;
+        for (const DetectorCoverage::Target &target : coverage->targets) {
+            for (size_t i = 0; target.record && i < target.record->objects.size(); i++) {
+                countsFromZero_ |= target.record->objects[i].classId == 0;
+                gaveOne |= target.record->objects[i].classId == 1;
             }
         }
     }
@@ -158,12 +160,12 @@ void BlurValidator::checkFirstId(const Setting<ClassFilter> &blur, const Results
 /* An application's labels are not known ahead, so one that the setting nearly names is hidden too.
  */
 void BlurValidator::checkApplicationLabels(const Setting<ClassFilter> &blur,
-                                           const Findings &findings)
+                                           const Predictions &predictions)
 {
     /* Shorter words are often alike by chance. */
     constexpr size_t kShortest = 4;
-    for (size_t i = 0; findings.detections && i < findings.detections->size(); i++) {
-        const Detection &detection = (*findings.detections)[i];
+    for (size_t i = 0; predictions.detections && i < predictions.detections->size(); i++) {
+        const Detection &detection = (*predictions.detections)[i];
         const Category &category = detection.category;
         std::erase_if(unmatched_, [&](const std::string &name) {
             return ClassFilter{{name}}.matches(category.classId, category.label);
@@ -177,8 +179,8 @@ void BlurValidator::checkApplicationLabels(const Setting<ClassFilter> &blur,
                               "Check the spelling.",
                               blur.origin(), *meant, category.label));
         }
-        if (detection.inner)
-            checkApplicationLabels(blur, *detection.inner);
+        if (detection.children)
+            checkApplicationLabels(blur, *detection.children);
     }
 }
 

@@ -21,16 +21,16 @@ void validateBlur(const Setting<ClassFilter> &blur, std::span<const Detector> de
 class BlurValidator
 {
 public:
-    explicit BlurValidator(Notify warn) : warn_(std::move(warn)) {}
+    explicit BlurValidator(MessageCallback warn) : warn_(std::move(warn)) {}
 
     /* Throws if the setting cannot do its job. Returns the classes to hide. */
-    const ClassFilter &check(const Setting<ClassFilter> &blur, const Results &results);
+    const ClassFilter &check(const Setting<ClassFilter> &blur, const FrameResults &results);
 
 private:
-    void checkFirstId(const Setting<ClassFilter> &blur, const Results &results);
-    void checkApplicationLabels(const Setting<ClassFilter> &blur, const Findings &findings);
+    void checkFirstId(const Setting<ClassFilter> &blur, const FrameResults &results);
+    void checkApplicationLabels(const Setting<ClassFilter> &blur, const Predictions &predictions);
 
-    const Notify warn_;
+    const MessageCallback warn_;
     /* The setting as it was last seen, and the same with the labels that it may have meant. */
     ClassFilter given_;
     ClassFilter classes_;

@@ -32,7 +32,7 @@ std::vector<Box> BoxMemory::update(const std::vector<Entry> &entries, const Fram
         std::vector<Remembered *> samePlace;
         for (auto old = std::ranges::lower_bound(boxes_, entry.box.x1 - reach, {}, leftOf);
              old != boxes_.end() && old->box.x1 < entry.box.x2; ++old) {
-            const float overlap = old->box.overlap(entry.box);
+            const float overlap = old->box.iou(entry.box);
             if (overlap > kSameObject)
                 strongAt = std::max(strongAt.value_or(old->strongAt), old->strongAt);
             if (overlap > kSamePlace)
@@ -43,20 +43,20 @@ std::vector<Box> BoxMemory::update(const std::vector<Entry> &entries, const Fram
             continue;
         for (Remembered *old : samePlace)
             old->replaced = true;
-        if (entry.identity)
-            present.insert(entry.identity);
+        if (entry.objectId)
+            present.insert(entry.objectId);
         if (entry.effect != Effect::Release)
-            next.push_back({entry.box, entry.identity, now,
+            next.push_back({entry.box, entry.objectId, now,
                             entry.effect == Effect::Weak ? strongAt.value_or(now) : now, 0,
                             entry.effect != Effect::CoverIfMissed});
     }
 
     for (Remembered &old : boxes_) {
         /* An object that is known to be elsewhere was not missed. */
-        if (present.contains(old.identity) && !old.covered)
+        if (present.contains(old.objectId) && !old.covered)
             continue;
         old.covered = true;
-        if (present.contains(old.identity) || !frame.sparse)
+        if (present.contains(old.objectId) || !frame.sparse)
             old.misses = kMissesHeld + 1;
         else if (frame.inferred)
             old.misses++;

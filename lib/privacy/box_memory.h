@@ -33,7 +33,7 @@ public:
         Box box;
         Effect effect = Effect::Cover;
         /* 0 if the object has none. */
-        uint64_t identity = 0;
+        uint64_t objectId = 0;
     };
 
     struct Frame {
@@ -50,7 +50,7 @@ public:
 private:
     struct Remembered {
         Box box;
-        uint64_t identity = 0;
+        uint64_t objectId = 0;
         /* When it was last found at all, and with a score that reached the threshold. */
         StreamTime foundAt;
         StreamTime strongAt;

@@ -64,18 +64,18 @@ std::vector<Box> subtract(const Box &box, const std::vector<Box> &holes)
 }
 
 /* Those that can find what is to be hidden, and those that find the regions for these. */
-std::vector<size_t> relevantDetectors(const Results &results, const ClassFilter &classes)
+std::vector<size_t> relevantDetectors(const FrameResults &results, const ClassFilter &classes)
 {
     std::vector<size_t> relevant;
     std::vector<const ClassFilter *> sought = {&classes};
-    for (size_t i = results.examinations.size(); i-- > 0;) {
-        const Examination &examination = *results.examinations[i].examination;
+    for (size_t i = results.coverages.size(); i-- > 0;) {
+        const DetectorCoverage &coverage = *results.coverages[i].coverage;
         if (std::ranges::none_of(sought, [&](const ClassFilter *filter) {
-                return filter->canMatch(examination.labels.get());
+                return filter->canMatch(coverage.labels.get());
             }))
             continue;
         relevant.insert(relevant.begin(), i);
-        if (const std::optional<ClassFilter> &regions = examination.scope->regions)
+        if (const std::optional<ClassFilter> &regions = coverage.scope->regions)
             sought.push_back(&*regions);
     }
     return relevant;
@@ -101,36 +101,36 @@ struct PrivacyMask::Plan {
     std::vector<BoxMemory::Entry> regions;
     std::vector<Box> unexamined;
     std::vector<Comparison> comparisons;
-    /* The boxes of the reported detections, by identity. */
+    /* The boxes of the reported detections, by object id. */
     std::unordered_map<uint64_t, Box> reported;
 
     /* Adds the application's detections, and where the tracker expects the models'. */
-    void addReported(const Findings &findings)
+    void addReported(const Predictions &predictions)
     {
-        for (size_t i = 0; findings.detections && i < findings.detections->size(); i++) {
-            const Detection &detection = (*findings.detections)[i];
+        for (size_t i = 0; predictions.detections && i < predictions.detections->size(); i++) {
+            const Detection &detection = (*predictions.detections)[i];
             if (classes.matches(detection.category.classId, detection.category.label)) {
-                const Box box =
-                    toImage.apply(around(detection.box, detection.seenIn.value_or(detection.box)));
-                reported[detection.identity] = box;
-                objects.push_back({withMargin(box), Effect::Cover, detection.identity});
+                const Box box = toImage.apply(
+                    around(detection.box, detection.observedBox.value_or(detection.box)));
+                reported[detection.objectId] = box;
+                objects.push_back({withMargin(box), Effect::Cover, detection.objectId});
             }
-            if (detection.inner)
-                addReported(*detection.inner);
+            if (detection.children)
+                addReported(*detection.children);
         }
     }
 
-    void addFound(const Inspection::Object &object, const Box &box, bool unnamed)
+    void addFound(const InferenceRecord::Object &object, const Box &box, bool unnamed)
     {
-        const auto known = reported.find(object.identity);
+        const auto known = reported.find(object.objectId);
         if ((known == reported.end() || !subtract(box, {known->second}).empty()) &&
             (unnamed || classes.matches(object.classId, object.label)))
             objects.push_back(
-                {withMargin(box), object.weak ? Effect::Weak : Effect::Cover, object.identity});
+                {withMargin(box), object.weak ? Effect::Weak : Effect::Cover, object.objectId});
     }
 };
 
-void PrivacyMask::apply(const Setting<ClassFilter> &setting, const Results &results,
+void PrivacyMask::apply(const Setting<ClassFilter> &setting, const FrameResults &results,
                         const FrameStamp &stamp, const Frame &frame)
 {
     const ClassFilter &classes = validator_.check(setting, results);
@@ -180,13 +180,13 @@ void PrivacyMask::apply(const Setting<ClassFilter> &setting, const Results &resu
 }
 
 /* A result may come several frames after the one that it is for. */
-void PrivacyMask::keepReferences(const Results &results, const std::vector<size_t> &detectors,
+void PrivacyMask::keepReferences(const FrameResults &results, const std::vector<size_t> &detectors,
                                  const Frame &frame)
 {
     std::shared_ptr<const ReferenceFrame> copy;
     for (const size_t index : detectors) {
-        const Examination &examination = *results.examinations[index].examination;
-        if (!examination.carries)
+        const DetectorCoverage &coverage = *results.coverages[index].coverage;
+        if (!coverage.carries)
             continue;
         References &references = references_[index];
         std::erase_if(references, [](const Reference &one) { return one.frameToken.expired(); });
@@ -194,84 +194,84 @@ void PrivacyMask::keepReferences(const Results &results, const std::vector<size_
         /* Frames that wait downstream keep their tokens alive, though no result refers to them. */
         const auto oldestInUse = std::ranges::find_if(references, [&](const Reference &one) {
             const std::shared_ptr<const void> token = one.frameToken.lock();
-            return std::ranges::any_of(examination.targets, [&](const Examination::Target &target) {
-                return target.inspection && target.inspection->frameToken == token;
-            });
+            return std::ranges::any_of(
+                coverage.targets, [&](const DetectorCoverage::Target &target) {
+                    return target.record && target.record->frameToken == token;
+                });
         });
         if (oldestInUse != references.end())
             references.erase(references.begin(), oldestInUse);
-        else if (!examination.scope->regions && examination.targets.front().inspection)
+        else if (!coverage.scope->regions && coverage.targets.front().record)
             references.clear();
 
-        if (!examination.frameToken)
+        if (!coverage.frameToken)
             continue;
         if (references.size() == kMostReferences)
             references.pop_front();
         if (!copy)
             copy = std::make_shared<const ReferenceFrame>(frame.read(), frame.bounds, pool_);
-        references.push_back({examination.frameToken, copy});
+        references.push_back({coverage.frameToken, copy});
     }
 }
 
-void PrivacyMask::addDetector(size_t index, const Results &results, Plan &plan)
+void PrivacyMask::addDetector(size_t index, const FrameResults &results, Plan &plan)
 {
-    const Examination &examination = *results.examinations[index].examination;
-    const Box place = plan.toImage.apply(results.examinations[index].place);
-    const Transform toImage = Transform::between(Box::of(examination.frame), place);
+    const DetectorCoverage &coverage = *results.coverages[index].coverage;
+    const Box place = plan.toImage.apply(results.coverages[index].place);
+    const Transform toImage = Transform::between(Box::of(coverage.frame), place);
     const auto references = references_.find(index);
     const References none;
-    for (const Examination::Target &target : examination.targets)
-        addTarget(examination, target, toImage,
+    for (const DetectorCoverage::Target &target : coverage.targets)
+        addTarget(coverage, target, toImage,
                   references == references_.end() ? none : references->second, plan);
-    if (examination.scope->regions)
+    if (coverage.scope->regions)
         return;
 
-    const std::shared_ptr<const Inspection> &inspection = examination.targets.front().inspection;
-    const bool isNew =
-        inspection && std::exchange(lastInspections_[index], inspection).lock() != inspection;
+    const std::shared_ptr<const InferenceRecord> &record = coverage.targets.front().record;
+    const bool isNew = record && std::exchange(lastRecords_[index], record).lock() != record;
     plan.inferred = plan.inferred.value_or(false) || isNew;
     /* A mixer may have put other video around the model's frame. */
-    if (!examination.scope->area)
+    if (!coverage.scope->area)
         std::ranges::copy(subtract(Box::of(plan.frame.bounds), {place}),
                           std::back_inserter(plan.unexamined));
 }
 
-void PrivacyMask::addTarget(const Examination &examination, const Examination::Target &target,
-                            const Transform &toImage, const References &references, Plan &plan)
+void PrivacyMask::addTarget(const DetectorCoverage &coverage,
+                            const DetectorCoverage::Target &target, const Transform &toImage,
+                            const References &references, Plan &plan)
 {
     const Box box = toImage.apply(target.box);
-    const Inspection *inspection = target.inspection.get();
-    const bool current = inspection && inspection->frameToken == examination.frameToken;
+    const InferenceRecord *record = target.record.get();
+    const bool current = record && record->frameToken == coverage.frameToken;
     const auto reference = std::ranges::find_if(references, [&](const Reference &one) {
-        return inspection && one.frameToken.lock() == inspection->frameToken;
+        return record && one.frameToken.lock() == record->frameToken;
     });
     const bool examined = current || reference != references.end();
 
     const bool holdsAny =
-        inspection && !std::ranges::all_of(inspection->objects, &Inspection::Object::weak);
-    if (examination.scope->regions)
+        record && !std::ranges::all_of(record->objects, &InferenceRecord::Object::weak);
+    if (coverage.scope->regions)
         plan.regions.push_back({withMargin(box),
                                 examined      ? (holdsAny ? Effect::CoverIfMissed : Effect::Release)
                                 : target.weak ? Effect::Weak
                                               : Effect::Cover,
-                                target.identity});
+                                target.objectId});
     else if (!examined)
         plan.unexamined.push_back(box);
-    if (!inspection)
+    if (!record)
         return;
 
     /* A class beyond the labels shows that they do not fit the model, and may be the one meant. */
-    const DetectorClasses *known = examination.labels ? examination.classes.get() : nullptr;
-    for (const Inspection::Object &object : inspection->objects)
+    const DetectorClasses *known = coverage.labels ? coverage.classes.get() : nullptr;
+    for (const InferenceRecord::Object &object : record->objects)
         plan.addFound(object, toImage.apply(object.box),
                       known && object.classId >= std::ssize(known->names));
     if (!examined)
         return;
-    for (const Box &unseen : subtract(target.box, inspection->seen))
+    for (const Box &unseen : subtract(target.box, record->seen))
         plan.unexamined.push_back(toImage.apply(unseen));
     if (!current)
-        plan.comparisons.push_back(
-            {reference->pixels, box, examination.scope->regions.has_value()});
+        plan.comparisons.push_back({reference->pixels, box, coverage.scope->regions.has_value()});
 }
 
 } // namespace nnpipe

@@ -27,7 +27,7 @@ public:
         Box place;
     };
 
-    explicit PrivacyMask(Notify warn) : validator_(std::move(warn)) {}
+    explicit PrivacyMask(MessageCallback warn) : validator_(std::move(warn)) {}
 
     /*
      * If set, a frame that was not examined shows the last that was, and not covers over what has
@@ -36,8 +36,8 @@ public:
     void setRepeatsFrames(bool repeats) { repeatsFrames_ = repeats; }
 
     /* Throws if the setting can hide nothing. */
-    void apply(const Setting<ClassFilter> &setting, const Results &results, const FrameStamp &stamp,
-               const Frame &frame);
+    void apply(const Setting<ClassFilter> &setting, const FrameResults &results,
+               const FrameStamp &stamp, const Frame &frame);
 
 private:
     struct Reference {
@@ -50,10 +50,10 @@ private:
     /* What one frame needs, in the image's pixels. */
     struct Plan;
 
-    void keepReferences(const Results &results, const std::vector<size_t> &detectors,
+    void keepReferences(const FrameResults &results, const std::vector<size_t> &detectors,
                         const Frame &frame);
-    void addDetector(size_t index, const Results &results, Plan &plan);
-    static void addTarget(const Examination &examination, const Examination::Target &target,
+    void addDetector(size_t index, const FrameResults &results, Plan &plan);
+    static void addTarget(const DetectorCoverage &coverage, const DetectorCoverage::Target &target,
                           const Transform &toImage, const References &references, Plan &plan);
 
     BlurValidator validator_;
@@ -62,10 +62,10 @@ private:
     Box lastPlace_;
     /* When a frame last had only the results of another. */
     std::optional<StreamTime> carriedAt_;
-    /* For each detector, by its place among the examinations. */
+    /* For each detector, by its place among the coverages. */
     std::map<size_t, References> references_;
-    std::map<size_t, std::weak_ptr<const Inspection>> lastInspections_;
-    StoragePool pool_;
+    std::map<size_t, std::weak_ptr<const InferenceRecord>> lastRecords_;
+    MemoryPool pool_;
     BoxMemory objects_;
     /* Detections that a later model should have examined, and has not. */
     BoxMemory regions_;

@@ -167,7 +167,7 @@ void forEachRunOutside(const ChangeMap &map, const std::vector<Box> &boxes, Visi
 
 } // namespace
 
-ReferenceFrame::ReferenceFrame(const Image &image, const Rect &bounds, StoragePool &pool)
+ReferenceFrame::ReferenceFrame(const Image &image, const Rect &bounds, MemoryPool &pool)
     : bounds_(bounds), planes_(Plane::of(image))
 {
     size_t size = 0;
@@ -175,9 +175,9 @@ ReferenceFrame::ReferenceFrame(const Image &image, const Rect &bounds, StoragePo
         const blend::Rows rows = plane.rowsOf(plane.samplesOf(bounds));
         size += rows.bytes * rows.count;
     }
-    storage_ = pool.acquire(size);
+    memory_ = pool.acquire(size);
 
-    uint8_t *next = storage_->data();
+    uint8_t *next = memory_->data();
     for (Plane &plane : planes_) {
         const Rect samples = plane.samplesOf(bounds);
         const size_t bytes = plane.bytesOf(samples.width);

@@ -12,7 +12,7 @@ class ReferenceFrame
 {
 public:
     /* `bounds` is where the frame lies in the image. */
-    ReferenceFrame(const Image &image, const Rect &bounds, StoragePool &pool);
+    ReferenceFrame(const Image &image, const Rect &bounds, MemoryPool &pool);
 
     /*
      * Returns boxes around all that has changed in a part of a later frame. The rest of that part
@@ -27,7 +27,7 @@ private:
     bool hasLayoutOf(const std::vector<Plane> &planes, const Rect &bounds) const;
 
     Rect bounds_;
-    std::shared_ptr<Storage> storage_;
+    std::shared_ptr<TensorMemory> memory_;
     /* Each starts with the first sample of the bounds. */
     std::vector<Plane> planes_;
 };

@@ -13,7 +13,7 @@ namespace nnpipe {
 namespace {
 
 /* The same for findings that hold the same things, in any order. */
-std::string contentsOf(const Findings &findings)
+std::string contentsOf(const Predictions &predictions)
 {
     /* Specks come and go. */
     constexpr float kNotableShare = 0.01F;
@@ -21,20 +21,21 @@ std::string contentsOf(const Findings &findings)
     const auto add = [&](const Category &category, const std::string &more) {
         items.push_back(fmt::format("{}/{}{}", category.model, category.classId, more));
     };
-    for (size_t i = 0; findings.detections && i < findings.detections->size(); i++) {
-        const Detection &one = (*findings.detections)[i];
+    for (size_t i = 0; predictions.detections && i < predictions.detections->size(); i++) {
+        const Detection &one = (*predictions.detections)[i];
         add(one.category,
-            fmt::format("#{}({})", one.trackId, one.inner ? contentsOf(*one.inner) : ""));
+            fmt::format("#{}({})", one.trackId, one.children ? contentsOf(*one.children) : ""));
     }
     std::map<std::string, bool> named;
-    for (size_t i = 0; findings.classifications && i < findings.classifications->size(); i++) {
-        const Category &category = (*findings.classifications)[i].category;
+    for (size_t i = 0; predictions.classifications && i < predictions.classifications->size();
+         i++) {
+        const Category &category = (*predictions.classifications)[i].category;
         if (!std::exchange(named[category.model], true))
             add(category, "");
     }
-    for (size_t i = 0; findings.segments && i < findings.segments->size(); i++) {
-        if ((*findings.segments)[i].share >= kNotableShare)
-            add((*findings.segments)[i].category, "");
+    for (size_t i = 0; predictions.segments && i < predictions.segments->size(); i++) {
+        if ((*predictions.segments)[i].share >= kNotableShare)
+            add((*predictions.segments)[i].category, "");
     }
     std::ranges::sort(items);
     return join(items);
@@ -42,7 +43,7 @@ std::string contentsOf(const Findings &findings)
 
 } // namespace
 
-bool ChangeWatch::isChange(const Results &results)
+bool ChangeDetector::isChange(const FrameResults &results)
 {
     if (results.status == Status::Skipped)
         return !results.events.empty();

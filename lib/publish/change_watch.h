@@ -5,11 +5,11 @@
 namespace nnpipe {
 
 /* Tells when what is in view changes. Motion and scores are no change. */
-class ChangeWatch
+class ChangeDetector
 {
 public:
     /* True for the first frame that has results, and for any with an event. */
-    bool isChange(const Results &results);
+    bool isChange(const FrameResults &results);
 
 private:
     std::optional<std::string> last_;

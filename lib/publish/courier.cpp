@@ -29,32 +29,33 @@ std::string messagesAre(uint64_t count)
 
 } // namespace
 
-Courier::Courier(Outbox::Settings settings, Connect connect, Credentials credentials, Notify warn)
+BrokerPublisher::BrokerPublisher(Outbox::Settings settings, Connect connect,
+                                 Credentials credentials, MessageCallback warn)
     : settings_(std::move(settings)), connect_(connect), credentials_(std::move(credentials)),
-      warn_(std::move(warn)), thread_(&Courier::keep, this)
+      warn_(std::move(warn)), thread_(&BrokerPublisher::run, this)
 {
 }
 
-Courier::~Courier()
+BrokerPublisher::~BrokerPublisher()
 {
     {
         std::unique_lock lock(mutex_);
         changed_.wait_for(lock, kLongestLastDelivery, [&] {
-            return reported_ || failure_ || hasSentAll() || !figuresLocked().connected;
+            return reported_ || failure_ || hasSentAll() || !countersLocked().connected;
         });
         stopping_ = true;
     }
     changed_.notify_all();
     thread_.join();
 
-    const Figures left = figures();
+    const Counters left = counters();
     if (const uint64_t lost = sumOf(left.waiting) - left.spooled;
         lost > 0 && !reported_ && !failure_)
         warn_(fmt::format("{}: {} lost, since the stream was stopped before the broker took them.",
                           settings_.broker.uri(), messagesAre(lost)));
 }
 
-void Courier::post(Message message)
+void BrokerPublisher::post(Message message)
 {
     const std::lock_guard lock(mutex_);
     if (failure_)
@@ -66,18 +67,18 @@ void Courier::post(Message message)
         accept(std::move(message));
 }
 
-void Courier::postOrWait(Message message, std::chrono::milliseconds timeout)
+void BrokerPublisher::postOrWait(Message message, std::chrono::milliseconds timeout)
 {
     std::unique_lock lock(mutex_);
     waitOrThrow(lock, timeout, 1, [&] {
-        const uint64_t cost = figuresLocked().cost[message.durable];
-        return figures_ && arriving_[1] < kMostEventsArriving &&
+        const uint64_t cost = countersLocked().cost[message.durable];
+        return counters_ && arriving_[1] < kMostEventsArriving &&
                (cost == 0 || cost + message.cost() <= settings_.limit(message.durable));
     });
     accept(std::move(message));
 }
 
-void Courier::accept(Message message)
+void BrokerPublisher::accept(Message message)
 {
     reported_ = false;
     incomingBytes_ += message.payload.size();
@@ -87,7 +88,7 @@ void Courier::accept(Message message)
     changed_.notify_all();
 }
 
-void Courier::drain(std::chrono::milliseconds longest)
+void BrokerPublisher::drain(std::chrono::milliseconds longest)
 {
     std::unique_lock lock(mutex_);
     const bool inTime =
@@ -97,29 +98,30 @@ void Courier::drain(std::chrono::milliseconds longest)
     if (inTime)
         return;
     reported_ = true;
-    const Figures left = figuresLocked();
+    const Counters left = countersLocked();
     lock.unlock();
     warn_(fmt::format("{}: {} messages had not arrived {} s after the end of the stream.{}",
                       settings_.broker.uri(), sumOf(left.waiting), longest.count() / 1000,
                       describeSpooled(left)));
 }
 
-void Courier::finish(std::chrono::milliseconds timeout)
+void BrokerPublisher::finish(std::chrono::milliseconds timeout)
 {
     std::unique_lock lock(mutex_);
     /* The end of the stream follows an error too, which has had its wait. */
     if (reported_)
         return;
     waitOrThrow(lock, timeout, 0, [&] { return hasSentAll(); });
-    if (const uint64_t rejected = figuresLocked().rejected; rejected > 0 && !interrupted_)
-        throw Error(Fault::Output,
+    if (const uint64_t rejected = countersLocked().rejected; rejected > 0 && !interrupted_)
+        throw Error(ErrorKind::Output,
                     "{}: {} missing, which the broker refused. If they are too large, raise its "
                     "limit, or lower max-detections.",
                     settings_.broker.uri(), messagesAre(rejected));
 }
 
-void Courier::waitOrThrow(std::unique_lock<std::mutex> &lock, std::chrono::milliseconds timeout,
-                          uint64_t unposted, const std::function<bool()> &done)
+void BrokerPublisher::waitOrThrow(std::unique_lock<std::mutex> &lock,
+                                  std::chrono::milliseconds timeout, uint64_t unposted,
+                                  const std::function<bool()> &done)
 {
     timeout = std::max(timeout, kShortestTimeout);
     const Clock::time_point began = Clock::now();
@@ -129,9 +131,9 @@ void Courier::waitOrThrow(std::unique_lock<std::mutex> &lock, std::chrono::milli
             continue;
         }
         reported_ = true;
-        const Figures left = figuresLocked();
+        const Counters left = countersLocked();
         throw Error(
-            Fault::Output, "{}: {} missing after a wait of {:g} s, since {}{}{}",
+            ErrorKind::Output, "{}: {} missing after a wait of {:g} s, since {}{}{}",
             settings_.broker.uri(), messagesAre(sumOf(left.waiting) + left.rejected + unposted),
             std::chrono::duration<double>(timeout).count(),
             left.trouble.empty() ? "the broker takes none. Check it, or raise delivery-timeout."
@@ -142,12 +144,12 @@ void Courier::waitOrThrow(std::unique_lock<std::mutex> &lock, std::chrono::milli
         std::rethrow_exception(failure_);
 }
 
-bool Courier::hasSentAll() const
+bool BrokerPublisher::hasSentAll() const
 {
-    return figures_ && sumOf(figures_->waiting) + sumOf(arriving_) == 0;
+    return counters_ && sumOf(counters_->waiting) + sumOf(arriving_) == 0;
 }
 
-std::string Courier::describeSpooled(const Figures &left) const
+std::string BrokerPublisher::describeSpooled(const Counters &left) const
 {
     return left.spooled == 0
                ? ""
@@ -155,31 +157,31 @@ std::string Courier::describeSpooled(const Figures &left) const
                              left.spooled, settings_.spool.string());
 }
 
-void Courier::setInterrupted(bool interrupted)
+void BrokerPublisher::setInterrupted(bool interrupted)
 {
     const std::lock_guard lock(mutex_);
     interrupted_ = interrupted;
     changed_.notify_all();
 }
 
-Courier::Figures Courier::figures() const
+BrokerPublisher::Counters BrokerPublisher::counters() const
 {
     const std::lock_guard lock(mutex_);
-    return figuresLocked();
+    return countersLocked();
 }
 
-Courier::Figures Courier::figuresLocked() const
+BrokerPublisher::Counters BrokerPublisher::countersLocked() const
 {
-    Figures figures = figures_.value_or(Figures());
+    Counters counters = counters_.value_or(Counters());
     for (size_t kind = 0; kind < arriving_.size(); kind++) {
-        figures.waiting[kind] += arriving_[kind];
-        figures.cost[kind] += arrivingCost_[kind];
-        figures.dropped[kind] += turnedAway_[kind];
+        counters.waiting[kind] += arriving_[kind];
+        counters.cost[kind] += arrivingCost_[kind];
+        counters.dropped[kind] += turnedAway_[kind];
     }
-    return figures;
+    return counters;
 }
 
-void Courier::keep() noexcept
+void BrokerPublisher::run() noexcept
 {
     try {
         Outbox outbox(settings_, warn_);
@@ -188,7 +190,7 @@ void Courier::keep() noexcept
             woken_ = true;
             changed_.notify_all();
         });
-        tend(outbox, sender);
+        pump(outbox, sender);
         const std::lock_guard lock(mutex_);
         /* A job's error has declared its messages missing, and the job may be run again. */
         if ((trims_ || !reported_) && outbox.leaveToBacklog())
@@ -200,7 +202,7 @@ void Courier::keep() noexcept
     }
 }
 
-void Courier::tend(Outbox &outbox, Sender &sender)
+void BrokerPublisher::pump(Outbox &outbox, Sender &sender)
 {
     Clock::time_point adoption = Clock::now() + kAdoptionPeriod;
     for (bool last = false; !last;) {
@@ -215,9 +217,9 @@ void Courier::tend(Outbox &outbox, Sender &sender)
         lock.unlock();
 
         const uint64_t settled = outbox.sent() + outbox.rejected();
-        const Sender::News news = sender.takeNews();
-        if (news.answers)
-            outbox.settleBatch(*news.answers);
+        const Sender::Report report = sender.takeReport();
+        if (report.answers)
+            outbox.settleBatch(*report.answers);
         for (Message &message : messages)
             outbox.add(std::move(message));
         if (trims)
@@ -225,18 +227,18 @@ void Courier::tend(Outbox &outbox, Sender &sender)
         const bool allSpooled = outbox.spoolWaiting();
 
         if (!last)
-            hear(news);
+            reportStatus(report);
         if (!last && Clock::now() >= adoption) {
             adoption = Clock::now() + kAdoptionPeriod;
-            if (news.connected)
+            if (report.connected)
                 outbox.adoptOrphans();
         }
         if (!last && !outbox.hasBatchOut())
             sender.send(outbox.takeBatch());
 
         lock.lock();
-        figures_ = {news.connected,   outbox.sent(),     outbox.waiting(), outbox.dropped(),
-                    outbox.spooled(), outbox.rejected(), outbox.cost(),    news.trouble};
+        counters_ = {report.connected, outbox.sent(),     outbox.waiting(), outbox.dropped(),
+                     outbox.spooled(), outbox.rejected(), outbox.cost(),    report.trouble};
         for (size_t kind = 0; kind < added.size(); kind++) {
             arriving_[kind] -= added[kind];
             arrivingCost_[kind] -= addedCost[kind];
@@ -250,13 +252,13 @@ void Courier::tend(Outbox &outbox, Sender &sender)
 }
 
 /* An outage is told of once, and so is its end. */
-void Courier::hear(const Sender::News &news)
+void BrokerPublisher::reportStatus(const Sender::Report &report)
 {
-    const bool troubled = !news.trouble.empty();
+    const bool troubled = !report.trouble.empty();
     if (std::exchange(troubled_, troubled) == troubled)
         return;
     warn_(troubled ? fmt::format("{}: {} Messages wait, and it is tried again.",
-                                 settings_.broker.uri(), news.trouble)
+                                 settings_.broker.uri(), report.trouble)
                    : fmt::format("{}: the broker is connected.", settings_.broker.uri()));
 }
 

@@ -12,10 +12,10 @@ namespace nnpipe {
  * and so the disk, and another the network, so that neither holds up the other, or video. Every
  * method is thread-safe.
  */
-class Courier
+class BrokerPublisher
 {
 public:
-    struct Figures {
+    struct Counters {
         bool connected = false;
         uint64_t sent = 0;
         MessageCounts waiting = {};
@@ -28,12 +28,13 @@ public:
     };
 
     /* `warn` is called on any thread, and never after the destructor. */
-    Courier(Outbox::Settings settings, Connect connect, Credentials credentials, Notify warn);
+    BrokerPublisher(Outbox::Settings settings, Connect connect, Credentials credentials,
+                    MessageCallback warn);
     /*
      * Durable messages that have not arrived are left in the spool, and the others in the stream's
      * Backlog. If nobody holds one, it warns of them.
      */
-    ~Courier();
+    ~BrokerPublisher();
 
     /* These four throw if a spool is needed and could not be opened. */
 
@@ -50,23 +51,23 @@ public:
     /* While set, nothing waits. */
     void setInterrupted(bool interrupted);
 
-    Figures figures() const;
+    Counters counters() const;
 
 private:
-    void keep() noexcept;
-    void tend(Outbox &outbox, Sender &sender);
-    void hear(const Sender::News &news);
+    void run() noexcept;
+    void pump(Outbox &outbox, Sender &sender);
+    void reportStatus(const Sender::Report &report);
     void accept(Message message);
     void waitOrThrow(std::unique_lock<std::mutex> &lock, std::chrono::milliseconds timeout,
                      uint64_t unposted, const std::function<bool()> &done);
     bool hasSentAll() const;
-    std::string describeSpooled(const Figures &left) const;
-    Figures figuresLocked() const;
+    std::string describeSpooled(const Counters &left) const;
+    Counters countersLocked() const;
 
     const Outbox::Settings settings_;
     const Connect connect_;
     const Credentials credentials_;
-    const Notify warn_;
+    const MessageCallback warn_;
     /* It belongs to the keeping thread. */
     bool troubled_ = false;
 
@@ -86,7 +87,7 @@ private:
     /* Whether the user has been told of what is left, or it has been handed on. */
     bool reported_ = false;
     /* Unset until the spool has been read. */
-    std::optional<Figures> figures_;
+    std::optional<Counters> counters_;
     std::exception_ptr failure_;
     bool woken_ = false;
     bool interrupted_ = false;

@@ -49,14 +49,14 @@ void readCredentialLine(std::string_view line, const Path &file, size_t number, 
     const auto *field = std::ranges::find_if(
         kCredentialFields, [&](const CredentialField &one) { return toLower(one.name) == name; });
     if (mark == std::string_view::npos || field == kCredentialFields.end())
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}:{}: this line is not understood. Write NAME=VALUE, where NAME is "
                     "username, password, mechanism, ca, certificate or key.",
                     file.string(), number);
 
     std::string &value = found.*field->member;
     if (!value.empty())
-        throw Error(Fault::Settings, "{}:{}: '{}' was already given. Keep one of the two.",
+        throw Error(ErrorKind::Settings, "{}:{}: '{}' was already given. Keep one of the two.",
                     file.string(), number, name);
     value = unquoted(trim(line.substr(mark + 1)));
     if (field->role && !value.empty())
@@ -90,16 +90,18 @@ Credentials readCredentials(std::string file)
         if (!field.role || value.empty())
             continue;
         if (value.find("-----") != std::string::npos)
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "The broker's {} is given as PEM text. Give a file's path.", field.role);
         readStart(value, field.role, 1);
     }
 
     const std::string source = file.empty() ? fmt::format("{}*", kVariablePrefix) : file;
     if (found.certificate.empty() != found.key.empty())
-        throw Error(Fault::Settings, "{}: a certificate and a key go together. Give both.", source);
+        throw Error(ErrorKind::Settings, "{}: a certificate and a key go together. Give both.",
+                    source);
     if (found.username.empty() && !found.password.empty())
-        throw Error(Fault::Settings, "{}: there is a password but no username. Give both.", source);
+        throw Error(ErrorKind::Settings, "{}: there is a password but no username. Give both.",
+                    source);
     return found;
 }
 

@@ -71,7 +71,7 @@ Json listOf(const Box &box)
     return {pixels(box.x1), pixels(box.y1), pixels(box.x2), pixels(box.y2)};
 }
 
-void addFindings(Json &object, const Findings &findings);
+void addPredictions(Json &object, const Predictions &predictions);
 
 Json objectOf(const Detection &detection)
 {
@@ -89,9 +89,9 @@ Json objectOf(const Detection &detection)
         object["polygons"] = Json::array();
     for (const Polygon &polygon : detection.polygons)
         object["polygons"].push_back(listOf(polygon));
-    if (detection.inner) {
-        object["age_ms"] = milliseconds(detection.inner->age);
-        addFindings(object, *detection.inner);
+    if (detection.children) {
+        object["age_ms"] = milliseconds(detection.children->age);
+        addPredictions(object, *detection.children);
     }
     return object;
 }
@@ -150,28 +150,28 @@ Json objectOf(const Event &event)
     return object;
 }
 
-Json objectOf(const Passes &passes, uint64_t occupancy, const Boundary &boundary)
+Json objectOf(const InOutCounts &inOut, uint64_t occupancy, const ZoneSpec &spec)
 {
-    if (!boundary.isLine())
-        return {{"occupancy", occupancy}, {"entered", passes[0]}, {"left", passes[1]}};
+    if (!spec.isLine())
+        return {{"occupancy", occupancy}, {"entered", inOut[0]}, {"left", inOut[1]}};
     Json object;
-    for (size_t way = 0; way < passes.size(); way++)
-        object["crossings"][boundary.directions[way]] = passes[way];
+    for (size_t way = 0; way < inOut.size(); way++)
+        object["crossings"][spec.directions[way]] = inOut[way];
     return object;
 }
 
-Json objectOf(const Tally &tally)
+Json objectOf(const ZoneCounts &counts)
 {
-    Json object = {{"name", tally.boundary->name}};
-    object.update(objectOf(tally.passes, tally.occupancy, *tally.boundary));
-    object["since"] = isoTime(tally.since);
+    Json object = {{"name", counts.spec->name}};
+    object.update(objectOf(counts.inOut, counts.occupancy, *counts.spec));
+    object["since"] = isoTime(counts.since);
     Json &classes = object["classes"] = Json::object();
-    for (const auto &[name, passes] : tally.classes)
-        classes[name] = objectOf(passes, 0, *tally.boundary);
+    for (const auto &[name, inOut] : counts.classes)
+        classes[name] = objectOf(inOut, 0, *counts.spec);
     /* A class may be in a zone without an entry, as after a reset. */
-    for (const auto &[name, occupancy] : tally.occupancyByClass) {
+    for (const auto &[name, occupancy] : counts.occupancyByClass) {
         if (!classes.contains(name))
-            classes[name] = objectOf({}, 0, *tally.boundary);
+            classes[name] = objectOf({}, 0, *counts.spec);
         classes[name]["occupancy"] = occupancy;
     }
     return object;
@@ -194,14 +194,14 @@ void addList(Json &object, const char *name, const std::optional<std::vector<T>>
     addList(object, name, *items);
 }
 
-void addFindings(Json &object, const Findings &findings)
+void addPredictions(Json &object, const Predictions &predictions)
 {
-    addList(object, "detections", findings.detections);
-    addList(object, "classifications", findings.classifications);
-    addList(object, "segments", findings.segments);
-    addList(object, "depth_maps", findings.depthMaps);
-    addList(object, "embeddings", findings.embeddings);
-    addList(object, "tensors", findings.tensors);
+    addList(object, "detections", predictions.detections);
+    addList(object, "classifications", predictions.classifications);
+    addList(object, "segments", predictions.segments);
+    addList(object, "depth_maps", predictions.depthMaps);
+    addList(object, "embeddings", predictions.embeddings);
+    addList(object, "tensors", predictions.tensors);
 }
 
 } // namespace
@@ -226,7 +226,7 @@ std::optional<std::string> streamOf(const std::string &line)
                : std::nullopt;
 }
 
-std::string toJson(const Results &results, const Envelope &envelope)
+std::string toJson(const FrameResults &results, const Envelope &envelope)
 {
     const FrameIdentity &frame = results.identity;
     Json object = {{"schema", kSchema}, {"stream", frame.stream}, {"frame", frame.number}};
@@ -241,11 +241,11 @@ std::string toJson(const Results &results, const Envelope &envelope)
     object["height"] = results.frame.height;
     object["status"] = kStatusNames.at(static_cast<size_t>(results.status));
     object["age_ms"] = milliseconds(results.age);
-    if (envelope.withFindings)
-        addFindings(object, results);
-    for (const Tally &tally : results.tallies)
-        object[tally.boundary->isLine() ? "lines" : "zones"].push_back(objectOf(tally));
-    if (!results.tallies.empty())
+    if (envelope.withPredictions)
+        addPredictions(object, results);
+    for (const ZoneCounts &counts : results.zoneCounts)
+        object[counts.spec->isLine() ? "lines" : "zones"].push_back(objectOf(counts));
+    if (!results.zoneCounts.empty())
         object["events"] = Json::array();
     addList(object, "events", results.events);
 

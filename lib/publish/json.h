@@ -10,11 +10,11 @@ struct Envelope {
     /* The message's id, if it has one. */
     std::string id;
     /* Without them, it has only the counts and events. */
-    bool withFindings = true;
+    bool withPredictions = true;
 };
 
 /* One line of JSON, without its line end. It is the same in every locale. */
-std::string toJson(const Results &results, const Envelope &envelope = {});
+std::string toJson(const FrameResults &results, const Envelope &envelope = {});
 
 /* The stream that such a line is from. Nothing if it is no such line. */
 std::optional<std::string> streamOf(const std::string &line);

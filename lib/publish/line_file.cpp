@@ -64,9 +64,9 @@ std::shared_ptr<LineFile> LineFile::open(const std::string &name)
     struct stat status = {};
     if (!file.valid() || fstat(file.get(), &status) != 0) {
         if (errno == ENXIO)
-            throw Error(Fault::Output, "{}: nothing is reading this pipe. Start the reader first.",
-                        name);
-        throw Error(Fault::Output,
+            throw Error(ErrorKind::Output,
+                        "{}: nothing is reading this pipe. Start the reader first.", name);
+        throw Error(ErrorKind::Output,
                     "{}: cannot create the results file: {}. Set results to a file in a folder "
                     "that exists and is writable.",
                     name, errorText(errno));

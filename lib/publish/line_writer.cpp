@@ -51,7 +51,7 @@ struct LineWriter::State {
 
     /* Guards `notify`, and is held around it. No other lock is held then. */
     std::mutex notifyMutex;
-    Notify notify;
+    MessageCallback notify;
 
     /* Guards the members below it. The first line stays in the queue while it is written. */
     std::mutex mutex;
@@ -78,7 +78,7 @@ struct LineWriter::State {
     void throwIfFailed();
 };
 
-LineWriter::LineWriter(const std::string &destination, Notify warn,
+LineWriter::LineWriter(const std::string &destination, MessageCallback warn,
                        std::chrono::milliseconds diskTimeout)
     : state_(new State{.destination = destination,
                        .path = std::filesystem::absolute(destination),
@@ -105,11 +105,11 @@ LineWriter::~LineWriter()
         !state.changed.wait_for(lock, kShortestClose, [&] { return state.ended; }))
         thread_.detach();
     const size_t lost = state.lines.size();
-    const bool isNews = lost > state.reported;
+    const bool isFirstReport = lost > state.reported;
     const int cause = state.fullSince ? ENOSPC : state.failure;
     lock.unlock();
 
-    if (isNews)
+    if (isFirstReport)
         state.warn(fmt::format("{}: {} lines of results were not written before the stop. {}",
                                state.name(), lost, remedyFor(cause)));
     const std::lock_guard silence(state.notifyMutex);
@@ -131,7 +131,7 @@ void LineWriter::begin(Mode mode)
     const std::shared_ptr<LineFile> file = state_->file;
     lock.unlock();
     if (const int failure = file->begin(mode == Mode::Afresh && destination() != "-"))
-        throw Error(Fault::Output,
+        throw Error(ErrorKind::Output,
                     "{}: cannot start the results file afresh: {}. Set results to another file.",
                     destination(), errorText(failure));
 }
@@ -280,7 +280,7 @@ void LineWriter::State::throwIfFailed()
     if (!failure)
         return;
     reported = lines.size();
-    throw Error(Fault::Output, "{}: cannot write the results: {}. {} {} missing. {}", name(),
+    throw Error(ErrorKind::Output, "{}: cannot write the results: {}. {} {} missing. {}", name(),
                 errorText(failure), reported, reported == 1 ? "line is" : "lines are",
                 remedyFor(failure));
 }

@@ -24,7 +24,7 @@ public:
      * tried again for `diskTimeout`. `warn` is called on any thread, and never after the
      * destructor.
      */
-    LineWriter(const std::string &destination, Notify warn,
+    LineWriter(const std::string &destination, MessageCallback warn,
                std::chrono::milliseconds diskTimeout = std::chrono::seconds(30));
     /* Writes what is queued for up to a second, and warns of the number of lines that are left. */
     ~LineWriter();

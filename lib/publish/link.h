@@ -51,10 +51,10 @@ enum class Answer {
 };
 
 /* One connection. After a failure it is thrown away. It belongs to one thread, which it blocks. */
-class Link
+class BrokerConnection
 {
 public:
-    virtual ~Link() = default;
+    virtual ~BrokerConnection() = default;
 
     /*
      * Returns once the broker has answered for every packet, with the cause and remedy of any
@@ -65,12 +65,12 @@ public:
 };
 
 /* After a stop is requested, the link's calls fail as soon as its library allows. */
-using Connect = std::unique_ptr<Link> (*)(const BrokerAddress &address,
-                                          const Credentials &credentials,
-                                          const std::stop_token &stop);
+using Connect = std::unique_ptr<BrokerConnection> (*)(const BrokerAddress &address,
+                                                      const Credentials &credentials,
+                                                      const std::stop_token &stop);
 
 /* How long a broker may say nothing before the connection counts as lost. */
-constexpr std::chrono::seconds kBrokerPatience(15);
+constexpr std::chrono::seconds kBrokerTimeout(15);
 
 /* 22 letters and digits, which every MQTT broker has to accept. */
 inline std::string randomClientId()

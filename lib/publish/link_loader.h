@@ -6,6 +6,6 @@
 namespace nnpipe {
 
 /* Loads the module for mqtt or kafka, so that only those who publish pay for its libraries. */
-Connect loadLink(const std::string &protocol, const Installation &installation);
+Connect loadBrokerModule(const std::string &protocol, const Installation &installation);
 
 } // namespace nnpipe

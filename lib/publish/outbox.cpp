@@ -16,7 +16,7 @@ constexpr int kMostRefusals = 3;
 
 } // namespace
 
-Outbox::Outbox(Settings settings, Notify warn)
+Outbox::Outbox(Settings settings, MessageCallback warn)
     : settings_(std::move(settings)), warn_(std::move(warn))
 {
     std::vector<Spool::Entry> files;

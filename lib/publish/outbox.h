@@ -47,7 +47,7 @@ public:
     };
 
     /* It begins with what the spool and the backlog have from earlier streams. */
-    Outbox(Settings settings, Notify warn);
+    Outbox(Settings settings, MessageCallback warn);
 
     void add(Message message);
     /* Drops the oldest messages of each kind that is past its limit. */
@@ -107,7 +107,7 @@ private:
     void warnOnce(const std::string &text);
 
     const Settings settings_;
-    const Notify warn_;
+    const MessageCallback warn_;
     std::optional<Spool> spool_;
 
     Queues queued_;

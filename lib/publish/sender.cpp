@@ -43,12 +43,12 @@ void Sender::send(Batch batch)
     state_->changed.notify_all();
 }
 
-Sender::News Sender::takeNews()
+Sender::Report Sender::takeReport()
 {
     const std::lock_guard lock(state_->mutex);
-    News news = state_->news;
-    state_->news.answers.reset();
-    return news;
+    Report report = state_->report;
+    state_->report.answers.reset();
+    return report;
 }
 
 void Sender::State::work(const std::stop_token &stop) noexcept
@@ -63,9 +63,9 @@ void Sender::State::work(const std::stop_token &stop) noexcept
             serve(*connect(broker, credentials, stop), stop);
         } catch (const std::exception &error) {
             std::unique_lock lock(mutex);
-            pause = news.connected ? kFirstRetry : std::min(2 * pause, kLongestRetry);
-            news.connected = false;
-            news.trouble = error.what();
+            pause = report.connected ? kFirstRetry : std::min(2 * pause, kLongestRetry);
+            report.connected = false;
+            report.trouble = error.what();
             wake();
             changed.wait_for(lock, stop, pause, [] { return false; });
         }
@@ -76,13 +76,13 @@ void Sender::State::work(const std::stop_token &stop) noexcept
 }
 
 /* It returns if a batch has cost the connection, which is then made again at once. */
-void Sender::State::serve(Link &link, const std::stop_token &stop)
+void Sender::State::serve(BrokerConnection &connection, const std::stop_token &stop)
 {
     std::unique_lock lock(mutex);
     while (!stop.stop_requested()) {
         /* A broker that lets a client in but takes nothing from it does not count as connected. */
-        if (failures < kFailuresOfAnOutage && !std::exchange(news.connected, true)) {
-            news.trouble.clear();
+        if (failures < kFailuresOfAnOutage && !std::exchange(report.connected, true)) {
+            report.trouble.clear();
             wake();
         }
         changed.wait_for(lock, stop, kIdleCheck, [&] { return !batch.packets.empty(); });
@@ -92,22 +92,22 @@ void Sender::State::serve(Link &link, const std::stop_token &stop)
         const std::vector<Packet> packets = std::exchange(batch, {}).packets;
         lock.unlock();
         if (packets.empty())
-            link.deliver({}, {});
-        else if (!deliver(link, packets))
+            connection.deliver({}, {});
+        else if (!deliver(connection, packets))
             return;
         lock.lock();
     }
 }
 
 /* False if the link has failed. */
-bool Sender::State::deliver(Link &link, std::span<const Packet> packets)
+bool Sender::State::deliver(BrokerConnection &connection, std::span<const Packet> packets)
 {
     const auto began = std::chrono::steady_clock::now();
     std::vector<Answer> answers(packets.size(), Answer::None);
     std::string cause;
     bool failed = false;
     try {
-        cause = link.deliver(packets, answers);
+        cause = connection.deliver(packets, answers);
     } catch (const std::exception &error) {
         cause = error.what();
         failed = true;
@@ -118,13 +118,13 @@ bool Sender::State::deliver(Link &link, std::span<const Packet> packets)
     const bool anySettled = std::ranges::any_of(answers, [](Answer answer) {
         return answer == Answer::Accepted || answer == Answer::Rejected;
     });
-    const bool silent = failed && std::chrono::steady_clock::now() - began >= kBrokerPatience;
+    const bool silent = failed && std::chrono::steady_clock::now() - began >= kBrokerTimeout;
 
     const std::lock_guard lock(mutex);
     failures = anySettled ? 0 : failures + 1;
-    news.connected = !silent && failures < kFailuresOfAnOutage;
-    news.trouble = news.connected ? "" : cause;
-    news.answers = std::move(answers);
+    report.connected = !silent && failures < kFailuresOfAnOutage;
+    report.trouble = report.connected ? "" : cause;
+    report.answers = std::move(answers);
     wake();
     return !failed;
 }

@@ -21,7 +21,7 @@ struct Batch {
 class Sender
 {
 public:
-    struct News {
+    struct Report {
         /* Set once the batch has been tried, which needs a connection. */
         std::optional<std::vector<Answer>> answers;
         bool connected = false;
@@ -36,7 +36,7 @@ public:
 
     /* The batch before it has to have been answered. */
     void send(Batch batch);
-    News takeNews();
+    Report takeReport();
 
 private:
     /* The thread has a share of this, since a name lookup cannot be interrupted or waited for. */
@@ -50,14 +50,14 @@ private:
         std::condition_variable_any changed;
         std::function<void()> wake;
         Batch batch;
-        News news;
+        Report report;
         /* The batches in a row of which nothing was taken. */
         int failures = 0;
         bool ended = false;
 
         void work(const std::stop_token &stop) noexcept;
-        void serve(Link &link, const std::stop_token &stop);
-        bool deliver(Link &link, std::span<const Packet> packets);
+        void serve(BrokerConnection &connection, const std::stop_token &stop);
+        bool deliver(BrokerConnection &connection, std::span<const Packet> packets);
     };
 
     std::shared_ptr<State> state_;

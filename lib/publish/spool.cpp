@@ -93,7 +93,7 @@ Spool::Spool(const Path &root, const BrokerAddress &broker, const std::string &s
         if (usable)
             lock_ = tryToOwn(folder_);
         if (!lock_.valid() && ((!usable && errno != ENOENT) || slot > kMostOfAName))
-            throw Error(Fault::Output,
+            throw Error(ErrorKind::Output,
                         "{}: cannot keep a spool here: {}. Set spool to a writable folder on a "
                         "local disk.",
                         folder_.string(), errorText(errno));
@@ -128,7 +128,7 @@ Spool::Entry Spool::store(std::string_view payload)
     const std::string cause = errorText(errno);
     if (file.valid())
         remove(last_);
-    throw Error(Fault::Output,
+    throw Error(ErrorKind::Output,
                 "{}: cannot write to the spool: {}. Free some space, or set spool to another "
                 "folder.",
                 folder_.string(), cause);

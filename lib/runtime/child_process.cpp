@@ -91,7 +91,7 @@ ChildProcess::ChildProcess(const Path &program, const char *argument, const Path
     if (!failure)
         failure = spawn(id_, program, argument, folder, childOutput.get(), socket, socketAs);
     if (failure)
-        throw Error(Fault::Runtime,
+        throw Error(ErrorKind::Runtime,
                     "{}: cannot start the worker: {}. {}, or set nninfer's isolation to none.",
                     program.string(), errorText(failure),
                     failure == ENOENT || failure == EACCES

@@ -7,7 +7,7 @@ LocalSession::LocalSession(SessionRequest request)
 {
 }
 
-std::shared_ptr<Storage> LocalSession::allocateInput(size_t bytes)
+std::shared_ptr<TensorMemory> LocalSession::allocateInput(size_t bytes)
 {
     return inputPool_.acquire(bytes);
 }
@@ -16,15 +16,15 @@ Tensors LocalSession::run(const Tensors &inputs, const std::stop_token &stop)
 {
     std::vector<BackendDriver::Input> views;
     for (const Tensor &input : inputs)
-        views.push_back({input.info.shape, input.storage->data()});
+        views.push_back({input.info.shape, input.memory->data()});
 
     Tensors outputs;
     for (const TensorInfo &port : info().outputs)
         outputs.push_back({port});
     const std::lock_guard lock(mutex_);
     const auto allocate = [&](size_t index, size_t bytes) {
-        outputs[index].storage = outputPools_[index].acquire(bytes);
-        return outputs[index].storage->data();
+        outputs[index].memory = outputPools_[index].acquire(bytes);
+        return outputs[index].memory->data();
     };
     std::vector<Shape> shapes = driver_.run(views, allocate, stop);
     for (size_t i = 0; i < outputs.size(); i++)
@@ -35,7 +35,7 @@ Tensors LocalSession::run(const Tensors &inputs, const std::stop_token &stop)
 SessionCounters LocalSession::counters() const
 {
     SessionCounters counters{inputPool_.allocations()};
-    for (const StoragePool &pool : outputPools_)
+    for (const MemoryPool &pool : outputPools_)
         counters.allocations += pool.allocations();
     return counters;
 }

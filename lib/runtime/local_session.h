@@ -13,7 +13,7 @@ public:
     explicit LocalSession(SessionRequest request);
 
     const SessionInfo &info() const override { return driver_.info(); }
-    std::shared_ptr<Storage> allocateInput(size_t bytes) override;
+    std::shared_ptr<TensorMemory> allocateInput(size_t bytes) override;
     Tensors run(const Tensors &inputs, const std::stop_token &stop) override;
     SessionCounters counters() const override;
 
@@ -21,8 +21,8 @@ private:
     /* Held during a call into the backend. */
     std::mutex mutex_;
     BackendDriver driver_;
-    StoragePool inputPool_;
-    std::vector<StoragePool> outputPools_;
+    MemoryPool inputPool_;
+    std::vector<MemoryPool> outputPools_;
 };
 
 } // namespace nnpipe

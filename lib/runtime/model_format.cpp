@@ -85,7 +85,7 @@ Format formatOf(const Path &file)
     const std::string extension = toLower(file.extension().string());
     if (extension == ".bin" && isFile(Path(file).replace_extension(".xml")))
         return {"the weights of an OpenVINO IR", "", "Name the .xml file beside it."};
-    if (extension == ".json" && mentions(start, {"\"nodes\"", "\"arg_nodes\""}))
+    if (extension == ".json" && containsAny(start, {"\"nodes\"", "\"arg_nodes\""}))
         return kTvm;
     if (file.filename() == "saved_model.pb")
         return {"a TensorFlow SavedModel", "", kExport};
@@ -131,13 +131,13 @@ std::vector<std::string> backendsFor(const Path &file, const Setting<std::string
 
     std::vector<std::string> backends = words(format.backends);
     if (backends.empty())
-        throw Error(Fault::Model,
+        throw Error(ErrorKind::Model,
                     "{}: found {}, but wanted a model, such as ONNX or TensorFlow Lite. {}",
                     file.string(), format.phrase, format.remedy);
     if (!requested)
         return backends;
     if (std::ranges::count(backends, *requested) == 0)
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: {} is {}, which '{}' does not read. Set backend to {} or auto.",
                     requested.origin(), file.string(), format.phrase, *requested, join(backends));
     return {*requested};

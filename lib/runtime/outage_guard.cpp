@@ -2,13 +2,13 @@
 
 namespace nnpipe {
 
-std::shared_ptr<Storage> OutageGuard::allocateInput(size_t bytes)
+std::shared_ptr<TensorMemory> CircuitBreaker::allocateInput(size_t bytes)
 {
     return session_->allocateInput(bytes);
 }
 
 /* Runs of several instances overlap, so one that began before a change says nothing about it. */
-Tensors OutageGuard::run(const Tensors &inputs, const std::stop_token &stop)
+Tensors CircuitBreaker::run(const Tensors &inputs, const std::stop_token &stop)
 {
     std::unique_lock lock(mutex_);
     const Time began = Time::clock::now();
@@ -30,10 +30,10 @@ Tensors OutageGuard::run(const Tensors &inputs, const std::stop_token &stop)
         lock.lock();
         if (stop.stop_requested() || began < recovery_)
             throw LostInference(error, false);
-        const bool news = !outage_;
+        const bool report = !outage_;
         outage_ = error;
         lastFailure_ = Time::clock::now();
-        throw LostInference(error, news);
+        throw LostInference(error, report);
     }
 }
 

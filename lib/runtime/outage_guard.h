@@ -11,15 +11,15 @@ namespace nnpipe {
  * Rides out the times when a backend's server or device is unavailable, however long they are.
  * Their inferences are lost, only the first of them is news, and most are not even tried.
  */
-class OutageGuard final : public Session
+class CircuitBreaker final : public Session
 {
 public:
     static constexpr std::chrono::milliseconds kPause{500};
 
-    explicit OutageGuard(std::unique_ptr<Session> session) : session_(std::move(session)) {}
+    explicit CircuitBreaker(std::unique_ptr<Session> session) : session_(std::move(session)) {}
 
     const SessionInfo &info() const override { return session_->info(); }
-    std::shared_ptr<Storage> allocateInput(size_t bytes) override;
+    std::shared_ptr<TensorMemory> allocateInput(size_t bytes) override;
     Tensors run(const Tensors &inputs, const std::stop_token &stop) override;
     SessionCounters counters() const override { return session_->counters(); }
 

@@ -5,14 +5,14 @@
 
 namespace nnpipe {
 
-BackendFindings probeBackend(const std::string &name, const Path &module,
-                             const Installation &installation)
+BackendReport probeBackend(const std::string &name, const Path &module,
+                           const Installation &installation)
 {
     try {
         WorkerLink link(installation.worker, {}, name, module);
         link.begin({"looking for its runtime", nullptr, Seconds(60), Seconds(10)});
         link.send(protocol::Probe{module});
-        return link.expect<BackendFindings>(link.receive().value_or(protocol::Close()));
+        return link.expect<BackendReport>(link.receive().value_or(protocol::Close()));
     } catch (const BackendError &error) {
         return {.problem = error.reason()};
     } catch (const Error &error) {
@@ -20,29 +20,29 @@ BackendFindings probeBackend(const std::string &name, const Path &module,
     }
 }
 
-BackendFindings probeHere(const Path &module)
+BackendReport probeHere(const Path &module)
 {
     const NnpipeBackend &backend = loadBackend(module, module);
-    BackendFindings findings{"unknown"};
+    BackendReport report{"unknown"};
     if (backend.size < sizeof(NnpipeBackend) || !backend.probe)
-        return findings;
+        return report;
 
     const NnpipeProbe probe = {
         sizeof(NnpipeProbe),
         [](void *host, const char *version) noexcept {
-            static_cast<BackendFindings *>(host)->version = version ? version : "unknown";
+            static_cast<BackendReport *>(host)->version = version ? version : "unknown";
         },
         [](void *host, const char *name, int usable, const char *detail) noexcept {
-            static_cast<BackendFindings *>(host)->delegates.push_back(
+            static_cast<BackendReport *>(host)->delegates.push_back(
                 {name ? name : "", usable != 0, detail ? detail : ""});
         },
-        &findings};
+        &report};
     NnpipeError error = {};
     if (backend.probe(&probe, &error) != NNPIPE_OK) {
         error.text[sizeof(error.text) - 1] = '\0';
-        findings.problem = error.text[0] ? error.text : "it failed without giving a reason.";
+        report.problem = error.text[0] ? error.text : "it failed without giving a reason.";
     }
-    return findings;
+    return report;
 }
 
 } // namespace nnpipe

@@ -15,7 +15,7 @@ struct DelegateFinding {
 };
 
 /* What a backend finds on this machine. */
-struct BackendFindings {
+struct BackendReport {
     std::string version;
     /* Empty if the runtime is usable. */
     std::string problem;
@@ -23,10 +23,10 @@ struct BackendFindings {
 };
 
 /* Asks the module, in a worker. Whatever goes wrong there becomes the findings' problem. */
-BackendFindings probeBackend(const std::string &name, const Path &module,
-                             const Installation &installation);
+BackendReport probeBackend(const std::string &name, const Path &module,
+                           const Installation &installation);
 
 /* The worker's part in that. */
-BackendFindings probeHere(const Path &module);
+BackendReport probeHere(const Path &module);
 
 } // namespace nnpipe

@@ -76,7 +76,7 @@ ProcessSession::ProcessSession(SessionRequest request, const InferenceSettings &
     startWorker();
     std::optional<protocol::Message> answer = worker_->link.receive(stop);
     if (!answer)
-        throw Error(Fault::Pipeline, "{}: loading was called off.", request_.file.string());
+        throw Error(ErrorKind::Pipeline, "{}: loading was called off.", request_.file.string());
     info_ = readInfo(worker_->link, std::move(*answer));
     worker_->loaded = true;
 }
@@ -87,7 +87,7 @@ ProcessSession::~ProcessSession()
         worker_->link.close();
 }
 
-std::shared_ptr<Storage> ProcessSession::allocateInput(size_t bytes)
+std::shared_ptr<TensorMemory> ProcessSession::allocateInput(size_t bytes)
 {
     const std::lock_guard lock(inputMutex_);
     return inputPool_.acquire(bytes);
@@ -143,7 +143,7 @@ void ProcessSession::startWorker()
 {
     worker_.reset(new Worker{{program_, folder_, request_.backend, request_.file}});
     workerId_ = worker_->link.id();
-    worker_->link.begin(loadPatience("loading the model"));
+    worker_->link.begin(loadTimeout("loading the model"));
     worker_->link.send(protocol::Open{request_, lastShapes_});
 }
 
@@ -156,7 +156,7 @@ bool ProcessSession::awaitRestart(const std::stop_token &stop)
             std::this_thread::sleep_for(std::chrono::milliseconds(20));
         }
         if (fingerprintOf(request_, folder_) != fingerprint_)
-            throw Error(Fault::Model,
+            throw Error(ErrorKind::Model,
                         "{}: the worker cannot be replaced, since the model has been changed or "
                         "removed since it was loaded. Restart the pipeline.",
                         request_.file.string());
@@ -220,7 +220,7 @@ void ProcessSession::handleFailure(const BackendError &error)
     if (++recentFailures_ <= allowed)
         throw LostInference(error, true);
 
-    verdict_ = Error(Fault::Runtime,
+    verdict_ = Error(ErrorKind::Runtime,
                      "{}: giving up after {} failure{}, since max-restarts is {}. The last: {}",
                      request_.file.string(), recentFailures_, recentFailures_ == 1 ? "" : "s",
                      allowed, error.reason());
@@ -234,13 +234,13 @@ std::optional<Tensors> ProcessSession::infer(const Tensors &inputs, const std::s
     protocol::Run call;
     for (const Tensor &input : inputs)
         call.shapes.push_back(input.info.shape);
-    worker.link.begin(runPatience(call.shapes));
+    worker.link.begin(runTimeout(call.shapes));
 
-    std::vector<std::shared_ptr<Storage>> held;
+    std::vector<std::shared_ptr<TensorMemory>> held;
     for (const Tensor &input : inputs)
         call.inputs.push_back(share(*held.emplace_back(reachable(input))));
 
-    std::vector<std::shared_ptr<Storage>> blocks(info_.outputs.size());
+    std::vector<std::shared_ptr<TensorMemory>> blocks(info_.outputs.size());
     worker.outputBytes.resize(blocks.size());
     while (worker.outputPools.size() < blocks.size())
         worker.outputPools.push_back(makePool());
@@ -254,7 +254,7 @@ std::optional<Tensors> ProcessSession::infer(const Tensors &inputs, const std::s
 
     while (std::optional<protocol::Message> answer = worker.link.receive(stop)) {
         if (const auto *need = std::get_if<protocol::Need>(&*answer)) {
-            std::shared_ptr<Storage> block = growOutput(*need);
+            std::shared_ptr<TensorMemory> block = growOutput(*need);
             worker.link.send(protocol::Grant{share(*block)});
             held.push_back(std::exchange(blocks[need->output], std::move(block)));
             continue;
@@ -270,7 +270,7 @@ std::optional<Tensors> ProcessSession::infer(const Tensors &inputs, const std::s
 }
 
 Tensors ProcessSession::collect(std::vector<Shape> shapes,
-                                std::vector<std::shared_ptr<Storage>> blocks)
+                                std::vector<std::shared_ptr<TensorMemory>> blocks)
 {
     if (shapes.size() != blocks.size())
         worker_->link.failGarbled();
@@ -286,7 +286,7 @@ Tensors ProcessSession::collect(std::vector<Shape> shapes,
     return outputs;
 }
 
-std::shared_ptr<Storage> ProcessSession::growOutput(const protocol::Need &need)
+std::shared_ptr<TensorMemory> ProcessSession::growOutput(const protocol::Need &need)
 {
     if (need.output >= info_.outputs.size() ||
         !plausibleBytes(DataType::UInt8, {static_cast<int64_t>(need.bytes)}))
@@ -298,36 +298,36 @@ std::shared_ptr<Storage> ProcessSession::growOutput(const protocol::Need &need)
 }
 
 /* The input's own memory, unless that went to an earlier worker or never was shared. */
-std::shared_ptr<Storage> ProcessSession::reachable(const Tensor &input)
+std::shared_ptr<TensorMemory> ProcessSession::reachable(const Tensor &input)
 {
-    const auto *block = dynamic_cast<const SharedBlock *>(input.storage.get());
+    const auto *block = dynamic_cast<const SharedBlock *>(input.memory.get());
     if (block && (block->isFree() || block->belongsTo(*worker_->released)))
-        return input.storage;
-    std::shared_ptr<Storage> copy = allocateInput(input.info.bytes());
-    std::memcpy(copy->data(), input.storage->data(), input.info.bytes());
-    copy->setStamp(0);
+        return input.memory;
+    std::shared_ptr<TensorMemory> copy = allocateInput(input.info.bytes());
+    std::memcpy(copy->data(), input.memory->data(), input.info.bytes());
+    copy->setPaddingKey(0);
     copies_++;
     return copy;
 }
 
-uint64_t ProcessSession::share(Storage &storage)
+uint64_t ProcessSession::share(TensorMemory &memory)
 {
-    auto &block = static_cast<SharedBlock &>(storage);
+    auto &block = static_cast<SharedBlock &>(memory);
     if (block.isFree())
         worker_->link.send(protocol::Block{block.id(), block.size()},
                            block.giveTo(worker_->released).get());
     return block.id();
 }
 
-StoragePool ProcessSession::makePool()
+MemoryPool ProcessSession::makePool()
 {
-    return StoragePool([this](size_t size) {
+    return MemoryPool([this](size_t size) {
         allocations_++;
         return SharedBlock::create(size);
     });
 }
 
-Patience ProcessSession::loadPatience(const char *activity) const
+Timeout ProcessSession::loadTimeout(const char *activity) const
 {
     if (request_.timeout > 0)
         return {activity, "run-timeout", Seconds(request_.timeout) + kBeyondTimeout};
@@ -337,13 +337,13 @@ Patience ProcessSession::loadPatience(const char *activity) const
 }
 
 /* Many delegates compile the model when they first run it at a size. */
-Patience ProcessSession::runPatience(const std::vector<Shape> &shapes) const
+Timeout ProcessSession::runTimeout(const std::vector<Shape> &shapes) const
 {
     if (request_.timeout > 0)
-        return loadPatience("running the model");
+        return loadTimeout("running the model");
     const auto known = durations_.find(shapes);
     if (known == durations_.end())
-        return loadPatience("running the model for the first time");
+        return loadTimeout("running the model for the first time");
     return {"running the model", "run-timeout",
             settings_.runTimeout ? Seconds(*settings_.runTimeout)
                                  : std::max(kLeastRunLimit, kRunLimitFactor * known->second)};

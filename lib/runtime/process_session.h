@@ -21,7 +21,7 @@ public:
     ~ProcessSession() override;
 
     const SessionInfo &info() const override { return info_; }
-    std::shared_ptr<Storage> allocateInput(size_t bytes) override;
+    std::shared_ptr<TensorMemory> allocateInput(size_t bytes) override;
     Tensors run(const Tensors &inputs, const std::stop_token &stop) override;
     SessionCounters counters() const override;
 
@@ -30,7 +30,7 @@ private:
     struct Worker {
         WorkerLink link;
         std::shared_ptr<ReleasedBlocks> released = std::make_shared<ReleasedBlocks>();
-        std::vector<StoragePool> outputPools;
+        std::vector<MemoryPool> outputPools;
         /* The size of each output's next block, or 0 before its first. */
         std::vector<size_t> outputBytes;
         bool loaded = false;
@@ -44,14 +44,14 @@ private:
     [[noreturn]] void handleFailure(const BackendError &error);
 
     std::optional<Tensors> infer(const Tensors &inputs, const std::stop_token &stop);
-    Tensors collect(std::vector<Shape> shapes, std::vector<std::shared_ptr<Storage>> blocks);
-    std::shared_ptr<Storage> growOutput(const protocol::Need &need);
-    std::shared_ptr<Storage> reachable(const Tensor &input);
-    uint64_t share(Storage &storage);
-    StoragePool makePool();
+    Tensors collect(std::vector<Shape> shapes, std::vector<std::shared_ptr<TensorMemory>> blocks);
+    std::shared_ptr<TensorMemory> growOutput(const protocol::Need &need);
+    std::shared_ptr<TensorMemory> reachable(const Tensor &input);
+    uint64_t share(TensorMemory &memory);
+    MemoryPool makePool();
 
-    Patience loadPatience(const char *activity) const;
-    Patience runPatience(const std::vector<Shape> &shapes) const;
+    Timeout loadTimeout(const char *activity) const;
+    Timeout runTimeout(const std::vector<Shape> &shapes) const;
 
     const SessionRequest request_;
     const InferenceSettings settings_;
@@ -69,7 +69,7 @@ private:
 
     /* Guards inputPool_, which is replaced with the worker. It may be taken during a run. */
     std::mutex inputMutex_;
-    StoragePool inputPool_;
+    MemoryPool inputPool_;
 
     /* Guards running_. Another stream's run may be a compile of minutes, so a stop ends the wait.
      */

@@ -21,7 +21,7 @@ NNPIPE_FIELDS(SessionRequest, v.backend, v.module, v.file, v.delegate, v.options
               v.knownInputs, v.knownOutputs, v.companions, v.compiledCache, v.credentials,
               v.timeout)
 NNPIPE_FIELDS(DelegateFinding, v.name, v.usable, v.detail)
-NNPIPE_FIELDS(BackendFindings, v.version, v.problem, v.delegates)
+NNPIPE_FIELDS(BackendReport, v.version, v.problem, v.delegates)
 
 namespace protocol {
 

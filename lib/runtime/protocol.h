@@ -8,7 +8,7 @@
 /*
  * What a host and its worker say to each other. The host speaks first:
  *
- *   Probe              -> Findings or Failed
+ *   Probe              -> Predictions or Failed
  *   Open               -> SessionInfo or Failed
  *   Run                -> Done or Failed, after any number of Need, which Grant answers
  *   Close              -> the worker exits
@@ -69,8 +69,8 @@ struct Failed {
 struct Close {
 };
 
-using Message = std::variant<Probe, BackendFindings, Open, SessionInfo, Block, Run, Need, Grant,
-                             Done, Failed, Close>;
+using Message = std::variant<Probe, BackendReport, Open, SessionInfo, Block, Run, Need, Grant, Done,
+                             Failed, Close>;
 
 std::string encode(const Message &message);
 /* Throws wire::Garbled. */

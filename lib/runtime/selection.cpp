@@ -105,7 +105,7 @@ public:
         if (!delegateFailed(settings) || (settings.fallback && !*settings.fallback))
             throw Error(failure);
         if (!settings.fallback.valueOr(false))
-            throw Error(failure.fault(),
+            throw Error(failure.kind(),
                         "{} With fallback=true, the model would be tried on the "
                         "CPU instead.",
                         withFullStop(failure.what()));
@@ -114,7 +114,7 @@ public:
         backends_ = readers;
         const InferenceSettings plain = withoutDelegate(settings);
         if (!tryEach(plain))
-            throw Error(failure.fault(), "{} The fallback to the CPU failed too: {}",
+            throw Error(failure.kind(), "{} The fallback to the CPU failed too: {}",
                         withFullStop(failure.what()), reasons());
     }
 
@@ -132,7 +132,7 @@ private:
         std::vector<std::string> names;
         for (const auto &module : modules_)
             names.push_back(module.first);
-        throw Error(Fault::Runtime, "{}: there is no backend '{}' in {}. {}",
+        throw Error(ErrorKind::Runtime, "{}: there is no backend '{}' in {}. {}",
                     backend ? backend.origin() : model_.file.string(), backends_[0],
                     installation_.backendDirectories.back().string(),
                     names.empty()
@@ -155,7 +155,7 @@ private:
                                    settings.backend.origin());
         else if (tryEach(settings))
             return;
-        throw Error(Fault::Runtime,
+        throw Error(ErrorKind::Runtime,
                     "{}: the model is compiled for {}, so it needs that device, the delegate '{}' "
                     "and its library {}. To run it on a CPU, use the file that it was compiled "
                     "from. Here {}",
@@ -168,7 +168,8 @@ private:
         refusals_.clear();
         for (const std::string &backend : backends_) {
             if (stop_.stop_requested())
-                throw Error(Fault::Pipeline, "{}: loading was called off.", model_.file.string());
+                throw Error(ErrorKind::Pipeline, "{}: loading was called off.",
+                            model_.file.string());
             try {
                 acceptWhenAvailable(backend, settings);
                 return true;
@@ -188,7 +189,7 @@ private:
             std::chrono::steady_clock::now() + Seconds(settings.loadTimeout.valueOr(0));
         for (;;) {
             try {
-                accept_(choose(std::make_unique<OutageGuard>(open(backend, settings))));
+                accept_(choose(std::make_unique<CircuitBreaker>(open(backend, settings))));
                 return;
             } catch (const BackendError &error) {
                 if (error.cause() != Cause::Unavailable || stop_.stop_requested())
@@ -200,7 +201,7 @@ private:
                                     withFullStop(error.reason()),
                                     settings.loadTimeout ? "raise" : "set"));
             }
-            std::this_thread::sleep_for(OutageGuard::kPause);
+            std::this_thread::sleep_for(CircuitBreaker::kPause);
         }
     }
 
@@ -260,7 +261,7 @@ private:
             checkOffload(members.back()->info(), settings);
         }
         return instances == 1 ? std::move(members.front())
-                              : std::make_unique<SessionTeam>(std::move(members));
+                              : std::make_unique<SessionPool>(std::move(members));
     }
 
     Selection choose(std::unique_ptr<Session> session) const
@@ -303,7 +304,7 @@ private:
         if (least <= 0 || (share && static_cast<float>(*share) >= least))
             return;
         throw Error(
-            Fault::Settings, "{}: {} runs on {}. {}{}", settings.minOffload.origin(),
+            ErrorKind::Settings, "{}: {} runs on {}. {}{}", settings.minOffload.origin(),
             model_.file.string(), info.describe(),
             share ? fmt::format("That counts as a share of {:.3g}, and min-offload is {}. Use a "
                                 "delegate that supports more of the model's operators, or "
@@ -341,8 +342,8 @@ private:
                                    : first.cause() == Cause::Option ? settings.options.origin()
                                                                     : "";
         if (origin.empty())
-            return {first.fault(), "{}: {}", model_.file.string(), reasons()};
-        return {Fault::Settings, "{}: for {}, {}", origin, model_.file.string(), reasons()};
+            return {first.kind(), "{}: {}", model_.file.string(), reasons()};
+        return {ErrorKind::Settings, "{}: for {}, {}", origin, model_.file.string(), reasons()};
     }
 
     const ModelFacts &model_;

@@ -38,7 +38,8 @@ std::string SessionInfo::describe() const
 }
 
 BackendError::BackendError(Cause cause, const Path &file, std::string reason)
-    : Error(cause == Cause::Model ? Fault::Model : Fault::Runtime, "{}: {}", file.string(), reason),
+    : Error(cause == Cause::Model ? ErrorKind::Model : ErrorKind::Runtime, "{}: {}", file.string(),
+            reason),
       cause_(cause), reason_(std::move(reason))
 {
 }

@@ -87,13 +87,16 @@ private:
 class LostInference : public BackendError
 {
 public:
-    LostInference(const BackendError &error, bool news) : BackendError(error), news_(news) {}
+    LostInference(const BackendError &error, bool report)
+        : BackendError(error), firstReport_(report)
+    {
+    }
 
     /* False if the user has been told of this failure, or asked for it by stopping. */
-    bool isNews() const { return news_; }
+    bool isFirstReport() const { return firstReport_; }
 
 private:
-    bool news_;
+    bool firstReport_;
 };
 
 struct SessionCounters {
@@ -116,7 +119,7 @@ public:
     virtual ~Session() = default;
 
     virtual const SessionInfo &info() const = 0;
-    virtual std::shared_ptr<Storage> allocateInput(size_t bytes) = 0;
+    virtual std::shared_ptr<TensorMemory> allocateInput(size_t bytes) = 0;
     /* The outputs own their memory, and may outlive the session. `stop` ends a run in a worker,
      * and one that waits for a server. */
     virtual Tensors run(const Tensors &inputs, const std::stop_token &stop) = 0;

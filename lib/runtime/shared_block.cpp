@@ -24,7 +24,7 @@ constexpr size_t kSlack = 64;
 
 [[noreturn]] void failToShare(size_t size)
 {
-    throw Error(Fault::Runtime,
+    throw Error(ErrorKind::Runtime,
                 "Cannot make {} bytes of shared memory for a tensor: {}. Raise the process's "
                 "limits, or set nninfer's isolation to none.",
                 size, errorText(errno));
@@ -46,12 +46,12 @@ uint64_t nextId()
 
 } // namespace
 
-MappedStorage::MappedStorage(int fd, size_t size) : Storage(map(fd, size), size)
+MappedMemory::MappedMemory(int fd, size_t size) : TensorMemory(map(fd, size), size)
 {
     ASAN_POISON_MEMORY_REGION(data() + size, kSlack);
 }
 
-MappedStorage::~MappedStorage()
+MappedMemory::~MappedMemory()
 {
     ASAN_UNPOISON_MEMORY_REGION(data() + size(), kSlack);
     munmap(data(), size() + kSlack);
@@ -69,7 +69,7 @@ std::vector<uint64_t> ReleasedBlocks::take()
     return std::exchange(ids_, {});
 }
 
-std::unique_ptr<Storage> SharedBlock::create(size_t size)
+std::unique_ptr<TensorMemory> SharedBlock::create(size_t size)
 {
     UniqueFd fd(memfd_create("nnpipe-tensor", MFD_CLOEXEC | MFD_ALLOW_SEALING));
     if (!fd.valid() || ftruncate(fd.get(), static_cast<off_t>(size + kSlack)) != 0 ||
@@ -79,7 +79,7 @@ std::unique_ptr<Storage> SharedBlock::create(size_t size)
 }
 
 SharedBlock::SharedBlock(UniqueFd fd, size_t size)
-    : MappedStorage(fd.get(), size), id_(nextId()), fd_(std::move(fd))
+    : MappedMemory(fd.get(), size), id_(nextId()), fd_(std::move(fd))
 {
 }
 

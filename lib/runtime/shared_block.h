@@ -9,12 +9,12 @@
 namespace nnpipe {
 
 /* Tensor memory that is mapped from a descriptor, which it does not keep. */
-class MappedStorage : public Storage
+class MappedMemory : public TensorMemory
 {
 public:
-    MappedStorage(int fd, size_t size);
-    MappedStorage(MappedStorage &&) = delete;
-    ~MappedStorage() override;
+    MappedMemory(int fd, size_t size);
+    MappedMemory(MappedMemory &&) = delete;
+    ~MappedMemory() override;
 };
 
 /* The blocks that one worker has mapped, but its host has freed. It is thread-safe. */
@@ -34,10 +34,10 @@ private:
  * the host fault. It can be given to one worker only: its descriptor is then closed, since an
  * application may hold thousands of tensors.
  */
-class SharedBlock final : public MappedStorage
+class SharedBlock final : public MappedMemory
 {
 public:
-    static std::unique_ptr<Storage> create(size_t size);
+    static std::unique_ptr<TensorMemory> create(size_t size);
 
     SharedBlock(UniqueFd fd, size_t size);
     ~SharedBlock() override;

@@ -22,7 +22,7 @@ std::array<UniqueFd, 2> makeSockets()
 {
     std::array<int, 2> ends = {-1, -1};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-        throw Error(Fault::Runtime,
+        throw Error(ErrorKind::Runtime,
                     "Cannot make a socket for the worker: {}. Raise the process's limits, or set "
                     "nninfer's isolation to none.",
                     errorText(errno));
@@ -51,9 +51,9 @@ WorkerLink::WorkerLink(const Path &program, const Path &folder, std::string back
 {
 }
 
-void WorkerLink::begin(const Patience &patience)
+void WorkerLink::begin(const Timeout &timeout)
 {
-    patience_ = patience;
+    timeout_ = timeout;
     checked_ = Clock::now();
     waited_ = idled_ = {};
 }
@@ -86,13 +86,13 @@ std::optional<protocol::Message> WorkerLink::receive(const std::stop_token &stop
         /* A process that the vendor's code forked may keep the socket open. */
         if (process_.awaitEnd({}) && poll(fds.data(), 1, 0) <= 0)
             failEnded();
-        checkPatience();
+        checkTimeout();
         if (stop.stop_requested())
             return std::nullopt;
     }
 }
 
-void WorkerLink::checkPatience()
+void WorkerLink::checkTimeout()
 {
     /* A longer gap means that the host itself was stopped, and perhaps the worker with it. */
     constexpr Seconds kLongestStep(1);
@@ -105,13 +105,13 @@ void WorkerLink::checkPatience()
         cpuWhenLastBusy_ = cpu;
         idled_ = {};
     }
-    if (waited_ > patience_.total || idled_ > patience_.idle)
+    if (waited_ > timeout_.total || idled_ > timeout_.idle)
         fail(Cause::Hang,
              fmt::format("hung for {:.1f} s{}, and was killed by SIGKILL", waited_.count(),
-                         waited_ > patience_.total ? "" : " with the processor idle"),
+                         waited_ > timeout_.total ? "" : " with the processor idle"),
              fmt::format("{}{}",
-                         patience_.key ? fmt::format("If it needs longer, set {}. ", patience_.key)
-                                       : "",
+                         timeout_.key ? fmt::format("If it needs longer, set {}. ", timeout_.key)
+                                      : "",
                          kCheckVersions));
 }
 
@@ -156,7 +156,7 @@ void WorkerLink::fail(Cause cause, const std::string &event, const std::string &
 {
     throw BackendError(cause, subject_,
                        fmt::format("while {}, the worker for the backend '{}' {}. {} {}",
-                                   patience_.activity, backend_, event, remedy,
+                                   timeout_.activity, backend_, event, remedy,
                                    quote(process_.lastLines())));
 }
 

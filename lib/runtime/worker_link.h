@@ -8,7 +8,7 @@ namespace nnpipe {
 using Seconds = std::chrono::duration<double>;
 
 /* What a worker is doing, and how long that may take. */
-struct Patience {
+struct Timeout {
     /* As in "loading the model". */
     const char *activity;
     /* The setting that changes the limit, or null. */
@@ -31,7 +31,7 @@ public:
     int id() const { return process_.id(); }
 
     /* Starts the clock for an answer. */
-    void begin(const Patience &patience);
+    void begin(const Timeout &timeout);
     void send(const protocol::Message &message, int attached = -1);
     /* Gives nothing if it is told to stop. */
     std::optional<protocol::Message> receive(const std::stop_token &stop = {});
@@ -57,7 +57,7 @@ private:
     WorkerLink(const Path &program, const Path &folder, std::string backend, Path subject,
                std::array<UniqueFd, 2> sockets);
 
-    void checkPatience();
+    void checkTimeout();
     [[noreturn]] void reject(const protocol::Message &message);
     [[noreturn]] void failEnded();
     [[noreturn]] void fail(BackendError::Cause cause, const std::string &event,
@@ -68,7 +68,7 @@ private:
     Channel channel_;
     ChildProcess process_;
 
-    Patience patience_ = {"starting"};
+    Timeout timeout_ = {"starting"};
     Clock::time_point checked_;
     Seconds waited_ = {};
     Seconds idled_ = {};

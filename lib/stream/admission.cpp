@@ -4,28 +4,28 @@
 
 namespace nnpipe {
 
-Admission decideAdmission(const Outlook &outlook, const Tempo &tempo)
+Admission decideAdmission(const QueueEstimate &estimate, const LatencyBudget &limits)
 {
     /* A frame that waits in vain is both late and without its result, so leave a margin. */
-    const Clock::duration budget = tempo.longestWait * 9 / 10;
-    const bool busy = outlook.ownRunning || outlook.ownWaiting;
+    const Clock::duration budget = limits.longestWait * 9 / 10;
+    const bool busy = estimate.ownRunning || estimate.ownWaiting;
 
     /* A warm-up can take a hundred times as long as the runs after it. */
-    if (!outlook.measured && !busy)
+    if (!estimate.measured && !busy)
         return budget > Clock::duration() ? Admission::Waits : Admission::Late;
     /* The model will not run dry before the next frame, so a longer line only takes memory. */
-    if (outlook.ownWaiting && outlook.wait > tempo.period)
+    if (estimate.ownWaiting && estimate.wait > limits.period)
         return Admission::Skipped;
-    if (outlook.wait + outlook.cost < budget)
+    if (estimate.wait + estimate.cost < budget)
         return Admission::Waits;
     /* A later frame will be in time, which is better than a result that rides on another. */
-    if (outlook.cost < budget && busy)
+    if (estimate.cost < budget && busy)
         return Admission::Skipped;
-    return !outlook.ownWaiting && outlook.wait <= tempo.period ? Admission::Late
-                                                               : Admission::Skipped;
+    return !estimate.ownWaiting && estimate.wait <= limits.period ? Admission::Late
+                                                                  : Admission::Skipped;
 }
 
-void Pace::record(Clock::duration perPicture)
+void MedianRunTime::record(Clock::duration perPicture)
 {
     recent_[count_++ % recent_.size()] = perPicture;
     auto sorted = recent_;
@@ -35,7 +35,7 @@ void Pace::record(Clock::duration perPicture)
     usual_ = sorted[(known - 1) / 2];
 }
 
-void Pace::guess(Clock::duration perPicture)
+void MedianRunTime::guess(Clock::duration perPicture)
 {
     if (!isMeasured())
         usual_ = perPicture;

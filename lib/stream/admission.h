@@ -18,13 +18,13 @@ enum class Admission {
 };
 
 /* A stream's limits. */
-struct Tempo {
+struct LatencyBudget {
     Clock::duration period;
     Clock::duration longestWait;
 };
 
 /* What the next frame would meet at the model. */
-struct Outlook {
+struct QueueEstimate {
     /* How long the model would take over it. */
     Clock::duration cost = {};
     /* Whether that comes from this stream's frames, and not just from the warm-up. */
@@ -37,10 +37,10 @@ struct Outlook {
 };
 
 /* A frame is only prepared if it is going to be inferred, and inferred while it is the newest. */
-Admission decideAdmission(const Outlook &outlook, const Tempo &tempo);
+Admission decideAdmission(const QueueEstimate &estimate, const LatencyBudget &limits);
 
 /* How long the model takes for a picture. One slow run does not change it. */
-class Pace
+class MedianRunTime
 {
 public:
     void record(Clock::duration perPicture);

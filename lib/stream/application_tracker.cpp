@@ -18,7 +18,7 @@ int classOf(const Category &category)
 } // namespace
 
 void ApplicationTracker::update(const PostprocessSettings &settings, const FrameStamp &stamp,
-                                Results &results)
+                                FrameResults &results)
 {
     const FrameStamp before = std::exchange(last_, stamp);
     if (stamp.epoch != before.epoch)
@@ -32,7 +32,7 @@ void ApplicationTracker::update(const PostprocessSettings &settings, const Frame
         return;
 
     std::vector<Detection *> untracked;
-    std::vector<Sighting> sightings;
+    std::vector<Observation> observations;
     for (Detection &detection : *results.detections) {
         if (detection.category.model != kApplicationModel)
             continue;
@@ -40,20 +40,20 @@ void ApplicationTracker::update(const PostprocessSettings &settings, const Frame
         if (detection.trackId)
             continue;
         untracked.push_back(&detection);
-        sightings.push_back({detection.box, detection.score, classOf(detection.category),
-                             detection.score >= *settings.trackThreshold});
+        observations.push_back({detection.box, detection.score, classOf(detection.category),
+                                detection.score >= *settings.trackThreshold});
     }
 
     const std::chrono::milliseconds memory(settings.trackMemory.valueOr(kDefaultTrackMemory));
     if (!tracker_)
         tracker_.emplace(memory);
-    const std::vector<TrackMatch> matches = tracker_->update(sightings, stamp.time, stamp.size);
+    const std::vector<TrackMatch> matches = tracker_->update(observations, stamp.time, stamp.size);
 
     /* Each model before this has its own range of ids. */
     const auto range = std::max<unsigned>(results.labelSets.size(), givesIds_ ? 1 : 0);
     for (size_t i = 0; i < untracked.size(); i++) {
         if (matches[i].key)
-            untracked[i]->identity = deriveIdentity(results.labelSets.size(), 2, matches[i].key);
+            untracked[i]->objectId = deriveObjectId(results.labelSets.size(), 2, matches[i].key);
         if (matches[i].id)
             untracked[i]->trackId = range * kTrackIdsPerStage + matches[i].id;
     }

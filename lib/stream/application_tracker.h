@@ -14,7 +14,8 @@ namespace nnpipe {
 class ApplicationTracker
 {
 public:
-    void update(const PostprocessSettings &settings, const FrameStamp &stamp, Results &results);
+    void update(const PostprocessSettings &settings, const FrameStamp &stamp,
+                FrameResults &results);
 
 private:
     FrameStamp last_;

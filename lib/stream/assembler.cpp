@@ -7,68 +7,69 @@
 
 namespace nnpipe {
 
-Assembler::Assembler(const PostprocessSettings &own, Notify warn, Notify inform)
+ResultBuilder::ResultBuilder(const PostprocessSettings &own, MessageCallback warn,
+                             MessageCallback inform)
     : postprocessor_(own, std::move(warn), std::move(inform))
 {
 }
 
-void Assembler::configure(const PostprocessSettings &own)
+void ResultBuilder::configure(const PostprocessSettings &own)
 {
     postprocessor_.configure(own);
     reconfigured_ = true;
 }
 
 /* Getting ready for a new input size runs the model, whose server may be away just then. */
-void Assembler::add(const FrameWork &work, Results &results)
+void ResultBuilder::add(const InferenceMetaData &metaData, FrameResults &results)
 {
     try {
-        assemble(work, results);
+        assemble(metaData, results);
     } catch (const LostInference &lost) {
         if (lost.cause() != BackendError::Cause::Unavailable)
             throw;
         failing_ = true;
-        scene_.blank();
-        cascade_ = {};
-        addExamination(work, nullptr, results);
+        frameCache_.blank();
+        regionCache_ = {};
+        addExamination(metaData, nullptr, results);
         results.status = Status::Failed;
         results.labelSets.push_back(*settings().labels);
     }
 }
 
-void Assembler::assemble(const FrameWork &work, Results &results)
+void ResultBuilder::assemble(const InferenceMetaData &metaData, FrameResults &results)
 {
-    const Pass &own = work.own;
+    const InferenceRequest &own = metaData.own;
     follow(own.stamp);
     /* A frame with nothing to decode should not wait for that. */
-    if (own.state == Pass::State::Done || !postprocessor_.isUsing(own.model))
+    if (own.state == InferenceRequest::State::Done || !postprocessor_.isUsing(own.model))
         postprocessor_.use(own.model, own.shape);
-    const Scene::Rules rules = {settings().track.valueOr(later_.tracks || settings().counts()),
-                                work.live, static_cast<unsigned>(results.labelSets.size()),
-                                later_.blurs || settings().blurs(),
-                                later_.counts || settings().counts()};
+    const FrameResultCache::Rules rules = {
+        settings().track.valueOr(later_.tracks || settings().counts()), metaData.live,
+        static_cast<unsigned>(results.labelSets.size()), later_.blurs || settings().blurs(),
+        later_.counts || settings().counts()};
     postprocessor_.setExhaustive(rules.blurs);
     if (std::exchange(reconfigured_, false)) {
-        scene_.retake(postprocessor_, rules);
-        cascade_.retake(postprocessor_, rules);
+        frameCache_.retake(postprocessor_, rules);
+        regionCache_.retake(postprocessor_, rules);
     }
 
-    for (const Pass &late : work.late) {
+    for (const InferenceRequest &late : metaData.late) {
         if (late.model == own.model && own.stamp.continues(late.stamp))
             take(late, rules);
     }
     take(own, rules);
 
-    if (own.coverage == Coverage::Regions)
-        addCascade(work, results);
+    if (own.cropMode == CropMode::Regions)
+        addRegionResults(metaData, results);
     else
-        addScene(work, results);
+        addFrameResults(metaData, results);
     if (*settings().keepTensors && postprocessor_.family().task != Task::Raw)
-        keepTensors(work, {}, results);
+        keepTensors(metaData, {}, results);
     if (failing_)
         results.status = Status::Failed;
     results.labelSets.push_back(*settings().labels);
-    results.tracked |= own.coverage != Coverage::Regions && (rules.tracks || rules.live);
-    if (rules.tracks && own.coverage != Coverage::Regions &&
+    results.tracked |= own.cropMode != CropMode::Regions && (rules.tracks || rules.live);
+    if (rules.tracks && own.cropMode != CropMode::Regions &&
         givesDetections(postprocessor_.family().task))
         results.trackMemory = std::max(
             results.trackMemory.value_or(std::chrono::milliseconds()),
@@ -78,93 +79,95 @@ void Assembler::assemble(const FrameWork &work, Results &results)
                        std::chrono::milliseconds(*settings().trail));
 }
 
-void Assembler::follow(const FrameStamp &stamp)
+void ResultBuilder::follow(const FrameStamp &stamp)
 {
     const FrameStamp before = std::exchange(now_, stamp);
     if (stamp.continues(before))
         return;
     if (stamp.epoch == before.epoch)
-        scene_.forget();
+        frameCache_.forget();
     else
-        scene_.reset();
-    cascade_ = {};
+        frameCache_.reset();
+    regionCache_ = {};
     trails_ = {};
-    shelfLife_ = {};
+    resultTtl_ = {};
     failing_ = false;
 }
 
-void Assembler::take(const Pass &pass, const Scene::Rules &rules)
+void ResultBuilder::take(const InferenceRequest &request, const FrameResultCache::Rules &rules)
 {
-    if (pass.state == Pass::State::Skipped || pass.state == Pass::State::Still)
+    if (request.state == InferenceRequest::State::Skipped ||
+        request.state == InferenceRequest::State::Still)
         return;
-    failing_ = pass.state == Pass::State::Failed;
+    failing_ = request.state == InferenceRequest::State::Failed;
     if (failing_)
-        scene_.blank();
-    if (pass.crops.empty())
+        frameCache_.blank();
+    if (request.crops.empty())
         return;
 
-    shelfLife_.record(pass.stamp.time, now_.time);
-    if (pass.coverage == Coverage::Regions)
-        cascade_.take(pass, postprocessor_, rules);
+    resultTtl_.record(request.stamp.time, now_.time);
+    if (request.cropMode == CropMode::Regions)
+        regionCache_.take(request, postprocessor_, rules);
     else
-        scene_.take(pass, postprocessor_, rules);
+        frameCache_.take(request, postprocessor_, rules);
 }
 
 /* A frame is skipped only if no model has anything for it. */
-void Assembler::addScene(const FrameWork &work, Results &results)
+void ResultBuilder::addFrameResults(const InferenceMetaData &metaData, FrameResults &results)
 {
-    const std::optional<StreamTime> inferred = scene_.time();
-    if (inferred && now_.time - *inferred > shelfLife_.limit(settings()) + work.own.reuse)
-        scene_.blank();
+    const std::optional<StreamTime> inferred = frameCache_.time();
+    if (inferred && now_.time - *inferred > resultTtl_.limit(settings()) + metaData.own.reuse)
+        frameCache_.blank();
     if (givesDetections(postprocessor_.family().task))
-        addExamination(work, scene_.inspection(), results);
-    if (!inferred || !scene_.time()) {
+        addExamination(metaData, frameCache_.record(), results);
+    if (!inferred || !frameCache_.time()) {
         if (results.labelSets.empty())
             results.status = Status::Skipped;
         return;
     }
 
-    const bool still = work.own.state == Pass::State::Still;
-    results.add(scene_.at({now_.size, still ? *inferred : now_.time}));
+    const bool still = metaData.own.state == InferenceRequest::State::Still;
+    results.add(frameCache_.at({now_.size, still ? *inferred : now_.time}));
     results.age = std::max(results.age, now_.time - *inferred);
     if (results.status != Status::Failed)
         results.status = results.age > StreamTime() ? Status::Predicted : Status::Inferred;
-    if (!work.live && work.own.reuse == StreamTime())
-        scene_.blank();
+    if (!metaData.live && metaData.own.reuse == StreamTime())
+        frameCache_.blank();
 }
 
 /* Nested results have an age of their own, and leave the frame's as it is. */
-void Assembler::addCascade(const FrameWork &work, Results &results)
+void ResultBuilder::addRegionResults(const InferenceMetaData &metaData, FrameResults &results)
 {
-    const Pass &own = work.own;
-    cascade_.expire(now_.time - own.reuse -
-                    (work.live ? shelfLife_.limit(settings()) : StreamTime()));
-    cascade_.nestIn(results, own);
+    const InferenceRequest &own = metaData.own;
+    regionCache_.expire(now_.time - own.reuse -
+                        (metaData.live ? resultTtl_.limit(settings()) : StreamTime()));
+    regionCache_.nestIn(results, own);
     if (givesDetections(postprocessor_.family().task))
-        addExamination(work, nullptr, results);
+        addExamination(metaData, nullptr, results);
 }
 
-void Assembler::addExamination(const FrameWork &work, std::shared_ptr<const Inspection> ofFrame,
-                               Results &results) const
+void ResultBuilder::addExamination(const InferenceMetaData &metaData,
+                                   std::shared_ptr<const InferenceRecord> ofFrame,
+                                   FrameResults &results) const
 {
-    const Pass &own = work.own;
+    const InferenceRequest &own = metaData.own;
     const Box frame = Box::of(own.stamp.size);
-    Examination examination{.frame = own.stamp.size,
-                            .scope = own.scope,
-                            .labels = *settings().labels,
-                            .classes = postprocessor_.classes(),
-                            .frameToken = own.frameToken,
-                            .carries = work.live || own.reuse > StreamTime()};
-    if (own.coverage == Coverage::Regions) {
-        examination.targets = regionTargets(results, *own.scope);
-        for (Examination::Target &target : examination.targets)
-            target.inspection = cascade_.inspectionIn(target.identity, target.parentBox);
+    DetectorCoverage coverage{.frame = own.stamp.size,
+                              .scope = own.scope,
+                              .labels = *settings().labels,
+                              .classes = postprocessor_.classes(),
+                              .frameToken = own.frameToken,
+                              .carries = metaData.live || own.reuse > StreamTime()};
+    if (own.cropMode == CropMode::Regions) {
+        coverage.targets = regionTargets(results, *own.scope);
+        for (DetectorCoverage::Target &target : coverage.targets)
+            target.record = regionCache_.inspectionIn(target.objectId, target.parentBox);
     } else {
-        examination.targets = {
+        coverage.targets = {
             {own.scope->area.value_or(frame).intersected(frame), std::move(ofFrame)}};
     }
-    results.examinations.push_back(
-        {std::make_shared<const Examination>(std::move(examination)), frame});
+    results.coverages.push_back(
+        {std::make_shared<const DetectorCoverage>(std::move(coverage)), frame});
 }
 
 } // namespace nnpipe

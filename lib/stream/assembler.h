@@ -8,13 +8,13 @@
 namespace nnpipe {
 
 /*
- * Makes each frame's results for one trio: from the frame's own pass if it has one, and otherwise
- * from earlier ones. One thread may use it at a time.
+ * Makes each frame's results for one model stage: from the frame's own request if it has one, and
+ * otherwise from earlier ones. One thread may use it at a time.
  */
-class Assembler
+class ResultBuilder
 {
 public:
-    /* What the trios after this one do with its results. */
+    /* What the model stages after this one do with its results. */
     struct LaterNeeds {
         /* This one's own settings may overrule that. */
         bool tracks = false;
@@ -23,37 +23,38 @@ public:
     };
 
     /* `own` overrides what each model's description says. */
-    Assembler(const PostprocessSettings &own, Notify warn, Notify inform);
+    ResultBuilder(const PostprocessSettings &own, MessageCallback warn, MessageCallback inform);
 
     /* The change also applies to results that are being carried. */
     void configure(const PostprocessSettings &own);
     void setLaterNeeds(const LaterNeeds &needs) { later_ = needs; }
 
-    /* `results` holds what the trios before this one found. */
-    void add(const FrameWork &work, Results &results);
+    /* `results` holds what the model stages before this one found. */
+    void add(const InferenceMetaData &metaData, FrameResults &results);
 
     /* The own settings, over those of the last frame's model. */
     const PostprocessSettings &settings() const { return postprocessor_.settings(); }
 
 private:
-    void assemble(const FrameWork &work, Results &results);
+    void assemble(const InferenceMetaData &metaData, FrameResults &results);
     void follow(const FrameStamp &stamp);
-    void take(const Pass &pass, const Scene::Rules &rules);
-    void addScene(const FrameWork &work, Results &results);
-    void addCascade(const FrameWork &work, Results &results);
-    void addExamination(const FrameWork &work, std::shared_ptr<const Inspection> ofFrame,
-                        Results &results) const;
+    void take(const InferenceRequest &request, const FrameResultCache::Rules &rules);
+    void addFrameResults(const InferenceMetaData &metaData, FrameResults &results);
+    void addRegionResults(const InferenceMetaData &metaData, FrameResults &results);
+    void addExamination(const InferenceMetaData &metaData,
+                        std::shared_ptr<const InferenceRecord> ofFrame,
+                        FrameResults &results) const;
 
     Postprocessor postprocessor_;
     LaterNeeds later_;
     bool reconfigured_ = false;
 
     FrameStamp now_;
-    /* Whether the last pass that ended was lost with its worker or server. */
+    /* Whether the last request that ended was lost with its worker or server. */
     bool failing_ = false;
-    ShelfLife shelfLife_;
-    Scene scene_;
-    Cascade cascade_;
+    ResultTtl resultTtl_;
+    FrameResultCache frameCache_;
+    RegionResultCache regionCache_;
     Trails trails_;
 };
 

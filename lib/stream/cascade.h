@@ -7,34 +7,36 @@
 namespace nnpipe {
 
 /* What a second model last found in each of the first one's detections. */
-class Cascade
+class RegionResultCache
 {
 public:
-    /* Decodes a pass that is done. */
-    void take(const Pass &pass, Postprocessor &postprocessor, const Scene::Rules &rules);
+    /* Decodes a request that is done. */
+    void take(const InferenceRequest &request, Postprocessor &postprocessor,
+              const FrameResultCache::Rules &rules);
     /* Decodes what it remembers again, after the settings have changed. */
-    void retake(Postprocessor &postprocessor, const Scene::Rules &rules);
+    void retake(Postprocessor &postprocessor, const FrameResultCache::Rules &rules);
 
     /* Forgets what was found in frames before this time. */
     void expire(StreamTime oldest);
 
-    /* Nests the findings in the pass's subjects, moved as those have. False if there were none. */
-    bool nestIn(Findings &earlier, const Pass &pass) const;
+    /* Nests the predictions in the request's subjects, moved as those have. False if there were
+     * none. */
+    bool nestIn(Predictions &earlier, const InferenceRequest &request) const;
     /* What is known of an earlier detection that is at `box` now. Null if nothing is. */
-    std::shared_ptr<const Inspection> inspectionIn(uint64_t parent, const Box &box) const;
+    std::shared_ptr<const InferenceRecord> inspectionIn(uint64_t parent, const Box &box) const;
 
 private:
     struct Memory {
         Crop crop;
         StreamTime time;
         std::shared_ptr<const void> frameToken;
-        Findings findings;
-        std::shared_ptr<const Inspection> inspection;
+        Predictions predictions;
+        std::shared_ptr<const InferenceRecord> record;
 
-        void decode(Postprocessor &postprocessor, const Scene::Rules &rules);
+        void decode(Postprocessor &postprocessor, const FrameResultCache::Rules &rules);
     };
 
-    /* By the parent's identity. */
+    /* By the parent's object id. */
     std::map<uint64_t, Memory> memories_;
 };
 

@@ -13,11 +13,11 @@
 
 namespace nnpipe {
 
-/* One frame's pass on its way through an engine. Others may read it once it has ended. */
-struct Job {
+/* One frame's request on its way through a scheduler. Others may read it once it has ended. */
+struct InferenceJob {
     enum class State { Waiting, Running, Ended };
 
-    Pass pass;
+    InferenceRequest request;
     std::atomic<State> state = State::Waiting;
     /* Set if the stream cannot go on. */
     std::exception_ptr failure;
@@ -29,17 +29,17 @@ struct Job {
     /* How many of those are running. */
     size_t running = 0;
 
-    /* For how long lost crops are tried again. Without it, the pass ends as failed. */
+    /* For how long lost crops are tried again. Without it, the request ends as failed. */
     std::optional<Clock::duration> outageTimeout;
     /* The crops that wait for another try. */
     std::vector<size_t> retries;
     /* Whether any was lost, and how often with a worker's death. */
     bool wasLost = false;
     int crashes = 0;
-    /* Its lane's count of clear() when it was submitted. */
+    /* Its stream's count of clear() when it was submitted. */
     uint64_t clears = 0;
 
-    bool hasWaitingCrops() const { return taken < pass.crops.size() || !retries.empty(); }
+    bool hasWaitingCrops() const { return taken < request.crops.size() || !retries.empty(); }
 };
 
 /*
@@ -47,50 +47,51 @@ struct Job {
  * has waited longest goes next, joined by others if the model takes batches. It never waits for a
  * stream.
  */
-class Engine
+class InferenceScheduler
 {
-    struct Line;
+    struct StreamState;
 
 public:
-    /* These are called with the engine's lock held, so they must be quick and not call back. */
+    /* These are called with the scheduler's lock held, so they must be quick and not call back. */
     struct Listener {
         /* A job has begun or ended. */
         std::function<void()> changed;
         /* The worker failed and is being replaced, or the server is away. */
-        Notify lost;
+        MessageCallback lost;
     };
 
-    /* One stream's place in the engine. It is thread-safe. */
-    class Lane
+    /* One stream's place in the scheduler. It is thread-safe. */
+    class StreamHandle
     {
     public:
-        Lane(std::shared_ptr<Engine> engine, Listener listener);
-        Lane(const Lane &) = delete;
-        Lane &operator=(const Lane &) = delete;
+        StreamHandle(std::shared_ptr<InferenceScheduler> scheduler, Listener listener);
+        StreamHandle(const StreamHandle &) = delete;
+        StreamHandle &operator=(const StreamHandle &) = delete;
         /* The listener is not called after this. */
-        ~Lane();
+        ~StreamHandle();
 
-        const std::shared_ptr<const Model> &model() const { return engine_->model_; }
-        const Engine &engine() const { return *engine_; }
+        const std::shared_ptr<const Model> &model() const { return scheduler_->model_; }
+        const InferenceScheduler &scheduler() const { return *scheduler_; }
 
         /* For a live frame that is not prepared yet. It does not wait for the model. */
-        Admission admit(const InputShape &shape, size_t pictures, const Tempo &tempo);
-        /* How long until the model has done what the lane holds now. */
+        Admission admit(const InputShape &shape, size_t pictures, const LatencyBudget &limits);
+        /* How long until the model has done what the stream holds now. */
         Clock::duration backlog() const;
 
         /*
-         * The pass has at least one crop. With one instance, a lane's jobs end in order. With a
-         * timeout, the job ends with a result or a failure, and never as a failed pass.
+         * The request has at least one crop. With one instance, a stream's jobs end in order. With
+         * a timeout, the job ends with a result or a failure, and never as a failed request.
          */
-        std::shared_ptr<Job> submit(Pass pass, std::optional<Clock::duration> outageTimeout = {});
+        std::shared_ptr<InferenceJob> submit(InferenceRequest request,
+                                             std::optional<Clock::duration> outageTimeout = {});
         /* Drops a job that has not begun, unless it is the stream's only hope of a result. */
-        bool withdraw(const Job &job);
+        bool withdraw(const InferenceJob &job);
         /* Drops every job. One that is running ends unseen. */
         void clear();
 
     private:
-        const std::shared_ptr<Engine> engine_;
-        const std::shared_ptr<Line> line_;
+        const std::shared_ptr<InferenceScheduler> scheduler_;
+        const std::shared_ptr<StreamState> stream_;
     };
 
     struct Counters {
@@ -103,7 +104,7 @@ public:
     };
 
     /* Its destructor abandons a run in a worker, and waits for one in this process. */
-    explicit Engine(std::shared_ptr<const Model> model);
+    explicit InferenceScheduler(std::shared_ptr<const Model> model);
 
     const std::shared_ptr<const Model> &model() const { return model_; }
     size_t instances() const { return model_->description().inference.instances.valueOr(1); }
@@ -112,18 +113,18 @@ public:
     bool isUsable(const std::stop_token &stop);
 
 private:
-    /* A lane's state, which a run in progress keeps alive. */
-    struct Line {
+    /* A stream's state, which a run in progress keeps alive. */
+    struct StreamState {
         Listener listener;
         /* Those with crops that have not been taken. */
-        std::deque<std::shared_ptr<Job>> jobs;
+        std::deque<std::shared_ptr<InferenceJob>> jobs;
         /* Of its crops. */
         size_t running = 0;
-        Pace pace;
+        MedianRunTime runTime;
         /* When frames were admitted that have not been submitted yet. */
-        std::deque<Clock::time_point> promises;
+        std::deque<Clock::time_point> reservations;
         /* Having been refused, it keeps its place in line until its next frame is overdue. */
-        Clock::time_point hungryUntil;
+        Clock::time_point keepsPlaceUntil;
         size_t lastPictures = 1;
         /* While its pictures may be what crashes the worker, they are not batched. */
         bool suspect = false;
@@ -138,9 +139,9 @@ private:
     };
 
     /* One crop in a turn, and how it went. */
-    struct Slot {
-        std::shared_ptr<Line> line;
-        std::shared_ptr<Job> job;
+    struct BatchItem {
+        std::shared_ptr<StreamState> stream;
+        std::shared_ptr<InferenceJob> job;
         size_t crop = 0;
         bool beginsRun = false;
         bool lost = false;
@@ -149,22 +150,22 @@ private:
         /* Whether it was in a run that was lost, even if it then ran well alone. */
         bool suspect = false;
         std::exception_ptr failure;
-        std::string news;
+        std::string report;
         /* Why it was lost, without the model's path. */
         std::string reason;
 
-        Inference &inference() const { return job->pass.crops[crop].inference; }
+        Inference &inference() const { return job->request.crops[crop].inference; }
     };
 
     void work(const std::stop_token &stop) noexcept;
-    bool waitForTurn(std::unique_lock<std::mutex> &lock, const std::stop_token &stop);
-    std::vector<Slot> takeTurn();
-    bool runTogether(std::span<Slot> slots, const std::stop_token &stop);
-    void finishTurn(std::vector<Slot> &slots, Clock::duration each);
-    void finishSlot(Slot &slot, Clock::duration each, bool firstOfLine);
-    void retry(Slot &slot);
-    void blame(Slot &slot);
-    Clock::duration waitFor(const Line &line, Clock::time_point now) const;
+    bool waitForWork(std::unique_lock<std::mutex> &lock, const std::stop_token &stop);
+    std::vector<BatchItem> formBatch();
+    bool runTogether(std::span<BatchItem> items, const std::stop_token &stop);
+    void completeBatch(std::vector<BatchItem> &items, Clock::duration each);
+    void completeItem(BatchItem &item, Clock::duration each, bool firstOfStream);
+    void retry(BatchItem &item);
+    void chargeCrash(BatchItem &item);
+    Clock::duration waitFor(const StreamState &stream, Clock::time_point now) const;
 
     const std::shared_ptr<const Model> model_;
 
@@ -172,7 +173,7 @@ private:
     mutable std::mutex mutex_;
     std::condition_variable_any submitted_;
     /* The one that has waited longest comes first. */
-    std::list<std::shared_ptr<Line>> lines_;
+    std::list<std::shared_ptr<StreamState>> streams_;
     uint64_t runs_ = 0;
     uint64_t pictures_ = 0;
     /* Whether the latest run ended a stream with an error, and the shape of the last that worked.

@@ -25,7 +25,8 @@ std::shared_ptr<const SearchScope> scopeOf(const PreprocessSettings &settings)
 
 } // namespace
 
-Feeder::Feeder(std::shared_ptr<const Model> model, const InputPlan &plan, const Notify &warn)
+InputBuilder::InputBuilder(std::shared_ptr<const Model> model, const InputPlan &plan,
+                           const MessageCallback &warn)
     : model_(std::move(model)), plan_(plan), scope_(scopeOf(plan.settings)), shape_(plan.shape),
       preprocessor_(plan.spec)
 {
@@ -35,16 +36,17 @@ Feeder::Feeder(std::shared_ptr<const Model> model, const InputPlan &plan, const 
         gate_.emplace(plan.settings.motionThreshold.valueOr(kDefaultMotionThreshold));
 }
 
-Feeder::Order Feeder::plan(const FrameStamp &stamp, const Rect &visible, const Results &earlier)
+InputBuilder::CropPlan InputBuilder::plan(const FrameStamp &stamp, const Rect &visible,
+                                          const FrameResults &earlier)
 {
-    Order order{{.model = model_, .shape = shape_, .stamp = stamp, .scope = scope_}};
+    CropPlan cropPlan{{.model = model_, .shape = shape_, .stamp = stamp, .scope = scope_}};
     if (picker_) {
-        RegionPicker::Choice choice = picker_->choose(earlier, stamp);
-        order.pass.coverage = Coverage::Regions;
-        order.pass.subjects = std::move(choice.subjects);
-        order.pass.reuse = picker_->reuse();
-        order.cuts = std::move(choice.due);
-        return order;
+        RegionPicker::Choice picked = picker_->choose(earlier, stamp);
+        cropPlan.request.cropMode = CropMode::Regions;
+        cropPlan.request.subjects = std::move(picked.subjects);
+        cropPlan.request.reuse = picker_->reuse();
+        cropPlan.cuts = std::move(picked.due);
+        return cropPlan;
     }
 
     const PreprocessSettings &settings = plan_.settings;
@@ -55,25 +57,25 @@ Feeder::Order Feeder::plan(const FrameStamp &stamp, const Rect &visible, const R
     }
     if (std::exchange(area_, area).size() != area.size())
         fitTo(area.size());
-    order.pass.shape = shape_;
+    cropPlan.request.shape = shape_;
     if (gate_)
-        order.pass.reuse =
+        cropPlan.request.reuse =
             std::chrono::milliseconds(settings.motionRefresh.valueOr(kDefaultMotionRefresh));
 
     const Size grid = settings.tiles.valueOr({1, 1});
     const bool tiled = grid != Size{1, 1};
     if (tiled) {
-        order.pass.coverage = Coverage::Tiles;
+        cropPlan.request.cropMode = CropMode::Tiles;
         for (const Rect &tile :
              tilesOf(area, grid, settings.tileOverlap.valueOr(kDefaultTileOverlap)))
-            order.cuts.push_back({.rect = tile});
+            cropPlan.cuts.push_back({.rect = tile});
     }
     if (!tiled || !*settings.tilesOnly)
-        order.cuts.push_back({.rect = area});
-    return order;
+        cropPlan.cuts.push_back({.rect = area});
+    return cropPlan;
 }
 
-void Feeder::fitTo(Size picture)
+void InputBuilder::fitTo(Size picture)
 {
     InputSpec spec = plan_.spec;
     spec.size = fittedSize(*model_, plan_, picture);
@@ -81,39 +83,41 @@ void Feeder::fitTo(Size picture)
         preprocessor_ = Preprocessor(spec);
 }
 
-bool Feeder::markIfStill(Order &order, const Image &image, const Rect &frame)
+bool InputBuilder::markIfStill(CropPlan &cropPlan, const Image &image, const Rect &frame)
 {
-    Pass &pass = order.pass;
+    InferenceRequest &request = cropPlan.request;
     if (!gate_ || gate_->hasMoved(image, area_.shifted(frame.x, frame.y)) ||
-        !pass.stamp.continues(inferred_) || pass.stamp.time - inferred_.time >= pass.reuse)
+        !request.stamp.continues(inferred_) || request.stamp.time - inferred_.time >= request.reuse)
         return false;
-    pass.state = Pass::State::Still;
-    order.cuts.clear();
+    request.state = InferenceRequest::State::Still;
+    cropPlan.cuts.clear();
     return true;
 }
 
-void Feeder::fill(Order &order, const Image &image, const Rect &frame)
+void InputBuilder::fill(CropPlan &cropPlan, const Image &image, const Rect &frame)
 {
-    Pass &pass = order.pass;
+    InferenceRequest &request = cropPlan.request;
     if (gate_)
         gate_->remember();
-    inferred_ = pass.stamp;
-    if (!order.cuts.empty())
-        pass.frameToken = std::make_shared<const char>();
-    for (const RegionPicker::Region &cut : order.cuts) {
-        Crop &crop = pass.crops.emplace_back(Inference{model_, shape_}, cut.parent, cut.parentBox);
+    inferred_ = request.stamp;
+    if (!cropPlan.cuts.empty())
+        request.frameToken = std::make_shared<const char>();
+    for (const RegionPicker::Region &cut : cropPlan.cuts) {
+        Crop &crop =
+            request.crops.emplace_back(Inference{model_, shape_}, cut.parent, cut.parentBox);
         if (picker_)
-            crop.receipt = picker_->take(cut, pass.stamp);
+            crop.pendingToken = picker_->take(cut, request.stamp);
 
         Inference &inference = crop.inference;
         inference.input = model_->allocateInput(shape_);
-        Geometry &geometry = inference.geometry;
-        geometry =
-            preprocessor_.run(image, cut.rect.shifted(frame.x, frame.y), *inference.input.storage);
-        geometry.frame = frame.size();
-        geometry.source = geometry.source.shifted(-frame.x, -frame.y);
+        InputMapping &mapping = inference.mapping;
+        mapping =
+            preprocessor_.run(image, cut.rect.shifted(frame.x, frame.y), *inference.input.memory);
+        mapping.frame = frame.size();
+        mapping.source = mapping.source.shifted(-frame.x, -frame.y);
     }
-    pass.state = pass.crops.empty() ? Pass::State::Done : Pass::State::Prepared;
+    request.state =
+        request.crops.empty() ? InferenceRequest::State::Done : InferenceRequest::State::Prepared;
 }
 
 } // namespace nnpipe

@@ -10,27 +10,28 @@
 namespace nnpipe {
 
 /* Turns one stream's frames into one model's passes. One thread may use it at a time. */
-class Feeder
+class InputBuilder
 {
 public:
     /* What a frame would give the model. */
-    struct Order {
+    struct CropPlan {
         /* It is skipped until it has been filled. */
-        Pass pass;
+        InferenceRequest request;
         std::vector<RegionPicker::Region> cuts;
     };
 
-    Feeder(std::shared_ptr<const Model> model, const InputPlan &plan, const Notify &warn);
+    InputBuilder(std::shared_ptr<const Model> model, const InputPlan &plan,
+                 const MessageCallback &warn);
 
     bool needsEarlierResults() const { return picker_.has_value(); }
 
     /* This reads no pixel. `visible` is the part of the frame that is meant to be seen. */
-    Order plan(const FrameStamp &stamp, const Rect &visible, const Results &earlier);
+    CropPlan plan(const FrameStamp &stamp, const Rect &visible, const FrameResults &earlier);
     bool hasGate() const { return gate_.has_value(); }
 
     /* For both, `frame` is where the frame lies in the image. A still order needs no filling. */
-    bool markIfStill(Order &order, const Image &image, const Rect &frame);
-    void fill(Order &order, const Image &image, const Rect &frame);
+    bool markIfStill(CropPlan &cropPlan, const Image &image, const Rect &frame);
+    void fill(CropPlan &cropPlan, const Image &image, const Rect &frame);
 
 private:
     void fitTo(Size picture);

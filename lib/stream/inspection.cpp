@@ -8,34 +8,33 @@ namespace nnpipe {
 
 namespace {
 
-using Objects = std::vector<Inspection::Object>;
+using Objects = std::vector<InferenceRecord::Object>;
 
-Inspection::Object objectOf(const Detection &detection, bool weak)
+InferenceRecord::Object objectOf(const Detection &detection, bool weak)
 {
-    return {detection.category.classId, detection.category.label, detection.box, detection.identity,
+    return {detection.category.classId, detection.category.label, detection.box, detection.objectId,
             weak};
 }
 
-void addApplications(const Findings &findings, Objects &objects)
+void addApplications(const Predictions &predictions, Objects &objects)
 {
-    if (!findings.detections)
+    if (!predictions.detections)
         return;
-    for (const Detection &detection : *findings.detections) {
+    for (const Detection &detection : *predictions.detections) {
         if (detection.category.model == kApplicationModel)
             objects.push_back(objectOf(detection, false));
-        if (detection.inner)
-            addApplications(*detection.inner, objects);
+        if (detection.children)
+            addApplications(*detection.children, objects);
     }
 }
 
-void addExamined(const PlacedExamination &examined, Objects &objects)
+void addExamined(const PlacedCoverage &examined, Objects &objects)
 {
-    const Transform toFrame =
-        Transform::between(Box::of(examined.examination->frame), examined.place);
-    for (const Examination::Target &target : examined.examination->targets) {
-        if (!target.inspection)
+    const Transform toFrame = Transform::between(Box::of(examined.coverage->frame), examined.place);
+    for (const DetectorCoverage::Target &target : examined.coverage->targets) {
+        if (!target.record)
             continue;
-        for (const Inspection::Object &object : target.inspection->objects)
+        for (const InferenceRecord::Object &object : target.record->objects)
             objects.emplace_back(object).box = toFrame.apply(object.box);
     }
 }
@@ -48,59 +47,60 @@ float blurThreshold(const Postprocessor &postprocessor)
                      postprocessor.family().threshold});
 }
 
-std::shared_ptr<const Inspection> inspectionOf(std::shared_ptr<const void> frameToken,
-                                               std::span<const Crop> crops,
-                                               const Findings &findings, float threshold)
+std::shared_ptr<const InferenceRecord> recordOf(std::shared_ptr<const void> frameToken,
+                                                std::span<const Crop> crops,
+                                                const Predictions &predictions, float threshold)
 {
-    auto inspection = std::make_shared<Inspection>();
-    inspection->frameToken = std::move(frameToken);
+    auto record = std::make_shared<InferenceRecord>();
+    record->frameToken = std::move(frameToken);
     for (const Crop &crop : crops)
-        inspection->seen.push_back(Box::of(crop.inference.geometry.source));
+        record->seen.push_back(Box::of(crop.inference.mapping.source));
 
-    Objects &objects = inspection->objects;
-    for (size_t i = 0; findings.detections && i < findings.detections->size(); i++)
-        objects.push_back(objectOf((*findings.detections)[i], false));
-    for (const Detection &detection : findings.overLimit)
+    Objects &objects = record->objects;
+    for (size_t i = 0; predictions.detections && i < predictions.detections->size(); i++)
+        objects.push_back(objectOf((*predictions.detections)[i], false));
+    for (const Detection &detection : predictions.overLimit)
         objects.push_back(objectOf(detection, false));
-    for (const Detection &detection : findings.excluded) {
+    for (const Detection &detection : predictions.excluded) {
         if (detection.score >= kWeakestForBlur * threshold)
             objects.push_back(objectOf(detection, detection.score < threshold));
     }
-    return inspection;
+    return record;
 }
 
-void excludeWeak(Findings &findings, float threshold)
+void excludeWeak(Predictions &predictions, float threshold)
 {
     const auto exclude = [&](std::vector<Detection> &list) {
         const auto weak = std::ranges::stable_partition(
             list, [&](const Detection &detection) { return detection.score >= threshold; });
-        std::ranges::move(weak, std::back_inserter(findings.excluded));
+        std::ranges::move(weak, std::back_inserter(predictions.excluded));
         list.erase(weak.begin(), weak.end());
     };
-    if (findings.detections)
-        exclude(*findings.detections);
-    exclude(findings.overLimit);
+    if (predictions.detections)
+        exclude(*predictions.detections);
+    exclude(predictions.overLimit);
 }
 
-std::vector<Examination::Target> regionTargets(const Results &earlier, const SearchScope &scope)
+std::vector<DetectorCoverage::Target> regionTargets(const FrameResults &earlier,
+                                                    const SearchScope &scope)
 {
     Objects parents;
     addApplications(earlier, parents);
-    for (const PlacedExamination &examined : earlier.examinations)
+    for (const PlacedCoverage &examined : earlier.coverages)
         addExamined(examined, parents);
 
     const Box area = scope.area.value_or(Box::of(earlier.frame));
     const PreprocessSettings cut = {.regionMargin = {scope.regionMargin, {}},
                                     .regionSquare = {scope.regionSquare, {}}};
-    std::vector<Examination::Target> targets;
-    for (const Inspection::Object &parent : parents) {
+    std::vector<DetectorCoverage::Target> targets;
+    for (const InferenceRecord::Object &parent : parents) {
         const Point centre = parent.box.centre();
         const bool inArea = centre.x >= area.x1 && centre.x <= area.x2 && centre.y >= area.y1 &&
                             centre.y <= area.y2;
         if ((inArea || !scope.area) && scope.regions &&
             scope.regions->matches(parent.classId, parent.label))
             targets.push_back({Box::of(regionAround(parent.box, cut, earlier.frame)), nullptr,
-                               parent.box, parent.identity, parent.weak});
+                               parent.box, parent.objectId, parent.weak});
     }
     return targets;
 }

@@ -15,17 +15,18 @@ float blurThreshold(const Postprocessor &postprocessor);
 constexpr float kWeakestForBlur = 0.5F;
 
 /*
- * The record of what the model found in some crops of a pass. Each of the findings' `detections`
- * and `overLimit` counts in full, and each of `excluded` by its score.
+ * The record of what the model found in some crops of a request. Each of the predictions'
+ * `detections` and `overLimit` counts in full, and each of `excluded` by its score.
  */
-std::shared_ptr<const Inspection> inspectionOf(std::shared_ptr<const void> frameToken,
-                                               std::span<const Crop> crops,
-                                               const Findings &findings, float threshold);
+std::shared_ptr<const InferenceRecord> recordOf(std::shared_ptr<const void> frameToken,
+                                                std::span<const Crop> crops,
+                                                const Predictions &predictions, float threshold);
 
 /* Moves the detections below the threshold to `excluded`. */
-void excludeWeak(Findings &findings, float threshold);
+void excludeWeak(Predictions &predictions, float threshold);
 
 /* The detections that a model on regions is meant to examine, whatever has limited it. */
-std::vector<Examination::Target> regionTargets(const Results &earlier, const SearchScope &scope);
+std::vector<DetectorCoverage::Target> regionTargets(const FrameResults &earlier,
+                                                    const SearchScope &scope);
 
 } // namespace nnpipe

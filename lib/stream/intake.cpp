@@ -5,86 +5,89 @@
 
 namespace nnpipe {
 
-void Intake::switchTo(std::shared_ptr<Engine::Lane> lane, std::shared_ptr<const InputPlan> plan)
+void ModelSlot::switchTo(std::shared_ptr<InferenceScheduler::StreamHandle> handle,
+                         std::shared_ptr<const InputPlan> plan)
 {
     static std::atomic<uint64_t> last = 0;
-    Seat unused;
+    Entry unused;
     const std::lock_guard lock(mutex_);
-    if (!seats_.empty() && !seats_.back().taken) {
-        unused = std::move(seats_.back());
-        seats_.pop_back();
+    if (!entries_.empty() && !entries_.back().taken) {
+        unused = std::move(entries_.back());
+        entries_.pop_back();
     }
-    Generation generation = {++last, lane->model(), std::move(plan), closing_.get_token()};
-    seats_.push_back({std::move(generation), std::move(lane)});
+    Generation generation = {++last, handle->model(), std::move(plan), closing_.get_token()};
+    entries_.push_back({std::move(generation), std::move(handle)});
 }
 
-/* Unloading a model takes time, so lanes are always let go after the lock. */
-void Intake::close()
+/* Unloading a model takes time, so streams are always let go after the lock. */
+void ModelSlot::close()
 {
-    std::vector<Seat> released;
+    std::vector<Entry> released;
     const std::lock_guard lock(mutex_);
-    released.swap(seats_);
+    released.swap(entries_);
     std::exchange(closing_, {}).request_stop();
     longestWait_.reset();
 }
 
-Intake::Generation Intake::current() const
+ModelSlot::Generation ModelSlot::current() const
 {
     const std::lock_guard lock(mutex_);
-    return seats_.empty() ? Generation() : seats_.back().generation;
+    return entries_.empty() ? Generation() : entries_.back().generation;
 }
 
-Intake::Generation Intake::take()
+ModelSlot::Generation ModelSlot::take()
 {
     const std::lock_guard lock(mutex_);
-    if (seats_.empty())
+    if (entries_.empty())
         return {};
-    seats_.back().taken = true;
-    return seats_.back().generation;
+    entries_.back().taken = true;
+    return entries_.back().generation;
 }
 
-std::shared_ptr<Engine::Lane> Intake::currentLane() const
+std::shared_ptr<InferenceScheduler::StreamHandle> ModelSlot::currentHandle() const
 {
     const std::lock_guard lock(mutex_);
-    return seats_.empty() ? nullptr : seats_.back().lane;
+    return entries_.empty() ? nullptr : entries_.back().handle;
 }
 
-std::shared_ptr<Engine::Lane> Intake::laneFor(const FrameWork &work)
+std::shared_ptr<InferenceScheduler::StreamHandle>
+ModelSlot::handleFor(const InferenceMetaData &metaData)
 {
-    std::vector<Seat> released;
+    std::vector<Entry> released;
     const std::lock_guard lock(mutex_);
-    auto seat = std::ranges::find_if(
-        seats_, [&](const Seat &held) { return held.generation.number == work.generation; });
+    auto entry = std::ranges::find_if(
+        entries_, [&](const Entry &held) { return held.generation.number == metaData.generation; });
     /* Behind a tee, the frame may have been prepared for another nninfer with the same model. */
-    if (seat == seats_.end())
-        seat = std::ranges::find_if(
-            seats_, [&](const Seat &held) { return held.generation.model == work.own.model; });
-    if (seat == seats_.end())
+    if (entry == entries_.end())
+        entry = std::ranges::find_if(entries_, [&](const Entry &held) {
+            return held.generation.model == metaData.own.model;
+        });
+    if (entry == entries_.end())
         return nullptr;
-    seat->taken = true;
-    released.assign(seats_.begin(), seat);
-    return seats_.erase(seats_.begin(), seat)->lane;
+    entry->taken = true;
+    released.assign(entries_.begin(), entry);
+    return entries_.erase(entries_.begin(), entry)->handle;
 }
 
-void Intake::setLongestWait(std::optional<Clock::duration> wait)
+void ModelSlot::setLongestWait(std::optional<Clock::duration> wait)
 {
     const std::lock_guard lock(mutex_);
     longestWait_ = wait;
 }
 
-std::optional<Clock::duration> Intake::longestWait() const
+std::optional<Clock::duration> ModelSlot::longestWait() const
 {
     const std::lock_guard lock(mutex_);
     return longestWait_;
 }
 
-Admission Intake::admit(uint64_t generation, const InputShape &shape, size_t pictures,
-                        StreamTime period) const
+Admission ModelSlot::admit(uint64_t generation, const InputShape &shape, size_t pictures,
+                           StreamTime period) const
 {
     const std::lock_guard lock(mutex_);
-    for (const Seat &seat : seats_) {
-        if (longestWait_ && seat.generation.number == generation)
-            return seat.lane->admit(shape, pictures, {period, *longestWait_});
+    for (const Entry &entry : entries_) {
+        if (longestWait_ && entry.generation.number == generation)
+            return entry.handle->admit(shape, pictures, {period, *longestWait_});
     }
     return Admission::Waits;
 }

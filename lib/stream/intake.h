@@ -11,7 +11,7 @@ namespace nnpipe {
  * The door to one nninfer, which the nnpreproc before it holds too. It says which model to prepare
  * frames for, and whether the next is wanted. It is thread-safe, and never waits for the model.
  */
-class Intake
+class ModelSlot
 {
 public:
     /* One of the models that the stream has had. */
@@ -25,7 +25,8 @@ public:
     };
 
     /* Frames that were prepared for earlier models still run on those. */
-    void switchTo(std::shared_ptr<Engine::Lane> lane, std::shared_ptr<const InputPlan> plan = {});
+    void switchTo(std::shared_ptr<InferenceScheduler::StreamHandle> handle,
+                  std::shared_ptr<const InputPlan> plan = {});
     /* Lets go of every model. */
     void close();
 
@@ -34,9 +35,9 @@ public:
     /* The same, for preparing a frame. A model that was never taken is let go at the next switch.
      */
     Generation take();
-    std::shared_ptr<Engine::Lane> currentLane() const;
-    /* The lane for a frame, or null if it is not for this stream. Earlier lanes are let go. */
-    std::shared_ptr<Engine::Lane> laneFor(const FrameWork &work);
+    std::shared_ptr<InferenceScheduler::StreamHandle> currentHandle() const;
+    /* The stream for a frame, or null if it is not for this stream. Earlier streams are let go. */
+    std::shared_ptr<InferenceScheduler::StreamHandle> handleFor(const InferenceMetaData &metaData);
 
     /* Absent for a stream in which every frame is inferred. */
     void setLongestWait(std::optional<Clock::duration> wait);
@@ -46,16 +47,16 @@ public:
                     StreamTime period) const;
 
 private:
-    struct Seat {
+    struct Entry {
         Generation generation;
-        std::shared_ptr<Engine::Lane> lane;
+        std::shared_ptr<InferenceScheduler::StreamHandle> handle;
         bool taken = false;
     };
 
-    /* Guards the members below it. It is taken before an engine's lock. */
+    /* Guards the members below it. It is taken before a scheduler's lock. */
     mutable std::mutex mutex_;
     /* Oldest first. */
-    std::vector<Seat> seats_;
+    std::vector<Entry> entries_;
     std::optional<Clock::duration> longestWait_;
     std::stop_source closing_;
 };

@@ -10,22 +10,22 @@ std::vector<RawOutput> tensorsOf(const Inference &inference, const Transform &tr
     for (const Tensor &tensor :
          inference.outputs.empty() ? Tensors{inference.input} : inference.outputs)
         tensors.push_back({inference.model->name(), tensor,
-                           transform.apply(inference.geometry.extent()),
-                           transform.apply(Box::of(inference.geometry.source))});
+                           transform.apply(inference.mapping.extent()),
+                           transform.apply(Box::of(inference.mapping.source))});
     return tensors;
 }
 
-bool keepInside(uint64_t parent, std::vector<RawOutput> &tensors, Findings &findings)
+bool keepInside(uint64_t parent, std::vector<RawOutput> &tensors, Predictions &predictions)
 {
-    if (!findings.detections)
+    if (!predictions.detections)
         return false;
-    for (Detection &detection : *findings.detections) {
-        Findings inner = detection.inner ? *detection.inner : Findings();
-        if (detection.identity == parent)
-            inner.add({.keptTensors = std::move(tensors)});
-        else if (!keepInside(parent, tensors, inner))
+    for (Detection &detection : *predictions.detections) {
+        Predictions children = detection.children ? *detection.children : Predictions();
+        if (detection.objectId == parent)
+            children.add({.keptTensors = std::move(tensors)});
+        else if (!keepInside(parent, tensors, children))
             continue;
-        detection.inner = std::make_shared<const Findings>(std::move(inner));
+        detection.children = std::make_shared<const Predictions>(std::move(children));
         return true;
     }
     return false;
@@ -33,17 +33,19 @@ bool keepInside(uint64_t parent, std::vector<RawOutput> &tensors, Findings &find
 
 } // namespace
 
-void keepTensors(const FrameWork &work, const Transform &toFindings, Findings &findings)
+void keepTensors(const InferenceMetaData &metaData, const Transform &toPredictions,
+                 Predictions &predictions)
 {
-    const Pass *pass = &work.own;
-    if (pass->crops.empty() && !work.late.empty() && pass->stamp.continues(work.late.back().stamp))
-        pass = &work.late.back();
-    for (const Crop &crop : pass->crops) {
-        std::vector<RawOutput> tensors = tensorsOf(crop.inference, toFindings);
-        if (pass->coverage == Coverage::Regions)
-            keepInside(crop.parent, tensors, findings);
+    const InferenceRequest *request = &metaData.own;
+    if (request->crops.empty() && !metaData.late.empty() &&
+        request->stamp.continues(metaData.late.back().stamp))
+        request = &metaData.late.back();
+    for (const Crop &crop : request->crops) {
+        std::vector<RawOutput> tensors = tensorsOf(crop.inference, toPredictions);
+        if (request->cropMode == CropMode::Regions)
+            keepInside(crop.parent, tensors, predictions);
         else
-            findings.add({.keptTensors = std::move(tensors)});
+            predictions.add({.keptTensors = std::move(tensors)});
     }
 }
 

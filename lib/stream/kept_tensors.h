@@ -7,8 +7,9 @@ namespace nnpipe {
 
 /*
  * Adds the tensors of the newest pass that came with a frame: its outputs, or its inputs if it has
- * not run. A region's go into its detection. `toFindings` starts from the pass's frame.
+ * not run. A region's go into its detection. `toPredictions` starts from the request's frame.
  */
-void keepTensors(const FrameWork &work, const Transform &toFindings, Findings &findings);
+void keepTensors(const InferenceMetaData &metaData, const Transform &toPredictions,
+                 Predictions &predictions);
 
 } // namespace nnpipe

@@ -11,27 +11,27 @@ namespace nnpipe {
 
 struct SearchScope;
 
-enum class Coverage { Whole, Tiles, Regions };
+enum class CropMode { Whole, Tiles, Regions };
 
 /* One picture for the model: the frame, or a part of it. */
 struct Crop {
     Inference inference;
-    /* For a region: the identity and box of the detection that it was cut around. */
+    /* For a region: the object id and box of the detection that it was cut around. */
     uint64_t parent = 0;
     Box parentBox;
     /* While someone holds this, the region's result is on its way or remembered. */
-    std::shared_ptr<const void> receipt;
+    std::shared_ptr<const void> pendingToken;
 };
 
 /* What the model is to do, or has done, for one frame. It depends on no element and no buffer. */
-struct Pass {
+struct InferenceRequest {
     /* A still frame is like the last that was inferred, and takes its results as they are. */
     enum class State { Skipped, Still, Prepared, Done, Failed };
 
     std::shared_ptr<const Model> model;
     InputShape shape;
     FrameStamp stamp;
-    Coverage coverage = Coverage::Whole;
+    CropMode cropMode = CropMode::Whole;
     State state = State::Skipped;
     /* Empty if it was skipped or failed, and if no region was due. */
     std::vector<Crop> crops;
@@ -44,15 +44,15 @@ struct Pass {
     /* Set if the model was given this frame, and other frames may carry the result. */
     std::shared_ptr<const void> frameToken;
 
-    Pass without(State why) const
+    InferenceRequest without(State why) const
     {
-        return {model, shape, stamp, coverage, why, {}, subjects, reuse, scope, frameToken};
+        return {model, shape, stamp, cropMode, why, {}, subjects, reuse, scope, frameToken};
     }
 };
 
 /* What rides on a frame from nnpreproc through nninfer to nnpostproc. */
-struct FrameWork {
-    Pass own;
+struct InferenceMetaData {
+    InferenceRequest own;
     /* Which of nninfer's models it was made for. */
     uint64_t generation = 0;
     /* Whether the frame is to wait for its own result. */
@@ -63,8 +63,8 @@ struct FrameWork {
     /* nninfer sets these. */
     bool passedModel = false;
     bool live = false;
-    /* Passes of earlier frames that have ended since the last frame left, oldest first. */
-    std::vector<Pass> late;
+    /* Requests of earlier frames that have ended since the last frame left, oldest first. */
+    std::vector<InferenceRequest> late;
 };
 
 } // namespace nnpipe

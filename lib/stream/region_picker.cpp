@@ -26,17 +26,17 @@ Rect regionAround(const Box &box, const PreprocessSettings &settings, Size frame
     return {left, top, nearest(wanted.x2) - left, nearest(wanted.y2) - top};
 }
 
-RegionPicker::RegionPicker(PreprocessSettings settings, Notify warn)
+RegionPicker::RegionPicker(PreprocessSettings settings, MessageCallback warn)
     : settings_(std::move(settings)), warn_(std::move(warn))
 {
 }
 
-RegionPicker::Choice RegionPicker::choose(const Results &earlier, const FrameStamp &stamp)
+RegionPicker::Choice RegionPicker::choose(const FrameResults &earlier, const FrameStamp &stamp)
 {
     check(earlier);
     if (!stamp.continues(std::exchange(last_, stamp)))
         visits_.clear();
-    std::erase_if(visits_, [](const auto &visit) { return visit.second.receipt.expired(); });
+    std::erase_if(visits_, [](const auto &visit) { return visit.second.pendingToken.expired(); });
 
     std::vector<const Detection *> parents;
     collect(earlier, Box::of(areaOf(settings_, stamp.size)), parents);
@@ -46,35 +46,35 @@ RegionPicker::Choice RegionPicker::choose(const Results &earlier, const FrameSta
         const auto visit = visits_.find(region.parent);
         return visit == visits_.end() ? StreamTime::min() : visit->second.time;
     };
-    Choice choice;
+    Choice picked;
     for (const Detection *parent : parents) {
-        const Region region = {parent->identity, parent->box,
+        const Region region = {parent->objectId, parent->box,
                                regionAround(parent->box, settings_, stamp.size)};
         if (region.rect.empty())
             continue;
-        choice.subjects.push_back(region.parent);
+        picked.subjects.push_back(region.parent);
         if (lastVisit(region) <= stamp.time - reuse())
-            choice.due.push_back(region);
+            picked.due.push_back(region);
     }
 
     /* Where results are kept, the cap makes the tracks take turns. Otherwise the best win. */
     if (reuse() > StreamTime())
-        std::ranges::stable_sort(choice.due, std::less(), lastVisit);
-    if (settings_.maxRegions && std::ssize(choice.due) > *settings_.maxRegions)
-        choice.due.resize(*settings_.maxRegions);
-    return choice;
+        std::ranges::stable_sort(picked.due, std::less(), lastVisit);
+    if (settings_.maxRegions && std::ssize(picked.due) > *settings_.maxRegions)
+        picked.due.resize(*settings_.maxRegions);
+    return picked;
 }
 
 std::shared_ptr<const void> RegionPicker::take(const Region &region, const FrameStamp &stamp)
 {
     if (reuse() == StreamTime())
         return nullptr;
-    auto receipt = std::make_shared<const char>();
-    visits_[region.parent] = {stamp.time, receipt};
-    return receipt;
+    auto pendingToken = std::make_shared<const char>();
+    visits_[region.parent] = {stamp.time, pendingToken};
+    return pendingToken;
 }
 
-void RegionPicker::check(const Results &earlier)
+void RegionPicker::check(const FrameResults &earlier)
 {
     const bool detects = earlier.detections.has_value();
     if (earlier.status == Status::Skipped || earlier.status == Status::Failed ||
@@ -83,7 +83,7 @@ void RegionPicker::check(const Results &earlier)
         return;
     checked_ = {earlier.labelSets, detects};
     const std::string doubt = detects
-                                  ? settings_.regions->doubtAbout(earlier.labelSets)
+                                  ? settings_.regions->unknownNameWarning(earlier.labelSets)
                                   : "no earlier model gives detections. Put a detector before it.";
     if (!doubt.empty() && !earlier.external)
         warn_(fmt::format("{}: {}", settings_.regions.origin(), doubt));
@@ -94,12 +94,12 @@ void RegionPicker::check(const Results &earlier)
             settings_.regionReuse.origin()));
 }
 
-void RegionPicker::collect(const Findings &findings, const Box &area,
+void RegionPicker::collect(const Predictions &predictions, const Box &area,
                            std::vector<const Detection *> &found) const
 {
-    if (!findings.detections)
+    if (!predictions.detections)
         return;
-    for (const Detection &detection : *findings.detections) {
+    for (const Detection &detection : *predictions.detections) {
         const Box &box = detection.box;
         const Point centre = box.centre();
         if (settings_.regions->matches(detection.category.classId, detection.category.label) &&
@@ -107,8 +107,8 @@ void RegionPicker::collect(const Findings &findings, const Box &area,
             centre.x >= area.x1 && centre.x <= area.x2 && centre.y >= area.y1 &&
             centre.y <= area.y2)
             found.push_back(&detection);
-        if (detection.inner)
-            collect(*detection.inner, area, found);
+        if (detection.children)
+            collect(*detection.children, area, found);
     }
 }
 

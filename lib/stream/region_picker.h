@@ -27,30 +27,30 @@ public:
         std::vector<Region> due;
     };
 
-    RegionPicker(PreprocessSettings settings, Notify warn);
+    RegionPicker(PreprocessSettings settings, MessageCallback warn);
 
     StreamTime reuse() const { return std::chrono::milliseconds(*settings_.regionReuse); }
 
-    Choice choose(const Results &earlier, const FrameStamp &stamp);
-    /* Notes that the region is being inferred, and gives its crop's receipt. */
+    Choice choose(const FrameResults &earlier, const FrameStamp &stamp);
+    /* Notes that the region is being inferred, and gives its crop's token. */
     std::shared_ptr<const void> take(const Region &region, const FrameStamp &stamp);
 
 private:
     struct Visit {
         StreamTime time;
-        std::weak_ptr<const void> receipt;
+        std::weak_ptr<const void> pendingToken;
     };
 
-    void check(const Results &earlier);
-    void collect(const Findings &findings, const Box &area,
+    void check(const FrameResults &earlier);
+    void collect(const Predictions &predictions, const Box &area,
                  std::vector<const Detection *> &found) const;
 
     const PreprocessSettings settings_;
-    const Notify warn_;
+    const MessageCallback warn_;
     /* The earlier models' labels and whether they detect, as last checked. */
     std::optional<std::pair<std::vector<std::shared_ptr<const Labels>>, bool>> checked_;
     FrameStamp last_;
-    /* By the parent's identity. */
+    /* By the parent's object id. */
     std::map<uint64_t, Visit> visits_;
 };
 

@@ -11,7 +11,7 @@
 namespace nnpipe {
 
 /* What one model last found in the whole frame, and where those things are now. */
-class Scene
+class FrameResultCache
 {
 public:
     struct Rules {
@@ -19,7 +19,7 @@ public:
         bool tracks = false;
         /* Whether frames may come that have no result of their own. */
         bool live = false;
-        /* How many trios come before this one. */
+        /* How many model stages come before this one. */
         unsigned stage = 0;
         /* Whether a `blur` acts on the results. */
         bool blurs = false;
@@ -27,19 +27,19 @@ public:
         bool counts = false;
     };
 
-    /* Decodes a pass that is done. */
-    void take(const Pass &pass, Postprocessor &postprocessor, const Rules &rules);
-    /* Decodes the last pass again, after the settings have changed. */
+    /* Decodes a request that is done. */
+    void take(const InferenceRequest &request, Postprocessor &postprocessor, const Rules &rules);
+    /* Decodes the last request again, after the settings have changed. */
     void retake(Postprocessor &postprocessor, const Rules &rules);
 
-    /* The time of the frame that the findings are from, if there are any. */
+    /* The time of the frame that the predictions are from, if there are any. */
     std::optional<StreamTime> time() const;
-    /* The findings, with each detection where it is expected in this frame. */
-    Findings at(const FrameStamp &stamp) const;
-    /* Null if there are no findings. */
-    std::shared_ptr<const Inspection> inspection() const;
+    /* The predictions, with each detection where it is expected in this frame. */
+    Predictions at(const FrameStamp &stamp) const;
+    /* Null if there are no predictions. */
+    std::shared_ptr<const InferenceRecord> record() const;
 
-    /* Drops the findings and keeps the tracks. */
+    /* Drops the predictions and keeps the tracks. */
     void blank() { latest_.reset(); }
     /* Drops both. After reset(), ids count from 1 again. */
     void forget();
@@ -48,11 +48,11 @@ public:
 private:
     struct Latest {
         /* It has its crops only if they may have to be decoded again. */
-        Pass pass;
-        Findings findings;
+        InferenceRequest request;
+        Predictions predictions;
         /* The tracker's key for each of `detections`, and then of `overLimit`. */
         std::vector<uint64_t> keys;
-        std::shared_ptr<const Inspection> inspection;
+        std::shared_ptr<const InferenceRecord> record;
     };
 
     /* What becomes of a detection once it has been tracked. */
@@ -66,7 +66,7 @@ private:
     /* Returns the faint detections. */
     std::vector<Detection> follow(Latest &latest, const Postprocessor &postprocessor,
                                   const Rules &rules);
-    std::vector<TrackMatch> track(std::span<const Detection> all, const Pass &pass,
+    std::vector<TrackMatch> track(std::span<const Detection> all, const InferenceRequest &request,
                                   const Postprocessor &postprocessor, const Rules &rules);
     Verdict judge(Detection &detection, const TrackMatch &match, float threshold,
                   const Rules &rules);
@@ -77,7 +77,7 @@ private:
     std::weak_ptr<const Model> tracked_;
     /*
      * By key: a track's last score that reached the threshold. Once the threshold is raised above
-     * that, its weak sightings are left out.
+     * that, its weak observations are left out.
      */
     std::map<uint64_t, std::optional<float>> proofs_;
     uint64_t untracked_ = 0;

@@ -15,7 +15,7 @@ namespace {
 struct Entry {
     /* Held while the model loads, so that those who want the same one wait and others do not. */
     std::mutex mutex;
-    std::weak_ptr<Engine> engine;
+    std::weak_ptr<InferenceScheduler> scheduler;
 };
 
 /* `cp -p` keeps the time of modification, and not that of the change of status. */
@@ -55,7 +55,7 @@ std::vector<std::string> keyOf(const ModelSource &source, const InferenceSetting
     return key;
 }
 
-/* An entry lives while its engine does, or while someone is loading that. */
+/* An entry lives while its scheduler does, or while someone is loading that. */
 std::shared_ptr<Entry> entryFor(const std::vector<std::string> &key)
 {
     static std::mutex mutex;
@@ -84,23 +84,25 @@ std::set<Path> filesOf(const ModelSource &source)
     return files;
 }
 
-std::shared_ptr<Engine> sharedEngine(ModelSource source, const InferenceSettings &settings,
-                                     const Installation &installation, const std::stop_token &stop)
+std::shared_ptr<InferenceScheduler> sharedScheduler(ModelSource source,
+                                                    const InferenceSettings &settings,
+                                                    const Installation &installation,
+                                                    const std::stop_token &stop)
 {
     const std::shared_ptr<Entry> entry = entryFor(keyOf(source, settings));
 
     const std::lock_guard lock(entry->mutex);
-    std::shared_ptr<Engine> engine = entry->engine.lock();
-    if (engine && engine->isUsable(stop))
-        return engine;
-    auto loaded =
-        std::make_unique<Engine>(Model::open(std::move(source), settings, installation, stop));
-    engine.reset(loaded.release(), [kept = entry](Engine *ended) mutable {
+    std::shared_ptr<InferenceScheduler> scheduler = entry->scheduler.lock();
+    if (scheduler && scheduler->isUsable(stop))
+        return scheduler;
+    auto loaded = std::make_unique<InferenceScheduler>(
+        Model::open(std::move(source), settings, installation, stop));
+    scheduler.reset(loaded.release(), [kept = entry](InferenceScheduler *ended) mutable {
         delete ended;
         kept.reset();
     });
-    entry->engine = engine;
-    return engine;
+    entry->scheduler = scheduler;
+    return scheduler;
 }
 
 } // namespace nnpipe

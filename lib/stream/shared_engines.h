@@ -10,11 +10,12 @@ namespace nnpipe {
 std::set<Path> filesOf(const ModelSource &source);
 
 /*
- * The process's engine for the model with these settings. It loads the model
- * unless someone holds such an engine. Files that have changed since count as another model.
+ * The process's scheduler for the model with these settings. It loads the model
+ * unless someone holds such a scheduler. Files that have changed since count as another model.
  */
-std::shared_ptr<Engine> sharedEngine(ModelSource source, const InferenceSettings &settings,
-                                     const Installation &installation,
-                                     const std::stop_token &stop = {});
+std::shared_ptr<InferenceScheduler> sharedScheduler(ModelSource source,
+                                                    const InferenceSettings &settings,
+                                                    const Installation &installation,
+                                                    const std::stop_token &stop = {});
 
 } // namespace nnpipe

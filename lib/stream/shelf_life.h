@@ -8,7 +8,7 @@
 namespace nnpipe {
 
 /* How long a live stream may carry a result: a second, or what it usually takes to get the next. */
-class ShelfLife
+class ResultTtl
 {
 public:
     /* The result for a frame of time `inferred` has come with the frame of time `now`. */

@@ -69,9 +69,9 @@ float agreementOf(const Object &object, const Piece &piece)
         const Box both = other.seen.intersected(piece.seen);
         /* Two whole objects need no allowance for what a tile could not see. */
         const bool whole = !other.cut && !piece.cut;
-        best = std::max(
-            best, whole ? other.box().overlap(piece.box())
-                        : other.box().intersected(both).overlap(piece.box().intersected(both)));
+        best = std::max(best,
+                        whole ? other.box().iou(piece.box())
+                              : other.box().intersected(both).iou(piece.box().intersected(both)));
         rival = rival || other.tile == piece.tile;
     }
     if (best > kLeastAgreement && !rival)
@@ -82,15 +82,15 @@ float agreementOf(const Object &object, const Piece &piece)
 }
 
 /* Whole ones come first, so that an object which some tile saw whole has that tile's box. */
-std::vector<Piece> piecesOf(std::vector<TileFindings> &tiles)
+std::vector<Piece> piecesOf(std::vector<TilePredictions> &tiles)
 {
-    Box area = Box::of(tiles.front().geometry.source);
-    for (const TileFindings &tile : tiles)
-        area = united(area, Box::of(tile.geometry.source));
+    Box area = Box::of(tiles.front().mapping.source);
+    for (const TilePredictions &tile : tiles)
+        area = united(area, Box::of(tile.mapping.source));
 
     std::vector<Piece> pieces;
     for (size_t i = 0; i < tiles.size(); i++) {
-        const Box seen = Box::of(tiles[i].geometry.source);
+        const Box seen = Box::of(tiles[i].mapping.source);
         for (Detection &detection : tiles[i].detections)
             pieces.push_back({&detection, i, seen, isCut(detection.box, seen, area)});
     }
@@ -142,7 +142,7 @@ Rect areaOf(const PreprocessSettings &settings, Size frame)
     const Rect area = settings.area.valueOr(Rect::of(frame)).intersected(Rect::of(frame));
     if (area.empty())
         throw Error(
-            Fault::Settings,
+            ErrorKind::Settings,
             "{}: the area starts at {},{}, outside the frame of {}x{}. Give x, y, width and "
             "height in the frame's pixels.",
             settings.area.origin(), settings.area->x, settings.area->y, frame.width, frame.height);
@@ -170,7 +170,7 @@ std::vector<Rect> tilesOf(const Rect &area, Size grid, float overlap)
     return tiles;
 }
 
-std::vector<Detection> mergeTiles(std::vector<TileFindings> tiles)
+std::vector<Detection> mergeTiles(std::vector<TilePredictions> tiles)
 {
     std::vector<Object> objects;
     for (const Piece &piece : piecesOf(tiles))

@@ -14,12 +14,12 @@ Rect areaOf(const PreprocessSettings &settings, Size frame);
 std::vector<Rect> tilesOf(const Rect &area, Size grid, float overlap);
 
 /* What the model found in one tile, in the frame's pixels. */
-struct TileFindings {
-    Geometry geometry;
+struct TilePredictions {
+    InputMapping mapping;
     std::vector<Detection> detections;
 };
 
 /* One detection for each object, however many tiles saw it or a part of it. Best first. */
-std::vector<Detection> mergeTiles(std::vector<TileFindings> tiles);
+std::vector<Detection> mergeTiles(std::vector<TilePredictions> tiles);
 
 } // namespace nnpipe

@@ -5,7 +5,7 @@
 
 namespace nnpipe {
 
-void ClassVotes::add(const Category &category, uint64_t sightings, double score)
+void ClassVotes::add(const Category &category, uint64_t observations, double score)
 {
     auto vote = std::ranges::find_if(votes_, [&](const Vote &known) {
         return known.category.label == category.label &&
@@ -13,9 +13,9 @@ void ClassVotes::add(const Category &category, uint64_t sightings, double score)
     });
     if (vote == votes_.end())
         vote = votes_.insert(vote, {category});
-    vote->sightings += sightings;
+    vote->observations += observations;
     vote->score += score;
-    const auto rank = [](const Vote &one) { return std::pair(one.sightings, one.score); };
+    const auto rank = [](const Vote &one) { return std::pair(one.observations, one.score); };
     for (; vote != votes_.begin() && rank(*vote) > rank(vote[-1]); --vote)
         std::iter_swap(vote, vote - 1);
 }
@@ -23,18 +23,18 @@ void ClassVotes::add(const Category &category, uint64_t sightings, double score)
 void ClassVotes::add(const ClassVotes &other)
 {
     for (const Vote &vote : other.votes_)
-        add(vote.category, vote.sightings, vote.score);
+        add(vote.category, vote.observations, vote.score);
 }
 
 bool ClassVotes::settled() const
 {
     constexpr uint64_t kClearLead = 2;
-    constexpr uint64_t kEnoughSightings = 6;
+    constexpr uint64_t kEnoughObservations = 6;
     uint64_t all = 0;
     for (const Vote &vote : votes_)
-        all += vote.sightings;
-    return votes_.size() == 1 || all >= kEnoughSightings ||
-           votes_[0].sightings >= votes_[1].sightings + kClearLead;
+        all += vote.observations;
+    return votes_.size() == 1 || all >= kEnoughObservations ||
+           votes_[0].observations >= votes_[1].observations + kClearLead;
 }
 
 } // namespace nnpipe

@@ -10,20 +10,21 @@ namespace nnpipe {
 class ClassVotes
 {
 public:
-    void add(const Category &category, uint64_t sightings, double score);
+    void add(const Category &category, uint64_t observations, double score);
     void add(const ClassVotes &other);
 
     bool empty() const { return votes_.empty(); }
-    /* The class with the most sightings, or of those the highest scores. There has to be a vote. */
+    /* The class with the most observations, or of those the highest scores. There has to be a vote.
+     */
     const Category &leader() const { return votes_.front().category; }
-    uint64_t leadersSightings() const { return votes_.front().sightings; }
+    uint64_t leadersObservations() const { return votes_.front().observations; }
     /* False while a young object's classes are nearly tied. */
     bool settled() const;
 
 private:
     struct Vote {
         Category category;
-        uint64_t sightings = 0;
+        uint64_t observations = 0;
         double score = 0;
     };
 

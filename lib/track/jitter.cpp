@@ -36,8 +36,8 @@ Measurement Measurement::of(const Box &box)
     return {{centre.x, centre.y}, {width, height}, {std::log(width), std::log(height)}};
 }
 
-void Jitter::learn(const Measurement &first, const Measurement &middle, const Measurement &last,
-                   double share)
+void MeasurementNoise::learn(const Measurement &first, const Measurement &middle,
+                             const Measurement &last, double share)
 {
     samples_ = std::min(samples_ + 1, kMostSamples);
     /* Steady motion puts the middle on the line between the others, so what is left is noise. */

@@ -25,10 +25,11 @@ struct Measurement {
  * learnt, because models differ severalfold, and a filter that expects the wrong amount either
  * takes noise for motion or motion for noise.
  */
-class Jitter
+class MeasurementNoise
 {
 public:
-    /* Takes three successive sightings of an object. `share` of the time passed before `middle`. */
+    /* Takes three successive observations of an object. `share` of the time passed before `middle`.
+     */
     void learn(const Measurement &first, const Measurement &middle, const Measurement &last,
                double share);
 

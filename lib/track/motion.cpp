@@ -9,7 +9,7 @@ namespace nnpipe {
 namespace {
 
 /* Lengths here are in object sizes, the root of the box's area, so distance does not matter. */
-struct Manner {
+struct MotionModel {
     /* How many new objects move like this. */
     double share;
     /* Seconds for which an object keeps to it, on average. */
@@ -23,7 +23,7 @@ struct Manner {
 };
 
 /* Standing, steady and manoeuvring. People walk at about 1.5 sizes a second. */
-constexpr std::array<Manner, 3> kManners = {{
+constexpr std::array<MotionModel, 3> kMotionModels = {{
     {.share = 0.15, .lasts = 3, .speed = 0, .agility = 0, .turning = 0},
     {.share = 0.73, .lasts = 25, .speed = 1, .agility = 0.08, .turning = 0},
     {.share = 0.12, .lasts = 0.5, .speed = 7, .agility = 1, .turning = 0.5},
@@ -37,7 +37,7 @@ constexpr double kGrowth = 0.06;
 /* The same for an object that comes into view or leaves it, and the most for one step. */
 constexpr double kEdgeGrowth = 1.5;
 constexpr double kMostEdgeGrowth = 0.4;
-/* Standard deviations from which a sighting's size counts for less, the further off it is. */
+/* Standard deviations from which an observation's size counts for less, the further off it is. */
 constexpr double kOddSize = 2;
 /* When one edge is hidden or cut off, the centre moves by up to half of the change in size. */
 constexpr double kShiftPerGrowth = 0.3;
@@ -65,7 +65,7 @@ double densityOf(const PerAxis &error, const PerAxis &variance, double tails)
 } // namespace
 
 /* The exact step for white noise in the acceleration, so that two half steps equal a whole one. */
-void Motion::Axis::advance(double seconds, double agility)
+void ImmFilter::Axis::advance(double seconds, double agility)
 {
     const double gained = square(agility) * seconds;
     position += velocity * seconds;
@@ -74,7 +74,7 @@ void Motion::Axis::advance(double seconds, double agility)
     velocityVariance += gained;
 }
 
-void Motion::Axis::correct(double seen, double noise)
+void ImmFilter::Axis::correct(double seen, double noise)
 {
     const double total = positionVariance + noise;
     const double error = seen - position;
@@ -85,29 +85,29 @@ void Motion::Axis::correct(double seen, double noise)
     positionVariance *= noise / total;
 }
 
-double Motion::Mode::density(const PerAxis &centre, const PerAxis &noise) const
+double ImmFilter::Mode::density(const PerAxis &centre, const PerAxis &noise) const
 {
     return densityOf({centre[0] - axes[0].position, centre[1] - axes[1].position},
                      {axes[0].positionVariance + noise[0], axes[1].positionVariance + noise[1]},
                      kCentreTails);
 }
 
-Motion::Motion(const Measurement &first, const Jitter &jitter)
+ImmFilter::ImmFilter(const Measurement &first, const MeasurementNoise &noiseModel)
     : size_(first.size), logSize_(first.logSize)
 {
-    const PerAxis noise = centreNoise(first, jitter, 1);
+    const PerAxis noise = centreNoise(first, noiseModel, 1);
     for (const int axis : {0, 1}) {
-        logSizeVariance_[axis] = square(jitter.ofSize(axis));
+        logSizeVariance_[axis] = square(noiseModel.ofSize(axis));
         for (int mode = 0; mode < kModes; mode++) {
-            modes_[mode].weight = kManners[mode].share;
+            modes_[mode].weight = kMotionModels[mode].share;
             modes_[mode].axes[axis] = {first.centre[axis], 0, noise[axis], 0,
-                                       square(kManners[mode].speed) * area()};
+                                       square(kMotionModels[mode].speed) * area()};
         }
     }
 }
 
 /* The one normal distribution nearest to a mixture of the modes. The shares add up to 1. */
-Motion::Axis Motion::mixed(const std::array<double, kModes> &shares, int axis) const
+ImmFilter::Axis ImmFilter::mixed(const std::array<double, kModes> &shares, int axis) const
 {
     Axis all;
     for (int mode = 0; mode < kModes; mode++) {
@@ -125,15 +125,15 @@ Motion::Axis Motion::mixed(const std::array<double, kModes> &shares, int axis) c
     return all;
 }
 
-Motion Motion::after(double seconds) const
+ImmFilter ImmFilter::after(double seconds) const
 {
     std::array<double, kModes> stays{};
     for (int mode = 0; mode < kModes; mode++)
-        stays[mode] = std::exp(-seconds / kManners[mode].lasts);
+        stays[mode] = std::exp(-seconds / kMotionModels[mode].lasts);
 
     const PerAxis mean = velocity();
     const double speed = std::hypot(mean[0], mean[1]);
-    Motion later = *this;
+    ImmFilter later = *this;
     for (int to = 0; to < kModes; to++) {
         std::array<double, kModes> shares{};
         double weight = 0;
@@ -145,8 +145,8 @@ Motion Motion::after(double seconds) const
         for (double &share : shares)
             share /= weight;
         later.modes_[to].weight = weight;
-        const double agility =
-            std::max(kManners[to].agility * std::sqrt(area()), kManners[to].turning * speed);
+        const double agility = std::max(kMotionModels[to].agility * std::sqrt(area()),
+                                        kMotionModels[to].turning * speed);
         for (const int axis : {0, 1}) {
             Axis next = mixed(shares, axis);
             if (to == kStanding) {
@@ -164,23 +164,24 @@ Motion Motion::after(double seconds) const
     return later;
 }
 
-void Motion::loosen(int axis, double seconds)
+void ImmFilter::loosen(int axis, double seconds)
 {
     logSizeVariance_[axis] += square(std::min(kEdgeGrowth * seconds, kMostEdgeGrowth));
 }
 
-PerAxis Motion::centreNoise(const Measurement &seen, const Jitter &jitter, double doubt) const
+PerAxis ImmFilter::centreNoise(const Measurement &seen, const MeasurementNoise &noiseModel,
+                               double doubt) const
 {
     PerAxis noise;
     for (const int axis : {0, 1})
-        noise[axis] = square(doubt * jitter.ofCentre(axis) * size_[axis]) +
+        noise[axis] = square(doubt * noiseModel.ofCentre(axis) * size_[axis]) +
                       square(kShiftPerGrowth * (seen.size[axis] - size_[axis]));
     return noise;
 }
 
-void Motion::correct(const Measurement &seen, const Jitter &jitter, double doubt)
+void ImmFilter::correct(const Measurement &seen, const MeasurementNoise &noiseModel, double doubt)
 {
-    const PerAxis noise = centreNoise(seen, jitter, doubt);
+    const PerAxis noise = centreNoise(seen, noiseModel, doubt);
     double total = 0;
     for (Mode &mode : modes_) {
         mode.weight *= mode.density(seen.centre, noise);
@@ -196,7 +197,7 @@ void Motion::correct(const Measurement &seen, const Jitter &jitter, double doubt
         const double error = seen.logSize[axis] - logSize_[axis];
         /* A box around two objects, or around half of one, must not set the size at once. */
         const double scatter =
-            std::max(square(doubt * jitter.ofSize(axis)), square(error / kOddSize) - variance);
+            std::max(square(doubt * noiseModel.ofSize(axis)), square(error / kOddSize) - variance);
         const double trust = variance / (variance + scatter);
         logSize_[axis] += trust * error;
         variance *= 1 - trust;
@@ -204,20 +205,21 @@ void Motion::correct(const Measurement &seen, const Jitter &jitter, double doubt
     }
 }
 
-double Motion::fit(const Measurement &seen, const Jitter &jitter, double doubt) const
+double ImmFilter::fit(const Measurement &seen, const MeasurementNoise &noiseModel,
+                      double doubt) const
 {
-    const PerAxis noise = centreNoise(seen, jitter, doubt);
+    const PerAxis noise = centreNoise(seen, noiseModel, doubt);
     double ofCentre = 0;
     for (const Mode &mode : modes_)
         ofCentre += mode.weight * mode.density(seen.centre, noise);
     const double ofSize = densityOf({seen.logSize[0] - logSize_[0], seen.logSize[1] - logSize_[1]},
-                                    {logSizeVariance_[0] + square(doubt * jitter.ofSize(0)),
-                                     logSizeVariance_[1] + square(doubt * jitter.ofSize(1))},
+                                    {logSizeVariance_[0] + square(doubt * noiseModel.ofSize(0)),
+                                     logSizeVariance_[1] + square(doubt * noiseModel.ofSize(1))},
                                     kSizeTails);
     return std::log(ofCentre * area() * ofSize);
 }
 
-Box Motion::reach() const
+Box ImmFilter::reach() const
 {
     PerAxis low = {HUGE_VAL, HUGE_VAL};
     PerAxis high = {-HUGE_VAL, -HUGE_VAL};
@@ -233,7 +235,7 @@ Box Motion::reach() const
             static_cast<float>(high[1])};
 }
 
-Box Motion::box() const
+Box ImmFilter::box() const
 {
     PerAxis centre{};
     for (const Mode &mode : modes_)
@@ -244,7 +246,7 @@ Box Motion::box() const
         static_cast<float>(centre[0] + size_[0] / 2), static_cast<float>(centre[1] + size_[1] / 2)};
 }
 
-PerAxis Motion::velocity() const
+PerAxis ImmFilter::velocity() const
 {
     PerAxis mean{};
     for (const Mode &mode : modes_)

@@ -9,25 +9,25 @@ namespace nnpipe {
 /*
  * What is believed of an object's place and size, in pixels and seconds. Three Kalman filters
  * follow the centre, for an object that stands, moves steadily or manoeuvres, and are mixed by how
- * well each has foretold the sightings (interacting multiple models). The size is a random walk of
- * its logarithm, and so is never extrapolated.
+ * well each has foretold the observations (interacting multiple models). The size is a random walk
+ * of its logarithm, and so is never extrapolated.
  */
-class Motion
+class ImmFilter
 {
 public:
-    Motion(const Measurement &first, const Jitter &jitter);
+    ImmFilter(const Measurement &first, const MeasurementNoise &noiseModel);
 
-    /* The belief after so long without a sighting. */
-    Motion after(double seconds) const;
+    /* The belief after so long without an observation. */
+    ImmFilter after(double seconds) const;
     /* Allows for a fast change of size along an axis, as while the object crosses the frame's edge.
      */
     void loosen(int axis, double seconds);
-    /* Takes in a sighting. `doubt` scales the detector's usual scatter. */
-    void correct(const Measurement &seen, const Jitter &jitter, double doubt);
+    /* Takes in an observation. `doubt` scales the detector's usual scatter. */
+    void correct(const Measurement &seen, const MeasurementNoise &noiseModel, double doubt);
 
-    /* The logarithm of the probability density of a sighting, with lengths in object sizes. */
-    double fit(const Measurement &seen, const Jitter &jitter, double doubt) const;
-    /* Holds the centre of every sighting that could fit. */
+    /* The logarithm of the probability density of an observation, with lengths in object sizes. */
+    double fit(const Measurement &seen, const MeasurementNoise &noiseModel, double doubt) const;
+    /* Holds the centre of every observation that could fit. */
     Box reach() const;
 
     Box box() const;
@@ -56,7 +56,8 @@ private:
     };
 
     Axis mixed(const std::array<double, kModes> &shares, int axis) const;
-    PerAxis centreNoise(const Measurement &seen, const Jitter &jitter, double doubt) const;
+    PerAxis centreNoise(const Measurement &seen, const MeasurementNoise &noiseModel,
+                        double doubt) const;
     double area() const { return size_[0] * size_[1]; }
 
     std::array<Mode, kModes> modes_;

@@ -7,7 +7,7 @@
 namespace nnpipe {
 
 /* One detection, in pixels of its frame. */
-struct Sighting {
+struct Observation {
     Box box;
     float score = 0;
     int classId = 0;
@@ -15,13 +15,13 @@ struct Sighting {
     bool strong = true;
 };
 
-/* What became of a sighting. */
+/* What became of an observation. */
 struct TrackMatch {
-    /* Names the track from its first sighting on, and is never used again. 0 for no track. */
+    /* Names the track from its first observation on, and is never used again. 0 for no track. */
     uint64_t key = 0;
     /*
      * For users: counts from 1 in the order of confirmation, and is 0 until then. It is also 0 for
-     * a weak sighting of a track that has had too many.
+     * a weak observation of a track that has had too many.
      */
     uint64_t id = 0;
 };

@@ -12,11 +12,11 @@ namespace {
  * scenes of tests/benchmarks/tracking.py, so run it after a change.
  */
 
-/* A new or false sighting turns up at a given place and size once in e^this updates. */
+/* A new or false observation turns up at a given place and size once in e^this updates. */
 constexpr double kStrongRarity = 6;
 /* False weak ones are more common, and lie around real objects. */
 constexpr double kWeakRarity = 3;
-/* A weak sighting scatters this much more than a strong one. */
+/* A weak observation scatters this much more than a strong one. */
 constexpr double kWeakDoubt = 1.25;
 
 /* An unconfirmed track may be no object at all. */
@@ -30,7 +30,7 @@ constexpr double kOutsideCost = 6;
  * A box around two objects, or around half of one, fits no motion but still overlaps. This is the
  * gain for each unit of overlap beyond the least, and how much the costs above weigh on it.
  */
-constexpr double kOverlapGain = 15;
+constexpr double kOverlapBonus = 15;
 constexpr double kLeastStrongOverlap = 0.25;
 constexpr double kLeastWeakOverlap = 0.6;
 constexpr double kOverlapFade = 0.3;
@@ -44,33 +44,33 @@ constexpr float kSameBox = 0.5F;
 /* The part of the gain that is left with another class, so that a track of that class wins. */
 constexpr double kOtherClassShare = 0.3;
 /* Less than the last, so that an object's own track wins over its echo when the class flips. */
-constexpr double kEchoShare = 0.1;
-/* A class that has held for this many sightings takes as many to be replaced. */
+constexpr double kDuplicateShare = 0.1;
+/* A class that has held for this many observations takes as many to be replaced. */
 constexpr int kMostClassVotes = 5;
 /* More than any other gain, since the same frame decoded again holds the same objects. */
-constexpr double kRepeatGain = 1000;
+constexpr double kRepeatBonus = 1000;
 
 /* What a track gains over its rivals by the age of so many seconds. */
-constexpr double kSeniority = 2;
+constexpr double kAgeBonus = 2;
 constexpr double kSeniorAge = 2;
 
-/* A second sighting is enough if it fits or scores well. A doubtful one needs a third. */
+/* A second observation is enough if it fits or scores well. A doubtful one needs a third. */
 constexpr double kEvidenceForId = 4;
 constexpr double kEvidencePerScore = 3;
 
 /*
- * Seconds for which weak sightings alone are reported: at first, at most, and more for each second
- * of strong ones. The first and the last are for a perfect score. Otherwise a post that reaches the
- * threshold now and then would be an object for ever.
+ * Seconds for which weak observations alone are reported: at first, at most, and more for each
+ * second of strong ones. The first and the last are for a perfect score. Otherwise a post that
+ * reaches the threshold now and then would be an object for ever.
  */
 constexpr double kFirstCredit = 2;
 constexpr double kMostCredit = 10;
 constexpr double kCreditPerSecond = 3;
-/* The least that a strong sighting of a moving object leaves. */
+/* The least that a strong observation of a moving object leaves. */
 constexpr double kMovingCredit = 1.5;
-/* Seconds of weak sightings that strong ones first have to make up for. */
+/* Seconds of weak observations that strong ones first have to make up for. */
 constexpr double kMostDebt = 0.5;
-/* One sighting stands for no more seconds than this. */
+/* One observation stands for no more seconds than this. */
 constexpr double kLongestCreditStep = 0.5;
 
 /* A box within this part of its size from the frame's edge may be cut off by it. */
@@ -85,7 +85,7 @@ constexpr int kMissesSurvived = 2;
 /* Seconds for which an unconfirmed track waits. It always gets the next update. */
 constexpr double kUnconfirmedMemory = 0.3;
 /* Seconds after which a box that stays on top of another is an object of its own. */
-constexpr double kLongestEcho = 1;
+constexpr double kLongestDuplicate = 1;
 /* Seconds. Velocity says little about a time further ahead. */
 constexpr double kLongestPrediction = 2;
 
@@ -108,16 +108,17 @@ bool atEdge(float from, float to, int length)
     return from < margin || to > static_cast<float>(length) - margin;
 }
 
-double doubtOf(const Sighting &sighting)
+double doubtOf(const Observation &observation)
 {
-    return sighting.strong ? 1 : kWeakDoubt;
+    return observation.strong ? 1 : kWeakDoubt;
 }
 
 } // namespace
 
-Track::Track(uint64_t key, const Sighting &first, double margin, Time time, const Jitter &jitter)
-    : match_{key, 0}, motion_(Measurement::of(first.box), jitter), expected_(motion_), now_(time),
-      last_(first.box), born_(time), seen_(time), classId_(first.classId),
+Track::Track(uint64_t key, const Observation &first, double margin, Time time,
+             const MeasurementNoise &noiseModel)
+    : match_{key, 0}, filter_(Measurement::of(first.box), noiseModel), expected_(filter_),
+      now_(time), last_(first.box), born_(time), seen_(time), classId_(first.classId),
       credit_(kFirstCredit * margin)
 {
 }
@@ -127,7 +128,7 @@ void Track::advance(Time time, Size frame)
     now_ = time;
     misses_++;
     const double unseen = secondsBetween(lastSeen(), time);
-    expected_ = motion_.after(unseen);
+    expected_ = filter_.after(unseen);
     expectedBox_ = expected_.box();
     movedBox_ = predict(last_, time);
     if (atEdge(last_.x1, last_.x2, frame.width) || atEdge(movedBox_.x1, movedBox_.x2, frame.width))
@@ -152,25 +153,25 @@ Box Track::reach() const
     return seenNow() ? last_ : expected_.reach();
 }
 
-double Track::gain(const Sighting &sighting, const Measurement &measured,
-                   const Jitter &jitter) const
+double Track::logLikelihoodRatio(const Observation &observation, const Measurement &measured,
+                                 const MeasurementNoise &noiseModel) const
 {
-    const bool sameClass = sighting.classId == classId_;
+    const bool sameClass = observation.classId == classId_;
     const double share = sameClass ? 1 : kOtherClassShare;
     if (seenNow()) {
-        const float overlap = last_.overlap(sighting.box);
-        return overlap >= kSameBox ? kRepeatGain * overlap * share : 0;
+        const float overlap = last_.iou(observation.box);
+        return overlap >= kSameBox ? kRepeatBonus * overlap * share : 0;
     }
     const float overlap =
-        std::max(expectedBox_.overlap(sighting.box), movedBox_.overlap(sighting.box));
+        std::max(expectedBox_.iou(observation.box), movedBox_.iou(observation.box));
     if (!sameClass && overlap < kSameBox)
         return 0;
-    const double least = sighting.strong ? kLeastStrongOverlap : kLeastWeakOverlap;
-    double best = kOverlapGain * (overlap - least) * std::exp(kOverlapFade * presence_);
-    if (!rescaled(sighting.box))
-        best = std::max(best, expected_.fit(measured, jitter, doubtOf(sighting)) + presence_ +
-                                  (sighting.strong ? kStrongRarity : kWeakRarity));
-    return best * share * (echo_ && !confirmed() ? kEchoShare : 1);
+    const double least = observation.strong ? kLeastStrongOverlap : kLeastWeakOverlap;
+    double best = kOverlapBonus * (overlap - least) * std::exp(kOverlapFade * presence_);
+    if (!rescaled(observation.box))
+        best = std::max(best, expected_.fit(measured, noiseModel, doubtOf(observation)) +
+                                  presence_ + (observation.strong ? kStrongRarity : kWeakRarity));
+    return best * share * (duplicate_ && !confirmed() ? kDuplicateShare : 1);
 }
 
 /* Occlusion changes one side of a box. When both jump, it is an object at another distance. */
@@ -182,27 +183,29 @@ bool Track::rescaled(const Box &box) const
     return std::min(wider, higher) > most || std::max(wider, higher) < 1 / most;
 }
 
-double Track::seniority() const
+double Track::ageBonus() const
 {
-    return kSeniority * std::min(1.0, age() / kSeniorAge);
+    return kAgeBonus * std::min(1.0, age() / kSeniorAge);
 }
 
-void Track::take(const Sighting &sighting, double gain, double margin, Jitter &jitter)
+void Track::take(const Observation &observation, double logLikelihoodRatio, double margin,
+                 MeasurementNoise &noiseModel)
 {
     if (seenNow())
         return;
-    const Measurement measured = Measurement::of(sighting.box);
-    motion_ = expected_;
-    motion_.correct(measured, jitter, doubtOf(sighting));
-    if (sighting.strong && misses_ == 1 && seenBefore_) {
+    const Measurement measured = Measurement::of(observation.box);
+    filter_ = expected_;
+    filter_.correct(measured, noiseModel, doubtOf(observation));
+    if (observation.strong && misses_ == 1 && seenBefore_) {
         const Time before = *seenBefore_;
-        jitter.learn(Measurement::of(beforeLast_), Measurement::of(last_), measured,
-                     secondsBetween(before, lastSeen()) / secondsBetween(before, now_));
+        noiseModel.learn(Measurement::of(beforeLast_), Measurement::of(last_), measured,
+                         secondsBetween(before, lastSeen()) / secondsBetween(before, now_));
     }
     misses_ = 0;
     const double step = std::min(secondsBetween(lastSeen(), now_), kLongestCreditStep);
-    if (sighting.strong) {
-        evidence_ += gain + kEvidencePerScore * std::fmax(0, std::fmin(sighting.score, 1));
+    if (observation.strong) {
+        evidence_ +=
+            logLikelihoodRatio + kEvidencePerScore * std::fmax(0, std::fmin(observation.score, 1));
         credit_ = std::min(credit_ + kCreditPerSecond * margin * step, kMostCredit);
         /* The background does not move. */
         if (drift_ != PerAxis{})
@@ -210,23 +213,23 @@ void Track::take(const Sighting &sighting, double gain, double margin, Jitter &j
     } else {
         credit_ = std::max(credit_ - step, -kMostDebt);
     }
-    vote(sighting.classId);
-    remember(sighting.box);
-    drift_ = steadyVelocity(measured, jitter);
+    vote(observation.classId);
+    remember(observation.box);
+    drift_ = steadyVelocity(measured, noiseModel);
 }
 
 /* The velocity, or none while the way that it accounts for could be the detector's jitter. */
-PerAxis Track::steadyVelocity(const Measurement &measured, const Jitter &jitter) const
+PerAxis Track::steadyVelocity(const Measurement &measured, const MeasurementNoise &noiseModel) const
 {
-    const PerAxis velocity = motion_.velocity();
+    const PerAxis velocity = filter_.velocity();
     const double way = std::min(age(), kWaySeconds) *
-                       std::hypot(velocity[0] / (jitter.ofCentre(0) * measured.size[0]),
-                                  velocity[1] / (jitter.ofCentre(1) * measured.size[1]));
+                       std::hypot(velocity[0] / (noiseModel.ofCentre(0) * measured.size[0]),
+                                  velocity[1] / (noiseModel.ofCentre(1) * measured.size[1]));
     const double share = way > kLeastWay ? 1 - std::pow(kLeastWay / way, 4) : 0;
     return {velocity[0] * share, velocity[1] * share};
 }
 
-/* Seconds from the first sighting to the last. */
+/* Seconds from the first observation to the last. */
 double Track::age() const
 {
     return std::min(secondsBetween(born_, lastSeen()), kGreatestAge);
@@ -249,9 +252,9 @@ void Track::remember(const Box &box)
     seen_ = now_;
 }
 
-bool Track::deservesId() const
+bool Track::shouldConfirm() const
 {
-    if (echo_ && age() < kLongestEcho)
+    if (duplicate_ && age() < kLongestDuplicate)
         return false;
     return evidence_ >= kEvidenceForId;
 }

@@ -15,27 +15,30 @@ public:
     using Time = std::chrono::nanoseconds;
 
     /* `margin` is how far a score is on the way from the threshold to 1, from 0 to 1. */
-    Track(uint64_t key, const Sighting &first, double margin, Time time, const Jitter &jitter);
+    Track(uint64_t key, const Observation &first, double margin, Time time,
+          const MeasurementNoise &noiseModel);
 
-    /* Prepares for the sightings of a later time. */
+    /* Prepares for the observations of a later time. */
     void advance(Time time, Size frame);
-    /* Holds the centre of every sighting that could continue the track. */
+    /* Holds the centre of every observation that could continue the track. */
     Box reach() const;
     /*
-     * The logarithm of the odds that the sighting is this object, and not a new or a false one.
+     * The logarithm of the odds that the observation is this object, and not a new or a false one.
      * It is worth taking when positive.
      */
-    double gain(const Sighting &sighting, const Measurement &measured, const Jitter &jitter) const;
+    double logLikelihoodRatio(const Observation &observation, const Measurement &measured,
+                              const MeasurementNoise &noiseModel) const;
     /* What it adds to a gain against rivals. A young track is often a stray box on an old one. */
-    double seniority() const;
-    /* Continues the track with a sighting of that gain, and learns from it. */
-    void take(const Sighting &sighting, double gain, double margin, Jitter &jitter);
+    double ageBonus() const;
+    /* Continues the track with an observation of that gain, and learns from it. */
+    void take(const Observation &observation, double logLikelihoodRatio, double margin,
+              MeasurementNoise &noiseModel);
 
-    /* Says whether its sighting is a confirmed track's box again, under another class. */
-    void setEcho(bool echo) { echo_ = echo; }
-    bool deservesId() const;
+    /* Says whether its observation is a confirmed track's box again, under another class. */
+    void setDuplicate(bool duplicate) { duplicate_ = duplicate; }
+    bool shouldConfirm() const;
     void confirm(uint64_t id) { match_.id = id; }
-    /* False while too many sightings have been weak. It is then followed, but not reported. */
+    /* False while too many observations have been weak. It is then followed, but not reported. */
     bool credible() const { return credit_ >= 0; }
     bool expired(Time memory) const;
 
@@ -50,17 +53,17 @@ private:
     bool seenNow() const { return lastSeen() == now_; }
     double age() const;
     bool rescaled(const Box &box) const;
-    PerAxis steadyVelocity(const Measurement &measured, const Jitter &jitter) const;
+    PerAxis steadyVelocity(const Measurement &measured, const MeasurementNoise &noiseModel) const;
     void vote(int classId);
     void remember(const Box &box);
 
     TrackMatch match_;
-    /* As of the last sighting, and as of `now_`. */
-    Motion motion_;
-    Motion expected_;
+    /* As of the last observation, and as of `now_`. */
+    ImmFilter filter_;
+    ImmFilter expected_;
     Time now_;
     Box expectedBox_;
-    /* The last sighting, moved on. It is nearer when the size has really changed. */
+    /* The last observation, moved on. It is nearer when the size has really changed. */
     Box movedBox_;
     /* The logarithm of the chance that the object can be seen now. */
     double presence_ = 0;
@@ -75,12 +78,12 @@ private:
 
     int classId_;
     int classVotes_ = 1;
-    /* Updates since the last sighting, the current one included. */
+    /* Updates since the last observation, the current one included. */
     int misses_ = 0;
     double evidence_ = 0;
-    /* Seconds for which weak sightings are still believed. */
+    /* Seconds for which weak observations are still believed. */
     double credit_;
-    bool echo_ = false;
+    bool duplicate_ = false;
 };
 
 } // namespace nnpipe

@@ -23,10 +23,11 @@ public:
     explicit Tracker(Time memory);
 
     /*
-     * Gives a match for each sighting. Time does not run backwards. A second call for the same
+     * Gives a match for each observation. Time does not run backwards. A second call for the same
      * time is the same frame decoded with other settings, and so is no new evidence.
      */
-    std::vector<TrackMatch> update(std::span<const Sighting> sightings, Time time, Size frame);
+    std::vector<TrackMatch> update(std::span<const Observation> observations, Time time,
+                                   Size frame);
 
     /* Where the object that the last update saw in `seen` is expected at a later time. */
     Box predict(uint64_t key, const Box &seen, Time time) const;
@@ -40,25 +41,25 @@ public:
     void reset();
 
 private:
-    /* A sighting of the current update that has a usable box. */
+    /* An observation of the current update that has a usable box. */
     struct Entry {
         Measurement measured;
-        int sighting = 0;
+        int observation = 0;
         /* Its place in `tracks_`, once it has one. */
         int track = Assignment::kNone;
-        /* Whether it is weak, and the last update had a weak sighting here that was nobody's. */
+        /* Whether it is weak, and the last update had a weak observation here that was nobody's. */
         bool clutter = false;
     };
 
     void advance(Time time, Size frame);
-    void learnThreshold(std::span<const Sighting> sightings);
-    void enter(std::span<const Sighting> sightings);
-    void offer(int track, std::span<const Sighting> sightings);
-    void associate(std::span<const Sighting> sightings, bool strong);
-    double marginOf(const Sighting &sighting) const;
-    void noteClutter(std::span<const Sighting> sightings);
-    bool isClutter(const Sighting &sighting) const;
-    bool echoes(const Entry &entry, std::span<const Sighting> sightings) const;
+    void learnThreshold(std::span<const Observation> observations);
+    void enter(std::span<const Observation> observations);
+    void gate(int track, std::span<const Observation> observations);
+    void associate(std::span<const Observation> observations, bool strong);
+    double marginOf(const Observation &observation) const;
+    void noteClutter(std::span<const Observation> observations);
+    bool isClutter(const Observation &observation) const;
+    bool isDuplicate(const Entry &entry, std::span<const Observation> observations) const;
     std::span<const Entry> entriesAcross(const Box &box) const;
     const Track *find(uint64_t key) const;
 
@@ -70,16 +71,16 @@ private:
     uint64_t lastId_ = 0;
     /* In the order of their keys. */
     std::vector<Track> tracks_;
-    Jitter jitter_;
-    /* The score that parts weak sightings from strong ones, as far as they have shown it. */
+    MeasurementNoise noiseModel_;
+    /* The score that parts weak observations from strong ones, as far as they have shown it. */
     double threshold_ = 0;
-    /* The weak sightings that no track took in the last update, by the x of their centres. */
-    std::vector<Sighting> clutter_;
+    /* The weak observations that no track took in the last update, by the x of their centres. */
+    std::vector<Observation> clutter_;
 
     /* These serve one update, and are kept for their memory. Entries run from left to right. */
     std::vector<Entry> entries_;
-    std::vector<int> entryOfSighting_;
-    std::vector<Pairing> offers_;
+    std::vector<int> entryOfObservation_;
+    std::vector<Pairing> gated_;
     std::vector<Pairing> pairings_;
     std::vector<double> fallbacks_;
     std::vector<bool> continued_;

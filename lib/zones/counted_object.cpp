@@ -15,7 +15,7 @@ constexpr float kRateSmoothing = 3;
 /* A new object's detection rate, and for how many seconds of inferences that guess stands. */
 constexpr float kFirstRate = 0.3F;
 constexpr float kFirstRateWeight = 0.4F;
-/* The least weight of a sighting in the mean margin. */
+/* The least weight of an observation in the mean margin. */
 constexpr float kMarginStep = 0.07F;
 /* An object is at rest once it has stayed within so many of its sizes for so many seconds. */
 constexpr float kRestRadius = 0.2F;
@@ -43,12 +43,12 @@ std::string countedName(const Category &category)
 
 void CountedObject::moveTo(const Box &seen, StreamTime time)
 {
-    expectedBox = sightings == 0 || interrupted ? seen : predicted(time);
+    expectedBox = observations == 0 || interrupted ? seen : predicted(time);
     resumed = false;
-    if (sightings == 0 || interrupted) {
+    if (observations == 0 || interrupted) {
         box = seen;
         velocity = {};
-        if (sightings == 0) {
+        if (observations == 0) {
             firstSeen = lastMoved = time;
             restingPlace = origin = seen.centre();
         }
@@ -67,7 +67,7 @@ void CountedObject::moveTo(const Box &seen, StreamTime time)
         lastMoved = time;
     }
     travelled = std::max(travelled, distanceBetween(origin, seen.centre()) / scaleOf(seen));
-    sightings++;
+    observations++;
     misses = 0;
     interrupted = superseded = faint = false;
 }
@@ -75,7 +75,7 @@ void CountedObject::moveTo(const Box &seen, StreamTime time)
 void CountedObject::noteScore(float scoreMargin)
 {
     margin =
-        std::lerp(margin, scoreMargin, std::max(kMarginStep, 1 / static_cast<float>(sightings)));
+        std::lerp(margin, scoreMargin, std::max(kMarginStep, 1 / static_cast<float>(observations)));
 }
 
 /* What the first inference sees has not just appeared, so it is not doubted as new. */

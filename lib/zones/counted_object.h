@@ -13,11 +13,11 @@ namespace nnpipe {
 std::string countedName(const Category &category);
 
 /* How one object stands to one zone or line. */
-struct Standing {
+struct ZoneState {
     /* 1 inside a zone or right of a line, and -1 on the other side. 0 until that is clear. */
     int side = 0;
-    /* Sightings in a row on the other side, and the time of the first. */
-    int doubts = 0;
+    /* Observations in a row on the other side, and the time of the first. */
+    int pendingHits = 0;
     StreamTime doubtedSince = {};
 
     /* For a zone. It leaves with the class and id that it entered with, so that events pair up. */
@@ -36,7 +36,7 @@ struct Standing {
 
 /* One real object, which may have several tracks at once or one after another. */
 struct CountedObject {
-    /* Takes a sighting. */
+    /* Takes an observation. */
     void moveTo(const Box &seen, StreamTime time);
     /* Takes the margin of its score: 0 at the threshold, and 1 for a perfect one. */
     void noteScore(float scoreMargin);
@@ -53,11 +53,11 @@ struct CountedObject {
     bool confirmed() const { return trackId != 0; }
 
     ClassVotes classes;
-    /* That of its oldest confirmed track in the last sighting that had one. */
+    /* That of its oldest confirmed track in the last observation that had one. */
     uint64_t trackId = 0;
     /* That of the track that gave its last box. It is lower for an older track. */
     uint64_t trackOrder = 0;
-    /* The last two sightings. */
+    /* The last two observations. */
     Box box;
     Box previousBox;
     /* Where the last one was expected. */
@@ -73,7 +73,7 @@ struct CountedObject {
     /* Running means: the share of inferences that saw it, and the margin of its scores. */
     float detectionRate = 1;
     float margin = 0;
-    /* How sure it is to be real, as of its last sighting. See presence.h. */
+    /* How sure it is to be real, as of its last observation. See presence.h. */
     float credibility = 0;
     /* The most that it has had while at rest. */
     float peakCredibility = 0;
@@ -85,14 +85,16 @@ struct CountedObject {
     /* Since when it has been waited for. Without an interruption, that is its last box of any
      * score. */
     StreamTime awaitedSince = {};
-    uint64_t sightings = 0;
-    /* Inferences since the last sighting. */
+    uint64_t observations = 0;
+    /* Inferences since the last observation. */
     int misses = 0;
-    /* Since its last sighting, its track has had boxes at its place that are too weak to report. */
+    /* Since its last observation, its track has had boxes at its place that are too weak to report.
+     */
     bool faint = false;
     /* It has not been seen since a gap in the video, a seek or a restart. */
     bool interrupted = false;
-    /* Its last sighting is from another track than the one before, and so may be another object. */
+    /* Its last observation is from another track than the one before, and so may be another object.
+     */
     bool resumed = false;
     /* Its track has turned out to show another object. */
     bool superseded = false;
@@ -106,7 +108,7 @@ struct CountedObject {
     /* Where it is in the current frame, unless it has probably gone. */
     std::optional<Box> place;
     /* The counter's, one for each zone and line. */
-    std::vector<Standing> standings;
+    std::vector<ZoneState> zoneStates;
     /* Its box in the counts file. */
     Box savedBox;
 };

@@ -19,17 +19,17 @@ bool fitsIn(const std::vector<Point> &points, Size frame, float slack = 0)
 
 } // namespace
 
-void Counter::restore(const SavedCounts &saved)
+void ZoneCounter::restore(const SavedCounts &saved)
 {
     frame_ = saved.frame;
     for (const SavedCounts::Place &one : saved.places) {
-        auto boundary = std::make_shared<Boundary>(Boundary{one.name, one.points});
-        boundary->points.resize(one.isLine ? 2 : std::max<size_t>(one.points.size(), 3));
+        auto spec = std::make_shared<ZoneSpec>(ZoneSpec{one.name, one.points});
+        spec->points.resize(one.isLine ? 2 : std::max<size_t>(one.points.size(), 3));
         places_.push_back(
-            {{.boundary = boundary, .classes = one.classes, .since = one.since}, one.drawnOn});
-        Tally &tally = places_.back().tally;
-        for (const auto &[name, passes] : one.classes)
-            tally.passes = {tally.passes[0] + passes[0], tally.passes[1] + passes[1]};
+            {{.spec = spec, .classes = one.classes, .since = one.since}, one.drawnOn});
+        ZoneCounts &counts = places_.back().counts;
+        for (const auto &[name, inOut] : one.classes)
+            counts.inOut = {counts.inOut[0] + inOut[0], counts.inOut[1] + inOut[1]};
     }
 
     /* A board may start with its clock behind. */
@@ -39,8 +39,8 @@ void Counter::restore(const SavedCounts &saved)
         object.moveTo(one.box, stopped);
         object.savedBox = one.box;
         object.noteScore(1);
-        object.classes.add(one.category, one.sightings, 0);
-        object.standings.resize(places_.size());
+        object.classes.add(one.category, one.observations, 0);
+        object.zoneStates.resize(places_.size());
         for (const SavedCounts::Stay &stay : one.stays) {
             const auto zone = std::ranges::find_if(saved.places, [&](const auto &place) {
                 return !place.isLine && place.name == stay.zone;
@@ -48,55 +48,56 @@ void Counter::restore(const SavedCounts &saved)
             if (zone == saved.places.end())
                 continue;
             object.trackId = stay.trackId;
-            object.standings[zone - saved.places.begin()] = {.side = 1,
-                                                             .category = stay.category,
-                                                             .trackId = stay.trackId,
-                                                             .enteredAt = stopped - stay.duration,
-                                                             .hasDwelt = stay.hasDwelt,
-                                                             .within = true,
-                                                             .occupies = true};
+            object.zoneStates[zone - saved.places.begin()] = {.side = 1,
+                                                              .category = stay.category,
+                                                              .trackId = stay.trackId,
+                                                              .enteredAt = stopped - stay.duration,
+                                                              .hasDwelt = stay.hasDwelt,
+                                                              .within = true,
+                                                              .occupies = true};
         }
     }
     objects_.interrupt();
 }
 
-SavedCounts Counter::save()
+SavedCounts ZoneCounter::save()
 {
     changed_ = false;
     SavedCounts saved = {WallClock::now(), frame_};
-    for (const auto &[tally, drawnOn, extent] : places_)
-        saved.places.push_back({tally.boundary->name, tally.boundary->isLine(),
-                                tally.boundary->points, drawnOn, tally.since, tally.classes});
+    for (const auto &[counts, drawnOn, extent] : places_)
+        saved.places.push_back({counts.spec->name, counts.spec->isLine(), counts.spec->points,
+                                drawnOn, counts.since, counts.classes});
     for (auto &[number, object] : objects_.all()) {
         std::vector<SavedCounts::Stay> stays;
         for (size_t i = 0; i < places_.size(); i++) {
-            const Standing &standing = object.standings[i];
-            if (!saved.places[i].isLine && standing.side > 0)
-                stays.push_back({saved.places[i].name, standing.category, standing.trackId,
+            const ZoneState &zoneState = object.zoneStates[i];
+            if (!saved.places[i].isLine && zoneState.side > 0)
+                stays.push_back({saved.places[i].name, zoneState.category, zoneState.trackId,
                                  std::chrono::floor<std::chrono::milliseconds>(object.lastSeen -
-                                                                               standing.enteredAt),
-                                 standing.hasDwelt});
+                                                                               zoneState.enteredAt),
+                                 zoneState.hasDwelt});
         }
         object.savedBox = object.box;
         if (!stays.empty())
-            saved.objects.push_back({object.classes.leader(), object.classes.leadersSightings(),
+            saved.objects.push_back({object.classes.leader(), object.classes.leadersObservations(),
                                      object.box, std::move(stays)});
     }
     return saved;
 }
 
-void Counter::reset()
+void ZoneCounter::reset()
 {
     const WallClock::time_point now = WallClock::now();
     for (Place &place : places_) {
-        place.tally.passes = {};
-        place.tally.classes.clear();
-        place.tally.since = now;
+        place.counts.inOut = {};
+        place.counts.classes.clear();
+        place.counts.since = now;
     }
     changed_ = true;
 }
 
-void Counter::update(const PostprocessSettings &settings, const FrameStamp &stamp, Results &results)
+void ZoneCounter::update(const PostprocessSettings &settings, const FrameStamp &stamp,
+                         FrameResults &results)
 {
     follow(stamp, results.frame);
     if (configured_ != std::array{*settings.zones, *settings.lines})
@@ -109,19 +110,19 @@ void Counter::update(const PostprocessSettings &settings, const FrameStamp &stam
             count(results, time, results.trackMemory.value_or(ownMemory));
         objects_.locate(results, now_);
         for (size_t i = 0; i < places_.size(); i++) {
-            if (!places_[i].tally.boundary->isLine())
+            if (!places_[i].counts.spec->isLine())
                 findOccupants(i);
         }
     }
     countOccupants();
 
     for (const Place &place : places_)
-        results.tallies.push_back(place.tally);
+        results.zoneCounts.push_back(place.counts);
     std::ranges::move(events_, std::back_inserter(results.events));
     events_.clear();
 }
 
-void Counter::follow(const FrameStamp &stamp, Size frame)
+void ZoneCounter::follow(const FrameStamp &stamp, Size frame)
 {
     if (const std::optional<FrameStamp> last = std::exchange(stamp_, stamp)) {
         now_ += stamp.epoch == last->epoch ? stamp.time - last->time : StreamTime(1);
@@ -142,7 +143,7 @@ void Counter::follow(const FrameStamp &stamp, Size frame)
     changed_ = true;
 }
 
-void Counter::configure(const PostprocessSettings &settings)
+void ZoneCounter::configure(const PostprocessSettings &settings)
 {
     configured_ = {*settings.zones, *settings.lines};
     const std::vector<Place> before = std::exchange(places_, {});
@@ -151,69 +152,69 @@ void Counter::configure(const PostprocessSettings &settings)
     std::vector<bool> moved;
     const WallClock::time_point now = WallClock::now();
     for (const auto *setting : {&settings.zones, &settings.lines}) {
-        const std::shared_ptr<const Boundaries> &set = **setting;
+        const std::shared_ptr<const ZoneSpecs> &set = **setting;
         for (size_t i = 0; set && i < set->list.size(); i++) {
-            const Boundary &boundary = set->list[i];
+            const ZoneSpec &spec = set->list[i];
             const auto known = std::ranges::find_if(before, [&](const Place &place) {
-                const Boundary &other = *place.tally.boundary;
-                return other.name == boundary.name && other.isLine() == boundary.isLine();
+                const ZoneSpec &other = *place.counts.spec;
+                return other.name == spec.name && other.isLine() == spec.isLine();
             });
             const bool isNew = known == before.end();
             sources.push_back(known - before.begin());
-            moved.push_back(isNew || known->tally.boundary->points != boundary.points ||
-                            known->tally.boundary->foothold != boundary.foothold);
+            moved.push_back(isNew || known->counts.spec->points != spec.points ||
+                            known->counts.spec->anchor != spec.anchor);
             places_.push_back(isNew ? Place{{.since = now}} : *known);
-            redefine(places_.back(), {set, &boundary}, setting->origin());
+            redefine(places_.back(), {set, &spec}, setting->origin());
         }
     }
 
     for (auto &[number, object] : objects_.all()) {
-        const std::vector<Standing> standings = std::exchange(object.standings, {});
+        const std::vector<ZoneState> zoneStates = std::exchange(object.zoneStates, {});
         for (size_t i = 0; i < places_.size(); i++) {
             /* A line that is moved past an object has not been crossed. */
             const bool kept =
-                sources[i] < before.size() && !(moved[i] && places_[i].tally.boundary->isLine());
-            object.standings.push_back(kept ? standings[sources[i]] : Standing());
+                sources[i] < before.size() && !(moved[i] && places_[i].counts.spec->isLine());
+            object.zoneStates.push_back(kept ? zoneStates[sources[i]] : ZoneState());
         }
     }
     changed_ = true;
 }
 
 /* Points that keep one of the earlier ones are an adjustment, and so in the same pixels. */
-void Counter::redefine(Place &place, std::shared_ptr<const Boundary> boundary,
-                       const std::string &origin)
+void ZoneCounter::redefine(Place &place, std::shared_ptr<const ZoneSpec> spec,
+                           const std::string &origin)
 {
-    const std::shared_ptr<const Boundary> earlier =
-        std::exchange(place.tally.boundary, std::move(boundary));
-    const std::vector<Point> &points = place.tally.boundary->points;
+    const std::shared_ptr<const ZoneSpec> earlier =
+        std::exchange(place.counts.spec, std::move(spec));
+    const std::vector<Point> &points = place.counts.spec->points;
     const auto isKept = [&](Point point) {
         return point != Point() && std::ranges::count(earlier->points, point) > 0;
     };
-    if (!earlier || Boundary::areShares(earlier->points) || std::ranges::none_of(points, isKept))
+    if (!earlier || ZoneSpec::areShares(earlier->points) || std::ranges::none_of(points, isKept))
         place.drawnOn = frame_;
     layOut(place);
 
     if ((!earlier || earlier->points != points) && !fitsIn(points, place.drawnOn))
         warn_(fmt::format("{}: '{}' reaches outside the {}x{} frame. If it was drawn on another "
                           "size, give its points as shares from 0 to 1.",
-                          origin, place.tally.boundary->name, place.drawnOn.width,
+                          origin, place.counts.spec->name, place.drawnOn.width,
                           place.drawnOn.height));
 }
 
-void Counter::layOut(Place &place) const
+void ZoneCounter::layOut(Place &place) const
 {
     /* Points that were far outside the first frames, and fit these, were drawn on these. */
     constexpr float kOverhang = 0.1F;
-    const std::vector<Point> &given = place.tally.boundary->points;
+    const std::vector<Point> &given = place.counts.spec->points;
     if (!fitsIn(given, place.drawnOn, kOverhang) && fitsIn(given, frame_))
         place.drawnOn = frame_;
 
     const Transform toFrame = Transform::between(
-        Box::of(Boundary::areShares(given) ? Size{1, 1} : place.drawnOn), Box::of(frame_));
-    place.tally.points.clear();
+        Box::of(ZoneSpec::areShares(given) ? Size{1, 1} : place.drawnOn), Box::of(frame_));
+    place.counts.points.clear();
     for (const Point &point : given)
-        place.tally.points.push_back(toFrame.apply(point));
-    place.extent = Box::around(place.tally.points);
+        place.counts.points.push_back(toFrame.apply(point));
+    place.extent = Box::around(place.counts.points);
 }
 
 } // namespace nnpipe

@@ -44,13 +44,13 @@ UniqueFd takeLock(const Path &path)
         if (errno != EWOULDBLOCK)
             break;
         if (tries == kTries)
-            throw Error(Fault::Output,
+            throw Error(ErrorKind::Output,
                         "{}: another element or program keeps its counts in this file. Stop that "
                         "one, or give each its own counts-file.",
                         path.string());
         std::this_thread::sleep_for(25ms);
     }
-    throw Error(Fault::Output,
+    throw Error(ErrorKind::Output,
                 "{}: cannot keep the counts here: {}. Set counts-file to a file in a writable "
                 "folder.",
                 path.string(), errorText(errno));
@@ -58,7 +58,7 @@ UniqueFd takeLock(const Path &path)
 
 } // namespace
 
-CountsFile::CountsFile(const Path &path, Notify warn)
+CountsFile::CountsFile(const Path &path, MessageCallback warn)
     : path_(resolved(path)), warn_(std::move(warn)), lock_(takeLock(path_)),
       thread_(&CountsFile::work, this)
 {
@@ -158,7 +158,7 @@ void resetCountsFile(const Path &path)
         }
     }
     if (!failure.empty())
-        throw Error(Fault::Output, "{}", failure);
+        throw Error(ErrorKind::Output, "{}", failure);
 }
 
 } // namespace nnpipe

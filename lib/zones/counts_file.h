@@ -17,7 +17,7 @@ class CountsFile
 {
 public:
     /* Makes the folder. Throws Error if it cannot, or if the file is in use. */
-    CountsFile(const Path &path, Notify warn);
+    CountsFile(const Path &path, MessageCallback warn);
     /* Writes what is still waiting. */
     ~CountsFile();
 
@@ -32,7 +32,7 @@ private:
     std::string write(const SavedCounts &counts) const;
 
     const Path path_;
-    const Notify warn_;
+    const MessageCallback warn_;
     /* On a file of its own, since each write replaces the counts file. */
     const UniqueFd lock_;
 

@@ -39,7 +39,7 @@ bool haveSameClass(const Category &a, const Category &b)
     return a.label.empty() || b.label.empty() ? a.classId == b.classId : a.label == b.label;
 }
 
-/* Two trios may run the same model. Only their track ids tell them apart. */
+/* Two model stages may run the same model. Only their track ids tell them apart. */
 bool areOfTwoDetectors(const Detection &a, const Detection &b)
 {
     return a.category.model != b.category.model ||
@@ -55,11 +55,11 @@ bool areDistinct(const Detection &a, const Detection &b)
 }
 
 /* It is 0 if they are not the same object. */
-float agreementOf(const Observation &a, const Observation &b)
+float agreementOf(const TrackedBox &a, const TrackedBox &b)
 {
     const Detection &one = *a.detection;
     const Detection &other = *b.detection;
-    const float overlap = one.box.overlap(other.box);
+    const float overlap = one.box.iou(other.box);
     if (overlap <= 0 || areDistinct(one, other))
         return 0;
     const Thresholds &least =
@@ -73,18 +73,18 @@ float agreementOf(const Observation &a, const Observation &b)
 }
 
 /* Best first. */
-std::vector<Pair> findPairs(std::span<const Observation> observations)
+std::vector<Pair> findPairs(std::span<const TrackedBox> trackedBoxes)
 {
     std::vector<Box> boxes;
-    boxes.reserve(observations.size());
-    for (const Observation &observation : observations)
-        boxes.push_back(observation.detection->box);
+    boxes.reserve(trackedBoxes.size());
+    for (const TrackedBox &trackedBox : trackedBoxes)
+        boxes.push_back(trackedBox.detection->box);
     BoxIndex index(boxes);
 
     std::vector<Pair> pairs;
     for (size_t i = 0; i < boxes.size(); i++) {
         for (const size_t k : index.within(grown(boxes[i], scaleOf(boxes[i]) / 4))) {
-            if (const float agreement = k > i ? agreementOf(observations[i], observations[k]) : 0;
+            if (const float agreement = k > i ? agreementOf(trackedBoxes[i], trackedBoxes[k]) : 0;
                 agreement > 0)
                 pairs.push_back({i, k, agreement});
         }
@@ -95,10 +95,10 @@ std::vector<Pair> findPairs(std::span<const Observation> observations)
 
 } // namespace
 
-std::vector<size_t> groupDuplicates(std::span<Observation> observations)
+std::vector<size_t> groupDuplicates(std::span<TrackedBox> trackedBoxes)
 {
-    const std::vector<Pair> pairs = findPairs(observations);
-    std::vector<size_t> leaders(observations.size());
+    const std::vector<Pair> pairs = findPairs(trackedBoxes);
+    std::vector<size_t> leaders(trackedBoxes.size());
     std::iota(leaders.begin(), leaders.end(), 0);
     std::map<size_t, std::vector<size_t>> groups;
     const auto membersOf = [&](size_t leader) -> std::vector<size_t> & {
@@ -112,7 +112,7 @@ std::vector<size_t> groupDuplicates(std::span<Observation> observations)
         const std::vector<size_t> &added = membersOf(second);
         const auto conflicts = [&](size_t a) {
             return std::ranges::any_of(kept, [&](size_t b) {
-                return areDistinct(*observations[a].detection, *observations[b].detection);
+                return areDistinct(*trackedBoxes[a].detection, *trackedBoxes[b].detection);
             });
         };
         if (first == second || kept.size() + added.size() > kLargestGroup ||
@@ -121,7 +121,7 @@ std::vector<size_t> groupDuplicates(std::span<Observation> observations)
         for (const size_t member : added)
             leaders[member] = first;
         kept.insert(kept.end(), added.begin(), added.end());
-        observations[pair.first].agreement = observations[pair.second].agreement = pair.agreement;
+        trackedBoxes[pair.first].agreement = trackedBoxes[pair.second].agreement = pair.agreement;
     }
     return leaders;
 }

@@ -8,7 +8,7 @@
 namespace nnpipe {
 
 /* One detection of an inference, with what is known of its track. */
-struct Observation {
+struct TrackedBox {
     const Detection *detection = nullptr;
     /* The object that its track has belonged to, or 0. */
     uint64_t object = 0;
@@ -22,6 +22,6 @@ struct Observation {
  * Finds the boxes that show one object: under several classes, or from several detectors. For each
  * observation it gives the index of the first of its group, and updates the agreement.
  */
-std::vector<size_t> groupDuplicates(std::span<Observation> observations);
+std::vector<size_t> groupDuplicates(std::span<TrackedBox> trackedBoxes);
 
 } // namespace nnpipe

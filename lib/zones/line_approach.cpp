@@ -9,9 +9,9 @@ namespace {
 
 /* The mean distance, in margins, from which a run is on its side and not on the line. */
 constexpr float kDistinct = 0.25F;
-/* A stay takes so many seconds and sightings. Jitter does not keep to one side for that long. */
+/* A stay takes so many seconds and observations. Jitter does not keep to one side for that long. */
 constexpr float kShortestStay = 2;
-constexpr int kSightingsInAStay = 5;
+constexpr int kObservationsInAStay = 5;
 /* The mean then forgets, and the number cannot overflow. */
 constexpr int kLongestRun = 100;
 
@@ -22,13 +22,13 @@ void LineApproach::see(float offset, float margin, bool expected, StreamTime tim
     if (const int side = offset > 0 ? 1 : -1; side != side_) {
         changes_ = std::min(changes_ + (side_ != 0 ? 1 : 0), 2);
         side_ = side;
-        sightings_ = 0;
+        observations_ = 0;
         first_ = time;
     }
     const bool beyond = std::abs(offset) >= margin;
-    sightings_ = std::min(sightings_ + 1, kLongestRun);
+    observations_ = std::min(observations_ + 1, kLongestRun);
     distance_ = std::lerp(distance_, beyond ? 1 : std::abs(offset) / margin,
-                          1 / static_cast<float>(sightings_));
+                          1 / static_cast<float>(observations_));
     last_ = time;
     expected_ = expected;
 
@@ -49,7 +49,7 @@ int LineApproach::sideOfStart() const
 int LineApproach::sideOfStay(StreamTime delay) const
 {
     const StreamTime length = last_ - first_;
-    const bool stays = sightings_ >= kSightingsInAStay && length >= delay &&
+    const bool stays = observations_ >= kObservationsInAStay && length >= delay &&
                        std::chrono::duration<float>(length).count() >= kShortestStay;
     return stays && isDistinct() && stayedOn_ != -side_ ? side_ : 0;
 }

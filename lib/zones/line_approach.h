@@ -5,15 +5,15 @@
 namespace nnpipe {
 
 /*
- * What an object does within a line's margin, where a single sighting does not tell its side. That
- * matters if it appears, stays or vanishes there. A side is 1 or -1, or 0 if it is not clear.
+ * What an object does within a line's margin, where a single observation does not tell its side.
+ * That matters if it appears, stays or vanishes there. A side is 1 or -1, or 0 if it is not clear.
  */
 class LineApproach
 {
 public:
     /*
-     * Takes a sighting's signed distance from the line and the margin, both in pixels, and whether
-     * the object's motion had put it on that side.
+     * Takes an observation's signed distance from the line and the margin, both in pixels, and
+     * whether the object's motion had put it on that side.
      */
     void see(float offset, float margin, bool expected, StreamTime time);
 
@@ -28,9 +28,10 @@ private:
     /* Whether the run is further from the line than a box scatters. */
     bool isDistinct() const;
 
-    /* The run: the latest sightings in a row on one side, with their mean distance in margins. */
+    /* The run: the latest observations in a row on one side, with their mean distance in margins.
+     */
     int side_ = 0;
-    int sightings_ = 0;
+    int observations_ = 0;
     float distance_ = 0;
     StreamTime first_ = {};
     StreamTime last_ = {};

@@ -42,12 +42,12 @@ struct Candidate {
 };
 
 template <typename Function>
-void forEachDetection(const Results &results, Function &&function)
+void forEachDetection(const FrameResults &results, Function &&function)
 {
     const auto visit = [&](const std::vector<Detection> &detections) {
         for (const Detection &detection : detections) {
             if (Measurement::possible(detection.box) &&
-                Measurement::possible(detection.seenIn.value_or(detection.box)))
+                Measurement::possible(detection.observedBox.value_or(detection.box)))
                 function(detection);
         }
     };
@@ -79,7 +79,7 @@ std::optional<Candidate> compare(const ObjectSet::Objects &objects, uint64_t new
     const Box expected = lost.predicted(newcomer.lastSeen);
     const float scale = scaleOf(expected);
     const float distance = distanceBetween(expected.centre(), newcomer.box.centre()) / scale;
-    if (expected.overlap(newcomer.box) >= kSamePlace)
+    if (expected.iou(newcomer.box) >= kSamePlace)
         return Candidate{distance, newer, older, true};
     /* Its weak boxes show that it has not moved. */
     if (lost.faint && lost.isAtRest())
@@ -99,7 +99,7 @@ std::optional<Candidate> compare(const ObjectSet::Objects &objects, uint64_t new
 
 } // namespace
 
-void ObjectSet::observe(const Results &results, StreamTime time)
+void ObjectSet::observe(const FrameResults &results, StreamTime time)
 {
     interval_ = following_ ? time - inferredAt_ : StreamTime();
     for (auto &[number, object] : objects_) {
@@ -108,14 +108,14 @@ void ObjectSet::observe(const Results &results, StreamTime time)
         if (!following_)
             object.awaitedSince = time;
     }
-    for (auto &[identity, track] : tracks_)
+    for (auto &[objectId, track] : tracks_)
         track.misses++;
     following_ = true;
     inferredAt_ = time;
 
-    std::vector<Observation> observations = gather(results);
-    const std::vector<size_t> leaders = groupDuplicates(observations);
-    const std::vector<uint64_t> newcomers = take(observations, leaders);
+    std::vector<TrackedBox> trackedBoxes = gather(results);
+    const std::vector<size_t> leaders = groupDuplicates(trackedBoxes);
+    const std::vector<uint64_t> newcomers = take(trackedBoxes, leaders);
     noteFaint(results.excluded);
 
     std::vector<CountedObject *> seen;
@@ -130,44 +130,44 @@ void ObjectSet::observe(const Results &results, StreamTime time)
 }
 
 /*
- * Gives each group's sighting to its object, and returns the objects that were not yet confirmed.
- * The oldest track gives the box, and the best score gives the class.
+ * Gives each group's observation to its object, and returns the objects that were not yet
+ * confirmed. The oldest track gives the box, and the best score gives the class.
  */
-std::vector<uint64_t> ObjectSet::take(std::span<const Observation> observations,
+std::vector<uint64_t> ObjectSet::take(std::span<const TrackedBox> trackedBoxes,
                                       std::span<const size_t> leaders)
 {
     const StreamTime time = inferredAt_;
-    const std::vector<uint64_t> owners = assign(observations, leaders);
-    std::vector<const Detection *> best(observations.size());
-    std::vector<uint64_t> trackIds(observations.size());
-    for (size_t i = 0; i < observations.size(); i++) {
-        const Detection &detection = *observations[i].detection;
+    const std::vector<uint64_t> owners = assign(trackedBoxes, leaders);
+    std::vector<const Detection *> best(trackedBoxes.size());
+    std::vector<uint64_t> trackIds(trackedBoxes.size());
+    for (size_t i = 0; i < trackedBoxes.size(); i++) {
+        const Detection &detection = *trackedBoxes[i].detection;
         const size_t leader = leaders[i];
         if (!best[leader] || detection.score > best[leader]->score)
             best[leader] = &detection;
         if (!trackIds[leader])
             trackIds[leader] = detection.trackId;
-        TrackLink &track = tracks_[detection.identity];
+        TrackLink &track = tracks_[detection.objectId];
         if (const auto former = objects_.find(track.object);
             former != objects_.end() && track.object != owners[leader])
             former->second.superseded = true;
-        track = {owners[leader], track.order, observations[i].agreement, time, 0};
+        track = {owners[leader], track.order, trackedBoxes[i].agreement, time, 0};
     }
 
     std::vector<uint64_t> newcomers;
-    for (size_t i = 0; i < observations.size(); i++) {
+    for (size_t i = 0; i < trackedBoxes.size(); i++) {
         if (leaders[i] != i)
             continue;
         CountedObject &object = objects_[owners[i]];
         if (!object.confirmed())
             newcomers.push_back(owners[i]);
-        const Detection &detection = *observations[i].detection;
+        const Detection &detection = *trackedBoxes[i].detection;
         noteReturn(object);
-        object.moveTo(detection.seenIn.value_or(detection.box), time);
+        object.moveTo(detection.observedBox.value_or(detection.box), time);
         /* An old track comes back when a new one was wrongly taken for it. */
-        const uint64_t order = tracks_[detection.identity].order;
+        const uint64_t order = tracks_[detection.objectId].order;
         object.resumed = std::exchange(object.trackOrder, order) > order &&
-                         object.box.overlap(object.expectedBox) <= 0;
+                         object.box.iou(object.expectedBox) <= 0;
         object.noteScore(scores_.marginOf(*best[i]));
         object.classes.add(best[i]->category, 1, best[i]->score);
         if (trackIds[i])
@@ -176,28 +176,28 @@ std::vector<uint64_t> ObjectSet::take(std::span<const Observation> observations,
     return newcomers;
 }
 
-/* A box that is too weak to report is no sighting, but shows that its object has not left. */
+/* A box that is too weak to report is no observation, but shows that its object has not left. */
 void ObjectSet::noteFaint(std::span<const Detection> unreported)
 {
     for (const Detection &detection : unreported) {
-        const auto track = tracks_.find(detection.identity);
+        const auto track = tracks_.find(detection.objectId);
         if (track == tracks_.end())
             continue;
         CountedObject &object = objects_.at(track->second.object);
         if (object.misses == 0 || !object.confirmed() || object.superseded ||
-            object.box.overlap(detection.box) < kSamePlace)
+            object.box.iou(detection.box) < kSamePlace)
             continue;
         object.faint = true;
         object.awaitedSince = track->second.lastSeen = inferredAt_;
     }
 }
 
-/* The oldest track is first. Of several boxes with one identity, the first is taken. */
-std::vector<Observation> ObjectSet::gather(const Results &results)
+/* The oldest track is first. Of several boxes with one object id, the first is taken. */
+std::vector<TrackedBox> ObjectSet::gather(const FrameResults &results)
 {
-    std::vector<std::pair<uint64_t, Observation>> found;
+    std::vector<std::pair<uint64_t, TrackedBox>> found;
     forEachDetection(results, [&](const Detection &detection) {
-        TrackLink &track = tracks_[detection.identity];
+        TrackLink &track = tracks_[detection.objectId];
         if (track.order == 0) {
             track.order = ++lastTrack_;
             scores_.learn(detection);
@@ -207,33 +207,33 @@ std::vector<Observation> ObjectSet::gather(const Results &results)
         const auto object = objects_.find(track.object);
         found.emplace_back(track.order,
                            object == objects_.end()
-                               ? Observation{&detection}
-                               : Observation{&detection, track.object, object->second.confirmed(),
-                                             track.agreement});
+                               ? TrackedBox{&detection}
+                               : TrackedBox{&detection, track.object, object->second.confirmed(),
+                                            track.agreement});
     });
     std::ranges::stable_sort(found, {}, [](const auto &one) { return one.first; });
-    std::vector<Observation> observations;
-    observations.reserve(found.size());
-    for (const auto &[order, observation] : found)
-        observations.push_back(observation);
-    return observations;
+    std::vector<TrackedBox> trackedBoxes;
+    trackedBoxes.reserve(found.size());
+    for (const auto &[order, trackedBox] : found)
+        trackedBoxes.push_back(trackedBox);
+    return trackedBoxes;
 }
 
 /* The object of each group's leader. When tracks part, the oldest keeps their object. */
-std::vector<uint64_t> ObjectSet::assign(std::span<const Observation> observations,
+std::vector<uint64_t> ObjectSet::assign(std::span<const TrackedBox> trackedBoxes,
                                         std::span<const size_t> leaders)
 {
-    std::vector<uint64_t> owners(observations.size());
+    std::vector<uint64_t> owners(trackedBoxes.size());
     std::unordered_set<uint64_t> taken;
     for (const bool confirmed : {true, false}) {
-        for (size_t i = 0; i < observations.size(); i++) {
-            const Observation &observation = observations[i];
-            if (!owners[leaders[i]] && observation.object && observation.confirmed == confirmed &&
-                taken.insert(observation.object).second)
-                owners[leaders[i]] = observation.object;
+        for (size_t i = 0; i < trackedBoxes.size(); i++) {
+            const TrackedBox &trackedBox = trackedBoxes[i];
+            if (!owners[leaders[i]] && trackedBox.object && trackedBox.confirmed == confirmed &&
+                taken.insert(trackedBox.object).second)
+                owners[leaders[i]] = trackedBox.object;
         }
     }
-    for (size_t i = 0; i < observations.size(); i++) {
+    for (size_t i = 0; i < trackedBoxes.size(); i++) {
         if (leaders[i] == i && !owners[i])
             owners[i] = ++lastObject_;
     }
@@ -287,7 +287,7 @@ void ObjectSet::reidentify(std::span<const uint64_t> newcomers, Size frame)
             merged[candidate.newcomer] = candidate.lost;
         }
     }
-    for (auto &[identity, track] : tracks_) {
+    for (auto &[objectId, track] : tracks_) {
         if (const auto entry = merged.find(track.object); entry != merged.end())
             track.object = entry->second;
     }
@@ -314,7 +314,7 @@ void ObjectSet::expire(StreamTime memory, const std::function<void(CountedObject
     });
 }
 
-void ObjectSet::locate(const Results &results, StreamTime now)
+void ObjectSet::locate(const FrameResults &results, StreamTime now)
 {
     for (auto &[number, object] : objects_)
         object.place.reset();
@@ -322,7 +322,7 @@ void ObjectSet::locate(const Results &results, StreamTime now)
     /* The tracker has moved the boxes on to this frame, and dropped those that have left it. */
     std::unordered_map<uint64_t, uint64_t> placedBy;
     forEachDetection(results, [&](const Detection &detection) {
-        const auto track = tracks_.find(detection.identity);
+        const auto track = tracks_.find(detection.objectId);
         if (track == tracks_.end())
             return;
         const TrackLink &link = track->second;

@@ -25,11 +25,11 @@ public:
     CountedObject &add() { return objects_[++lastObject_]; }
 
     /* Takes the detections of a new inference. The objects that it saw then have no misses. */
-    void observe(const Results &results, StreamTime time);
+    void observe(const FrameResults &results, StreamTime time);
     /* Removes the objects that have been waited for long enough, after a last call for each. */
     void expire(StreamTime memory, const std::function<void(CountedObject &)> &lose);
     /* Sets each object's place in a frame, which may be later than the last inference. */
-    void locate(const Results &results, StreamTime now);
+    void locate(const FrameResults &results, StreamTime now);
 
     /* Time has passed unseen, so an object is known again only if it has stayed where it was. */
     void interrupt();
@@ -49,10 +49,10 @@ private:
         int misses = 0;
     };
 
-    std::vector<Observation> gather(const Results &results);
-    std::vector<uint64_t> take(std::span<const Observation> observations,
+    std::vector<TrackedBox> gather(const FrameResults &results);
+    std::vector<uint64_t> take(std::span<const TrackedBox> trackedBoxes,
                                std::span<const size_t> leaders);
-    std::vector<uint64_t> assign(std::span<const Observation> observations,
+    std::vector<uint64_t> assign(std::span<const TrackedBox> trackedBoxes,
                                  std::span<const size_t> leaders);
     void noteFaint(std::span<const Detection> unreported);
     void noteReturn(CountedObject &object);
@@ -61,7 +61,7 @@ private:
     Objects objects_;
     ScoreScale scores_;
     MissPolicy misses_;
-    /* By identity. */
+    /* By object id. */
     std::unordered_map<uint64_t, TrackLink> tracks_;
     uint64_t lastObject_ = 0;
     uint64_t lastTrack_ = 0;

@@ -57,7 +57,7 @@ Json toJson(const SavedCounts::Object &object)
     for (const float edge : {object.box.x1, object.box.y1, object.box.x2, object.box.y2})
         box.push_back(std::clamp(edge, -kFarthestPixel, kFarthestPixel));
     return {{"class", toJson(object.category)},
-            {"sightings", object.sightings},
+            {"sightings", object.observations},
             {"box", box},
             {"stays", stays}};
 }
@@ -118,9 +118,9 @@ SavedCounts::Place readPlace(const Json &value, bool isLine)
         place.points.push_back({readPixel(point.at(0)), readPixel(point.at(1))});
     place.drawnOn = readSize(value.at("drawn_on"));
     place.since = WallTime(readMilliseconds(value.at("since_ms")));
-    for (const auto &[name, passes] : value.at("classes").get_ref<const Json::object_t &>()) {
+    for (const auto &[name, inOut] : value.at("classes").get_ref<const Json::object_t &>()) {
         for (size_t way = 0; way < 2; way++)
-            place.classes[name][way] = readInteger(passes.at(way), 0, kLargestCount);
+            place.classes[name][way] = readInteger(inOut.at(way), 0, kLargestCount);
     }
     return place;
 }
@@ -155,7 +155,7 @@ SavedCounts readCounts(const Json &root)
 
 [[noreturn]] void refuseDamaged(const std::string &file, const char *cause)
 {
-    throw Error(Fault::Settings,
+    throw Error(ErrorKind::Settings,
                 "{}: this is no counts file, or a damaged one: {}. It has been left as it is. "
                 "Put a good copy there, or delete it to count from 0.",
                 file, cause);
@@ -186,7 +186,7 @@ SavedCounts parseCounts(const std::string &text, const std::string &file)
         const Json root = Json::parse(text);
         require(root.at("format") == kFormat, "it has another format");
         if (const int64_t version = readInteger(root.at("version"), 1, INT_MAX); version > kVersion)
-            throw Error(Fault::Settings,
+            throw Error(ErrorKind::Settings,
                         "{}: the counts file has version {}, and this release reads version {}. "
                         "Use the release that wrote it, or delete it to count from 0.",
                         file, version, kVersion);

@@ -17,7 +17,7 @@ struct SavedCounts {
         Size drawnOn;
         std::chrono::system_clock::time_point since;
         /* The totals are their sums. */
-        std::map<std::string, Passes> classes;
+        std::map<std::string, InOutCounts> classes;
     };
 
     struct Stay {
@@ -32,7 +32,7 @@ struct SavedCounts {
     /* One that is in a zone. */
     struct Object {
         Category category;
-        uint64_t sightings = 0;
+        uint64_t observations = 0;
         Box box;
         std::vector<Stay> stays;
     };

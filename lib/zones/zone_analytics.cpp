@@ -7,7 +7,7 @@
 
 namespace nnpipe {
 
-ZoneAnalytics::ZoneAnalytics(Notify warn) : warn_(std::move(warn)) {}
+ZoneAnalytics::ZoneAnalytics(MessageCallback warn) : warn_(std::move(warn)) {}
 
 ZoneAnalytics::~ZoneAnalytics()
 {
@@ -21,7 +21,7 @@ ZoneAnalytics::~ZoneAnalytics()
 }
 
 void ZoneAnalytics::update(const PostprocessSettings &settings, const FrameStamp &stamp,
-                           Results &results)
+                           FrameResults &results)
 {
     if (!counter_ && !settings.counts())
         return;
@@ -41,8 +41,8 @@ void ZoneAnalytics::update(const PostprocessSettings &settings, const FrameStamp
 /* The file is kept only once it has been read, so that a damaged one is never written to. */
 void ZoneAnalytics::start(const PostprocessSettings &settings)
 {
-    auto counter =
-        std::make_unique<Counter>([this](const std::string &text) { warnings_.push_back(text); });
+    auto counter = std::make_unique<ZoneCounter>(
+        [this](const std::string &text) { warnings_.push_back(text); });
     std::unique_ptr<CountsFile> file;
     if (!settings.countsFile->empty()) {
         file = std::make_unique<CountsFile>(*settings.countsFile, warn_);

@@ -10,7 +10,7 @@
 
 namespace nnpipe {
 
-class Counter;
+class ZoneCounter;
 class CountsFile;
 
 /* Applies the settings `zones`, `lines` and `counts-file` to one stream. */
@@ -18,7 +18,7 @@ class ZoneAnalytics
 {
 public:
     /* `warn` is also called from the thread that writes the counts file. */
-    explicit ZoneAnalytics(Notify warn);
+    explicit ZoneAnalytics(MessageCallback warn);
     /* Saves the counts. */
     ~ZoneAnalytics();
 
@@ -26,7 +26,8 @@ public:
      * Adds the counts and this frame's events. The settings may differ from the last call's.
      * Throws Error if the counts file cannot be used. Only the streaming thread calls this.
      */
-    void update(const PostprocessSettings &settings, const FrameStamp &stamp, Results &results);
+    void update(const PostprocessSettings &settings, const FrameStamp &stamp,
+                FrameResults &results);
 
     /* The counts start again from 0. Any thread may call this, also before the first frame. */
     void requestReset();
@@ -34,11 +35,11 @@ public:
 private:
     void start(const PostprocessSettings &settings);
 
-    const Notify warn_;
+    const MessageCallback warn_;
 
     /* Guards the members below it. Only the streaming thread sets the pointers. */
     std::mutex mutex_;
-    std::unique_ptr<Counter> counter_;
+    std::unique_ptr<ZoneCounter> counter_;
     std::unique_ptr<CountsFile> file_;
     bool resetsAtStart_ = false;
     /* They are given out after the mutex is released, since their reader may ask for a reset. */

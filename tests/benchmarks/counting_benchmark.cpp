@@ -23,18 +23,18 @@ public:
     {
         size_t places = 0;
         std::cin >> frame_.width >> frame_.height >> threshold_ >> places;
-        Boundaries zones;
-        Boundaries lines;
+        ZoneSpecs zones;
+        ZoneSpecs lines;
         for (size_t i = 0; i < places; i++) {
             size_t count = 0;
             std::cin >> count;
-            Boundary boundary = {std::to_string(i), std::vector<Point>(count)};
-            for (Point &point : boundary.points)
+            ZoneSpec spec = {std::to_string(i), std::vector<Point>(count)};
+            for (Point &point : spec.points)
                 std::cin >> point.x >> point.y;
-            (boundary.isLine() ? lines : zones).list.push_back(boundary);
+            (spec.isLine() ? lines : zones).list.push_back(spec);
         }
-        settings_.zones = {std::make_shared<const Boundaries>(zones), "zones"};
-        settings_.lines = {std::make_shared<const Boundaries>(lines), "lines"};
+        settings_.zones = {std::make_shared<const ZoneSpecs>(zones), "zones"};
+        settings_.lines = {std::make_shared<const ZoneSpecs>(lines), "lines"};
     }
 
     void readFrame(bool inferred)
@@ -45,12 +45,13 @@ public:
         if (inferred)
             infer(stamp);
 
-        Results results(frame_, {std::vector<Detection>()});
+        FrameResults results(frame_, {std::vector<Detection>()});
         for (const auto &[stage, detector] : detectors_)
             detector.addTo(results, stamp.time);
         analytics_.update(settings_, stamp, results);
-        for (const Tally &tally : results.tallies)
-            std::cout << tally.occupancy << ' ' << tally.passes[0] << ' ' << tally.passes[1] << ' ';
+        for (const ZoneCounts &counts : results.zoneCounts)
+            std::cout << counts.occupancy << ' ' << counts.inOut[0] << ' ' << counts.inOut[1]
+                      << ' ';
         std::cout << '\n';
     }
 

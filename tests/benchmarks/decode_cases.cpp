@@ -8,27 +8,27 @@
 namespace nnpipe::test {
 namespace {
 
-class Borrowed : public Storage
+class Borrowed : public TensorMemory
 {
 public:
-    Borrowed(uint8_t *data, size_t size) : Storage(data, size) {}
+    Borrowed(uint8_t *data, size_t size) : TensorMemory(data, size) {}
 };
 
 /* `check` says whether a frame's findings are what was put in. */
 void raceDecoder(const std::string &title, const char *family, Size input, const Tensor &output,
-                 const std::function<bool(const Findings &)> &check)
+                 const std::function<bool(const Predictions &)> &check)
 {
     if (!isWanted(title))
         return;
     const size_t bytes = output.info.bytes();
-    Ring ring({output.storage->data(), output.storage->data() + bytes});
+    Ring ring({output.memory->data(), output.memory->data() + bytes});
     const auto decoder = createDecoder(
         {"net", "net.onnx", input, Layout::Nchw, {.decoder = {family, "the benchmark"}}}, {output});
     const auto decode = [&](size_t i) {
-        Findings findings;
+        Predictions predictions;
         decoder->decode({{output.info, std::make_shared<Borrowed>(ring.at(i), bytes)}},
-                        {input, Rect::of(input), input, Rect::of(input)}, findings);
-        if (!check(findings))
+                        {input, Rect::of(input), input, Rect::of(input)}, predictions);
+        if (!check(predictions))
             throw std::runtime_error(title + ": the results are wrong");
     };
     race(title, ring.count(),
@@ -46,8 +46,8 @@ std::vector<float> noise(size_t count, float most)
 
 void raceDetectors()
 {
-    const auto hasAll = [](const Findings &findings) {
-        return findings.detections && findings.detections->size() == 20;
+    const auto hasAll = [](const Predictions &predictions) {
+        return predictions.detections && predictions.detections->size() == 20;
     };
     const Shape shape = {1, 4 + kYoloClasses, kYoloRows};
     std::vector<float> values = noise((4 + kYoloClasses) * kYoloRows, 0.01F);
@@ -64,8 +64,8 @@ void raceMasks()
     constexpr int kSide = 257;
     constexpr int kCells = kSide * kSide;
     constexpr int kClasses = 21;
-    const auto hasAll = [](const Findings &findings) {
-        return findings.segments && findings.segments->size() == 4;
+    const auto hasAll = [](const Predictions &predictions) {
+        return predictions.segments && predictions.segments->size() == 4;
     };
     for (const bool planar : {false, true}) {
         std::vector<float> values = noise(size_t{kCells} * kClasses, 4);
@@ -95,7 +95,7 @@ void raceSuppression()
                 {i, 0, numbers[3 * i + 2], {corner.x, corner.y, corner.x + 30, corner.y + 50}});
         }
         return Contender{std::to_string(count), [=](size_t) {
-                             selectBest(candidates, Suppression::PerClass, 0.45F, count);
+                             nonMaxSuppression(candidates, Suppression::PerClass, 0.45F, count);
                          }};
     };
     if (isWanted("NMS"))

@@ -11,9 +11,9 @@ namespace {
 constexpr Size kFrame = {1920, 1080};
 constexpr int kMaskSide = 257;
 
-Results boxesOf(int count)
+FrameResults boxesOf(int count)
 {
-    Results results(kFrame);
+    FrameResults results(kFrame);
     std::vector<Detection> &detections = results.detections.emplace();
     for (int i = 0; i < count; i++)
         detections.push_back(
@@ -36,7 +36,7 @@ std::shared_ptr<const ClassMap> blobs()
 
 /* Lines, plates and letters of the size that ours have. Its letters are not smoothed, which is
  * faster. */
-void drawWithOpenCv(const cv::Mat &picture, const Results &results, int shrink,
+void drawWithOpenCv(const cv::Mat &picture, const FrameResults &results, int shrink,
                     const cv::Scalar &color, bool hasText)
 {
     for (const Detection &found : results.detections.value_or(std::vector<Detection>())) {
@@ -73,7 +73,7 @@ cv::Mat chromaOf(const Image &frame)
 class Conversion
 {
 public:
-    void draw(const Image &frame, const Results &results)
+    void draw(const Image &frame, const FrameResults &results)
     {
         cv::cvtColorTwoPlane(lumaOf(frame), chromaOf(frame), rgb_, cv::COLOR_YUV2RGB_NV12);
         const std::vector<uint16_t> &ids = results.classMaps.at(0)->ids;
@@ -104,14 +104,14 @@ void raceDrawing()
         return;
     FrameRing ring("NV12", kFrame);
     Overlay overlay;
-    const auto ours = [&](const Results &results) {
+    const auto ours = [&](const FrameResults &results) {
         return [&, results](size_t i) {
             Canvas canvas(ring.image(i), Rect::of(kFrame));
             overlay.draw(canvas, results, {}, 0.5F);
         };
     };
 
-    Results results = boxesOf(20);
+    FrameResults results = boxesOf(20);
     const auto onPlanes = [&](size_t i) {
         drawWithOpenCv(lumaOf(ring.image(i)), results, 1, {120}, true);
         drawWithOpenCv(chromaOf(ring.image(i)), results, 2, {90, 200}, false);

@@ -40,12 +40,12 @@ public:
         const Path tests =
             std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
         model_ = Model::load(given, Installation::around(tests, {}));
-        lane_ = std::make_unique<Engine::Lane>(std::make_shared<Engine>(model_),
-                                               Engine::Listener{[this] {
-                                                   /* The first call is for a job's beginning. */
-                                                   if (++changes_ % 2 == 0)
-                                                       ended_.release();
-                                               }});
+        handle_ = std::make_unique<InferenceScheduler::StreamHandle>(
+            std::make_shared<InferenceScheduler>(model_), InferenceScheduler::Listener{[this] {
+                /* The first call is for a job's beginning. */
+                if (++changes_ % 2 == 0)
+                    ended_.release();
+            }});
     }
 
     /* Writes the input and reads the outputs too, as the other elements do. */
@@ -54,14 +54,14 @@ public:
         const InputShape shape = model_->inputShape({});
         const Cost began = now();
         const Tensor input = model_->allocateInput(shape);
-        std::memset(input.storage->data(), 0, input.info.bytes());
-        const std::shared_ptr<Job> job = lane_->submit(
+        std::memset(input.memory->data(), 0, input.info.bytes());
+        const std::shared_ptr<InferenceJob> job = handle_->submit(
             {.model = model_, .shape = shape, .crops = {{{model_, shape, {}, input}}}});
         ended_.acquire();
         if (job->failure)
             std::rethrow_exception(job->failure);
-        for (const Tensor &output : job->pass.crops.at(0).inference.outputs) {
-            const volatile uint8_t *bytes = output.storage->data();
+        for (const Tensor &output : job->request.crops.at(0).inference.outputs) {
+            const volatile uint8_t *bytes = output.memory->data();
             for (size_t i = 0, end = output.info.bytes(); i < end; i += 64)
                 static_cast<void>(bytes[i]);
         }
@@ -84,7 +84,7 @@ private:
     std::shared_ptr<const Model> model_;
     uint64_t changes_ = 0;
     std::binary_semaphore ended_{0};
-    std::unique_ptr<Engine::Lane> lane_;
+    std::unique_ptr<InferenceScheduler::StreamHandle> handle_;
 };
 
 double quantile(std::vector<double> values, double fraction)

@@ -19,7 +19,7 @@ uint8_t *bytesOf(const Image &frame)
 }
 
 /* The picture's rows in one plane of a float tensor. Every case fills the tensor's width. */
-float *planeOf(Storage &tensor, const InputSpec &spec, const Rect &picture, int channel)
+float *planeOf(TensorMemory &tensor, const InputSpec &spec, const Rect &picture, int channel)
 {
     return reinterpret_cast<float *>(tensor.data()) +
            static_cast<size_t>(channel * spec.size.height + picture.y) * spec.size.width;
@@ -81,7 +81,7 @@ void scaleRgb(const Image &frame, cv::Size size, cv::Mat &small, cv::Mat &rgb)
 Route openCvUsual(const InputSpec &spec, const Rect &picture)
 {
     cv::Mat boxed(spec.size.height, spec.size.width, CV_8UC3, cv::Scalar::all(spec.pad));
-    return [=, rgb = cv::Mat()](const Image &frame, Storage &tensor) mutable {
+    return [=, rgb = cv::Mat()](const Image &frame, TensorMemory &tensor) mutable {
         convertWhole(frame, rgb);
         const cv::Rect area(picture.x, picture.y, picture.width, picture.height);
         if (spec.type == DataType::UInt8) {
@@ -98,7 +98,7 @@ Route openCvUsual(const InputSpec &spec, const Rect &picture)
 Route openCvTuned(const InputSpec &spec, const Rect &picture)
 {
     return [=, small = cv::Mat(), rgb = cv::Mat(),
-            planes = std::vector<cv::Mat>()](const Image &frame, Storage &tensor) mutable {
+            planes = std::vector<cv::Mat>()](const Image &frame, TensorMemory &tensor) mutable {
         const cv::Size size(picture.width, picture.height);
         if (spec.type == DataType::UInt8)
             rgb = cv::Mat(size, CV_8UC3, tensor.data());
@@ -122,33 +122,34 @@ Route libyuvRoute(const InputSpec &spec, const Rect &picture)
     const int w = picture.width;
     const int h = picture.height;
     const size_t pixels = static_cast<size_t>(w) * h;
-    return [=, unpacked = std::vector<uint8_t>(), small = std::vector<uint8_t>(pixels * 3),
-            rgb = std::vector<uint8_t>(pixels * 3)](const Image &frame, Storage &tensor) mutable {
-        const auto [width, height] = frame.size;
-        const size_t lumaBytes = static_cast<size_t>(width) * height;
-        const uint8_t *nv12 = bytesOf(frame);
-        if (!isNv12(frame)) {
-            unpacked.resize(lumaBytes * 3 / 2);
-            libyuv::YUY2ToNV12(bytesOf(frame), width * 2, unpacked.data(), width,
-                               &unpacked[lumaBytes], width, width, height);
-            nv12 = unpacked.data();
-        }
-        libyuv::NV12Scale(nv12, width, nv12 + lumaBytes, width, width, height, small.data(), w,
-                          &small[pixels], w, w, h, libyuv::kFilterBilinear);
-        const bool bytes = spec.type == DataType::UInt8;
-        libyuv::NV12ToRAW(small.data(), w, &small[pixels], w, bytes ? tensor.data() : rgb.data(),
-                          w * 3, w, h);
-        if (bytes)
-            return;
+    return
+        [=, unpacked = std::vector<uint8_t>(), small = std::vector<uint8_t>(pixels * 3),
+         rgb = std::vector<uint8_t>(pixels * 3)](const Image &frame, TensorMemory &tensor) mutable {
+            const auto [width, height] = frame.size;
+            const size_t lumaBytes = static_cast<size_t>(width) * height;
+            const uint8_t *nv12 = bytesOf(frame);
+            if (!isNv12(frame)) {
+                unpacked.resize(lumaBytes * 3 / 2);
+                libyuv::YUY2ToNV12(bytesOf(frame), width * 2, unpacked.data(), width,
+                                   &unpacked[lumaBytes], width, width, height);
+                nv12 = unpacked.data();
+            }
+            libyuv::NV12Scale(nv12, width, nv12 + lumaBytes, width, width, height, small.data(), w,
+                              &small[pixels], w, w, h, libyuv::kFilterBilinear);
+            const bool bytes = spec.type == DataType::UInt8;
+            libyuv::NV12ToRAW(small.data(), w, &small[pixels], w,
+                              bytes ? tensor.data() : rgb.data(), w * 3, w, h);
+            if (bytes)
+                return;
 
-        libyuv::SplitRGBPlane(rgb.data(), w * 3, small.data(), w, &small[pixels], w,
-                              &small[2 * pixels], w, w, h);
-        /* libyuv's ByteToFloat has vector code only for NEON, so OpenCV's is the fair one. */
-        for (int channel = 0; channel < 3; channel++)
-            cv::Mat(h, w, CV_8U, &small[channel * pixels])
-                .convertTo(cv::Mat(h, w, CV_32F, planeOf(tensor, spec, picture, channel)), CV_32F,
-                           spec.scale[0]);
-    };
+            libyuv::SplitRGBPlane(rgb.data(), w * 3, small.data(), w, &small[pixels], w,
+                                  &small[2 * pixels], w, w, h);
+            /* libyuv's ByteToFloat has vector code only for NEON, so OpenCV's is the fair one. */
+            for (int channel = 0; channel < 3; channel++)
+                cv::Mat(h, w, CV_8U, &small[channel * pixels])
+                    .convertTo(cv::Mat(h, w, CV_32F, planeOf(tensor, spec, picture, channel)),
+                               CV_32F, spec.scale[0]);
+        };
 }
 
 } // namespace nnpipe::test

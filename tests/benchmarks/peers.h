@@ -8,7 +8,7 @@
 namespace nnpipe::test {
 
 /* Fills the picture's part of the tensor. Padding is written once, outside the timing. */
-using Route = std::function<void(const Image &frame, Storage &tensor)>;
+using Route = std::function<void(const Image &frame, TensorMemory &tensor)>;
 
 /* Each keeps its buffers between frames, and gives RGB. Only the tuned one takes more than packed
  * NV12 and YUY2. */

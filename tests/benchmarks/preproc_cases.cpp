@@ -30,7 +30,7 @@ Route floorOf(const InputSpec &spec, const Image &layout, const Rect &picture)
 
     const size_t planes = spec.layout == Layout::Nchw ? 3 : 1;
     const size_t rowBytes = spec.bytes() / planes / spec.size.height;
-    return [=](const Image &frame, Storage &tensor) {
+    return [=](const Image &frame, TensorMemory &tensor) {
         for (const auto &[offset, bytes] : rows)
             touch(frame.components[0].data + offset, bytes);
         for (size_t plane = 0; plane < planes; plane++)
@@ -45,28 +45,28 @@ void raceWhole(const std::string &title, const char *format, Size size, const In
     if (!isWanted(title))
         return;
     FrameRing ring(format, size);
-    const Geometry geometry = placePicture(spec, size, Rect::of(size));
+    const InputMapping mapping = placePicture(spec, size, Rect::of(size));
     Preprocessor ours(spec);
     std::vector<std::pair<const char *, Route>> routes = {
-        {"ours",
-         [&](const Image &frame, Storage &tensor) { ours.run(frame, Rect::of(size), tensor); }},
-        {"tuned OpenCV", openCvTuned(spec, geometry.picture)}};
+        {"ours", [&](const Image &frame,
+                     TensorMemory &tensor) { ours.run(frame, Rect::of(size), tensor); }},
+        {"tuned OpenCV", openCvTuned(spec, mapping.picture)}};
     if (withAll)
-        routes.insert(routes.end(), {{"libyuv", libyuvRoute(spec, geometry.picture)},
-                                     {"usual OpenCV", openCvUsual(spec, geometry.picture)}});
+        routes.insert(routes.end(), {{"libyuv", libyuvRoute(spec, mapping.picture)},
+                                     {"usual OpenCV", openCvUsual(spec, mapping.picture)}});
 
     /* A blank frame goes in first, so that a route that wrote nothing would show it. */
-    const auto tensor = std::make_shared<Storage>(spec.bytes());
+    const auto tensor = std::make_shared<TensorMemory>(spec.bytes());
     std::vector<uint8_t> zeros(static_cast<size_t>(size.width) * size.height * 4);
     std::vector<Contender> contenders;
     for (const auto &[name, route] : routes) {
         ours.run(ring.imageIn(zeros.data()), Rect::of(size), *tensor);
         route(ring.image(0), *tensor);
         contenders.push_back({name, [&, &run = route](size_t i) { run(ring.image(i), *tensor); },
-                              worstError(ring.image(0), spec, geometry, tensor)});
+                              worstError(ring.image(0), spec, mapping, tensor)});
     }
     if (withAll)
-        contenders.push_back({"floor", [&, run = floorOf(spec, ring.image(0), geometry.picture)](
+        contenders.push_back({"floor", [&, run = floorOf(spec, ring.image(0), mapping.picture)](
                                            size_t i) { run(ring.image(i), *tensor); }});
     race(title, ring.count(), contenders);
 }
@@ -79,7 +79,7 @@ void raceCrops(const std::string &title, Size crop, const InputSpec &spec)
         return;
     FrameRing ring("NV12", kFullHd);
     Preprocessor ours(spec);
-    Storage tensor(spec.bytes());
+    TensorMemory tensor(spec.bytes());
     const Route peer = openCvTuned(spec, Rect::of(spec.size));
     const auto placeOf = [&](size_t item) {
         const int i = static_cast<int>(item % kCrops);

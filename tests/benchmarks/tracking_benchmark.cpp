@@ -23,22 +23,22 @@ Tracker::Time readTime()
     return Tracker::Time(nanoseconds);
 }
 
-std::vector<Sighting> readSightings()
+std::vector<Observation> readObservations()
 {
     size_t count = 0;
     std::cin >> count;
-    std::vector<Sighting> sightings(count);
-    for (Sighting &one : sightings)
+    std::vector<Observation> observations(count);
+    for (Observation &one : observations)
         std::cin >> one.box.x1 >> one.box.y1 >> one.box.x2 >> one.box.y2 >> one.score >>
             one.classId >> one.strong;
-    return sightings;
+    return observations;
 }
 
 int run()
 {
     Tracker tracker(kMemory);
     Size frame;
-    std::vector<Sighting> sightings;
+    std::vector<Observation> observations;
     std::vector<TrackMatch> matches;
     for (std::string word; std::cin >> word;) {
         if (word == "clip") {
@@ -49,8 +49,8 @@ int run()
         }
         const Tracker::Time time = readTime();
         if (word == "infer") {
-            sightings = readSightings();
-            matches = tracker.update(sightings, time, frame);
+            observations = readObservations();
+            matches = tracker.update(observations, time, frame);
         }
         if (!std::cin || (word != "infer" && word != "skip")) {
             std::cerr << "The input is malformed at \"" << word << "\"\n";
@@ -59,7 +59,7 @@ int run()
         for (size_t i = 0; i < matches.size(); i++) {
             if (matches[i].id == 0)
                 continue;
-            const Box box = tracker.predict(matches[i].key, sightings[i].box, time);
+            const Box box = tracker.predict(matches[i].key, observations[i].box, time);
             std::cout << matches[i].id << ' ' << box.x1 << ' ' << box.y1 << ' ' << box.x2 << ' '
                       << box.y2 << ' ';
         }

@@ -1,4 +1,4 @@
-/* Second trios, areas and tiles. */
+/* Second model stages, areas and tiles. */
 
 #include "harness.h"
 
@@ -64,7 +64,7 @@ TEST_F(Cascades, TheSecondModelSeesTheUndrawnCropAndReportsInTheFrame)
     EXPECT_EQ(counter("infer", "pictures"), 1);
 }
 
-TEST_F(Cascades, FollowsAScalerBetweenTheTrios)
+TEST_F(Cascades, FollowsAScalerBetweenTheStages)
 {
     begin("regions=all region-margin=0.2", "", false,
           " videoscale ! video/x-raw,width=192,height=128 !");

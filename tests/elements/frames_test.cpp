@@ -177,7 +177,7 @@ TEST_F(Elements, LeaveASharedFrameAloneAndCopyItOnlyToDraw)
     EXPECT_EQ(counter("post", "copies"), 1);
 }
 
-TEST_F(Elements, DrawOnlyInTheLastOfTwoTrios)
+TEST_F(Elements, DrawOnlyInTheLastOfTwoStages)
 {
     start("",
           "nnpostproc ! tee name=between ! nnpreproc name=second ! nninfer backend=finder model=" +

@@ -202,8 +202,8 @@ Report Stream::nextReport()
         report.boxes.push_back(boxOf(detection));
         report.tracks.push_back(detection.value("track_id", uint64_t{0}));
         report.models.push_back(detection["model"]);
-        for (const auto &inner : detection.value("detections", nlohmann::json::array())) {
-            report.innerBoxes.push_back(boxOf(inner));
+        for (const auto &children : detection.value("detections", nlohmann::json::array())) {
+            report.innerBoxes.push_back(boxOf(children));
             report.innerAges.push_back(detection["age_ms"]);
         }
     }

@@ -69,9 +69,9 @@ void jevois(const std::string &bytes)
 void config(const std::string &bytes)
 {
     const Path path = written("app.yaml", bytes);
-    app::Problems problems(path);
-    const app::AppConfig read = app::readAppConfig(path, problems);
-    if (problems.errors() > 0)
+    app::Diagnostics diagnostics(path);
+    const app::AppConfig read = app::readAppConfig(path, diagnostics);
+    if (diagnostics.errors() > 0)
         return;
 
     std::vector<app::ModelTraits> traits;
@@ -79,7 +79,7 @@ void config(const std::string &bytes)
     for (const app::ModelConfig &model : read.models)
         traits.push_back({model.name, true, model.describe(true)});
     const bool ti = bytes.size() % 2 == 0;
-    const app::Machine machine = {
+    const app::HostCapabilities host = {
         [&](const std::string &factory) { return ti || !factory.starts_with("tiovx"); },
         [](const std::string &, const std::string &) { return true; },
         [&](const std::string &) {
@@ -87,21 +87,21 @@ void config(const std::string &bytes)
         },
         "tidss", ti ? "" : "ximagesink"};
     std::vector<std::string> variables;
-    app::launchLine(app::makePlan(read, traits, machine, app::PlanUse::Printing), variables);
+    app::launchLine(app::makePlan(read, traits, host, app::PlanUse::Printing), variables);
 }
 
 void counts(const std::string &bytes)
 {
-    Counter counter([](const std::string &) {});
+    ZoneCounter counter([](const std::string &) {});
     counter.restore(parseCounts(bytes, "counts.json"));
 
     PostprocessSettings settings;
-    const Boundary zone = {"a", {{0, 0}, {90, 0}, {90, 90}, {0, 90}}};
-    settings.zones = {std::make_shared<const Boundaries>(std::vector{zone}), "zones"};
+    const ZoneSpec zone = {"a", {{0, 0}, {90, 0}, {90, 90}, {0, 90}}};
+    settings.zones = {std::make_shared<const ZoneSpecs>(std::vector{zone}), "zones"};
     Detection cat = {{"net", 0, "cat"}, 1, {10, 10, 30, 30}};
-    cat.identity = cat.trackId = 1;
+    cat.objectId = cat.trackId = 1;
     for (int second = 0; second < 5; second++) {
-        Results results({160, 120}, {std::vector{cat}});
+        FrameResults results({160, 120}, {std::vector{cat}});
         counter.update(settings, {results.frame, std::chrono::seconds(second)}, results);
     }
     parseCounts(formatCounts(counter.save()), "counts.json");

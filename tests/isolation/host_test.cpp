@@ -191,7 +191,8 @@ TEST_P(Host, SurvivesAFaultInTheStream)
     EXPECT_EQ(counter("restarts"), lost);
 }
 
-INSTANTIATE_TEST_SUITE_P(Fault, Host, testing::Values("segfault", "abort", "hang", "wrong-size"),
+INSTANTIATE_TEST_SUITE_P(ErrorKind, Host,
+                         testing::Values("segfault", "abort", "hang", "wrong-size"),
                          [](const auto &fault) { return std::string(fault.param).substr(0, 4); });
 
 TEST_F(Host, SharesItsTensorsAndReusesThem)

@@ -44,11 +44,11 @@ inline Rgb colorAt(const Image &image, const Rect &region, double x, double y)
 }
 
 /* The pixel values at a place in the tensor, in its channel order. */
-inline Rgb expectedPixel(const Image &image, const InputSpec &spec, const Geometry &geometry, int x,
-                         int y)
+inline Rgb expectedPixel(const Image &image, const InputSpec &spec, const InputMapping &mapping,
+                         int x, int y)
 {
-    const Rect &from = geometry.source;
-    const Rect &to = geometry.picture;
+    const Rect &from = mapping.source;
+    const Rect &to = mapping.picture;
     const double pad = spec.pad;
     if (x < to.x || x >= to.right() || y < to.y || y >= to.bottom())
         return {pad, pad, pad};
@@ -61,16 +61,16 @@ inline Rgb expectedPixel(const Image &image, const InputSpec &spec, const Geomet
 }
 
 /* The largest difference between a tensor and the reference, in levels of 0 to 255. */
-inline double worstError(const Image &image, const InputSpec &spec, const Geometry &geometry,
-                         const std::shared_ptr<Storage> &storage)
+inline double worstError(const Image &image, const InputSpec &spec, const InputMapping &mapping,
+                         const std::shared_ptr<TensorMemory> &memory)
 {
-    const Tensor tensor{{"input", spec.type, {}, spec.quantization[0]}, storage};
+    const Tensor tensor{{"input", spec.type, {}, spec.quantization[0]}, memory};
     const size_t pixels = static_cast<size_t>(spec.size.width) * spec.size.height;
     const size_t channels = spec.channels();
     double worst = 0;
     for (size_t pixel = 0; pixel < pixels; pixel++) {
         const Rgb expected =
-            expectedPixel(image, spec, geometry, static_cast<int>(pixel % spec.size.width),
+            expectedPixel(image, spec, mapping, static_cast<int>(pixel % spec.size.width),
                           static_cast<int>(pixel / spec.size.width));
         for (size_t c = 0; c < channels; c++) {
             const size_t index =

@@ -7,7 +7,7 @@
 
 namespace nnpipe::test {
 
-/* Gives made-up detections the tracks and ids that a trio with `track=true` would. */
+/* Gives made-up detections the tracks and ids that a model stage with `track=true` would. */
 class TrackedDetector
 {
 public:
@@ -21,30 +21,31 @@ public:
         if (!stamp.continues(last_))
             tracker_.forget();
         last_ = stamp;
-        std::vector<Sighting> sightings;
-        sightings.reserve(detections.size());
+        std::vector<Observation> observations;
+        observations.reserve(detections.size());
         for (const Detection &one : detections)
-            sightings.push_back(
+            observations.push_back(
                 {one.box, one.score, one.category.classId, one.score >= threshold_});
-        const std::vector<TrackMatch> matches = tracker_.update(sightings, stamp.time, stamp.size);
+        const std::vector<TrackMatch> matches =
+            tracker_.update(observations, stamp.time, stamp.size);
 
         found_.clear();
         faint_.clear();
         for (size_t i = 0; i < matches.size(); i++) {
-            if (!sightings[i].strong && matches[i].id == 0) {
+            if (!observations[i].strong && matches[i].id == 0) {
                 if (matches[i].key)
-                    faint_.emplace_back(detections[i]).identity =
-                        deriveIdentity(stage_, 0, matches[i].key);
+                    faint_.emplace_back(detections[i]).objectId =
+                        deriveObjectId(stage_, 0, matches[i].key);
                 continue;
             }
             Detection &one = found_.emplace_back(matches[i].key, detections[i]).second;
-            one.identity = deriveIdentity(stage_, 0, matches[i].key);
+            one.objectId = deriveObjectId(stage_, 0, matches[i].key);
             one.trackId = matches[i].id ? stage_ * kTrackIdsPerStage + matches[i].id : 0;
         }
     }
 
     /* Adds the last inference's detections, where they are expected at that time. */
-    void addTo(Results &results, StreamTime now) const
+    void addTo(FrameResults &results, StreamTime now) const
     {
         results.age = std::max(results.age, now - last_.time);
         if (!results.detections)
@@ -52,7 +53,7 @@ public:
         results.excluded.insert(results.excluded.end(), faint_.begin(), faint_.end());
         for (auto [key, one] : found_) {
             if (now > last_.time) {
-                one.seenIn = one.box;
+                one.observedBox = one.box;
                 one.box = tracker_.predict(key, one.box, now).intersected(Box::of(last_.size));
             }
             if (!one.box.empty())

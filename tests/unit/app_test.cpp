@@ -77,22 +77,24 @@ protected:
     app::Plan planOf(const std::string &text)
     {
         const std::string path = scratch_.write("app.yaml", text);
-        app::Problems problems(path);
-        const app::AppConfig config = app::readAppConfig(path, problems);
-        for (const app::Problems::Problem &problem : problems.sorted())
+        app::Diagnostics diagnostics(path);
+        const app::AppConfig config = app::readAppConfig(path, diagnostics);
+        for (const app::Diagnostics::Diagnostic &problem : diagnostics.sorted())
             ADD_FAILURE() << problem.text;
 
-        const app::Machine machine = {
+        const app::HostCapabilities host = {
             [&](const std::string &factory) { return installed_.contains(factory); },
             [](const std::string &, const std::string &) { return true; },
             [](const std::string &) { return app::FragmentTraits(); }, drmDriver_, windowSink_};
-        const Notify warn = [&](const std::string &warning) { warnings_.push_back(warning); };
+        const MessageCallback warn = [&](const std::string &warning) {
+            warnings_.push_back(warning);
+        };
         warnings_.clear();
         for (const app::InputConfig &input : config.inputs)
-            app::sourceChain(input, machine, warn);
+            app::sourceElements(input, host, warn);
         for (const app::OutputConfig &output : config.outputs)
-            app::sinkChain(output, machine, warn);
-        return app::makePlan(config, std::vector<app::ModelTraits>(config.models.size()), machine,
+            app::sinkElements(output, host, warn);
+        return app::makePlan(config, std::vector<app::ModelTraits>(config.models.size()), host,
                              app::PlanUse::Printing);
     }
 
@@ -169,7 +171,7 @@ TEST_F(Planning, AHardwareEncoderComesFirstUnlessAnotherIsNamed)
     EXPECT_THAT(errorOf([&] { lineOf("videotestsrc", "out.mp4"); }), HasSubstr("plugins-ugly"));
 }
 
-TEST_F(Planning, KmssinkGetsTheDriverThatHasAMonitor)
+TEST_F(Planning, KmssinkGetsTheDriverThatHasAPreview)
 {
     EXPECT_THAT(errorOf([&] { lineOf("videotestsrc", "kmssink"); }),
                 Mentions("app.yaml:2", "no monitor", "sink: out.mp4"));
@@ -204,7 +206,7 @@ flows:
         EXPECT_EQ(source.realTime, source.config.name != "alone") << source.config.name;
 }
 
-TEST_F(Planning, FlowsWithTheSameInputAndModelShareAStage)
+TEST_F(Planning, FlowsWithTheSameInputAndModelShareAInference)
 {
     const app::Plan plan = planOf(R"(
 inputs: {a: a.mp4, b: b.mp4}
@@ -212,11 +214,11 @@ models: {m: m.onnx, n: n.onnx}
 outputs: {one: 1.mp4, two: 2.mp4}
 flows: {f: [a, m, one], g: [a, m, two], h: [a, n], i: [b, m]}
 )");
-    std::vector<size_t> branches;
-    branches.reserve(plan.stages.size());
-    for (const app::StagePlan &stage : plan.stages)
-        branches.push_back(stage.branches.size());
-    EXPECT_THAT(branches, ElementsAre(2, 1, 1));
+    std::vector<size_t> renders;
+    renders.reserve(plan.inferences.size());
+    for (const app::InferencePlan &inference : plan.inferences)
+        renders.push_back(inference.renders.size());
+    EXPECT_THAT(renders, ElementsAre(2, 1, 1));
     EXPECT_EQ(plan.sources.size(), 2);
 }
 

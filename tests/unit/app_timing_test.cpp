@@ -86,7 +86,7 @@ TEST(DelayLimit, ResultsStayWithinFiveSecondsAndTheModelStaysBusy)
     }
 }
 
-TEST(DelayLimit, AFrameThatNeverLeavesDoesNotCloseTheStageForGood)
+TEST(DelayLimit, AFrameThatNeverLeavesDoesNotCloseTheInferenceForGood)
 {
     app::DelayLimit limit;
     limit.enter(0s, 0s);

@@ -72,24 +72,25 @@ TEST_P(EveryBlend, FillsARectangleAndNothingElse)
     }
 }
 
-TEST_P(EveryBlend, StampsOneStencilAnywhere)
+TEST_P(EveryBlend, StampsOneAlphaMaskAnywhere)
 {
-    Stencil stencil = {{37, 5}, std::vector<uint8_t>(size_t{37} * 5)};
-    std::ranges::generate(stencil.coverage, [&] { return std::clamp(between(-100, 355), 0, 255); });
+    AlphaMask alphaMask = {{37, 5}, std::vector<uint8_t>(size_t{37} * 5)};
+    std::ranges::generate(alphaMask.coverage,
+                          [&] { return std::clamp(between(-100, 355), 0, 255); });
     for (int round = 0; round < 600 && !HasFailure(); round++) {
         const Rect area = {between(-36, 40), between(-4, 5), 37, 5};
         const auto coverageAt = [&](const Rect &pixels, const Rect &frame) {
             const Rect part = pixels.intersected(area);
             double sum = 0;
             for (int i = 0; !part.intersected(frame).empty() && i < part.width * part.height; i++)
-                sum += stencil.coverage[(part.y - area.y + i / part.width) * 37 + part.x - area.x +
-                                        i % part.width];
+                sum += alphaMask.coverage[(part.y - area.y + i / part.width) * 37 + part.x -
+                                          area.x + i % part.width];
             return sum / 255 / pixels.width / pixels.height;
         };
         check(
             round, {10, 250, 90}, 1.3,
             [&](Canvas &canvas) {
-                canvas.stamp(stencil, area.x, area.y, {10, 250, 90});
+                canvas.blit(alphaMask, area.x, area.y, {10, 250, 90});
             },
             coverageAt);
     }

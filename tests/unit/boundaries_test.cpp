@@ -14,7 +14,7 @@ PostprocessSettings settingsIn(const std::string &text)
         .postprocess;
 }
 
-TEST(Boundaries, EveryKeyIsReadAndSurvivesBeingAProperty)
+TEST(ZoneSpecs, EveryKeyIsReadAndSurvivesBeingAProperty)
 {
     const PostprocessSettings settings = settingsIn(R"(
   zones:
@@ -28,12 +28,12 @@ TEST(Boundaries, EveryKeyIsReadAndSurvivesBeingAProperty)
   lines:
     door: {points: [[0, 0.5], [1, 0.5]], directions: [yes, "no"]}
 )");
-    const Boundary &zone = (*settings.zones)->list.at(0);
+    const ZoneSpec &zone = (*settings.zones)->list.at(0);
     EXPECT_EQ(zone.name, R"(a "b": {c} #d)");
     ASSERT_EQ(zone.points.size(), 3U);
     EXPECT_EQ(zone.points[1].x, 10.5F);
     EXPECT_THAT(zone.classes.names, testing::ElementsAre("car", "7"));
-    EXPECT_EQ(zone.foothold, Foothold::Center);
+    EXPECT_EQ(zone.anchor, AnchorPoint::Center);
     EXPECT_EQ(zone.margin, 0.3F);
     EXPECT_EQ(zone.delay, 250ms);
     EXPECT_EQ(zone.dwell, 90s);
@@ -41,7 +41,7 @@ TEST(Boundaries, EveryKeyIsReadAndSurvivesBeingAProperty)
     EXPECT_FALSE(settingsIn("  zones: {}\n  lines:\n").counts());
 }
 
-TEST(Boundaries, AMistakeNamesItsLine)
+TEST(ZoneSpecs, AMistakeNamesItsLine)
 {
     for (const auto &[keys, cause] :
          {std::pair("points: [[0,0],[9,9],[9,0],[0,9]]", "the edges cross"),

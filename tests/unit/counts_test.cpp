@@ -25,7 +25,7 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 using Detections = std::vector<Detection>;
-using ByClass = std::map<std::string, Passes>;
+using ByClass = std::map<std::string, InOutCounts>;
 
 /* A box of 100 by 100 pixels. The label's first letter stands for its class id. */
 Detection boxAt(float x, float y, const char *label = "car", float score = 0.9F)
@@ -57,8 +57,8 @@ protected:
 
     void configure()
     {
-        settings_.zones = {std::make_shared<const Boundaries>(zones_), "zones"};
-        settings_.lines = {std::make_shared<const Boundaries>(lines_), "lines"};
+        settings_.zones = {std::make_shared<const ZoneSpecs>(zones_), "zones"};
+        settings_.lines = {std::make_shared<const ZoneSpecs>(lines_), "lines"};
     }
 
     void useFile() { settings_.countsFile = {file_.string(), "counts-file"}; }
@@ -76,7 +76,7 @@ protected:
     {
         for (int i = 0; i < frames; i++) {
             stamp_.time += 100ms;
-            Results results(stamp_.size);
+            FrameResults results(stamp_.size);
             Detections &all = results.detections.emplace();
             first_.infer(found, stamp_);
             second_.infer(ofSecond, stamp_);
@@ -86,8 +86,8 @@ protected:
                 results.overLimit.push_back(all.back());
             analytics_->update(settings_, stamp_, results);
             tallies_.clear();
-            for (const Tally &tally : results.tallies)
-                tallies_[tally.boundary->name] = tally;
+            for (const ZoneCounts &counts : results.zoneCounts)
+                tallies_[counts.spec->name] = counts;
             events_.insert(events_.end(), results.events.begin(), results.events.end());
         }
     }
@@ -110,14 +110,14 @@ protected:
         stamp_.gaps++;
     }
 
-    const Tally &yard() const { return tallies_.at("yard"); }
-    const Tally &gate() const { return tallies_.at("gate"); }
+    const ZoneCounts &yard() const { return tallies_.at("yard"); }
+    const ZoneCounts &gate() const { return tallies_.at("gate"); }
     std::string text() const { return readStart(file_, "file", 1 << 20); }
     SavedCounts onDisk() const { return isFile(file_) ? parseCounts(text(), "") : SavedCounts(); }
     bool hasSavedAnEntry() const { return !onDisk().objects.empty(); }
 
-    std::vector<Boundary> zones_ = {{"yard", {{500, 0}, {1000, 0}, {1000, 1000}, {500, 1000}}}};
-    std::vector<Boundary> lines_ = {{"gate", {{500, 1000}, {500, 0}}}};
+    std::vector<ZoneSpec> zones_ = {{"yard", {{500, 0}, {1000, 0}, {1000, 1000}, {500, 1000}}}};
+    std::vector<ZoneSpec> lines_ = {{"gate", {{500, 1000}, {500, 0}}}};
     const Path folder_ = Handle<char, g_free>(g_dir_make_tmp(nullptr, nullptr)).get();
     const Path file_ = folder_ / "new" / "counts.json";
     PostprocessSettings settings_;
@@ -127,7 +127,7 @@ protected:
     TrackedDetector second_;
     std::atomic<int> warnings_ = 0;
     std::unique_ptr<ZoneAnalytics> analytics_;
-    std::map<std::string, Tally> tallies_;
+    std::map<std::string, ZoneCounts> tallies_;
     std::vector<Event> events_;
 };
 
@@ -171,8 +171,8 @@ TEST_F(Counts, WhatTwoDetectorsFindCountsOnce)
         const Detections others = {boxAt(x + 15, 310), boxAt(x - 10, 590), boxAt(x, 900)};
         see(frame % 7 == 5 ? Detections() : both, 1, others);
     });
-    EXPECT_EQ(gate().passes, (Passes{3, 0}));
-    EXPECT_EQ(yard().passes, (Passes{3, 0}));
+    EXPECT_EQ(gate().inOut, (InOutCounts{3, 0}));
+    EXPECT_EQ(yard().inOut, (InOutCounts{3, 0}));
     EXPECT_EQ(yard().occupancy, 3U);
 }
 
@@ -218,11 +218,11 @@ TEST_F(Counts, AStillObjectWhoseScoreStaysWeakCountsOnce)
     EXPECT_EQ(yard().occupancy, 1U);
     see({boxAt(700, 500)}, 2);
     EXPECT_EQ(yard().occupancy, 1U);
-    EXPECT_EQ(yard().passes, (Passes{1, 0}));
+    EXPECT_EQ(yard().inOut, (InOutCounts{1, 0}));
 
     see({boxAt(700, 500, "car", 0.2F)}, 200);
     see({}, 25);
-    EXPECT_EQ(yard().passes, (Passes{1, 1}));
+    EXPECT_EQ(yard().inOut, (InOutCounts{1, 1}));
     EXPECT_EQ(yard().occupancy, 0U);
 }
 
@@ -232,7 +232,7 @@ TEST_F(Counts, ANewObjectIsNotTakenForAFaintOneBesideIt)
     see({boxAt(700, 500)}, 50);
     see({faint}, 200);
     see({faint, boxAt(850, 500)}, 10);
-    EXPECT_EQ(yard().passes, (Passes{2, 0}));
+    EXPECT_EQ(yard().inOut, (InOutCounts{2, 0}));
     EXPECT_EQ(yard().occupancy, 2U);
 }
 
@@ -244,8 +244,8 @@ TEST_F(Counts, AZonesOwnClassesGoByTheMajority)
         const bool flips = frame / 6 == 2;
         see({boxAt(x, 300, flips ? "truck" : "car"), boxAt(x, 700, flips ? "car" : "truck")});
     });
-    EXPECT_EQ(gate().passes, (Passes{1, 0}));
-    EXPECT_EQ(yard().passes, (Passes{1, 0}));
+    EXPECT_EQ(gate().inOut, (InOutCounts{1, 0}));
+    EXPECT_EQ(yard().inOut, (InOutCounts{1, 0}));
     for (const Event &event : events_)
         EXPECT_EQ(event.box.y2, 300);
 }
@@ -277,7 +277,7 @@ TEST_F(Counts, ThousandsCountWhateverTheLimitOnReports)
     outage();
     see(found, 2);
     EXPECT_EQ(yard().occupancy, 2000U);
-    EXPECT_EQ(yard().passes, (Passes{2000, 0}));
+    EXPECT_EQ(yard().inOut, (InOutCounts{2000, 0}));
 }
 
 TEST_F(Counts, WhatStoodStillThroughOutagesEnteredOnce)
@@ -292,7 +292,7 @@ TEST_F(Counts, WhatStoodStillThroughOutagesEnteredOnce)
     stamp_.epoch++;
     stamp_.time = {};
     see(still, 30);
-    EXPECT_EQ(yard().passes, (Passes{3, 0}));
+    EXPECT_EQ(yard().inOut, (InOutCounts{3, 0}));
     EXPECT_EQ(yard().occupancy, 3U);
 }
 
@@ -301,7 +301,7 @@ TEST_F(Counts, NothingCrossesDuringAnOutage)
     see({boxAt(482, 500)}, 5);
     outage();
     see({boxAt(518, 500)}, 30);
-    EXPECT_EQ(gate().passes, (Passes{0, 0}));
+    EXPECT_EQ(gate().inOut, (InOutCounts{0, 0}));
 }
 
 TEST_F(Counts, PixelsKeepTheirPlaceWhenTheResolutionChanges)
@@ -320,7 +320,7 @@ TEST_F(Counts, PixelsKeepTheirPlaceWhenTheResolutionChanges)
             EXPECT_EQ(yard().occupancy, 1U);
         }
         EXPECT_EQ(gate().points[0].x, side / 2);
-        EXPECT_EQ(yard().passes, (Passes{1, 0}));
+        EXPECT_EQ(yard().inOut, (InOutCounts{1, 0}));
     }
     EXPECT_EQ(warnings_, 0);
 }
@@ -334,7 +334,7 @@ TEST_F(Counts, AResetOfTheFileKeepsTheZonesInTheirPlace)
     stamp_.size = {2000, 2000};
     see({});
     EXPECT_EQ(gate().points[0].x, 1000);
-    EXPECT_EQ(yard().passes, (Passes{0, 0}));
+    EXPECT_EQ(yard().inOut, (InOutCounts{0, 0}));
 }
 
 TEST_F(Counts, AChangeOfOnePlaceResetsNothing)
@@ -348,20 +348,20 @@ TEST_F(Counts, AChangeOfOnePlaceResetsNothing)
     lines_[0].points = {{900, 1000}, {900, 0}};
     configure();
     see({boxAt(735, 500)}, 5);
-    EXPECT_EQ(tallies_.at("all").passes, (Passes{1, 0}));
-    EXPECT_EQ(gate().passes, (Passes{1, 0}));
+    EXPECT_EQ(tallies_.at("all").inOut, (InOutCounts{1, 0}));
+    EXPECT_EQ(gate().inOut, (InOutCounts{1, 0}));
     EXPECT_EQ(std::ranges::count(events_, EventType::Dwell, &Event::type), 1);
 
     zones_.erase(zones_.begin());
     configure();
     see({boxAt(735, 500)}, 5);
-    EXPECT_EQ(yard().passes, (Passes{1, 0}));
+    EXPECT_EQ(yard().inOut, (InOutCounts{1, 0}));
     EXPECT_EQ(yard().since, since);
 
     zones_[0].points[0].x = zones_[0].points[3].x = 900;
     configure();
     see({boxAt(735, 500)}, 2);
-    EXPECT_EQ(yard().passes, (Passes{1, 1}));
+    EXPECT_EQ(yard().inOut, (InOutCounts{1, 1}));
     EXPECT_EQ(yard().occupancy, 0U);
 }
 
@@ -375,8 +375,8 @@ TEST_F(Counts, AResetKeepsTheOccupancyAndIsSavedWithoutAFrame)
     restart();
     see({boxAt(735, 500)}, 5);
     EXPECT_GT(gate().since, since);
-    EXPECT_EQ(gate().passes, (Passes{0, 0}));
-    EXPECT_EQ(yard().passes, (Passes{0, 0}));
+    EXPECT_EQ(gate().inOut, (InOutCounts{0, 0}));
+    EXPECT_EQ(yard().inOut, (InOutCounts{0, 0}));
     EXPECT_EQ(yard().occupancy, 1U);
 }
 
@@ -387,7 +387,7 @@ TEST_F(Counts, AResetBeforeTheFirstFrameAppliesToTheFile)
     restart();
     analytics_->requestReset();
     see({});
-    EXPECT_EQ(gate().passes, (Passes{0, 0}));
+    EXPECT_EQ(gate().inOut, (InOutCounts{0, 0}));
 }
 
 TEST_F(Counts, AfterARestartOnlyWhatHasGoneLeaves)
@@ -401,7 +401,7 @@ TEST_F(Counts, AfterARestartOnlyWhatHasGoneLeaves)
     EXPECT_EQ(yard().classes, (ByClass{{"bus", {1, 1}}, {"car", {1, 0}}}));
     EXPECT_EQ(yard().occupancy, 1U);
     EXPECT_EQ(yard().since, since);
-    EXPECT_EQ(gate().passes, (Passes{2, 0}));
+    EXPECT_EQ(gate().inOut, (InOutCounts{2, 0}));
     ASSERT_EQ(events_.size(), 1U);
     EXPECT_TRUE(events_[0].lost);
     EXPECT_EQ(events_[0].trackId, 2U);
@@ -412,7 +412,7 @@ TEST_F(Counts, WhereAnObjectComesToRestIsSavedWithoutAStop)
     useFile();
     driveIn();
     EXPECT_TRUE(eventually([&] {
-        return hasSavedAnEntry() && onDisk().objects[0].box.overlap(boxAt(735, 500).box) >= 0.6F;
+        return hasSavedAnEntry() && onDisk().objects[0].box.iou(boxAt(735, 500).box) >= 0.6F;
     }));
 }
 
@@ -443,7 +443,7 @@ TEST_F(Counts, TwoCannotShareAFile)
     useFile();
     see({});
     ZoneAnalytics other([](const std::string &) {});
-    Results results(stamp_.size);
+    FrameResults results(stamp_.size);
     EXPECT_THAT([&] { other.update(settings_, stamp_, results); },
                 ThrowsMessage<Error>(HasSubstr("its own counts-file")));
 }

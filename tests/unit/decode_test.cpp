@@ -17,9 +17,9 @@ Tensor tensorOf(Shape shape, std::vector<float> values, DataType type = DataType
                 Quantization quantization = {})
 {
     Tensor tensor{{"out", type, std::move(shape), quantization}};
-    tensor.storage = std::make_shared<Storage>(tensor.info.bytes());
+    tensor.memory = std::make_shared<TensorMemory>(tensor.info.bytes());
     values.resize(tensor.info.elements());
-    std::transform(values.begin(), values.end(), reinterpret_cast<T *>(tensor.storage->data()),
+    std::transform(values.begin(), values.end(), reinterpret_cast<T *>(tensor.memory->data()),
                    [&](float value) {
                        const float stored = quantization.toStored(value);
                        return static_cast<T>(isInteger(type) ? std::round(stored) : stored);
@@ -39,7 +39,7 @@ Setting<std::shared_ptr<const Labels>> labelsOf(size_t count)
         Labels{std::vector<std::string>(count, "name"), "names.txt"}));
 }
 
-Geometry unscaled(Size size)
+InputMapping unscaled(Size size)
 {
     return {size, Rect::of(size), size, Rect::of(size)};
 }
@@ -49,11 +49,12 @@ DecodeContext contextOf(Size input, PostprocessSettings settings = {})
     return {"net", "net.onnx", input, Layout::Nchw, std::move(settings)};
 }
 
-Results decode(const Tensors &outputs, const Geometry &geometry, PostprocessSettings settings = {})
+FrameResults decode(const Tensors &outputs, const InputMapping &mapping,
+                    PostprocessSettings settings = {})
 {
-    Results results{geometry.frame};
-    createDecoder(contextOf(geometry.tensor, std::move(settings)), outputs)
-        ->decode(outputs, geometry, results);
+    FrameResults results{mapping.frame};
+    createDecoder(contextOf(mapping.tensor, std::move(settings)), outputs)
+        ->decode(outputs, mapping, results);
     return results;
 }
 
@@ -64,10 +65,10 @@ std::vector<T> listed(const std::optional<std::vector<T>> &list)
     return list.value_or(std::vector<T>());
 }
 
-std::vector<Detection> detect(const Tensors &outputs, const Geometry &geometry,
+std::vector<Detection> detect(const Tensors &outputs, const InputMapping &mapping,
                               PostprocessSettings settings = {})
 {
-    return listed(decode(outputs, geometry, std::move(settings)).detections);
+    return listed(decode(outputs, mapping, std::move(settings)).detections);
 }
 
 MATCHER_P2(Found, classId, box, "")
@@ -151,9 +152,9 @@ TEST(Yolox, IsToldFromYolov5ByItsBoxesOrElseByThePixelsThatItWants)
         DecodeContext context = contextOf({416, 416});
         EXPECT_STREQ(recognise(context, {decodedRows(unit)}).family->name, "yolov5");
         context.wantsBytePixels = [] { return true; };
-        const Reading reading = recognise(context, {decodedRows(unit)});
-        EXPECT_STREQ(reading.family->name, "yolox");
-        EXPECT_EQ(*reading.settings.boxCoding, BoxCoding::Direct);
+        const FamilyMatch match = recognise(context, {decodedRows(unit)});
+        EXPECT_STREQ(match.family->name, "yolox");
+        EXPECT_EQ(*match.settings.boxCoding, BoxCoding::Direct);
     }
 }
 
@@ -222,7 +223,7 @@ TEST(Ssd, FollowsARowCountThatChangesOrLies)
                                                         {2, 1e9, 2},
                                                         {2, -1, 0},
                                                         {2, NAN, 0}}) {
-        Results results;
+        FrameResults results;
         decoder->decode(outputsWith(rows, count), unscaled({10, 10}), results);
         EXPECT_EQ(listed(results.detections).size(), expected) << rows << " rows, count " << count;
     }
@@ -230,18 +231,18 @@ TEST(Ssd, FollowsARowCountThatChangesOrLies)
 
 TEST(Boxes, AreClippedAtTheLetterboxAndLostOnlyWhollyInsideIt)
 {
-    const auto map = [](const Geometry &geometry, const Box &box) {
-        return detect(ssdOutputs({box.x1, box.y1, box.x2, box.y2}, {0}, {0.9F}, 1), geometry,
+    const auto map = [](const InputMapping &mapping, const Box &box) {
+        return detect(ssdOutputs({box.x1, box.y1, box.x2, box.y2}, {0}, {0.9F}, 1), mapping,
                       {.boxFormat = given(BoxFormat::Xyxy), .boxUnits = given(BoxUnits::Pixels)});
     };
-    const Geometry wide{{1920, 1080}, {0, 0, 1920, 1080}, {640, 640}, {0, 140, 640, 360}};
-    const Geometry tall{{1080, 1920}, {0, 0, 1080, 1920}, {640, 640}, {140, 0, 360, 640}};
+    const InputMapping wide{{1920, 1080}, {0, 0, 1920, 1080}, {640, 640}, {0, 140, 640, 360}};
+    const InputMapping tall{{1080, 1920}, {0, 0, 1080, 1920}, {640, 640}, {140, 0, 360, 640}};
     EXPECT_THAT(map(wide, {10, 400, 20, 500.4F}), ElementsAre(Found(0, Box{30, 780, 60, 1080})));
     EXPECT_THAT(map(wide, {-5, 139.6F, 20, 150}), ElementsAre(Found(0, Box{0, 0, 60, 30})));
     EXPECT_THAT(map(tall, {139, 0, 501, 641}), ElementsAre(Found(0, Box{0, 0, 1080, 1920})));
     EXPECT_THAT(map(wide, {10, 510, 20, 600}), IsEmpty());
 
-    const Geometry cropped{{1920, 1080}, {420, 0, 1080, 1080}, {540, 540}, {0, 0, 540, 540}};
+    const InputMapping cropped{{1920, 1080}, {420, 0, 1080, 1080}, {540, 540}, {0, 0, 540, 540}};
     EXPECT_THAT(map(cropped, {0, 10, 100, 20}), ElementsAre(Found(0, Box{420, 20, 620, 40})));
 }
 
@@ -273,7 +274,7 @@ TEST(Suppression, IsPerClassAndBestFirst)
                                                {3, 0, 0.7F, {0, 6, 10, 16}}};
     const auto rowsOf = [&](Suppression rule, float iou, size_t most) {
         std::vector<size_t> rows;
-        for (const Candidate &candidate : selectBest(candidates, rule, iou, most))
+        for (const Candidate &candidate : nonMaxSuppression(candidates, rule, iou, most))
             rows.push_back(candidate.row);
         return rows;
     };
@@ -332,7 +333,7 @@ TEST(Segmentation, ReadsLogitsInEitherLayoutAndClassIds)
          {tensorOf({1, 2, 4, 3}, last), tensorOf({1, 3, 2, 4}, first),
           tensorOf<uint8_t>({1, 2, 4, 3}, last, DataType::UInt8, {0.1F, 100}),
           tensorOf<int64_t>({1, 2, 4}, ids, DataType::Int64), tensorOf({1, 1, 2, 4}, ids)}) {
-        const Results results = decode({output}, unscaled({8, 4}));
+        const FrameResults results = decode({output}, unscaled({8, 4}));
         EXPECT_THAT(listed(results.segments),
                     ElementsAre(Covers(0, 0.5), Covers(2, 0.375), Covers(1, 0.125)));
         EXPECT_THAT(results.classMaps.at(0)->ids, ElementsAre(0, 0, 2, 2, 0, 0, 2, 1));
@@ -343,7 +344,7 @@ TEST(Segmentation, LeavesPaddingOutOfTheShares)
 {
     const Tensor ids = tensorOf<int32_t>(
         {1, 4, 4}, {5, 5, 5, 5, 1, 1, 1, 0, 1, 1, 1, 0, 5, 5, 5, 5}, DataType::Int32);
-    const Results results = decode({ids}, {{80, 40}, {0, 0, 80, 40}, {8, 8}, {0, 2, 8, 4}});
+    const FrameResults results = decode({ids}, {{80, 40}, {0, 0, 80, 40}, {8, 8}, {0, 2, 8, 4}});
     EXPECT_THAT(listed(results.segments), ElementsAre(Covers(1, 0.75), Covers(0, 0.25)));
     EXPECT_EQ(results.classMaps.at(0)->extent, (Box{0, -20, 80, 60}));
 }
@@ -366,7 +367,7 @@ TEST(Depth, IsMeasuredWithoutThePadding)
 {
     const Tensor depths =
         tensorOf({1, 4, 4}, {90, 90, 90, 90, 2, 2, 2, 2, 4.5, 4.5, 4.5, 4.5, 90, 90, 90, 90});
-    const Results results = decode({depths}, {{80, 40}, {0, 0, 80, 40}, {8, 8}, {0, 2, 8, 4}});
+    const FrameResults results = decode({depths}, {{80, 40}, {0, 0, 80, 40}, {8, 8}, {0, 2, 8, 4}});
     const DepthMap &map = *results.depthMaps.at(0);
     EXPECT_EQ(std::tuple(map.least, map.most, map.mean), std::tuple(2, 4.5, 3.25));
 }
@@ -410,7 +411,7 @@ std::vector<std::string> warningsOf(const Tensors &outputs, PostprocessSettings 
     context.warn = [&](const std::string &text) { warnings.push_back(text); };
     const auto decoder = createDecoder(context, outputs);
     for (int frame = 0; frame < 70; frame++) {
-        Results results;
+        FrameResults results;
         decoder->decode(outputs, unscaled({100, 100}), results);
     }
     return warnings;

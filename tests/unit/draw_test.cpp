@@ -53,12 +53,12 @@ Rect changedArea(const Image &image)
     return {left, top, right - left, bottom - top};
 }
 
-Results oneBox(Size frame, Box box, const std::string &label = "thing")
+FrameResults oneBox(Size frame, Box box, const std::string &label = "thing")
 {
-    return Results(frame, {std::vector<Detection>{{{"net", 1, label}, 0.9F, box}}});
+    return FrameResults(frame, {std::vector<Detection>{{{"net", 1, label}, 0.9F, box}}});
 }
 
-void draw(const Image &image, const Results &results)
+void draw(const Image &image, const FrameResults &results)
 {
     Canvas canvas(image, Rect::of(image.size));
     Overlay(openBuiltinFont()).draw(canvas, results, {}, 0.5F);
@@ -110,8 +110,8 @@ TEST(Overlay, MovesALabelOffABetterOne)
 {
     const TestImage image = greyImage("RGB", {320, 240});
     const Box box = {100, 100, 200, 200};
-    draw(image, Results(image.size, {std::vector<Detection>{{{"net", 1, "a"}, 0.9F, box},
-                                                            {{"net", 2, "b"}, 0.5F, box}}}));
+    draw(image, FrameResults(image.size, {std::vector<Detection>{{{"net", 1, "a"}, 0.9F, box},
+                                                                 {{"net", 2, "b"}, 0.5F, box}}}));
     EXPECT_THAT(pixelAt(image, 102, 94), isColor(colorOfClass(1)));
     EXPECT_THAT(pixelAt(image, 102, 108), isColor(colorOfClass(2)));
 }
@@ -119,7 +119,7 @@ TEST(Overlay, MovesALabelOffABetterOne)
 TEST(Overlay, MovesALabelOffTheListOfClasses)
 {
     const TestImage image = greyImage("RGB", {320, 240});
-    Results results = oneBox(image.size, {0, 0, 200, 200});
+    FrameResults results = oneBox(image.size, {0, 0, 200, 200});
     results.classifications = std::vector<Classification>(5, {{"net", 2, "other"}, 0.2F});
     draw(image, results);
     EXPECT_THAT(pixelAt(image, 2, 208), isColor(colorOfClass(1)));
@@ -134,7 +134,7 @@ TEST(Overlay, StaysInsideTinyAndOddFrames)
         for (const Size size : {Size{1, 1}, Size{3, 5}, Size{33, 17}}) {
             const TestImage image = greyImage(format.name, size);
             const Box all = Box::of(size);
-            const Results results(
+            const FrameResults results(
                 size, {.detections =
                            std::vector<Detection>{
                                {wordy, 1, all, {{{-50, 1e9}}, {{all.x2, all.y2}}, {{NAN, 0}}}}},
@@ -179,7 +179,7 @@ TEST(Mask, IsTranslucentWithSmoothEdgesAndLeavesTheBackground)
 TEST(Text, IsAntiAliasedWithAndWithoutFonts)
 {
     for (const auto &font : {openBuiltinFont(), openBestFont()}) {
-        const Stencil text = font->render("Café 42%", 24);
+        const AlphaMask text = font->render("Café 42%", 24);
         EXPECT_GT(text.size.width, 70);
         EXPECT_GT(std::set(text.coverage.begin(), text.coverage.end()).size(), 8);
     }

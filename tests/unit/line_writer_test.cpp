@@ -78,7 +78,7 @@ protected:
     const std::string path_ = scratch_.path("out");
     std::mutex mutex_;
     std::vector<std::string> warnings_;
-    const Notify warn_ = [this](const std::string &text) {
+    const MessageCallback warn_ = [this](const std::string &text) {
         const std::lock_guard lock(mutex_);
         warnings_.push_back(text);
     };

@@ -122,7 +122,7 @@ protected:
 
     Scratch scratch_;
     std::vector<std::string> warnings_;
-    const Notify warn_ = [this](const std::string &text) { warnings_.push_back(text); };
+    const MessageCallback warn_ = [this](const std::string &text) { warnings_.push_back(text); };
 };
 
 TEST_F(Posting, TheNextStreamOfANameSendsWhatWasInMemoryInItsOrder)
@@ -275,16 +275,16 @@ TEST_F(Posting, OrphansAreAdoptedOnlyAsThereIsRoom)
 TEST_F(Posting, AConnectionThatHangsHoldsUpNeitherTheSpoolNorTheStop)
 {
     static std::promise<void> released;
-    const Connect hang = [](auto &, auto &, auto &) -> std::unique_ptr<Link> {
+    const Connect hang = [](auto &, auto &, auto &) -> std::unique_ptr<BrokerConnection> {
         released.get_future().wait();
         throw std::runtime_error("no such host");
     };
     {
-        Courier courier(settingsOf(), hang, {}, warn_);
-        courier.post({R"({"stream":"cam"})", true});
-        courier.post({R"({"stream":"cam"})", false});
-        courier.setInterrupted(true);
-        courier.drain(std::chrono::hours(1));
+        BrokerPublisher broker(settingsOf(), hang, {}, warn_);
+        broker.post({R"({"stream":"cam"})", true});
+        broker.post({R"({"stream":"cam"})", false});
+        broker.setInterrupted(true);
+        broker.drain(std::chrono::hours(1));
     }
     EXPECT_EQ(files().size(), 1U);
     EXPECT_THAT(warnings_, ElementsAre(Mentions("1 message is lost")));
@@ -292,7 +292,7 @@ TEST_F(Posting, AConnectionThatHangsHoldsUpNeitherTheSpoolNorTheStop)
 }
 
 /* Takes one message for each connection, and hangs up at any that has an x. */
-struct FlakyLink : Link {
+struct FlakyConnection : BrokerConnection {
     std::string deliver(std::span<const Packet> packets, std::span<Answer> answers) override
     {
         if (packets.empty())
@@ -310,26 +310,26 @@ struct FlakyLink : Link {
 TEST_F(Posting, AJobGetsEverythingElseThroughAFlakyLinkAndCountsWhatIsRefused)
 {
     constexpr std::chrono::minutes kTimeout(1);
-    const Connect connect = [](auto &, auto &, auto &) -> std::unique_ptr<Link> {
-        return std::make_unique<FlakyLink>();
+    const Connect connect = [](auto &, auto &, auto &) -> std::unique_ptr<BrokerConnection> {
+        return std::make_unique<FlakyConnection>();
     };
-    FlakyLink::heard.clear();
-    Courier courier(settingsOf(), connect, {}, warn_);
+    FlakyConnection::heard.clear();
+    BrokerPublisher broker(settingsOf(), connect, {}, warn_);
     for (const char letter : std::string_view("aBCxDEFGxxhIJ"))
-        courier.postOrWait({fmt::format(R"({{"is":"{}","stream":"cam"}})", letter), letter < 'a'},
-                           kTimeout);
-    EXPECT_THAT(errorOf([&] { courier.finish(kTimeout); }), Mentions("3 messages are missing"));
-    EXPECT_EQ(FlakyLink::heard, "aBCDEFGhIJ");
+        broker.postOrWait({fmt::format(R"({{"is":"{}","stream":"cam"}})", letter), letter < 'a'},
+                          kTimeout);
+    EXPECT_THAT(errorOf([&] { broker.finish(kTimeout); }), Mentions("3 messages are missing"));
+    EXPECT_EQ(FlakyConnection::heard, "aBCDEFGhIJ");
 }
 
-TEST(ChangeWatch, SeesWhatComesAndGoesButNotMotion)
+TEST(ChangeDetector, SeesWhatComesAndGoesButNotMotion)
 {
     const Detection car = {{"net", 2, "car"}, 0.9F, {0, 0, 9, 9}};
     const Detection moved = {car.category, 0.5F, {5, 5, 20, 20}};
     const Detection bus = {{"net", 5, "bus"}, 0.7F, car.box};
-    ChangeWatch watch;
+    ChangeDetector watch;
     const auto changes = [&](std::vector<Detection> found, Status status = Status::Inferred) {
-        Results results({}, {std::move(found)});
+        FrameResults results({}, {std::move(found)});
         results.status = status;
         return watch.isChange(results);
     };

@@ -61,16 +61,16 @@ class EveryTarget : public testing::TestWithParam<kernels::Kernels>
 {
 protected:
     /* The tensor is followed by bytes that must stay as they are. */
-    static std::pair<Geometry, std::shared_ptr<Storage>> run(const Image &image, const Rect &region,
-                                                             const InputSpec &spec)
+    static std::pair<InputMapping, std::shared_ptr<TensorMemory>>
+    run(const Image &image, const Rect &region, const InputSpec &spec)
     {
         constexpr size_t kSpare = 128;
-        auto storage = std::make_shared<Storage>(spec.bytes() + kSpare);
-        std::memset(storage->data(), 0x7b, storage->size());
-        const Geometry geometry = Preprocessor(spec, GetParam()).run(image, region, *storage);
-        EXPECT_THAT(std::vector(storage->data() + spec.bytes(), storage->data() + storage->size()),
+        auto memory = std::make_shared<TensorMemory>(spec.bytes() + kSpare);
+        std::memset(memory->data(), 0x7b, memory->size());
+        const InputMapping mapping = Preprocessor(spec, GetParam()).run(image, region, *memory);
+        EXPECT_THAT(std::vector(memory->data() + spec.bytes(), memory->data() + memory->size()),
                     Each(0x7b));
-        return {geometry, storage};
+        return {mapping, memory};
     }
 };
 
@@ -101,10 +101,10 @@ TEST_P(EveryTarget, AgreesWithTheReferenceAndStaysInsideRows)
         }
 
         const InputSpec spec = randomSpec(dice);
-        const auto [geometry, tensor] = run(image, region, spec);
+        const auto [mapping, tensor] = run(image, region, spec);
         /* RGB is rounded as OpenCV rounds it. */
         const double scaling = image.model == ColorModel::Rgb ? 0.9 : 0.05;
-        ASSERT_LE(worstError(image, spec, geometry, tensor),
+        ASSERT_LE(worstError(image, spec, mapping, tensor),
                   scaling + (spec.type == DataType::Float32 ? 0 : 0.5))
             << "seed " << seed << ", " << format.name;
     }
@@ -160,7 +160,7 @@ TEST(Preprocessor, FollowsChangesOfSizeAndFormatInOneReusedTensor)
 {
     const InputSpec spec{.size = {48, 48}, .resize = Resize::Letterbox, .pad = 114};
     Preprocessor preprocessor(spec);
-    const auto tensor = std::make_shared<Storage>(spec.bytes());
+    const auto tensor = std::make_shared<TensorMemory>(spec.bytes());
     Dice dice(1);
     for (const auto &[name, size] :
          std::vector<std::pair<const char *, Size>>{{"NV12", {64, 64}},
@@ -173,8 +173,8 @@ TEST(Preprocessor, FollowsChangesOfSizeAndFormatInOneReusedTensor)
                                                     {"NV12", {128, 40}}}) {
         TestImage image(formatNamed(name), size);
         image.fill([&](size_t) { return dice.between(0, 255); });
-        const Geometry geometry = preprocessor.run(image, Rect::of(size), *tensor);
-        EXPECT_LE(worstError(image, spec, geometry, tensor), 0.9) << name << " " << size.width;
+        const InputMapping mapping = preprocessor.run(image, Rect::of(size), *tensor);
+        EXPECT_LE(worstError(image, spec, mapping, tensor), 0.9) << name << " " << size.width;
     }
 }
 
@@ -190,7 +190,7 @@ TEST(Preprocessor, KeepsAnotherStreamsPaddingOnlyIfItIsTheSame)
     others[5].type = DataType::UInt8;
     TestImage image(formatNamed("RGB"), {128, 40});
     image.fill([](size_t) { return 7; });
-    const auto tensor = std::make_shared<Storage>(first.bytes());
+    const auto tensor = std::make_shared<TensorMemory>(first.bytes());
     const auto run = [&](const InputSpec &spec) {
         return Preprocessor(spec).run(image, Rect::of({128, 40}), *tensor);
     };

@@ -102,7 +102,7 @@ TEST(ReferenceFrame, NoiseIsNoChangeAndEveryPixelIsTheReferencesOrInABox)
             *now.components[2].at(x, y) = 140;
     }
 
-    StoragePool pool;
+    MemoryPool pool;
     const Rect all = Rect::of(kSize);
     const std::vector<Box> changed =
         ReferenceFrame(then, all, pool).restoreUnchanged(now, all, all);

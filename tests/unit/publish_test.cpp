@@ -8,13 +8,13 @@ using std::chrono::milliseconds;
 
 TEST(Json, HasTheDocumentedMembers)
 {
-    Results results({1920, 1080}, {std::vector<Detection>{{{"net", 2, "a \"b\"\n猫"},
-                                                           0.92F,
-                                                           {126.8F, -0.0F, 268.1F, 400},
-                                                           {{{130, 300.5F}, 0.9F}}}},
-                                   {},
-                                   std::vector<Classification>{{{"other", 7, ""}, 0.4F}},
-                                   std::vector<Segment>{}});
+    FrameResults results({1920, 1080}, {std::vector<Detection>{{{"net", 2, "a \"b\"\n猫"},
+                                                                0.92F,
+                                                                {126.8F, -0.0F, 268.1F, 400},
+                                                                {{{130, 300.5F}, 0.9F}}}},
+                                        {},
+                                        std::vector<Classification>{{{"other", 7, ""}, 0.4F}},
+                                        std::vector<Segment>{}});
     results.identity = {"cam0", 12, milliseconds(400),
                         std::chrono::system_clock::time_point(milliseconds(1799141400023))};
     EXPECT_EQ(toJson(results),
@@ -28,7 +28,7 @@ TEST(Json, HasTheDocumentedMembers)
 
 TEST(Json, LeavesOutWhatDoesNotApply)
 {
-    Results results({4, 3});
+    FrameResults results({4, 3});
     results.identity.stream = "\xff";
     EXPECT_EQ(toJson(results),
               "{\"schema\":1,\"stream\":\"\ufffd\",\"frame\":0,"

@@ -145,12 +145,13 @@ TEST(Suppression, KeepsWhatComparingEveryPairWould)
         for (const Candidate &one : candidates) {
             if (std::ranges::none_of(expected, [&](size_t row) {
                     return candidates[row].classId == one.classId &&
-                           candidates[row].box.overlap(one.box) > iou;
+                           candidates[row].box.iou(one.box) > iou;
                 }))
                 expected.push_back(one.row);
         }
         std::vector<size_t> found;
-        for (const Candidate &kept : selectBest(candidates, Suppression::PerClass, iou, 1000))
+        for (const Candidate &kept :
+             nonMaxSuppression(candidates, Suppression::PerClass, iou, 1000))
             found.push_back(kept.row);
         EXPECT_EQ(found, expected) << iou;
     }

@@ -20,7 +20,7 @@ Setting<T> given(T value)
     return {std::move(value), "the test"};
 }
 
-struct Tally {
+struct ZoneCounts {
     int inferred = 0;
     int late = 0;
     int longestWait = 0;
@@ -28,9 +28,9 @@ struct Tally {
 };
 
 /* A minute of frames 33 ms apart, before a model that always takes `cost` ms. */
-Tally simulate(int cost, int longestWait = 100)
+ZoneCounts simulate(int cost, int longestWait = 100)
 {
-    Tally tally;
+    ZoneCounts counts;
     int free = 0;
     int newest = 0;
     for (int now = 0; now < 60'000; now += 33) {
@@ -42,27 +42,27 @@ Tally simulate(int cost, int longestWait = 100)
             continue;
         free = now + wait + cost;
         if (admission == Admission::Waits) {
-            tally.inferred++;
-            tally.longestWait = std::max(tally.longestWait, free - now);
+            counts.inferred++;
+            counts.longestWait = std::max(counts.longestWait, free - now);
         } else {
-            tally.late++;
-            tally.greatestAge = std::max(tally.greatestAge, free - newest);
+            counts.late++;
+            counts.greatestAge = std::max(counts.greatestAge, free - newest);
         }
         newest = now;
     }
-    return tally;
+    return counts;
 }
 
 TEST(Admission, KeepsTheModelBusyAndTheWaitWithinItsLimit)
 {
     EXPECT_EQ(simulate(30).inferred, 1819);
     for (const int cost : {40, 60, 85}) {
-        const Tally tally = simulate(cost);
-        EXPECT_EQ(tally.late, 0);
-        EXPECT_LE(tally.longestWait, 100);
-        EXPECT_GT(tally.inferred * cost, 50'000);
+        const ZoneCounts counts = simulate(cost);
+        EXPECT_EQ(counts.late, 0);
+        EXPECT_LE(counts.longestWait, 100);
+        EXPECT_GT(counts.inferred * cost, 50'000);
     }
-    const Tally slow = simulate(200);
+    const ZoneCounts slow = simulate(200);
     EXPECT_EQ(slow.inferred, 0);
     EXPECT_NEAR(slow.late, 300, 1);
     EXPECT_LE(slow.greatestAge, 2 * 200 + 33);
@@ -94,15 +94,15 @@ TEST(OutageCounter, TellsASlowModelOrAPauseFromOneThatIsLostOrStalled)
     EXPECT_EQ(countedAfter(milliseconds(2000), 200, false), 200);
 }
 
-TEST(Pace, OneStallDoesNotCountAndAGuessGivesWay)
+TEST(MedianRunTime, OneStallDoesNotCountAndAGuessGivesWay)
 {
-    Pace pace;
-    pace.guess(milliseconds(900));
-    EXPECT_EQ(pace.perPicture(), milliseconds(900));
+    MedianRunTime runTime;
+    runTime.guess(milliseconds(900));
+    EXPECT_EQ(runTime.perPicture(), milliseconds(900));
     for (const int took : {10, 5000, 10, 10, 5000, 10}) {
-        pace.record(milliseconds(took));
-        pace.guess(milliseconds(900));
-        EXPECT_EQ(pace.perPicture(), milliseconds(10));
+        runTime.record(milliseconds(took));
+        runTime.guess(milliseconds(900));
+        EXPECT_EQ(runTime.perPicture(), milliseconds(10));
     }
 }
 
@@ -137,9 +137,9 @@ TEST(StreamClock, AnOutageIsAGapButASlowStreamIsNot)
     EXPECT_EQ(gapsIn({0, 5000, 10000, 25000, 30000}), 0U);
 }
 
-TEST(ShelfLife, SuitsASlowModelButNotAStall)
+TEST(ResultTtl, SuitsASlowModelButNotAStall)
 {
-    ShelfLife life;
+    ResultTtl life;
     life.record(milliseconds(0), milliseconds(200));
     life.record(milliseconds(200), milliseconds(9000));
     EXPECT_EQ(life.limit({}), milliseconds(1000));
@@ -160,12 +160,12 @@ TEST(Tiles, CoverTheAreaWithTheOverlapAskedFor)
     }
 }
 
-Detection detectionOf(Box box, float score = 0.5F, int classId = 0, uint64_t identity = 0)
+Detection detectionOf(Box box, float score = 0.5F, int classId = 0, uint64_t objectId = 0)
 {
     return {.category = {"net", classId, classId ? "car" : "person"},
             .score = score,
             .box = box,
-            .identity = identity};
+            .objectId = objectId};
 }
 
 std::vector<Box> merged(std::vector<Detection> left, std::vector<Detection> right)
@@ -212,8 +212,8 @@ protected:
     Picking()
     {
         Detection car = detectionOf({50, 50, 90, 90}, 0.6F, 1, 3);
-        car.inner =
-            std::make_shared<Findings>(Findings{{{detectionOf({60, 60, 64, 70}, 0.7F, 0, 4)}}});
+        car.children = std::make_shared<Predictions>(
+            Predictions{{{detectionOf({60, 60, 64, 70}, 0.7F, 0, 4)}}});
         found_.detections = {detectionOf({0, 0, 20, 20}, 0.9F, 0, 1),
                              detectionOf({30, 0, 50, 20}, 0.8F, 0, 2), car};
         found_.tracked = true;
@@ -225,7 +225,7 @@ protected:
         std::vector<uint64_t> parents;
         for (const RegionPicker::Region &region : picker.choose(found_, stamp).due) {
             parents.push_back(region.parent);
-            receipts.push_back(picker.take(region, stamp));
+            pendingTokens.push_back(picker.take(region, stamp));
         }
         return parents;
     }
@@ -243,10 +243,10 @@ protected:
         return pick(picker);
     }
 
-    std::vector<std::shared_ptr<const void>> receipts;
+    std::vector<std::shared_ptr<const void>> pendingTokens;
 
 private:
-    Results found_;
+    FrameResults found_;
 };
 
 TEST_F(Picking, SelectsByClassSizeAndPlaceAtAnyDepth)
@@ -264,16 +264,16 @@ TEST_F(Picking, TracksTakeTurnsUnderTheCapAndALostResultIsMadeAgain)
     EXPECT_THAT(pick(picker, 0), ElementsAre(1, 2));
     EXPECT_THAT(pick(picker, 40), ElementsAre(4));
     EXPECT_THAT(pick(picker, 80), IsEmpty());
-    receipts[2].reset();
+    pendingTokens[2].reset();
     EXPECT_THAT(pick(picker, 90), ElementsAre(4));
     EXPECT_THAT(pick(picker, 100), ElementsAre(1, 2));
 }
 
-TEST(StoragePool, ServesManyRegionsAndABatchWithoutAllocatingAgain)
+TEST(MemoryPool, ServesManyRegionsAndABatchWithoutAllocatingAgain)
 {
-    StoragePool pool;
+    MemoryPool pool;
     for (int frame = 0; frame < 100; frame++) {
-        std::vector<std::shared_ptr<Storage>> held(40);
+        std::vector<std::shared_ptr<TensorMemory>> held(40);
         std::ranges::generate(held, [&] { return pool.acquire(10'000); });
         held.push_back(pool.acquire(80'000));
     }

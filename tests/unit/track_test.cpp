@@ -25,13 +25,13 @@ Tracker::Time at(double seconds)
 }
 
 /* A square of 40 pixels. */
-Sighting strong(double x, double y = 500, int classId = 0)
+Observation strong(double x, double y = 500, int classId = 0)
 {
     const Point corner = {static_cast<float>(x), static_cast<float>(y)};
     return {{corner.x, corner.y, corner.x + 40, corner.y + 40}, 0.8F, classId, true};
 }
 
-Sighting weak(double x, double y = 500)
+Observation weak(double x, double y = 500)
 {
     return {strong(x, y).box, 0.2F, 0, false};
 }
@@ -39,9 +39,9 @@ Sighting weak(double x, double y = 500)
 class TrackerTest : public testing::Test
 {
 protected:
-    Ids see(double seconds, const std::vector<Sighting> &sightings)
+    Ids see(double seconds, const std::vector<Observation> &observations)
     {
-        matches = tracker.update(sightings, at(seconds), kFrame);
+        matches = tracker.update(observations, at(seconds), kFrame);
         Ids ids;
         for (const TrackMatch &match : matches)
             ids.push_back(match.id);
@@ -71,7 +71,7 @@ TEST_F(TrackerTest, ConfirmsTheFirstUpdateAtOnceAndLaterObjectsWhenSeenAgain)
     EXPECT_EQ(matches[0].key, key);
 }
 
-TEST_F(TrackerTest, WeakSightingsContinueATrackButNeverConfirmOne)
+TEST_F(TrackerTest, WeakObservationsContinueATrackButNeverConfirmOne)
 {
     see(0, {strong(100)});
     see(0.1, {strong(100), strong(900)});
@@ -91,7 +91,7 @@ TEST_F(TrackerTest, AnObjectThatStaysWeakIsNoLongerReportedButKeepsItsId)
 
 TEST_F(TrackerTest, APostThatBarelyReachesTheThresholdIsReportedOnlyThen)
 {
-    Sighting post = strong(100);
+    Observation post = strong(100);
     int reported = 0;
     for (int frame = 0; frame < 100; frame++) {
         post.strong = frame % 3 == 0;
@@ -109,10 +109,10 @@ TEST_F(TrackerTest, ATrackDoesNotStayOnAWeakBoxThatWasThereBefore)
 
 TEST_F(TrackerTest, AnObjectsOwnBoxesAreNotTakenForBackground)
 {
-    Sighting truck = weak(101);
+    Observation truck = weak(101);
     truck.classId = kTruck;
     during(0, 5, 10, [&](double t) { see(t, {strong(100), truck, strong(900)}); });
-    Sighting tall = weak(900);
+    Observation tall = weak(900);
     tall.box.y2 += 36;
     see(5, {weak(100), truck, tall});
     tall.box.y2 -= 24;
@@ -120,7 +120,7 @@ TEST_F(TrackerTest, AnObjectsOwnBoxesAreNotTakenForBackground)
     EXPECT_THAT(see(5.2, {weak(100), truck, weak(900)}), ElementsAre(1, 0, 2));
 }
 
-TEST_F(TrackerTest, AStrongSightingGoesBeforeAWeakOneOnTheSameObject)
+TEST_F(TrackerTest, AStrongObservationGoesBeforeAWeakOneOnTheSameObject)
 {
     during(0, 1, 10, [&](double t) { see(t, {strong(100)}); });
     EXPECT_THAT(see(1, {weak(100), strong(104)}), ElementsAre(0, 1));
@@ -163,7 +163,7 @@ TEST_P(TrackerAtRate, PredictionOfAStandingObjectStaysWithinItsJitter)
     std::mt19937 random(1);
     const auto jitter = [&] { return static_cast<float>(random() % 401) / 100 - 2; };
     during(0, 10, GetParam(), [&](double t) {
-        Sighting seen = strong(500 + jitter(), 500 + jitter());
+        Observation seen = strong(500 + jitter(), 500 + jitter());
         seen.box.x2 += jitter();
         ASSERT_THAT(see(t, {seen}), ElementsAre(1));
         const Box box = tracker.predict(matches[0].key, seen.box, at(t + 0.5));
@@ -184,11 +184,11 @@ TEST_F(TrackerTest, FollowsUnevenUpdatesAroundACircle)
     }
 }
 
-TEST_F(TrackerTest, FollowsASmallFastObjectFromItsSecondSighting)
+TEST_F(TrackerTest, FollowsASmallFastObjectFromItsSecondObservation)
 {
     see(0, {});
     for (int i = 1; i < 12; i++) {
-        const Sighting seen = strong(100 + 70 * i);
+        const Observation seen = strong(100 + 70 * i);
         const Ids ids = see(0.233 * i, {seen});
         EXPECT_EQ(matches[0].key, 1U);
         if (i < 2)
@@ -298,16 +298,17 @@ TEST_F(TrackerTest, DegenerateBoxesAndTimesHarmNothing)
 {
     const float nan = std::numeric_limits<float>::quiet_NaN();
     const float infinite = std::numeric_limits<float>::infinity();
-    const std::vector<Sighting> sightings = {{{5, 5, 5, 5}},          {{9, 9, 1, 1}},
-                                             {{nan, 0, 9, 9}},        {{0, 0, infinite, 9}},
-                                             {{-3e38F, 0, 3e38F, 9}}, {{0, 0, 1e-20F, 1e-20F}},
-                                             {{0, 0, 1e7F, 1e7F}},    {strong(100).box, nan}};
+    const std::vector<Observation> observations = {
+        {{5, 5, 5, 5}},        {{9, 9, 1, 1}},          {{nan, 0, 9, 9}},
+        {{0, 0, infinite, 9}}, {{-3e38F, 0, 3e38F, 9}}, {{0, 0, 1e-20F, 1e-20F}},
+        {{0, 0, 1e7F, 1e7F}},  {strong(100).box, nan}};
     for (const double t : {-9e9, 0.0, 1e-9, 2e-9, 1.0, 0.5, 9e9}) {
-        const Ids ids = see(t, sightings);
+        const Ids ids = see(t, observations);
         EXPECT_THAT(std::span(ids).first(5), Each(0));
         EXPECT_NE(ids.back(), 0U);
-        for (size_t i = 5; i < sightings.size(); i++) {
-            const Box box = tracker.predict(matches[i].key, sightings[i].box, Tracker::Time::max());
+        for (size_t i = 5; i < observations.size(); i++) {
+            const Box box =
+                tracker.predict(matches[i].key, observations[i].box, Tracker::Time::max());
             EXPECT_TRUE(std::isfinite(box.x1 + box.y1 + box.x2 + box.y2)) << t << ' ' << i;
         }
     }
@@ -316,21 +317,21 @@ TEST_F(TrackerTest, DegenerateBoxesAndTimesHarmNothing)
 TEST_F(TrackerTest, FollowsAThousandNeighboursInAnyOrder)
 {
     for (int step = 0; step < 4; step++) {
-        std::vector<Sighting> sightings;
+        std::vector<Observation> observations;
         Ids expected;
         for (int i = 0; i < 1000; i++) {
             const int object = i * (1 + 10 * step) % 1000;
             const int row = object / 40;
-            sightings.push_back(strong(100 + object % 40 * 30 + 4 * step, 100 + row * 30));
+            observations.push_back(strong(100 + object % 40 * 30 + 4 * step, 100 + row * 30));
             expected.push_back(object + 1);
         }
-        ASSERT_EQ(see(step * 0.1, sightings), expected);
+        ASSERT_EQ(see(step * 0.1, observations), expected);
     }
 }
 
 TEST_F(TrackerTest, AStackOfEqualBoxesStartsNoFurtherTracks)
 {
-    const std::vector<Sighting> stack(100, strong(100));
+    const std::vector<Observation> stack(100, strong(100));
     const Ids first = see(0, stack);
     EXPECT_THAT(see(0.1, stack), testing::UnorderedElementsAreArray(first));
 }
@@ -338,13 +339,13 @@ TEST_F(TrackerTest, AStackOfEqualBoxesStartsNoFurtherTracks)
 TEST_F(TrackerTest, KeepsABoundedNumberOfTracksHoweverLongItsMemory)
 {
     tracker = Tracker(Tracker::Time::max());
-    std::vector<Sighting> sightings;
+    std::vector<Observation> observations;
     for (int i = 0; i < 5000; i++)
-        sightings.push_back(strong(i * 1000));
-    see(0, sightings);
+        observations.push_back(strong(i * 1000));
+    see(0, observations);
     see(0.1, {});
     see(0.2, {});
-    EXPECT_THAT(see(0.3, {sightings.front(), sightings.back()}), ElementsAre(0, 5000));
+    EXPECT_THAT(see(0.3, {observations.front(), observations.back()}), ElementsAre(0, 5000));
 }
 
 TEST_F(TrackerTest, ClutterGivesTheSameDistinctKeysOnEveryRun)
@@ -354,10 +355,10 @@ TEST_F(TrackerTest, ClutterGivesTheSameDistinctKeysOnEveryRun)
         std::mt19937 random(2);
         Ids all;
         during(0, 5, 10, [&](double t) {
-            std::vector<Sighting> sightings;
+            std::vector<Observation> observations;
             for (int i = 0; i < 20; i++)
-                sightings.push_back(strong(static_cast<double>(random() % 900)));
-            see(t, sightings);
+                observations.push_back(strong(static_cast<double>(random() % 900)));
+            see(t, observations);
             std::set<uint64_t> keys;
             for (const TrackMatch &match : matches) {
                 EXPECT_TRUE(keys.insert(match.key).second);

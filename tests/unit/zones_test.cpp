@@ -19,7 +19,7 @@ Detection standingAt(float x, float y, uint64_t track = 1, const char *label = "
 {
     Detection detection = {{"net", 0, label}, 0.9F, {x - 50, y - 100, x + 50, y}};
     detection.trackId = track;
-    detection.identity = track ? track : 1;
+    detection.objectId = track ? track : 1;
     return detection;
 }
 
@@ -27,20 +27,20 @@ Detection standingAt(float x, float y, uint64_t track = 1, const char *label = "
 class Counting : public testing::Test
 {
 protected:
-    void useLine() { boundary_.points.resize(2); }
+    void useLine() { spec_.points.resize(2); }
 
     void see(std::vector<Detection> detections, int frames = 1)
     {
         if (!counter_) {
-            auto &setting = boundary_.isLine() ? settings_.lines : settings_.zones;
-            setting = {std::make_shared<const Boundaries>(std::vector{boundary_}), "test"};
+            auto &setting = spec_.isLine() ? settings_.lines : settings_.zones;
+            setting = {std::make_shared<const ZoneSpecs>(std::vector{spec_}), "test"};
             counter_.emplace([](const std::string &text) { ADD_FAILURE() << text; });
         }
         for (int i = 0; i < frames; i++) {
-            Results results(kScene, {detections});
+            FrameResults results(kScene, {detections});
             results.age = age_ > 0ms ? age_ += 100ms : age_;
             counter_->update(settings_, {kScene, now_ += step_, epoch_}, results);
-            tally_ = results.tallies.at(0);
+            counts_ = results.zoneCounts.at(0);
             events_.insert(events_.end(), results.events.begin(), results.events.end());
         }
     }
@@ -72,30 +72,30 @@ protected:
         return words;
     }
 
-    Boundary boundary_ = {"place", {{400, 400}, {600, 400}, {600, 600}, {400, 600}}};
+    ZoneSpec spec_ = {"place", {{400, 400}, {600, 400}, {600, 600}, {400, 600}}};
     PostprocessSettings settings_;
-    std::optional<Counter> counter_;
+    std::optional<ZoneCounter> counter_;
     uint64_t epoch_ = 0;
     std::chrono::milliseconds step_ = 100ms;
     std::chrono::milliseconds now_ = {};
     std::chrono::milliseconds age_ = {};
-    Tally tally_;
+    ZoneCounts counts_;
     std::vector<Event> events_;
 };
 
 TEST_F(Counting, AStayGivesEnterDwellAndLeaveWithItsLength)
 {
-    boundary_.dwell = 2s;
+    spec_.dwell = 2s;
     stand(300, 500);
     stand(500, 500, 50);
-    EXPECT_EQ(tally_.occupancy, 1U);
+    EXPECT_EQ(counts_.occupancy, 1U);
     stand(700, 500);
     ASSERT_THAT(story(), ElementsAre("enter", "dwell", "leave"));
     EXPECT_EQ(events_[1].duration, 2s);
     EXPECT_EQ(events_[2].duration, 5s);
     EXPECT_FALSE(events_[2].lost);
     EXPECT_NE(events_[0].id, events_[1].id);
-    EXPECT_EQ(tally_.passes, (Passes{1, 1}));
+    EXPECT_EQ(counts_.inOut, (InOutCounts{1, 1}));
 }
 
 TEST_F(Counting, JitterAtAZonesEdgeIsOneEntry)
@@ -204,7 +204,7 @@ TEST_F(Counting, JitterAtAZonesEdgeLeavesTheOccupancySteady)
     stand(500, 410, 20);
     for (int i = 0; i < 50; i++) {
         stand(500, i % 3 ? 395 : 405, 1);
-        EXPECT_EQ(tally_.occupancy, 1U);
+        EXPECT_EQ(counts_.occupancy, 1U);
     }
 }
 
@@ -212,28 +212,28 @@ TEST_F(Counting, OccupancyDoesNotWaitForEvents)
 {
     for (int x = 305; x < 700; x += 20) {
         stand(static_cast<float>(x), 500, 1);
-        EXPECT_EQ(tally_.occupancy, x > 400 && x < 600 ? 1U : 0U) << x;
+        EXPECT_EQ(counts_.occupancy, x > 400 && x < 600 ? 1U : 0U) << x;
     }
     EXPECT_THAT(story(), ElementsAre("enter", "leave"));
 }
 
 TEST_F(Counting, OneThatWalksOutOfThePictureIsNoOccupant)
 {
-    boundary_.points = {{0, 0}, {1, 0}, {1, 1}, {0, 1}};
+    spec_.points = {{0, 0}, {1, 0}, {1, 1}, {0, 1}};
     for (int x = 550; x <= 950; x += 20)
         stand(static_cast<float>(x), 500, 1);
-    EXPECT_EQ(tally_.occupancy, 1U);
+    EXPECT_EQ(counts_.occupancy, 1U);
     see({});
-    EXPECT_EQ(tally_.occupancy, 0U);
+    EXPECT_EQ(counts_.occupancy, 0U);
 }
 
 TEST_F(Counting, OneThatStandsAndIsMissedStaysAnOccupant)
 {
     stand(500, 500, 50);
     see({}, 15);
-    EXPECT_EQ(tally_.occupancy, 1U);
+    EXPECT_EQ(counts_.occupancy, 1U);
     see({standingAt(505, 500, 2)}, 30);
-    EXPECT_EQ(tally_.occupancy, 1U);
+    EXPECT_EQ(counts_.occupancy, 1U);
     see({standingAt(700, 500, 2)}, 3);
     ASSERT_THAT(story(), ElementsAre("enter", "leave"));
     EXPECT_EQ(events_[1].trackId, 1U);
@@ -259,7 +259,7 @@ TEST_F(Counting, TheNextOneIsNotTakenForOneThatHasGoneOn)
     EXPECT_THAT(story(), ElementsAre("in", "in", "in"));
 }
 
-TEST_F(Counting, OneSightingIsEnoughWhenInferencesAreSparse)
+TEST_F(Counting, OneObservationIsEnoughWhenInferencesAreSparse)
 {
     step_ = 1s;
     for (const float x : {100.0F, 300.0F, 500.0F, 700.0F})
@@ -282,14 +282,14 @@ TEST_F(Counting, OneStrayBoxMovesNothing)
 
 TEST_F(Counting, ADelayAsksForALongerStay)
 {
-    boundary_.delay = 1s;
+    spec_.delay = 1s;
     stand(500, 500, 10);
     stand(500, 300);
     EXPECT_THAT(story(), IsEmpty());
     stand(500, 500, 10);
-    EXPECT_EQ(tally_.occupancy, 0U);
+    EXPECT_EQ(counts_.occupancy, 0U);
     stand(500, 500, 1);
-    EXPECT_EQ(tally_.occupancy, 1U);
+    EXPECT_EQ(counts_.occupancy, 1U);
     EXPECT_THAT(story(), ElementsAre("enter"));
 }
 
@@ -318,7 +318,7 @@ TEST_F(Counting, GoingAroundALinesEndIsNoCrossing)
     for (const Point place : {Point{500, 300}, {700, 300}, {700, 500}, {500, 500}, {500, 300}})
         stand(place.x, place.y);
     EXPECT_THAT(story(), ElementsAre("out"));
-    EXPECT_EQ(tally_.passes, (Passes{0, 1}));
+    EXPECT_EQ(counts_.inOut, (InOutCounts{0, 1}));
 }
 
 TEST_F(Counting, AFastObjectCountsThoughItIsSeenOnceBeyondTheLine)
@@ -348,17 +348,17 @@ TEST_F(Counting, ASeekEmptiesTheZoneAndKeepsTheTotals)
     epoch_++;
     now_ = {};
     see({});
-    EXPECT_EQ(tally_.occupancy, 0U);
+    EXPECT_EQ(counts_.occupancy, 0U);
     see({}, 21);
     EXPECT_THAT(story(), ElementsAre("enter", "leave"));
-    EXPECT_EQ(tally_.passes, (Passes{1, 1}));
+    EXPECT_EQ(counts_.inOut, (InOutCounts{1, 1}));
 }
 
 TEST_F(Counting, AnExpectedPlaceIsNoEvidence)
 {
     stand(500, 300);
     Detection carried = standingAt(500, 500);
-    carried.seenIn = standingAt(500, 300).box;
+    carried.observedBox = standingAt(500, 300).box;
     see({carried}, 3);
     stand(500, 500, 1);
     age_ = 1ms;
@@ -368,32 +368,33 @@ TEST_F(Counting, AnExpectedPlaceIsNoEvidence)
 
 TEST_F(Counting, ClassesAreChosenAndCountedApart)
 {
-    boundary_.classes = {{"car", "Truck"}};
+    spec_.classes = {{"car", "Truck"}};
     see({standingAt(420, 500, 1, "car"), standingAt(500, 500, 2, "truck"), standingAt(580, 500, 3)},
         3);
     see({standingAt(900, 500, 1, "bus")}, 3);
-    EXPECT_EQ(tally_.passes, (Passes{2, 1}));
-    EXPECT_EQ(tally_.classes, (std::map<std::string, Passes>{{"car", {1, 1}}, {"truck", {1, 0}}}));
+    EXPECT_EQ(counts_.inOut, (InOutCounts{2, 1}));
+    EXPECT_EQ(counts_.classes,
+              (std::map<std::string, InOutCounts>{{"car", {1, 1}}, {"truck", {1, 0}}}));
 }
 
 TEST_F(Counting, SharesFollowTheFrameAndItsEdgeIsInside)
 {
-    boundary_.points = {{0, 0.5F}, {1, 0.5F}, {1, 1}, {0, 1}};
+    spec_.points = {{0, 0.5F}, {1, 0.5F}, {1, 1}, {0, 1}};
     stand(500, 1000);
     EXPECT_THAT(story(), ElementsAre("enter"));
-    EXPECT_EQ(tally_.points[1].x, 1000);
+    EXPECT_EQ(counts_.points[1].x, 1000);
 }
 
 TEST_F(Counting, TheCentreCanStandForTheObject)
 {
-    boundary_.foothold = Foothold::Center;
+    spec_.anchor = AnchorPoint::Center;
     stand(500, 430);
     EXPECT_THAT(story(), IsEmpty());
     stand(500, 630);
     EXPECT_THAT(story(), ElementsAre("enter"));
 }
 
-TEST(PlaneFigures, DepthHoldsForAConcaveZoneInEitherOrder)
+TEST(Polygons, DepthHoldsForAConcaveZoneInEitherOrder)
 {
     std::vector<Point> corners = {{0, 0},  {10, 0}, {10, 20}, {20, 20},
                                   {20, 0}, {30, 0}, {30, 30}, {0, 30}};

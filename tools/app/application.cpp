@@ -8,102 +8,103 @@ namespace nnpipe::app {
 
 namespace {
 
-bool isReady(const std::future<Deployment> &work)
+bool isReady(const std::future<LoadedConfig> &work)
 {
     return work.valid() && work.wait_for(Duration()) == std::future_status::ready;
 }
 
 } // namespace
 
-Application::Application(Settings settings, Console &console, Signals &signals, Board *board)
+Application::Application(Settings settings, Console &console, Signals &signals, StatusStore *store)
     : settings_(settings), signals_(signals),
-      board_(board), context_{console, signals, settings.writesGraphs, Clock::now(),
-                              board ? &board->events() : nullptr},
-      site_(context_), reporter_(site_, context_, settings.style)
+      store_(store), context_{console, signals, settings.writesGraphs, Clock::now(),
+                              store ? &store->events() : nullptr},
+      graph_(context_), collector_(graph_, context_, settings.style)
 {
 }
 
-bool Application::run(Deployment deployment)
+bool Application::run(LoadedConfig loadedConfig)
 {
     using namespace std::chrono_literals;
     if (settings_.resetsCounts)
-        std::ranges::for_each(deployment.plan(PlanUse::Running).stages, Stage::resetCountsFiles);
-    adopt(std::move(deployment));
+        std::ranges::for_each(loadedConfig.plan(PlanUse::Running).inferences,
+                              InferencePipeline::resetCountsFiles);
+    adopt(std::move(loadedConfig));
     show(true);
     bool drawn = !context_.writesGraphs;
-    for (site_.lookForFailures(); !isOver(); site_.lookForFailures()) {
-        if (reporter_.update() || (board_ && reporter_.hasFailedFlow() == status_.ready))
+    for (graph_.lookForFailures(); !isOver(); graph_.lookForFailures()) {
+        if (collector_.update() || (store_ && collector_.hasFailedFlow() == status_.ready))
             show(true);
-        tendSignals();
-        tendReload();
-        tendRecovery();
+        handleSignals();
+        handleReload();
+        handleRecovery();
         /* By then the formats have been agreed. */
         if (context_.now() > 2s && !std::exchange(drawn, true))
-            site_.writeGraphs();
+            graph_.writeGraphs();
         std::this_thread::sleep_for(20ms);
     }
     if (!drawn)
-        site_.writeGraphs();
+        graph_.writeGraphs();
     abandon_.request_stop();
     recovery_.abandon.request_stop();
     show(false);
-    site_.finish();
-    return !site_.hasFailed();
+    graph_.finish();
+    return !graph_.hasFailed();
 }
 
-Site::Change Application::adopt(Deployment deployment)
+FlowGraph::Change Application::adopt(LoadedConfig loadedConfig)
 {
-    Plan plan = deployment.plan(PlanUse::Running);
-    const Site::Change change = site_.follow(plan);
+    Plan plan = loadedConfig.plan(PlanUse::Running);
+    const FlowGraph::Change change = graph_.apply(plan);
     /* What it is loading is for the old config. */
     recovery_.abandon.request_stop();
-    status_.title = deployment.config.title;
-    keep(std::move(deployment), std::move(plan));
-    reporter_.followSite();
-    if (site_.stages().empty())
+    status_.title = loadedConfig.config.title;
+    keep(std::move(loadedConfig), std::move(plan));
+    collector_.updateFlows();
+    if (graph_.inferences().empty())
         context_.console.say(Level::Warning,
                              fmt::format("{}: none of the inputs falls to shard {} of {}.",
-                                         deployment_->config.file.string(), settings_.shard.index,
+                                         loadedConfig_->config.file.string(), settings_.shard.index,
                                          settings_.shard.count));
     return change;
 }
 
-void Application::keep(Deployment deployment, Plan plan)
+void Application::keep(LoadedConfig loadedConfig, Plan plan)
 {
-    for (ModelTraits &traits : deployment.preflight.traits)
-        traits.engine.reset();
-    for (StagePlan &stage : plan.stages)
-        stage = withoutEngines(std::move(stage));
-    deployment_ = std::make_unique<Deployment>(std::move(deployment));
+    for (ModelTraits &traits : loadedConfig.preflight.traits)
+        traits.scheduler.reset();
+    for (InferencePlan &inference : plan.inferences)
+        inference = withoutSchedulers(std::move(inference));
+    loadedConfig_ = std::make_unique<LoadedConfig>(std::move(loadedConfig));
     plan_ = std::move(plan);
 }
 
 /* A shard that ended for lack of cameras would be restarted for ever. */
 bool Application::isOver() const
 {
-    return signals_.token().stop_requested() || site_.wasClosedByViewer() ||
-           (site_.haveFlowsEnded() && !(site_.stages().empty() && !deployment_->ends));
+    return signals_.token().stop_requested() || graph_.wasClosedByViewer() ||
+           (graph_.haveFlowsEnded() && !(graph_.inferences().empty() && !loadedConfig_->ends));
 }
 
-void Application::tendSignals()
+void Application::handleSignals()
 {
     if (signals_.takeReload()) {
-        site_.reopenResults();
+        graph_.reopenResults();
         reloadWanted_ = true;
     }
     if (signals_.takeReset()) {
-        site_.resetCounts();
+        graph_.resetCounts();
         context_.console.say(Level::Warning, "The counts were reset.");
     }
 }
 
-void Application::tendReload()
+void Application::handleReload()
 {
     if (!reading_.valid() && std::exchange(reloadWanted_, false))
         reading_ =
-            std::async(std::launch::async, [running = deployment_->config, shard = settings_.shard,
-                                            stop = abandon_.get_token()] {
-                return Deployment(running.file, shard, Purpose::Running, stop, &running);
+            std::async(std::launch::async, [running = loadedConfig_->config,
+                                            shard = settings_.shard, stop = abandon_.get_token()] {
+                return LoadedConfig(running.file, shard, Purpose::Running, stop, &running);
             });
     if (!isReady(reading_))
         return;
@@ -118,20 +119,21 @@ void Application::tendReload()
         context_.console.say(Level::Error,
                              fmt::format("{} was not reloaded, and all runs on as before. Correct "
                                          "it, and send SIGHUP again.",
-                                         deployment_->config.file.string()));
+                                         loadedConfig_->config.file.string()));
     (status_.lastReloadRefused ? status_.refusedReloads : status_.reloads)++;
     show(true);
 }
 
 bool Application::reload()
 {
-    Deployment deployment = reading_.get();
-    context_.console.sayAll(deployment.problems);
-    if (deployment.problems.errors() > 0)
+    LoadedConfig loadedConfig = reading_.get();
+    context_.console.sayAll(loadedConfig.diagnostics);
+    if (loadedConfig.diagnostics.errors() > 0)
         return false;
 
-    const Site::Change change = adopt(std::move(deployment));
-    /* The page must not go on showing a stage that lacks the new `blur` once this has been said. */
+    const FlowGraph::Change change = adopt(std::move(loadedConfig));
+    /* The page must not go on showing an inference pipeline that lacks the new `blur` once this has
+     * been said. */
     show(true);
     const auto listOf = [](const std::vector<std::string> &names) {
         return names.empty() ? "none" : join(names);
@@ -139,7 +141,7 @@ bool Application::reload()
     context_.console.say(
         Level::Warning,
         fmt::format("{} was reloaded. Flows stopped: {}; started: {}; unchanged: {}.{}",
-                    deployment_->config.file.string(), listOf(change.stopped),
+                    loadedConfig_->config.file.string(), listOf(change.stopped),
                     listOf(change.started), change.kept,
                     change.adjusted.empty()
                         ? ""
@@ -147,61 +149,61 @@ bool Application::reload()
     return true;
 }
 
-void Application::tendRecovery()
+void Application::handleRecovery()
 {
     if (isReady(recovery_.loading)) {
         try {
-            Deployment deployment = recovery_.loading.get();
+            LoadedConfig loadedConfig = recovery_.loading.get();
             if (!recovery_.abandon.stop_requested())
-                recover(std::move(deployment));
+                recover(std::move(loadedConfig));
         } catch (const std::exception &error) {
             for (const std::string &flow : recovery_.flows)
-                site_.postpone(flow, error.what());
+                graph_.postpone(flow, error.what());
         }
     }
 
-    const Site::Retries due = site_.dueRetries();
+    const FlowGraph::Retries due = graph_.dueRetries();
     if (!due.outputs.empty()) {
-        site_.retry(plan_, due.outputs, false);
-        reporter_.followSite();
+        graph_.retry(plan_, due.outputs, false);
+        collector_.updateFlows();
     }
-    if (due.stages.empty() || recovery_.loading.valid())
+    if (due.inferences.empty() || recovery_.loading.valid())
         return;
-    recovery_ = {due.stages};
+    recovery_ = {due.inferences};
     recovery_.loading =
-        std::async(std::launch::async, [deployment = *deployment_, flows = due.stages,
+        std::async(std::launch::async, [loadedConfig = *loadedConfig_, flows = due.inferences,
                                         stop = recovery_.abandon.get_token()]() mutable {
-            deployment.reloadModels(flows, stop);
-            return std::move(deployment);
+            loadedConfig.reloadModels(flows, stop);
+            return std::move(loadedConfig);
         });
 }
 
 /* If a model's files have changed, the flows that still run on it change over too. */
-void Application::recover(Deployment deployment)
+void Application::recover(LoadedConfig loadedConfig)
 {
-    for (const auto &[flow, reason] : deployment.unloadable) {
-        site_.postpone(flow, reason);
+    for (const auto &[flow, reason] : loadedConfig.unloadable) {
+        graph_.postpone(flow, reason);
         recovery_.flows.erase(flow);
     }
     if (recovery_.flows.empty())
         return;
-    Plan plan = deployment.plan(PlanUse::Running);
-    site_.retry(plan, recovery_.flows, true);
-    keep(std::move(deployment), std::move(plan));
-    reporter_.followSite();
+    Plan plan = loadedConfig.plan(PlanUse::Running);
+    graph_.retry(plan, recovery_.flows, true);
+    keep(std::move(loadedConfig), std::move(plan));
+    collector_.updateFlows();
     show(true);
 }
 
 void Application::show(bool running)
 {
-    if (!board_)
+    if (!store_)
         return;
-    SiteStatus status = status_;
-    status.flows = reporter_.status();
+    AppStatus status = status_;
+    status.flows = collector_.status();
     status.seconds = std::chrono::duration<double>(context_.now()).count();
     status_.ready = status.ready =
         running && std::ranges::count(status.flows, "failed", &FlowStatus::state) == 0;
-    board_->post(std::move(status));
+    store_->post(std::move(status));
 }
 
 } // namespace nnpipe::app

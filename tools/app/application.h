@@ -8,62 +8,63 @@
 
 namespace nnpipe::app {
 
-/* Runs a site, reports on it, tries its failed flows again, and changes it at a reload. */
+/* Runs a flow graph, reports on it, tries its failed flows again, and changes it at a reload. */
 class Application
 {
 public:
     struct Settings {
         Shard shard;
-        Reporter::Style style;
+        StatsCollector::Style style;
         bool writesGraphs = false;
         bool resetsCounts = false;
     };
 
     /* The board is null if there is no page. */
-    Application(Settings settings, Console &console, Signals &signals, Board *board);
+    Application(Settings settings, Console &console, Signals &signals, StatusStore *store);
 
     /*
      * Returns when every flow has ended, or soon after a stop is requested, with all files
      * finished. Returns false if anything failed and was not made good, or was lost.
      */
-    bool run(Deployment deployment);
+    bool run(LoadedConfig loadedConfig);
 
     /* After run(). */
-    const Reporter &reporter() const { return reporter_; }
+    const StatsCollector &collector() const { return collector_; }
 
 private:
     /* The models of failed flows, as they are loaded in the background. */
     struct Recovery {
         std::set<std::string> flows;
         std::stop_source abandon;
-        std::future<Deployment> loading;
+        std::future<LoadedConfig> loading;
     };
 
-    Site::Change adopt(Deployment deployment);
-    void keep(Deployment deployment, Plan plan);
+    FlowGraph::Change adopt(LoadedConfig loadedConfig);
+    void keep(LoadedConfig loadedConfig, Plan plan);
     bool isOver() const;
-    void tendSignals();
-    void tendReload();
+    void handleSignals();
+    void handleReload();
     bool reload();
-    void tendRecovery();
-    void recover(Deployment deployment);
+    void handleRecovery();
+    void recover(LoadedConfig loadedConfig);
     void show(bool running);
 
     const Settings settings_;
     Signals &signals_;
-    Board *const board_;
+    StatusStore *const store_;
     Context context_;
-    /* What runs. Only the stages hold its models, so that one which none uses is unloaded. */
-    std::unique_ptr<Deployment> deployment_;
+    /* What runs. Only the inference pipelines hold its models, so that one which none uses is
+     * unloaded. */
+    std::unique_ptr<LoadedConfig> loadedConfig_;
     Plan plan_;
-    Site site_;
-    Reporter reporter_;
-    SiteStatus status_;
+    FlowGraph graph_;
+    StatsCollector collector_;
+    AppStatus status_;
 
-    /* Models may take minutes to load, during which the site is still looked after. */
+    /* Models may take minutes to load, during which the flow graph is still looked after. */
     bool reloadWanted_ = false;
     std::stop_source abandon_;
-    std::future<Deployment> reading_;
+    std::future<LoadedConfig> reading_;
     Recovery recovery_;
 };
 

@@ -15,18 +15,18 @@ constexpr int kSnapshotQuality = 90;
 
 } // namespace
 
-Archivist::Archivist(const StagePlan &stage, SaveConfig save, const SourcePlan &source,
-                     Console &console)
-    : save_(std::move(save)), drops_(source.drops()), console_(console), illustrator_(stage),
+EventRecorder::EventRecorder(const InferencePlan &inference, SaveConfig save,
+                             const SourcePlan &source, Console &console)
+    : save_(std::move(save)), drops_(source.drops()), console_(console), renderer_(inference),
       folder_(save_, source.config.name),
-      clips_(stage.clipEncoder.empty()
+      clips_(inference.clipEncoder.empty()
                  ? nullptr
-                 : std::make_unique<ClipRecorder>(save_, stage.clipEncoder, folder_, console)),
-      thread_(&Archivist::work, this)
+                 : std::make_unique<ClipRecorder>(save_, inference.clipEncoder, folder_, console)),
+      thread_(&EventRecorder::work, this)
 {
 }
 
-Archivist::~Archivist()
+EventRecorder::~EventRecorder()
 {
     {
         const std::lock_guard lock(mutex_);
@@ -36,7 +36,7 @@ Archivist::~Archivist()
     thread_.join();
 }
 
-void Archivist::offer(const Frame &frame, const std::shared_ptr<const Results> &results)
+void EventRecorder::offer(const Frame &frame, const std::shared_ptr<const FrameResults> &results)
 {
     const size_t wanted = std::ranges::count_if(results->events, [&](const Event &event) {
         return save_.snapshots.matches(event) || save_.clips.matches(event);
@@ -59,14 +59,14 @@ void Archivist::offer(const Frame &frame, const std::shared_ptr<const Results> &
     changed_.notify_all();
 }
 
-void Archivist::work() noexcept
+void EventRecorder::work() noexcept
 {
     std::unique_lock lock(mutex_);
     for (;;) {
         changed_.wait(lock, [&] { return closing_ || !jobs_.empty(); });
         if (jobs_.empty())
             return;
-        Job job = std::move(jobs_.front());
+        PendingSave job = std::move(jobs_.front());
         jobs_.pop_front();
         const bool behind = turnedAway_ > 0;
         changed_.notify_all();
@@ -88,9 +88,9 @@ void Archivist::work() noexcept
     }
 }
 
-void Archivist::save(const Job &job)
+void EventRecorder::save(const PendingSave &job)
 {
-    const Results &results = *job.results;
+    const FrameResults &results = *job.results;
     const auto filesFor = [&](const EventFilter &filter, const char *extension) {
         std::vector<Path> files;
         for (const Event &event : results.events) {
@@ -101,15 +101,14 @@ void Archivist::save(const Job &job)
     };
 
     if (const std::vector<Path> files = filesFor(save_.snapshots, ".jpg"); !files.empty()) {
-        const std::string jpeg =
-            illustrator_.asJpeg(job.frame, kLongestFrameSide, kSnapshotQuality);
+        const std::string jpeg = renderer_.asJpeg(job.frame, kLongestFrameSide, kSnapshotQuality);
         for (const Path &file : files) {
             writeFile(file, jpeg);
             folder_.keep(file);
         }
     }
     if (clips_)
-        clips_->add(illustrator_.forVideo(job.frame), filesFor(save_.clips, ".mp4"));
+        clips_->add(renderer_.forVideo(job.frame), filesFor(save_.clips, ".mp4"));
 }
 
 } // namespace nnpipe::app

@@ -8,31 +8,32 @@
 
 namespace nnpipe::app {
 
-/* Saves the snapshots and clips of one stage's events, on a thread of its own. */
-class Archivist
+/* Saves the snapshots and clips of one inference pipeline's events, on a thread of its own. */
+class EventRecorder
 {
 public:
-    Archivist(const StagePlan &stage, SaveConfig save, const SourcePlan &source, Console &console);
+    EventRecorder(const InferencePlan &inference, SaveConfig save, const SourcePlan &source,
+                  Console &console);
     /* Saves what is queued. */
-    ~Archivist();
+    ~EventRecorder();
 
-    void restyle(const StagePlan &stage) { illustrator_.restyle(stage); }
+    void restyle(const InferencePlan &inference) { renderer_.restyle(inference); }
     /* It may wait, unless the source drops frames. */
-    void offer(const Frame &frame, const std::shared_ptr<const Results> &results);
+    void offer(const Frame &frame, const std::shared_ptr<const FrameResults> &results);
 
     /* Events that got no file, since storage was too slow or failed. */
     uint64_t unsaved() const { return unsaved_; }
 
 private:
-    struct Job {
+    struct PendingSave {
         Frame frame;
-        std::shared_ptr<const Results> results;
+        std::shared_ptr<const FrameResults> results;
         /* How many of its events are to be saved. */
         size_t wanted = 0;
     };
 
     void work() noexcept;
-    void save(const Job &job);
+    void save(const PendingSave &job);
 
     const SaveConfig save_;
     const bool drops_;
@@ -40,14 +41,14 @@ private:
     std::atomic<uint64_t> unsaved_ = 0;
 
     /* These belong to the thread. */
-    Illustrator illustrator_;
+    SnapshotRenderer renderer_;
     EventFolder folder_;
     std::unique_ptr<ClipRecorder> clips_;
 
     /* Guards the members below it. */
     std::mutex mutex_;
     std::condition_variable changed_;
-    std::deque<Job> jobs_;
+    std::deque<PendingSave> jobs_;
     uint64_t turnedAway_ = 0;
     bool closing_ = false;
 

@@ -5,11 +5,12 @@ namespace nnpipe::app {
 Backlogs::Held Backlogs::heldFor(const Plan &plan)
 {
     Held held;
-    for (const StagePlan &stage : plan.stages) {
-        for (const StagePlan::Trio &trio : stage.trios) {
-            if (trio.broker)
-                held[Backlog::hold(*trio.broker, trio.stream)] = {
-                    trio.broker->uri(), trio.stream, plan.sources[stage.source].endless};
+    for (const InferencePlan &inference : plan.inferences) {
+        for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
+            if (modelStage.broker)
+                held[Backlog::hold(*modelStage.broker, modelStage.stream)] = {
+                    modelStage.broker->uri(), modelStage.stream,
+                    plan.sources[inference.source].endless};
         }
     }
     return held;

@@ -8,11 +8,12 @@
 
 namespace nnpipe::app {
 
-/* Keeps the messages that wait for a broker, from a stage that stops to the one that follows it. */
+/* Keeps the messages that wait for a broker, from an inference pipeline that stops to the one that
+ * follows it. */
 class Backlogs
 {
 public:
-    /* Before any stage of the plan starts, and before those that it replaces stop. */
+    /* Before any inference pipeline of the plan starts, and before those that it replaces stop. */
     void hold(const Plan &plan);
     /* Lets go of those that the plan has no stream for, and says what is lost with them. */
     void keepOnly(const Plan &plan, Console &console);

@@ -5,24 +5,24 @@
 
 namespace nnpipe::app {
 
-Branch::Branch(BranchPlan plan, std::shared_ptr<const Source> source, std::shared_ptr<Sink> sink,
-               Context &context)
+RenderPipeline::RenderPipeline(RenderPlan plan, std::shared_ptr<const InputPipeline> source,
+                               std::shared_ptr<OutputPipeline> sink, Context &context)
     : plan_(std::move(plan)), sink_(std::move(sink)),
-      tile_(std::make_shared<Sink::Tile>(std::move(source)))
+      tile_(std::make_shared<OutputPipeline::Tile>(std::move(source)))
 {
-    if (plan_.chain.empty())
+    if (plan_.elements.empty())
         return;
     pipeline_ = std::make_unique<Pipeline>("branch-" + plan_.label, context.console);
     pipeline_->shareClock(context.began);
-    inlet_ = tile_->source->makeInlet(*pipeline_);
-    GstElement *last = inlet_->element();
-    for (const Node &node : plan_.chain) {
+    frameSrc_ = tile_->source->makeFrameSrc(*pipeline_);
+    GstElement *last = frameSrc_->element();
+    for (const ElementSpec &node : plan_.elements) {
         last = pipeline_->append({node}, last);
         if (node.text == "nnpostproc") {
             style_ = liveSettingsFor(node).properties;
             painter_ = last;
         }
-        if (node.kind != Node::Kind::Caps)
+        if (node.kind != ElementSpec::Kind::Caps)
             continue;
         size_ = node.text;
         sizeFilter_ = last;
@@ -36,18 +36,18 @@ Branch::Branch(BranchPlan plan, std::shared_ptr<const Source> source, std::share
     pipeline_->deliver(last, {take, [this] { endTile(); }});
 }
 
-void Branch::start()
+void RenderPipeline::start()
 {
     began_ = Clock::now();
     if (pipeline_)
         pipeline_->start();
 }
 
-bool Branch::adjust(const BranchPlan &plan)
+bool RenderPipeline::adjust(const RenderPlan &plan)
 {
     bool restyled = false;
-    for (const Node &node : plan.chain) {
-        if (node.kind == Node::Kind::Caps && std::exchange(size_, node.text) != node.text)
+    for (const ElementSpec &node : plan.elements) {
+        if (node.kind == ElementSpec::Kind::Caps && std::exchange(size_, node.text) != node.text)
             setProperty(sizeFilter_, {"caps", size_});
         if (node.text == "nnpostproc")
             restyled = changeSettings(painter_, style_, liveSettingsFor(node).properties);
@@ -55,13 +55,13 @@ bool Branch::adjust(const BranchPlan &plan)
     return restyled;
 }
 
-void Branch::leaveTile(bool forGood)
+void RenderPipeline::leaveTile(bool forGood)
 {
     if (sink_)
         sink_->failTile(*tile_, forGood);
 }
 
-void Branch::stop()
+void RenderPipeline::stop()
 {
     if (sink_)
         sink_->releaseTile(*tile_);
@@ -69,39 +69,39 @@ void Branch::stop()
         pipeline_->stop();
 }
 
-uint64_t Branch::framesUnderWay() const
+uint64_t RenderPipeline::framesUnderWay() const
 {
-    const uint64_t gone = meter().frames + dropped();
+    const uint64_t gone = flowStats().frames + dropped();
     return std::max(taken_.load(), gone) - gone;
 }
 
-void Branch::take(Frame frame)
+void RenderPipeline::take(Frame frame)
 {
     taken_++;
-    if (inlet_)
-        inlet_->push(std::move(frame));
+    if (frameSrc_)
+        frameSrc_->push(std::move(frame));
     else
         deliver(std::move(frame));
 }
 
-void Branch::end()
+void RenderPipeline::end()
 {
-    if (inlet_)
-        inlet_->end();
+    if (frameSrc_)
+        frameSrc_->end();
     else
         endTile();
 }
 
-void Branch::deliver(Frame frame)
+void RenderPipeline::deliver(Frame frame)
 {
     if (sink_)
         sink_->accept(*tile_, std::move(frame));
     else
-        tile_->meter.countArrival(frame.buffer.get());
+        tile_->flowStats.countArrival(frame.buffer.get());
 }
 
 /* An end of stream also follows an error, after which the flow may be tried again. */
-void Branch::endTile()
+void RenderPipeline::endTile()
 {
     if (sink_ && !hasFailed())
         sink_->endTile(*tile_);

@@ -4,32 +4,36 @@
 
 namespace nnpipe::app {
 
-/* One flow, from where it leaves its stage: it scales, draws and hands frames to its output. */
-class Branch
+/* One flow, from where it leaves its inference pipeline: it scales, draws and hands frames to its
+ * output. */
+class RenderPipeline
 {
 public:
     /* The sink is null for a flow with no output. */
-    Branch(BranchPlan plan, std::shared_ptr<const Source> source, std::shared_ptr<Sink> sink,
-           Context &context);
+    RenderPipeline(RenderPlan plan, std::shared_ptr<const InputPipeline> source,
+                   std::shared_ptr<OutputPipeline> sink, Context &context);
 
     void start();
     /* Takes the size and the style of a plan that is otherwise the same. True if the style is new.
      */
-    bool adjust(const BranchPlan &plan);
+    bool adjust(const RenderPlan &plan);
     /* Shows that the flow has failed. Unless that is `forGood`, the output waits for a new one. */
     void leaveTile(bool forGood);
     /* It is thread-safe. */
     void stop();
 
-    /* From the stage's thread. */
+    /* From the inference pipeline's thread. */
     void take(Frame frame);
     void end();
 
-    const BranchPlan &plan() const { return plan_; }
-    const std::shared_ptr<Sink> &sink() const { return sink_; }
-    const std::shared_ptr<Sink::Tile> &tile() const { return tile_; }
-    const FlowMeter &meter() const { return tile_->meter; }
-    uint64_t dropped() const { return meter().dropped + (inlet_ ? inlet_->dropped() : 0); }
+    const RenderPlan &plan() const { return plan_; }
+    const std::shared_ptr<OutputPipeline> &sink() const { return sink_; }
+    const std::shared_ptr<OutputPipeline::Tile> &tile() const { return tile_; }
+    const FlowStats &flowStats() const { return tile_->flowStats; }
+    uint64_t dropped() const
+    {
+        return flowStats().dropped + (frameSrc_ ? frameSrc_->dropped() : 0);
+    }
     /* The frames that it has taken, and that have neither reached the output nor been dropped. */
     uint64_t framesUnderWay() const;
     /* Null if there is nothing to scale or draw. */
@@ -41,9 +45,9 @@ private:
     void deliver(Frame frame);
     void endTile();
 
-    const BranchPlan plan_;
-    const std::shared_ptr<Sink> sink_;
-    const std::shared_ptr<Sink::Tile> tile_;
+    const RenderPlan plan_;
+    const std::shared_ptr<OutputPipeline> sink_;
+    const std::shared_ptr<OutputPipeline::Tile> tile_;
     Clock::time_point began_;
     std::atomic<uint64_t> taken_ = 0;
     /* The caps after its scaler, and their element. */
@@ -52,7 +56,7 @@ private:
     /* The settings that it draws with, and their element. */
     std::vector<Property> style_;
     GstElement *painter_ = nullptr;
-    std::shared_ptr<Inlet> inlet_;
+    std::shared_ptr<FrameSrc> frameSrc_;
     std::unique_ptr<Pipeline> pipeline_;
 };
 

@@ -48,13 +48,13 @@ ClipRecorder::Clip::Clip(const Path &file, Duration first, Console &console)
     pipeline.start();
 }
 
-ClipRecorder::ClipRecorder(const SaveConfig &save, const Chain &encoder, EventFolder &folder,
+ClipRecorder::ClipRecorder(const SaveConfig &save, const ElementList &encoder, EventFolder &folder,
                            Console &console)
     : save_(save), folder_(folder), console_(console), encoder_("clip-encoder", console),
-      inlet_(encoder_, 2, false)
+      frameSrc_(encoder_, 2, false)
 {
     GstElement *sink = encoder_.append({{"appsink", {{"sync", "false"}, {"async", "false"}}}},
-                                       encoder_.append(encoder, inlet_.element()));
+                                       encoder_.append(encoder, frameSrc_.element()));
     GstAppSinkCallbacks callbacks = {};
     callbacks.new_sample = [](GstAppSink *from, gpointer data) noexcept {
         auto &self = *static_cast<ClipRecorder *>(data);
@@ -72,7 +72,7 @@ ClipRecorder::ClipRecorder(const SaveConfig &save, const Chain &encoder, EventFo
 
 ClipRecorder::~ClipRecorder()
 {
-    inlet_.end();
+    frameSrc_.end();
     awaitEnd(encoder_);
     encoder_.stop();
     try {
@@ -89,14 +89,14 @@ void ClipRecorder::add(Frame frame, const std::vector<Path> &clips)
         for (const Path &file : clips)
             requests_.emplace_back(GST_BUFFER_PTS(frame.buffer.get()), file);
     }
-    /* A pipeline that has failed takes no more, and the inlet would wait for ever. */
+    /* A pipeline that has failed takes no more, and the frame source would wait for ever. */
     while (!encoder_.failure() &&
-           gst_app_src_get_current_level_buffers(GST_APP_SRC(inlet_.element())) > 1)
+           gst_app_src_get_current_level_buffers(GST_APP_SRC(frameSrc_.element())) > 1)
         std::this_thread::sleep_for(std::chrono::milliseconds(2));
     if (const std::optional<Failure> failure = encoder_.failure())
-        throw Error(Fault::Output, "{}: no clips can be saved, since the encoder failed. {}",
+        throw Error(ErrorKind::Output, "{}: no clips can be saved, since the encoder failed. {}",
                     save_.folder.origin(), failure->text);
-    inlet_.push(std::move(frame));
+    frameSrc_.push(std::move(frame));
 }
 
 void ClipRecorder::take(Sample sample)

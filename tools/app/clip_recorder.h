@@ -14,7 +14,7 @@ namespace nnpipe::app {
 class ClipRecorder
 {
 public:
-    ClipRecorder(const SaveConfig &save, const Chain &encoder, EventFolder &folder,
+    ClipRecorder(const SaveConfig &save, const ElementList &encoder, EventFolder &folder,
                  Console &console);
     /* Finishes the clip that is being written. */
     ~ClipRecorder();
@@ -56,7 +56,7 @@ private:
     std::unique_ptr<Clip> clip_;
 
     Pipeline encoder_;
-    Inlet inlet_;
+    FrameSrc frameSrc_;
 };
 
 } // namespace nnpipe::app

@@ -73,9 +73,9 @@ void Console::sayOnce(Level level, const std::string &text)
         say(level, text);
 }
 
-void Console::sayAll(const Problems &problems)
+void Console::sayAll(const Diagnostics &diagnostics)
 {
-    for (const Problems::Problem &problem : problems.sorted())
+    for (const Diagnostics::Diagnostic &problem : diagnostics.sorted())
         say(problem.isError ? Level::Error : Level::Warning, problem.text);
 }
 

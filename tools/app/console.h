@@ -22,7 +22,7 @@ public:
     void say(Level level, const std::string &text);
     /* For what every flow with the same model would repeat. */
     void sayOnce(Level level, const std::string &text);
-    void sayAll(const Problems &problems);
+    void sayAll(const Diagnostics &diagnostics);
 
     bool isTerminal() const;
     /* 0 if unknown. */

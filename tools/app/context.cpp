@@ -19,13 +19,13 @@ int64_t now()
 
 } // namespace
 
-void FlowMeter::markDeparture(GstBuffer *buffer)
+void FlowStats::markDeparture(GstBuffer *buffer)
 {
     gst_buffer_add_reference_timestamp_meta(buffer, departureClock().get(), now(),
                                             GST_CLOCK_TIME_NONE);
 }
 
-void FlowMeter::countArrival(GstBuffer *buffer)
+void FlowStats::countArrival(GstBuffer *buffer)
 {
     if (const auto *meta = gst_buffer_get_reference_timestamp_meta(buffer, departureClock().get()))
         latency += now() - static_cast<int64_t>(meta->timestamp);

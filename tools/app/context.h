@@ -29,7 +29,7 @@ struct Context {
 };
 
 /* What one flow has delivered. It is thread-safe. */
-struct FlowMeter {
+struct FlowStats {
     std::atomic<uint64_t> frames = 0;
     std::atomic<uint64_t> dropped = 0;
     /* The sum for those frames, in nanoseconds, from when they left their source. */

@@ -39,7 +39,7 @@ DebugDump::DebugDump(const FlowConfig &flow, const std::string &input, const std
     std::filesystem::create_directories(folder_, failed);
     if (failed)
         throw Error(
-            Fault::Output,
+            ErrorKind::Output,
             "{}: cannot make this folder for debug dumps: {}. Set out_dir to a writable one.",
             folder_.string(), failed.message());
 }
@@ -62,8 +62,9 @@ void DebugDump::write(GstBuffer *buffer)
     const std::string text = describe(buffer);
     if (text.empty())
         return;
-    const char *stage = std::array{"pre", "infer", "post"}.at(static_cast<size_t>(section_));
-    const Path path = folder_ / fmt::format("{}_{}_{}.txt", asFileName(flow_.name), stage, frames_);
+    const char *inference = std::array{"pre", "infer", "post"}.at(static_cast<size_t>(section_));
+    const Path path =
+        folder_ / fmt::format("{}_{}_{}.txt", asFileName(flow_.name), inference, frames_);
     failed_ = !(std::ofstream(path) << text << std::flush);
     if (failed_)
         console_.say(
@@ -79,7 +80,7 @@ std::string DebugDump::describe(GstBuffer *buffer) const
         return toJson(*ResultsMeta::get(buffer).payload) + "\n";
 
     std::string text;
-    const Rider<FrameWork> work = InferenceMeta::get(buffer);
+    const MetaPayload<InferenceMetaData> work = InferenceMeta::get(buffer);
     for (const Crop &crop : work.payload->own.crops) {
         const Inference &inference = crop.inference;
         for (const Tensor &tensor :

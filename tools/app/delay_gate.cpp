@@ -14,16 +14,17 @@ bool isFlushing(GstPad *pad)
 
 } // namespace
 
-void DelayGate::guard(Inlet &inlet)
+void DelayGate::guard(FrameSrc &frameSrc)
 {
-    inlet_ = &inlet;
+    frameSrc_ = &frameSrc;
     const auto probe = [](GstPad *pad, GstPadProbeInfo *info, gpointer self) noexcept {
         return static_cast<DelayGate *>(self)->admit(pad, GST_PAD_PROBE_INFO_BUFFER(info))
                    ? GST_PAD_PROBE_OK
                    : GST_PAD_PROBE_DROP;
     };
-    gst_pad_add_probe(ObjectPtr<GstPad>(gst_element_get_static_pad(inlet.element(), "src")).get(),
-                      GST_PAD_PROBE_TYPE_BUFFER, probe, this, nullptr);
+    gst_pad_add_probe(
+        ObjectPtr<GstPad>(gst_element_get_static_pad(frameSrc.element(), "src")).get(),
+        GST_PAD_PROBE_TYPE_BUFFER, probe, this, nullptr);
 }
 
 bool DelayGate::admit(GstPad *pad, GstBuffer *buffer)
@@ -32,8 +33,8 @@ bool DelayGate::admit(GstPad *pad, GstBuffer *buffer)
     std::unique_lock lock(mutex_);
     while (holdsBack_ && !limit_.hasRoom(context_.now()) && !isFlushing(pad))
         departed_.wait_for(lock, std::chrono::milliseconds(50));
-    if (limit_.isStale(captured, context_.now()) && inlet_->waiting() > 0) {
-        inlet_->countDropped();
+    if (limit_.isStale(captured, context_.now()) && frameSrc_->waiting() > 0) {
+        frameSrc_->countDropped();
         return false;
     }
     limit_.enter(captured, context_.now());

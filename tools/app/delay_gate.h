@@ -8,15 +8,16 @@
 
 namespace nnpipe::app {
 
-/* Applies a DelayLimit to the live frames that leave an inlet. It has to outlive their stream. */
+/* Applies a DelayLimit to the live frames that leave a frame source. It has to outlive their
+ * stream. */
 class DelayGate
 {
 public:
     /* `holdsBack` is for models that take every frame, and so would queue them. */
     DelayGate(const Context &context, bool holdsBack) : context_(context), holdsBack_(holdsBack) {}
 
-    void guard(Inlet &inlet);
-    /* From the thread on which frames leave the stage. */
+    void guard(FrameSrc &frameSrc);
+    /* From the thread on which frames leave the inference pipeline. */
     void noteDeparture(const Frame &frame);
 
 private:
@@ -24,7 +25,7 @@ private:
 
     const Context &context_;
     const bool holdsBack_;
-    Inlet *inlet_ = nullptr;
+    FrameSrc *frameSrc_ = nullptr;
 
     /* Guards limit_. */
     std::mutex mutex_;

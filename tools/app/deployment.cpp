@@ -28,54 +28,54 @@ std::string digestOf(const Credentials &credentials)
 
 } // namespace
 
-Deployment::Deployment(const Path &file, const Shard &shard, Purpose purpose,
-                       const std::stop_token &stop, const AppConfig *running)
-    : problems(file), config(readAppConfig(file, problems)),
+LoadedConfig::LoadedConfig(const Path &file, const Shard &shard, Purpose purpose,
+                           const std::stop_token &stop, const AppConfig *running)
+    : diagnostics(file), config(readAppConfig(file, diagnostics)),
       ends(std::ranges::all_of(config.inputs, &InputConfig::ends))
 {
     if (purpose != Purpose::Running)
-        examineSyntax(config, problems);
+        validateSyntax(config, diagnostics);
     /* Every shard refuses the same mistakes, but opens only what is its own. */
-    if (problems.errors() == 0)
+    if (diagnostics.errors() == 0)
         config = shareOf(config, shard);
     if (purpose == Purpose::CheckingSyntax)
         return;
-    if (purpose == Purpose::Running && problems.errors() == 0)
+    if (purpose == Purpose::Running && diagnostics.errors() == 0)
         findFinishedVideos(config, running, stop);
-    preflight = examine(config, purpose, problems, stop, running);
-    if (problems.errors() == 0 && !stop.stop_requested())
-        problems.attempt([&] { examinePlan(purpose); });
+    preflight = validate(config, purpose, diagnostics, stop, running);
+    if (diagnostics.errors() == 0 && !stop.stop_requested())
+        diagnostics.attempt([&] { validatePlan(purpose); });
 }
 
-void Deployment::examinePlan(Purpose purpose)
+void LoadedConfig::validatePlan(Purpose purpose)
 {
     const Plan planned = plan(PlanUse::Running);
-    examineCountsFiles(planned);
+    validateCountsFiles(planned);
     if (purpose != Purpose::Running)
         return;
-    examineDescriptors(planned, config.file);
-    for (const StagePlan &stage : planned.stages) {
-        for (const StagePlan::Trio &trio : stage.trios) {
-            if (trio.credentials && !credentialsDigests.contains(*trio.credentials))
-                credentialsDigests[*trio.credentials] =
-                    digestOf(readCredentials(*trio.credentials));
+    validateDescriptors(planned, config.file);
+    for (const InferencePlan &inference : planned.inferences) {
+        for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
+            if (modelStage.credentials && !credentialsDigests.contains(*modelStage.credentials))
+                credentialsDigests[*modelStage.credentials] =
+                    digestOf(readCredentials(*modelStage.credentials));
         }
     }
 }
 
-Plan Deployment::plan(PlanUse use) const
+Plan LoadedConfig::plan(PlanUse use) const
 {
-    Plan planned = makePlan(config, preflight.traits, preflight.machine, use);
-    for (StagePlan &stage : planned.stages) {
-        for (const StagePlan::Trio &trio : stage.trios) {
-            if (trio.credentials && credentialsDigests.contains(*trio.credentials))
-                stage.credentialsDigest += credentialsDigests.at(*trio.credentials);
+    Plan planned = makePlan(config, preflight.traits, preflight.host, use);
+    for (InferencePlan &inference : planned.inferences) {
+        for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
+            if (modelStage.credentials && credentialsDigests.contains(*modelStage.credentials))
+                inference.credentialsDigest += credentialsDigests.at(*modelStage.credentials);
         }
     }
     return planned;
 }
 
-void Deployment::reloadModels(const std::set<std::string> &flows, const std::stop_token &stop)
+void LoadedConfig::reloadModels(const std::set<std::string> &flows, const std::stop_token &stop)
 {
     unloadable.clear();
     /* For each model that has been tried, why it failed. */
@@ -87,7 +87,7 @@ void Deployment::reloadModels(const std::set<std::string> &flows, const std::sto
                 if (failures.emplace(index, "").second)
                     preflight.traits[index] = loadModel(model, stop);
             } catch (const Error &error) {
-                failures[index] = problems.placed(model.path.origin(), error.what());
+                failures[index] = diagnostics.placed(model.path.origin(), error.what());
             }
             if (!failures[index].empty())
                 unloadable[flow.name] = failures[index];
@@ -95,7 +95,7 @@ void Deployment::reloadModels(const std::set<std::string> &flows, const std::sto
     }
 }
 
-bool Deployment::printsResults() const
+bool LoadedConfig::printsResults() const
 {
     const auto prints = [](const Description &one) { return *one.postprocess.results == "-"; };
     return std::ranges::any_of(preflight.traits, prints, &ModelTraits::settings) ||

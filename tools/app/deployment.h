@@ -9,10 +9,10 @@
 namespace nnpipe::app {
 
 /* One shard's part of a config file, with its models loaded. */
-struct Deployment {
+struct LoadedConfig {
     /* At a reload, `running` is the config that this one is to replace. */
-    Deployment(const Path &file, const Shard &shard, Purpose purpose,
-               const std::stop_token &stop = {}, const AppConfig *running = nullptr);
+    LoadedConfig(const Path &file, const Shard &shard, Purpose purpose,
+                 const std::stop_token &stop = {}, const AppConfig *running = nullptr);
 
     /* Only if there are no errors. */
     Plan plan(PlanUse use) const;
@@ -21,7 +21,7 @@ struct Deployment {
     /* Loads the models of these flows from their files as they are now. It sets `unloadable`. */
     void reloadModels(const std::set<std::string> &flows, const std::stop_token &stop);
 
-    Problems problems;
+    Diagnostics diagnostics;
     AppConfig config;
     Preflight preflight;
     /* Whether the inputs of all shards end by themselves. */
@@ -32,7 +32,7 @@ struct Deployment {
     std::map<std::string, std::string> unloadable;
 
 private:
-    void examinePlan(Purpose purpose);
+    void validatePlan(Purpose purpose);
 };
 
 } // namespace nnpipe::app

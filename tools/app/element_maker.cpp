@@ -46,7 +46,7 @@ ObjectPtr<GstElement> parseFragment(const std::string &text)
         whole.c_str(), FALSE, nullptr, GST_PARSE_FLAG_FATAL_ERRORS, &failure));
     const Handle<GError, g_error_free> error(failure);
     if (!bin || error || !GST_IS_BIN(bin.get()) || !GST_BIN_CHILDREN(bin.get()))
-        throw Error(Fault::Pipeline,
+        throw Error(ErrorKind::Pipeline,
                     "GStreamer cannot make this fragment: {}. Try it with gst-launch-1.0.",
                     error ? error->message : "it has no element");
     return bin;
@@ -97,7 +97,7 @@ void linkElements(GstElement *from, GstElement *to)
         g_signal_connect_object(first, "pad-added", G_CALLBACK(linkNewPad), second,
                                 GConnectFlags());
     else if (!gst_element_link(first, second))
-        throw Error(Fault::Pipeline,
+        throw Error(ErrorKind::Pipeline,
                     "GStreamer cannot link {} to {}. Check the format, and that a source gives "
                     "video and a sink takes raw video.",
                     GST_OBJECT_NAME(first), GST_OBJECT_NAME(second));
@@ -117,7 +117,7 @@ void setProperty(GstElement *element, const Property &property)
     const std::string origin = property.origin.empty() ? "" : property.origin + ": ";
     const char *factory = GST_OBJECT_NAME(gst_element_get_factory(element));
     if (!spec || !(spec->flags & G_PARAM_WRITABLE))
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}{} has no property '{}' to set. 'gst-inspect-1.0 {}' lists them.", origin,
                     factory, property.name, factory);
 
@@ -130,7 +130,7 @@ void setProperty(GstElement *element, const Property &property)
         g_value_take_boxed(&value, gst_structure_from_string(property.value.c_str(), nullptr));
     else if (!gst_value_deserialize_with_pspec(&value, property.value.c_str(), spec) ||
              g_param_value_validate(spec, &value))
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}'{}' is not a valid {} for {}. 'gst-inspect-1.0 {}' shows what it takes.",
                     origin, property.value, property.name, factory, factory);
     g_object_set_property(holder, spec->name, &value);
@@ -152,16 +152,16 @@ bool changeSettings(GstElement *element, std::vector<Property> &current,
     return changed;
 }
 
-ObjectPtr<GstElement> makeElement(const Node &node)
+ObjectPtr<GstElement> makeElement(const ElementSpec &node)
 {
-    if (node.kind == Node::Kind::Fragment)
+    if (node.kind == ElementSpec::Kind::Fragment)
         return parseFragment(node.text);
-    if (node.kind == Node::Kind::Caps)
+    if (node.kind == ElementSpec::Kind::Caps)
         return makeElement({"capsfilter", {{"caps", node.text}}});
 
     ObjectPtr<GstElement> element = owned(gst_element_factory_make(node.text.c_str(), nullptr));
     if (!element)
-        throw Error(Fault::Pipeline, "GStreamer has no element '{}'. {}", node.text,
+        throw Error(ErrorKind::Pipeline, "GStreamer has no element '{}'. {}", node.text,
                     remedyForMissing(node.text));
     for (const Property &property : node.properties) {
         if (!isForPad(property))

@@ -6,7 +6,7 @@
 namespace nnpipe::app {
 
 /* Throws if the element is not installed, or cannot take one of the properties. */
-ObjectPtr<GstElement> makeElement(const Node &node);
+ObjectPtr<GstElement> makeElement(const ElementSpec &node);
 
 /* Such a property has to wait until the element is linked. */
 inline bool isForPad(const Property &property)

@@ -37,7 +37,7 @@ EventFolder::EventFolder(const SaveConfig &save, const std::string &input)
 Path EventFolder::placeFor(const FrameIdentity &frame, const Event &event)
 {
     if (g_mkdir_with_parents(folder_.c_str(), 0777) != 0)
-        throw Error(Fault::Output, "{}: cannot make the folder: {}. Set 'folder' to another.",
+        throw Error(ErrorKind::Output, "{}: cannot make the folder: {}. Set 'folder' to another.",
                     folder_.string(), errorText(errno));
     countEarlier();
     /* Events matter more than their pictures, and the spool may be on the same disk. */
@@ -45,7 +45,7 @@ Path EventFolder::placeFor(const FrameIdentity &frame, const Event &event)
     std::error_code failed;
     if (const std::filesystem::space_info disk = std::filesystem::space(folder_, failed);
         !failed && disk.available < std::min(disk.capacity / 10, kMostKeptFree))
-        throw Error(Fault::Output,
+        throw Error(ErrorKind::Output,
                     "{}: the disk is nearly full, so nothing is saved. Free some space, or lower "
                     "'max-size'.",
                     folder_.string());

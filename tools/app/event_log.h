@@ -16,7 +16,7 @@ public:
         Event event;
     };
 
-    void add(const Results &results)
+    void add(const FrameResults &results)
     {
         constexpr size_t kMostEntries = 50;
         const std::lock_guard lock(mutex_);

@@ -22,28 +22,28 @@ GstVideoInfo planarFormatFor(const GstVideoInfo &info, int longestSide)
 
 } // namespace
 
-void Illustrator::restyle(const StagePlan &stage)
+void SnapshotRenderer::restyle(const InferencePlan &inference)
 {
-    const PostprocessSettings &settings = stage.settings;
+    const PostprocessSettings &settings = inference.settings;
     const std::lock_guard lock(mutex_);
     style_ = {settings.draw.valueOr(Draw::Never) == Draw::Always,
               settings.opacity.valueOr(kDefaultOpacity),
               settings.textSize ? std::optional(*settings.textSize) : std::nullopt};
 }
 
-Illustrator::Style Illustrator::style() const
+SnapshotRenderer::Style SnapshotRenderer::style() const
 {
     const std::lock_guard lock(mutex_);
     return style_;
 }
 
-Frame Illustrator::forVideo(const Frame &frame)
+Frame SnapshotRenderer::forVideo(const Frame &frame)
 {
     return paint(frame, video_,
                  video_.converter ? video_.to : planarFormatFor(frame.info, kLongestFrameSide));
 }
 
-std::string Illustrator::asJpeg(const Frame &frame, int longestSide, int quality)
+std::string SnapshotRenderer::asJpeg(const Frame &frame, int longestSide, int quality)
 {
     GstVideoInfo info = planarFormatFor(frame.info, longestSide);
     info.colorimetry = frame.info.colorimetry;
@@ -67,32 +67,33 @@ std::string Illustrator::asJpeg(const Frame &frame, int longestSide, int quality
                                 info.height, TJSAMP_420, &bytes, &size, quality, 0);
     const Handle<unsigned char, tjFree> owned(bytes);
     if (status != 0)
-        throw Error(Fault::Output, "A picture cannot be encoded: {}.",
+        throw Error(ErrorKind::Output, "A picture cannot be encoded: {}.",
                     tjGetErrorStr2(encoder.get()));
     return {reinterpret_cast<const char *>(bytes), size};
 }
 
-Frame Illustrator::paint(const Frame &frame, Easel &easel, const GstVideoInfo &to)
+Frame SnapshotRenderer::paint(const Frame &frame, ConverterCache &converters,
+                              const GstVideoInfo &to)
 {
-    if (!easel.converter || !gst_video_info_is_equal(&easel.from, &frame.info)) {
-        easel.from = frame.info;
-        easel.to = to;
-        easel.converter.emplace(frame.info, easel.to);
+    if (!converters.converter || !gst_video_info_is_equal(&converters.from, &frame.info)) {
+        converters.from = frame.info;
+        converters.to = to;
+        converters.converter.emplace(frame.info, converters.to);
     }
     Frame painted = {BufferPtr(gst_buffer_new_allocate(nullptr, to.size, nullptr)), to};
     gst_buffer_copy_into(painted.buffer.get(), frame.buffer.get(), GST_BUFFER_COPY_TIMESTAMPS, 0,
                          SIZE_MAX);
     VideoFrame source(frame.info, frame.buffer.get(), GST_MAP_READ);
     VideoFrame target(to, painted.buffer.get(), GST_MAP_READWRITE);
-    easel.converter->convert(source, target);
+    converters.converter->convert(source, target);
 
-    const Rider<Results> results = ResultsMeta::get(frame.buffer.get());
+    const MetaPayload<FrameResults> results = ResultsMeta::get(frame.buffer.get());
     const Style current = style();
     if (!results.payload || current.drawn)
         return painted;
     if (!overlay_)
         overlay_ = std::make_unique<Overlay>();
-    const Rect &picture = easel.converter->picture();
+    const Rect &picture = converters.converter->picture();
     const Box place =
         Transform::between(Box::of(results.frame), Box::of(picture)).apply(results.place);
     Canvas canvas(target.image(), picture);

@@ -7,14 +7,15 @@
 
 namespace nnpipe::app {
 
-/* Makes annotated copies of the frames that leave a stage. One thread may paint at a time. */
-class Illustrator
+/* Makes annotated copies of the frames that leave an inference pipeline. One thread may paint at a
+ * time. */
+class SnapshotRenderer
 {
 public:
-    explicit Illustrator(const StagePlan &stage) { restyle(stage); }
+    explicit SnapshotRenderer(const InferencePlan &inference) { restyle(inference); }
 
     /* Any thread may call this. */
-    void restyle(const StagePlan &stage);
+    void restyle(const InferencePlan &inference);
 
     /* In I420, with the first frame's size. */
     Frame forVideo(const Frame &frame);
@@ -22,28 +23,28 @@ public:
     std::string asJpeg(const Frame &frame, int longestSide, int quality);
 
 private:
-    struct Easel {
+    struct ConverterCache {
         GstVideoInfo from = {};
         GstVideoInfo to = {};
         std::optional<FrameConverter> converter;
     };
 
     struct Style {
-        /* The stage has drawn on the frames itself. */
+        /* The inference pipeline has drawn on the frames itself. */
         bool drawn = false;
         float opacity = kDefaultOpacity;
         std::optional<int> textSize;
     };
 
     Style style() const;
-    Frame paint(const Frame &frame, Easel &easel, const GstVideoInfo &to);
+    Frame paint(const Frame &frame, ConverterCache &converters, const GstVideoInfo &to);
 
     /* Guards style_. */
     mutable std::mutex mutex_;
     Style style_;
 
-    Easel video_;
-    Easel still_;
+    ConverterCache video_;
+    ConverterCache still_;
     /* Made on first use, since loading fonts takes time. */
     std::unique_ptr<Overlay> overlay_;
 };

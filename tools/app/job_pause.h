@@ -19,8 +19,8 @@ public:
 
 private:
     struct Flow {
-        std::shared_ptr<Stage> stage;
-        std::shared_ptr<Branch> branch;
+        std::shared_ptr<InferencePipeline> inference;
+        std::shared_ptr<RenderPipeline> render;
         /* How many frames its output has once all have arrived. */
         uint64_t expected = 0;
 

@@ -32,7 +32,7 @@ std::string addressIn(GstElement *element)
         char *given = nullptr;
         if (spec && spec->value_type == G_TYPE_STRING)
             g_object_get(element, name, &given, nullptr);
-        if (const StringPtr address(given); address && mentions(address.get(), {"://"}))
+        if (const StringPtr address(given); address && containsAny(address.get(), {"://"}))
             return toLower(address.get());
     }
     return "";
@@ -60,9 +60,9 @@ FragmentTraits traitsOfFragment(const std::string &text)
         const std::string kind = given ? given : "";
         const std::string address = addressIn(element);
         const bool local = address.starts_with("file:");
-        const bool network = mentions(kind, {"source/network"});
+        const bool network = containsAny(kind, {"source/network"});
         const bool readsFile = local || (address.starts_with("http") && namesVideoFile(address)) ||
-                               (address.empty() && mentions(kind, {"source/file"}));
+                               (address.empty() && containsAny(kind, {"source/file"}));
         /* Network sources that are bins, such as rtspsrc, have no flag to ask. */
         const bool live = GST_IS_BASE_SRC(element)
                               ? gst_base_src_is_live(GST_BASE_SRC(element)) != FALSE
@@ -88,7 +88,7 @@ std::string windowSink()
 
 } // namespace
 
-Machine thisMachine()
+HostCapabilities probeHost()
 {
     gst_init(nullptr, nullptr);
     registerElements(nullptr);

@@ -5,6 +5,6 @@
 namespace nnpipe::app {
 
 /* Starts GStreamer, with our elements in it. */
-Machine thisMachine();
+HostCapabilities probeHost();
 
 } // namespace nnpipe::app

@@ -46,24 +46,24 @@ Description neutralSettings()
 } // namespace
 
 void loadModel(ModelSource source, const Description &given, ModelTraits &traits,
-               const Notify &warn, const std::stop_token &stop)
+               const MessageCallback &warn, const std::stop_token &stop)
 {
     traits.description = source.description;
     traits.weights = digestOf(source);
-    const std::shared_ptr<Engine> engine =
-        sharedEngine(std::move(source), given.inference, installation(), stop);
-    traits.engine = engine;
-    const std::shared_ptr<const Model> &model = engine->model();
+    const std::shared_ptr<InferenceScheduler> scheduler =
+        sharedScheduler(std::move(source), given.inference, installation(), stop);
+    traits.scheduler = scheduler;
+    const std::shared_ptr<const Model> &model = scheduler->model();
     const InputPlan plan = planInput(*model, given);
     traits.labels = *model->postprocessSettings(given.postprocess).labels;
-    traits.detector = plan.reading && givesDetections(plan.reading->family->task);
+    traits.detector = plan.match && givesDetections(plan.match->family->task);
     traits.defaults = layered(resolvedSettings(*model, given, plan), neutralSettings());
     traits.loaded = true;
 
     std::ranges::for_each(model->warnings(), warn);
     std::ranges::for_each(plan.warnings, warn);
     Postprocessor postprocessor(given.postprocess, warn, {});
-    postprocessor.rehearse(model, plan.shape);
+    postprocessor.dryRun(model, plan.shape);
     traits.classes = postprocessor.classes();
 }
 

@@ -9,7 +9,7 @@ namespace nnpipe::app {
 
 /* Loads and rehearses a model, and adds what that shows to `traits`. */
 void loadModel(ModelSource source, const Description &given, ModelTraits &traits,
-               const Notify &warn, const std::stop_token &stop);
+               const MessageCallback &warn, const std::stop_token &stop);
 
 /* The same for an entry of a config, from its files as they are now. */
 ModelTraits loadModel(const ModelConfig &config, const std::stop_token &stop);

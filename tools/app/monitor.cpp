@@ -15,7 +15,7 @@ constexpr int kViewersNiceness = 10;
 
 } // namespace
 
-void Monitor::offer(const Frame &frame)
+void PreviewTap::offer(const Frame &frame)
 {
     const std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock || viewers_ == 0 || encoding_ || Clock::now() < due_)
@@ -25,12 +25,12 @@ void Monitor::offer(const Frame &frame)
     changed_.notify_all();
 }
 
-Monitor::Picture Monitor::nextPicture(Duration patience, const std::stop_token &stop)
+PreviewTap::Picture PreviewTap::nextPicture(Duration timeout, const std::stop_token &stop)
 {
     std::unique_lock lock(mutex_);
     const uint64_t before = encoded_;
     viewers_++;
-    changed_.wait_for(lock, stop, patience, [&] { return encoded_ != before || pending_.buffer; });
+    changed_.wait_for(lock, stop, timeout, [&] { return encoded_ != before || pending_.buffer; });
     viewers_--;
     if (pending_.buffer) {
         const Frame frame = std::move(pending_);
@@ -46,14 +46,14 @@ Monitor::Picture Monitor::nextPicture(Duration patience, const std::stop_token &
     return encoded_ != before ? latest_ : nullptr;
 }
 
-Monitor::Picture Monitor::encode(const Frame &frame) noexcept
+PreviewTap::Picture PreviewTap::encode(const Frame &frame) noexcept
 {
     /* On Linux this is for the one thread. On a busy board, the page slows down and not the flows.
      */
     setpriority(PRIO_PROCESS, gettid(), kViewersNiceness);
     try {
         return std::make_shared<const std::string>(
-            illustrator_.asJpeg(frame, kLongestPictureSide, kPictureQuality));
+            renderer_.asJpeg(frame, kLongestPictureSide, kPictureQuality));
     } catch (const std::exception &) {
         return nullptr;
     }

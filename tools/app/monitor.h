@@ -9,21 +9,21 @@
 namespace nnpipe::app {
 
 /*
- * Gives viewers pictures of one stage. It takes a frame only while a viewer waits, and that
- * viewer's own thread encodes it for all. Every method is thread-safe.
+ * Gives viewers pictures of one inference pipeline. It takes a frame only while a viewer waits, and
+ * that viewer's own thread encodes it for all. Every method is thread-safe.
  */
-class Monitor
+class PreviewTap
 {
 public:
     using Picture = std::shared_ptr<const std::string>;
 
-    explicit Monitor(const StagePlan &stage) : illustrator_(stage) {}
+    explicit PreviewTap(const InferencePlan &inference) : renderer_(inference) {}
 
-    void restyle(const StagePlan &stage) { illustrator_.restyle(stage); }
+    void restyle(const InferencePlan &inference) { renderer_.restyle(inference); }
     /* It never waits. */
     void offer(const Frame &frame);
     /* A JPEG that is newer than this call, or null if none came in time. */
-    Picture nextPicture(Duration patience, const std::stop_token &stop);
+    Picture nextPicture(Duration timeout, const std::stop_token &stop);
 
     uint64_t picturesEncoded() const { return encoded_; }
 
@@ -31,7 +31,7 @@ private:
     Picture encode(const Frame &frame) noexcept;
 
     /* It belongs to the viewer that has set encoding_. */
-    Illustrator illustrator_;
+    SnapshotRenderer renderer_;
     std::atomic<uint64_t> encoded_ = 0;
 
     /* Guards the members below it. */

@@ -22,7 +22,7 @@ bool mayNameFinishedVideo(const std::string &address)
 }
 
 /* Some live servers state a huge length, so that alone does not make a job. */
-bool isFinishedVideo(InputConfig input, const Machine &machine, const std::stop_token &stop)
+bool isFinishedVideo(InputConfig input, const HostCapabilities &host, const std::stop_token &stop)
 {
     using namespace std::chrono_literals;
     input.kind = SourceKind::HttpFile;
@@ -38,8 +38,8 @@ bool isFinishedVideo(InputConfig input, const Machine &machine, const std::stop_
         return false;
     };
     try {
-        const Chain chain = sourceChain(input, machine, [](const std::string &) {});
-        pipeline.deliver(pipeline.append(chain, nullptr), {take, {}});
+        const ElementList elements = sourceElements(input, host, [](const std::string &) {});
+        pipeline.deliver(pipeline.append(elements, nullptr), {take, {}});
     } catch (const Error &) {
         /* The examination of the input reports it. */
         return false;
@@ -68,8 +68,8 @@ void findFinishedVideos(AppConfig &config, const AppConfig *running, const std::
         if (same != known.end())
             input.kind = same->kind;
         else if (!isFile(liveMarkerOf(input)))
-            trials.emplace_back(&input, std::async(std::launch::async, isFinishedVideo, input,
-                                                   thisMachine(), stop));
+            trials.emplace_back(
+                &input, std::async(std::launch::async, isFinishedVideo, input, probeHost(), stop));
     }
     for (auto &[input, finished] : trials) {
         if (finished.get())

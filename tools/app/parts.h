@@ -18,15 +18,15 @@ Shared<Part> allBut(Shared<Part> parts, const Shared<Part> &others)
 
 /* Some or all of what runs for a plan. */
 struct Parts {
-    Shared<Source> sources;
-    Shared<Sink> sinks;
-    Shared<Stage> stages;
-    Shared<Branch> branches;
+    Shared<InputPipeline> sources;
+    Shared<OutputPipeline> sinks;
+    Shared<InferencePipeline> inferences;
+    Shared<RenderPipeline> renders;
 
     Parts without(const Parts &others) const
     {
         return {allBut(sources, others.sources), allBut(sinks, others.sinks),
-                allBut(stages, others.stages), allBut(branches, others.branches)};
+                allBut(inferences, others.inferences), allBut(renders, others.renders)};
     }
 };
 

@@ -16,7 +16,7 @@ namespace {
 
 /* What the queues between here and an output may hold of a bounded pool. */
 constexpr guint kFramesHeld = 12;
-/* For the frames that wait in a deep inlet. */
+/* For the frames that wait in a deep frame source. */
 constexpr size_t kMostBytes = size_t{64} << 20;
 
 /* GStreamer's own elements put the cause in the debug text, after the place in their source. */
@@ -80,14 +80,14 @@ Pipeline::Pipeline(const std::string &name, Console &console)
                              nullptr);
 }
 
-GstElement *Pipeline::append(const Chain &chain, GstElement *last)
+GstElement *Pipeline::append(const ElementList &elements, GstElement *last)
 {
-    for (const Node &node : chain) {
+    for (const ElementSpec &node : elements) {
         if (node.onlyPrinted)
             continue;
         const ObjectPtr<GstElement> next = makeElement(node);
         if (!gst_bin_add(GST_BIN(element()), next.get()))
-            throw Error(Fault::Pipeline, "Two elements are called {}. Rename one.",
+            throw Error(ErrorKind::Pipeline, "Two elements are called {}. Rename one.",
                         GST_OBJECT_NAME(next.get()));
         if (last)
             linkElements(last, next.get());
@@ -106,11 +106,11 @@ void Pipeline::deliver(GstElement *last, Receiver receiver)
     GstElement *sink =
         append({caps("video/x-raw"), {"fakesink", {{"sync", "false"}, {"async", "false"}}}}, last);
     const auto probe = [](GstPad *, GstPadProbeInfo *info, gpointer data) noexcept {
-        auto &outlet = *static_cast<Outlet *>(data);
+        auto &frameSink = *static_cast<FrameSink *>(data);
         try {
-            return outlet.handle(info);
+            return frameSink.handle(info);
         } catch (const std::exception &error) {
-            outlet.pipeline.fail({error.what()});
+            frameSink.pipeline.fail({error.what()});
             GST_PAD_PROBE_INFO_FLOW_RETURN(info) = GST_FLOW_EOS;
             return GST_PAD_PROBE_INFO_TYPE(info) & GST_PAD_PROBE_TYPE_BUFFER ? GST_PAD_PROBE_HANDLED
                                                                              : GST_PAD_PROBE_OK;
@@ -120,16 +120,16 @@ void Pipeline::deliver(GstElement *last, Receiver receiver)
                       static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_BUFFER |
                                                    GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM |
                                                    GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM),
-                      probe, &outlets_.emplace_back(*this, std::move(receiver)), nullptr);
+                      probe, &frameSinks_.emplace_back(*this, std::move(receiver)), nullptr);
 }
 
-GstPadProbeReturn Pipeline::Outlet::handle(GstPadProbeInfo *probe)
+GstPadProbeReturn Pipeline::FrameSink::handle(GstPadProbeInfo *probe)
 {
     if (probe->type & GST_PAD_PROBE_TYPE_BUFFER) {
         BufferPtr buffer = makeWritable(BufferPtr(GST_PAD_PROBE_INFO_BUFFER(probe)));
         if (!info.finfo || std::max(info.width, info.height) > kLongestFrameSide)
             throw Error(
-                Fault::Pipeline,
+                ErrorKind::Pipeline,
                 "Found frames of {}x{}, but a side must be from 1 to {}. Scale them down first.",
                 info.width, info.height, kLongestFrameSide);
         buffer->pts = segment.format == GST_FORMAT_TIME && GST_BUFFER_PTS_IS_VALID(buffer.get())
@@ -240,7 +240,7 @@ void Pipeline::hear(GstMessage *message)
         ended_ = true;
         break;
     case GST_MESSAGE_ERROR:
-        /* The stream is whole and may end in good order. The site reports the number. */
+        /* The stream is whole and may end in good order. The flow graph reports the number. */
         if (!tellsOfMissingResults(message))
             fail(failureIn(message));
         break;
@@ -267,7 +267,7 @@ void Pipeline::fail(Failure failure)
         failure_ = std::move(failure);
 }
 
-Inlet::Inlet(Pipeline &pipeline, unsigned depth, bool leaks)
+FrameSrc::FrameSrc(Pipeline &pipeline, unsigned depth, bool leaks)
     : source_(GST_ELEMENT(gst_object_ref(pipeline.append(
           {{"appsrc",
             {{"format", "time"},
@@ -280,7 +280,7 @@ Inlet::Inlet(Pipeline &pipeline, unsigned depth, bool leaks)
 {
 }
 
-void Inlet::push(Frame frame)
+void FrameSrc::push(Frame frame)
 {
     GstAppSrc *source = GST_APP_SRC(element());
     if (!info_.finfo || !gst_video_info_is_equal(&info_, &frame.info)) {
@@ -295,17 +295,17 @@ void Inlet::push(Frame frame)
         dropped_++;
 }
 
-void Inlet::markLive()
+void FrameSrc::markLive()
 {
     g_object_set(element(), "is-live", TRUE, nullptr);
 }
 
-uint64_t Inlet::waiting() const
+uint64_t FrameSrc::waiting() const
 {
     return gst_app_src_get_current_level_buffers(GST_APP_SRC(element()));
 }
 
-void Inlet::end()
+void FrameSrc::end()
 {
     gst_app_src_end_of_stream(GST_APP_SRC(element()));
 }

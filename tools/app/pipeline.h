@@ -61,7 +61,7 @@ public:
     ~Pipeline() { stop(); }
 
     /* Adds the chain after `last`, which may be null, and returns its last element. */
-    GstElement *append(const Chain &chain, GstElement *last);
+    GstElement *append(const ElementList &elements, GstElement *last);
     /* Ends a chain by handing its frames over, with their running time as their timestamp. */
     void deliver(GstElement *last, Receiver receiver);
 
@@ -92,7 +92,7 @@ public:
     bool isDone() const { return hasEnded() || failure(); }
 
 private:
-    struct Outlet {
+    struct FrameSink {
         Pipeline &pipeline;
         Receiver receiver;
         GstVideoInfo info = {};
@@ -104,7 +104,7 @@ private:
     void hear(GstMessage *message);
 
     Console &console_;
-    std::list<Outlet> outlets_;
+    std::list<FrameSink> frameSinks_;
     std::atomic<bool> ended_ = false;
     std::atomic<bool> refused_ = false;
     /* Guards the two members below it. */
@@ -115,14 +115,14 @@ private:
 };
 
 /* Where frames enter a pipeline. One thread may push, and any may end it. */
-class Inlet
+class FrameSrc
 {
 public:
     /*
      * When `depth` frames are waiting, push() drops the oldest if `leaks`, and otherwise waits. A
      * deep one holds fewer of large frames.
      */
-    Inlet(Pipeline &pipeline, unsigned depth, bool leaks);
+    FrameSrc(Pipeline &pipeline, unsigned depth, bool leaks);
 
     GstElement *element() const { return source_.get(); }
     void push(Frame frame);

@@ -8,7 +8,7 @@ namespace nnpipe::app {
 
 /* What is found out about a config before it runs. */
 struct Preflight {
-    Machine machine;
+    HostCapabilities host;
     /* For each of the config's models. Held, they are not loaded a second time. */
     std::vector<ModelTraits> traits;
 };
@@ -25,10 +25,10 @@ enum class Purpose {
  * Loads the models, and looks at the files, devices and elements. Checking connects to no host.
  * At a reload, what is wrong with an input or output that is `running` already is only a warning.
  */
-Preflight examine(const AppConfig &config, Purpose purpose, Problems &problems,
-                  const std::stop_token &stop = {}, const AppConfig *running = nullptr);
+Preflight validate(const AppConfig &config, Purpose purpose, Diagnostics &diagnostics,
+                   const std::stop_token &stop = {}, const AppConfig *running = nullptr);
 
 /* The part of that which opens nothing. */
-void examineSyntax(const AppConfig &config, Problems &problems);
+void validateSyntax(const AppConfig &config, Diagnostics &diagnostics);
 
 } // namespace nnpipe::app

@@ -49,7 +49,7 @@ float readMemoryInUse()
 
 void remember(std::vector<float> &history, double value)
 {
-    if (history.size() == Signage::kHistory)
+    if (history.size() == Osd::kHistory)
         history.erase(history.begin());
     history.push_back(static_cast<float>(value));
 }
@@ -63,7 +63,7 @@ std::string asClock(double seconds)
 
 } // namespace
 
-Reporter::Figures Reporter::Figures::between(const Reading &from, const Reading &to)
+StatsCollector::Rates StatsCollector::Rates::between(const Sample &from, const Sample &to)
 {
     const auto per = [](double amount, uint64_t count) {
         return count > 0 ? amount / static_cast<double>(count) : 0;
@@ -74,22 +74,21 @@ Reporter::Figures Reporter::Figures::between(const Reading &from, const Reading 
                                    : 0;
     };
     const auto inference = static_cast<size_t>(Section::Inference);
-    Figures figures{
-        perSecond(frames),
-        perSecond(to.totals.work[inference].frames - from.totals.work[inference].frames),
-        {},
-        per(static_cast<double>(to.latency - from.latency) / 1e6, frames),
-        to};
+    Rates figures{perSecond(frames),
+                  perSecond(to.totals.work[inference].frames - from.totals.work[inference].frames),
+                  {},
+                  per(static_cast<double>(to.latency - from.latency) / 1e6, frames),
+                  to};
     for (size_t i = 0; i < figures.work.size(); i++)
         figures.work[i] = per(to.totals.work[i].milliseconds - from.totals.work[i].milliseconds,
                               to.totals.work[i].frames - from.totals.work[i].frames);
     return figures;
 }
 
-Reporter::Reading Reporter::Flow::read() const
+StatsCollector::Sample StatsCollector::Flow::read() const
 {
-    const FlowMeter &meter = branch->meter();
-    StageTotals totals = stage->totals();
+    const FlowStats &flowStats = render->flowStats();
+    InferenceTotals totals = inference->totals();
     totals.skipped += earlier.totals.skipped;
     for (size_t i = 0; i < totals.work.size(); i++) {
         totals.work[i].frames += earlier.totals.work[i].frames;
@@ -97,19 +96,19 @@ Reporter::Reading Reporter::Flow::read() const
     }
     return {Clock::now(),
             totals,
-            earlier.frames + meter.frames,
-            earlier.dropped + branch->dropped() + totals.dropped,
+            earlier.frames + flowStats.frames,
+            earlier.dropped + render->dropped() + totals.dropped,
             earlier.failed + totals.failed,
-            earlier.latency + meter.latency};
+            earlier.latency + flowStats.latency};
 }
 
-/* What a flow has done, for its next branch to add to. */
-Reporter::Reading Reporter::carryOver(const Flow &flow, const Stage &next)
+/* What a flow has done, for its next render pipeline to add to. */
+StatsCollector::Sample StatsCollector::carryOver(const Flow &flow, const InferencePipeline &next)
 {
-    Reading earlier = flow.read();
+    Sample earlier = flow.read();
     earlier.time = flow.earlier.time;
-    /* A stage that goes on still has its own. */
-    if (flow.stage.get() == &next) {
+    /* An inference pipeline that goes on still has its own. */
+    if (flow.inference.get() == &next) {
         earlier.dropped -= earlier.totals.dropped;
         earlier.failed -= earlier.totals.failed;
         earlier.totals = flow.earlier.totals;
@@ -117,46 +116,49 @@ Reporter::Reading Reporter::carryOver(const Flow &flow, const Stage &next)
     return earlier;
 }
 
-/* Blocked results are kept and tried again where they are, so the site has nothing to restart. */
-bool Reporter::isFailing(const Flow &flow) const
+/* Blocked results are kept and tried again where they are, so the flow graph has nothing to
+ * restart. */
+bool StatsCollector::isFailing(const Flow &flow) const
 {
-    return site_.hasFailed(*flow.stage, *flow.branch) || flow.recent.back().totals.resultsBlocked;
+    return graph_.hasFailed(*flow.inference, *flow.render) ||
+           flow.recent.back().totals.resultsBlocked;
 }
 
-const char *Reporter::stateName(const Flow &flow, bool final) const
+const char *StatsCollector::stateName(const Flow &flow, bool final) const
 {
     constexpr std::array kNames = {"connecting", "playing", "no signal", "ended", "failed"};
-    const std::shared_ptr<const Stage> &stage = flow.stage;
-    if (final ? site_.hasFailed(*stage, *flow.branch) : isFailing(flow))
+    const std::shared_ptr<const InferencePipeline> &inference = flow.inference;
+    if (final ? graph_.hasFailed(*inference, *flow.render) : isFailing(flow))
         return "failed";
-    Source::State state = stage->source()->state();
-    if (state == Source::State::Ended && !final && !stage->pipeline().hasEnded())
-        state = Source::State::Playing;
+    InputPipeline::State state = inference->source()->state();
+    if (state == InputPipeline::State::Ended && !final && !inference->pipeline().hasEnded())
+        state = InputPipeline::State::Playing;
     return kNames.at(static_cast<size_t>(state));
 }
 
-Reporter::Reporter(const Site &site, Context &context, Style style)
-    : site_(site), context_(context), style_(style), due_(Clock::now() + 1s),
+StatsCollector::StatsCollector(const FlowGraph &graph, Context &context, Style style)
+    : graph_(graph), context_(context), style_(style), due_(Clock::now() + 1s),
       processorTime_(readProcessorTime())
 {
 }
 
-void Reporter::followSite()
+void StatsCollector::updateFlows()
 {
     std::vector<Flow> flows;
-    for (const std::shared_ptr<Stage> &stage : site_.stages()) {
-        for (const std::shared_ptr<Branch> &branch : stage->branches()) {
-            const auto known = std::ranges::find(flows_, branch->plan().flow.name,
+    for (const std::shared_ptr<InferencePipeline> &inference : graph_.inferences()) {
+        for (const std::shared_ptr<RenderPipeline> &render : inference->renders()) {
+            const auto known = std::ranges::find(flows_, render->plan().flow.name,
                                                  [](const Flow &one) { return one.config().name; });
-            if (known != flows_.end() && known->branch == branch) {
+            if (known != flows_.end() && known->render == render) {
                 flows.push_back(*known);
                 continue;
             }
             const bool goesOn =
-                known != flows_.end() &&
-                (stage->source()->plan().endless || known->stage->source() == stage->source());
-            const Reading earlier = goesOn ? carryOver(*known, *stage) : Reading{branch->began()};
-            Flow &flow = flows.emplace_back(Flow{stage, branch, {}, {}, branch->began(), earlier});
+                known != flows_.end() && (inference->source()->plan().endless ||
+                                          known->inference->source() == inference->source());
+            const Sample earlier = goesOn ? carryOver(*known, *inference) : Sample{render->began()};
+            Flow &flow =
+                flows.emplace_back(Flow{inference, render, {}, {}, render->began(), earlier});
             flow.recent = {flow.read()};
         }
     }
@@ -164,16 +166,16 @@ void Reporter::followSite()
     updateGauges();
 }
 
-bool Reporter::hasFailedFlow() const
+bool StatsCollector::hasFailedFlow() const
 {
     return std::ranges::any_of(flows_, [&](const Flow &flow) { return isFailing(flow); });
 }
 
-bool Reporter::update()
+bool StatsCollector::update()
 {
     const Clock::time_point now = Clock::now();
     for (Flow &flow : flows_) {
-        if (!flow.stage->pipeline().hasEnded())
+        if (!flow.inference->pipeline().hasEnded())
             flow.lastActive = now;
     }
     if (now < due_)
@@ -196,38 +198,38 @@ bool Reporter::update()
     return true;
 }
 
-std::vector<FlowStatus> Reporter::status() const
+std::vector<FlowStatus> StatsCollector::status() const
 {
     std::vector<FlowStatus> all;
     for (const Flow &flow : flows_) {
-        const Figures figures = flow.now();
-        const Source &source = *flow.stage->source();
+        const Rates figures = flow.now();
+        const InputPipeline &source = *flow.inference->source();
         all.push_back({flow.config().name, source.plan().config.name, stateName(flow, false),
                        figures.rate, figures.inferenceRate, figures.work, figures.latency,
                        figures.end.frames, figures.end.dropped, source.reconnections(),
                        secondsIn(Duration(figures.end.latency)), figures.end.totals,
-                       flow.stage->monitor()});
+                       flow.inference->preview()});
     }
     return all;
 }
 
-std::string Reporter::summary() const
+std::string StatsCollector::summary() const
 {
     return fmt::format("Summary, after {:.1f} s:\n{}", secondsIn(Clock::now() - context_.began),
                        tableOf(true));
 }
 
-Json Reporter::summaryAsJson() const
+Json StatsCollector::summaryAsJson() const
 {
     const auto rounded = [](double value) { return std::round(value * 100) / 100; };
     Json flows = Json::array();
     for (const Flow &flow : flows_) {
-        const Figures figures = overall(flow);
+        const Rates figures = overall(flow);
         Json models = Json::array();
-        for (const StagePlan::Trio &trio : flow.stage->plan().trios)
-            models.push_back(trio.model);
+        for (const InferencePlan::ModelStage &modelStage : flow.inference->plan().modelStages)
+            models.push_back(modelStage.model);
         flows.push_back({{"name", flow.config().name},
-                         {"input", flow.stage->source()->plan().config.name},
+                         {"input", flow.inference->source()->plan().config.name},
                          {"models", models},
                          {"state", stateOf(flow, true)},
                          {"frames", figures.end.frames},
@@ -239,28 +241,28 @@ Json Reporter::summaryAsJson() const
                          {"skipped", figures.end.totals.skipped},
                          {"dropped", figures.end.dropped},
                          {"failed", figures.end.failed},
-                         {"reconnections", flow.stage->source()->reconnections()}});
+                         {"reconnections", flow.inference->source()->reconnections()}});
     }
     return {{"seconds", rounded(secondsIn(Clock::now() - context_.began))}, {"flows", flows}};
 }
 
-Reporter::Figures Reporter::overall(const Flow &flow) const
+StatsCollector::Rates StatsCollector::overall(const Flow &flow) const
 {
-    Reading end = flow.read();
+    Sample end = flow.read();
     end.time = flow.lastActive;
-    return Figures::between({flow.earlier.time}, end);
+    return Rates::between({flow.earlier.time}, end);
 }
 
-std::string Reporter::stateOf(const Flow &flow, bool final) const
+std::string StatsCollector::stateOf(const Flow &flow, bool final) const
 {
-    const std::optional<double> share = flow.stage->source()->progress();
+    const std::optional<double> share = flow.inference->source()->progress();
     if (!share || *share <= 0 || std::string_view(stateName(flow, final)) != "playing")
         return stateName(flow, final);
     const double spent = secondsIn(Clock::now() - flow.earlier.time);
     return fmt::format("{:.0f}%, {} left", *share * 100, asClock(spent / *share - spent));
 }
 
-std::string Reporter::tableOf(bool final) const
+std::string StatsCollector::tableOf(bool final) const
 {
     /* The live table cannot wrap, so its names give way to the figures and the state. */
     constexpr size_t kRestOfARow = 72;
@@ -274,7 +276,7 @@ std::string Reporter::tableOf(bool final) const
                                     "flow", width, "frames", "fps", "pre", "infer", "post",
                                     "latency", "skipped", "dropped", "(ms)");
     for (const Flow &flow : flows_) {
-        const Figures figures = final ? overall(flow) : flow.now();
+        const Rates figures = final ? overall(flow) : flow.now();
         table += fmt::format(
             "{:<{}.{}} {:>7} {:>6.1f} {:>5.1f} {:>6.1f} {:>5.1f} {:>7.1f} {:>7} {:>7}  {}\n",
             flow.config().name, width, width, figures.end.frames, figures.rate, figures.work[0],
@@ -284,9 +286,9 @@ std::string Reporter::tableOf(bool final) const
     return table;
 }
 
-std::string Reporter::lineOf(const Flow &flow) const
+std::string StatsCollector::lineOf(const Flow &flow) const
 {
-    const Figures figures = flow.now();
+    const Rates figures = flow.now();
     return fmt::format("{}: {} frames, {:.1f} fps, pre {:.1f} ms, infer {:.1f} ms, post {:.1f} ms, "
                        "latency {:.1f} ms, "
                        "{} skipped, {} dropped, {}\n",
@@ -295,21 +297,21 @@ std::string Reporter::lineOf(const Flow &flow) const
                        figures.end.totals.skipped, figures.end.dropped, stateOf(flow, false));
 }
 
-void Reporter::updateGauges()
+void StatsCollector::updateGauges()
 {
     const auto [busy, total] = std::exchange(processorTime_, readProcessorTime());
     remember(loads_, static_cast<double>(processorTime_.first - busy) /
                          static_cast<double>(std::max<uint64_t>(processorTime_.second - total, 1)));
     remember(memories_, readMemoryInUse());
 
-    for (const std::shared_ptr<Sink> &sink : site_.sinks()) {
+    for (const std::shared_ptr<OutputPipeline> &sink : graph_.sinks()) {
         std::vector<Gauge> gauges = {
             {"CPU", fmt::format("{:.0f}%", loads_.back() * 100), loads_},
             {"Memory", fmt::format("{:.0f}%", memories_.back() * 100), memories_}};
         for (const Flow &flow : flows_) {
-            if (flow.branch->sink() != sink)
+            if (flow.render->sink() != sink)
                 continue;
-            const Figures figures = flow.now();
+            const Rates figures = flow.now();
             Gauge &gauge =
                 gauges.emplace_back(flow.config().name,
                                     fmt::format("{:.1f} fps, infer {:.0f} ms, latency {:.0f} ms",

@@ -5,9 +5,10 @@
 
 namespace nnpipe::app {
 
-/* Turns the stages' counters into the table, the plain lines, the overlays' gauges and the summary.
+/* Turns the inference pipelines' counters into the table, the plain lines, the overlays' gauges and
+ * the summary.
  */
-class Reporter
+class StatsCollector
 {
 public:
     struct Style {
@@ -16,13 +17,13 @@ public:
         bool verbose = false;
     };
 
-    Reporter(const Site &site, Context &context, Style style);
+    StatsCollector(const FlowGraph &graph, Context &context, Style style);
 
     /*
-     * After the site's flows have changed. Those that go on keep their history, and those that have
-     * started again keep their totals, unless a job reads its input anew.
+     * After the flow graph's flows have changed. Those that go on keep their history, and those
+     * that have started again keep their totals, unless a job reads its input anew.
      */
-    void followSite();
+    void updateFlows();
     /* It does nothing until a report is due, and returns whether one was. */
     bool update();
 
@@ -33,9 +34,9 @@ public:
     Json summaryAsJson() const;
 
 private:
-    struct Reading {
+    struct Sample {
         Clock::time_point time;
-        StageTotals totals;
+        InferenceTotals totals;
         uint64_t frames = 0;
         uint64_t dropped = 0;
         uint64_t failed = 0;
@@ -43,42 +44,43 @@ private:
     };
 
     /* Means between two readings, in milliseconds. Counts are from the start. */
-    struct Figures {
+    struct Rates {
         double rate = 0;
         double inferenceRate = 0;
         std::array<double, 3> work = {};
         double latency = 0;
-        Reading end;
+        Sample end;
 
-        static Figures between(const Reading &from, const Reading &to);
+        static Rates between(const Sample &from, const Sample &to);
     };
 
     struct Flow {
-        std::shared_ptr<const Stage> stage;
-        std::shared_ptr<const Branch> branch;
+        std::shared_ptr<const InferencePipeline> inference;
+        std::shared_ptr<const RenderPipeline> render;
         /* Readings, a second apart, of which the first is the oldest that still counts. */
-        std::deque<Reading> recent;
+        std::deque<Sample> recent;
         std::vector<float> rates;
         /* When it was last seen to deliver a frame. */
         Clock::time_point lastActive;
-        /* When it first began, and the totals of its earlier branches and stages. */
-        Reading earlier;
+        /* When it first began, and the totals of its earlier render pipelines and inference
+         * pipelines. */
+        Sample earlier;
 
-        const FlowConfig &config() const { return branch->plan().flow; }
-        Reading read() const;
-        Figures now() const { return Figures::between(recent.front(), recent.back()); }
+        const FlowConfig &config() const { return render->plan().flow; }
+        Sample read() const;
+        Rates now() const { return Rates::between(recent.front(), recent.back()); }
     };
 
-    static Reading carryOver(const Flow &flow, const Stage &next);
+    static Sample carryOver(const Flow &flow, const InferencePipeline &next);
     bool isFailing(const Flow &flow) const;
     const char *stateName(const Flow &flow, bool final) const;
-    Figures overall(const Flow &flow) const;
+    Rates overall(const Flow &flow) const;
     std::string stateOf(const Flow &flow, bool final) const;
     std::string tableOf(bool final) const;
     std::string lineOf(const Flow &flow) const;
     void updateGauges();
 
-    const Site &site_;
+    const FlowGraph &graph_;
     Context &context_;
     const Style style_;
     std::vector<Flow> flows_;

@@ -35,7 +35,7 @@ GstVideoFrame partOf(GstVideoFrame frame, const Rect &place)
 
 } // namespace
 
-void Screen::forgetFormat()
+void MosaicCompositor::forgetFormat()
 {
     if (pool_)
         gst_buffer_pool_set_active(pool_.get(), FALSE);
@@ -44,14 +44,14 @@ void Screen::forgetFormat()
     info_ = {};
 }
 
-void Screen::setFormat(Size size, Rate rate)
+void MosaicCompositor::setFormat(Size size, Rate rate)
 {
     gst_video_info_set_format(&info_, GST_VIDEO_FORMAT_NV12, size.width, size.height);
     info_.fps_n = rate.frames;
     info_.fps_d = rate.seconds;
 }
 
-Frame Screen::pass(Frame frame, const Decor &decor)
+Frame MosaicCompositor::pass(Frame frame, const OsdContent &osdContent)
 {
     if (plan_.config.kind == SinkKind::Pictures && !plan_.config.size &&
         sizeOf(frame.info) != sizeOf(info_))
@@ -67,19 +67,19 @@ Frame Screen::pass(Frame frame, const Decor &decor)
     if (FrameConverter::isNeeded(frame.info, info_)) {
         std::vector<TileView> tiles;
         tiles.push_back({std::move(frame)});
-        return compose(tiles, decor);
+        return compose(tiles, osdContent);
     }
 
     frame.buffer = makeWritable(std::move(frame.buffer));
     if (plan_.config.performance != PerformanceStyle::None) {
         const VideoFrame mapped(info_, frame.buffer.get(), GST_MAP_READWRITE);
         Canvas canvas(mapped.image(), mapped.visible());
-        decorate(canvas, std::vector<TileView>(1), decor);
+        decorate(canvas, std::vector<TileView>(1), osdContent);
     }
     return {std::move(frame.buffer), info_};
 }
 
-Frame Screen::compose(const std::vector<TileView> &tiles, const Decor &decor)
+Frame MosaicCompositor::compose(const std::vector<TileView> &tiles, const OsdContent &osdContent)
 {
     BufferPtr buffer = acquire();
     copiers_.resize(tiles.size());
@@ -91,14 +91,14 @@ Frame Screen::compose(const std::vector<TileView> &tiles, const Decor &decor)
             if (tiles[i].frame.buffer)
                 copy(tiles[i], copiers_[i], *mapped.raw());
             if (!tiles[i].notice.empty())
-                signage().drawNotice(canvas, tiles[i].notice, placeOf(tiles[i]));
+                osd().drawNotice(canvas, tiles[i].notice, placeOf(tiles[i]));
         }
-        decorate(canvas, tiles, decor);
+        decorate(canvas, tiles, osdContent);
     }
     return {std::move(buffer), info_};
 }
 
-BufferPtr Screen::acquire()
+BufferPtr MosaicCompositor::acquire()
 {
     if (!pool_) {
         pool_.reset(gst_video_buffer_pool_new());
@@ -110,13 +110,13 @@ BufferPtr Screen::acquire()
     }
     GstBuffer *buffer = nullptr;
     if (gst_buffer_pool_acquire_buffer(pool_.get(), &buffer, nullptr) != GST_FLOW_OK)
-        throw Error(Fault::Output,
+        throw Error(ErrorKind::Output,
                     "There is no memory for a frame of {}x{}. Make the output smaller.",
                     info_.width, info_.height);
     return BufferPtr(buffer);
 }
 
-void Screen::copy(const TileView &view, Copier &copier, const GstVideoFrame &whole)
+void MosaicCompositor::copy(const TileView &view, Copier &copier, const GstVideoFrame &whole)
 {
     const Frame &tile = view.frame;
     GstVideoFrame to = partOf(whole, placeOf(view));
@@ -127,20 +127,21 @@ void Screen::copy(const TileView &view, Copier &copier, const GstVideoFrame &who
         copier.converter.emplace(tile.info, to.info, nullptr);
     }
     if (!*copier.converter)
-        throw Error(Fault::Pipeline,
+        throw Error(ErrorKind::Pipeline,
                     "Frames in {} cannot be converted. Set the input's format to another.",
                     GST_VIDEO_INFO_NAME(&tile.info));
     VideoFrame from(tile.info, tile.buffer.get(), GST_MAP_READ);
     copier.converter->convert(*from.raw(), to, Rect::of(sizeOf(to.info)));
 }
 
-Rect Screen::placeOf(const TileView &view) const
+Rect MosaicCompositor::placeOf(const TileView &view) const
 {
     return plan_.isMosaic() ? view.plan.place : Rect::of(sizeOf(info_));
 }
 
 /* As with TI, plain video gets a title only together with the performance overlay. */
-void Screen::decorate(Canvas &canvas, const std::vector<TileView> &tiles, const Decor &decor)
+void MosaicCompositor::decorate(Canvas &canvas, const std::vector<TileView> &tiles,
+                                const OsdContent &osdContent)
 {
     const PerformanceStyle style = plan_.config.performance;
     if (!plan_.isMosaic() && style == PerformanceStyle::None)
@@ -149,17 +150,17 @@ void Screen::decorate(Canvas &canvas, const std::vector<TileView> &tiles, const 
     for (const TileView &view : tiles)
         places.push_back(placeOf(view));
     for (size_t i = 0; i < places.size() && plan_.isMosaic(); i++)
-        signage().drawCaption(canvas, tiles[i].plan.caption, places[i], places);
-    signage().drawTitle(canvas, decor.title, places);
+        osd().drawCaption(canvas, tiles[i].plan.caption, places[i], places);
+    osd().drawTitle(canvas, osdContent.title, places);
     if (style != PerformanceStyle::None)
-        signage().drawGauges(canvas, decor.gauges, style == PerformanceStyle::Graph);
+        osd().drawGauges(canvas, osdContent.gauges, style == PerformanceStyle::Graph);
 }
 
-Signage &Screen::signage()
+Osd &MosaicCompositor::osd()
 {
-    if (!signage_)
-        signage_ = std::make_unique<Signage>();
-    return *signage_;
+    if (!osd_)
+        osd_ = std::make_unique<Osd>();
+    return *osd_;
 }
 
 } // namespace nnpipe::app

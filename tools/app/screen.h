@@ -17,22 +17,22 @@ struct TileView {
 };
 
 /* What is drawn over the tiles. */
-struct Decor {
+struct OsdContent {
     std::string title;
     std::vector<Gauge> gauges;
 };
 
 /* Makes an output's frames of its tiles. They all have one format, since a video's cannot change.
  */
-class Screen
+class MosaicCompositor
 {
 public:
-    explicit Screen(const SinkPlan &plan) : plan_(plan) {}
-    ~Screen() { forgetFormat(); }
+    explicit MosaicCompositor(const SinkPlan &plan) : plan_(plan) {}
+    ~MosaicCompositor() { forgetFormat(); }
 
     /* For a flow that fills the output. A frame that needs nothing done is passed on as it is. */
-    Frame pass(Frame frame, const Decor &decor);
-    Frame compose(const std::vector<TileView> &tiles, const Decor &decor);
+    Frame pass(Frame frame, const OsdContent &osdContent);
+    Frame compose(const std::vector<TileView> &tiles, const OsdContent &osdContent);
 
     /* The first frame that is passed settles the format, unless this has. */
     void setFormat(Size size, Rate rate);
@@ -49,15 +49,15 @@ private:
     BufferPtr acquire();
     void copy(const TileView &view, Copier &copier, const GstVideoFrame &whole);
     Rect placeOf(const TileView &view) const;
-    void decorate(Canvas &canvas, const std::vector<TileView> &tiles, const Decor &decor);
-    Signage &signage();
+    void decorate(Canvas &canvas, const std::vector<TileView> &tiles, const OsdContent &osdContent);
+    Osd &osd();
 
     const SinkPlan &plan_;
     GstVideoInfo info_ = {};
     ObjectPtr<GstBufferPool> pool_;
     std::vector<Copier> copiers_;
     /* Made on first use, since loading fonts takes time. */
-    std::unique_ptr<Signage> signage_;
+    std::unique_ptr<Osd> osd_;
 };
 
 } // namespace nnpipe::app

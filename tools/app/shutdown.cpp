@@ -11,7 +11,7 @@ constexpr Duration kForFrames = 3s;
 constexpr Duration kForSpooledEvents = 5s;
 constexpr Duration kForResults = 7800ms;
 constexpr Duration kForStopping = 9s;
-/* At a reload, a camera's frames have no stage meanwhile. */
+/* At a reload, a camera's frames have no inference pipeline meanwhile. */
 constexpr Duration kForFramesAtAReload = 1s;
 
 template <typename Part>
@@ -30,63 +30,66 @@ Shutdown::Shutdown(const Parts &parts, bool final, BackgroundStops &stops, const
 
 void Shutdown::drain()
 {
-    std::ranges::for_each(parts_.sources, &Source::stop);
-    std::ranges::for_each(parts_.stages, &Stage::leaveSource);
-    Shared<Branch> unfed = parts_.branches;
-    for (const std::shared_ptr<Stage> &stage : parts_.stages) {
-        if (!stage->pipeline().failure())
-            unfed = allBut(unfed, stage->branches());
+    std::ranges::for_each(parts_.sources, &InputPipeline::stop);
+    std::ranges::for_each(parts_.inferences, &InferencePipeline::leaveSource);
+    Shared<RenderPipeline> unfed = parts_.renders;
+    for (const std::shared_ptr<InferencePipeline> &inference : parts_.inferences) {
+        if (!inference->pipeline().failure())
+            unfed = allBut(unfed, inference->renders());
     }
-    for (const std::shared_ptr<Branch> &branch : unfed) {
-        branch->end();
-        if (branch->tile()->failed)
-            branch->leaveTile(true);
+    for (const std::shared_ptr<RenderPipeline> &render : unfed) {
+        render->end();
+        if (render->tile()->failed)
+            render->leaveTile(true);
     }
 
     waitUntil(final_ ? kForFrames : kForFramesAtAReload,
-              [&] { return areDone(parts_.sinks) && areDone(parts_.stages); });
-    std::ranges::for_each(parts_.sinks, &Sink::finish);
+              [&] { return areDone(parts_.sinks) && areDone(parts_.inferences); });
+    std::ranges::for_each(parts_.sinks, &OutputPipeline::finish);
     waitUntil(kForResults, [&] { return areDone(parts_.sinks) && hasAllBeenSent(); });
 }
 
-/* At a reload, the stage that comes next takes over the spool and the backlog. */
+/* At a reload, the inference pipeline that comes next takes over the spool and the backlog. */
 bool Shutdown::hasAllBeenSent() const
 {
-    return std::ranges::all_of(parts_.stages, [&](const std::shared_ptr<Stage> &stage) {
-        const Stage::Unsent unsent = stage->unsent();
-        const bool waitsForSpool = unsent.spooled > 0 && Clock::now() < began_ + kForSpooledEvents;
-        return stage->pipeline().failure() ||
-               (unsent.lines == 0 && (!final_ || (unsent.messages == 0 && !waitsForSpool)));
-    });
+    return std::ranges::all_of(
+        parts_.inferences, [&](const std::shared_ptr<InferencePipeline> &inference) {
+            const InferencePipeline::Unsent unsent = inference->unsent();
+            const bool waitsForSpool =
+                unsent.spooled > 0 && Clock::now() < began_ + kForSpooledEvents;
+            return inference->pipeline().failure() ||
+                   (unsent.lines == 0 && (!final_ || (unsent.messages == 0 && !waitsForSpool)));
+        });
 }
 
 bool Shutdown::stop()
 {
     bool whole = reportLosses();
-    for (const std::shared_ptr<Sink> &sink : parts_.sinks)
-        stops_.begin(sink, &Sink::abort);
-    for (const std::shared_ptr<Branch> &branch : parts_.branches)
-        stops_.begin(branch, &Branch::stop);
-    for (const std::shared_ptr<Stage> &stage : parts_.stages)
-        stops_.begin(stage, &Stage::stop);
+    for (const std::shared_ptr<OutputPipeline> &sink : parts_.sinks)
+        stops_.begin(sink, &OutputPipeline::abort);
+    for (const std::shared_ptr<RenderPipeline> &render : parts_.renders)
+        stops_.begin(render, &RenderPipeline::stop);
+    for (const std::shared_ptr<InferencePipeline> &inference : parts_.inferences)
+        stops_.begin(inference, &InferencePipeline::stop);
     /* A camera has one user at a time. When the process ends, it has none. */
-    for (const std::shared_ptr<Source> &source : final_ ? Shared<Source>() : parts_.sources)
-        stops_.begin(source, &Source::join);
+    for (const std::shared_ptr<InputPipeline> &source :
+         final_ ? Shared<InputPipeline>() : parts_.sources)
+        stops_.begin(source, &InputPipeline::join);
 
     const auto haveStopped = [&](const auto &parts) {
         return std::ranges::none_of(
             parts, [&](const auto &part) { return stops_.isStopping(part.get()); });
     };
     waitUntil(kForStopping, [&] {
-        return haveStopped(parts_.sinks) && haveStopped(parts_.stages) &&
+        return haveStopped(parts_.sinks) && haveStopped(parts_.inferences) &&
                (final_ || haveStopped(parts_.sources));
     });
-    for (const std::shared_ptr<Stage> &stage : parts_.stages) {
-        const FlowConfig &flow = stage->plan().branches[0].flow;
+    for (const std::shared_ptr<InferencePipeline> &inference : parts_.inferences) {
+        const FlowConfig &flow = inference->plan().renders[0].flow;
         std::string loss = "hangs, and is abandoned";
-        if (!stops_.isStopping(stage.get())) {
-            const uint64_t unsaved = stage->totals().unsavedEvents;
-            if (unsaved == 0 || stage->source()->plan().endless)
+        if (!stops_.isStopping(inference.get())) {
+            const uint64_t unsaved = inference->totals().unsavedEvents;
+            if (unsaved == 0 || inference->source()->plan().endless)
                 continue;
             loss = fmt::format("could not save the snapshots or clips of {} events", unsaved);
         }
@@ -100,7 +103,7 @@ bool Shutdown::stop()
 bool Shutdown::reportLosses() const
 {
     bool whole = true;
-    for (const std::shared_ptr<Sink> &sink : parts_.sinks) {
+    for (const std::shared_ptr<OutputPipeline> &sink : parts_.sinks) {
         if (sink->pipeline().isDone())
             continue;
         const OutputConfig &output = sink->plan().config;
@@ -110,14 +113,14 @@ bool Shutdown::reportLosses() const
                                          output.sink.origin(), output.name));
         whole = false;
     }
-    for (const std::shared_ptr<Stage> &stage : parts_.stages) {
-        Stage::Unsent unsent = stage->unsent();
+    for (const std::shared_ptr<InferencePipeline> &inference : parts_.inferences) {
+        InferencePipeline::Unsent unsent = inference->unsent();
         /* At a reload they go to the backlog, which answers for them. */
         if (!final_)
             unsent.messages = 0;
-        if (unsent.lines + unsent.messages == 0 || stage->pipeline().failure())
+        if (unsent.lines + unsent.messages == 0 || inference->pipeline().failure())
             continue;
-        const FlowConfig &flow = stage->plan().branches[0].flow;
+        const FlowConfig &flow = inference->plan().renders[0].flow;
         context_.console.say(
             Level::Error,
             fmt::format("{}: up to {} results of the flow '{}' are lost, since {} did not take "

@@ -60,10 +60,10 @@ Signals::~Signals()
     thread_.join();
 }
 
-void Signals::exitAfter(std::chrono::milliseconds patience, int status)
+void Signals::exitAfter(std::chrono::milliseconds timeout, int status)
 {
     status_ = status;
-    const itimerspec time = {{}, {patience.count() / 1000, patience.count() % 1000 * 1'000'000}};
+    const itimerspec time = {{}, {timeout.count() / 1000, timeout.count() % 1000 * 1'000'000}};
     timerfd_settime(timer_.get(), 0, &time, nullptr);
 }
 

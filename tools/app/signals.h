@@ -35,7 +35,7 @@ public:
 
     /* Ends the process if it is still there after that time, as when a driver hangs while closing.
      */
-    void exitAfter(std::chrono::milliseconds patience, int status);
+    void exitAfter(std::chrono::milliseconds timeout, int status);
 
 private:
     void listen() noexcept;

@@ -41,31 +41,32 @@ GstPadProbeReturn splitDatagrams(GstPad *pad, GstPadProbeInfo *probe, gpointer) 
 
 } // namespace
 
-Frame Sink::Tile::take()
+Frame OutputPipeline::Tile::take()
 {
     Frame frame = std::move(waiting.front());
     waiting.pop_front();
-    meter.countArrival(frame.buffer.get());
+    flowStats.countArrival(frame.buffer.get());
     return frame;
 }
 
-std::string Sink::Tile::notice() const
+std::string OutputPipeline::Tile::notice() const
 {
     const std::string &name = source->plan().config.name;
-    const Source::State state = source->state();
-    if (failed || state == Source::State::Failed)
+    const InputPipeline::State state = source->state();
+    if (failed || state == InputPipeline::State::Failed)
         return name + ": failed";
-    if (state == Source::State::Lost)
+    if (state == InputPipeline::State::Lost)
         return name + ": no signal, retrying";
-    return state == Source::State::Connecting && source->plan().live ? name + ": connecting" : "";
+    return state == InputPipeline::State::Connecting && source->plan().live ? name + ": connecting"
+                                                                            : "";
 }
 
-Sink::Sink(SinkPlan plan, bool keepsEarlier, Context &context)
+OutputPipeline::OutputPipeline(SinkPlan plan, bool keepsEarlier, Context &context)
     : plan_(std::move(plan)), keepsEarlier_(keepsEarlier), context_(context),
-      pipeline_("output-" + plan_.label, context.console), inlet_(pipeline_, 1, false),
-      screen_(plan_)
+      pipeline_("output-" + plan_.label, context.console), frameSrc_(pipeline_, 1, false),
+      compositor_(plan_)
 {
-    GstElement *last = pipeline_.append(plan_.chain, inlet_.element());
+    GstElement *last = pipeline_.append(plan_.elements, frameSrc_.element());
     if (plan_.config.kind == SinkKind::Remote)
         gst_pad_add_probe(ObjectPtr<GstPad>(gst_element_get_static_pad(last, "sink")).get(),
                           GST_PAD_PROBE_TYPE_BUFFER, splitDatagrams, nullptr, nullptr);
@@ -73,7 +74,7 @@ Sink::Sink(SinkPlan plan, bool keepsEarlier, Context &context)
         pipeline_.configureElements(keepLateFrames);
 }
 
-void Sink::arrange(const Tiles &tiles, const SinkPlan &plan, const std::string &title)
+void OutputPipeline::arrange(const Tiles &tiles, const SinkPlan &plan, const std::string &title)
 {
     const Lock lock(mutex_);
     for (const std::shared_ptr<Tile> &tile : tiles_) {
@@ -88,17 +89,17 @@ void Sink::arrange(const Tiles &tiles, const SinkPlan &plan, const std::string &
             tiles[i]->offset = Duration();
     }
     tiles_ = tiles;
-    decor_.title = title;
+    osdContent_.title = title;
     changed_.notify_all();
 }
 
-void Sink::start()
+void OutputPipeline::start()
 {
-    thread_ = std::thread(&Sink::run, this);
+    thread_ = std::thread(&OutputPipeline::run, this);
 }
 
 /* In real time, the output's zero and its base time are the same moment of the app's clock. */
-void Sink::open(Duration origin)
+void OutputPipeline::open(Duration origin)
 {
     if (plan_.realTime) {
         origin_ = origin;
@@ -114,7 +115,7 @@ void Sink::open(Duration origin)
     opened_ = true;
 }
 
-void Sink::accept(Tile &tile, Frame frame)
+void OutputPipeline::accept(Tile &tile, Frame frame)
 {
     /* A recording may fall behind for a moment, but a viewer would see the delay. */
     const SourcePlan &source = tile.source->plan();
@@ -125,7 +126,7 @@ void Sink::accept(Tile &tile, Frame frame)
     if (!source.live && !source.drops())
         changed_.wait(lock, [&] { return tile.waiting.size() < depth || isRefused(); });
     if (isRefused()) {
-        tile.meter.dropped++;
+        tile.flowStats.dropped++;
         return;
     }
     if (!tile.offset)
@@ -140,53 +141,53 @@ void Sink::accept(Tile &tile, Frame frame)
         tile.rate = {frame.info.fps_n, frame.info.fps_d};
     if (tile.waiting.size() >= depth) {
         tile.waiting.pop_front();
-        tile.meter.dropped++;
+        tile.flowStats.dropped++;
     }
     tile.waiting.push_back(std::move(frame));
     changed_.notify_all();
 }
 
-void Sink::endTile(Tile &tile)
+void OutputPipeline::endTile(Tile &tile)
 {
     const Lock lock(mutex_);
     tile.ended = true;
     changed_.notify_all();
 }
 
-void Sink::failTile(Tile &tile, bool forGood)
+void OutputPipeline::failTile(Tile &tile, bool forGood)
 {
     tile.failed = true;
     if (forGood)
         endTile(tile);
 }
 
-void Sink::releaseTile(Tile &tile)
+void OutputPipeline::releaseTile(Tile &tile)
 {
     const Lock lock(mutex_);
     tile.released = true;
     changed_.notify_all();
 }
 
-void Sink::showGauges(std::vector<Gauge> gauges)
+void OutputPipeline::showGauges(std::vector<Gauge> gauges)
 {
     const Lock lock(mutex_);
-    decor_.gauges = std::move(gauges);
+    osdContent_.gauges = std::move(gauges);
 }
 
-void Sink::finish()
+void OutputPipeline::finish()
 {
     const Lock lock(mutex_);
     finishing_ = true;
     changed_.notify_all();
 }
 
-bool Sink::isFinishing()
+bool OutputPipeline::isFinishing()
 {
     const Lock lock(mutex_);
     return finishing_;
 }
 
-void Sink::abort()
+void OutputPipeline::abort()
 {
     finish();
     pipeline_.stop();
@@ -197,7 +198,7 @@ void Sink::abort()
 }
 
 /* Attempts to record on a full disk would otherwise leave an empty file each. */
-void Sink::tidyFiles()
+void OutputPipeline::tidyFiles()
 {
     for (const Path &file : std::exchange(files_, {})) {
         std::error_code failed;
@@ -210,31 +211,31 @@ void Sink::tidyFiles()
     }
 }
 
-bool Sink::wasClosed() const
+bool OutputPipeline::wasClosed() const
 {
-    return mentions(pipeline_.failure().value_or(Failure()).text, {"window was closed"});
+    return containsAny(pipeline_.failure().value_or(Failure()).text, {"window was closed"});
 }
 
 /* If the stream ends before its first frame, the input is to blame. */
-bool Sink::hasFailed() const
+bool OutputPipeline::hasFailed() const
 {
     return pipeline_.failure() && !wasClosed() && !endedEmpty_;
 }
 
 /* A job loses nothing by waiting for a slow reader. */
-bool Sink::isStalled() const
+bool OutputPipeline::isStalled() const
 {
     return plan_.endless && waitingSince_.load() < Clock::now() - kLongestStall;
 }
 
-void Sink::failIfStalled()
+void OutputPipeline::failIfStalled()
 {
     if (opened_ && isStalled())
         pipeline_.fail({fmt::format("It has taken no frame for {} s.", kLongestStall / 1s),
                         GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_BUSY});
 }
 
-void Sink::run() noexcept
+void OutputPipeline::run() noexcept
 {
     try {
         /* Opening may wait, as for a pipe's reader, so it is not done by the main loop. */
@@ -252,10 +253,10 @@ void Sink::run() noexcept
     endedEmpty_ = !lastTime_ && !pipeline_.failure();
     if (endedEmpty_ && opensLate())
         pipeline_.fail({"No frame came."});
-    inlet_.end();
+    frameSrc_.end();
 }
 
-void Sink::passFrames(Lock &lock)
+void OutputPipeline::passFrames(Lock &lock)
 {
     const Setting<Size> &size = plan_.config.size;
     while (!finishing_ && !tiles_[0]->isDone()) {
@@ -264,40 +265,40 @@ void Sink::passFrames(Lock &lock)
         const InputConfig &input = tile.source->plan().config;
         const bool woken =
             changed_.wait_for(lock, kNoticePeriod, [&] { return finishing_ || tile.isSettled(); });
-        const Decor decor = decor_;
+        const OsdContent osdContent = osdContent_;
         if (!tile.waiting.empty()) {
             Frame frame = tile.take();
             changed_.notify_all();
             lock.unlock();
             const Duration time = frame.time();
             const Duration duration = frame.duration();
-            send(screen_.pass(std::move(frame), decor), time, duration);
+            send(compositor_.pass(std::move(frame), osdContent), time, duration);
             lock.lock();
             continue;
         }
 
         /* A file takes its size from the first frame, so it cannot begin with a notice. */
         const bool sized =
-            screen_.hasFormat() || size || (input.width && input.height) || plan_.isWatched();
-        if (woken || !sized || !(tile.failed || tile.source->state() == Source::State::Lost))
+            compositor_.hasFormat() || size || (input.width && input.height) || plan_.isWatched();
+        if (woken || !sized || !(tile.failed || tile.source->state() == InputPipeline::State::Lost))
             continue;
         std::vector<TileView> views(1);
         views[0].notice = tile.notice();
         lock.unlock();
-        const bool provisional = !screen_.hasFormat();
+        const bool provisional = !compositor_.hasFormat();
         if (provisional)
-            screen_.setFormat(size.valueOr(input.width && input.height
-                                               ? Size{*input.width, *input.height}
-                                               : kUsualSize),
-                              *input.rate);
-        send(screen_.compose(views, decor), context_.now(), kNoticePeriod);
+            compositor_.setFormat(size.valueOr(input.width && input.height
+                                                   ? Size{*input.width, *input.height}
+                                                   : kUsualSize),
+                                  *input.rate);
+        send(compositor_.compose(views, osdContent), context_.now(), kNoticePeriod);
         if (provisional && plan_.isWatched())
-            screen_.forgetFormat();
+            compositor_.forgetFormat();
         lock.lock();
     }
 }
 
-void Sink::send(Frame frame, Duration time, Duration duration)
+void OutputPipeline::send(Frame frame, Duration time, Duration duration)
 {
     if (!lastTime_ && opensLate())
         open(time);
@@ -306,7 +307,7 @@ void Sink::send(Frame frame, Duration time, Duration duration)
     GST_BUFFER_DURATION(frame.buffer.get()) = duration.count();
     reached_ = *lastTime_ + duration;
     waitingSince_ = Clock::now();
-    inlet_.push(std::move(frame));
+    frameSrc_.push(std::move(frame));
     waitingSince_ = Clock::time_point::max();
 }
 

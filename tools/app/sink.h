@@ -15,13 +15,13 @@ constexpr Duration kRounding = std::chrono::milliseconds(1);
  * In real time it waits for no flow; otherwise it waits for all, and the result is the same on
  * every run.
  */
-class Sink
+class OutputPipeline
 {
 public:
     /* One flow's place. Only the sink may touch it, but for the atomics. */
     struct Tile {
-        const std::shared_ptr<const Source> source;
-        FlowMeter meter;
+        const std::shared_ptr<const InputPipeline> source;
+        FlowStats flowStats;
 
         TilePlan plan;
         std::deque<Frame> waiting;
@@ -45,8 +45,8 @@ public:
     using Tiles = std::vector<std::shared_ptr<Tile>>;
 
     /* Unless it `keepsEarlier` files, it replaces them. */
-    Sink(SinkPlan plan, bool keepsEarlier, Context &context);
-    ~Sink() { abort(); }
+    OutputPipeline(SinkPlan plan, bool keepsEarlier, Context &context);
+    ~OutputPipeline() { abort(); }
 
     /* After arrange(). */
     void start();
@@ -105,9 +105,9 @@ private:
     const bool keepsEarlier_;
     Context &context_;
     Pipeline pipeline_;
-    Inlet inlet_;
+    FrameSrc frameSrc_;
     /* These belong to the thread while it runs. */
-    Screen screen_;
+    MosaicCompositor compositor_;
     /* The time on the tiles' timeline that is zero in the output. */
     Duration origin_ = {};
     /* The single files that it writes, as far as it knows them. */
@@ -124,7 +124,7 @@ private:
     std::mutex mutex_;
     std::condition_variable changed_;
     Tiles tiles_;
-    Decor decor_;
+    OsdContent osdContent_;
     bool finishing_ = false;
 
     std::thread thread_;

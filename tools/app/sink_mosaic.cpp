@@ -17,7 +17,7 @@ constexpr Duration kLongestRepeat = 2s;
 
 } // namespace
 
-void Sink::mixFrames(Lock &lock)
+void OutputPipeline::mixFrames(Lock &lock)
 {
     const auto heard = [&] {
         return finishing_ || std::ranges::all_of(tiles_, [](const auto &tile) {
@@ -30,7 +30,7 @@ void Sink::mixFrames(Lock &lock)
         changed_.wait(lock, heard);
 
     const Rate rate = highestRate();
-    screen_.setFormat(*plan_.config.size, rate);
+    compositor_.setFormat(*plan_.config.size, rate);
     if (plan_.realTime)
         mixInRealTime(lock, rate);
     else
@@ -38,7 +38,7 @@ void Sink::mixFrames(Lock &lock)
 }
 
 /* A recording's caps cannot change, so a faster input shows only in the frames' times. */
-void Sink::mixInRealTime(Lock &lock, Rate least)
+void OutputPipeline::mixInRealTime(Lock &lock, Rate least)
 {
     for (Clock::time_point due = Clock::now();;) {
         const double rate =
@@ -56,7 +56,7 @@ void Sink::mixInRealTime(Lock &lock, Rate least)
     }
 }
 
-void Sink::mixByTimestamps(Lock &lock, Rate rate)
+void OutputPipeline::mixByTimestamps(Lock &lock, Rate rate)
 {
     const auto timeAt = [&](uint64_t tick) {
         return Duration(gst_util_uint64_scale(tick, GST_SECOND * rate.seconds, rate.frames));
@@ -71,21 +71,21 @@ void Sink::mixByTimestamps(Lock &lock, Rate rate)
     }
 }
 
-void Sink::sendMosaic(Lock &lock, Duration time, Duration duration)
+void OutputPipeline::sendMosaic(Lock &lock, Duration time, Duration duration)
 {
     std::vector<TileView> views;
     for (const std::shared_ptr<Tile> &tile : tiles_)
         views.push_back(
             {tile->shown.buffer ? tile->shown.shared() : Frame(), tile->notice(), tile->plan});
-    const Decor decor = decor_;
+    const OsdContent osdContent = osdContent_;
     changed_.notify_all();
     lock.unlock();
-    send(screen_.compose(views, decor), time, duration);
+    send(compositor_.compose(views, osdContent), time, duration);
     lock.lock();
 }
 
 /* A camera that has not spoken yet is taken at its config's word. */
-Rate Sink::highestRate() const
+Rate OutputPipeline::highestRate() const
 {
     Rate highest = {0, 1};
     for (const std::shared_ptr<Tile> &tile : tiles_) {
@@ -97,7 +97,7 @@ Rate Sink::highestRate() const
 }
 
 /* Gives each tile the frame that covers the time. Returns false if all have ended before it. */
-bool Sink::advanceTo(Lock &lock, Duration time)
+bool OutputPipeline::advanceTo(Lock &lock, Duration time)
 {
     bool covered = false;
     /* They may be rearranged during a wait. */
@@ -122,7 +122,7 @@ bool Sink::advanceTo(Lock &lock, Duration time)
 }
 
 /* When a tile next gets another frame, or else when the last frames end. */
-Duration Sink::nextChange(Lock &lock, Duration time)
+Duration OutputPipeline::nextChange(Lock &lock, Duration time)
 {
     changed_.wait(lock,
                   [&] { return finishing_ || std::ranges::all_of(tiles_, &Tile::isSettled); });
@@ -138,7 +138,7 @@ Duration Sink::nextChange(Lock &lock, Duration time)
 }
 
 /* Gives each tile its next frame, if it has one when the time comes. Returns false at the end. */
-bool Sink::advanceByOne(Lock &lock, Clock::time_point due)
+bool OutputPipeline::advanceByOne(Lock &lock, Clock::time_point due)
 {
     const auto isOver = [&] { return finishing_ || std::ranges::all_of(tiles_, &Tile::isDone); };
     if (changed_.wait_until(lock, due, isOver))

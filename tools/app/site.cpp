@@ -1,4 +1,4 @@
-/* How a site follows a plan. What it does about failures is in site_recovery.cpp. */
+/* How a flow graph follows a plan. What it does about failures is in site_recovery.cpp. */
 
 #include "app/site.h"
 
@@ -26,42 +26,45 @@ std::shared_ptr<Part> findRunning(const Shared<Part> &running, const Shared<Part
     return found == running.end() ? nullptr : *found;
 }
 
-std::vector<std::string> flowNamesOf(const Shared<Branch> &branches)
+std::vector<std::string> flowNamesOf(const Shared<RenderPipeline> &renders)
 {
     std::vector<std::string> names;
-    for (const std::shared_ptr<Branch> &branch : branches)
-        names.push_back(branch->plan().flow.name);
+    for (const std::shared_ptr<RenderPipeline> &render : renders)
+        names.push_back(render->plan().flow.name);
     return names;
 }
 
 /* Whether the plan has this flow just as it runs. */
-bool hasUnchanged(const Plan &plan, const Stage &stage, const Branch &branch)
+bool hasUnchanged(const Plan &plan, const InferencePipeline &inference,
+                  const RenderPipeline &render)
 {
-    const std::string output = branch.sink() ? signatureOf(branch.sink()->plan()) : "";
-    const auto isSame = [&](const BranchPlan &planned) {
-        return signatureOf(planned) == signatureOf(branch.plan()) &&
+    const std::string output = render.sink() ? signatureOf(render.sink()->plan()) : "";
+    const auto isSame = [&](const RenderPlan &planned) {
+        return signatureOf(planned) == signatureOf(render.plan()) &&
                (planned.flow.output ? signatureOf(plan.sinks[*planned.flow.output]) : "") == output;
     };
-    return std::ranges::any_of(plan.stages, [&](const StagePlan &planned) {
-        return std::ranges::any_of(planned.branches, isSame) &&
-               signatureOf(planned) == signatureOf(stage.plan()) &&
-               signatureOf(plan.sources[planned.source]) == signatureOf(stage.source()->plan());
+    return std::ranges::any_of(plan.inferences, [&](const InferencePlan &planned) {
+        return std::ranges::any_of(planned.renders, isSame) &&
+               signatureOf(planned) == signatureOf(inference.plan()) &&
+               signatureOf(plan.sources[planned.source]) == signatureOf(inference.source()->plan());
     });
 }
 
-/* A job keeps its counts in memory, and its file does not start again with a new stage. */
+/* A job keeps its counts in memory, and its file does not start again with a new inference
+ * pipeline. */
 void refuseToLoseCounts(const Parts &leaving, const Parts &coming)
 {
-    const auto countsInMemory = [](const StagePlan::Trio &trio) {
-        return trio.counts && !trio.countsFile;
+    const auto countsInMemory = [](const InferencePlan::ModelStage &modelStage) {
+        return modelStage.counts && !modelStage.countsFile;
     };
-    for (const std::shared_ptr<Stage> &old : leaving.stages) {
-        const auto replacement = std::ranges::find(coming.stages, old->source(), &Stage::source);
-        if (replacement == coming.stages.end() || old->pipeline().isDone() ||
-            std::ranges::none_of(old->plan().trios, countsInMemory))
+    for (const std::shared_ptr<InferencePipeline> &old : leaving.inferences) {
+        const auto replacement =
+            std::ranges::find(coming.inferences, old->source(), &InferencePipeline::source);
+        if (replacement == coming.inferences.end() || old->pipeline().isDone() ||
+            std::ranges::none_of(old->plan().modelStages, countsInMemory))
             continue;
-        const FlowConfig &flow = (*replacement)->plan().branches[0].flow;
-        throw Error(Fault::Settings,
+        const FlowConfig &flow = (*replacement)->plan().renders[0].flow;
+        throw Error(ErrorKind::Settings,
                     "{}: this change would reset the counts of the flow '{}' in the middle of its "
                     "file. Stop the app, and run the job again.",
                     flow.place, flow.name);
@@ -71,54 +74,54 @@ void refuseToLoseCounts(const Parts &leaving, const Parts &coming)
 } // namespace
 
 /* Stopping a part lets go of the threads that wait to give it frames. */
-Site::~Site()
+FlowGraph::~FlowGraph()
 {
     stops_.waitForAll();
-    std::ranges::for_each(parts_.sinks, &Sink::abort);
-    std::ranges::for_each(parts_.stages, &Stage::stop);
-    std::ranges::for_each(parts_.sources, &Source::stop);
-    std::ranges::for_each(parts_.sources, &Source::join);
+    std::ranges::for_each(parts_.sinks, &OutputPipeline::abort);
+    std::ranges::for_each(parts_.inferences, &InferencePipeline::stop);
+    std::ranges::for_each(parts_.sources, &InputPipeline::stop);
+    std::ranges::for_each(parts_.sources, &InputPipeline::join);
 }
 
-Site::Change Site::follow(const Plan &plan)
+FlowGraph::Change FlowGraph::apply(const Plan &plan)
 {
     lookForFailures();
     Broken broken;
-    for (const std::shared_ptr<Stage> &stage : parts_.stages) {
-        for (const std::shared_ptr<Branch> &branch : stage->branches()) {
+    for (const std::shared_ptr<InferencePipeline> &inference : parts_.inferences) {
+        for (const std::shared_ptr<RenderPipeline> &render : inference->renders()) {
             /* A job that ran again would repeat its results. */
-            if (stage->source()->plan().endless ||
-                (hasFailed(*stage, *branch) && !hasUnchanged(plan, *stage, *branch)))
-                addFailedParts(*stage, *branch, broken);
+            if (inference->source()->plan().endless ||
+                (hasFailed(*inference, *render) && !hasUnchanged(plan, *inference, *render)))
+                addFailedParts(*inference, *render, broken);
         }
     }
     Change done = change(plan, broken);
     reported_.clear();
-    const std::vector<std::string> flows = flowNamesOf(parts_.branches);
+    const std::vector<std::string> flows = flowNamesOf(parts_.renders);
     std::erase_if(backOffs_,
                   [&](const auto &one) { return !std::ranges::count(flows, one.first); });
     return done;
 }
 
-Site::Change Site::change(const Plan &plan, const Broken &broken)
+FlowGraph::Change FlowGraph::change(const Plan &plan, const Broken &broken)
 {
-    const Parts next = gather(plan, broken);
+    const Parts next = collectParts(plan, broken);
     const Parts leaving = parts_.without(next);
     const Parts coming = next.without(parts_);
     refuseToLoseCounts(leaving, coming);
     const JobPause pause(parts_, next, context_);
 
     /* A sink ends with its last tile, so the new ones come before the old ones go. */
-    std::vector<Sink::Tiles> tiles;
+    std::vector<OutputPipeline::Tiles> tiles;
     for (const SinkPlan &sink : plan.sinks)
         tiles.emplace_back(sink.tiles.size());
-    std::vector<Stage::Branches> branches(plan.stages.size());
-    auto branch = next.branches.begin();
-    for (size_t i = 0; i < plan.stages.size(); i++) {
-        for (const BranchPlan &planned : plan.stages[i].branches) {
+    std::vector<InferencePipeline::RenderPipelines> renders(plan.inferences.size());
+    auto render = next.renders.begin();
+    for (size_t i = 0; i < plan.inferences.size(); i++) {
+        for (const RenderPlan &planned : plan.inferences[i].renders) {
             if (planned.flow.output)
-                tiles[*planned.flow.output][planned.tile] = (*branch)->tile();
-            branches[i].push_back(*branch++);
+                tiles[*planned.flow.output][planned.tile] = (*render)->tile();
+            renders[i].push_back(*render++);
         }
     }
     const std::vector<std::string> adjusted = adjust(plan, next, coming);
@@ -128,8 +131,9 @@ Site::Change Site::change(const Plan &plan, const Broken &broken)
     /* A camera, a display and a spool each have one user at a time, so the old ones go first. */
     holdResultFiles(plan);
     backlogs_.hold(plan);
-    for (const std::shared_ptr<Stage> &stage : allBut(parts_.stages, leaving.stages))
-        stage->setBranches(allBut(stage->branches(), leaving.branches));
+    for (const std::shared_ptr<InferencePipeline> &inference :
+         allBut(parts_.inferences, leaving.inferences))
+        inference->setRenders(allBut(inference->renders(), leaving.renders));
     Shutdown shutdown(leaving, false, stops_, context_);
     shutdown.drain();
     stopFailedParts();
@@ -138,201 +142,208 @@ Site::Change Site::change(const Plan &plan, const Broken &broken)
         failed_ = true;
     failed_ = !pause.reportLosses() || failed_;
     backlogs_.keepOnly(plan, context_.console);
-    for (const std::shared_ptr<Stage> &stage : leaving.stages)
-        reportFramesWithoutResults(*stage);
+    for (const std::shared_ptr<InferencePipeline> &inference : leaving.inferences)
+        reportFramesWithoutResults(*inference);
 
     carryFramesOver(leaving, next);
     parts_ = next;
-    std::ranges::for_each(coming.branches, &Branch::start);
-    std::ranges::for_each(coming.sinks, &Sink::start);
-    for (size_t i = 0; i < plan.stages.size(); i++)
-        next.stages[i]->setBranches(branches[i]);
-    std::ranges::for_each(coming.stages, &Stage::start);
-    std::ranges::for_each(coming.sources, &Source::start);
-    for (const std::shared_ptr<Sink> &sink : coming.sinks)
+    std::ranges::for_each(coming.renders, &RenderPipeline::start);
+    std::ranges::for_each(coming.sinks, &OutputPipeline::start);
+    for (size_t i = 0; i < plan.inferences.size(); i++)
+        next.inferences[i]->setRenders(renders[i]);
+    std::ranges::for_each(coming.inferences, &InferencePipeline::start);
+    std::ranges::for_each(coming.sources, &InputPipeline::start);
+    for (const std::shared_ptr<OutputPipeline> &sink : coming.sinks)
         written_.insert(identityOf(*sink->plan().config.sink));
-    for (const std::string &flow : flowNamesOf(coming.branches))
+    for (const std::string &flow : flowNamesOf(coming.renders))
         backOffs_[flow].noteAttempt();
-    return {flowNamesOf(coming.branches), flowNamesOf(leaving.branches), adjusted,
-            next.branches.size() - coming.branches.size() - adjusted.size()};
+    return {flowNamesOf(coming.renders), flowNamesOf(leaving.renders), adjusted,
+            next.renders.size() - coming.renders.size() - adjusted.size()};
 }
 
-Parts Site::gather(const Plan &plan, const Broken &broken)
+Parts FlowGraph::collectParts(const Plan &plan, const Broken &broken)
 {
     Parts next;
     for (const SourcePlan &source : plan.sources) {
-        const auto running = findRunning(parts_.sources, next.sources, source, [&](Source &one) {
-            return one.plan().config.name == source.config.name && !broken.contains(&one);
-        });
-        next.sources.push_back(running ? running : std::make_shared<Source>(source, context_));
+        const auto running =
+            findRunning(parts_.sources, next.sources, source, [&](InputPipeline &one) {
+                return one.plan().config.name == source.config.name && !broken.contains(&one);
+            });
+        next.sources.push_back(running ? running
+                                       : std::make_shared<InputPipeline>(source, context_));
     }
-    for (const StagePlan &stage : plan.stages) {
-        const std::shared_ptr<Source> &source = next.sources[stage.source];
-        const auto running = findRunning(parts_.stages, next.stages, stage, [&](Stage &one) {
-            return one.source() == source && !broken.contains(&one);
-        });
-        next.stages.push_back(running ? running : std::make_shared<Stage>(stage, source, context_));
+    for (const InferencePlan &inference : plan.inferences) {
+        const std::shared_ptr<InputPipeline> &source = next.sources[inference.source];
+        const auto running =
+            findRunning(parts_.inferences, next.inferences, inference, [&](InferencePipeline &one) {
+                return one.source() == source && !broken.contains(&one);
+            });
+        next.inferences.push_back(
+            running ? running : std::make_shared<InferencePipeline>(inference, source, context_));
     }
     for (size_t i = 0; i < plan.sinks.size(); i++)
         next.sinks.push_back(sinkFor(plan, i, next, broken));
-    for (size_t i = 0; i < plan.stages.size(); i++) {
-        const Stage &stage = *next.stages[i];
-        for (const BranchPlan &branch : plan.stages[i].branches) {
-            const std::shared_ptr<Sink> sink =
-                branch.flow.output ? next.sinks[*branch.flow.output] : nullptr;
+    for (size_t i = 0; i < plan.inferences.size(); i++) {
+        const InferencePipeline &inference = *next.inferences[i];
+        for (const RenderPlan &render : plan.inferences[i].renders) {
+            const std::shared_ptr<OutputPipeline> sink =
+                render.flow.output ? next.sinks[*render.flow.output] : nullptr;
             const auto running =
-                findRunning(stage.branches(), next.branches, branch, [&](Branch &one) {
+                findRunning(inference.renders(), next.renders, render, [&](RenderPipeline &one) {
                     return one.sink() == sink && !broken.contains(&one);
                 });
-            next.branches.push_back(
-                running ? running
-                        : std::make_shared<Branch>(branch, stage.source(), sink, context_));
+            next.renders.push_back(running ? running
+                                           : std::make_shared<RenderPipeline>(
+                                                 render, inference.source(), sink, context_));
         }
     }
     return next;
 }
 
 /* One that has ended takes no more flows, so it is kept only if all of its flows are. */
-std::shared_ptr<Sink> Site::sinkFor(const Plan &plan, size_t index, const Parts &next,
-                                    const Broken &broken)
+std::shared_ptr<OutputPipeline> FlowGraph::sinkFor(const Plan &plan, size_t index,
+                                                   const Parts &next, const Broken &broken)
 {
-    const auto keepsItsFlows = [&](const Sink &sink) {
-        for (size_t i = 0; i < plan.stages.size(); i++) {
-            for (const BranchPlan &branch : plan.stages[i].branches) {
-                if (branch.flow.output == index &&
-                    !findRunning(next.stages[i]->branches(), {}, branch, [&](Branch &one) {
-                        return one.sink().get() == &sink && !broken.contains(&one);
-                    }))
+    const auto keepsItsFlows = [&](const OutputPipeline &sink) {
+        for (size_t i = 0; i < plan.inferences.size(); i++) {
+            for (const RenderPlan &render : plan.inferences[i].renders) {
+                if (render.flow.output == index &&
+                    !findRunning(next.inferences[i]->renders(), {}, render,
+                                 [&](RenderPipeline &one) {
+                                     return one.sink().get() == &sink && !broken.contains(&one);
+                                 }))
                     return false;
             }
         }
         return true;
     };
     const SinkPlan &wanted = plan.sinks[index];
-    if (auto running = findRunning(parts_.sinks, {}, wanted, [&](Sink &one) {
+    if (auto running = findRunning(parts_.sinks, {}, wanted, [&](OutputPipeline &one) {
             return one.plan().config.name == wanted.config.name && !broken.contains(&one) &&
                    (!one.isFinishing() || keepsItsFlows(one));
         }))
         return running;
     /* A fragment that has been edited may still name the files that it has just written. */
-    const bool edited = wanted.config.kind == SinkKind::Fragment &&
-                        std::ranges::any_of(parts_.sinks, [&](const std::shared_ptr<Sink> &one) {
-                            return one->plan().config.name == wanted.config.name;
-                        });
-    return std::make_shared<Sink>(
+    const bool edited =
+        wanted.config.kind == SinkKind::Fragment &&
+        std::ranges::any_of(parts_.sinks, [&](const std::shared_ptr<OutputPipeline> &one) {
+            return one->plan().config.name == wanted.config.name;
+        });
+    return std::make_shared<OutputPipeline>(
         wanted, wanted.endless || edited || written_.contains(identityOf(*wanted.config.sink)),
         context_);
 }
 
 /* Gives the parts that go on their new settings. Returns the flows for which any differ. */
-std::vector<std::string> Site::adjust(const Plan &plan, const Parts &next, const Parts &coming)
+std::vector<std::string> FlowGraph::adjust(const Plan &plan, const Parts &next, const Parts &coming)
 {
     std::vector<std::string> adjusted;
-    auto branch = next.branches.begin();
-    for (size_t i = 0; i < plan.stages.size(); i++) {
-        const bool stageChanged = next.stages[i]->adjust(plan.stages[i]);
-        for (const BranchPlan &planned : plan.stages[i].branches) {
-            if (((*branch)->adjust(planned) || stageChanged) &&
-                std::ranges::count(coming.branches, *branch) == 0)
+    auto render = next.renders.begin();
+    for (size_t i = 0; i < plan.inferences.size(); i++) {
+        const bool inferenceChanged = next.inferences[i]->adjust(plan.inferences[i]);
+        for (const RenderPlan &planned : plan.inferences[i].renders) {
+            if (((*render)->adjust(planned) || inferenceChanged) &&
+                std::ranges::count(coming.renders, *render) == 0)
                 adjusted.push_back(planned.flow.name);
-            ++branch;
+            ++render;
         }
     }
     return adjusted;
 }
 
-void Site::carryFramesOver(const Parts &leaving, const Parts &next)
+void FlowGraph::carryFramesOver(const Parts &leaving, const Parts &next)
 {
-    for (const std::shared_ptr<Branch> &old : leaving.branches) {
+    for (const std::shared_ptr<RenderPipeline> &old : leaving.renders) {
         const std::string &name = old->plan().flow.name;
         const bool goesOn =
-            std::ranges::any_of(next.branches, [&](const std::shared_ptr<Branch> &one) {
+            std::ranges::any_of(next.renders, [&](const std::shared_ptr<RenderPipeline> &one) {
                 return one->plan().flow.name == name && one->tile()->source == old->tile()->source;
             });
         if (goesOn)
-            earlierFrames_[name] += old->meter().frames;
+            earlierFrames_[name] += old->flowStats().frames;
         else
             earlierFrames_.erase(name);
     }
 }
 
-/* A job on a file would otherwise empty what an endless input or an earlier stage has written. */
-void Site::holdResultFiles(const Plan &plan)
+/* A job on a file would otherwise empty what an endless input or an earlier inference pipeline has
+ * written. */
+void FlowGraph::holdResultFiles(const Plan &plan)
 {
-    const auto hold = [&](const StagePlan &stage) {
-        for (const std::string &file : stage.destinations) {
+    const auto hold = [&](const InferencePlan &inference) {
+        for (const std::string &file : inference.destinations) {
             std::error_code failed;
             if (!file.empty() && file != "-" && !BrokerAddress::isMeant(file) &&
                 (isFile(file) || !std::filesystem::exists(file, failed)))
                 resultFiles_[file] = LineWriter::hold(file);
         }
     };
-    for (const std::shared_ptr<Stage> &stage : parts_.stages)
-        hold(stage->plan());
-    for (const StagePlan &stage : plan.stages) {
-        if (plan.sources[stage.source].endless)
-            hold(stage);
+    for (const std::shared_ptr<InferencePipeline> &inference : parts_.inferences)
+        hold(inference->plan());
+    for (const InferencePlan &inference : plan.inferences) {
+        if (plan.sources[inference.source].endless)
+            hold(inference);
     }
 }
 
 /* A file that has been rotated away and deleted frees its space only once it is let go of. */
-void Site::reopenResults()
+void FlowGraph::reopenResults()
 {
-    std::ranges::for_each(parts_.stages, &Stage::reopenResults);
+    std::ranges::for_each(parts_.inferences, &InferencePipeline::reopenResults);
     for (auto &[file, held] : resultFiles_)
         held = isFile(file) ? LineWriter::hold(file) : UniqueFd();
 }
 
-void Site::resetCounts()
+void FlowGraph::resetCounts()
 {
-    std::ranges::for_each(parts_.stages, &Stage::resetCounts);
+    std::ranges::for_each(parts_.inferences, &InferencePipeline::resetCounts);
 }
 
-void Site::finish()
+void FlowGraph::finish()
 {
     finishing_ = true;
     lookForFailures();
-    Shared<Stage> jobs = parts_.stages;
-    std::erase_if(jobs, [](const std::shared_ptr<Stage> &stage) {
-        return stage->source()->plan().endless || stage->pipeline().isDone();
+    Shared<InferencePipeline> jobs = parts_.inferences;
+    std::erase_if(jobs, [](const std::shared_ptr<InferencePipeline> &inference) {
+        return inference->source()->plan().endless || inference->pipeline().isDone();
     });
     backlogs_.keepOnly({}, context_.console);
     Shutdown shutdown(parts_, true, stops_, context_);
     shutdown.drain();
     lookForFailures();
     failed_ = !shutdown.stop() || failed_;
-    for (const std::shared_ptr<Stage> &stage : parts_.stages)
-        reportFramesWithoutResults(*stage);
+    for (const std::shared_ptr<InferencePipeline> &inference : parts_.inferences)
+        reportFramesWithoutResults(*inference);
     reportUnfinished(jobs);
 }
 
-void Site::reportUnfinished(const Shared<Stage> &jobs)
+void FlowGraph::reportUnfinished(const Shared<InferencePipeline> &jobs)
 {
-    for (const std::shared_ptr<Stage> &stage : jobs) {
-        const std::optional<double> share = stage->source()->progress();
-        for (const std::shared_ptr<Branch> &branch : stage->branches()) {
-            if (hasFailed(*stage, *branch))
+    for (const std::shared_ptr<InferencePipeline> &inference : jobs) {
+        const std::optional<double> share = inference->source()->progress();
+        for (const std::shared_ptr<RenderPipeline> &render : inference->renders()) {
+            if (hasFailed(*inference, *render))
                 continue;
             context_.console.say(
                 Level::Warning,
                 fmt::format("The flow '{}' was stopped before the end of its input, after {} "
                             "frames{}.",
-                            branch->plan().flow.name,
-                            earlierFrames_[branch->plan().flow.name] + branch->meter().frames,
+                            render->plan().flow.name,
+                            earlierFrames_[render->plan().flow.name] + render->flowStats().frames,
                             share ? fmt::format(", at about {:.0f}%", *share * 100) : ""));
         }
     }
 }
 
-void Site::writeGraphs() const
+void FlowGraph::writeGraphs() const
 {
-    for (const std::shared_ptr<Stage> &stage : parts_.stages)
-        stage->pipeline().writeGraph();
-    for (const std::shared_ptr<Branch> &branch : parts_.branches) {
-        if (branch->pipeline())
-            branch->pipeline()->writeGraph();
+    for (const std::shared_ptr<InferencePipeline> &inference : parts_.inferences)
+        inference->pipeline().writeGraph();
+    for (const std::shared_ptr<RenderPipeline> &render : parts_.renders) {
+        if (render->pipeline())
+            render->pipeline()->writeGraph();
     }
-    for (const std::shared_ptr<Sink> &sink : parts_.sinks)
+    for (const std::shared_ptr<OutputPipeline> &sink : parts_.sinks)
         sink->pipeline().writeGraph();
 }
 

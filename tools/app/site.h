@@ -14,7 +14,7 @@ namespace nnpipe::app {
  * The parts of a plan as they run. One that fails holds up only its own flows, and if their input
  * is endless they can be tried again. It belongs to one thread.
  */
-class Site
+class FlowGraph
 {
 public:
     /* By the names of the flows. */
@@ -31,20 +31,21 @@ public:
         /* Their models run, and only their drawing or output has failed. */
         std::set<std::string> outputs;
         /* Their models have to be loaded first. */
-        std::set<std::string> stages;
+        std::set<std::string> inferences;
     };
 
-    explicit Site(Context &context) : context_(context) {}
-    ~Site();
+    explicit FlowGraph(Context &context) : context_(context) {}
+    ~FlowGraph();
 
     /*
      * Makes the running parts those of the plan. What it has in common with the last one is not
      * disturbed, and what has failed gets a new start, unless it is a job that is as it was. If it
      * throws, nothing has changed.
      */
-    Change follow(const Plan &plan);
-    /* The same, but of what has failed it starts only these flows, and stages only if told to. */
-    void retry(const Plan &plan, const std::set<std::string> &flows, bool withStages);
+    Change apply(const Plan &plan);
+    /* The same, but of what has failed it starts only these flows, and inference pipelines only if
+     * told to. */
+    void retry(const Plan &plan, const std::set<std::string> &flows, bool withInferences);
     /* For an attempt that came to nothing. The flow's next comes after a longer pause. */
     void postpone(const std::string &flow, const std::string &reason);
     Retries dueRetries();
@@ -57,15 +58,15 @@ public:
     /* Reports and stops the parts that have failed since the last call. */
     void lookForFailures();
     /* Also true of a flow that is being tried again, until that has worked. */
-    bool hasFailed(const Stage &stage, const Branch &branch) const;
+    bool hasFailed(const InferencePipeline &inference, const RenderPipeline &render) const;
     bool haveFlowsEnded() const;
     bool wasClosedByViewer() const { return closedByViewer_; }
     /* Whether something has failed that was not made good. */
     bool hasFailed() const { return failed_ || backlogs_.hasFailedAJob(); }
     void writeGraphs() const;
 
-    const Shared<Stage> &stages() const { return parts_.stages; }
-    const Shared<Sink> &sinks() const { return parts_.sinks; }
+    const Shared<InferencePipeline> &inferences() const { return parts_.inferences; }
+    const Shared<OutputPipeline> &sinks() const { return parts_.sinks; }
 
 private:
     /* Running parts that must not be kept. */
@@ -73,20 +74,21 @@ private:
 
     Change change(const Plan &plan, const Broken &broken);
     /* In the plan's order. They are running ones where possible, and otherwise not started. */
-    Parts gather(const Plan &plan, const Broken &broken);
-    std::shared_ptr<Sink> sinkFor(const Plan &plan, size_t index, const Parts &next,
-                                  const Broken &broken);
+    Parts collectParts(const Plan &plan, const Broken &broken);
+    std::shared_ptr<OutputPipeline> sinkFor(const Plan &plan, size_t index, const Parts &next,
+                                            const Broken &broken);
     std::vector<std::string> adjust(const Plan &plan, const Parts &next, const Parts &coming);
     void carryFramesOver(const Parts &leaving, const Parts &next);
     void holdResultFiles(const Plan &plan);
 
-    void addFailedParts(const Stage &stage, const Branch &branch, Broken &broken);
-    void reportUnfinished(const Shared<Stage> &jobs);
-    void reportFramesWithoutResults(Stage &stage);
+    void addFailedParts(const InferencePipeline &inference, const RenderPipeline &render,
+                        Broken &broken);
+    void reportUnfinished(const Shared<InferencePipeline> &jobs);
+    void reportFramesWithoutResults(InferencePipeline &inference);
     void stopFailedParts();
-    void watchFlow(const Stage &stage, Branch &branch);
+    void watchFlow(const InferencePipeline &inference, RenderPipeline &render);
     void report(const std::string &failure);
-    bool canRecover(const Stage &stage) const;
+    bool canRecover(const InferencePipeline &inference) const;
 
     Context &context_;
     Parts parts_;
@@ -95,7 +97,8 @@ private:
     std::map<std::string, UniqueFd> resultFiles_;
     Backlogs backlogs_;
 
-    /* By the name of the flow: what its earlier branches delivered of the input that it has. */
+    /* By the name of the flow: what its earlier render pipelines delivered of the input that it
+     * has. */
     std::map<std::string, uint64_t> earlierFrames_;
     /* By the name of the flow. */
     std::map<std::string, BackOff> backOffs_;

@@ -1,4 +1,4 @@
-/* What a site does about parts that fail. */
+/* What a flow graph does about parts that fail. */
 
 #include <poll.h>
 
@@ -29,45 +29,45 @@ bool isStandardOutputClosed()
     return poll(&output, 1, 0) > 0;
 }
 
-bool hasSourceFailed(const Stage &stage)
+bool hasSourceFailed(const InferencePipeline &inference)
 {
-    return stage.source()->state() == Source::State::Failed;
+    return inference.source()->state() == InputPipeline::State::Failed;
 }
 
-bool hasPartFailed(const Stage &stage, const Branch &branch)
+bool hasPartFailed(const InferencePipeline &inference, const RenderPipeline &render)
 {
-    return hasSourceFailed(stage) || stage.pipeline().failure() || branch.hasFailed() ||
-           (branch.sink() && branch.sink()->hasFailed());
+    return hasSourceFailed(inference) || inference.pipeline().failure() || render.hasFailed() ||
+           (render.sink() && render.sink()->hasFailed());
 }
 
 /* An output has queued three frames before it shows whether it can take one. */
-bool hasShownToWork(const Branch &branch)
+bool hasShownToWork(const RenderPipeline &render)
 {
-    const uint64_t frames = branch.meter().frames;
-    return frames > 3 || (frames > 0 && Clock::now() - branch.began() > BackOff::kLongestPause);
+    const uint64_t frames = render.flowStats().frames;
+    return frames > 3 || (frames > 0 && Clock::now() - render.began() > BackOff::kLongestPause);
 }
 
 } // namespace
 
-void Site::lookForFailures()
+void FlowGraph::lookForFailures()
 {
     stopFailedParts();
-    for (const std::shared_ptr<Stage> &stage : parts_.stages) {
-        for (const std::shared_ptr<Branch> &branch : stage->branches())
-            watchFlow(*stage, *branch);
-        if (stage->pipeline().hasEnded())
-            reportFramesWithoutResults(*stage);
+    for (const std::shared_ptr<InferencePipeline> &inference : parts_.inferences) {
+        for (const std::shared_ptr<RenderPipeline> &render : inference->renders())
+            watchFlow(*inference, *render);
+        if (inference->pipeline().hasEnded())
+            reportFramesWithoutResults(*inference);
     }
     stops_.tidy();
 }
 
-void Site::stopFailedParts()
+void FlowGraph::stopFailedParts()
 {
-    for (const std::shared_ptr<Source> &source : parts_.sources) {
+    for (const std::shared_ptr<InputPipeline> &source : parts_.sources) {
         if (const std::optional<std::string> failure = source->takeNewFailure())
             report(*failure);
     }
-    for (const std::shared_ptr<Sink> &sink : parts_.sinks) {
+    for (const std::shared_ptr<OutputPipeline> &sink : parts_.sinks) {
         sink->failIfStalled();
         if (sink->isStalled() && !sink->pipeline().failure())
             report(explain(sink->plan().config, {"It is still waiting to be opened.",
@@ -79,7 +79,7 @@ void Site::stopFailedParts()
             report(explain(sink->plan().config, *failure));
         failed_ = failed_ || (sink->hasFailed() && !sink->plan().endless);
         closedByViewer_ = closedByViewer_ || sink->wasClosed();
-        stops_.begin(sink, &Sink::abort);
+        stops_.begin(sink, &OutputPipeline::abort);
     }
 
     const auto hasJustFailed = [&](const Pipeline &pipeline, const FlowConfig &flow) {
@@ -89,62 +89,63 @@ void Site::stopFailedParts()
                 fmt::format("{}: the flow '{}' failed. {}", flow.place, flow.name, failure->text));
         return failure.has_value();
     };
-    for (const std::shared_ptr<Stage> &stage : parts_.stages) {
-        if (hasJustFailed(stage->pipeline(), stage->plan().branches[0].flow))
-            stops_.begin(stage, &Stage::stop);
+    for (const std::shared_ptr<InferencePipeline> &inference : parts_.inferences) {
+        if (hasJustFailed(inference->pipeline(), inference->plan().renders[0].flow))
+            stops_.begin(inference, &InferencePipeline::stop);
     }
-    for (const std::shared_ptr<Branch> &branch : parts_.branches) {
-        if (branch->pipeline() && hasJustFailed(*branch->pipeline(), branch->plan().flow))
-            stops_.begin(branch, &Branch::stop);
+    for (const std::shared_ptr<RenderPipeline> &render : parts_.renders) {
+        if (render->pipeline() && hasJustFailed(*render->pipeline(), render->plan().flow))
+            stops_.begin(render, &RenderPipeline::stop);
     }
 }
 
-void Site::reportFramesWithoutResults(Stage &stage)
+void FlowGraph::reportFramesWithoutResults(InferencePipeline &inference)
 {
-    const uint64_t frames = stage.takeFramesWithoutResults();
+    const uint64_t frames = inference.takeFramesWithoutResults();
     if (frames == 0)
         return;
-    const FlowConfig &flow = stage.plan().branches[0].flow;
+    const FlowConfig &flow = inference.plan().renders[0].flow;
     report(fmt::format("{}: the flow '{}' has no result for {} of its frames, since a model's "
                        "worker or server was lost or stalled. Run it again{}.",
                        flow.place, flow.name, frames,
-                       stage.source()->plan().endless
+                       inference.source()->plan().endless
                            ? ""
                            : ", or give its input 'drop: false', so that it waits"));
     failed_ = true;
 }
 
-void Site::watchFlow(const Stage &stage, Branch &branch)
+void FlowGraph::watchFlow(const InferencePipeline &inference, RenderPipeline &render)
 {
-    const std::string &name = branch.plan().flow.name;
-    const Source &source = *stage.source();
+    const std::string &name = render.plan().flow.name;
+    const InputPipeline &source = *inference.source();
     BackOff &backOff = backOffs_[name];
-    if (hasPartFailed(stage, branch)) {
-        const bool recovers = canRecover(stage);
+    if (hasPartFailed(inference, render)) {
+        const bool recovers = canRecover(inference);
         failed_ = failed_ || !recovers;
         if (recovers)
             backOff.noteFailure(Clock::now());
         /* A file that fails has ended its stream, and the frames that it gave are still wanted. */
-        if (stage.pipeline().failure() || branch.hasFailed() ||
-            (hasSourceFailed(stage) && source.plan().endless))
-            branch.leaveTile(!recovers);
+        if (inference.pipeline().failure() || render.hasFailed() ||
+            (hasSourceFailed(inference) && source.plan().endless))
+            render.leaveTile(!recovers);
         return;
     }
 
-    const bool works = hasShownToWork(branch);
+    const bool works = hasShownToWork(render);
     hasWorked_ = hasWorked_ || (works && source.plan().endless);
     /* Results wait for a full disk, so frames alone do not show that it has room again. */
-    if (!backOff.isFailing() || stage.unsent().lines > 0)
+    if (!backOff.isFailing() || inference.unsent().lines > 0)
         return;
     /* A camera that is away shows nothing either way, and has a state of its own. */
-    if ((works || source.state() == Source::State::Lost || stage.pipeline().hasEnded()) &&
+    if ((works || source.state() == InputPipeline::State::Lost ||
+         inference.pipeline().hasEnded()) &&
         backOff.noteSuccess(Clock::now())) {
         context_.console.say(Level::Warning, fmt::format("The flow '{}' runs again.", name));
         reported_.clear();
     }
 }
 
-void Site::report(const std::string &failure)
+void FlowGraph::report(const std::string &failure)
 {
     constexpr size_t kMostRemembered = 1000;
     if (reported_.size() > kMostRemembered)
@@ -154,59 +155,65 @@ void Site::report(const std::string &failure)
 }
 
 /* The reader of a pipe does not come back. */
-bool Site::canRecover(const Stage &stage) const
+bool FlowGraph::canRecover(const InferencePipeline &inference) const
 {
-    const Source &source = *stage.source();
-    return !finishing_ && source.plan().endless && source.state() != Source::State::Ended &&
-           !(std::ranges::count(stage.plan().destinations, "-") > 0 && isStandardOutputClosed());
+    const InputPipeline &source = *inference.source();
+    return !finishing_ && source.plan().endless && source.state() != InputPipeline::State::Ended &&
+           !(std::ranges::count(inference.plan().destinations, "-") > 0 &&
+             isStandardOutputClosed());
 }
 
-bool Site::hasFailed(const Stage &stage, const Branch &branch) const
+bool FlowGraph::hasFailed(const InferencePipeline &inference, const RenderPipeline &render) const
 {
-    const auto backOff = backOffs_.find(branch.plan().flow.name);
-    return hasPartFailed(stage, branch) || (branch.sink() && branch.sink()->isStalled()) ||
+    const auto backOff = backOffs_.find(render.plan().flow.name);
+    return hasPartFailed(inference, render) || (render.sink() && render.sink()->isStalled()) ||
            (backOff != backOffs_.end() && backOff->second.isFailing());
 }
 
-bool Site::haveFlowsEnded() const
+bool FlowGraph::haveFlowsEnded() const
 {
-    return std::ranges::all_of(parts_.stages, [&](const std::shared_ptr<Stage> &stage) {
-        return std::ranges::all_of(stage->branches(), [&](const std::shared_ptr<Branch> &branch) {
-            /* It is looked at once, since a part may fail between two looks. */
-            const Pipeline *output = branch->sink() ? &branch->sink()->pipeline() : nullptr;
-            const bool done = stage->pipeline().isDone();
-            const bool ended =
-                output ? output->failure() || (output->isDone() && (done || branch->hasFailed()))
-                       : done;
-            return hasPartFailed(*stage, *branch) && canRecover(*stage) ? !hasWorked_ : ended;
+    return std::ranges::all_of(
+        parts_.inferences, [&](const std::shared_ptr<InferencePipeline> &inference) {
+            return std::ranges::all_of(
+                inference->renders(), [&](const std::shared_ptr<RenderPipeline> &render) {
+                    /* It is looked at once, since a part may fail between two looks. */
+                    const Pipeline *output = render->sink() ? &render->sink()->pipeline() : nullptr;
+                    const bool done = inference->pipeline().isDone();
+                    const bool ended = output ? output->failure() || (output->isDone() &&
+                                                                      (done || render->hasFailed()))
+                                              : done;
+                    return hasPartFailed(*inference, *render) && canRecover(*inference)
+                               ? !hasWorked_
+                               : ended;
+                });
         });
-    });
 }
 
-void Site::addFailedParts(const Stage &stage, const Branch &branch, Broken &broken)
+void FlowGraph::addFailedParts(const InferencePipeline &inference, const RenderPipeline &render,
+                               Broken &broken)
 {
-    if (hasSourceFailed(stage))
-        broken.insert(stage.source().get());
-    if (stage.pipeline().failure())
-        broken.insert(&stage);
-    if (branch.hasFailed())
-        broken.insert(&branch);
+    if (hasSourceFailed(inference))
+        broken.insert(inference.source().get());
+    if (inference.pipeline().failure())
+        broken.insert(&inference);
+    if (render.hasFailed())
+        broken.insert(&render);
     /* One that is stuck is replaced only once it lets go, or each attempt would leave a thread. */
-    if (const Sink *sink = branch.sink().get();
+    if (const OutputPipeline *sink = render.sink().get();
         sink && sink->hasFailed() && !stops_.isStopping(sink))
         broken.insert(sink);
 }
 
-Site::Retries Site::dueRetries()
+FlowGraph::Retries FlowGraph::dueRetries()
 {
     Retries due;
-    for (const std::shared_ptr<Stage> &stage : parts_.stages) {
-        for (const std::shared_ptr<Branch> &branch : stage->branches()) {
-            const std::string &name = branch->plan().flow.name;
-            if (!backOffs_[name].isDue(Clock::now()) || !canRecover(*stage))
+    for (const std::shared_ptr<InferencePipeline> &inference : parts_.inferences) {
+        for (const std::shared_ptr<RenderPipeline> &render : inference->renders()) {
+            const std::string &name = render->plan().flow.name;
+            if (!backOffs_[name].isDue(Clock::now()) || !canRecover(*inference))
                 continue;
-            if (stage->pipeline().failure() || hasSourceFailed(*stage))
-                due.stages.insert(name);
+            if (inference->pipeline().failure() || hasSourceFailed(*inference))
+                due.inferences.insert(name);
             else
                 due.outputs.insert(name);
         }
@@ -214,17 +221,17 @@ Site::Retries Site::dueRetries()
     return due;
 }
 
-void Site::retry(const Plan &plan, const std::set<std::string> &flows, bool withStages)
+void FlowGraph::retry(const Plan &plan, const std::set<std::string> &flows, bool withInferences)
 {
     Broken broken;
-    for (const std::shared_ptr<Stage> &stage : parts_.stages) {
-        for (const std::shared_ptr<Branch> &branch : stage->branches()) {
-            if (flows.contains(branch->plan().flow.name))
-                addFailedParts(*stage, *branch, broken);
+    for (const std::shared_ptr<InferencePipeline> &inference : parts_.inferences) {
+        for (const std::shared_ptr<RenderPipeline> &render : inference->renders()) {
+            if (flows.contains(render->plan().flow.name))
+                addFailedParts(*inference, *render, broken);
         }
-        if (!withStages) {
-            broken.erase(stage.get());
-            broken.erase(stage->source().get());
+        if (!withInferences) {
+            broken.erase(inference.get());
+            broken.erase(inference->source().get());
         }
     }
     try {
@@ -236,7 +243,7 @@ void Site::retry(const Plan &plan, const std::set<std::string> &flows, bool with
     }
 }
 
-void Site::postpone(const std::string &flow, const std::string &reason)
+void FlowGraph::postpone(const std::string &flow, const std::string &reason)
 {
     report(reason);
     backOffs_[flow].noteAttempt();

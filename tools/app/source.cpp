@@ -36,76 +36,76 @@ Duration periodOf(Rate rate)
 
 } // namespace
 
-Source::Source(SourcePlan plan, Context &context)
+InputPipeline::InputPipeline(SourcePlan plan, Context &context)
     : plan_(std::move(plan)), context_(context), timeline_(plan_.live      ? Timeline::Kind::Live
                                                            : plan_.endless ? Timeline::Kind::Endless
                                                                            : Timeline::Kind::Finite)
 {
 }
 
-void Source::start()
+void InputPipeline::start()
 {
     thread_ = std::jthread([this](const std::stop_token &stop) { run(stop); });
 }
 
-void Source::stop()
+void InputPipeline::stop()
 {
     thread_.request_stop();
-    endInlets();
+    endFrameSrcs();
 }
 
 /*
  * A network delivers in bursts. A camera does not, and has few buffers to lend. Neither can be held
  * back, so `drop: false` gets a queue that outlasts a hold-up of seconds.
  */
-std::shared_ptr<Inlet> Source::makeInlet(Pipeline &pipeline) const
+std::shared_ptr<FrameSrc> InputPipeline::makeFrameSrc(Pipeline &pipeline) const
 {
     const bool camera =
         plan_.config.kind == SourceKind::Camera || plan_.config.kind == SourceKind::Libcamera;
     const unsigned usual = plan_.live && !camera ? 8 : 3;
     const unsigned patient = camera ? 8 : 120;
-    return std::make_shared<Inlet>(pipeline, plan_.live && !plan_.drops() ? patient : usual,
-                                   plan_.live);
+    return std::make_shared<FrameSrc>(pipeline, plan_.live && !plan_.drops() ? patient : usual,
+                                      plan_.live);
 }
 
-std::optional<std::string> Source::takeNewFailure()
+std::optional<std::string> InputPipeline::takeNewFailure()
 {
     const std::lock_guard lock(mutex_);
     return std::exchange(failure_, std::nullopt);
 }
 
-void Source::attach(const std::shared_ptr<Inlet> &inlet)
+void InputPipeline::attach(const std::shared_ptr<FrameSrc> &frameSrc)
 {
     const std::lock_guard lock(mutex_);
-    inlets_.push_back(inlet);
+    frameSrcs_.push_back(frameSrc);
     if (ended_)
-        inlet->end();
+        frameSrc->end();
     woken_.notify_all();
 }
 
-void Source::detach(const std::shared_ptr<Inlet> &inlet)
+void InputPipeline::detach(const std::shared_ptr<FrameSrc> &frameSrc)
 {
     const std::lock_guard lock(mutex_);
-    std::erase(inlets_, inlet);
-    inlet->end();
+    std::erase(frameSrcs_, frameSrc);
+    frameSrc->end();
 }
 
-void Source::setPaused(bool paused)
+void InputPipeline::setPaused(bool paused)
 {
     const std::lock_guard lock(mutex_);
     paused_ = paused;
     woken_.notify_all();
 }
 
-void Source::endInlets()
+void InputPipeline::endFrameSrcs()
 {
     const std::lock_guard lock(mutex_);
     ended_ = true;
-    for (const std::shared_ptr<Inlet> &inlet : inlets_)
-        inlet->end();
+    for (const std::shared_ptr<FrameSrc> &frameSrc : frameSrcs_)
+        frameSrc->end();
 }
 
-std::optional<double> Source::progress() const
+std::optional<double> InputPipeline::progress() const
 {
     const InputConfig &input = plan_.config;
     double share = input.loop ? -1 : progress_.load();
@@ -114,7 +114,7 @@ std::optional<double> Source::progress() const
     return share < 0 ? std::nullopt : std::optional(std::min(share, 1.0));
 }
 
-void Source::run(const std::stop_token &stop) noexcept
+void InputPipeline::run(const std::stop_token &stop) noexcept
 {
     try {
         if (plan_.config.kind == SourceKind::Image || plan_.config.kind == SourceKind::Sequence)
@@ -131,10 +131,10 @@ void Source::run(const std::stop_token &stop) noexcept
         if (plan_.endless)
             return;
     }
-    endInlets();
+    endFrameSrcs();
 }
 
-void Source::showPictures(const std::stop_token &stop)
+void InputPipeline::showPictures(const std::stop_token &stop)
 {
     PictureReader reader(plan_.config);
     const std::string later = reader.fileAfterGap();
@@ -144,53 +144,53 @@ void Source::showPictures(const std::stop_token &stop)
                     plan_.config.name, reader.count(), later);
     if (!later.empty() && plan_.config.loop)
         context_.console.say(Level::Warning, gap);
-    Pass pass;
+    Attempt attempt;
     do {
         for (int number = 0; number < reader.count(); number++) {
-            if (hasGivenAll() || !take(pass, reader.read(number), stop))
+            if (hasGivenAll() || !take(attempt, reader.read(number), stop))
                 return;
             progress_ = (number + 1.0) / reader.count();
         }
-        pass.startsAgain = reader.count() > 1;
+        attempt.startsAgain = reader.count() > 1;
     } while (plan_.config.loop);
     if (!later.empty() && !hasGivenAll())
-        throw Error(Fault::NotFound, "{}", gap);
+        throw Error(ErrorKind::NotFound, "{}", gap);
 }
 
-void Source::supervise(const std::stop_token &stop)
+void InputPipeline::supervise(const std::stop_token &stop)
 {
     const InputConfig &input = plan_.config;
     std::string reported;
     bool looped = false;
     for (Duration pause = kFirstPause; !stop.stop_requested() && !hasGivenAll();) {
-        Pass pass;
-        pass.startsAgain = looped;
-        std::optional<Failure> failure = playOnce(pass, stop);
-        looped = input.loop && pass.frames > 1;
+        Attempt attempt;
+        attempt.startsAgain = looped;
+        std::optional<Failure> failure = playOnce(attempt, stop);
+        looped = input.loop && attempt.frames > 1;
         if (stop.stop_requested() || hasGivenAll())
             return;
-        if (pass.isLeftOver)
+        if (attempt.isLeftOver)
             failure = {
                 fmt::format("Its playlist was live, and has ended. To play that as a finished "
                             "video, delete {} and start the app again.",
                             liveMarkerOf(input).string())};
-        if (!failure && plan_.reconnects && !pass.hasPlayedWholeVideo())
+        if (!failure && plan_.reconnects && !attempt.hasPlayedWholeVideo())
             failure = {"The stream ended."};
-        if (!failure && pass.frames == 0)
+        if (!failure && attempt.frames == 0)
             failure = {"It ended before its first frame."};
         if (!failure && !input.loop) {
-            playedWholeVideo_ = pass.hasPlayedWholeVideo();
+            playedWholeVideo_ = attempt.hasPlayedWholeVideo();
             return;
         }
         if (!failure)
             continue;
         if (isHopeless(*failure))
-            throw Error(Fault::Pipeline, "{}", explainFailure(input, *failure));
+            throw Error(ErrorKind::Pipeline, "{}", explainFailure(input, *failure));
 
         state_ = State::Lost;
-        if (pass.frames > 0)
+        if (attempt.frames > 0)
             pause = kFirstPause;
-        if (std::exchange(reported, failure->text) != failure->text || pass.frames > 0)
+        if (std::exchange(reported, failure->text) != failure->text || attempt.frames > 0)
             context_.console.say(Level::Warning,
                                  fmt::format("The input '{}' gives no video, and is retried. {}",
                                              input.name, failure->text));
@@ -199,84 +199,87 @@ void Source::supervise(const std::stop_token &stop)
     }
 }
 
-std::optional<Failure> Source::playOnce(Pass &pass, const std::stop_token &stop)
+std::optional<Failure> InputPipeline::playOnce(Attempt &attempt, const std::stop_token &stop)
 {
     std::optional<SourceAudit> audit;
     Pipeline pipeline(fmt::format("input-{}", plan_.label), context_.console);
     GstElement *last = nullptr;
-    for (size_t i = 0; i < plan_.chain.size(); i++) {
-        last = pipeline.append({plan_.chain[i]}, last);
+    for (size_t i = 0; i < plan_.elements.size(); i++) {
+        last = pipeline.append({plan_.elements[i]}, last);
         if (isMadeBy(last, "rtspsrc"))
             selectOnlyVideo(last);
         if (i == 1)
-            watchForData(last, pass.lastSign);
+            watchForData(last, attempt.lastSign);
     }
-    pipeline.deliver(last, {[&](Frame frame) { return take(pass, std::move(frame), stop); }, {}});
+    pipeline.deliver(last,
+                     {[&](Frame frame) { return take(attempt, std::move(frame), stop); }, {}});
     pipeline.configureElements(plan_.live ? configureLiveSourceElement : configureSourceElement);
-    /* Its running time starts with each connection, and stamp() moves it to the app's base time. */
+    /* Its running time starts with each connection, and assignTimestamp() moves it to the app's
+     * base time. */
     pipeline.shareClock(std::nullopt);
     if (!plan_.endless)
         audit.emplace(pipeline.element());
-    pass.pipeline = &pipeline;
+    attempt.pipeline = &pipeline;
     timeline_.restart();
     pipeline.start();
 
-    std::optional<Failure> failure = await(pipeline, pass, stop);
+    std::optional<Failure> failure = await(pipeline, attempt, stop);
     /* The demuxer of a playlist takes a last segment that is missing for the end. */
-    if (!failure && pipeline.hasEnded() && pipeline.wasRefused() && pass.length &&
-        pass.last - pass.first < *pass.length - 500ms)
+    if (!failure && pipeline.hasEnded() && pipeline.wasRefused() && attempt.length &&
+        attempt.last - attempt.first < *attempt.length - 500ms)
         failure = {fmt::format(
             "The server lacks about {:.0f} s of the video.",
-            std::chrono::duration<double>(*pass.length - (pass.last - pass.first)).count())};
-    if (!audit || pass.frames == 0 || stop.stop_requested() || hasGivenAll())
+            std::chrono::duration<double>(*attempt.length - (attempt.last - attempt.first))
+                .count())};
+    if (!audit || attempt.frames == 0 || stop.stop_requested() || hasGivenAll())
         return failure;
     if (const std::optional<FrameCensus::Loss> loss = audit->findLoss())
-        throw Error(Fault::Pipeline, "{} {} What it gave is kept. Get a whole copy of it.",
+        throw Error(ErrorKind::Pipeline, "{} {} What it gave is kept. Get a whole copy of it.",
                     *plan_.config.source, loss->describe());
     return failure;
 }
 
-std::optional<Failure> Source::await(const Pipeline &pipeline, Pass &pass,
-                                     const std::stop_token &stop)
+std::optional<Failure> InputPipeline::await(const Pipeline &pipeline, Attempt &attempt,
+                                            const std::stop_token &stop)
 {
-    const Clock::time_point began = pass.lastSign = Clock::now();
+    const Clock::time_point began = attempt.lastSign = Clock::now();
     for (bool drawn = !context_.writesGraphs;;) {
         const bool ended = pipeline.hasEnded();
-        if (!drawn && pass.frames > 0) {
+        if (!drawn && attempt.frames > 0) {
             pipeline.writeGraph();
             drawn = true;
         }
         if (std::optional<Failure> failure = pipeline.failure())
             return failure;
-        if (ended || stop.stop_requested() || (hasGivenAll() && !pass.delivering))
+        if (ended || stop.stop_requested() || (hasGivenAll() && !attempt.delivering))
             return std::nullopt;
 
         const Clock::time_point now = Clock::now();
-        const Duration patience =
+        const Duration timeout =
             std::max({kLongestSilence, 3 * periodOf(*plan_.config.rate), 3 * period_.load()});
-        if (plan_.live && !pass.delivering && now - pass.lastSign.load() > patience) {
+        if (plan_.live && !attempt.delivering && now - attempt.lastSign.load() > timeout) {
             /* It may be a slow camera, which has had no time to show its rate. */
-            if (pass.frames <= 1 && pass.lastSign.load() > began)
-                period_ = std::min(patience, kLongestGuessedPeriod);
-            return Failure{fmt::format("Nothing came for {} s.", patience / 1s)};
+            if (attempt.frames <= 1 && attempt.lastSign.load() > began)
+                period_ = std::min(timeout, kLongestGuessedPeriod);
+            return Failure{fmt::format("Nothing came for {} s.", timeout / 1s)};
         }
-        if (pass.behind)
+        if (attempt.behind)
             return Failure{"Its frames come too late, as the network or the decoder is too slow."};
-        if (plan_.live && pass.frames == 0 && now - began > patience + kLongestWaitForAFrame)
+        if (plan_.live && attempt.frames == 0 && now - began > timeout + kLongestWaitForAFrame)
             return Failure{"Data comes, but no frame can be decoded."};
         if (!plan_.live)
-            measureProgress(pipeline, pass);
+            measureProgress(pipeline, attempt);
         /* A loop waits for its end to be seen. */
         sleepUntil(now + (plan_.config.loop && !plan_.live ? 10ms : 50ms), stop);
     }
 }
 
-void Source::measureProgress(const Pipeline &pipeline, const Pass &pass)
+void InputPipeline::measureProgress(const Pipeline &pipeline, const Attempt &attempt)
 {
     for (const GstFormat format : {GST_FORMAT_TIME, GST_FORMAT_BYTES}) {
         gint64 position = 0;
         gint64 length = 0;
-        if (!plan_.config.loop && pass.frames > 0 &&
+        if (!plan_.config.loop && attempt.frames > 0 &&
             gst_element_query_duration(pipeline.element(), format, &length) && length > 0 &&
             gst_element_query_position(pipeline.element(), format, &position)) {
             progress_ = static_cast<double>(position) / static_cast<double>(length);
@@ -286,41 +289,41 @@ void Source::measureProgress(const Pipeline &pipeline, const Pass &pass)
 }
 
 /* Waiting does not bring a decoder, or a mode that the camera never had. */
-bool Source::isHopeless(const Failure &failure) const
+bool InputPipeline::isHopeless(const Failure &failure) const
 {
     const bool unsupported = failure.is(GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN) ||
                              failure.is(GST_STREAM_ERROR, GST_STREAM_ERROR_CODEC_NOT_FOUND) ||
-                             mentions(failure.text, {"not-negotiated"});
+                             containsAny(failure.text, {"not-negotiated"});
     return !plan_.live || (unsupported && frames_ == 0);
 }
 
-bool Source::take(Pass &pass, Frame frame, const std::stop_token &stop)
+bool InputPipeline::take(Attempt &attempt, Frame frame, const std::stop_token &stop)
 {
     if (stop.stop_requested() || hasGivenAll())
         return false;
-    if (!pass.lastFrame && pass.frames == 0 && pass.pipeline) {
-        pass.length = lengthOnDemand(*pass.pipeline);
-        pass.first = frame.time();
+    if (!attempt.lastFrame && attempt.frames == 0 && attempt.pipeline) {
+        attempt.length = lengthOnDemand(*attempt.pipeline);
+        attempt.first = frame.time();
         if (plan_.live)
-            classify(pass);
+            classify(attempt);
     }
-    pass.last = frame.time() + nnpipe::periodOf(frame.info).value_or(Duration());
+    attempt.last = frame.time() + nnpipe::periodOf(frame.info).value_or(Duration());
     if (plan_.live) {
-        if (pass.isLeftOver)
+        if (attempt.isLeftOver)
             return false;
-        if (pass.repeats > 0) {
-            pass.repeats--;
-            pass.frames++;
-            pass.lastSign = *(pass.lastFrame = Clock::now());
+        if (attempt.repeats > 0) {
+            attempt.repeats--;
+            attempt.frames++;
+            attempt.lastSign = *(attempt.lastFrame = Clock::now());
             return true;
         }
-        paceDownload(pass, frame, stop);
-        notePeriod(pass, frame);
+        paceDownload(attempt, frame, stop);
+        notePeriod(attempt, frame);
     }
-    const Duration time = stamp(pass, frame);
-    if (plan_.live && isTooLate(pass, time))
+    const Duration time = assignTimestamp(attempt, frame);
+    if (plan_.live && isTooLate(attempt, time))
         return true;
-    pass.delivering = true;
+    attempt.delivering = true;
     if (plan_.realTime && !plan_.live)
         keepPace(time, stop);
     if (state_.exchange(State::Playing) == State::Lost) {
@@ -329,35 +332,35 @@ bool Source::take(Pass &pass, Frame frame, const std::stop_token &stop)
                              fmt::format("The input '{}' is playing.", plan_.config.name));
     }
 
-    if (std::exchange(pass.startsAgain, false))
+    if (std::exchange(attempt.startsAgain, false))
         GST_BUFFER_FLAG_SET(frame.buffer.get(), GST_BUFFER_FLAG_RESYNC);
-    FlowMeter::markDeparture(frame.buffer.get());
+    FlowStats::markDeparture(frame.buffer.get());
     hand(std::move(frame), stop);
-    pass.frames++;
+    attempt.frames++;
     frames_++;
-    pass.lastSign = Clock::now();
-    pass.delivering = false;
+    attempt.lastSign = Clock::now();
+    attempt.delivering = false;
     return true;
 }
 
 /* A live address may turn out to be a finished video. */
-void Source::classify(Pass &pass)
+void InputPipeline::classify(Attempt &attempt)
 {
-    if (!isPlaylist(*pass.pipeline)) {
-        pass.isDownload = isDownload(*pass.pipeline);
-    } else if (!pass.length) {
+    if (!isPlaylist(*attempt.pipeline)) {
+        attempt.isDownload = isDownload(*attempt.pipeline);
+    } else if (!attempt.length) {
         if (!std::exchange(hadLivePlaylist_, true))
             markAsLive(plan_.config);
     } else if (hadLivePlaylist_ || isFile(liveMarkerOf(plan_.config))) {
-        pass.isLeftOver = true;
+        attempt.isLeftOver = true;
     } else {
-        pass.isDownload = pass.isFinishedPlaylist = true;
-        pass.repeats = plan_.config.loop ? 0 : frames_.load();
+        attempt.isDownload = attempt.isFinishedPlaylist = true;
+        attempt.repeats = plan_.config.loop ? 0 : frames_.load();
     }
 }
 
 /* A download of one frame is a camera's snapshot, and a lost RTSP server also ends its stream. */
-bool Source::Pass::hasPlayedWholeVideo() const
+bool InputPipeline::Attempt::hasPlayedWholeVideo() const
 {
     constexpr Duration kTolerance = 1s;
     return isFinishedPlaylist || (isDownload && frames > 1) ||
@@ -365,54 +368,54 @@ bool Source::Pass::hasPlayedWholeVideo() const
 }
 
 /* A file comes as fast as the network allows, and a live source's queues would drop most of it. */
-void Source::paceDownload(Pass &pass, Frame &frame, const std::stop_token &stop)
+void InputPipeline::paceDownload(Attempt &attempt, Frame &frame, const std::stop_token &stop)
 {
-    if (!pass.isDownload)
+    if (!attempt.isDownload)
         return;
     /* With no timestamp, the frame gets the time at which it is played. */
     const GstClockTime timestamp = std::exchange(frame.buffer->pts, GST_CLOCK_TIME_NONE);
-    const GstClockTime last = std::exchange(pass.timestamp, timestamp);
+    const GstClockTime last = std::exchange(attempt.timestamp, timestamp);
     const Duration step = GST_CLOCK_TIME_IS_VALID(timestamp) && timestamp > last
                               ? Duration(std::min<GstClockTime>(timestamp - last, GST_SECOND))
                               : nnpipe::periodOf(frame.info).value_or(kUsualPeriod);
-    pass.due = std::max(pass.due + step, Clock::now());
-    sleepUntil(pass.due, stop);
+    attempt.due = std::max(attempt.due + step, Clock::now());
+    sleepUntil(attempt.due, stop);
 }
 
 /* One long gap is forgotten within a few frames. */
-void Source::notePeriod(Pass &pass, const Frame &frame)
+void InputPipeline::notePeriod(Attempt &attempt, const Frame &frame)
 {
     const Clock::time_point now = Clock::now();
-    const Duration shown = pass.lastFrame
-                               ? std::max<Duration>(now - *pass.lastFrame, period_.load() / 2)
+    const Duration shown = attempt.lastFrame
+                               ? std::max<Duration>(now - *attempt.lastFrame, period_.load() / 2)
                                : period_.load();
     const Duration stated = nnpipe::periodOf(frame.info).value_or(Duration());
     period_ = std::min(std::max(shown, stated), kLongestPeriod);
-    pass.lastFrame = now;
+    attempt.lastFrame = now;
 }
 
 /*
  * An RTP jitter buffer has no bound, so a backlog there is dropped, or if it lasts is cleared by
  * connecting anew. Other streams may have timestamps that only run slower than the clock.
  */
-bool Source::isTooLate(Pass &pass, Duration time)
+bool InputPipeline::isTooLate(Attempt &attempt, Duration time)
 {
     if (context_.now() - time <= DelayLimit::kLongestDelay) {
-        pass.lateSince.reset();
+        attempt.lateSince.reset();
         return false;
     }
-    if (plan_.config.kind != SourceKind::Rtsp && !mentions(*plan_.config.source, {"rtspsrc"})) {
+    if (plan_.config.kind != SourceKind::Rtsp && !containsAny(*plan_.config.source, {"rtspsrc"})) {
         timeline_.restart();
         return false;
     }
-    pass.lateSince = pass.lateSince.value_or(Clock::now());
-    pass.behind = Clock::now() - *pass.lateSince > kLongestCatchUp;
+    attempt.lateSince = attempt.lateSince.value_or(Clock::now());
+    attempt.behind = Clock::now() - *attempt.lateSince > kLongestCatchUp;
     const std::lock_guard lock(mutex_);
-    std::ranges::for_each(inlets_, &Inlet::countDropped);
+    std::ranges::for_each(frameSrcs_, &FrameSrc::countDropped);
     return true;
 }
 
-void Source::keepPace(Duration time, const std::stop_token &stop)
+void InputPipeline::keepPace(Duration time, const std::stop_token &stop)
 {
     /* After a hold-up a file goes on from where it is, and does not rush to catch up. */
     const Clock::time_point zeroIfDueNow = Clock::now() - time;
@@ -423,23 +426,23 @@ void Source::keepPace(Duration time, const std::stop_token &stop)
     sleepUntil(*zero_ + time, stop);
 }
 
-/* While its only stage is being replaced, a file waits. */
-void Source::hand(Frame frame, const std::stop_token &stop)
+/* While its only inference pipeline is being replaced, a file waits. */
+void InputPipeline::hand(Frame frame, const std::stop_token &stop)
 {
     std::unique_lock lock(mutex_);
-    woken_.wait(lock, stop, [&] { return plan_.live || (!inlets_.empty() && !paused_); });
+    woken_.wait(lock, stop, [&] { return plan_.live || (!frameSrcs_.empty() && !paused_); });
     handing_ = true;
-    const std::vector<std::shared_ptr<Inlet>> inlets = inlets_;
+    const std::vector<std::shared_ptr<FrameSrc>> frameSrcs = frameSrcs_;
     lock.unlock();
-    for (size_t i = 0; i + 1 < inlets.size(); i++)
-        inlets[i]->push(frame.shared());
-    if (!inlets.empty())
-        inlets.back()->push(std::move(frame));
+    for (size_t i = 0; i + 1 < frameSrcs.size(); i++)
+        frameSrcs[i]->push(frame.shared());
+    if (!frameSrcs.empty())
+        frameSrcs.back()->push(std::move(frame));
     handing_ = false;
 }
 
 /* Timestamps that are missing, repeated or backward come out going forward. */
-Duration Source::stamp(const Pass &pass, Frame &frame)
+Duration InputPipeline::assignTimestamp(const Attempt &attempt, Frame &frame)
 {
     const InputConfig &input = plan_.config;
     GstBuffer *buffer = frame.buffer.get();
@@ -452,7 +455,7 @@ Duration Source::stamp(const Pass &pass, Frame &frame)
     std::optional<Duration> own;
     if (!untimed && GST_BUFFER_PTS(buffer) < G_MAXINT64 / 4)
         own = Duration(GST_BUFFER_PTS(buffer)) +
-              (plan_.live ? pass.pipeline->baseTime() - context_.began : Duration());
+              (plan_.live ? attempt.pipeline->baseTime() - context_.began : Duration());
     const bool stated = !untimed && GST_BUFFER_DURATION(buffer) < 3600 * GST_SECOND &&
                         GST_BUFFER_DURATION(buffer) > 0;
     const Duration duration = stated ? Duration(GST_BUFFER_DURATION(buffer))
@@ -463,13 +466,13 @@ Duration Source::stamp(const Pass &pass, Frame &frame)
     return time;
 }
 
-void Source::sleepUntil(Clock::time_point until, const std::stop_token &stop)
+void InputPipeline::sleepUntil(Clock::time_point until, const std::stop_token &stop)
 {
     std::unique_lock lock(mutex_);
     woken_.wait_until(lock, stop, until, [] { return false; });
 }
 
-bool Source::hasGivenAll() const
+bool InputPipeline::hasGivenAll() const
 {
     return plan_.config.frames && frames_ >= static_cast<uint64_t>(*plan_.config.frames);
 }

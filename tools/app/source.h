@@ -11,15 +11,15 @@
 namespace nnpipe::app {
 
 /*
- * One input, decoded once for all its stages. Its own thread makes a new pipeline for each loop of
- * a file and each connection, and the frames of all of them are put on one timeline.
+ * One input, decoded once for all its inference pipelines. Its own thread makes a new pipeline for
+ * each loop of a file and each connection, and the frames of all of them are put on one timeline.
  */
-class Source
+class InputPipeline
 {
 public:
     enum class State { Connecting, Playing, Lost, Ended, Failed };
 
-    Source(SourcePlan plan, Context &context);
+    InputPipeline(SourcePlan plan, Context &context);
 
     void start();
     /* Ends the stream at once. The pipeline is taken down in the background. */
@@ -28,10 +28,10 @@ public:
 
     /* These are thread-safe. */
     /* One that suits its frames. For a live source, it never waits. */
-    std::shared_ptr<Inlet> makeInlet(Pipeline &pipeline) const;
-    void attach(const std::shared_ptr<Inlet> &inlet);
-    /* Also ends the inlet's stream. */
-    void detach(const std::shared_ptr<Inlet> &inlet);
+    std::shared_ptr<FrameSrc> makeFrameSrc(Pipeline &pipeline) const;
+    void attach(const std::shared_ptr<FrameSrc> &frameSrc);
+    /* Also ends the frame source's stream. */
+    void detach(const std::shared_ptr<FrameSrc> &frameSrc);
     /* A paused job gives no further frame, but may still be handing one on. */
     void setPaused(bool paused);
     bool isHanding() const { return handing_; }
@@ -47,10 +47,10 @@ public:
 
 private:
     /* What is kept for one pipeline. Its streaming thread has all but the atomics to itself. */
-    struct Pass {
+    struct Attempt {
         std::atomic<uint64_t> frames = 0;
         std::atomic<Clock::time_point> lastSign = Clock::now();
-        /* While a frame is with the stages, silence is not the source's fault. */
+        /* While a frame is with the inference pipelines, silence is not the source's fault. */
         std::atomic<bool> delivering = false;
         /* Since when every frame has come too late, and whether that has lasted too long. */
         std::optional<Clock::time_point> lateSince;
@@ -60,7 +60,8 @@ private:
         std::optional<Clock::time_point> lastFrame;
         /* A live address has turned out to be a file. If that is cut short, its pass fails. */
         bool isDownload = false;
-        /* Or a finished playlist, of which a pass that failed may have given the first frames. */
+        /* Or a finished playlist, of which an attempt that failed may have given the first frames.
+         */
         bool isFinishedPlaylist = false;
         uint64_t repeats = 0;
         /* Or it is the playlist that a live stream has left behind. */
@@ -71,7 +72,7 @@ private:
         Duration first = {};
         Duration last = {};
 
-        /* For a pass that has ended with no error. */
+        /* For an attempt that has ended with no error. */
         bool hasPlayedWholeVideo() const;
         /* Of a download's last frame. */
         GstClockTime timestamp = GST_CLOCK_TIME_NONE;
@@ -83,20 +84,21 @@ private:
     void run(const std::stop_token &stop) noexcept;
     void showPictures(const std::stop_token &stop);
     void supervise(const std::stop_token &stop);
-    std::optional<Failure> playOnce(Pass &pass, const std::stop_token &stop);
-    std::optional<Failure> await(const Pipeline &pipeline, Pass &pass, const std::stop_token &stop);
-    void measureProgress(const Pipeline &pipeline, const Pass &pass);
+    std::optional<Failure> playOnce(Attempt &attempt, const std::stop_token &stop);
+    std::optional<Failure> await(const Pipeline &pipeline, Attempt &attempt,
+                                 const std::stop_token &stop);
+    void measureProgress(const Pipeline &pipeline, const Attempt &attempt);
     bool isHopeless(const Failure &failure) const;
 
-    bool take(Pass &pass, Frame frame, const std::stop_token &stop);
-    void classify(Pass &pass);
-    void paceDownload(Pass &pass, Frame &frame, const std::stop_token &stop);
-    void notePeriod(Pass &pass, const Frame &frame);
-    bool isTooLate(Pass &pass, Duration time);
+    bool take(Attempt &attempt, Frame frame, const std::stop_token &stop);
+    void classify(Attempt &attempt);
+    void paceDownload(Attempt &attempt, Frame &frame, const std::stop_token &stop);
+    void notePeriod(Attempt &attempt, const Frame &frame);
+    bool isTooLate(Attempt &attempt, Duration time);
     void keepPace(Duration time, const std::stop_token &stop);
     void hand(Frame frame, const std::stop_token &stop);
-    void endInlets();
-    Duration stamp(const Pass &pass, Frame &frame);
+    void endFrameSrcs();
+    Duration assignTimestamp(const Attempt &attempt, Frame &frame);
     void sleepUntil(Clock::time_point until, const std::stop_token &stop);
     bool hasGivenAll() const;
 
@@ -121,7 +123,7 @@ private:
     /* Guards the members below it. It is not held while a frame is pushed. */
     std::mutex mutex_;
     std::condition_variable_any woken_;
-    std::vector<std::shared_ptr<Inlet>> inlets_;
+    std::vector<std::shared_ptr<FrameSrc>> frameSrcs_;
     bool ended_ = false;
     bool paused_ = false;
     std::optional<std::string> failure_;

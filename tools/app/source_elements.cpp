@@ -41,7 +41,7 @@ bool hasHeader(GstElement *source, std::string_view name, const char *wanted = n
 bool isAdaptiveDemuxer(GstElement *element)
 {
     const char *kind = gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS);
-    return kind && mentions(kind, {"adaptive"});
+    return kind && containsAny(kind, {"adaptive"});
 }
 
 } // namespace

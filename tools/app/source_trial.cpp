@@ -7,7 +7,8 @@
 
 namespace nnpipe::app {
 
-void tryFirstFrame(const InputConfig &input, const Chain &chain, const std::stop_token &stop)
+void tryFirstFrame(const InputConfig &input, const ElementList &elements,
+                   const std::stop_token &stop)
 {
     using namespace std::chrono_literals;
     if (input.kind == SourceKind::Image || input.kind == SourceKind::Sequence) {
@@ -18,11 +19,11 @@ void tryFirstFrame(const InputConfig &input, const Chain &chain, const std::stop
     std::atomic<bool> decoded = false;
     Console silent(Level::Error, false);
     Pipeline pipeline("trial", silent);
-    pipeline.deliver(pipeline.append(chain, nullptr), {[&](const Frame &) {
-                                                           decoded = true;
-                                                           return false;
-                                                       },
-                                                       {}});
+    pipeline.deliver(pipeline.append(elements, nullptr), {[&](const Frame &) {
+                                                              decoded = true;
+                                                              return false;
+                                                          },
+                                                          {}});
     pipeline.start();
     /* A file that is only slow to start is given the benefit of the doubt. */
     const auto until = std::chrono::steady_clock::now() + 20s;
@@ -30,7 +31,7 @@ void tryFirstFrame(const InputConfig &input, const Chain &chain, const std::stop
            std::chrono::steady_clock::now() < until)
         std::this_thread::sleep_for(2ms);
     if (pipeline.isDone() && !decoded)
-        throw Error(Fault::Pipeline, "{}",
+        throw Error(ErrorKind::Pipeline, "{}",
                     explainFailure(input, pipeline.failure().value_or(
                                               Failure{"It ended before its first frame."})));
 }
@@ -38,10 +39,10 @@ void tryFirstFrame(const InputConfig &input, const Chain &chain, const std::stop
 std::string explainFailure(const InputConfig &input, const Failure &failure)
 {
     const char *remedy = "Check that it is whole, and that gst-play-1.0 can play it.";
-    if (mentions(failure.text, {"not-negotiated"}))
+    if (containsAny(failure.text, {"not-negotiated"}))
         remedy = "Set width, height and format to ones that it has; for a camera, 'v4l2-ctl "
                  "--list-formats-ext' lists them.";
-    else if (mentions(failure.text, {"not-linked"}))
+    else if (containsAny(failure.text, {"not-linked"}))
         remedy = "It has no video. Name a file that has.";
     else if (failure.domain == GST_RESOURCE_ERROR)
         remedy = "Check its name, and that it may be read.";

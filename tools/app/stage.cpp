@@ -79,19 +79,20 @@ void addBrokerStats(std::optional<BrokerStatus> &sum, const Stats &stats)
 }
 
 /* The nodes of one of the three elements, for each model in turn. */
-std::vector<Node> nodesOf(const StagePlan &plan, const char *factory)
+std::vector<ElementSpec> nodesOf(const InferencePlan &plan, const char *factory)
 {
-    std::vector<Node> nodes = plan.chain;
-    std::erase_if(nodes, [&](const Node &node) { return node.text != factory; });
+    std::vector<ElementSpec> nodes = plan.elements;
+    std::erase_if(nodes, [&](const ElementSpec &node) { return node.text != factory; });
     return nodes;
 }
 
-bool takesEveryFrame(const StagePlan &stage, const SourcePlan &source)
+bool takesEveryFrame(const InferencePlan &inference, const SourcePlan &source)
 {
-    return std::ranges::any_of(stage.trios, [&](const StagePlan::Trio &trio) {
-        const Setting<Mode> &mode = trio.settings.inference.mode;
-        return mode ? *mode != Mode::Live : !source.drops();
-    });
+    return std::ranges::any_of(inference.modelStages,
+                               [&](const InferencePlan::ModelStage &modelStage) {
+                                   const Setting<Mode> &mode = modelStage.settings.inference.mode;
+                                   return mode ? *mode != Mode::Live : !source.drops();
+                               });
 }
 
 void countFrames(GstElement *element, std::atomic<uint64_t> &count)
@@ -106,56 +107,58 @@ void countFrames(GstElement *element, std::atomic<uint64_t> &count)
 
 } // namespace
 
-Stage::Stage(const StagePlan &plan, std::shared_ptr<Source> source, Context &context)
-    : plan_(withoutEngines(plan)), source_(std::move(source)), context_(context),
-      monitor_(std::make_shared<Monitor>(plan_)), pipeline_("flow-" + plan_.label, context.console)
+InferencePipeline::InferencePipeline(const InferencePlan &plan,
+                                     std::shared_ptr<InputPipeline> source, Context &context)
+    : plan_(withoutSchedulers(plan)), source_(std::move(source)), context_(context),
+      preview_(std::make_shared<PreviewTap>(plan_)),
+      pipeline_("flow-" + plan_.label, context.console)
 {
     pipeline_.shareClock(context.began);
-    inlet_ = source_->makeInlet(pipeline_);
+    frameSrc_ = source_->makeFrameSrc(pipeline_);
     if (source_->plan().endless)
-        inlet_->markLive();
+        frameSrc_->markLive();
     if (source_->plan().live) {
         gate_ = std::make_unique<DelayGate>(context, takesEveryFrame(plan_, source_->plan()));
-        gate_->guard(*inlet_);
+        gate_->guard(*frameSrc_);
     }
-    countFrames(inlet_->element(), entered_);
+    countFrames(frameSrc_->element(), entered_);
 
     const auto take = [this](Frame frame) {
         hand(std::move(frame));
         handed_++;
         return true;
     };
-    pipeline_.deliver(pipeline_.append(plan_.chain, inlet_->element()),
-                      {take, [this] { endBranches(); }});
-    const std::vector<Node> nodes = nodesOf(plan, "nnpostproc");
-    for (const StagePlan::Trio &trio : plan.trios) {
-        const LiveSettings settings =
-            liveSettingsFor(nodes[models_.size()], trio.traits, trio.traits.description);
-        Running &model = models_.emplace_back(Running{{}, trio.traits, settings.properties});
+    pipeline_.deliver(pipeline_.append(plan_.elements, frameSrc_->element()),
+                      {take, [this] { endRenders(); }});
+    const std::vector<ElementSpec> nodes = nodesOf(plan, "nnpostproc");
+    for (const InferencePlan::ModelStage &modelStage : plan.modelStages) {
+        const LiveSettings settings = liveSettingsFor(nodes[models_.size()], modelStage.traits,
+                                                      modelStage.traits.description);
+        Running &model = models_.emplace_back(Running{{}, modelStage.traits, settings.properties});
         for (size_t section = 0; section < kSuffixes.size(); section++)
-            model.elements[section] = pipeline_.find(trio.prefix + kSuffixes[section]);
+            model.elements[section] = pipeline_.find(modelStage.prefix + kSuffixes[section]);
     }
-    for (const BranchPlan &branch : plan_.branches)
-        addDumps(branch.flow);
+    for (const RenderPlan &render : plan_.renders)
+        addDumps(render.flow);
     if (plan_.save)
-        archivist_ =
-            std::make_unique<Archivist>(plan_, *plan_.save, source_->plan(), context.console);
+        eventRecorder_ =
+            std::make_unique<EventRecorder>(plan_, *plan_.save, source_->plan(), context.console);
 }
 
-void Stage::addDumps(const FlowConfig &flow)
+void InferencePipeline::addDumps(const FlowConfig &flow)
 {
-    for (const StagePlan::Trio &trio : plan_.trios) {
+    for (const InferencePlan::ModelStage &modelStage : plan_.modelStages) {
         for (size_t section = 0; section < kSuffixes.size(); section++) {
-            if (flow.debug.stages & (1 << section))
+            if (flow.debug.mask & (1 << section))
                 dumps_
-                    .emplace_back(flow, source_->plan().config.name, trio.model,
+                    .emplace_back(flow, source_->plan().config.name, modelStage.model,
                                   static_cast<Section>(section), context_.console)
-                    .watch(pipeline_.find(trio.prefix + kSuffixes[section]).get());
+                    .watch(pipeline_.find(modelStage.prefix + kSuffixes[section]).get());
         }
     }
 }
 
-void Stage::start()
+void InferencePipeline::start()
 {
     try {
         takeOverDefaultCounts(plan_);
@@ -163,66 +166,67 @@ void Stage::start()
     } catch (const Error &error) {
         pipeline_.fail({error.what()});
     }
-    source_->attach(inlet_);
+    source_->attach(frameSrc_);
 }
 
-void Stage::stop()
+void InferencePipeline::stop()
 {
-    std::ranges::for_each(branches(), &Branch::stop);
-    const uint64_t waiting = inlet_->waiting();
+    std::ranges::for_each(renders(), &RenderPipeline::stop);
+    const uint64_t waiting = frameSrc_->waiting();
     pipeline_.stop();
 
     std::unique_lock lock(mutex_);
     abandoned_ += waiting + entered_.exchange(0) - left_.exchange(0);
-    const std::unique_ptr<Archivist> archivist = std::move(archivist_);
-    if (archivist)
-        unsaved_ = archivist->unsaved();
+    const std::unique_ptr<EventRecorder> eventRecorder = std::move(eventRecorder_);
+    if (eventRecorder)
+        unsaved_ = eventRecorder->unsaved();
     lock.unlock();
 }
 
-bool Stage::adjust(const StagePlan &plan)
+bool InferencePipeline::adjust(const InferencePlan &plan)
 {
-    const std::vector<Node> nodes = nodesOf(plan, "nnpostproc");
+    const std::vector<ElementSpec> nodes = nodesOf(plan, "nnpostproc");
     bool changed = false;
     for (size_t i = 0; i < models_.size(); i++) {
         Running &model = models_[i];
-        const ModelTraits &traits = plan.trios[i].traits;
+        const ModelTraits &traits = plan.modelStages[i].traits;
         const LiveSettings wanted = liveSettingsFor(nodes[i], traits, model.traits.description);
         changed |=
             changeSettings(model.at(Section::Postprocess), model.settings, wanted.properties);
-        if (!traits.engine || (traits.weights == model.traits.weights && wanted.suffice))
+        if (!traits.scheduler || (traits.weights == model.traits.weights && wanted.suffice))
             continue;
-        /* nninfer finds the engine that is loaded already, and changes over between two frames. */
+        /* nninfer finds the scheduler that is loaded already, and changes over between two frames.
+         */
         model.traits = traits;
         setProperty(
             model.at(Section::Inference),
             *std::ranges::find(nodesOf(plan, "nninfer")[i].properties, "model", &Property::name));
         changed = true;
     }
-    monitor_->restyle(plan);
+    preview_->restyle(plan);
     const std::lock_guard lock(mutex_);
-    if (archivist_)
-        archivist_->restyle(plan);
+    if (eventRecorder_)
+        eventRecorder_->restyle(plan);
     return changed;
 }
 
-void Stage::reopenResults()
+void InferencePipeline::reopenResults()
 {
     for (const Running &model : models_)
         g_signal_emit_by_name(model.at(Section::Postprocess), "reopen-results");
 }
 
 /* The elements have their counts only from their first frame until they stop. */
-void Stage::resetCountsFiles(const StagePlan &plan)
+void InferencePipeline::resetCountsFiles(const InferencePlan &plan)
 {
     takeOverDefaultCounts(plan);
-    for (const StagePlan::Trio &trio : plan.trios) {
-        if (trio.countsFile)
-            resetCountsFile(*trio.countsFile);
+    for (const InferencePlan::ModelStage &modelStage : plan.modelStages) {
+        if (modelStage.countsFile)
+            resetCountsFile(*modelStage.countsFile);
     }
 }
 
-void Stage::resetCounts()
+void InferencePipeline::resetCounts()
 {
     for (const Running &model : models_)
         g_signal_emit_by_name(model.at(Section::Postprocess), "reset-counts");
@@ -234,58 +238,59 @@ void Stage::resetCounts()
     }
 }
 
-void Stage::setBranches(const Branches &branches)
+void InferencePipeline::setRenders(const RenderPipelines &renders)
 {
     const std::lock_guard lock(mutex_);
-    branches_ = branches;
-    for (size_t i = 0; ended_ && i < branches.size(); i++)
-        branches[i]->end();
+    renders_ = renders;
+    for (size_t i = 0; ended_ && i < renders.size(); i++)
+        renders[i]->end();
 }
 
-Stage::Branches Stage::branches() const
+InferencePipeline::RenderPipelines InferencePipeline::renders() const
 {
     const std::lock_guard lock(mutex_);
-    return branches_;
+    return renders_;
 }
 
-void Stage::hand(Frame frame)
+void InferencePipeline::hand(Frame frame)
 {
     left_++;
     if (gate_)
         gate_->noteDeparture(frame);
-    const std::shared_ptr<const Results> results = ResultsMeta::get(frame.buffer.get()).payload;
-    if (results && archivist_)
-        archivist_->offer(frame, results);
+    const std::shared_ptr<const FrameResults> results =
+        ResultsMeta::get(frame.buffer.get()).payload;
+    if (results && eventRecorder_)
+        eventRecorder_->offer(frame, results);
     if (results && context_.events && !results->events.empty())
         context_.events->add(*results);
-    monitor_->offer(frame);
+    preview_->offer(frame);
 
     std::unique_lock lock(mutex_);
     if (results && context_.events)
-        tallies_ = results->tallies;
-    const Branches branches = branches_;
+        tallies_ = results->zoneCounts;
+    const RenderPipelines renders = renders_;
     lock.unlock();
     /* The last gets the frame itself, and so can draw without a copy. */
-    for (size_t i = 0; i + 1 < branches.size(); i++)
-        branches[i]->take(frame.shared());
-    if (!branches.empty())
-        branches.back()->take(std::move(frame));
+    for (size_t i = 0; i + 1 < renders.size(); i++)
+        renders[i]->take(frame.shared());
+    if (!renders.empty())
+        renders.back()->take(std::move(frame));
 }
 
 /* An end of stream also follows an error, after which the flows may be tried again. */
-void Stage::endBranches()
+void InferencePipeline::endRenders()
 {
     if (pipeline_.failure())
         return;
     const std::lock_guard lock(mutex_);
     ended_ = true;
-    for (const std::shared_ptr<Branch> &branch : branches_)
-        branch->end();
+    for (const std::shared_ptr<RenderPipeline> &render : renders_)
+        render->end();
 }
 
-StageTotals Stage::totals() const
+InferenceTotals InferencePipeline::totals() const
 {
-    StageTotals totals;
+    InferenceTotals totals;
     for (size_t i = 0; i < models_.size(); i++) {
         for (size_t section = 0; section < kSuffixes.size(); section++) {
             const Stats stats(models_[i].elements[section].get());
@@ -296,33 +301,33 @@ StageTotals Stage::totals() const
             totals.resultsBlocked |= stats.flag("lines-blocked");
             if (static_cast<Section>(section) != Section::Inference)
                 continue;
-            totals.models.push_back(modelStatusOf(plan_.trios[i].model, stats));
+            totals.models.push_back(modelStatusOf(plan_.modelStages[i].model, stats));
             totals.failed = std::max(totals.failed, totals.models.back().failedFrames);
             if (i == 0)
                 totals.skipped = stats.count("skipped");
         }
     }
     const std::lock_guard lock(mutex_);
-    totals.dropped = inlet_->dropped() + abandoned_ + totals.failed;
-    totals.unsavedEvents = archivist_ ? archivist_->unsaved() : unsaved_;
-    totals.tallies = tallies_;
+    totals.dropped = frameSrc_->dropped() + abandoned_ + totals.failed;
+    totals.unsavedEvents = eventRecorder_ ? eventRecorder_->unsaved() : unsaved_;
+    totals.zoneCounts = tallies_;
     return totals;
 }
 
-uint64_t Stage::takeFramesWithoutResults()
+uint64_t InferencePipeline::takeFramesWithoutResults()
 {
     if (!source_->isFinite() || pipeline_.failure() || std::exchange(resultsCounted_, true))
         return 0;
     return totals().failed;
 }
 
-uint64_t Stage::framesUnderWay() const
+uint64_t InferencePipeline::framesUnderWay() const
 {
-    const uint64_t gone = handed_ + inlet_->dropped();
-    return inlet_->pushed() - gone;
+    const uint64_t gone = handed_ + frameSrc_->dropped();
+    return frameSrc_->pushed() - gone;
 }
 
-Stage::Unsent Stage::unsent() const
+InferencePipeline::Unsent InferencePipeline::unsent() const
 {
     Unsent unsent;
     for (const Running &model : models_) {

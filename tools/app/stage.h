@@ -10,10 +10,10 @@
 namespace nnpipe::app {
 
 /* One input's models. It stays up while the input is lost, so results and tracks go on. */
-class Stage
+class InferencePipeline
 {
 public:
-    using Branches = std::vector<std::shared_ptr<Branch>>;
+    using RenderPipelines = std::vector<std::shared_ptr<RenderPipeline>>;
 
     /* Results that have not left yet. Those in the spool are safe, and not among the messages. */
     struct Unsent {
@@ -22,34 +22,37 @@ public:
         uint64_t spooled = 0;
     };
 
-    Stage(const StagePlan &plan, std::shared_ptr<Source> source, Context &context);
+    InferencePipeline(const InferencePlan &plan, std::shared_ptr<InputPipeline> source,
+                      Context &context);
 
     /* It takes the source's frames from then on. */
     void start();
     /* It takes no more, and ends its stream after those that it has. */
-    void leaveSource() { source_->detach(inlet_); }
-    /* Also stops its branches, and finishes its clips. It may run beside the other methods. */
+    void leaveSource() { source_->detach(frameSrc_); }
+    /* Also stops its render pipelines, and finishes its clips. It may run beside the other methods.
+     */
     void stop();
 
     /* Takes the settings and the weights of a plan with the same signature. True if any are new. */
-    bool adjust(const StagePlan &plan);
+    bool adjust(const InferencePlan &plan);
     void reopenResults();
     void resetCounts();
-    /* For a stage that is not running, so that it will count from 0. */
-    static void resetCountsFiles(const StagePlan &plan);
+    /* For an inference pipeline that is not running, so that it will count from 0. */
+    static void resetCountsFiles(const InferencePlan &plan);
 
     /* They have to be started. Those that it had before get no more frames. */
-    void setBranches(const Branches &branches);
-    Branches branches() const;
+    void setRenders(const RenderPipelines &renders);
+    RenderPipelines renders() const;
 
     /* As it began. */
-    const StagePlan &plan() const { return plan_; }
-    const std::shared_ptr<Source> &source() const { return source_; }
+    const InferencePlan &plan() const { return plan_; }
+    const std::shared_ptr<InputPipeline> &source() const { return source_; }
     const Pipeline &pipeline() const { return pipeline_; }
-    const std::shared_ptr<Monitor> &monitor() const { return monitor_; }
-    StageTotals totals() const;
+    const std::shared_ptr<PreviewTap> &preview() const { return preview_; }
+    InferenceTotals totals() const;
     Unsent unsent() const;
-    /* Of a job: the frames that it has been given, and has not handed to its branches yet. */
+    /* Of a job: the frames that it has been given, and has not handed to its render pipelines yet.
+     */
     uint64_t framesUnderWay() const;
     /* Of a job that has ended or stopped with no error: the frames that outages cost it, once. */
     uint64_t takeFramesWithoutResults();
@@ -70,36 +73,36 @@ private:
 
     void addDumps(const FlowConfig &flow);
     void hand(Frame frame);
-    void endBranches();
+    void endRenders();
 
-    const StagePlan plan_;
-    const std::shared_ptr<Source> source_;
+    const InferencePlan plan_;
+    const std::shared_ptr<InputPipeline> source_;
     Context &context_;
     bool resultsCounted_ = false;
 
     /* The pipeline's threads use what follows, so it outlives the pipeline. */
     std::deque<DebugDump> dumps_;
-    const std::shared_ptr<Monitor> monitor_;
+    const std::shared_ptr<PreviewTap> preview_;
     std::unique_ptr<DelayGate> gate_;
     /* Frames that have entered the models, and that have left them. */
     std::atomic<uint64_t> entered_ = 0;
     std::atomic<uint64_t> left_ = 0;
-    /* Those that every branch has been given. */
+    /* Those that every render pipeline has been given. */
     std::atomic<uint64_t> handed_ = 0;
 
     /* Guards the members below it. It is not held while a frame is handed on. */
     mutable std::mutex mutex_;
     /* It changes only while no frames flow, so their thread reads it without the lock. */
-    std::unique_ptr<Archivist> archivist_;
+    std::unique_ptr<EventRecorder> eventRecorder_;
     uint64_t unsaved_ = 0;
     /* Frames that were on their way at the stop. */
     uint64_t abandoned_ = 0;
-    Branches branches_;
-    std::vector<Tally> tallies_;
+    RenderPipelines renders_;
+    std::vector<ZoneCounts> tallies_;
     bool ended_ = false;
 
     std::vector<Running> models_;
-    std::shared_ptr<Inlet> inlet_;
+    std::shared_ptr<FrameSrc> frameSrc_;
     Pipeline pipeline_;
 };
 

@@ -8,7 +8,7 @@
 /* What a running app knows of itself, as plain data. */
 namespace nnpipe::app {
 
-class Monitor;
+class PreviewTap;
 
 struct ModelStatus {
     std::string name;
@@ -29,8 +29,8 @@ struct BrokerStatus {
     uint64_t droppedEvents = 0;
 };
 
-/* The running totals of a stage. */
-struct StageTotals {
+/* The running totals of an inference pipeline. */
+struct InferenceTotals {
     struct Work {
         uint64_t frames = 0;
         double milliseconds = 0;
@@ -50,7 +50,7 @@ struct StageTotals {
     std::vector<ModelStatus> models;
     /* Summed over its models that publish. */
     std::optional<BrokerStatus> broker;
-    std::vector<Tally> tallies;
+    std::vector<ZoneCounts> zoneCounts;
 };
 
 struct FlowStatus {
@@ -70,12 +70,12 @@ struct FlowStatus {
     uint64_t dropped = 0;
     uint64_t reconnections = 0;
     double latencySeconds = 0;
-    StageTotals totals;
+    InferenceTotals totals;
 
-    std::shared_ptr<Monitor> monitor;
+    std::shared_ptr<PreviewTap> preview;
 };
 
-struct SiteStatus {
+struct AppStatus {
     std::string title;
     /* Whether the flows have started, and none has failed. */
     bool ready = false;

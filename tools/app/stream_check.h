@@ -5,7 +5,7 @@
 namespace nnpipe::app {
 
 /* Looks at each flow's zones, blur, broker and saved files, for a config that was understood. */
-void examineStreams(const AppConfig &config, const std::vector<ModelTraits> &traits,
-                    const Machine &machine, Purpose purpose, Problems &problems);
+void validateStreams(const AppConfig &config, const std::vector<ModelTraits> &traits,
+                     const HostCapabilities &host, Purpose purpose, Diagnostics &diagnostics);
 
 } // namespace nnpipe::app

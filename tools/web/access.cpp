@@ -27,7 +27,7 @@ std::string readToken(const std::string &file)
     std::string token(trim(file.empty() ? variable : readText(file, "token file")));
     if (token.size() < kShortestToken ||
         !std::ranges::all_of(token, [](char c) { return g_ascii_isgraph(c); }))
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "{}: a token has at least {} ASCII characters, and no spaces. Make one with "
                     "'openssl rand -hex 16'.",
                     file.empty() ? "NNPIPE_HTTP_TOKEN" : file, kShortestToken);

@@ -9,20 +9,20 @@ namespace nnpipe::app {
 
 /* What the app leaves for the server, so that a request never touches a pipeline. It is
  * thread-safe. */
-class Board
+class StatusStore
 {
 public:
-    explicit Board(const Shard &shard) : shard_(shard) {}
+    explicit StatusStore(const Shard &shard) : shard_(shard) {}
 
-    void post(SiteStatus status)
+    void post(AppStatus status)
     {
-        auto shared = std::make_shared<const SiteStatus>(std::move(status));
+        auto shared = std::make_shared<const AppStatus>(std::move(status));
         const std::lock_guard lock(mutex_);
         status_.swap(shared);
         postedAt_ = Clock::now();
     }
 
-    std::shared_ptr<const SiteStatus> status() const
+    std::shared_ptr<const AppStatus> status() const
     {
         const std::lock_guard lock(mutex_);
         return status_;
@@ -47,7 +47,7 @@ private:
 
     /* Guards the members below it. */
     mutable std::mutex mutex_;
-    std::shared_ptr<const SiteStatus> status_ = std::make_shared<const SiteStatus>();
+    std::shared_ptr<const AppStatus> status_ = std::make_shared<const AppStatus>();
     std::optional<Clock::time_point> postedAt_;
 };
 

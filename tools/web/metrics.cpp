@@ -109,7 +109,7 @@ void exposeVideo(Exposition &out, const FlowStatus &flow, const MetricLabels &la
                     labels + std::pair("step", std::string(nameOf(static_cast<Section>(i)))),
                     flow.totals.work[i].milliseconds / 1000, flow.totals.work[i].frames);
     out.counter("pictures_encoded_total", "Pictures that were encoded for viewers.", labels,
-                flow.monitor->picturesEncoded());
+                flow.preview->picturesEncoded());
 }
 
 void exposeModel(Exposition &out, const ModelStatus &model, MetricLabels labels)
@@ -129,27 +129,25 @@ void exposeModel(Exposition &out, const ModelStatus &model, MetricLabels labels)
 }
 
 /* The sums are there from the start, so that a rate sees the first event. */
-void exposeTally(Exposition &out, const Tally &tally, MetricLabels labels)
+void exposeCounts(Exposition &out, const ZoneCounts &counts, MetricLabels labels)
 {
-    const Boundary &boundary = *tally.boundary;
-    labels.emplace_back(boundary.isLine() ? "line" : "zone", boundary.name);
-    out.gauge(boundary.isLine() ? "line_counts_start_time_seconds"
-                                : "zone_counts_start_time_seconds",
+    const ZoneSpec &spec = *counts.spec;
+    labels.emplace_back(spec.isLine() ? "line" : "zone", spec.name);
+    out.gauge(spec.isLine() ? "line_counts_start_time_seconds" : "zone_counts_start_time_seconds",
               "The Unix time since which the counts run.", labels,
               std::chrono::duration<double>(
-                  std::chrono::floor<std::chrono::milliseconds>(tally.since.time_since_epoch()))
+                  std::chrono::floor<std::chrono::milliseconds>(counts.since.time_since_epoch()))
                   .count());
-    if (boundary.isLine()) {
-        for (size_t way = 0; way < tally.passes.size(); way++)
+    if (spec.isLine()) {
+        for (size_t way = 0; way < counts.inOut.size(); way++)
             out.counter("line_crossings_total", "Objects that have crossed the line.",
-                        labels + std::pair("direction", boundary.directions[way]),
-                        tally.passes[way]);
+                        labels + std::pair("direction", spec.directions[way]), counts.inOut[way]);
         return;
     }
-    out.gauge("zone_occupancy", "Objects that are in the zone.", labels, tally.occupancy);
+    out.gauge("zone_occupancy", "Objects that are in the zone.", labels, counts.occupancy);
     out.counter("zone_entries_total", "Objects that have entered the zone.", labels,
-                tally.passes[0]);
-    out.counter("zone_exits_total", "Objects that have left the zone.", labels, tally.passes[1]);
+                counts.inOut[0]);
+    out.counter("zone_exits_total", "Objects that have left the zone.", labels, counts.inOut[1]);
 }
 
 void exposeBroker(Exposition &out, const BrokerStatus &broker, const MetricLabels &labels)
@@ -166,9 +164,9 @@ void exposeBroker(Exposition &out, const BrokerStatus &broker, const MetricLabel
 
 } // namespace
 
-std::string metricsText(const Board &board)
+std::string metricsText(const StatusStore &store)
 {
-    const std::shared_ptr<const SiteStatus> status = board.status();
+    const std::shared_ptr<const AppStatus> status = store.status();
     Exposition out;
     out.gauge("build_info", "The release.", {{"version", NNPIPE_VERSION}}, 1);
     out.gauge("ready", "1 if the flows have started and none has failed.", {}, status->ready);
@@ -184,9 +182,9 @@ std::string metricsText(const Board &board)
         exposeVideo(out, flow, labels);
         for (const ModelStatus &model : flow.totals.models)
             exposeModel(out, model, labels);
-        for (const Tally &tally : flow.totals.tallies)
-            exposeTally(out, tally, labels);
-        if (!flow.totals.tallies.empty())
+        for (const ZoneCounts &counts : flow.totals.zoneCounts)
+            exposeCounts(out, counts, labels);
+        if (!flow.totals.zoneCounts.empty())
             out.counter("events_unsaved_total", "Events that lack their snapshot or clip.", labels,
                         flow.totals.unsavedEvents);
         if (const std::optional<BrokerStatus> broker = flow.totals.broker)

@@ -9,9 +9,9 @@ class Server::Daemon
 {
 };
 
-Server::Server(const ListenAddress &, const std::string &, const Board &)
+Server::Server(const ListenAddress &, const std::string &, const StatusStore &)
 {
-    throw Error(Fault::Settings,
+    throw Error(ErrorKind::Settings,
                 "this build has no --http. Install libmicrohttpd, and build with -Dhttp=enabled.");
 }
 

@@ -5,9 +5,9 @@
 namespace nnpipe::app {
 
 /* What the page shows. */
-std::string statusJson(const Board &board);
+std::string statusJson(const StatusStore &store);
 
 /* In Prometheus's text format. */
-std::string metricsText(const Board &board);
+std::string metricsText(const StatusStore &store);
 
 } // namespace nnpipe::app

@@ -110,8 +110,9 @@ UniqueFd listenOn(ListenAddress &address)
         setsockopt(listener.get(), SOL_SOCKET, SO_SNDBUF, &mostUnsent, sizeof(mostUnsent)) != 0 ||
         bind(listener.get(), name, size) != 0 || listen(listener.get(), SOMAXCONN) != 0 ||
         getsockname(listener.get(), name, &size) != 0)
-        throw Error(Fault::Output, "cannot listen on {}: {}. Give --http another port or address.",
-                    address.text(), errorText(errno));
+        throw Error(ErrorKind::Output,
+                    "cannot listen on {}: {}. Give --http another port or address.", address.text(),
+                    errorText(errno));
     address.port = ntohs(version6 ? six.sin6_port : four.sin_port);
     return listener;
 }
@@ -121,8 +122,8 @@ UniqueFd listenOn(ListenAddress &address)
 class Server::Daemon
 {
 public:
-    Daemon(UniqueFd listener, std::string token, const Board &board)
-        : token_(std::move(token)), board_(board), listener_(std::move(listener)),
+    Daemon(UniqueFd listener, std::string token, const StatusStore &store)
+        : token_(std::move(token)), store_(store), listener_(std::move(listener)),
           daemon_(MHD_start_daemon(
               MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0,
               nullptr, nullptr, handle, this, MHD_OPTION_LISTEN_SOCKET, listener_.get(),
@@ -130,7 +131,7 @@ public:
               &connections_, MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds, MHD_OPTION_END))
     {
         if (!daemon_)
-            throw Error(Fault::Output, "the HTTP server cannot start: {}.", errorText(errno));
+            throw Error(ErrorKind::Output, "the HTTP server cannot start: {}.", errorText(errno));
     }
 
     /* Quiesced, the library leaves the socket to its owner. */
@@ -181,9 +182,9 @@ private:
     {
         connections_.noteRequest(socketOf(connection));
         if (path == "/healthz")
-            return answerProbe(board_.isAlive());
+            return answerProbe(store_.isAlive());
         if (path == "/readyz")
-            return answerProbe(board_.isAlive() && board_.status()->ready);
+            return answerProbe(store_.isAlive() && store_.status()->ready);
         if (token_.empty() && !namesLoopback(valueIn(connection, MHD_HEADER_KIND, "Host")))
             return answerWith(
                 MHD_HTTP_FORBIDDEN,
@@ -200,9 +201,9 @@ private:
         if (path == "/page.css")
             return answerWith(MHD_HTTP_OK, kPageStyle, "text/css; charset=utf-8");
         if (path == "/status.json")
-            return answerWith(MHD_HTTP_OK, statusJson(board_), "application/json");
+            return answerWith(MHD_HTTP_OK, statusJson(store_), "application/json");
         if (path == "/metrics")
-            return answerWith(MHD_HTTP_OK, metricsText(board_),
+            return answerWith(MHD_HTTP_OK, metricsText(store_),
                               "text/plain; version=0.0.4; charset=utf-8");
         if (path == "/frame.jpg" || path == "/video.mjpg")
             return answerViewer(connection, path == "/video.mjpg");
@@ -212,37 +213,37 @@ private:
     Answer answerViewer(MHD_Connection *connection, bool streams)
     {
         auto viewer = std::make_unique<Viewer>(
-            board_, valueIn(connection, MHD_GET_ARGUMENT_KIND, "flow"),
+            store_, valueIn(connection, MHD_GET_ARGUMENT_KIND, "flow"),
             connections_.admitViewer(socketOf(connection)), closing_.get_token());
-        if (!viewer->monitor())
+        if (!viewer->preview())
             return answerWith(MHD_HTTP_NOT_FOUND, "There is no such flow. Add ?flow=NAME.\n");
         if (viewer->isOneTooMany())
             return answerWith(MHD_HTTP_SERVICE_UNAVAILABLE, "There are too many viewers.\n");
         if (streams)
             return answerWithStream(std::move(viewer));
-        const Monitor::Picture picture = viewer->nextPicture();
+        const PreviewTap::Picture picture = viewer->nextPicture();
         return picture ? answerWith(MHD_HTTP_OK, *picture, "image/jpeg")
                        : answerWith(MHD_HTTP_SERVICE_UNAVAILABLE, "The flow gives no video.\n");
     }
 
     const std::string token_;
-    const Board &board_;
+    const StatusStore &store_;
     std::stop_source closing_;
     ConnectionList connections_;
     UniqueFd listener_;
     Handle<MHD_Daemon, MHD_stop_daemon> daemon_;
 };
 
-Server::Server(const ListenAddress &address, const std::string &tokenFile, const Board &board)
+Server::Server(const ListenAddress &address, const std::string &tokenFile, const StatusStore &store)
 {
     std::string token = readToken(tokenFile);
     if (token.empty() && !address.isLoopback())
-        throw Error(Fault::Settings,
+        throw Error(ErrorKind::Settings,
                     "--http {} would show the video to the network, so it needs a token. Set "
                     "NNPIPE_HTTP_TOKEN, or give --http-token-file.",
                     address.text());
     ListenAddress bound = address;
-    daemon_ = std::make_unique<Daemon>(listenOn(bound), std::move(token), board);
+    daemon_ = std::make_unique<Daemon>(listenOn(bound), std::move(token), store);
     url_ = fmt::format("http://{}/", bound.text());
 }
 

@@ -12,7 +12,7 @@ class Server
 {
 public:
     /* `tokenFile` may be empty. Throws if it cannot listen, or would do so openly with no token. */
-    Server(const ListenAddress &address, const std::string &tokenFile, const Board &board);
+    Server(const ListenAddress &address, const std::string &tokenFile, const StatusStore &store);
     ~Server();
 
     const std::string &url() const { return url_; }

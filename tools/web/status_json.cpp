@@ -14,10 +14,10 @@ double inHundredths(double value)
 }
 
 /* In the very form that results have. */
-Json countsAsJson(const std::vector<Tally> &tallies, const EventLog::Entry *entry = nullptr)
+Json countsAsJson(const std::vector<ZoneCounts> &zoneCounts, const EventLog::Entry *entry = nullptr)
 {
-    Results results;
-    results.tallies = tallies;
+    FrameResults results;
+    results.zoneCounts = zoneCounts;
     if (entry) {
         results.identity = entry->frame;
         results.events = {entry->event};
@@ -34,7 +34,7 @@ Json flowAsJson(const FlowStatus &flow)
                           {"delegate", model.delegate},
                           {"offload", model.offload ? Json(*model.offload) : Json()},
                           {"fell_back", model.fellBack}});
-    const Json counts = countsAsJson(flow.totals.tallies);
+    const Json counts = countsAsJson(flow.totals.zoneCounts);
     Json object = {{"name", flow.name},
                    {"input", flow.input},
                    {"state", flow.state},
@@ -62,14 +62,14 @@ Json flowAsJson(const FlowStatus &flow)
 
 } // namespace
 
-std::string statusJson(const Board &board)
+std::string statusJson(const StatusStore &store)
 {
-    const std::shared_ptr<const SiteStatus> status = board.status();
+    const std::shared_ptr<const AppStatus> status = store.status();
     Json flows = Json::array();
     for (const FlowStatus &flow : status->flows)
         flows.push_back(flowAsJson(flow));
     Json events = Json::array();
-    for (const EventLog::Entry &entry : board.events().recent()) {
+    for (const EventLog::Entry &entry : store.events().recent()) {
         const Json message = countsAsJson({}, &entry);
         Json event = {{"stream", message.at("stream")}, {"time", message.at("time")}};
         event.update(message.at("events").at(0));
@@ -79,8 +79,8 @@ std::string statusJson(const Board &board)
                      {"version", NNPIPE_VERSION},
                      {"ready", status->ready},
                      {"seconds", inHundredths(status->seconds)},
-                     {"shard", board.shard().index},
-                     {"shards", board.shard().count},
+                     {"shard", store.shard().index},
+                     {"shards", store.shard().count},
                      {"last_reload_refused", status->lastReloadRefused},
                      {"flows", flows},
                      {"events", events}},

@@ -4,24 +4,24 @@
 
 namespace nnpipe::app {
 
-Viewer::Viewer(const Board &board, std::string flow, std::shared_ptr<void> admission,
+Viewer::Viewer(const StatusStore &store, std::string flow, std::shared_ptr<void> admission,
                std::stop_token stop)
-    : board_(board), flow_(std::move(flow)), admission_(std::move(admission)),
+    : store_(store), flow_(std::move(flow)), admission_(std::move(admission)),
       stop_(std::move(stop))
 {
 }
 
-std::shared_ptr<Monitor> Viewer::monitor() const
+std::shared_ptr<PreviewTap> Viewer::preview() const
 {
-    const std::shared_ptr<const SiteStatus> status = board_.status();
+    const std::shared_ptr<const AppStatus> status = store_.status();
     const auto flow = std::ranges::find(status->flows, flow_, &FlowStatus::name);
-    return flow == status->flows.end() ? nullptr : flow->monitor;
+    return flow == status->flows.end() ? nullptr : flow->preview;
 }
 
-Monitor::Picture Viewer::nextPicture() const
+PreviewTap::Picture Viewer::nextPicture() const
 {
     constexpr std::chrono::seconds kLongestWait(3);
-    const std::shared_ptr<Monitor> watched = monitor();
+    const std::shared_ptr<PreviewTap> watched = preview();
     return watched ? watched->nextPicture(kLongestWait, stop_) : nullptr;
 }
 
@@ -33,15 +33,15 @@ size_t Viewer::read(std::span<char> buffer)
          * Once a reload has replaced the flow, perhaps to add a `blur`, an empty line does that
          * job.
          */
-        const std::shared_ptr<Monitor> watched = monitor();
-        if (const Monitor::Picture picture = nextPicture()) {
+        const std::shared_ptr<PreviewTap> watched = preview();
+        if (const PreviewTap::Picture picture = nextPicture()) {
             part_ = fmt::format(
                 "--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {}\r\n\r\n{}\r\n",
                 picture->size(), *picture);
             origin_ = watched;
-        } else if (stop_.stop_requested() || !monitor()) {
+        } else if (stop_.stop_requested() || !preview()) {
             part_.clear();
-        } else if (monitor() != origin_.lock() && !part_.empty()) {
+        } else if (preview() != origin_.lock() && !part_.empty()) {
             part_ = "\r\n";
         }
         sent_ = 0;
