@@ -78,10 +78,21 @@ opencv_dep = declare_dependency(dependencies: [
   cpp.find_library('opencv_imgproc', dirs: opencv_dirs),
 ])
 
+# Headers are named from lib/, and all others from here.
+root_dep = declare_dependency(include_directories: '.')
+
+custom_target('checked-includes',
+  command: [find_program('scripts/check-includes'), '@OUTPUT@', '@DEPFILE@'],
+  output: 'checked-includes',
+  depfile: 'checked-includes.d',
+  build_by_default: true,
+)
+
 subdir('lib')
 subdir('worker')
 subdir('gst')
 subdir('configs')
+subdir('app')
 subdir('tools')
 subdir('packaging')
 if not meson.is_subproject()

@@ -1,6 +1,6 @@
-#include "elements.h"
+#include "gst/elements.h"
 
-#include "element_core.h"
+#include "gst/common/element_core.h"
 
 namespace nnpipe {
 

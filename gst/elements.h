@@ -2,7 +2,7 @@
 
 #include <gst/gst.h>
 
-#include "core/installation.h"
+#include "base/installation.h"
 
 GType gst_nnpipe_preproc_get_type();
 GType gst_nnpipe_infer_get_type();

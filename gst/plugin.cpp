@@ -1,4 +1,4 @@
-#include "elements.h"
+#include "gst/elements.h"
 
 nnpipe::Installation nnpipe::installation()
 {

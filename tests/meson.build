@@ -10,7 +10,37 @@ test_dep = declare_dependency(dependencies: [gtest_dep, gmock_dep], include_dire
 # Optimising the tests themselves would double the time that a build takes.
 test_options = ['optimization=0']
 
-subdir('unit')
+# Each links only the library that it tests.
+units = {
+  'app/app': app_dep,
+  'app/app_timing': app_dep,
+  'app/url': plan_dep,
+  'decoding/decode': decode_dep,
+  'decoding/scan': decode_dep,
+  'drawing/blend': draw_dep,
+  'drawing/draw': draw_dep,
+  'integrity/integrity': integrity_dep,
+  'models/config': config_dep,
+  'models/graph': graph_dep,
+  'preprocessing/preproc': preproc_dep,
+  'privacy/privacy': privacy_dep,
+  'publishing/line_writer': publish_dep,
+  'publishing/outbox': publish_dep,
+  'publishing/publish': publish_dep,
+  'scheduling/stream': results_dep,
+  'tracking/track': track_dep,
+  'zones/counts': zones_dep,
+  'zones/zone_specs': config_dep,
+  'zones/zones': zones_dep,
+}
+foreach path, tested : units
+  name = fs.name(path)
+  test(name, executable(name + '_test', path + '_test.cpp',
+    dependencies: [test_dep, tested],
+    override_options: name == 'preproc' ? ['optimization=1'] : test_options,
+  ), timeout: 300)
+endforeach
+
 subdir('backends')
 subdir('elements')
 subdir('isolation')

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 
-#include "check/timing.h"
-#include "command.h"
-#include "core/machine.h"
-#include "core/text.h"
-#include "core/url.h"
-#include "description_editor.h"
+#include "app/runtime/picture_file.h"
+#include "base/cpu_count.h"
+#include "base/text.h"
+#include "base/url.h"
 #include "draw/overlay.h"
-#include "elements.h"
-#include "picture_file.h"
+#include "eval/timing.h"
+#include "gst/elements.h"
 #include "runtime/backend_loader.h"
 #include "runtime/model_format.h"
 #include "runtime/probe.h"
-#include "subcommands.h"
+#include "tools/subcommands.h"
+#include "tools/support/command.h"
+#include "tools/support/description_editor.h"
 
 namespace nnpipe {
 

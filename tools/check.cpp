@@ -1,10 +1,10 @@
 /* nnpipe check. */
 
-#include "app/console.h"
-#include "app/deployment.h"
-#include "command.h"
-#include "core/text.h"
-#include "subcommands.h"
+#include "app/status/console.h"
+#include "app/validation/loaded_config.h"
+#include "base/text.h"
+#include "tools/subcommands.h"
+#include "tools/support/command.h"
 
 namespace nnpipe {
 

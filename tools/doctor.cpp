@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "command.h"
-#include "core/error.h"
-#include "devices.h"
-#include "elements.h"
-#include "handles.h"
-#include "publish/link_loader.h"
+#include "app/validation/devices.h"
+#include "base/error.h"
+#include "gst/common/handles.h"
+#include "gst/elements.h"
+#include "publish/broker_loader.h"
 #include "runtime/backend_loader.h"
 #include "runtime/model_format.h"
 #include "runtime/probe.h"
-#include "subcommands.h"
+#include "tools/subcommands.h"
+#include "tools/support/command.h"
 
 namespace nnpipe {
 

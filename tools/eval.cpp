@@ -1,12 +1,12 @@
 /* nnpipe eval. */
 
-#include "dataset.h"
-#include "decode/recognition.h"
-#include "elements.h"
+#include "app/runtime/picture_file.h"
+#include "decode/recognise/recognition.h"
+#include "gst/elements.h"
 #include "model/input_plan.h"
-#include "picture_file.h"
-#include "picture_pipeline.h"
-#include "progress.h"
+#include "tools/datasets/dataset.h"
+#include "tools/support/picture_pipeline.h"
+#include "tools/support/progress.h"
 
 namespace nnpipe {
 

@@ -2,18 +2,18 @@
 
 #include <unistd.h>
 
-#include "check/ranking.h"
-#include "command.h"
+#include "app/runtime/picture_file.h"
+#include "base/url.h"
 #include "config/keys.h"
 #include "config/yaml_file.h"
-#include "core/url.h"
-#include "decode/recognition.h"
-#include "description_writer.h"
+#include "decode/recognise/recognition.h"
 #include "draw/overlay.h"
-#include "elements.h"
-#include "picture_file.h"
-#include "progress.h"
-#include "subcommands.h"
+#include "eval/ranking.h"
+#include "gst/elements.h"
+#include "tools/subcommands.h"
+#include "tools/support/command.h"
+#include "tools/support/description_writer.h"
+#include "tools/support/progress.h"
 
 namespace nnpipe {
 

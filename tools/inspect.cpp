@@ -4,17 +4,17 @@
 
 #include <glib.h>
 
-#include "command.h"
+#include "base/handle.h"
+#include "base/text.h"
 #include "config/keys.h"
-#include "core/handle.h"
-#include "core/text.h"
-#include "decode/recognition.h"
-#include "elements.h"
+#include "decode/recognise/recognition.h"
+#include "gst/elements.h"
 #include "model/input_plan.h"
 #include "model/postprocessor.h"
 #include "preproc/preprocessor.h"
 #include "runtime/model_format.h"
-#include "subcommands.h"
+#include "tools/subcommands.h"
+#include "tools/support/command.h"
 
 namespace nnpipe {
 

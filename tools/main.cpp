@@ -4,8 +4,8 @@
 
 #include <CLI/CLI.hpp>
 
-#include "elements.h"
-#include "subcommands.h"
+#include "gst/elements.h"
+#include "tools/subcommands.h"
 
 namespace nnpipe {
 

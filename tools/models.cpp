@@ -2,13 +2,13 @@
 
 #include <glib.h>
 
-#include "command.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "config/zoo.h"
-#include "core/error.h"
-#include "core/text.h"
-#include "download.h"
-#include "elements.h"
-#include "subcommands.h"
+#include "gst/elements.h"
+#include "tools/subcommands.h"
+#include "tools/support/command.h"
+#include "tools/support/download.h"
 
 namespace nnpipe {
 

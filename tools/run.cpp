@@ -1,10 +1,10 @@
 /* nnpipe run. */
 
-#include "app/application.h"
-#include "app/descriptors.h"
-#include "core/text.h"
-#include "subcommands.h"
-#include "web/server.h"
+#include "app/plan/descriptors.h"
+#include "app/runtime/application.h"
+#include "app/web/server.h"
+#include "base/text.h"
+#include "tools/subcommands.h"
 
 namespace nnpipe {
 

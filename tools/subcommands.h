@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "app/shard.h"
-#include "web/address.h"
+#include "app/config/shard.h"
+#include "app/web/address.h"
 
 /* The options of each subcommand, and the function that runs it. Failures are thrown. */
 namespace nnpipe {

@@ -2,10 +2,10 @@
 
 #include <cstring>
 
-#include "check/comparison.h"
-#include "command.h"
-#include "elements.h"
-#include "reference.h"
+#include "eval/comparison.h"
+#include "gst/elements.h"
+#include "tools/support/command.h"
+#include "tools/support/reference.h"
 
 namespace nnpipe {
 

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <deque>
 
-#include "runtime/wire.h"
+#include "runtime/worker/wire.h"
 
 namespace nnpipe {
 

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "runtime/backend_driver.h"
-#include "runtime/channel.h"
-#include "runtime/shared_block.h"
+#include "runtime/worker/channel.h"
+#include "runtime/worker/shared_block.h"
 
 namespace nnpipe {
 

@@ -1,4 +1,4 @@
-#include "api/tree.h"
+#include "gst/api/tree.h"
 
 using nnpipe::api::give;
 

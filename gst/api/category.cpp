@@ -1,4 +1,4 @@
-#include "api/tree.h"
+#include "gst/api/tree.h"
 
 G_DEFINE_BOXED_TYPE(NnpipeCategory, nnpipe_category, nnpipe_category_ref, nnpipe_category_unref)
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "api/tree.h"
+#include "gst/api/tree.h"
 
 namespace nnpipe::api {
 namespace {

@@ -12,7 +12,7 @@ api_lib = shared_library('nnpipe-1.0',
   'results.cpp',
   'source_audit.cpp',
   'tree.cpp',
-  dependencies: [frames_dep, stream_dep, publish_dep],
+  dependencies: [frames_dep, results_dep, publish_dep],
   # Its types and metas stay registered, so it must not be unloaded.
   link_args: ['-Wl,--version-script=' + meson.current_build_dir() / 'symbols.map', '-Wl,-z,nodelete'],
   link_depends: api_symbols,

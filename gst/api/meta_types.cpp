@@ -4,9 +4,9 @@
 
 #include <gst/video/video.h>
 
-#include "handles.h"
-#include "metas.h"
-#include "scalers.h"
+#include "gst/common/handles.h"
+#include "gst/meta/metas.h"
+#include "gst/meta/scalers.h"
 
 namespace nnpipe {
 

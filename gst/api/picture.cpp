@@ -1,6 +1,6 @@
-#include "api/tree.h"
-#include "core/error.h"
-#include "frame_converter.h"
+#include "base/error.h"
+#include "gst/api/tree.h"
+#include "gst/common/frame_converter.h"
 
 namespace nnpipe::api {
 namespace {

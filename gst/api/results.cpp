@@ -1,9 +1,9 @@
 #include <cmath>
 
-#include "api/tree.h"
-#include "attachment.h"
+#include "gst/api/tree.h"
+#include "gst/meta/attachment.h"
 #include "publish/json.h"
-#include "stream/kept_tensors.h"
+#include "results/kept_tensors.h"
 
 namespace nnpipe::api {
 namespace {

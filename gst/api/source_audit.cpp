@@ -1,6 +1,6 @@
 /* Lets the Python package tell a damaged video as the app does. These are not public. */
 
-#include "source_audit.h"
+#include "gst/source/source_audit.h"
 
 #include <new>
 

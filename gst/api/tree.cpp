@@ -1,4 +1,4 @@
-#include "api/tree.h"
+#include "gst/api/tree.h"
 
 #include <algorithm>
 #include <utility>

@@ -2,9 +2,9 @@
 
 #include <array>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "config/yaml_file.h"
-#include "core/error.h"
-#include "core/text.h"
 
 namespace nnpipe {
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "config/yaml_file.h"
-#include "core/error.h"
-#include "core/text.h"
 
 namespace nnpipe {
 

@@ -3,14 +3,14 @@
 #include <array>
 #include <cmath>
 
+#include "base/error.h"
+#include "base/url.h"
 #include "config/head_values.h"
 #include "config/key_makers.h"
-#include "config/labels.h"
+#include "config/labels/labels.h"
 #include "config/section_builder.h"
 #include "config/stream_keys.h"
 #include "config/tensor_specs.h"
-#include "core/error.h"
-#include "core/url.h"
 
 namespace nnpipe {
 

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <set>
 
+#include "base/error.h"
+#include "base/text.h"
+#include "base/url.h"
 #include "config/description_file.h"
-#include "config/jevois_entry.h"
+#include "config/importers/jevois_entry.h"
+#include "config/importers/ti_bundle.h"
 #include "config/remote_model.h"
 #include "config/sidecar.h"
-#include "config/ti_bundle.h"
 #include "config/yaml_file.h"
 #include "config/zoo.h"
-#include "core/error.h"
-#include "core/text.h"
-#include "core/url.h"
 
 namespace nnpipe {
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/error.h"
 #include "config/keys.h"
 #include "config/setting_text.h"
-#include "core/error.h"
 
 namespace nnpipe {
 

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "core/description.h"
-#include "core/text.h"
 
 /* Each kind of setting as a user would write it. */
 namespace nnpipe {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/text.h"
+#include "base/url.h"
 #include "config/description_file.h"
 #include "config/keys.h"
-#include "core/error.h"
-#include "core/text.h"
-#include "core/url.h"
 
 namespace nnpipe {
 

@@ -1,8 +1,8 @@
 #include "config/stream_keys.h"
 
-#include "config/boundaries.h"
+#include "base/broker_address.h"
 #include "config/key_makers.h"
-#include "core/broker_address.h"
+#include "config/zone_specs.h"
 
 namespace nnpipe {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/text.h"
 #include "config/yaml_text.h"
-#include "core/text.h"
 
 namespace nnpipe {
 

@@ -7,9 +7,9 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include "base/error.h"
+#include "base/files.h"
 #include "config/value.h"
-#include "core/error.h"
-#include "core/files.h"
 
 namespace nnpipe {
 

@@ -8,7 +8,7 @@
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace nnpipe {
 

@@ -3,8 +3,8 @@
 #include <set>
 #include <string>
 
-#include "core/error.h"
-#include "core/files.h"
+#include "base/error.h"
+#include "base/files.h"
 
 /* What is done to YAML's text before it is parsed. */
 namespace nnpipe {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/error.h"
 #include "core/description.h"
-#include "core/error.h"
 
 namespace nnpipe {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "config/yaml_file.h"
-#include "core/error.h"
-#include "core/text.h"
 
 namespace nnpipe {
 

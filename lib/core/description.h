@@ -7,13 +7,13 @@
 #include <string>
 #include <vector>
 
-#include "core/boundary.h"
+#include "base/files.h"
 #include "core/class_filter.h"
 #include "core/columns.h"
-#include "core/files.h"
 #include "core/geometry.h"
 #include "core/skeleton.h"
 #include "core/tensor_spec.h"
+#include "core/zone_spec.h"
 
 /*
  * The one form that every source of facts about a model takes. The enumerators are in the order of

@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "core/boundary.h"
+#include "core/zone_spec.h"
 
 namespace nnpipe {
 

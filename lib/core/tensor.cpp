@@ -8,7 +8,7 @@
 
 #include <fmt/core.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace nnpipe {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/storage.h"
+#include "core/tensor_memory.h"
 
 namespace nnpipe {
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <utility>
 
-#include "core/examination.h"
+#include "core/detector_coverage.h"
 #include "decode/label_offset.h"
-#include "decode/recognition.h"
+#include "decode/recognise/recognition.h"
 #include "decode/value_range.h"
 
 namespace nnpipe {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "base/error.h"
 #include "core/description.h"
-#include "core/error.h"
 #include "core/model_hints.h"
 #include "core/results.h"
 #include "core/tensor.h"

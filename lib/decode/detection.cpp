@@ -6,9 +6,9 @@
 
 #include "decode/box_reader.h"
 #include "decode/instance_mask.h"
-#include "decode/nonsense.h"
+#include "decode/nms.h"
+#include "decode/sanity_checks.h"
 #include "decode/scoring.h"
-#include "decode/suppression.h"
 
 namespace nnpipe {
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "decode/arrangement.h"
+#include "decode/output_layout.h"
 
 namespace nnpipe {
 

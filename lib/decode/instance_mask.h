@@ -1,7 +1,7 @@
 #pragma once
 
-#include "decode/arrangement.h"
 #include "decode/candidate.h"
+#include "decode/output_layout.h"
 
 namespace nnpipe {
 

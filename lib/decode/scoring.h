@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "decode/arrangement.h"
 #include "decode/candidate.h"
+#include "decode/output_layout.h"
 
 namespace nnpipe {
 

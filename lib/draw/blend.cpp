@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/simd.h"
+#include "base/simd.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "draw/blend.cpp"

@@ -6,7 +6,7 @@
 #include <glib.h>
 #include <opencv2/imgproc.hpp>
 
-#include "core/handle.h"
+#include "base/handle.h"
 
 namespace nnpipe {
 

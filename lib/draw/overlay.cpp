@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "draw/mask_painter.h"
-#include "draw/tally_painter.h"
+#include "draw/zone_painter.h"
 
 namespace nnpipe {
 

@@ -3,7 +3,7 @@
 #include <fontconfig/fontconfig.h>
 #include <pango/pangoft2.h>
 
-#include "core/handle.h"
+#include "base/handle.h"
 #include "draw/font.h"
 
 namespace nnpipe {

@@ -2,7 +2,7 @@
 
 #include <unzip.h>
 
-#include "core/handle.h"
+#include "base/handle.h"
 #include "graph/readers.h"
 
 namespace nnpipe::graph {

@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <protozero/exception.hpp>
 
-#include "core/handle.h"
+#include "base/handle.h"
 #include "graph/readers.h"
 
 namespace nnpipe {

@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "graph/graph.h"
 
 /* One reader for each format. Each takes the whole file, and trusts nothing in it. */

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <string_view>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "integrity/container_scan.h"
 
 namespace nnpipe {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.h"
 #include "config/keys.h"
-#include "core/text.h"
-#include "decode/recognition.h"
+#include "decode/recognise/recognition.h"
 #include "preproc/preprocessor.h"
 
 namespace nnpipe {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/input_spec.h"
-#include "decode/family.h"
+#include "decode/families/family.h"
 #include "model/model.h"
 
 namespace nnpipe {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/text.h"
 #include "config/keys.h"
-#include "core/text.h"
-#include "decode/recognition.h"
+#include "decode/recognise/recognition.h"
 #include "model/batch.h"
 #include "model/extra_inputs.h"
 #include "model/output_steps.h"

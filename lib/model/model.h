@@ -6,7 +6,7 @@
 #include <mutex>
 #include <span>
 
-#include "config/embedded.h"
+#include "config/importers/embedded_metadata.h"
 #include "config/model_source.h"
 #include "decode/decoder.h"
 #include "model/ports.h"

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "core/error.h"
+#include "base/error.h"
 
 namespace nnpipe {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/description.h"
-#include "core/storage.h"
+#include "core/tensor_memory.h"
 
 namespace nnpipe {
 

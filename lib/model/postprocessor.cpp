@@ -1,7 +1,7 @@
 #include "model/postprocessor.h"
 
-#include "core/examination.h"
-#include "decode/recognition.h"
+#include "core/detector_coverage.h"
+#include "decode/recognise/recognition.h"
 
 namespace nnpipe {
 

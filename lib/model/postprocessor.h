@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "decode/family.h"
+#include "decode/families/family.h"
 #include "model/inference.h"
 
 namespace nnpipe {

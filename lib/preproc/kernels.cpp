@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/simd.h"
+#include "base/simd.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "preproc/kernels.cpp"

@@ -6,7 +6,7 @@
 
 #include <glib.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace nnpipe {
 

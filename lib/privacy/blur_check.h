@@ -2,9 +2,9 @@
 
 #include <span>
 
+#include "base/error.h"
 #include "core/description.h"
-#include "core/error.h"
-#include "core/examination.h"
+#include "core/detector_coverage.h"
 
 namespace nnpipe {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/storage.h"
+#include "core/tensor_memory.h"
 #include "draw/plane.h"
 
 namespace nnpipe {

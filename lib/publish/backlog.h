@@ -4,8 +4,8 @@
 #include <mutex>
 #include <vector>
 
-#include "core/broker_address.h"
-#include "core/files.h"
+#include "base/broker_address.h"
+#include "base/files.h"
 
 namespace nnpipe {
 

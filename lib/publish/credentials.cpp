@@ -5,9 +5,9 @@
 
 #include <glib.h>
 
-#include "core/error.h"
-#include "core/files.h"
-#include "core/text.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
 
 namespace nnpipe {
 

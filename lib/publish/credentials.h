@@ -1,6 +1,6 @@
 #pragma once
 
-#include "publish/link.h"
+#include "publish/broker_connection.h"
 
 namespace nnpipe {
 

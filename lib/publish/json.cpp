@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace nnpipe {
 

@@ -10,7 +10,7 @@
 
 #include <sys/stat.h>
 
-#include "core/unique_fd.h"
+#include "base/unique_fd.h"
 
 namespace nnpipe {
 

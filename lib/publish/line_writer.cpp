@@ -7,7 +7,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include "core/files.h"
+#include "base/files.h"
 #include "publish/line_file.h"
 
 namespace nnpipe {

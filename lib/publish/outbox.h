@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "publish/backlog.h"
 #include "publish/sender.h"
 #include "publish/spool.h"

@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "publish/link.h"
+#include "publish/broker_connection.h"
 
 namespace nnpipe {
 

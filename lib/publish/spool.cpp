@@ -11,8 +11,8 @@
 
 #include <glib.h>
 
-#include "core/digest.h"
-#include "core/error.h"
+#include "base/digest.h"
+#include "base/error.h"
 
 namespace nnpipe {
 

@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "core/broker_address.h"
-#include "core/files.h"
-#include "core/unique_fd.h"
+#include "base/broker_address.h"
+#include "base/files.h"
+#include "base/unique_fd.h"
 
 namespace nnpipe {
 

@@ -4,7 +4,7 @@
 #include <deque>
 #include <span>
 
-#include "core/machine.h"
+#include "base/cpu_count.h"
 #include "runtime/backend_loader.h"
 
 namespace nnpipe {

@@ -4,7 +4,7 @@
 
 #include <nnpipe/backend.h>
 
-#include "core/installation.h"
+#include "base/installation.h"
 
 namespace nnpipe {
 

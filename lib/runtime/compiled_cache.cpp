@@ -9,7 +9,7 @@
 
 #include <glib.h>
 
-#include "core/handle.h"
+#include "base/handle.h"
 
 namespace nnpipe {
 

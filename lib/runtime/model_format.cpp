@@ -5,9 +5,9 @@
 
 #include <glib.h>
 
-#include "core/error.h"
-#include "core/text.h"
-#include "core/url.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/url.h"
 
 namespace nnpipe {
 

@@ -1,7 +1,7 @@
 #include "runtime/probe.h"
 
 #include "runtime/backend_loader.h"
-#include "runtime/worker_link.h"
+#include "runtime/worker/worker_link.h"
 
 namespace nnpipe {
 

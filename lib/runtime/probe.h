@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/installation.h"
+#include "base/installation.h"
 
 namespace nnpipe {
 

@@ -5,15 +5,15 @@
 
 #include <glib.h>
 
-#include "core/machine.h"
-#include "core/text.h"
-#include "core/url.h"
+#include "base/cpu_count.h"
+#include "base/text.h"
+#include "base/url.h"
 #include "runtime/backend_loader.h"
+#include "runtime/circuit_breaker.h"
 #include "runtime/local_session.h"
 #include "runtime/model_format.h"
-#include "runtime/outage_guard.h"
-#include "runtime/process_session.h"
-#include "runtime/session_team.h"
+#include "runtime/session_pool.h"
+#include "runtime/worker/process_session.h"
 
 namespace nnpipe {
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/installation.h"
+#include "base/installation.h"
 #include "runtime/session.h"
 
 namespace nnpipe {

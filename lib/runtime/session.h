@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "core/description.h"
-#include "core/error.h"
 #include "core/tensor.h"
 
 namespace nnpipe {

@@ -3,8 +3,8 @@
 #include <chrono>
 #include <optional>
 
-#include "track/motion.h"
-#include "track/sighting.h"
+#include "track/imm_filter.h"
+#include "track/observation.h"
 
 namespace nnpipe {
 

@@ -8,7 +8,7 @@
 
 #include "core/geometry.h"
 #include "track/assignment.h"
-#include "track/sighting.h"
+#include "track/observation.h"
 #include "track/track.h"
 
 namespace nnpipe {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "zones/plane_figures.h"
+#include "zones/polygon.h"
 
 namespace nnpipe {
 

@@ -5,9 +5,9 @@
 #include <optional>
 #include <thread>
 
-#include "core/error.h"
-#include "core/files.h"
-#include "core/unique_fd.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/unique_fd.h"
 #include "zones/saved_counts.h"
 
 namespace nnpipe {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "zones/box_index.h"
-#include "zones/plane_figures.h"
+#include "zones/polygon.h"
 
 namespace nnpipe {
 

@@ -3,9 +3,9 @@
 #include <unordered_set>
 #include <utility>
 
-#include "track/jitter.h"
+#include "track/measurement_noise.h"
 #include "zones/box_index.h"
-#include "zones/plane_figures.h"
+#include "zones/polygon.h"
 
 namespace nnpipe {
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "zones/counter.h"
 #include "zones/counts_file.h"
+#include "zones/zone_counter.h"
 
 namespace nnpipe {
 

@@ -3,8 +3,8 @@
 #include <memory>
 #include <mutex>
 
+#include "base/error.h"
 #include "core/description.h"
-#include "core/error.h"
 #include "core/frame_stamp.h"
 #include "core/results.h"
 

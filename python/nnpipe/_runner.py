@@ -18,7 +18,7 @@ from ._results import Frame
 FileName = str | os.PathLike[str]
 Model = FileName | Mapping[str, object]
 
-TRIO = ("nnpreproc", "nninfer", "nnpostproc")
+ELEMENTS = ("nnpreproc", "nninfer", "nnpostproc")
 
 # From GStreamer's enums.
 STATE_NULL, STATE_PAUSED, STATE_PLAYING = 1, 3, 4
@@ -68,15 +68,17 @@ def run(
     stages[-1]["draw"] = draws[-1] if draws else False
 
     head, location = _source_of(source)
-    trios = (f"{factory} name={factory}{index}" for index in range(len(stages)) for factory in TRIO)
+    parts = (
+        f"{factory} name={factory}{index}" for index in range(len(stages)) for factory in ELEMENTS
+    )
     tail = ("appsink name=nnpipe-sink sync=false max-buffers=2",)
-    line = " ! ".join((head, "videoconvert", *trios, *tail))
+    line = " ! ".join((head, "videoconvert", *parts, *tail))
     with contextlib.closing(_Pipeline(line, _name_of(source))) as pipeline:
         for name, place in location.items():
             pipeline.set(["nnpipe-source"], name, place)
         for index, stage in enumerate(stages):
             for name, value in stage.items():
-                pipeline.set([f"{factory}{index}" for factory in TRIO], name, value)
+                pipeline.set([f"{factory}{index}" for factory in ELEMENTS], name, value)
         yield from pipeline.frames(picture)
 
 
@@ -217,7 +219,7 @@ class _Pipeline:
             sender = Object.from_address(Message.from_address(message).source).name
             gst.gst_mini_object_unref(message)
             said = _take_error(error)
-            if not text(sender).startswith(TRIO):
+            if not text(sender).startswith(ELEMENTS):
                 said = f"{self._source_name}: {said}"
             said = _without_passwords(said)
             if fatal:

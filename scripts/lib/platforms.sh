@@ -77,7 +77,7 @@ cpu = 'aarch64'
 endian = 'little'
 END
     local build=$root/build-arm64 targets=(gst/libgstnnpipe.so worker/nnpipe-worker
-        lib/backends/libnnpipe-backend-onnxruntime.so tests/unit/{blend,preproc,scan}_test)
+        lib/backends/libnnpipe-backend-onnxruntime.so tests/{blend,preproc,scan}_test)
     build_project --cross-file "$deps/arm64.ini" -Dwerror=true -Dunity=on -Dunity_size=64 \
         -Dtests=enabled -Dbenchmarks=disabled -Dtools=disabled -Dpango=disabled
 }

@@ -34,8 +34,8 @@ prepare_tests() {
 build_for_thread_sanitizer() {
     # shellcheck disable=SC2034
     local build=$root/build-threads targets=(gst/libgstnnpipe.so worker/nnpipe-worker
-        tests/elements/elements_test tests/elements/libglib-locks.so tests/unit/outbox_test
-        tests/unit/publish_test tests/unit/line_writer_test lib/brokers/libnnpipe-publisher-mqtt.so
+        tests/elements/elements_test tests/elements/libglib-locks.so tests/outbox_test
+        tests/publish_test tests/line_writer_test lib/publish/brokers/libnnpipe-publisher-mqtt.so
         tools/nnpipe)
     build_project -Dtests=enabled "${instrumented[@]}" -Db_sanitize=thread -Dcpp_args=-g1
 }

@@ -16,13 +16,13 @@ from support.heads import overlap
 from support.pipeline import (
     assert_mentions,
     infer,
+    model_stage,
     nnpipe,
     only_error,
     report,
     runtime_of,
     source_of,
     succeed,
-    trio,
     warnings_of,
 )
 from support.samples import model_in, pattern
@@ -251,7 +251,7 @@ def plain_bundle(**session):
 
 
 def test_without_the_accelerator_the_cpu_is_used_and_that_is_said_once():
-    line = f"videotestsrc num-buffers=3 ! {trio(plain_bundle())} ! fakesink"
+    line = f"videotestsrc num-buffers=3 ! {model_stage(plain_bundle())} ! fakesink"
     (warning,) = warnings_of(succeed(line))
     assert_mentions(warning, "bundle", "TIDL", "CPU")
     assert warnings_of(succeed(line.replace("nninfer", "nninfer delegate=none"))) == []
@@ -261,7 +261,7 @@ def test_without_the_accelerator_the_cpu_is_used_and_that_is_said_once():
 def test_with_the_accelerator_its_provider_gets_the_bundle_s_artifacts():
     folder = bundle(models.convolution(), "segmentation")
     artifacts = tidl.write_artifacts("onnxrt", f"{folder}/artifacts")
-    elements = trio(folder, post="decoder=raw task=raw")
+    elements = model_stage(folder, post="decoder=raw task=raw")
     finished = succeed(f"videotestsrc num-buffers=1 ! {elements} ! fakesink", tidl_stand_in("11.0"))
     assert runtime_of(finished)["delegate"].lower() == "tidl"
     assert calls("TIDL")[-1]["artifacts_folder"] == str(artifacts.resolve())
@@ -290,7 +290,7 @@ def test_a_path_of_the_machine_that_made_the_bundle_is_looked_for_in_it():
 def test_a_bad_bundle_gets_one_error(change, parts):
     file = Path(bundle(models.fixed([rows(range(6))]), "classification"), "param.yaml")
     file.write_text(json.dumps(json.loads(file.read_text()) | change, indent=1))
-    assert_mentions(only_error(f"videotestsrc ! {trio('bundle')} ! fakesink"), *parts)
+    assert_mentions(only_error(f"videotestsrc ! {model_stage('bundle')} ! fakesink"), *parts)
 
 
 # For each of TI's files: the input, a stand-in's outputs, and what must come of them. In a frame
@@ -400,5 +400,6 @@ def test_sample(samples, name):
 
 def test_labels_of_another_count_than_the_bundles_are_doubted():
     bundle(models.fixed([rows([16, 8, 32, 24, 0.75, 1])]), "detection", {0: "cat", 1: "dog"})
-    line = f"videotestsrc num-buffers=1 ! {trio('bundle', post='labels=none,cat,dog')} ! fakesink"
+    elements = model_stage("bundle", post="labels=none,cat,dog")
+    line = f"videotestsrc num-buffers=1 ! {elements} ! fakesink"
     assert any("3 labels" in warning for warning in warnings_of(succeed(line)))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support.pipeline import read_results, source_of, succeed, trio
+from support.pipeline import model_stage, read_results, source_of, succeed
 
 ONNX = ["onnxruntime", "openvino", "opencv"]
 TFLITE = ["tflite", "litert", "openvino", "armnn"]
@@ -43,7 +43,7 @@ def outputs_on(backend, data, expected):
     pre = " ".join(f"{key}={','.join(map(str, np.ravel(feeding[key])))}" for key in ("mean", "std"))
     if -1 in expected["inputs"][0]["shape"][1:]:
         pre += " size=160x128"
-    elements = trio(data / expected["file"], pre, "decoder=raw", f"backend={backend}")
+    elements = model_stage(data / expected["file"], pre, "decoder=raw", f"backend={backend}")
     succeed(f"{source_of(picture)} ! {elements} ! fakesink")
     return [np.reshape(one["values"], one["shape"]) for one in read_results()[0]["tensors"]]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support.pipeline import only_error, read_results, runtime_of, succeed, trio
+from support.pipeline import model_stage, only_error, read_results, runtime_of, succeed
 from support.routes import HEIGHT, WIDTH, all_routes, expected_output
 
 ROUTES = [
@@ -25,7 +25,7 @@ def pipeline(route, setup, infer=""):
     Path("frames.raw").write_bytes(PICTURES.tobytes())
     caps = f"video/x-raw,format=RGB,width={WIDTH},height={HEIGHT},framerate=25/1"
     infer = f"backend={route.backend} {setup.infer} {infer}"
-    elements = trio(setup.model, "color=rgb mean=0 std=255", "decoder=raw", infer)
+    elements = model_stage(setup.model, "color=rgb mean=0 std=255", "decoder=raw", infer)
     return (
         f"filesrc location=frames.raw blocksize={PICTURES[0].size} ! {caps} ! {elements} ! fakesink"
     )

@@ -1,7 +1,7 @@
 #include <random>
 
-#include "decode/recognition.h"
-#include "decode/suppression.h"
+#include "decode/nms.h"
+#include "decode/recognise/recognition.h"
 #include "rounds.h"
 #include "scene.h"
 

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <semaphore>
 
-#include "stream/engine.h"
+#include "schedule/inference_scheduler.h"
 
 namespace nnpipe::test {
 namespace {

@@ -1,7 +1,7 @@
 wanted = get_option('benchmarks')
 if wanted.allowed()
   executable('isolation_benchmark', 'isolation_benchmark.cpp',
-    dependencies: stream_dep,
+    dependencies: results_dep,
     override_options: cold_options,
   )
   executable('counting_benchmark', 'counting_benchmark.cpp',
@@ -18,7 +18,7 @@ endif
 gst_app_dep = dependency('gstreamer-app-1.0', required: wanted, include_type: 'system')
 if gst_app_dep.found()
   executable('pipeline_benchmark', 'pipeline_benchmark.cpp',
-    include_directories: '../../gst',
+    include_directories: '../..',
     dependencies: [gst_deps, gst_app_dep, core_dep, json_dep],
     override_options: cold_options,
   )

@@ -16,7 +16,7 @@
 #include <gst/app/app.h>
 #include <nlohmann/json.hpp>
 
-#include "handles.h"
+#include "gst/common/handles.h"
 
 namespace nnpipe::test {
 namespace {

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from support.heads import overlap
-from support.pipeline import read_results, succeed, trio
+from support.pipeline import model_stage, read_results, succeed
 from support.places import DATA
 
 ROUNDS = 3
@@ -43,7 +43,7 @@ def play(clip, model, settings):
 
     before = spent()
     source = f"filesrc location={DATA / 'media/video' / clip} ! decodebin"
-    succeed(f"{source} ! {trio(model, settings, 'draw=false', 'threads=1')} ! fakesink")
+    succeed(f"{source} ! {model_stage(model, settings, 'draw=false', 'threads=1')} ! fakesink")
     return spent() - before, read_results()
 
 

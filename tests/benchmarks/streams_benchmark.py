@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from support.mosaic import make_mosaic, score
-from support.pipeline import infer, read_results, source_of, succeed, trio
+from support.pipeline import infer, model_stage, read_results, source_of, succeed
 from support.places import BUILD, DATA
 from support.processes import megabytes
 
@@ -28,7 +28,7 @@ def live(frames=1800):
     print("model ms | shown | inferred predicted skipped | age ms: max, mean of each third")
     for milliseconds in (200, 60, 10):
         Path("model.bin").write_text(f"takes {milliseconds}")
-        elements = trio("model.bin", infer="backend=finder")
+        elements = model_stage("model.bin", infer="backend=finder")
         shown = succeed(f"-v {camera} ! {caps} ! {elements} ! {sink}").stdout.count("= chain ")
         results = read_results()
         counts = Counter(frame["status"] for frame in results)

@@ -1,9 +1,9 @@
 /* Formats, memory layouts, drawing and conversion. */
 
+#include "gst/common/video_frame.h"
 #include "harness.h"
-#include "video_frame.h"
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace nnpipe::test {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "core/geometry.h"
 #include "finder_backend.h"
-#include "handles.h"
+#include "gst/common/handles.h"
 #include "support/scratch.h"
 
 namespace nnpipe::test {

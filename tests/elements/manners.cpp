@@ -7,7 +7,7 @@
 
 #include <gmock/gmock.h>
 
-#include "handles.h"
+#include "gst/common/handles.h"
 
 namespace nnpipe::test {
 

@@ -5,8 +5,8 @@
 #include <gmock/gmock.h>
 #include <gst/video/video.h>
 
+#include "base/handle.h"
 #include "core/geometry.h"
-#include "core/handle.h"
 #include "nnpipe/nnpipe.h"
 
 /* Reads frames as an application does. */

@@ -9,7 +9,15 @@ import pytest
 from PIL import Image
 
 from support import models
-from support.pipeline import infer, preloaded, read_results, run, sanitizer_libraries, succeed, trio
+from support.pipeline import (
+    infer,
+    model_stage,
+    preloaded,
+    read_results,
+    run,
+    sanitizer_libraries,
+    succeed,
+)
 from support.places import BUILD, ROOT
 
 EXAMPLES = ROOT / "pipelines" / "embed"
@@ -43,7 +51,7 @@ def test_the_example_backend_builds_against_the_installed_header(tmp_path):
     subprocess.run([*command, "-o", "libnnpipe-backend-channels.so"], check=True)
 
     Path("gains.txt").write_text("1 0.5 1")
-    elements = trio("gains.txt", post="labels=red,green,blue", infer="backend=channels")
+    elements = model_stage("gains.txt", post="labels=red,green,blue", infer="backend=channels")
     source = "videotestsrc num-buffers=1 pattern=green ! video/x-raw,format=RGB"
     succeed(
         f"{source} ! {elements} activation=none ! fakesink", {"NNPIPE_BACKEND_PATH": str(tmp_path)}

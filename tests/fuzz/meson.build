@@ -1,5 +1,5 @@
 fuzz_lib = static_library('nnpipe-fuzz', 'targets.cpp',
-  dependencies: [app_dep, integrity_dep, zones_dep],
+  dependencies: [plan_dep, integrity_dep, zones_dep],
   override_options: ['optimization=0'],
 )
 if not get_option('fuzzers')

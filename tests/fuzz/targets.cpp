@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <fstream>
 
-#include "app/config_file.h"
-#include "app/plan.h"
-#include "config/embedded.h"
-#include "config/jevois_entry.h"
-#include "config/labels.h"
+#include "app/config/config_file.h"
+#include "app/plan/plan.h"
+#include "config/importers/embedded_metadata.h"
+#include "config/importers/jevois_entry.h"
+#include "config/labels/labels.h"
 #include "config/tensor_specs.h"
 #include "integrity/container_scan.h"
-#include "zones/counter.h"
+#include "zones/zone_counter.h"
 
 namespace nnpipe::fuzz {
 

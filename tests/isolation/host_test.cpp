@@ -10,7 +10,7 @@
 #include <gst/check/gstharness.h>
 
 #include "elements/manners.h"
-#include "handles.h"
+#include "gst/common/handles.h"
 #include "support/scratch.h"
 
 namespace nnpipe::test {

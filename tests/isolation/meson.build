@@ -10,7 +10,7 @@ if gst_check_dep.found()
       '-DBACKEND_FOLDER="@0@"'.format(meson.current_build_dir()),
     ],
     dependencies: [test_dep, gst_deps, gst_check_dep, core_dep],
-    include_directories: '../../gst',
+    include_directories: '../..',
     override_options: test_options,
   ), depends: [plugin, worker, faulty_backend], timeout: 300)
 endif

@@ -10,12 +10,12 @@ from support import models
 from support.app import coloured, finder, frames_of, picture_in, play, write_config
 from support.pipeline import (
     assert_mentions,
+    model_stage,
     nnpipe,
     only_error,
     read_results,
     source_of,
     succeed,
-    trio,
 )
 from support.samples import model_in
 from support.traffic import GATE, swing_source
@@ -46,7 +46,7 @@ def detail_in(picture):
 
 @pytest.mark.parametrize("video_format", ["RGB", "NV12", "YUY2"])
 def test_blur_hides_the_object_alone_even_when_nothing_is_drawn(video_format):
-    elements = trio(models.finder(160, 120), "std=1", "blur=all draw=false")
+    elements = model_stage(models.finder(160, 120), "std=1", "blur=all draw=false")
     save = "videoconvert ! video/x-raw,format=RGB ! pngenc ! filesink location"
     source = f"{source_of(speckled(), video_format)} ! tee name=t"
     succeed(f"{source} ! queue ! {elements} ! {save}=out.png t. ! queue ! {save}=in.png")
@@ -93,14 +93,14 @@ def test_blur_reaches_recordings_snapshots_and_clips():
     ],
 )
 def test_a_blur_that_cannot_work_is_one_error_and_no_frame_leaves(post, words):
-    elements = trio(models.finder(80, 60), "std=1", post)
+    elements = model_stage(models.finder(80, 60), "std=1", post)
     assert_mentions(only_error(f"{swing_source(2)} ! {elements} ! filesink location=out"), *words)
     assert not Path("out").exists() or Path("out").stat().st_size == 0
 
 
 def test_only_a_detectors_classes_can_be_blurred():
-    detector = trio(models.finder(80, 60), "std=1", "labels=none,person")
-    classifier = trio(models.classifier(0.1, 0.9), "regions=all std=1", "labels=adult,child")
+    detector = model_stage(models.finder(80, 60), "std=1", "labels=none,person")
+    classifier = model_stage(models.classifier(0.1, 0.9), "regions=all std=1", "labels=adult,child")
     line = f"{swing_source(2)} ! {detector} ! {classifier} blur=child ! fakesink"
     assert "'child' selects nothing" in only_error(line)
 
@@ -143,8 +143,8 @@ def test_input_tensors_are_not_dumped_beside_a_blur():
 
 def test_a_models_picture_does_not_leave_as_a_tensor():
     upscaler = models.fixed([np.zeros((1, 3, 64, 64), np.float32)])
-    detector = trio(models.finder(80, 60), "std=1", "blur=all")
-    elements = f"{trio(upscaler, 'std=1', 'decoder=raw')} ! {detector}"
+    detector = model_stage(models.finder(80, 60), "std=1", "blur=all")
+    elements = f"{model_stage(upscaler, 'std=1', 'decoder=raw')} ! {detector}"
     assert "may be a picture" in only_error(f"{swing_source(2)} ! {elements} ! fakesink")
 
     entries = {"up": {"model_path": upscaler, "decoder": "raw", "std": 1}, "m": finder()}
@@ -156,7 +156,7 @@ def test_a_models_picture_does_not_leave_as_a_tensor():
 def blurred(model, post, pre="std=1"):
     """Which columns of a noisy picture, of 320 pixels a side, have been blurred in its middle."""
     picture = np.random.default_rng(1).integers(256, size=(320, 320, 3), dtype=np.uint8)
-    elements = trio(model, pre, f"{post} draw=false")
+    elements = model_stage(model, pre, f"{post} draw=false")
     succeed(f"{source_of(picture)} ! {elements} ! pngenc ! filesink location=out.png")
     return (picture_in("out.png") != picture).any(axis=2)[140:180].all(axis=0)
 
@@ -236,7 +236,7 @@ def test_every_object_is_hidden_and_counted_however_many_are_reported(post, repo
     cv2.imwrite("scene.png", picture)
     source = "multifilesrc location=scene.png num-buffers=4 caps=image/png,framerate=10/1 ! pngdec"
     post += " blur=all draw=false zones='{all: [[0,0],[1,0],[1,1],[0,1]]}'"
-    elements = trio(grid_of_objects(12), "std=1", post)
+    elements = model_stage(grid_of_objects(12), "std=1", post)
     succeed(f"{source} ! {elements} ! pngenc ! multifilesink location=out.png")
     last = read_results()[-1]
     assert (len(last["detections"]), last["zones"][0]["occupancy"]) == (reported, 144)
@@ -250,12 +250,12 @@ def test_nobody_whom_a_file_hides_is_clear_in_live_video_with_a_slow_model(data)
     video += " ! video/x-raw,format=GRAY8,width=384,height=216,pixel-aspect-ratio=1/1"
     model = model_in(data, "fastestdet")
     succeed(
-        f"{video} ! tee name=t ! queue ! {trio(model, post='labels=coco80 classes=person')}"
+        f"{video} ! tee name=t ! queue ! {model_stage(model, post='labels=coco80 classes=person')}"
         " ! fakesink t. ! queue ! filesink location=before"
     )
     people = [frame["detections"] for frame in read_results()]
     post = "labels=coco80 blur=person draw=false"
-    live = trio(model, post=post, infer="mode=live max-latency=0")
+    live = model_stage(model, post=post, infer="mode=live max-latency=0")
     succeed(f"{video} ! identity sleep-time=2000 ! {live} ! filesink location=after")
     assert "predicted" in {frame["status"] for frame in read_results()}
 

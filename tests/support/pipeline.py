@@ -108,7 +108,7 @@ def read_results(path="results.jsonl"):
     return [json.loads(line) for line in lines]
 
 
-def trio(model, pre="", post="", infer=""):
+def model_stage(model, pre="", post="", infer=""):
     return (
         f"nnpreproc {pre} ! nninfer model={model} {infer} ! nnpostproc results=results.jsonl {post}"
     )
@@ -116,7 +116,7 @@ def trio(model, pre="", post="", infer=""):
 
 def infer(source, model, pre="", post="", env=None):
     """The results of the source's only frame."""
-    succeed(f"{source} ! {trio(model, pre, post)} ! fakesink", env)
+    succeed(f"{source} ! {model_stage(model, pre, post)} ! fakesink", env)
     (frame,) = read_results()
     return frame
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from support.pipeline import only_error, read_results, source_of, succeed, trio
+from support.pipeline import model_stage, only_error, read_results, source_of, succeed
 from support.routes import HEIGHT, WIDTH, expected_output
 
 PICTURE = np.random.default_rng(2).integers(0, 256, (HEIGHT, WIDTH, 3), np.uint8)
@@ -16,7 +16,7 @@ def options(**values):
 
 
 def line_for(model, infer, pre=""):
-    elements = trio(model, f"mean=0 std=255 {pre}", "decoder=raw", infer)
+    elements = model_stage(model, f"mean=0 std=255 {pre}", "decoder=raw", infer)
     return f"{source_of(PICTURE)} ! {elements} ! fakesink"
 
 

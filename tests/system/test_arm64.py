@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.pipeline import read_results, run, trio
+from support.pipeline import model_stage, read_results, run
 from support.places import ROOT
 
 pytestmark = pytest.mark.slow
@@ -28,7 +28,7 @@ def emulate(*command, env=None):
 
 @pytest.mark.parametrize("kernels", ["blend", "preproc", "scan"])
 def test_kernels_on_neon(kernels):
-    assert re.search(r"OK \] Simd/\S+/NEON", emulate(BUILT / f"tests/unit/{kernels}_test"))
+    assert re.search(r"OK \] Simd/\S+/NEON", emulate(BUILT / f"tests/{kernels}_test"))
 
 
 def test_a_real_model_in_its_worker_gives_the_reference_results(data):
@@ -52,7 +52,7 @@ def test_a_real_model_in_its_worker_gives_the_reference_results(data):
         "NNPIPE_WORKER": str(Path("worker").absolute()),
     }
     env["NNPIPE_ONNXRUNTIME_LIBRARY"] = str(SYSROOT / "libonnxruntime.so")
-    elements = trio(data / reference["file"], post="labels=coco80")
+    elements = model_stage(data / reference["file"], post="labels=coco80")
     line = f"filesrc location={data / wanted['image']} ! jpegdec ! {elements} ! fakesink"
     emulate(SYSROOT / "usr/bin/gst-launch-1.0", "--no-fault", *line.split(), env=env)
 

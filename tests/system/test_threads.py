@@ -32,9 +32,9 @@ UNRANDOMISED = ["setarch", "-R"]
     ("program", "expected"),
     [
         ("elements/elements_test", "Batch/SharingKind"),
-        ("unit/outbox_test", ""),
-        ("unit/publish_test", ""),
-        ("unit/line_writer_test", ""),
+        ("outbox_test", ""),
+        ("publish_test", ""),
+        ("line_writer_test", ""),
     ],
 )
 def test_under_thread_sanitizer(program, expected):

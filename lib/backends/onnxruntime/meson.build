@@ -1,5 +1,4 @@
 backend_modules += {'onnxruntime': {'sources': files(
-  '../common/tidl_artifacts.cpp',
   'api.cpp',
   'backend.cpp',
   'built_in.cpp',
@@ -11,4 +10,5 @@ backend_modules += {'onnxruntime': {'sources': files(
   'provider.cpp',
   'provider_defaults.cpp',
   'tidl.cpp',
+  '../common/tidl_artifacts.cpp',
 )}}

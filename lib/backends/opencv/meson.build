@@ -2,7 +2,6 @@ opencv_dnn = cpp.find_library('opencv_dnn', dirs: opencv_dirs, required: false)
 if opencv_dnn.found() and cpp.has_header('opencv2/dnn.hpp', dependencies: opencv_dep)
   backend_modules += {'opencv': {
     'sources': files(
-      '../common/frozen_graph.cpp',
       'backend.cpp',
       'darknet.cpp',
       'model_files.cpp',
@@ -10,6 +9,7 @@ if opencv_dnn.found() and cpp.has_header('opencv2/dnn.hpp', dependencies: opencv
       'onnx.cpp',
       'target.cpp',
       'tensorflow.cpp',
+      '../common/frozen_graph.cpp',
     ),
     'dependencies': [opencv_dep, opencv_dnn],
   }}

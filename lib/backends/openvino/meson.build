@@ -2,7 +2,7 @@ backend_modules += {'openvino': {'sources': files(
   'api.cpp',
   'backend.cpp',
   'device.cpp',
-  '../common/frozen_graph.cpp',
   'model_file.cpp',
   'ports.cpp',
+  '../common/frozen_graph.cpp',
 )}}

@@ -1,5 +1,4 @@
 backend_modules += {'tflite': {'sources': files(
-  '../common/tidl_artifacts.cpp',
   'api.cpp',
   'backend.cpp',
   'delegate_library.cpp',
@@ -8,4 +7,5 @@ backend_modules += {'tflite': {'sources': files(
   'observer.cpp',
   'transposed_convolution.cpp',
   'vendors.cpp',
+  '../common/tidl_artifacts.cpp',
 )}}

@@ -9,12 +9,12 @@ import pytest
 
 from support.pipeline import (
     assert_mentions,
+    model_stage,
     only_error,
     read_results,
     runtime_of,
     source_of,
     succeed,
-    trio,
     warnings_of,
 )
 from support.routes import BIAS, HEIGHT, WEIGHTS, WIDTH, expected_output
@@ -27,7 +27,7 @@ PARAMS = Path("bundle/deploy_params.params")
 
 
 def line(model, infer=""):
-    elements = trio(model, "color=rgb mean=0 std=255", "decoder=raw", infer)
+    elements = model_stage(model, "color=rgb mean=0 std=255", "decoder=raw", infer)
     return f"{source_of(PICTURE)} ! {elements} ! fakesink"
 
 
@@ -109,7 +109,7 @@ def test_a_bad_bundle_is_one_error_with_its_cause(fault):
     write_bundle()
     damage, cause = FAULTS[fault]
     damage()
-    elements = trio(LIBRARY, "mean=0 std=255", "decoder=raw", "isolation=none")
+    elements = model_stage(LIBRARY, "mean=0 std=255", "decoder=raw", "isolation=none")
     assert cause in only_error(f"{source_of(PICTURE)} ! {elements} ! fakesink")
 
 

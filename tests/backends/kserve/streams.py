@@ -14,7 +14,7 @@ import numpy as np
 
 from support.app import PATIENCE, lines_in
 from support.leaks import without_known_leaks
-from support.pipeline import AS_IF_LIVE, assert_mentions, sanitizer_libraries, trio
+from support.pipeline import AS_IF_LIVE, assert_mentions, model_stage, sanitizer_libraries
 from support.tiny_runs import EXPECTED, PICTURE
 
 HEIGHT, WIDTH, _ = PICTURE.shape
@@ -28,7 +28,7 @@ class Stream:
 
     def __init__(self, model, infer="", source=FED, pre="", env=None):
         infer += " mode=every-frame" if source == FED else ""
-        elements = trio(model, f"color=rgb mean=0 std=255 {pre}", "decoder=raw", infer)
+        elements = model_stage(model, f"color=rgb mean=0 std=255 {pre}", "decoder=raw", infer)
         with open("said.txt", "w") as said:
             self.process = subprocess.Popen(
                 ["gst-launch-1.0", "--no-fault", *shlex.split(f"{source} ! {elements} ! fakesink")],

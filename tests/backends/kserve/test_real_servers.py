@@ -12,12 +12,12 @@ from backends.kserve.streams import Stream, check_live, check_restart, check_tim
 from support import models
 from support.pipeline import (
     assert_mentions,
+    model_stage,
     read_results,
     report,
     runtime_of,
     source_of,
     succeed,
-    trio,
 )
 from support.samples import PEOPLE, model_in
 from support.tiny_runs import error_of
@@ -28,7 +28,7 @@ SERVERS = pytest.mark.parametrize("kind", [Triton, KServe])
 
 def detect(data, model, pre, infer=""):
     source = source_of(np.asarray(Image.open(data / PEOPLE).convert("RGB")))
-    finished = succeed(f"{source} ! {trio(model, pre, infer=infer)} ! fakesink")
+    finished = succeed(f"{source} ! {model_stage(model, pre, infer=infer)} ! fakesink")
     (frame,) = read_results()
     rows = [[one["class_id"], one["score"], *one["box"]] for one in frame["detections"]]
     return runtime_of(finished), rows

@@ -16,12 +16,12 @@ from support.app import coloured, play, write_config
 from support.pipeline import (
     assert_mentions,
     launch,
+    model_stage,
     nnpipe,
     read_results,
     report,
     runtime_of,
     succeed,
-    trio,
 )
 from support.tiny_runs import (
     PICTURE,
@@ -73,7 +73,7 @@ def test_a_batch_keeps_to_the_servers_limit(server):
     server.outputs = [port("rows", [-1, 10, 6])]
     row = [1, 1, 5, 5, 0.9, 0]
     server.compute = lambda image: {"rows": np.tile(row, (len(image), 10, 1))}
-    elements = trio(server.url, "tiles=3x2", "decoder=end-to-end")
+    elements = model_stage(server.url, "tiles=3x2", "decoder=end-to-end")
     succeed(f"videotestsrc num-buffers=1 ! {elements} ! fakesink")
     assert read_results()[0]["status"] == "inferred"
     assert max(server.batches) == 3

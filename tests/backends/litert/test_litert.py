@@ -8,13 +8,13 @@ import pytest
 from support import tflite
 from support.pipeline import (
     assert_mentions,
+    model_stage,
     only_error,
     read_results,
     run,
     runtime_of,
     source_of,
     succeed,
-    trio,
     warnings_of,
 )
 from support.places import BUILD
@@ -25,7 +25,9 @@ PICTURE = np.random.default_rng(4).integers(0, 256, (HEIGHT, WIDTH, 3), np.uint8
 
 
 def line(model, infer=""):
-    elements = trio(model, "color=rgb mean=0 std=255", "decoder=raw", f"backend=litert {infer}")
+    elements = model_stage(
+        model, "color=rgb mean=0 std=255", "decoder=raw", f"backend=litert {infer}"
+    )
     return f"{source_of(PICTURE)} ! {elements} ! fakesink"
 
 

@@ -7,13 +7,13 @@ import pytest
 
 from support.pipeline import (
     assert_mentions,
+    model_stage,
     only_error,
     read_results,
     run,
     runtime_of,
     source_of,
     succeed,
-    trio,
 )
 from support.places import BUILD
 from support.routes import HEIGHT, WIDTH, expected_output
@@ -35,7 +35,9 @@ LOGGED = STAND_IN | {"STAND_IN_LOG": "driver.log"}
 
 
 def line(model, infer=""):
-    return f"{source_of(PICTURE)} ! {trio(model, PREPROCESS, 'decoder=raw', infer)} ! fakesink"
+    return (
+        f"{source_of(PICTURE)} ! {model_stage(model, PREPROCESS, 'decoder=raw', infer)} ! fakesink"
+    )
 
 
 def specs(picture, result):

@@ -20,13 +20,15 @@ from backends.onnxruntime.builds import (
     taking_all,
 )
 from support import models
-from support.pipeline import assert_mentions, runtime_of, succeed, trio, warnings_of
+from support.pipeline import assert_mentions, model_stage, runtime_of, succeed, warnings_of
 
 FUSED = ["Fused (0)", "Fused (1)"]
 
 
 def play(infer, env):
-    elements = trio(models.convolution(), "std=255", "decoder=raw", f"backend=onnxruntime {infer}")
+    elements = model_stage(
+        models.convolution(), "std=255", "decoder=raw", f"backend=onnxruntime {infer}"
+    )
     return succeed(f"videotestsrc num-buffers=1 ! {elements} ! fakesink", env)
 
 

@@ -13,7 +13,7 @@ from backends.onnxruntime.builds import (
     refusal,
     runtime,
 )
-from support.pipeline import assert_mentions, read_results, runtime_of, succeed, trio
+from support.pipeline import assert_mentions, model_stage, read_results, runtime_of, succeed
 
 pytestmark = pytest.mark.slow
 
@@ -26,7 +26,7 @@ PROVIDERS = {
 
 
 def play(infer, env=None):
-    elements = trio(
+    elements = model_stage(
         divided_model(), "mean=128 std=32", "decoder=raw", f"backend=onnxruntime {infer}"
     )
     finished = succeed(f"videotestsrc num-buffers=1 ! {elements} ! fakesink", env)

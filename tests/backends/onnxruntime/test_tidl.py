@@ -15,7 +15,7 @@ from backends.onnxruntime.builds import (
     tidl_stand_in,
 )
 from support import models, tidl
-from support.pipeline import assert_mentions, succeed, trio, warnings_of
+from support.pipeline import assert_mentions, model_stage, succeed, warnings_of
 
 GROUPS = [(0, 1, 2), (4, 5, 6)]
 
@@ -123,7 +123,7 @@ def test_an_absent_or_empty_folder_is_an_error():
 
 def test_an_unknown_stamp_and_another_models_size_are_warnings():
     tidl.write_artifacts("onnxrt", nodes=50, version=(0x20300101, 400000))
-    elements = trio(models.convolution(), "std=255", "decoder=raw", "delegate=tidl")
+    elements = model_stage(models.convolution(), "std=255", "decoder=raw", "delegate=tidl")
     line = f"videotestsrc num-buffers=1 ! {elements} ! fakesink"
     text = " ".join(warnings_of(succeed(line, tidl_stand_in("later"))))
     assert_mentions(text, "0x20300101 (unknown)", "400000 bytes (unknown)", "a graph of 50")

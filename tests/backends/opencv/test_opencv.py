@@ -7,11 +7,11 @@ from onnx import TensorProto, helper
 from support import models, protobuf_models
 from support.pipeline import (
     assert_mentions,
+    model_stage,
     read_results,
     runtime_of,
     source_of,
     succeed,
-    trio,
     warnings_of,
 )
 from support.protobuf_models import caffe_convolution, constant, field, node
@@ -167,7 +167,7 @@ def test_a_darknet_yolo_is_decoded_as_yolov5():
     picture[32:, 64:, 0] = picture[16:32, 16:32, 1] = 255
 
     model = darknet("yolo", (96, 64), layers, arrays)
-    elements = trio(model, post="decoder=yolov5 threshold=0.05", infer=OPENCV)
+    elements = model_stage(model, post="decoder=yolov5 threshold=0.05", infer=OPENCV)
     succeed(f"{source_of(picture)} ! {elements} ! fakesink")
     found = [[*d["box"], d["class_id"], d["score"]] for d in read_results()[0]["detections"]]
     wanted = [[65, 38, 95, 58, 0, 0.72], [19, 17, 29, 31, 1, 0.08]]

@@ -9,11 +9,11 @@ from support import models, protobuf_models, tflite
 from support.pipeline import (
     assert_mentions,
     infer,
+    model_stage,
     read_results,
     runtime_of,
     source_of,
     succeed,
-    trio,
 )
 from support.places import BUILD
 from support.routes import BIAS, WEIGHTS
@@ -140,7 +140,7 @@ def test_a_real_frozen_graph_doubles_a_picture(data):
     model, results = reference(data, "espcn_x2")
     picture = Image.open(data / results[0]["image"]).crop((200, 150, 264, 198))
     pre = "size=64x48 color=gray mean=0 std=255"
-    elements = trio(model, pre, "decoder=raw", OPENVINO + options(outputs="NHWC_output"))
+    elements = model_stage(model, pre, "decoder=raw", OPENVINO + options(outputs="NHWC_output"))
     succeed(f"{source_of(np.asarray(picture))} ! {elements} ! fakesink")
     (tensor,) = read_results()[0]["tensors"]
     assert tensor["shape"] == [1, 96, 128, 1]

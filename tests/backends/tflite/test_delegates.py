@@ -8,12 +8,12 @@ import pytest
 from support import tflite, tidl
 from support.pipeline import (
     assert_mentions,
+    model_stage,
     only_error,
     run,
     runtime_of,
     source_of,
     succeed,
-    trio,
     warnings_of,
 )
 from support.places import BUILD
@@ -25,7 +25,8 @@ def line(model, delegate, options=""):
     infer = "backend=tflite threads=2" + (f" delegate={delegate}" if delegate else "")
     infer += f" options='options,{options}'" if options else ""
     source = source_of(np.zeros((HEIGHT, WIDTH, 3), np.uint8))
-    return f"{source} ! {trio(model, 'color=rgb mean=0 std=255', 'decoder=raw', infer)} ! fakesink"
+    elements = model_stage(model, "color=rgb mean=0 std=255", "decoder=raw", infer)
+    return f"{source} ! {elements} ! fakesink"
 
 
 def behaving(how=""):

@@ -9,12 +9,12 @@ from PIL import Image
 from support import tflite
 from support.pipeline import (
     assert_mentions,
+    model_stage,
     only_error,
     read_results,
     runtime_of,
     source_of,
     succeed,
-    trio,
 )
 from support.routes import HEIGHT, WIDTH
 
@@ -24,7 +24,7 @@ PICTURE = RANDOM.integers(0, 256, (HEIGHT, WIDTH, 3), np.uint8)
 
 def line(model, infer, pictures=(PICTURE,), pre=""):
     sources = [f"{source_of(one, file=f'{i}.raw')} ! all." for i, one in enumerate(pictures)]
-    elements = trio(model, f"color=rgb mean=0 std=255 {pre}", "decoder=raw", infer)
+    elements = model_stage(model, f"color=rgb mean=0 std=255 {pre}", "decoder=raw", infer)
     return f"concat name=all ! {elements} ! fakesink {' '.join(sources)}"
 
 
@@ -81,7 +81,7 @@ def test_selfie_segmentation(data, infer):
         + " ! all."
         for i, one in enumerate(expected["results"])
     ]
-    elements = trio(data / expected["file"], "std=255", infer=infer)
+    elements = model_stage(data / expected["file"], "std=255", infer=infer)
     succeed(f"concat name=all ! {elements} ! fakesink {' '.join(sources)}")
     for reference, frame in zip(expected["results"], read_results(), strict=True):
         wanted = {entry["class_id"]: entry["share"] for entry in reference["class_shares"]}

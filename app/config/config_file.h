@@ -1,0 +1,14 @@
+#pragma once
+
+#include "app/config/app_config.h"
+#include "app/config/diagnostics.h"
+
+namespace nnpipe::app {
+
+/*
+ * Opens nothing but the file. Whatever is wrong goes to the problems, and the result then holds as
+ * much as could be understood.
+ */
+AppConfig readAppConfig(const Path &path, Diagnostics &diagnostics);
+
+} // namespace nnpipe::app

@@ -1,0 +1,149 @@
+#include "app/config/overrides.h"
+
+#include <algorithm>
+
+#include "app/config/paths.h"
+#include "base/broker_address.h"
+#include "base/text.h"
+#include "core/results.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+bool namesOneOf(const Key &key, std::initializer_list<std::string_view> names)
+{
+    return std::ranges::count(names, key.name) > 0;
+}
+
+EventFilter readEventFilter(const Value &value)
+{
+    const std::string word = value.kind == Value::Kind::Text ? toLower(value.text) : "";
+    for (const char *flag : {"true", "false", "yes", "no", "on", "off"}) {
+        if (word == flag)
+            return {value.asFlag() ? std::vector<std::string>{"all"} : std::vector<std::string>(),
+                    value.origin};
+    }
+    return {value.asList(), value.origin};
+}
+
+/* An input that names one more class does not mean to show the others. */
+void addBlur(Value &own, const Value &shared)
+{
+    if (own.text == "none" || shared.text == "none")
+        return;
+    own.items = own.asList();
+    own.kind = Value::Kind::List;
+    std::ranges::copy(shared.asList(), std::back_inserter(own.items));
+}
+
+SaveConfig readSave(Document document, const YamlFile::Entry &entry)
+{
+    /* The video before an event is kept in memory. */
+    constexpr std::chrono::seconds kLongestReach(120);
+    SaveConfig save;
+    const auto readFolder = [&](const Value &value) {
+        save.folder = {findPlaceFor(value), value.origin};
+    };
+    KeyReader reader(document);
+    reader.on("folder", readFolder);
+    reader.on("snapshot", [&](const Value &value) { save.snapshots = readEventFilter(value); });
+    reader.on("clip", [&](const Value &value) { save.clips = readEventFilter(value); });
+    reader.on("before", [&](const Value &value) { save.before = value.asDuration(kLongestReach); });
+    reader.on("after", [&](const Value &value) { save.after = value.asDuration(kLongestReach); });
+    reader.onInteger("max-size", save.mostMebibytes, 1, INT_MAX);
+    reader.onInteger("bitrate", save.bitsPerSecond, 1000, 50'000'000);
+    if (entry.node.IsScalar())
+        readFolder(document.file.valueOf(entry));
+    else if (!reader.read(entry, "'save'"))
+        return save;
+    if (save.folder->empty())
+        throw Error(ErrorKind::Settings,
+                    "{}: 'save' names no folder. Add one, as in 'folder: events'.", entry.place);
+    return save;
+}
+
+} // namespace
+
+PropertyOverride overrideOf(const Key &key, Value value)
+{
+    const auto find = [&](const std::string &text) {
+        return findPath({.text = text, .base = value.base}).string();
+    };
+    const bool plain = value.kind == Value::Kind::Text && !value.text.empty() &&
+                       canonicalSpelling(value.text) != "auto";
+    if (plain && namesOneOf(key, {"results", "spool", "counts-file"}) && value.text != "-" &&
+        value.text != "none" && !BrokerAddress::isMeant(value.text))
+        value.text = findPlaceFor(value);
+    else if (plain && namesOneOf(key, {"labels", "anchors", "delegate", "credentials"}) &&
+             isFile(find(value.text)))
+        value.text = find(value.text);
+    for (auto &[option, text] : value.entries) {
+        if (namesOneOf(key, {"options"}) && isPathOption(option))
+            text = find(text);
+    }
+    value.base.clear();
+    return {&key, std::move(value)};
+}
+
+void listenToStreamKeys(Document document, KeyReader &reader, StreamConfig &stream, Reach reach)
+{
+    std::vector<const char *> names = {"results", "publish",    "credentials",
+                                       "spool",   "spool-size", "tags",
+                                       "blur",    "client-id",  "delivery-timeout"};
+    if (reach == Reach::OneStream)
+        names.insert(names.end(), {"zones", "lines", "counts-file"});
+    for (const char *name : names) {
+        reader.onEntry(name, [document, &stream, &key = *findKey(name)](const auto &entry) {
+            const PropertyOverride propertyOverride =
+                overrideOf(key, key.valueIn(document.file, entry));
+            Description trial;
+            key.assign(trial, propertyOverride.value);
+            stream.overrides.push_back(propertyOverride);
+        });
+    }
+    reader.onEntry("save", [document, &stream](const YamlFile::Entry &entry) {
+        stream.save = readSave(document, entry);
+    });
+}
+
+void refuseStreamKeys(KeyReader &reader)
+{
+    for (const char *name : {"zones", "lines", "blur"})
+        reader.refuse(name, "Move it into the input or the model.");
+}
+
+void inherit(StreamConfig &stream, const StreamConfig &shared)
+{
+    for (const PropertyOverride &propertyOverride : shared.overrides) {
+        const auto own =
+            std::ranges::find(stream.overrides, propertyOverride.key, &PropertyOverride::key);
+        if (own == stream.overrides.end())
+            stream.overrides.push_back(propertyOverride);
+        else if (namesOneOf(*propertyOverride.key, {"blur"}))
+            addBlur(own->value, propertyOverride.value);
+        else
+            own->value.entries.insert(propertyOverride.value.entries.begin(),
+                                      propertyOverride.value.entries.end());
+    }
+    if (!stream.save)
+        stream.save = shared.save;
+}
+
+Description StreamConfig::describe() const
+{
+    Description description;
+    for (const PropertyOverride &propertyOverride : overrides)
+        propertyOverride.key->assign(description, propertyOverride.value);
+    return description;
+}
+
+bool EventFilter::matches(const Event &event) const
+{
+    return std::ranges::any_of(names, [&](const std::string &name) {
+        return name == "all" || name == event.place ||
+               toLower(name) == kEventTypeNames.at(static_cast<size_t>(event.type));
+    });
+}
+
+} // namespace nnpipe::app

@@ -1,0 +1,89 @@
+#include "app/config/paths.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+bool isThere(const Path &path)
+{
+    std::error_code failed;
+    return std::filesystem::exists(path, failed);
+}
+
+std::string withDoubledPercents(const std::string &text)
+{
+    std::string doubled;
+    for (const char c : text)
+        doubled.append(c == '%' ? 2 : 1, c);
+    return doubled;
+}
+
+} // namespace
+
+NumberedName NumberedName::of(const std::string &name)
+{
+    constexpr int kMostDigits = 20;
+    const size_t fileName = name.rfind('/') + 1;
+    for (size_t at = name.size(); at-- > fileName;) {
+        if (name[at] != '%')
+            continue;
+        const size_t end = name.find_first_not_of("0123456789", at + 1);
+        if (end == std::string::npos || name[end] != 'd')
+            continue;
+        const std::string width = name.substr(at + 1, end - at - 1);
+        const std::optional<int> digits = width.empty() ? 1 : parseInteger(width, 0, kMostDigits);
+        if (digits && (width.empty() || width[0] == '0'))
+            return {name.substr(0, at), digits, name.substr(end + 1)};
+    }
+    return {name};
+}
+
+std::string NumberedName::at(int number) const
+{
+    return digits ? fmt::format("{}{:0{}}{}", before, number, *digits, after) : before;
+}
+
+std::string NumberedName::asFormat() const
+{
+    return withDoubledPercents(before) + (digits ? fmt::format("%0{}d", *digits) : "") +
+           withDoubledPercents(after);
+}
+
+Path findPath(const Value &value, const std::optional<std::string> &probe)
+{
+    const std::string wanted = probe.value_or(value.asText());
+    const bool beside =
+        !isThere(resolvePath(wanted, {})) && isThere(resolvePath(wanted, value.base));
+    return resolvePath(value.asText(), beside ? value.base : Path());
+}
+
+Path findPlaceFor(const Value &value)
+{
+    const std::string folder = Path(value.asText()).parent_path();
+    return findPath(value, folder.empty() ? "." : folder);
+}
+
+Path identityOf(const Path &path)
+{
+    std::error_code failed;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path), failed);
+}
+
+std::string extensionOf(const std::string &name)
+{
+    return toLower(Path(name).extension().string());
+}
+
+bool namesVideoFile(const std::string &address)
+{
+    const std::string extension = extensionOf(address.substr(0, address.find('?')));
+    return std::ranges::count(words(".mp4 .m4v .mov .avi .mkv .webm"), extension) > 0;
+}
+
+} // namespace nnpipe::app

@@ -1,0 +1,176 @@
+#include "app/events/clip_recorder.h"
+
+#include <algorithm>
+#include <thread>
+
+#include <gst/app/app.h>
+
+namespace nnpipe::app {
+
+namespace {
+
+/* A busy scene would otherwise make one endless clip. */
+constexpr std::chrono::minutes kLongestClip(5);
+constexpr std::chrono::seconds kLongestClipFinish(5);
+
+Duration timeOfSample(GstSample *sample)
+{
+    return Duration(gst_segment_to_running_time(gst_sample_get_segment(sample), GST_FORMAT_TIME,
+                                                GST_BUFFER_PTS(gst_sample_get_buffer(sample))));
+}
+
+bool isKeyframe(const MiniObjectPtr<GstSample> &sample)
+{
+    return !GST_BUFFER_FLAG_IS_SET(gst_sample_get_buffer(sample.get()), GST_BUFFER_FLAG_DELTA_UNIT);
+}
+
+void awaitEnd(const Pipeline &pipeline)
+{
+    for (const Clock::time_point until = Clock::now() + kLongestClipFinish;
+         !pipeline.isDone() && Clock::now() < until;)
+        std::this_thread::sleep_for(std::chrono::milliseconds(2));
+}
+
+} // namespace
+
+ClipRecorder::Clip::Clip(const Path &file, Duration first, Console &console)
+    : pipeline("clip", console),
+      source(pipeline.append(
+          {{"appsrc", {{"format", "time"}, {"max-bytes", "0"}, {"handle-segment-change", "true"}}}},
+          nullptr)),
+      names{file}, start(first)
+{
+    /* In fragments, it plays up to wherever the app was killed. */
+    pipeline.append({caps("video/x-h264"),
+                     {"mp4mux", {{"fragment-duration", "1000"}}},
+                     {"filesink", {{"location", file}, {"buffer-mode", "unbuffered"}}}},
+                    source);
+    pipeline.start();
+}
+
+ClipRecorder::ClipRecorder(const SaveConfig &save, const ElementList &encoder, EventFolder &folder,
+                           Console &console)
+    : save_(save), folder_(folder), console_(console), encoder_("clip-encoder", console),
+      frameSrc_(encoder_, 2, false)
+{
+    GstElement *sink = encoder_.append({{"appsink", {{"sync", "false"}, {"async", "false"}}}},
+                                       encoder_.append(encoder, frameSrc_.element()));
+    GstAppSinkCallbacks callbacks = {};
+    callbacks.new_sample = [](GstAppSink *from, gpointer data) noexcept {
+        auto &self = *static_cast<ClipRecorder *>(data);
+        try {
+            if (Sample sample{gst_app_sink_pull_sample(from)})
+                self.take(std::move(sample));
+        } catch (const std::exception &error) {
+            self.console_.sayOnce(Level::Warning, error.what());
+        }
+        return GST_FLOW_OK;
+    };
+    gst_app_sink_set_callbacks(GST_APP_SINK(sink), &callbacks, this, nullptr);
+    encoder_.start();
+}
+
+ClipRecorder::~ClipRecorder()
+{
+    frameSrc_.end();
+    awaitEnd(encoder_);
+    encoder_.stop();
+    try {
+        finishClip();
+    } catch (const std::exception &error) {
+        console_.sayOnce(Level::Warning, error.what());
+    }
+}
+
+void ClipRecorder::add(Frame frame, const std::vector<Path> &clips)
+{
+    {
+        const std::lock_guard lock(mutex_);
+        for (const Path &file : clips)
+            requests_.emplace_back(GST_BUFFER_PTS(frame.buffer.get()), file);
+    }
+    /* A pipeline that has failed takes no more, and the frame source would wait for ever. */
+    while (!encoder_.failure() &&
+           gst_app_src_get_current_level_buffers(GST_APP_SRC(frameSrc_.element())) > 1)
+        std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    if (const std::optional<Failure> failure = encoder_.failure())
+        throw Error(ErrorKind::Output, "{}: no clips can be saved, since the encoder failed. {}",
+                    save_.folder.origin(), failure->text);
+    frameSrc_.push(std::move(frame));
+}
+
+void ClipRecorder::take(Sample sample)
+{
+    const Duration time = timeOfSample(sample.get());
+    if (clip_ && time > clip_->end)
+        finishClip();
+    if (clip_)
+        write(sample.get());
+
+    recent_.push_back(std::move(sample));
+    const auto start = std::find_if(recent_.rbegin(), recent_.rend(), [&](const Sample &kept) {
+        return isKeyframe(kept) && timeOfSample(kept.get()) <= time - save_.before;
+    });
+    if (start != recent_.rend())
+        recent_.erase(recent_.begin(), std::prev(start.base()));
+
+    std::unique_lock lock(mutex_);
+    while (!requests_.empty() && requests_.front().first <= time) {
+        const auto [event, file] = requests_.front();
+        requests_.pop_front();
+        lock.unlock();
+        begin(file, event);
+        lock.lock();
+    }
+}
+
+void ClipRecorder::begin(const Path &file, Duration event)
+{
+    /* One clip should not push all other files out. */
+    const size_t mostBytes = (static_cast<size_t>(save_.mostMebibytes) << 20) / 8;
+    if (clip_ && (event - clip_->start > kLongestClip || clip_->bytes > mostBytes))
+        finishClip();
+    if (clip_) {
+        std::error_code unsupported;
+        std::filesystem::create_hard_link(clip_->names.front(), file, unsupported);
+        clip_->names.push_back(file);
+    } else {
+        clip_ = std::make_unique<Clip>(file, timeOfSample(recent_.front().get()), console_);
+        for (const Sample &sample : recent_)
+            write(sample.get());
+    }
+    clip_->end = event + save_.after;
+}
+
+void ClipRecorder::write(GstSample *sample)
+{
+    /* The file's time starts with its first frame. */
+    GstSegment segment = *gst_sample_get_segment(sample);
+    segment.start =
+        gst_segment_position_from_running_time(&segment, GST_FORMAT_TIME, clip_->start.count());
+    segment.base = segment.offset = segment.time = 0;
+    const Sample shifted(gst_sample_new(gst_sample_get_buffer(sample), gst_sample_get_caps(sample),
+                                        &segment, nullptr));
+    clip_->bytes += gst_buffer_get_size(gst_sample_get_buffer(sample));
+    gst_app_src_push_sample(GST_APP_SRC(clip_->source), shifted.get());
+}
+
+void ClipRecorder::finishClip()
+{
+    const std::unique_ptr<Clip> clip = std::move(clip_);
+    if (!clip)
+        return;
+    gst_app_src_end_of_stream(GST_APP_SRC(clip->source));
+    awaitEnd(clip->pipeline);
+    clip->pipeline.stop();
+    if (const std::optional<Failure> failure = clip->pipeline.failure())
+        console_.sayOnce(Level::Warning, fmt::format("{}: a clip could not be written whole. {}",
+                                                     save_.folder.origin(),
+                                                     failure->domain == GST_RESOURCE_ERROR
+                                                         ? "Free some space, or lower 'max-size'."
+                                                         : failure->text));
+    for (const Path &name : clip->names)
+        folder_.keep(name);
+}
+
+} // namespace nnpipe::app

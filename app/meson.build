@@ -1,0 +1,87 @@
+# From a config to a plan. It has no GStreamer in it.
+plan_needs = [root_dep, config_dep]
+plan_lib = static_library('nnpipe-plan',
+  'config/config_file.cpp',
+  'config/diagnostics.cpp',
+  'config/entries.cpp',
+  'config/flows.cpp',
+  'config/key_reader.cpp',
+  'config/overrides.cpp',
+  'config/paths.cpp',
+  'config/secrets.cpp',
+  'config/shard.cpp',
+  'plan/counts_files.cpp',
+  'plan/descriptors.cpp',
+  'plan/element_list.cpp',
+  'plan/launch_line.cpp',
+  'plan/live_settings.cpp',
+  'plan/model_elements.cpp',
+  'plan/plan.cpp',
+  'plan/signature.cpp',
+  'plan/sink_elements.cpp',
+  'plan/source_elements.cpp',
+  dependencies: plan_needs,
+  override_options: cold_options,
+)
+plan_dep = declare_dependency(link_with: plan_lib, dependencies: plan_needs)
+
+app_dep = disabler()
+app_needs = [plan_dep, eval_dep, plugin_core_dep, json_dep]
+foreach name : ['gstreamer-app-1.0', 'libdrm', 'libexif', 'libturbojpeg', 'spng']
+  found = dependency(name, required: get_option('tools'), include_type: 'system')
+  if not found.found()
+    subdir_done()
+  endif
+  app_needs += found
+endforeach
+
+subdir('web')
+
+app_lib = static_library('nnpipe-app',
+  'events/clip_recorder.cpp',
+  'events/event_folder.cpp',
+  'events/event_recorder.cpp',
+  'events/snapshot_renderer.cpp',
+  'runtime/application.cpp',
+  'runtime/backlogs.cpp',
+  'runtime/context.cpp',
+  'runtime/debug_dump.cpp',
+  'runtime/delay_gate.cpp',
+  'runtime/delay_limit.cpp',
+  'runtime/element_maker.cpp',
+  'runtime/flow_graph.cpp',
+  'runtime/flow_graph_recovery.cpp',
+  'runtime/inference_pipeline.cpp',
+  'runtime/input_pipeline.cpp',
+  'runtime/job_pause.cpp',
+  'runtime/mosaic_compositor.cpp',
+  'runtime/output_files.cpp',
+  'runtime/output_mosaic.cpp',
+  'runtime/output_pipeline.cpp',
+  'runtime/picture_file.cpp',
+  'runtime/picture_reader.cpp',
+  'runtime/pipeline.cpp',
+  'runtime/recording.cpp',
+  'runtime/render_pipeline.cpp',
+  'runtime/shutdown.cpp',
+  'runtime/signals.cpp',
+  'runtime/source_setup.cpp',
+  'runtime/timeline.cpp',
+  'status/console.cpp',
+  'status/json_output.cpp',
+  'status/output_queue.cpp',
+  'status/preview_tap.cpp',
+  'status/stats_collector.cpp',
+  'validation/devices.cpp',
+  'validation/host_capabilities.cpp',
+  'validation/loaded_config.cpp',
+  'validation/model_preload.cpp',
+  'validation/on_demand.cpp',
+  'validation/preflight.cpp',
+  'validation/source_check.cpp',
+  'validation/stream_check.cpp',
+  web_sources,
+  dependencies: app_needs,
+  override_options: cold_options,
+)
+app_dep = declare_dependency(link_with: app_lib, dependencies: app_needs)

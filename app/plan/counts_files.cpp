@@ -1,0 +1,121 @@
+#include "app/plan/counts_files.h"
+
+#include <algorithm>
+#include <map>
+
+#include <glib.h>
+
+#include "app/config/paths.h"
+#include "base/digest.h"
+#include "base/text.h"
+#include "config/setting_text.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+/* Only for a person who looks into the folder. The digest is what keeps the names apart. */
+std::string readable(std::string name)
+{
+    constexpr size_t kLongest = 40;
+    name.resize(std::min(name.size(), kLongest));
+    std::ranges::replace_if(
+        name, [](char c) { return !g_ascii_isalnum(c); }, '_');
+    return name;
+}
+
+std::string digestOf(const std::string &text)
+{
+    return sha256Of(text).substr(0, 12);
+}
+
+/* The digests of the models' names in a default file's name. */
+std::vector<std::string> modelsIn(const Path &file)
+{
+    std::vector<std::string> parts = split(file.stem().string(), '-');
+    parts.pop_back();
+    return parts;
+}
+
+/* Adding a model to a flow, as for a `blur`, changes the name of its file. */
+void takeOverFormerCounts(const Path &file, const std::vector<Path> &inUse)
+{
+    std::error_code failed;
+    if (std::filesystem::exists(file, failed))
+        return;
+    const std::vector<std::string> models = modelsIn(file);
+    for (const auto &entry : std::filesystem::directory_iterator(file.parent_path(), failed)) {
+        const Path &former = entry.path();
+        const std::vector<std::string> others = modelsIn(former);
+        if (former.extension() != file.extension() || std::ranges::count(inUse, former) > 0 ||
+            std::ranges::find_first_of(models, others) == models.end())
+            continue;
+        std::filesystem::rename(former, file, failed);
+        if (failed)
+            throw Error(ErrorKind::Output,
+                        "{}: the counts cannot be moved: {}. Make its folder writable.",
+                        former.string(), failed.message());
+        return;
+    }
+}
+
+} // namespace
+
+Path countsFileFor(const Path &folder, const AppConfig &config, const FlowConfig &flow,
+                   size_t position)
+{
+    /* Links are not followed, since a deployment may point one at each new version of the file. */
+    const std::vector<std::string> input = {
+        std::filesystem::absolute(config.file).lexically_normal(), config.inputs[flow.input].name};
+    std::string name;
+    for (const size_t model : flow.models)
+        name += digestOf(config.models[model].name) + "-";
+    return folder /
+           fmt::format("{}-{}-{}", readable(config.file.stem()), readable(input[1]),
+                       digestOf(inQuotes(input))) /
+           fmt::format("{}{}.counts", name, position);
+}
+
+void takeOverDefaultCounts(const InferencePlan &inference)
+{
+    namespace fs = std::filesystem;
+    for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
+        if (modelStage.counts &&
+            std::ranges::count(inference.countsFilesInUse, Path(*modelStage.countsFile)) > 0)
+            takeOverFormerCounts(*modelStage.countsFile, inference.countsFilesInUse);
+        const Path named = *modelStage.countsFile;
+        std::error_code failed;
+        if (!isFile(modelStage.defaultCountsFile) || fs::exists(named, failed) || failed)
+            continue;
+        /* It is copied, since the two may be on different file systems. */
+        fs::create_directories(named.parent_path(), failed);
+        const bool copied = fs::copy_file(modelStage.defaultCountsFile, named, failed);
+        const std::string cause = failed.message();
+        fs::remove(copied ? modelStage.defaultCountsFile : named, failed);
+        if (!copied)
+            throw Error(ErrorKind::Output,
+                        "{}: the counts in {} cannot be moved here: {}. Set counts-file to a "
+                        "place that can be written.",
+                        named.string(), modelStage.defaultCountsFile.string(), cause);
+    }
+}
+
+void validateCountsFiles(const Plan &plan)
+{
+    std::map<Path, std::string> users;
+    for (const InferencePlan &inference : plan.inferences) {
+        const std::string &flow = inference.renders[0].flow.name;
+        for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
+            if (!modelStage.countsFile || !modelStage.counts)
+                continue;
+            const auto [user, isNew] = users.emplace(identityOf(*modelStage.countsFile), flow);
+            if (!isNew)
+                throw Error(ErrorKind::Settings,
+                            "{}: the flows '{}' and '{}' would keep their counts in this one file. "
+                            "Give each its own, or remove 'counts-file'.",
+                            modelStage.countsFile.origin(), user->second, flow);
+        }
+    }
+}
+
+} // namespace nnpipe::app

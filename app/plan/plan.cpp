@@ -1,0 +1,269 @@
+#include "app/plan/plan.h"
+
+#include <algorithm>
+
+#include "app/plan/counts_files.h"
+#include "base/text.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+void settleEndlessness(SourcePlan &source, const HostCapabilities &host)
+{
+    using enum SourceKind;
+    const InputConfig &input = source.config;
+    bool ends = input.kind != TestPattern;
+    if (input.kind == Fragment) {
+        const FragmentTraits traits = host.traitsOf(*input.source);
+        ends = traits.ends;
+        source.live = traits.live || (traits.network && !ends && !input.frames);
+        source.reconnects = source.live && traits.network && !ends;
+    } else {
+        source.live = source.reconnects = input.kind == Camera || input.kind == Libcamera ||
+                                          input.kind == Rtsp || input.kind == HttpStream;
+    }
+    source.realTime = source.endless = source.live || ((input.loop || !ends) && !input.frames);
+}
+
+/* Real time spreads from a live or endless input, or a watched output, to all that it is mixed
+ * with. */
+void settleTiming(Plan &plan)
+{
+    for (SinkPlan &sink : plan.sinks)
+        sink.endless = std::ranges::any_of(
+            sink.tiles, [&](const TilePlan &tile) { return plan.sources[tile.source].endless; });
+    const auto isRealTime = [&](const TilePlan &tile) {
+        return plan.sources[tile.source].realTime;
+    };
+    for (bool changed = true; std::exchange(changed, false);) {
+        for (SinkPlan &sink : plan.sinks) {
+            if (sink.realTime || !(sink.isWatched() || std::ranges::any_of(sink.tiles, isRealTime)))
+                continue;
+            changed = sink.realTime = true;
+            for (const TilePlan &tile : sink.tiles)
+                plan.sources[tile.source].realTime = true;
+        }
+    }
+}
+
+/* An element's name may not hold all that a user's can. */
+std::string elementName(const std::string &name)
+{
+    std::string plain = name;
+    std::ranges::replace_if(
+        plain, [](unsigned char c) { return c > 127 || !(std::isalnum(c) || c == '-'); }, '_');
+    return plain;
+}
+
+class Planner
+{
+public:
+    Planner(const AppConfig &config, const std::vector<ModelTraits> &traits,
+            const HostCapabilities &host, PlanUse use)
+        : config_(config), traits_(traits), host_(host), use_(use)
+    {
+    }
+
+    Plan run()
+    {
+        const MessageCallback saidBefore = [](const std::string &) {};
+        plan_.title = config_.title;
+        for (const InputConfig &input : config_.inputs) {
+            plan_.sources.push_back(
+                {input, unusedLabel(input.name), sourceElements(input, host_, saidBefore)});
+            settleEndlessness(plan_.sources.back(), host_);
+        }
+        for (const OutputConfig &output : config_.outputs)
+            plan_.sinks.push_back(
+                {output, unusedLabel(output.name), sinkElements(output, host_, saidBefore)});
+        for (const FlowConfig &flow : config_.flows)
+            add(flow);
+        settleTiming(plan_);
+        for (InferencePlan &inference : plan_.inferences)
+            fill(inference);
+        return std::move(plan_);
+    }
+
+private:
+    void add(const FlowConfig &flow)
+    {
+        auto inference = std::ranges::find_if(plan_.inferences, [&](const InferencePlan &known) {
+            return known.source == flow.input && known.renders[0].flow.models == flow.models;
+        });
+        if (inference == plan_.inferences.end())
+            inference = plan_.inferences.insert(inference, {flow.input, unusedLabel(flow.name)});
+        RenderPlan &render = inference->renders.emplace_back(flow, elementName(flow.name));
+        if (!flow.output)
+            return;
+
+        std::vector<std::string> names;
+        for (const size_t model : flow.models)
+            names.push_back(traits_[model].name);
+        std::vector<TilePlan> &tiles = plan_.sinks[*flow.output].tiles;
+        render.tile = tiles.size();
+        tiles.push_back({flow.input, flow.tile.value_or(Rect()),
+                         names.empty() ? config_.inputs[flow.input].name : join(names, " + ")});
+    }
+
+    std::optional<Size> sizeOf(const FlowConfig &flow) const
+    {
+        if (!flow.output)
+            return std::nullopt;
+        const Setting<Size> &size = config_.outputs[*flow.output].size;
+        return flow.tile ? flow.tile->size() : size ? std::optional(*size) : std::nullopt;
+    }
+
+    void fill(InferencePlan &inference)
+    {
+        const FlowConfig &first = inference.renders[0].flow;
+        /* Drawing after the scaler keeps lines and text sharp. */
+        const bool scaled = std::ranges::any_of(inference.renders, [&](const RenderPlan &render) {
+            return sizeOf(render.flow).has_value();
+        });
+        const bool shown = std::ranges::any_of(inference.renders, [](const RenderPlan &render) {
+            return render.flow.output.has_value();
+        });
+        const bool drawsLater = scaled || !shown || use_ == PlanUse::Running;
+        const StreamConfig stream = streamOf(config_, first, traits_);
+
+        inference.elements = {{"videoconvert"}};
+        Description drawing;
+        for (size_t i = 0; i < first.models.size(); i++) {
+            const ModelTraits &traits = traits_[first.models[i]];
+            addModelStage(inference, i, i + 1 == first.models.size() ? stream : StreamConfig(),
+                          drawsLater);
+            drawing = layered(traits.settings, drawing);
+            drawing.postprocess.draw = traits.settings.postprocess.draw;
+        }
+        inference.settings = layered(drawing, stream.describe()).postprocess;
+        if (stream.save && inference.settings.counts())
+            inference.save = stream.save;
+        if (inference.save && !inference.save->clips.names.empty())
+            inference.clipEncoder = clipEncoder(*inference.save, host_);
+
+        for (RenderPlan &render : inference.renders) {
+            if (const std::optional<Size> size = sizeOf(render.flow))
+                render.elements = scaledTo(size->width, size->height);
+            /* In a running app it is there even if idle, since a reload may change `draw`. */
+            if (drawsLater && render.flow.output && !first.models.empty() &&
+                (!drawing.postprocess.draw || use_ == PlanUse::Running))
+                render.elements.push_back(painter(drawing));
+        }
+    }
+
+    /* `stream` is what the input adds to this model's settings. */
+    void addModelStage(InferencePlan &inference, size_t position, const StreamConfig &stream,
+                       bool drawsLater)
+    {
+        const SourcePlan &source = plan_.sources[inference.source];
+        const FlowConfig &flow = inference.renders[0].flow;
+        const ModelConfig &model = config_.models[flow.models[position]];
+        const ModelTraits &traits = traits_[flow.models[position]];
+        const PostprocessSettings own = layered(traits.settings, stream.describe()).postprocess;
+
+        std::vector<Property> defaults = {{"mode", source.drops() ? "live" : "every-frame"},
+                                          {"stream-id", source.config.name}};
+        if (drawsLater)
+            defaults.push_back({"draw", "false"});
+        for (const PropertyOverride &propertyOverride : stream.overrides)
+            defaults.push_back({propertyOverride.key->name, propertyText(propertyOverride)});
+
+        /* The last may be given its first zone by a reload. */
+        Setting<std::string> countsFile = own.countsFile;
+        Path defaultFile;
+        if (source.endless && use_ == PlanUse::Running &&
+            (own.counts() || position + 1 == flow.models.size())) {
+            defaultFile = countsFileFor(host_.countsFolder, config_, flow, position);
+            for (InferencePlan &other : plan_.inferences) {
+                if (own.counts() && other.source == inference.source)
+                    other.countsFilesInUse.push_back(defaultFile);
+            }
+        }
+        if (!countsFile && !defaultFile.empty()) {
+            countsFile = {std::exchange(defaultFile, {}), flow.place};
+            defaults.push_back({"counts-file", *countsFile});
+        }
+
+        inference.modelStages.push_back({unusedLabel(flow.name + "-" + model.name), traits.name,
+                                         traits.settings, traits, own.counts(), countsFile,
+                                         defaultFile});
+        inference.elements +=
+            modelElements(model, traits, inference.modelStages.back().prefix, defaults);
+        if (own.results)
+            inference.destinations.push_back(*own.results);
+        if (!BrokerAddress::isMeant(*own.results))
+            return;
+        InferencePlan::ModelStage &modelStage = inference.modelStages.back();
+        modelStage.credentials = *own.credentials;
+        modelStage.broker = BrokerAddress::parse(*own.results, own.results.origin());
+        modelStage.stream = own.streamId.valueOr(source.config.name);
+    }
+
+    /* With no nninfer before it, an nnpostproc draws the results that are on the frame. */
+    static ElementSpec painter(const Description &settings)
+    {
+        ElementSpec node = {"nnpostproc"};
+        if (settings.postprocess.draw)
+            node.properties.push_back({"draw", "false"});
+        for (const char *name : {"opacity", "text-size"}) {
+            if (const Setting<std::string> value = findKey(name)->show(settings))
+                node.properties.push_back({name, *value});
+        }
+        return node;
+    }
+
+    std::string unusedLabel(const std::string &wanted)
+    {
+        std::string label = elementName(wanted);
+        while (std::ranges::count(labels_, label) > 0)
+            label += '_';
+        return labels_.emplace_back(label);
+    }
+
+    const AppConfig &config_;
+    const std::vector<ModelTraits> &traits_;
+    const HostCapabilities &host_;
+    const PlanUse use_;
+    Plan plan_;
+    std::vector<std::string> labels_;
+};
+
+} // namespace
+
+bool SinkPlan::isWatched() const
+{
+    if (config.kind == SinkKind::Element || config.kind == SinkKind::Fragment) {
+        const std::string last = config.sink->substr(config.sink->rfind('!') + 1);
+        return !containsAny(last, {"fake", "filesink", "fdsink", "splitmuxsink", "checksumsink"});
+    }
+    return config.kind != SinkKind::Recording && config.kind != SinkKind::Pictures;
+}
+
+InferencePlan withoutSchedulers(InferencePlan inference)
+{
+    for (InferencePlan::ModelStage &modelStage : inference.modelStages)
+        modelStage.traits.scheduler.reset();
+    return inference;
+}
+
+StreamConfig streamOf(const AppConfig &config, const FlowConfig &flow,
+                      const std::vector<ModelTraits> &traits)
+{
+    StreamConfig stream = config.inputs[flow.input].stream;
+    const bool detects =
+        std::ranges::any_of(flow.models, [&](size_t model) { return traits[model].detector; });
+    std::erase_if(stream.overrides, [&](const PropertyOverride &propertyOverride) {
+        return !detects && (propertyOverride.key == findKey("zones") ||
+                            propertyOverride.key == findKey("lines"));
+    });
+    return stream;
+}
+
+Plan makePlan(const AppConfig &config, const std::vector<ModelTraits> &traits,
+              const HostCapabilities &host, PlanUse use)
+{
+    return Planner(config, traits, host, use).run();
+}
+
+} // namespace nnpipe::app

@@ -1,0 +1,122 @@
+#pragma once
+
+#include "app/config/diagnostics.h"
+#include "app/plan/element_list.h"
+#include "base/broker_address.h"
+
+/* What runs for a config: sources feed inference pipelines, whose render pipelines feed sinks. */
+namespace nnpipe::app {
+
+struct SourcePlan {
+    InputConfig config;
+    /* The name, as a pipeline or a file may have it. */
+    std::string label;
+    ElementList elements;
+    /* Frames come whether they are taken or not, and a lost source is retried. */
+    bool live = false;
+    /* It is live or never ends, so its files are added to, its counts kept and its flows retried.
+     */
+    bool endless = false;
+    /* It keeps to the clock. Otherwise it goes as fast as its slowest flow. */
+    bool realTime = false;
+    /* It is a camera or a stream, so an end of stream means that it is lost. */
+    bool reconnects = false;
+
+    bool drops() const { return realTime && config.drop; }
+};
+
+/* One flow's own part of an inference pipeline. */
+struct RenderPlan {
+    FlowConfig flow;
+    std::string label;
+    ElementList elements;
+    /* Its index among its sink's tiles. */
+    size_t tile = 0;
+};
+
+/* An input's models, which all flows with the same ones share. */
+struct InferencePlan {
+    struct ModelStage {
+        /* Its elements are called PREFIX-pre, PREFIX-infer and PREFIX-post. */
+        std::string prefix;
+        std::string model;
+        Description settings;
+        ModelTraits traits;
+        /* Its nnpostproc's, with what the input adds. */
+        bool counts = false;
+        Setting<std::string> countsFile;
+        /* Where its counts would be if the user had named no file. Empty unless one is named. */
+        Path defaultCountsFile;
+        /* The file of credentials, which may be empty, if it publishes to a broker. */
+        std::optional<std::string> credentials;
+        /* Likewise that broker, and the stream's name in messages. */
+        std::optional<BrokerAddress> broker;
+        std::string stream;
+    };
+
+    size_t source = 0;
+    std::string label;
+    std::vector<ModelStage> modelStages;
+    /* The default counts files of all inference pipelines of its input that count. */
+    std::vector<Path> countsFilesInUse;
+    ElementList elements;
+    std::vector<RenderPlan> renders;
+    /* What any of its models or its input says, later models first. */
+    PostprocessSettings settings;
+    /* Of its models' results. */
+    std::vector<std::string> destinations;
+    /* It differs if the content of its brokers' credentials does. */
+    std::string credentialsDigest;
+    /* Only if it has zones or lines. */
+    std::optional<SaveConfig> save;
+    /* Empty if no clips are saved. */
+    ElementList clipEncoder;
+};
+
+struct TilePlan {
+    size_t source = 0;
+    /* Empty if the flow fills the output. */
+    Rect place;
+    std::string caption;
+};
+
+struct SinkPlan {
+    OutputConfig config;
+    std::string label;
+    ElementList elements;
+    std::vector<TilePlan> tiles;
+    bool realTime = false;
+    /* Whether any of its inputs is. */
+    bool endless = false;
+
+    bool isMosaic() const { return !tiles.front().place.empty(); }
+    /* Whether someone may be looking at it, so that a late frame is worse than none. */
+    bool isWatched() const;
+};
+
+struct Plan {
+    std::string title;
+    std::vector<SourcePlan> sources;
+    std::vector<InferencePlan> inferences;
+    std::vector<SinkPlan> sinks;
+};
+
+/* A copy that does not keep its models loaded. */
+InferencePlan withoutSchedulers(InferencePlan inference);
+
+/* What the flow takes of its input's settings. Without a detector, that is no zones or lines. */
+StreamConfig streamOf(const AppConfig &config, const FlowConfig &flow,
+                      const std::vector<ModelTraits> &traits);
+
+/* A running app draws in each render pipeline, so that one can come or go without the others
+ * noticing. */
+enum class PlanUse { Running, Printing };
+
+/* For a config with no errors. There are traits for each of its models. */
+Plan makePlan(const AppConfig &config, const std::vector<ModelTraits> &traits,
+              const HostCapabilities &host, PlanUse use);
+
+/* For a POSIX shell. Each password is a variable, whose name is added to `variables`. */
+std::string launchLine(const Plan &plan, std::vector<std::string> &variables);
+
+} // namespace nnpipe::app

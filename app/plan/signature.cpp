@@ -1,0 +1,80 @@
+#include "app/plan/signature.h"
+
+#include "app/plan/live_settings.h"
+#include "config/setting_text.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+/* Quotes keep the values apart, whatever they hold. */
+template <typename... Values>
+std::string fieldsOf(const Values &...values)
+{
+    return inQuotes(std::vector<std::string>{fmt::format("{}", values)...});
+}
+
+std::string fieldsOfElements(const ElementList &elements, bool withCaps = true)
+{
+    std::string text;
+    for (const ElementSpec &node : elements) {
+        text += fieldsOf(withCaps || node.kind != ElementSpec::Kind::Caps ? node.text : "caps");
+        for (const Property &property : node.properties) {
+            const Key *key = node.text == "nnpostproc" ? findKey(property.name) : nullptr;
+            if (property.name != "name" && !(key && changesInPlace(*key)))
+                text += fieldsOf(property.name, property.value);
+        }
+    }
+    return text;
+}
+
+} // namespace
+
+std::string signatureOf(const SourcePlan &source)
+{
+    const InputConfig &input = source.config;
+    return fieldsOf(input.name, *input.source, *input.width, *input.height, bool(input.rate),
+                    input.rate->value(), input.index, input.loop, input.drop, *input.frames,
+                    source.realTime, source.endless) +
+           fieldsOfElements(source.elements);
+}
+
+std::string signatureOf(const InferencePlan &inference)
+{
+    std::string text = fieldsOfElements(inference.elements) + inference.credentialsDigest;
+    /* A description may have changed under the same name. */
+    for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
+        for (const Key &key : allKeys())
+            text += changesInPlace(key) ? "" : fieldsOf(*key.show(modelStage.settings));
+        /* These two are shown only in brief. */
+        text += textOf(modelStage.settings.postprocess.anchors->numbers);
+        if (modelStage.traits.labels)
+            text += inQuotes(modelStage.traits.labels->names);
+    }
+    if (const std::optional<SaveConfig> &save = inference.save)
+        text += fieldsOf(*save->folder, inQuotes(save->snapshots.names),
+                         inQuotes(save->clips.names), save->before.count(), save->after.count(),
+                         save->mostMebibytes, save->bitsPerSecond);
+    for (const RenderPlan &render : inference.renders) {
+        if (const DebugConfig &debug = render.flow.debug; debug.mask != 0)
+            text += fieldsOf(render.flow.name, debug.mask, debug.folder.string(), debug.firstFrame,
+                             debug.lastFrame);
+    }
+    return text;
+}
+
+std::string signatureOf(const RenderPlan &render)
+{
+    return fieldsOf(render.flow.name) + fieldsOfElements(render.elements, false);
+}
+
+std::string signatureOf(const SinkPlan &sink)
+{
+    const OutputConfig &output = sink.config;
+    return fieldsOf(output.name, output.size->width, output.size->height,
+                    static_cast<int>(output.performance), sink.realTime, sink.endless,
+                    sink.isMosaic()) +
+           fieldsOfElements(sink.elements);
+}
+
+} // namespace nnpipe::app

@@ -1,0 +1,209 @@
+#include "app/runtime/application.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+bool isReady(const std::future<LoadedConfig> &work)
+{
+    return work.valid() && work.wait_for(Duration()) == std::future_status::ready;
+}
+
+} // namespace
+
+Application::Application(Settings settings, Console &console, Signals &signals, StatusStore *store)
+    : settings_(settings), signals_(signals),
+      store_(store), context_{console, signals, settings.writesGraphs, Clock::now(),
+                              store ? &store->events() : nullptr},
+      graph_(context_), collector_(graph_, context_, settings.style)
+{
+}
+
+bool Application::run(LoadedConfig loadedConfig)
+{
+    using namespace std::chrono_literals;
+    if (settings_.resetsCounts)
+        std::ranges::for_each(loadedConfig.plan(PlanUse::Running).inferences,
+                              InferencePipeline::resetCountsFiles);
+    adopt(std::move(loadedConfig));
+    show(true);
+    bool drawn = !context_.writesGraphs;
+    for (graph_.lookForFailures(); !isOver(); graph_.lookForFailures()) {
+        if (collector_.update() || (store_ && collector_.hasFailedFlow() == status_.ready))
+            show(true);
+        handleSignals();
+        handleReload();
+        handleRecovery();
+        /* By then the formats have been agreed. */
+        if (context_.now() > 2s && !std::exchange(drawn, true))
+            graph_.writeGraphs();
+        std::this_thread::sleep_for(20ms);
+    }
+    if (!drawn)
+        graph_.writeGraphs();
+    abandon_.request_stop();
+    recovery_.abandon.request_stop();
+    show(false);
+    graph_.finish();
+    return !graph_.hasFailed();
+}
+
+FlowGraph::Change Application::adopt(LoadedConfig loadedConfig)
+{
+    Plan plan = loadedConfig.plan(PlanUse::Running);
+    const FlowGraph::Change change = graph_.apply(plan);
+    /* What it is loading is for the old config. */
+    recovery_.abandon.request_stop();
+    status_.title = loadedConfig.config.title;
+    keep(std::move(loadedConfig), std::move(plan));
+    collector_.updateFlows();
+    if (graph_.inferences().empty())
+        context_.console.say(Level::Warning,
+                             fmt::format("{}: none of the inputs falls to shard {} of {}.",
+                                         loadedConfig_->config.file.string(), settings_.shard.index,
+                                         settings_.shard.count));
+    return change;
+}
+
+void Application::keep(LoadedConfig loadedConfig, Plan plan)
+{
+    for (ModelTraits &traits : loadedConfig.preflight.traits)
+        traits.scheduler.reset();
+    for (InferencePlan &inference : plan.inferences)
+        inference = withoutSchedulers(std::move(inference));
+    loadedConfig_ = std::make_unique<LoadedConfig>(std::move(loadedConfig));
+    plan_ = std::move(plan);
+}
+
+/* A shard that ended for lack of cameras would be restarted for ever. */
+bool Application::isOver() const
+{
+    return signals_.token().stop_requested() || graph_.wasClosedByViewer() ||
+           (graph_.haveFlowsEnded() && !(graph_.inferences().empty() && !loadedConfig_->ends));
+}
+
+void Application::handleSignals()
+{
+    if (signals_.takeReload()) {
+        graph_.reopenResults();
+        reloadWanted_ = true;
+    }
+    if (signals_.takeReset()) {
+        graph_.resetCounts();
+        context_.console.say(Level::Warning, "The counts were reset.");
+    }
+}
+
+void Application::handleReload()
+{
+    if (!reading_.valid() && std::exchange(reloadWanted_, false))
+        reading_ =
+            std::async(std::launch::async, [running = loadedConfig_->config,
+                                            shard = settings_.shard, stop = abandon_.get_token()] {
+                return LoadedConfig(running.file, shard, Purpose::Running, stop, &running);
+            });
+    if (!isReady(reading_))
+        return;
+
+    try {
+        status_.lastReloadRefused = !reload();
+    } catch (const std::exception &error) {
+        context_.console.say(Level::Error, error.what());
+        status_.lastReloadRefused = true;
+    }
+    if (status_.lastReloadRefused)
+        context_.console.say(Level::Error,
+                             fmt::format("{} was not reloaded, and all runs on as before. Correct "
+                                         "it, and send SIGHUP again.",
+                                         loadedConfig_->config.file.string()));
+    (status_.lastReloadRefused ? status_.refusedReloads : status_.reloads)++;
+    show(true);
+}
+
+bool Application::reload()
+{
+    LoadedConfig loadedConfig = reading_.get();
+    context_.console.sayAll(loadedConfig.diagnostics);
+    if (loadedConfig.diagnostics.errors() > 0)
+        return false;
+
+    const FlowGraph::Change change = adopt(std::move(loadedConfig));
+    /* The page must not go on showing an inference pipeline that lacks the new `blur` once this has
+     * been said. */
+    show(true);
+    const auto listOf = [](const std::vector<std::string> &names) {
+        return names.empty() ? "none" : join(names);
+    };
+    context_.console.say(
+        Level::Warning,
+        fmt::format("{} was reloaded. Flows stopped: {}; started: {}; unchanged: {}.{}",
+                    loadedConfig_->config.file.string(), listOf(change.stopped),
+                    listOf(change.started), change.kept,
+                    change.adjusted.empty()
+                        ? ""
+                        : fmt::format(" Changed while running: {}.", join(change.adjusted))));
+    return true;
+}
+
+void Application::handleRecovery()
+{
+    if (isReady(recovery_.loading)) {
+        try {
+            LoadedConfig loadedConfig = recovery_.loading.get();
+            if (!recovery_.abandon.stop_requested())
+                recover(std::move(loadedConfig));
+        } catch (const std::exception &error) {
+            for (const std::string &flow : recovery_.flows)
+                graph_.postpone(flow, error.what());
+        }
+    }
+
+    const FlowGraph::Retries due = graph_.dueRetries();
+    if (!due.outputs.empty()) {
+        graph_.retry(plan_, due.outputs, false);
+        collector_.updateFlows();
+    }
+    if (due.inferences.empty() || recovery_.loading.valid())
+        return;
+    recovery_ = {due.inferences};
+    recovery_.loading =
+        std::async(std::launch::async, [loadedConfig = *loadedConfig_, flows = due.inferences,
+                                        stop = recovery_.abandon.get_token()]() mutable {
+            loadedConfig.reloadModels(flows, stop);
+            return std::move(loadedConfig);
+        });
+}
+
+/* If a model's files have changed, the flows that still run on it change over too. */
+void Application::recover(LoadedConfig loadedConfig)
+{
+    for (const auto &[flow, reason] : loadedConfig.unloadable) {
+        graph_.postpone(flow, reason);
+        recovery_.flows.erase(flow);
+    }
+    if (recovery_.flows.empty())
+        return;
+    Plan plan = loadedConfig.plan(PlanUse::Running);
+    graph_.retry(plan, recovery_.flows, true);
+    keep(std::move(loadedConfig), std::move(plan));
+    collector_.updateFlows();
+    show(true);
+}
+
+void Application::show(bool running)
+{
+    if (!store_)
+        return;
+    AppStatus status = status_;
+    status.flows = collector_.status();
+    status.seconds = std::chrono::duration<double>(context_.now()).count();
+    status_.ready = status.ready =
+        running && std::ranges::count(status.flows, "failed", &FlowStatus::state) == 0;
+    store_->post(std::move(status));
+}
+
+} // namespace nnpipe::app

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <condition_variable>
+
+#include "app/runtime/context.h"
+#include "app/runtime/delay_limit.h"
+#include "app/runtime/pipeline.h"
+
+namespace nnpipe::app {
+
+/* Applies a DelayLimit to the live frames that leave a frame source. It has to outlive their
+ * stream. */
+class DelayGate
+{
+public:
+    /* `holdsBack` is for models that take every frame, and so would queue them. */
+    DelayGate(const Context &context, bool holdsBack) : context_(context), holdsBack_(holdsBack) {}
+
+    void guard(FrameSrc &frameSrc);
+    /* From the thread on which frames leave the inference pipeline. */
+    void noteDeparture(const Frame &frame);
+
+private:
+    bool admit(GstPad *pad, GstBuffer *buffer);
+
+    const Context &context_;
+    const bool holdsBack_;
+    FrameSrc *frameSrc_ = nullptr;
+
+    /* Guards limit_. */
+    std::mutex mutex_;
+    std::condition_variable departed_;
+    DelayLimit limit_;
+};
+
+} // namespace nnpipe::app

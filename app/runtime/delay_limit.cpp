@@ -1,0 +1,40 @@
+#include "app/runtime/delay_limit.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+constexpr std::chrono::seconds kLongestQueue(2);
+/* A frame that has been inside for this long may have been dropped, and holds up no other. */
+constexpr std::chrono::seconds kLongestAbsence(5);
+constexpr size_t kMostRemembered = 1024;
+
+} // namespace
+
+bool DelayLimit::hasRoom(Time now) const
+{
+    return inside_.empty() || now - inside_.back().entered > kLongestAbsence ||
+           (service_ && *service_ * (std::ssize(inside_) + 1) <= kLongestQueue);
+}
+
+bool DelayLimit::isStale(Time captured, Time now) const
+{
+    return now + transit_ - captured > kLongestDelay;
+}
+
+void DelayLimit::enter(Time captured, Time now)
+{
+    if (inside_.size() == kMostRemembered)
+        inside_.pop_front();
+    inside_.push_back({captured, now, std::ssize(inside_) + 1});
+}
+
+void DelayLimit::leave(Time captured, Time now)
+{
+    for (; !inside_.empty() && inside_.front().captured <= captured; inside_.pop_front()) {
+        transit_ = now - inside_.front().entered;
+        service_ = transit_ / inside_.front().queued;
+    }
+}
+
+} // namespace nnpipe::app

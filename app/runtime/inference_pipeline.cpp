@@ -1,0 +1,344 @@
+#include "app/runtime/inference_pipeline.h"
+
+#include "app/events/event_log.h"
+#include "app/plan/counts_files.h"
+#include "app/plan/live_settings.h"
+#include "app/runtime/element_maker.h"
+#include "gst/meta/metas.h"
+#include "zones/counts_file.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+constexpr std::array kSuffixes = {"-pre", "-infer", "-post"};
+
+/* An element's `stats`. A field that it lacks reads as zero. */
+class Stats
+{
+public:
+    explicit Stats(GstElement *element)
+    {
+        GstStructure *given = nullptr;
+        g_object_get(element, "stats", &given, nullptr);
+        fields_.reset(given);
+    }
+
+    bool has(const char *name) const { return gst_structure_has_field(fields_.get(), name); }
+
+    double number(const char *name) const
+    {
+        GValue real = G_VALUE_INIT;
+        const Handle<GValue, g_value_unset> initialised(g_value_init(&real, G_TYPE_DOUBLE));
+        if (const GValue *value = gst_structure_get_value(fields_.get(), name))
+            g_value_transform(value, &real);
+        return g_value_get_double(&real);
+    }
+
+    uint64_t count(const char *name) const { return static_cast<uint64_t>(number(name)); }
+
+    bool flag(const char *name) const
+    {
+        gboolean value = FALSE;
+        return gst_structure_get_boolean(fields_.get(), name, &value) && value;
+    }
+
+    std::string text(const char *name) const
+    {
+        const char *value = gst_structure_get_string(fields_.get(), name);
+        return value ? value : "";
+    }
+
+private:
+    StructurePtr fields_;
+};
+
+ModelStatus modelStatusOf(const std::string &name, const Stats &stats)
+{
+    const double nodes = stats.number("nodes");
+    const double offloaded = stats.number("offloaded-nodes");
+    return {name,
+            stats.text("backend"),
+            stats.text("delegate"),
+            nodes > 0 && offloaded >= 0 ? std::optional(offloaded / nodes) : std::nullopt,
+            stats.flag("fell-back"),
+            stats.count("failed"),
+            stats.count("restarts")};
+}
+
+void addBrokerStats(std::optional<BrokerStatus> &sum, const Stats &stats)
+{
+    if (!stats.has("broker-connected"))
+        return;
+    BrokerStatus &broker = sum ? *sum : sum.emplace();
+    broker.connected &= stats.flag("broker-connected");
+    broker.sent += stats.count("broker-sent");
+    broker.waiting += stats.count("broker-waiting");
+    broker.droppedFrames += stats.count("broker-dropped-frames");
+    broker.droppedEvents += stats.count("broker-dropped-events");
+}
+
+/* The nodes of one of the three elements, for each model in turn. */
+std::vector<ElementSpec> nodesOf(const InferencePlan &plan, const char *factory)
+{
+    std::vector<ElementSpec> nodes = plan.elements;
+    std::erase_if(nodes, [&](const ElementSpec &node) { return node.text != factory; });
+    return nodes;
+}
+
+bool takesEveryFrame(const InferencePlan &inference, const SourcePlan &source)
+{
+    return std::ranges::any_of(inference.modelStages,
+                               [&](const InferencePlan::ModelStage &modelStage) {
+                                   const Setting<Mode> &mode = modelStage.settings.inference.mode;
+                                   return mode ? *mode != Mode::Live : !source.drops();
+                               });
+}
+
+void countFrames(GstElement *element, std::atomic<uint64_t> &count)
+{
+    const auto probe = [](GstPad *, GstPadProbeInfo *, gpointer counter) noexcept {
+        ++*static_cast<std::atomic<uint64_t> *>(counter);
+        return GST_PAD_PROBE_OK;
+    };
+    gst_pad_add_probe(ObjectPtr<GstPad>(gst_element_get_static_pad(element, "src")).get(),
+                      GST_PAD_PROBE_TYPE_BUFFER, probe, &count, nullptr);
+}
+
+} // namespace
+
+InferencePipeline::InferencePipeline(const InferencePlan &plan,
+                                     std::shared_ptr<InputPipeline> source, Context &context)
+    : plan_(withoutSchedulers(plan)), source_(std::move(source)), context_(context),
+      preview_(std::make_shared<PreviewTap>(plan_)),
+      pipeline_("flow-" + plan_.label, context.console)
+{
+    pipeline_.shareClock(context.began);
+    frameSrc_ = source_->makeFrameSrc(pipeline_);
+    if (source_->plan().endless)
+        frameSrc_->markLive();
+    if (source_->plan().live) {
+        gate_ = std::make_unique<DelayGate>(context, takesEveryFrame(plan_, source_->plan()));
+        gate_->guard(*frameSrc_);
+    }
+    countFrames(frameSrc_->element(), entered_);
+
+    const auto take = [this](Frame frame) {
+        hand(std::move(frame));
+        handed_++;
+        return true;
+    };
+    pipeline_.deliver(pipeline_.append(plan_.elements, frameSrc_->element()),
+                      {take, [this] { endRenders(); }});
+    const std::vector<ElementSpec> nodes = nodesOf(plan, "nnpostproc");
+    for (const InferencePlan::ModelStage &modelStage : plan.modelStages) {
+        const LiveSettings settings = liveSettingsFor(nodes[models_.size()], modelStage.traits,
+                                                      modelStage.traits.description);
+        Running &model = models_.emplace_back(Running{{}, modelStage.traits, settings.properties});
+        for (size_t section = 0; section < kSuffixes.size(); section++)
+            model.elements[section] = pipeline_.find(modelStage.prefix + kSuffixes[section]);
+    }
+    for (const RenderPlan &render : plan_.renders)
+        addDumps(render.flow);
+    if (plan_.save)
+        eventRecorder_ =
+            std::make_unique<EventRecorder>(plan_, *plan_.save, source_->plan(), context.console);
+}
+
+void InferencePipeline::addDumps(const FlowConfig &flow)
+{
+    for (const InferencePlan::ModelStage &modelStage : plan_.modelStages) {
+        for (size_t section = 0; section < kSuffixes.size(); section++) {
+            if (flow.debug.mask & (1 << section))
+                dumps_
+                    .emplace_back(flow, source_->plan().config.name, modelStage.model,
+                                  static_cast<Section>(section), context_.console)
+                    .watch(pipeline_.find(modelStage.prefix + kSuffixes[section]).get());
+        }
+    }
+}
+
+void InferencePipeline::start()
+{
+    try {
+        takeOverDefaultCounts(plan_);
+        pipeline_.start();
+    } catch (const Error &error) {
+        pipeline_.fail({error.what()});
+    }
+    source_->attach(frameSrc_);
+}
+
+void InferencePipeline::stop()
+{
+    std::ranges::for_each(renders(), &RenderPipeline::stop);
+    const uint64_t waiting = frameSrc_->waiting();
+    pipeline_.stop();
+
+    std::unique_lock lock(mutex_);
+    abandoned_ += waiting + entered_.exchange(0) - left_.exchange(0);
+    const std::unique_ptr<EventRecorder> eventRecorder = std::move(eventRecorder_);
+    if (eventRecorder)
+        unsaved_ = eventRecorder->unsaved();
+    lock.unlock();
+}
+
+bool InferencePipeline::adjust(const InferencePlan &plan)
+{
+    const std::vector<ElementSpec> nodes = nodesOf(plan, "nnpostproc");
+    bool changed = false;
+    for (size_t i = 0; i < models_.size(); i++) {
+        Running &model = models_[i];
+        const ModelTraits &traits = plan.modelStages[i].traits;
+        const LiveSettings wanted = liveSettingsFor(nodes[i], traits, model.traits.description);
+        changed |=
+            changeSettings(model.at(Section::Postprocess), model.settings, wanted.properties);
+        if (!traits.scheduler || (traits.weights == model.traits.weights && wanted.suffice))
+            continue;
+        /* nninfer finds the scheduler that is loaded already, and changes over between two frames.
+         */
+        model.traits = traits;
+        setProperty(
+            model.at(Section::Inference),
+            *std::ranges::find(nodesOf(plan, "nninfer")[i].properties, "model", &Property::name));
+        changed = true;
+    }
+    preview_->restyle(plan);
+    const std::lock_guard lock(mutex_);
+    if (eventRecorder_)
+        eventRecorder_->restyle(plan);
+    return changed;
+}
+
+void InferencePipeline::reopenResults()
+{
+    for (const Running &model : models_)
+        g_signal_emit_by_name(model.at(Section::Postprocess), "reopen-results");
+}
+
+/* The elements have their counts only from their first frame until they stop. */
+void InferencePipeline::resetCountsFiles(const InferencePlan &plan)
+{
+    takeOverDefaultCounts(plan);
+    for (const InferencePlan::ModelStage &modelStage : plan.modelStages) {
+        if (modelStage.countsFile)
+            resetCountsFile(*modelStage.countsFile);
+    }
+}
+
+void InferencePipeline::resetCounts()
+{
+    for (const Running &model : models_)
+        g_signal_emit_by_name(model.at(Section::Postprocess), "reset-counts");
+    try {
+        if (pipeline_.failure() || left_ == 0)
+            resetCountsFiles(plan_);
+    } catch (const Error &error) {
+        context_.console.say(Level::Error, error.what());
+    }
+}
+
+void InferencePipeline::setRenders(const RenderPipelines &renders)
+{
+    const std::lock_guard lock(mutex_);
+    renders_ = renders;
+    for (size_t i = 0; ended_ && i < renders.size(); i++)
+        renders[i]->end();
+}
+
+InferencePipeline::RenderPipelines InferencePipeline::renders() const
+{
+    const std::lock_guard lock(mutex_);
+    return renders_;
+}
+
+void InferencePipeline::hand(Frame frame)
+{
+    left_++;
+    if (gate_)
+        gate_->noteDeparture(frame);
+    const std::shared_ptr<const FrameResults> results =
+        ResultsMeta::get(frame.buffer.get()).payload;
+    if (results && eventRecorder_)
+        eventRecorder_->offer(frame, results);
+    if (results && context_.events && !results->events.empty())
+        context_.events->add(*results);
+    preview_->offer(frame);
+
+    std::unique_lock lock(mutex_);
+    if (results && context_.events)
+        tallies_ = results->zoneCounts;
+    const RenderPipelines renders = renders_;
+    lock.unlock();
+    /* The last gets the frame itself, and so can draw without a copy. */
+    for (size_t i = 0; i + 1 < renders.size(); i++)
+        renders[i]->take(frame.shared());
+    if (!renders.empty())
+        renders.back()->take(std::move(frame));
+}
+
+/* An end of stream also follows an error, after which the flows may be tried again. */
+void InferencePipeline::endRenders()
+{
+    if (pipeline_.failure())
+        return;
+    const std::lock_guard lock(mutex_);
+    ended_ = true;
+    for (const std::shared_ptr<RenderPipeline> &render : renders_)
+        render->end();
+}
+
+InferenceTotals InferencePipeline::totals() const
+{
+    InferenceTotals totals;
+    for (size_t i = 0; i < models_.size(); i++) {
+        for (size_t section = 0; section < kSuffixes.size(); section++) {
+            const Stats stats(models_[i].elements[section].get());
+            totals.work[section].milliseconds += stats.number("mean-ms") * stats.number("frames");
+            if (i == 0)
+                totals.work[section].frames = stats.count("frames");
+            addBrokerStats(totals.broker, stats);
+            totals.resultsBlocked |= stats.flag("lines-blocked");
+            if (static_cast<Section>(section) != Section::Inference)
+                continue;
+            totals.models.push_back(modelStatusOf(plan_.modelStages[i].model, stats));
+            totals.failed = std::max(totals.failed, totals.models.back().failedFrames);
+            if (i == 0)
+                totals.skipped = stats.count("skipped");
+        }
+    }
+    const std::lock_guard lock(mutex_);
+    totals.dropped = frameSrc_->dropped() + abandoned_ + totals.failed;
+    totals.unsavedEvents = eventRecorder_ ? eventRecorder_->unsaved() : unsaved_;
+    totals.zoneCounts = tallies_;
+    return totals;
+}
+
+uint64_t InferencePipeline::takeFramesWithoutResults()
+{
+    if (!source_->isFinite() || pipeline_.failure() || std::exchange(resultsCounted_, true))
+        return 0;
+    return totals().failed;
+}
+
+uint64_t InferencePipeline::framesUnderWay() const
+{
+    const uint64_t gone = handed_ + frameSrc_->dropped();
+    return frameSrc_->pushed() - gone;
+}
+
+InferencePipeline::Unsent InferencePipeline::unsent() const
+{
+    Unsent unsent;
+    for (const Running &model : models_) {
+        const Stats stats(model.at(Section::Postprocess));
+        const uint64_t waiting = stats.count("broker-waiting");
+        const uint64_t spooled = std::min(stats.count("broker-spooled"), waiting);
+        unsent.lines += stats.count("lines-waiting");
+        unsent.messages += waiting - spooled;
+        unsent.spooled += spooled;
+    }
+    return unsent;
+}
+
+} // namespace nnpipe::app

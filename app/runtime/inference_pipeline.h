@@ -1,0 +1,109 @@
+#pragma once
+
+#include "app/events/event_recorder.h"
+#include "app/runtime/debug_dump.h"
+#include "app/runtime/delay_gate.h"
+#include "app/runtime/render_pipeline.h"
+#include "app/status/preview_tap.h"
+#include "app/status/status.h"
+
+namespace nnpipe::app {
+
+/* One input's models. It stays up while the input is lost, so results and tracks go on. */
+class InferencePipeline
+{
+public:
+    using RenderPipelines = std::vector<std::shared_ptr<RenderPipeline>>;
+
+    /* Results that have not left yet. Those in the spool are safe, and not among the messages. */
+    struct Unsent {
+        uint64_t lines = 0;
+        uint64_t messages = 0;
+        uint64_t spooled = 0;
+    };
+
+    InferencePipeline(const InferencePlan &plan, std::shared_ptr<InputPipeline> source,
+                      Context &context);
+
+    /* It takes the source's frames from then on. */
+    void start();
+    /* It takes no more, and ends its stream after those that it has. */
+    void leaveSource() { source_->detach(frameSrc_); }
+    /* Also stops its render pipelines, and finishes its clips. It may run beside the other methods.
+     */
+    void stop();
+
+    /* Takes the settings and the weights of a plan with the same signature. True if any are new. */
+    bool adjust(const InferencePlan &plan);
+    void reopenResults();
+    void resetCounts();
+    /* For an inference pipeline that is not running, so that it will count from 0. */
+    static void resetCountsFiles(const InferencePlan &plan);
+
+    /* They have to be started. Those that it had before get no more frames. */
+    void setRenders(const RenderPipelines &renders);
+    RenderPipelines renders() const;
+
+    /* As it began. */
+    const InferencePlan &plan() const { return plan_; }
+    const std::shared_ptr<InputPipeline> &source() const { return source_; }
+    const Pipeline &pipeline() const { return pipeline_; }
+    const std::shared_ptr<PreviewTap> &preview() const { return preview_; }
+    InferenceTotals totals() const;
+    Unsent unsent() const;
+    /* Of a job: the frames that it has been given, and has not handed to its render pipelines yet.
+     */
+    uint64_t framesUnderWay() const;
+    /* Of a job that has ended or stopped with no error: the frames that outages cost it, once. */
+    uint64_t takeFramesWithoutResults();
+
+private:
+    /* One model as it runs. */
+    struct Running {
+        /* By Section. */
+        std::array<ObjectPtr<GstElement>, 3> elements;
+        ModelTraits traits;
+        std::vector<Property> settings;
+
+        GstElement *at(Section section) const
+        {
+            return elements.at(static_cast<size_t>(section)).get();
+        }
+    };
+
+    void addDumps(const FlowConfig &flow);
+    void hand(Frame frame);
+    void endRenders();
+
+    const InferencePlan plan_;
+    const std::shared_ptr<InputPipeline> source_;
+    Context &context_;
+    bool resultsCounted_ = false;
+
+    /* The pipeline's threads use what follows, so it outlives the pipeline. */
+    std::deque<DebugDump> dumps_;
+    const std::shared_ptr<PreviewTap> preview_;
+    std::unique_ptr<DelayGate> gate_;
+    /* Frames that have entered the models, and that have left them. */
+    std::atomic<uint64_t> entered_ = 0;
+    std::atomic<uint64_t> left_ = 0;
+    /* Those that every render pipeline has been given. */
+    std::atomic<uint64_t> handed_ = 0;
+
+    /* Guards the members below it. It is not held while a frame is handed on. */
+    mutable std::mutex mutex_;
+    /* It changes only while no frames flow, so their thread reads it without the lock. */
+    std::unique_ptr<EventRecorder> eventRecorder_;
+    uint64_t unsaved_ = 0;
+    /* Frames that were on their way at the stop. */
+    uint64_t abandoned_ = 0;
+    RenderPipelines renders_;
+    std::vector<ZoneCounts> tallies_;
+    bool ended_ = false;
+
+    std::vector<Running> models_;
+    std::shared_ptr<FrameSrc> frameSrc_;
+    Pipeline pipeline_;
+};
+
+} // namespace nnpipe::app

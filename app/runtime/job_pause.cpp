@@ -1,0 +1,74 @@
+#include "app/runtime/job_pause.h"
+
+namespace nnpipe::app {
+
+bool JobPause::Flow::hasFailed() const
+{
+    return inference->pipeline().failure() || render->hasFailed() ||
+           (render->sink() && render->sink()->hasFailed());
+}
+
+/* They are counted in the order in which they travel, so that none is missed. */
+uint64_t JobPause::Flow::framesUnderWay() const
+{
+    const uint64_t inInference = inference->framesUnderWay();
+    return inInference + render->framesUnderWay();
+}
+
+JobPause::JobPause(const Parts &running, const Parts &next, const Context &context)
+    : console_(context.console)
+{
+    using namespace std::chrono_literals;
+    const auto nameOf = [](const auto &render) { return render->plan().flow.name; };
+    for (const std::shared_ptr<InferencePipeline> &inference : running.inferences) {
+        if (inference->source()->plan().endless ||
+            !std::ranges::count(next.sources, inference->source()))
+            continue;
+        for (const std::shared_ptr<RenderPipeline> &render :
+             allBut(inference->renders(), next.renders)) {
+            if (const Flow flow = {inference, render};
+                !flow.hasFailed() && std::ranges::count(next.renders, nameOf(render), nameOf) > 0)
+                flows_.push_back(flow);
+        }
+    }
+    for (const Flow &flow : flows_)
+        flow.inference->source()->setPaused(true);
+
+    const auto isBusy = [](const Flow &flow) {
+        return !flow.hasFailed() &&
+               (flow.inference->source()->isHanding() || flow.framesUnderWay() > 0);
+    };
+    const Clock::time_point until = Clock::now() + 5s;
+    while (std::ranges::any_of(flows_, isBusy) && Clock::now() < until &&
+           !context.signals.stopTime())
+        std::this_thread::sleep_for(5ms);
+    for (Flow &flow : flows_) {
+        flow.expected = flow.framesUnderWay();
+        flow.expected += flow.render->flowStats().frames;
+    }
+}
+
+JobPause::~JobPause()
+{
+    for (const Flow &flow : flows_)
+        flow.inference->source()->setPaused(false);
+}
+
+bool JobPause::reportLosses() const
+{
+    bool whole = true;
+    for (const Flow &flow : flows_) {
+        const uint64_t arrived = flow.render->flowStats().frames;
+        if (arrived >= flow.expected)
+            continue;
+        const FlowConfig &config = flow.render->plan().flow;
+        console_.say(Level::Error,
+                     fmt::format("{}: the flow '{}' lost up to {} frames at the reload, since they "
+                                 "did not reach its output in time. Run the job again.",
+                                 config.place, config.name, flow.expected - arrived));
+        whole = false;
+    }
+    return whole;
+}
+
+} // namespace nnpipe::app

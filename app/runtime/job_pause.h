@@ -1,0 +1,35 @@
+#pragma once
+
+#include "app/runtime/parts.h"
+
+namespace nnpipe::app {
+
+/* Pauses each job that goes on while parts of its flows are replaced, so that it loses no frame. */
+class JobPause
+{
+public:
+    /* Waits some seconds at most for the frames under way to reach their outputs. */
+    JobPause(const Parts &running, const Parts &next, const Context &context);
+    JobPause(const JobPause &) = delete;
+    JobPause &operator=(const JobPause &) = delete;
+    ~JobPause();
+
+    /* Once the old parts have stopped. Says what was lost, and returns whether nothing was. */
+    bool reportLosses() const;
+
+private:
+    struct Flow {
+        std::shared_ptr<InferencePipeline> inference;
+        std::shared_ptr<RenderPipeline> render;
+        /* How many frames its output has once all have arrived. */
+        uint64_t expected = 0;
+
+        bool hasFailed() const;
+        uint64_t framesUnderWay() const;
+    };
+
+    Console &console_;
+    std::vector<Flow> flows_;
+};
+
+} // namespace nnpipe::app

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "base/files.h"
+#include "eval/picture.h"
+
+namespace nnpipe {
+
+/* By its extension. */
+bool isPictureName(const Path &path);
+
+/*
+ * Decodes JPEG or PNG to the pixels that OpenCV's imread() gives, upright by its Exif tag.
+ * GStreamer's decoders give others, which alone moves a detector's mAP by up to a point.
+ */
+Picture readPicture(const Path &path);
+
+/* The indices of a palette PNG, or the values of a grey one. */
+Mask readMask(const Path &path);
+
+std::string encodePng(const Picture &picture);
+
+} // namespace nnpipe

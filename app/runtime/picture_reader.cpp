@@ -1,0 +1,72 @@
+#include "app/runtime/picture_reader.h"
+
+#include "app/runtime/picture_file.h"
+#include "gst/common/frame_converter.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+/* With one side stated, the picture keeps its shape. */
+Size sizeFor(const InputConfig &input, Size own)
+{
+    const auto scaled = [](int side, int to, int from) {
+        return std::clamp<int64_t>(gst_util_uint64_scale_round(side, to, from), 1,
+                                   kLongestFrameSide);
+    };
+    return {input.width.valueOr(input.height ? scaled(own.width, *input.height, own.height)
+                                             : own.width),
+            input.height.valueOr(input.width ? scaled(own.height, *input.width, own.width)
+                                             : own.height)};
+}
+
+} // namespace
+
+PictureReader::PictureReader(const InputConfig &input)
+    : input_(input), name_(input.kind == SourceKind::Sequence ? NumberedName::of(*input.source)
+                                                              : NumberedName{*input.source})
+{
+    while (name_.digits && isFile(name_.at(input.index + count_)))
+        count_++;
+}
+
+std::string PictureReader::fileAfterGap() const
+{
+    constexpr int kWidestGap = 100;
+    for (int number = count_ + 1; name_.digits && number <= count_ + kWidestGap; number++) {
+        if (std::string file = name_.at(input_.index + number); isFile(file))
+            return file;
+    }
+    return {};
+}
+
+Frame PictureReader::read(int number)
+{
+    if (count_ > 1)
+        return decode(name_.at(input_.index + number));
+    if (!last_.buffer)
+        last_ = decode(name_.at(input_.index));
+    return {BufferPtr(gst_buffer_copy(last_.buffer.get())), last_.info};
+}
+
+Frame PictureReader::decode(const Path &file) const
+{
+    Picture picture = readPicture(file);
+    GstVideoFrame from = {.data = {picture.rgb.data()}};
+    gst_video_info_set_format(&from.info, GST_VIDEO_FORMAT_RGB, picture.size.width,
+                              picture.size.height);
+    from.info.stride[0] = picture.size.width * 3;
+
+    const Size size = sizeFor(input_, picture.size);
+    const Rate rate = input_.rate.valueOr({1, 1});
+    Frame frame;
+    gst_video_info_set_format(&frame.info, GST_VIDEO_FORMAT_RGB, size.width, size.height);
+    frame.info.fps_n = rate.frames;
+    frame.info.fps_d = rate.seconds;
+    frame.buffer.reset(gst_buffer_new_allocate(nullptr, frame.info.size, nullptr));
+    VideoFrame to(frame.info, frame.buffer.get(), GST_MAP_WRITE);
+    PixelConverter(from.info, frame.info, nullptr).convert(from, *to.raw(), Rect::of(size));
+    return frame;
+}
+
+} // namespace nnpipe::app

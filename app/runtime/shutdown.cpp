@@ -1,0 +1,146 @@
+#include "app/runtime/shutdown.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+using namespace std::chrono_literals;
+
+/* Each is counted from the beginning, and all are within Signals::kLongestStop. */
+constexpr Duration kForFrames = 3s;
+constexpr Duration kForSpooledEvents = 5s;
+constexpr Duration kForResults = 7800ms;
+constexpr Duration kForStopping = 9s;
+/* At a reload, a camera's frames have no inference pipeline meanwhile. */
+constexpr Duration kForFramesAtAReload = 1s;
+
+template <typename Part>
+bool areDone(const Shared<Part> &parts)
+{
+    return std::ranges::all_of(parts, [](const auto &part) { return part->pipeline().isDone(); });
+}
+
+} // namespace
+
+Shutdown::Shutdown(const Parts &parts, bool final, BackgroundStops &stops, const Context &context)
+    : parts_(parts), final_(final), stops_(stops), context_(context),
+      began_(final ? context.signals.stopTime().value_or(Clock::now()) : Clock::now())
+{
+}
+
+void Shutdown::drain()
+{
+    std::ranges::for_each(parts_.sources, &InputPipeline::stop);
+    std::ranges::for_each(parts_.inferences, &InferencePipeline::leaveSource);
+    Shared<RenderPipeline> unfed = parts_.renders;
+    for (const std::shared_ptr<InferencePipeline> &inference : parts_.inferences) {
+        if (!inference->pipeline().failure())
+            unfed = allBut(unfed, inference->renders());
+    }
+    for (const std::shared_ptr<RenderPipeline> &render : unfed) {
+        render->end();
+        if (render->tile()->failed)
+            render->leaveTile(true);
+    }
+
+    waitUntil(final_ ? kForFrames : kForFramesAtAReload,
+              [&] { return areDone(parts_.sinks) && areDone(parts_.inferences); });
+    std::ranges::for_each(parts_.sinks, &OutputPipeline::finish);
+    waitUntil(kForResults, [&] { return areDone(parts_.sinks) && hasAllBeenSent(); });
+}
+
+/* At a reload, the inference pipeline that comes next takes over the spool and the backlog. */
+bool Shutdown::hasAllBeenSent() const
+{
+    return std::ranges::all_of(
+        parts_.inferences, [&](const std::shared_ptr<InferencePipeline> &inference) {
+            const InferencePipeline::Unsent unsent = inference->unsent();
+            const bool waitsForSpool =
+                unsent.spooled > 0 && Clock::now() < began_ + kForSpooledEvents;
+            return inference->pipeline().failure() ||
+                   (unsent.lines == 0 && (!final_ || (unsent.messages == 0 && !waitsForSpool)));
+        });
+}
+
+bool Shutdown::stop()
+{
+    bool whole = reportLosses();
+    for (const std::shared_ptr<OutputPipeline> &sink : parts_.sinks)
+        stops_.begin(sink, &OutputPipeline::abort);
+    for (const std::shared_ptr<RenderPipeline> &render : parts_.renders)
+        stops_.begin(render, &RenderPipeline::stop);
+    for (const std::shared_ptr<InferencePipeline> &inference : parts_.inferences)
+        stops_.begin(inference, &InferencePipeline::stop);
+    /* A camera has one user at a time. When the process ends, it has none. */
+    for (const std::shared_ptr<InputPipeline> &source :
+         final_ ? Shared<InputPipeline>() : parts_.sources)
+        stops_.begin(source, &InputPipeline::join);
+
+    const auto haveStopped = [&](const auto &parts) {
+        return std::ranges::none_of(
+            parts, [&](const auto &part) { return stops_.isStopping(part.get()); });
+    };
+    waitUntil(kForStopping, [&] {
+        return haveStopped(parts_.sinks) && haveStopped(parts_.inferences) &&
+               (final_ || haveStopped(parts_.sources));
+    });
+    for (const std::shared_ptr<InferencePipeline> &inference : parts_.inferences) {
+        const FlowConfig &flow = inference->plan().renders[0].flow;
+        std::string loss = "hangs, and is abandoned";
+        if (!stops_.isStopping(inference.get())) {
+            const uint64_t unsaved = inference->totals().unsavedEvents;
+            if (unsaved == 0 || inference->source()->plan().endless)
+                continue;
+            loss = fmt::format("could not save the snapshots or clips of {} events", unsaved);
+        }
+        context_.console.say(Level::Error,
+                             fmt::format("{}: the flow '{}' {}.", flow.place, flow.name, loss));
+        whole = false;
+    }
+    return whole;
+}
+
+bool Shutdown::reportLosses() const
+{
+    bool whole = true;
+    for (const std::shared_ptr<OutputPipeline> &sink : parts_.sinks) {
+        if (sink->pipeline().isDone())
+            continue;
+        const OutputConfig &output = sink->plan().config;
+        context_.console.say(Level::Error,
+                             fmt::format("{}: the output '{}' hangs, and was not finished. Check "
+                                         "what it writes to.",
+                                         output.sink.origin(), output.name));
+        whole = false;
+    }
+    for (const std::shared_ptr<InferencePipeline> &inference : parts_.inferences) {
+        InferencePipeline::Unsent unsent = inference->unsent();
+        /* At a reload they go to the backlog, which answers for them. */
+        if (!final_)
+            unsent.messages = 0;
+        if (unsent.lines + unsent.messages == 0 || inference->pipeline().failure())
+            continue;
+        const FlowConfig &flow = inference->plan().renders[0].flow;
+        context_.console.say(
+            Level::Error,
+            fmt::format("{}: up to {} results of the flow '{}' are lost, since {} did not take "
+                        "them before the stop.",
+                        flow.place, unsent.lines + unsent.messages, flow.name,
+                        unsent.lines > 0 ? "their reader or disk" : "the broker"));
+        whole = false;
+    }
+    return whole;
+}
+
+void Shutdown::waitUntil(Duration limit, const std::function<bool()> &done) const
+{
+    const auto isOver = [&] {
+        const std::optional<Clock::time_point> signalled = context_.signals.stopTime();
+        return Clock::now() >= began_ + limit ||
+               (!final_ && signalled && Clock::now() > *signalled + kForFramesAtAReload);
+    };
+    while (!done() && !isOver())
+        std::this_thread::sleep_for(5ms);
+}
+
+} // namespace nnpipe::app

@@ -1,0 +1,134 @@
+#include "app/runtime/source_setup.h"
+
+#include "base/text.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+constexpr int kMostBadPicturesInARow = 30;
+
+/* For a bad header, jpegdec ends the stream whatever its max-errors says. */
+GstPadProbeReturn skipBadPicture(GstPad *pad, GstPadProbeInfo *probe, gpointer counter) noexcept
+{
+    int &bad = *static_cast<int *>(counter);
+    const GstFlowReturn flow =
+        GST_PAD_CHAINFUNC(pad)(pad, GST_OBJECT_PARENT(pad), GST_PAD_PROBE_INFO_BUFFER(probe));
+    bad = flow == GST_FLOW_ERROR ? bad + 1 : 0;
+    GST_PAD_PROBE_INFO_FLOW_RETURN(probe) =
+        bad > 0 && bad < kMostBadPicturesInARow ? GST_FLOW_OK : flow;
+    return GST_PAD_PROBE_HANDLED;
+}
+
+/* A souphttpsrc that stamps its buffers answers no query in bytes, but sends its headers on. */
+bool hasHeader(GstElement *source, std::string_view name, const char *wanted = nullptr)
+{
+    const ObjectPtr<GstPad> pad(gst_element_get_static_pad(source, "src"));
+    const EventPtr event(
+        gst_pad_get_sticky_event(pad.get(), GST_EVENT_CUSTOM_DOWNSTREAM_STICKY, 0));
+    const GValue *value =
+        event ? gst_structure_get_value(gst_event_get_structure(event.get()), "response-headers")
+              : nullptr;
+    const GstStructure *headers = value ? gst_value_get_structure(value) : nullptr;
+    for (int i = 0; headers && i < gst_structure_n_fields(headers); i++) {
+        const char *field = gst_structure_nth_field_name(headers, i);
+        if (toLower(field) == name)
+            return !wanted || g_strcmp0(gst_structure_get_string(headers, field), wanted) == 0;
+    }
+    return false;
+}
+
+bool isAdaptiveDemuxer(GstElement *element)
+{
+    const char *kind = gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS);
+    return kind && containsAny(kind, {"adaptive"});
+}
+
+} // namespace
+
+void watchForData(GstElement *element, std::atomic<Clock::time_point> &lastSign)
+{
+    const ObjectPtr<GstPad> pad(gst_element_get_static_pad(element, "sink"));
+    const auto note = [](GstPad *, GstPadProbeInfo *, gpointer sign) noexcept {
+        *static_cast<std::atomic<Clock::time_point> *>(sign) = Clock::now();
+        return GST_PAD_PROBE_OK;
+    };
+    if (pad)
+        gst_pad_add_probe(pad.get(),
+                          static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_BUFFER |
+                                                       GST_PAD_PROBE_TYPE_BUFFER_LIST),
+                          note, &lastSign, nullptr);
+}
+
+void configureSourceElement(GstElement *element)
+{
+    /* decodebin would hold the pictures back for 10 s, in case a second stream follows. */
+    if (isMadeBy(element, "multipartdemux"))
+        g_object_set(element, "single-stream", TRUE, nullptr);
+}
+
+void configureLiveSourceElement(GstElement *element)
+{
+    configureSourceElement(element);
+    if (!isMadeBy(element, "jpegdec"))
+        return;
+    gst_video_decoder_set_max_errors(GST_VIDEO_DECODER(element), kMostBadPicturesInARow);
+    gst_pad_add_probe(ObjectPtr<GstPad>(gst_element_get_static_pad(element, "sink")).get(),
+                      GST_PAD_PROBE_TYPE_BUFFER, skipBadPicture, g_new0(int, 1), g_free);
+}
+
+void selectOnlyVideo(GstElement *source)
+{
+    gboolean (*const isVideo)(GstElement *, guint, GstCaps *, gpointer) =
+        [](GstElement *, guint, GstCaps *caps, gpointer) noexcept -> gboolean {
+        const char *media = gst_structure_get_string(gst_caps_get_structure(caps, 0), "media");
+        return g_strcmp0(media, "video") == 0;
+    };
+    g_signal_connect(source, "select-stream", G_CALLBACK(isVideo), nullptr);
+}
+
+bool isDownload(const Pipeline &pipeline)
+{
+    bool hasLength = false;
+    pipeline.forEachElement([&](GstElement *element) {
+        hasLength =
+            hasLength || (isMadeBy(element, "souphttpsrc") && hasHeader(element, "content-length"));
+    });
+    /* The length of a playlist says nothing of its video. */
+    return hasLength && !isPlaylist(pipeline);
+}
+
+bool isSeekableDownload(const Pipeline &pipeline)
+{
+    bool takesRanges = false;
+    pipeline.forEachElement([&](GstElement *element) {
+        takesRanges |=
+            isMadeBy(element, "souphttpsrc") && hasHeader(element, "accept-ranges", "bytes");
+    });
+    return takesRanges && isDownload(pipeline);
+}
+
+bool isPlaylist(const Pipeline &pipeline)
+{
+    bool found = false;
+    pipeline.forEachElement([&](GstElement *element) { found |= isAdaptiveDemuxer(element); });
+    return found;
+}
+
+/* The pipeline is not asked, since a later demuxer may estimate a duration from one segment. */
+std::optional<Duration> lengthOnDemand(const Pipeline &pipeline)
+{
+    const auto ask = [](GstElement *, GstPad *pad, gpointer longest) noexcept -> gboolean {
+        if (gint64 length = 0; gst_pad_query_duration(pad, GST_FORMAT_TIME, &length))
+            *static_cast<gint64 *>(longest) = std::max(*static_cast<gint64 *>(longest), length);
+        return TRUE;
+    };
+    gint64 longest = 0;
+    pipeline.forEachElement([&](GstElement *element) {
+        if (isAdaptiveDemuxer(element) || isMadeBy(element, "rtspsrc"))
+            gst_element_foreach_src_pad(element, ask, &longest);
+    });
+    return longest > 0 ? std::optional(Duration(longest)) : std::nullopt;
+}
+
+} // namespace nnpipe::app

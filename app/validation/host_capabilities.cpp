@@ -1,0 +1,99 @@
+#include "app/validation/host_capabilities.h"
+
+#include <gst/base/gstbasesrc.h>
+
+#include "app/config/paths.h"
+#include "app/runtime/element_maker.h"
+#include "app/validation/devices.h"
+#include "base/text.h"
+#include "gst/elements.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+bool hasElement(const std::string &factory)
+{
+    return ObjectPtr<GstElementFactory>(gst_element_factory_find(factory.c_str())) != nullptr;
+}
+
+bool hasProperty(const std::string &factory, const std::string &property)
+{
+    return hasElement(factory) &&
+           g_object_class_find_property(G_OBJECT_GET_CLASS(makeElement({factory}).get()),
+                                        property.c_str());
+}
+
+/* Empty if the element has no such property, or if that holds a path. */
+std::string addressIn(GstElement *element)
+{
+    for (const char *name : {"uri", "location"}) {
+        const GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), name);
+        char *given = nullptr;
+        if (spec && spec->value_type == G_TYPE_STRING)
+            g_object_get(element, name, &given, nullptr);
+        if (const StringPtr address(given); address && containsAny(address.get(), {"://"}))
+            return toLower(address.get());
+    }
+    return "";
+}
+
+template <typename Type>
+Type propertyOr(GstElement *element, const char *name, GType type, Type value)
+{
+    const GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), name);
+    if (spec && spec->value_type == type)
+        g_object_get(element, name, &value, nullptr);
+    return value;
+}
+
+FragmentTraits traitsOfFragment(const std::string &text)
+{
+    const ObjectPtr<GstElement> bin = makeElement(fragment(text));
+    FragmentTraits traits;
+    for (GList *item = GST_BIN_CHILDREN(bin.get()); item; item = item->next) {
+        GstElement *element = GST_ELEMENT(item->data);
+        if (!GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SOURCE) &&
+            G_OBJECT_TYPE_NAME(element) != std::string_view("GstImageFreeze"))
+            continue;
+        const char *given = gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS);
+        const std::string kind = given ? given : "";
+        const std::string address = addressIn(element);
+        const bool local = address.starts_with("file:");
+        const bool network = containsAny(kind, {"source/network"});
+        const bool readsFile = local || (address.starts_with("http") && namesVideoFile(address)) ||
+                               (address.empty() && containsAny(kind, {"source/file"}));
+        /* Network sources that are bins, such as rtspsrc, have no flag to ask. */
+        const bool live = GST_IS_BASE_SRC(element)
+                              ? gst_base_src_is_live(GST_BASE_SRC(element)) != FALSE
+                              : network;
+        traits.live |= live;
+        traits.network |= network || (!address.empty() && !local);
+        traits.ends &= propertyOr(element, "num-buffers", G_TYPE_INT, -1) >= 0 ||
+                       (readsFile && !live && !propertyOr(element, "loop", G_TYPE_BOOLEAN, FALSE));
+    }
+    return traits;
+}
+
+/* autovideosink would take a fakesink in silence where no window can be had. */
+std::string windowSink()
+{
+    const auto isSet = [](const char *variable) {
+        return g_getenv(variable) && *g_getenv(variable);
+    };
+    if (isSet("WAYLAND_DISPLAY") && (hasElement("waylandsink") || !isSet("DISPLAY")))
+        return "waylandsink";
+    return isSet("DISPLAY") ? "ximagesink" : "";
+}
+
+} // namespace
+
+HostCapabilities probeHost()
+{
+    gst_init(nullptr, nullptr);
+    registerElements(nullptr);
+    return {hasElement,          hasProperty,  traitsOfFragment,
+            findDisplayDriver(), windowSink(), installation().counts};
+}
+
+} // namespace nnpipe::app

@@ -1,0 +1,106 @@
+#include "app/validation/loaded_config.h"
+
+#include <algorithm>
+
+#include "app/config/config_file.h"
+#include "app/plan/counts_files.h"
+#include "app/plan/descriptors.h"
+#include "app/validation/model_preload.h"
+#include "app/validation/on_demand.h"
+#include "base/digest.h"
+#include "config/setting_text.h"
+#include "publish/credentials.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+std::string digestOf(const Credentials &credentials)
+{
+    constexpr size_t kLongestPem = size_t{1} << 20;
+    std::vector<std::string> parts = {credentials.username, credentials.password,
+                                      credentials.mechanism};
+    for (const std::string &file :
+         {credentials.authority, credentials.certificate, credentials.key})
+        parts.push_back(file.empty() ? "" : readStart(file, "PEM file", kLongestPem));
+    return sha256Of(inQuotes(parts));
+}
+
+} // namespace
+
+LoadedConfig::LoadedConfig(const Path &file, const Shard &shard, Purpose purpose,
+                           const std::stop_token &stop, const AppConfig *running)
+    : diagnostics(file), config(readAppConfig(file, diagnostics)),
+      ends(std::ranges::all_of(config.inputs, &InputConfig::ends))
+{
+    if (purpose != Purpose::Running)
+        validateSyntax(config, diagnostics);
+    /* Every shard refuses the same mistakes, but opens only what is its own. */
+    if (diagnostics.errors() == 0)
+        config = shareOf(config, shard);
+    if (purpose == Purpose::CheckingSyntax)
+        return;
+    if (purpose == Purpose::Running && diagnostics.errors() == 0)
+        findFinishedVideos(config, running, stop);
+    preflight = validate(config, purpose, diagnostics, stop, running);
+    if (diagnostics.errors() == 0 && !stop.stop_requested())
+        diagnostics.attempt([&] { validatePlan(purpose); });
+}
+
+void LoadedConfig::validatePlan(Purpose purpose)
+{
+    const Plan planned = plan(PlanUse::Running);
+    validateCountsFiles(planned);
+    if (purpose != Purpose::Running)
+        return;
+    validateDescriptors(planned, config.file);
+    for (const InferencePlan &inference : planned.inferences) {
+        for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
+            if (modelStage.credentials && !credentialsDigests.contains(*modelStage.credentials))
+                credentialsDigests[*modelStage.credentials] =
+                    digestOf(readCredentials(*modelStage.credentials));
+        }
+    }
+}
+
+Plan LoadedConfig::plan(PlanUse use) const
+{
+    Plan planned = makePlan(config, preflight.traits, preflight.host, use);
+    for (InferencePlan &inference : planned.inferences) {
+        for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
+            if (modelStage.credentials && credentialsDigests.contains(*modelStage.credentials))
+                inference.credentialsDigest += credentialsDigests.at(*modelStage.credentials);
+        }
+    }
+    return planned;
+}
+
+void LoadedConfig::reloadModels(const std::set<std::string> &flows, const std::stop_token &stop)
+{
+    unloadable.clear();
+    /* For each model that has been tried, why it failed. */
+    std::map<size_t, std::string> failures;
+    for (const FlowConfig &flow : config.flows) {
+        for (const size_t index : flows.contains(flow.name) ? flow.models : std::vector<size_t>()) {
+            const ModelConfig &model = config.models[index];
+            try {
+                if (failures.emplace(index, "").second)
+                    preflight.traits[index] = loadModel(model, stop);
+            } catch (const Error &error) {
+                failures[index] = diagnostics.placed(model.path.origin(), error.what());
+            }
+            if (!failures[index].empty())
+                unloadable[flow.name] = failures[index];
+        }
+    }
+}
+
+bool LoadedConfig::printsResults() const
+{
+    const auto prints = [](const Description &one) { return *one.postprocess.results == "-"; };
+    return std::ranges::any_of(preflight.traits, prints, &ModelTraits::settings) ||
+           std::ranges::any_of(config.inputs, prints,
+                               [](const InputConfig &input) { return input.stream.describe(); });
+}
+
+} // namespace nnpipe::app

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "app/config/shard.h"
+#include "app/validation/preflight.h"
+
+namespace nnpipe::app {
+
+/* One shard's part of a config file, with its models loaded. */
+struct LoadedConfig {
+    /* At a reload, `running` is the config that this one is to replace. */
+    LoadedConfig(const Path &file, const Shard &shard, Purpose purpose,
+                 const std::stop_token &stop = {}, const AppConfig *running = nullptr);
+
+    /* Only if there are no errors. */
+    Plan plan(PlanUse use) const;
+    /* Whether any flow writes its results to standard output. */
+    bool printsResults() const;
+    /* Loads the models of these flows from their files as they are now. It sets `unloadable`. */
+    void reloadModels(const std::set<std::string> &flows, const std::stop_token &stop);
+
+    Diagnostics diagnostics;
+    AppConfig config;
+    Preflight preflight;
+    /* Whether the inputs of all shards end by themselves. */
+    bool ends = true;
+    /* By the name of the file, as it was when the config was read. */
+    std::map<std::string, std::string> credentialsDigests;
+    /* The flows whose models could not be loaded again, with the reasons. */
+    std::map<std::string, std::string> unloadable;
+
+private:
+    void validatePlan(Purpose purpose);
+};
+
+} // namespace nnpipe::app

@@ -1,0 +1,293 @@
+#include "app/validation/preflight.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <unistd.h>
+
+#include "app/config/paths.h"
+#include "app/runtime/pipeline.h"
+#include "app/validation/host_capabilities.h"
+#include "app/validation/model_preload.h"
+#include "app/validation/source_check.h"
+#include "app/validation/stream_check.h"
+#include "base/broker_address.h"
+#include "base/text.h"
+#include "base/url.h"
+#include "decode/recognise/recognition.h"
+#include "gst/elements.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+class ConfigValidator
+{
+public:
+    ConfigValidator(const AppConfig &config, Purpose purpose, Diagnostics &diagnostics,
+                    std::stop_token stop, const AppConfig *running)
+        : config_(config), running_(running), purpose_(purpose), diagnostics_(diagnostics),
+          stop_(std::move(stop))
+    {
+    }
+
+    Preflight run()
+    {
+        const bool understood = diagnostics_.errors() == 0;
+        for (const InputConfig &input : config_.inputs) {
+            if (input.source)
+                validateInput(input);
+        }
+        found_.traits.resize(config_.models.size());
+        for (size_t i = 0; i < config_.models.size() && !stop_.stop_requested(); i++)
+            validateModel(config_.models[i], found_.traits[i]);
+
+        /* By now, all that is read is known. */
+        noteRead(config_.file, "the config");
+        for (const OutputConfig &output : config_.outputs) {
+            if (output.kind == SinkKind::Recording || output.kind == SinkKind::Pictures)
+                diagnostics_.attempt([&] { validatePlace(output.sink, false); });
+            if (output.sink)
+                diagnostics_.attempt(
+                    [&] { tryToMake(sinkElements(output, found_.host, warn_), false); },
+                    output.sink.origin());
+        }
+        for (const InputConfig &input : config_.inputs)
+            diagnostics_.attempt(
+                [&] { validatePlace(input.stream.describe().postprocess.results, true); });
+        for (size_t i = 0; i < config_.models.size(); i++)
+            diagnostics_.attempt(
+                [&] { validatePlace(found_.traits[i].settings.postprocess.results, true); },
+                config_.models[i].path.origin());
+        for (const InputConfig &input : config_.inputs)
+            diagnostics_.attempt(
+                [&] { validatePlace(input.stream.describe().postprocess.countsFile, false); });
+        for (const ModelTraits &traits : found_.traits)
+            diagnostics_.attempt(
+                [&] { validatePlace(traits.settings.postprocess.countsFile, false); });
+        for (const FlowConfig &flow : config_.flows)
+            validateFlow(flow);
+        if (understood && !stop_.stop_requested())
+            validateStreams(config_, found_.traits, found_.host, purpose_, diagnostics_);
+        return std::move(found_);
+    }
+
+private:
+    /* At the start, a file that cannot be played fails only its own flows. */
+    void validateInput(const InputConfig &input)
+    {
+        using enum SourceKind;
+        const bool isRunning =
+            running_ && std::ranges::any_of(running_->inputs, [&](const InputConfig &other) {
+                return other.name == input.name && *other.source == *input.source;
+            });
+        diagnostics_.setLenient(isRunning);
+        const bool found =
+            diagnostics_.attempt([&] { validateFile(input); }, input.source.origin());
+        diagnostics_.setLenient(false);
+
+        const bool isLocal = input.kind == Video || input.kind == Elementary ||
+                             input.kind == Image || input.kind == Sequence;
+        const bool tries = running_ ? !isRunning && (isLocal || input.kind == HttpFile)
+                                    : isLocal && purpose_ == Purpose::Checking;
+        diagnostics_.attempt(
+            [&] {
+                const ElementList elements = sourceElements(input, found_.host, warn_);
+                tryToMake(elements, true);
+                if (found && tries)
+                    tryFirstFrame(input, elements, stop_);
+            },
+            input.source.origin());
+    }
+
+    /* Whether the running config writes there. If it cannot just now, its flow is being retried. */
+    bool isWrittenAlready(const std::string &file) const
+    {
+        const auto namesIt = [&](const PropertyOverride &propertyOverride) {
+            return propertyOverride.value.text == file;
+        };
+        return running_ &&
+               (std::ranges::any_of(running_->outputs,
+                                    [&](const OutputConfig &one) { return *one.sink == file; }) ||
+                std::ranges::any_of(running_->inputs,
+                                    [&](const InputConfig &one) {
+                                        return std::ranges::any_of(one.stream.overrides, namesIt);
+                                    }) ||
+                std::ranges::any_of(running_->models, [&](const ModelConfig &one) {
+                    return std::ranges::any_of(one.overrides, namesIt);
+                }));
+    }
+
+    void validateFile(const InputConfig &input)
+    {
+        using enum SourceKind;
+        if (input.kind == Camera && purpose_ == Purpose::Checking &&
+            access(input.source->c_str(), R_OK | W_OK) != 0)
+            throw Error(ErrorKind::NotFound,
+                        "cannot open {}: {}. 'nnpipe doctor' lists the cameras.", *input.source,
+                        errorText(errno));
+        if ((input.kind == Video || input.kind == Image) &&
+            (isDirectory(*input.source) ||
+             (containsAny(*input.source, {"*"}) && !isFile(*input.source))))
+            throw Error(
+                ErrorKind::NotFound,
+                "{} is not one file. For numbered pictures, write such as 'folder/%04d.jpg'.",
+                *input.source);
+        if (input.kind == Sequence)
+            readStart(NumberedName::of(*input.source).at(input.index), "first picture, by 'index',",
+                      1);
+        if (input.kind == Video || input.kind == Elementary || input.kind == Image)
+            readStart(*input.source, "input file", 1);
+        if (input.kind == Video || input.kind == Elementary || input.kind == Image ||
+            input.kind == Sequence)
+            noteRead(input.kind == Sequence ? NumberedName::of(*input.source).at(input.index)
+                                            : *input.source,
+                     input.source.origin());
+    }
+
+    void noteRead(const Path &file, const std::string &origin)
+    {
+        users_.emplace(identityOf(file), User{origin, false});
+    }
+
+    /* Several flows may share a file of results, but nothing else. */
+    void validatePlace(const Setting<std::string> &file, bool shared)
+    {
+        if (!file || file->empty() || *file == "-" || *file == "auto" ||
+            BrokerAddress::isMeant(*file))
+            return;
+        const Path folder = Path(*file).has_parent_path() ? Path(*file).parent_path() : ".";
+        const bool exists = access(file->c_str(), F_OK) == 0;
+        const bool isNew = !isWrittenAlready(*file);
+        if (isNew && !isDirectory(folder))
+            throw Error(ErrorKind::Output,
+                        "{}: the folder {} does not exist. Make it, or name a file in another.",
+                        file.origin(), folder.string());
+        if (isNew &&
+            (isDirectory(*file) || access(exists ? file->c_str() : folder.c_str(), W_OK) != 0))
+            throw Error(ErrorKind::Output,
+                        "{}: {} cannot be written. Name a file in a writable folder.",
+                        file.origin(), *file);
+
+        /* A numbered name can be spelt in many ways, so it stands for the files that it makes. */
+        std::set<Path> made = {identityOf(NumberedName::of(*file).at(0))};
+        for (const InputConfig &input : config_.inputs)
+            made.insert(identityOf(NumberedName::of(*file).at(input.index)));
+        for (const Path &path : made) {
+            const auto [user, isFirst] = users_.emplace(path, User{file.origin(), shared});
+            if (!isFirst && !(shared && user->second.shared))
+                throw Error(ErrorKind::Output,
+                            "{}: this would overwrite the file of {}. Name another.", file.origin(),
+                            user->second.origin);
+        }
+    }
+
+    /* Elements open nothing until they are started. */
+    static void tryToMake(const ElementList &elements, bool isSource)
+    {
+        Console silent(Level::Error, false);
+        Pipeline pipeline("trial", silent);
+        GstElement *last = pipeline.append(elements, nullptr);
+        if (isSource)
+            pipeline.deliver(last, {});
+        else if (!GST_OBJECT_FLAG_IS_SET(last, GST_ELEMENT_FLAG_SINK))
+            throw Error(ErrorKind::Settings,
+                        "this does not end in a sink. Name one, such as fakesink.");
+    }
+
+    void validateModel(const ModelConfig &config, ModelTraits &traits)
+    {
+        if (config.missingLabels)
+            diagnostics_.warning(
+                fmt::format("{}: there is no file {}, so this is ignored. Check the path.",
+                            config.missingLabels->origin, config.missingLabels->text));
+        if (!config.path)
+            return;
+        Description given{{{*config.path}, config.path.origin()}};
+        diagnostics_.attempt([&] { given = config.describe(false); });
+        diagnostics_.attempt([&] { findAndLoad(config, given, traits); }, config.path.origin());
+        noteRead(*config.path, config.path.origin());
+        if (const auto &labels = traits.settings.postprocess.labels)
+            noteRead((*labels)->source, labels.origin());
+    }
+
+    void findAndLoad(const ModelConfig &config, const Description &given, ModelTraits &traits)
+    {
+        traits.settings = given;
+        ModelSource source = findModel(*given.model, installation());
+        noteRead(source.file, config.path.origin());
+        traits = {source.name, true, layered(given, source.description)};
+        if (purpose_ == Purpose::Checking && isUrl(source.file.native())) {
+            diagnostics_.warning(
+                fmt::format("{}: the remote model {} was not looked at, since this "
+                            "connects to no host. 'nnpipe inspect' does.",
+                            config.path.origin(), source.file.string()));
+            return;
+        }
+        const MessageCallback warn = [&](const std::string &text) {
+            if (purpose_ == Purpose::Checking)
+                diagnostics_.warning(diagnostics_.placed(config.path.origin(), text));
+        };
+        loadModel(std::move(source), given, traits, warn, stop_);
+        modelElements(config, traits, {}, {});
+    }
+
+    void validateFlow(const FlowConfig &flow)
+    {
+        std::vector<std::shared_ptr<const Labels>> earlier;
+        for (const size_t model : flow.models) {
+            const ModelTraits &traits = found_.traits[model];
+            const Setting<ClassFilter> &regions = traits.settings.preprocess.regions;
+            if (const std::string doubt = regions->unknownNameWarning(earlier);
+                !earlier.empty() && !doubt.empty())
+                diagnostics_.warning(fmt::format("{}: {}", regions.origin(), doubt));
+            earlier.push_back(traits.labels);
+        }
+        if (flow.models.empty() || !found_.traits[flow.models[0]].settings.preprocess.regions)
+            return;
+        const std::string &name = config_.models[flow.models[0]].name;
+        diagnostics_.error(
+            fmt::format("{}: the model '{}' runs on regions, but no detector comes before it. "
+                        "Write the flow as [input, [detector, {}], output].",
+                        flow.place, name, name));
+    }
+
+    struct User {
+        std::string origin;
+        bool shared;
+    };
+
+    const AppConfig &config_;
+    const AppConfig *const running_;
+    const Purpose purpose_;
+    Diagnostics &diagnostics_;
+    const std::stop_token stop_;
+    const MessageCallback warn_ = [this](const std::string &text) { diagnostics_.warning(text); };
+    Preflight found_{probeHost()};
+    /* Who reads or writes each file. */
+    std::map<Path, User> users_;
+};
+
+} // namespace
+
+Preflight validate(const AppConfig &config, Purpose purpose, Diagnostics &diagnostics,
+                   const std::stop_token &stop, const AppConfig *running)
+{
+    return ConfigValidator(config, purpose, diagnostics, stop, running).run();
+}
+
+void validateSyntax(const AppConfig &config, Diagnostics &diagnostics)
+{
+    for (const ModelConfig &model : config.models) {
+        Description named;
+        for (const PropertyOverride &propertyOverride : model.overrides) {
+            if (propertyOverride.key == findKey("decoder") ||
+                propertyOverride.key == findKey("task"))
+                propertyOverride.key->assign(named, propertyOverride.value);
+        }
+        diagnostics.attempt([&] { namedFamily(named.postprocess); });
+    }
+}
+
+} // namespace nnpipe::app

@@ -1,0 +1,58 @@
+#include "app/validation/source_check.h"
+
+#include <thread>
+
+#include "app/runtime/picture_reader.h"
+#include "base/text.h"
+
+namespace nnpipe::app {
+
+void tryFirstFrame(const InputConfig &input, const ElementList &elements,
+                   const std::stop_token &stop)
+{
+    using namespace std::chrono_literals;
+    if (input.kind == SourceKind::Image || input.kind == SourceKind::Sequence) {
+        PictureReader(input).read(0);
+        return;
+    }
+
+    std::atomic<bool> decoded = false;
+    Console silent(Level::Error, false);
+    Pipeline pipeline("trial", silent);
+    pipeline.deliver(pipeline.append(elements, nullptr), {[&](const Frame &) {
+                                                              decoded = true;
+                                                              return false;
+                                                          },
+                                                          {}});
+    pipeline.start();
+    /* A file that is only slow to start is given the benefit of the doubt. */
+    const auto until = std::chrono::steady_clock::now() + 20s;
+    while (!decoded && !pipeline.isDone() && !stop.stop_requested() &&
+           std::chrono::steady_clock::now() < until)
+        std::this_thread::sleep_for(2ms);
+    if (pipeline.isDone() && !decoded)
+        throw Error(ErrorKind::Pipeline, "{}",
+                    explainFailure(input, pipeline.failure().value_or(
+                                              Failure{"It ended before its first frame."})));
+}
+
+std::string explainFailure(const InputConfig &input, const Failure &failure)
+{
+    const char *remedy = "Check that it is whole, and that gst-play-1.0 can play it.";
+    if (containsAny(failure.text, {"not-negotiated"}))
+        remedy = "Set width, height and format to ones that it has; for a camera, 'v4l2-ctl "
+                 "--list-formats-ext' lists them.";
+    else if (containsAny(failure.text, {"not-linked"}))
+        remedy = "It has no video. Name a file that has.";
+    else if (failure.domain == GST_RESOURCE_ERROR)
+        remedy = "Check its name, and that it may be read.";
+    else if (failure.is(GST_STREAM_ERROR, GST_STREAM_ERROR_TYPE_NOT_FOUND) ||
+             failure.is(GST_STREAM_ERROR, GST_STREAM_ERROR_WRONG_TYPE))
+        remedy = "Name a whole video, or a JPEG or PNG picture.";
+    else if (failure.is(GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN))
+        remedy =
+            "Install a decoder for it: gstreamer1.0-libav and gstreamer1.0-plugins-bad have most.";
+    return fmt::format("{} cannot be played. {} {}", *input.source, failure.text, remedy);
+}
+
+} // namespace nnpipe::app

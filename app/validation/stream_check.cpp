@@ -1,0 +1,219 @@
+#include "app/validation/stream_check.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "config/sidecar.h"
+#include "config/zone_check.h"
+#include "core/events.h"
+#include "gst/elements.h"
+#include "privacy/blur_check.h"
+#include "publish/broker_loader.h"
+#include "publish/credentials.h"
+
+namespace nnpipe::app {
+
+namespace {
+
+/* It need not exist yet, as long as it can be made. */
+void validateFolder(const Path &folder, const std::string &origin, const char *key)
+{
+    Path nearest = std::filesystem::absolute(folder);
+    while (access(nearest.c_str(), F_OK) != 0 && nearest.has_relative_path())
+        nearest = nearest.parent_path();
+    if (!isDirectory(nearest) || access(nearest.c_str(), W_OK) != 0)
+        throw Error(ErrorKind::Output,
+                    "{}: nothing can be written in {}. Set '{}' to a folder that is writable.",
+                    origin, folder.string(), key);
+}
+
+void validateBroker(const PostprocessSettings &settings)
+{
+    if (!BrokerAddress::isMeant(*settings.results))
+        return;
+    const Installation installed = installation();
+    loadBrokerModule(BrokerAddress::parse(*settings.results, {}).protocol, installed);
+    readCredentials(*settings.credentials);
+    if (settings.needsSpool())
+        validateFolder(settings.spool.valueOr(installed.spool),
+                       settings.spool ? settings.spool.origin() : settings.results.origin(),
+                       "spool");
+}
+
+/* The model's would win in silence. */
+void validateRivals(const Description &ofModel, const Description &ofInput)
+{
+    for (const char *name : {"zones", "lines", "blur"}) {
+        const Setting<std::string> first = findKey(name)->show(ofModel);
+        const Setting<std::string> second = findKey(name)->show(ofInput);
+        if (first && second)
+            throw Error(ErrorKind::Settings,
+                        "{}: this sets the same thing as {}. Keep one of the two.", second.origin(),
+                        first.origin());
+    }
+}
+
+/* The output of a model that is no detector may be a picture. */
+void validateDumps(const FlowConfig &flow, const Setting<ClassFilter> &blur, bool onlyDetectors)
+{
+    const bool inputs = flow.debug.mask & DebugConfig::Inputs;
+    if (inputs || ((flow.debug.mask & DebugConfig::Outputs) && !onlyDetectors))
+        throw Error(ErrorKind::Settings,
+                    "{}: 'debug' would write this flow's {} tensors, which can show what {} is to "
+                    "hide. Set enable_mask to {}.",
+                    flow.place, inputs ? "input" : "output", blur.origin(),
+                    onlyDetectors ? "2, 4 or 6" : "4");
+}
+
+class StreamValidator
+{
+public:
+    StreamValidator(const AppConfig &config, const std::vector<ModelTraits> &traits,
+                    Purpose purpose, Diagnostics &diagnostics)
+        : config_(config), traits_(traits), purpose_(purpose), diagnostics_(diagnostics)
+    {
+    }
+
+    void validateFlow(const FlowConfig &flow)
+    {
+        const Description ofInput = streamOf(config_, flow, traits_).describe();
+        const auto detects = [&](size_t model) { return traits_[model].detector; };
+        if (ofInput.postprocess.blurs() && std::ranges::none_of(flow.models, detects))
+            throw Error(ErrorKind::Settings,
+                        "{}: the flow '{}' has no detector, so it would show what {} is to hide. "
+                        "Give it one.",
+                        flow.place, flow.name, ofInput.postprocess.blur.origin());
+
+        UpstreamModels upstream;
+        std::vector<Detector> detectors;
+        bool blurs = false;
+        bool counts = false;
+        for (const size_t &model : flow.models) {
+            const ModelTraits &traits = traits_[model];
+            const bool last = &model == &flow.models.back();
+            if (last)
+                validateRivals(traits.settings, ofInput);
+            const PostprocessSettings settings =
+                layered(traits.settings, last ? ofInput : Description()).postprocess;
+            diagnostics_.attempt([&] { validateBroker(settings); }, settings.results.origin());
+            notePlaces(settings, flow.input);
+            blurs |= settings.blurs();
+            counts |= settings.counts();
+            if (settings.blurs())
+                blurOrigins_.emplace(flow.input, settings.blur.origin());
+
+            if (traits.detector && !traits.settings.preprocess.regions)
+                upstream.detectors.push_back({traits.labels, settings.classes});
+            upstream.detects |= traits.detector;
+            /* Of a model that has not been loaded, nothing is known. */
+            upstream.external |= !traits.loaded;
+            if (const Setting<ClassFilter> &regions = traits.settings.preprocess.regions;
+                traits.detector && traits.classes)
+                detectors.push_back(
+                    {*traits.classes, regions ? std::optional(*regions) : std::nullopt});
+            if (settings.blurs() && !upstream.external)
+                validateBlur(settings.blur, detectors);
+            if (settings.blurs())
+                validateDumps(flow, settings.blur, std::ranges::all_of(flow.models, detects));
+            if (const Setting<Rect> &area = traits.settings.preprocess.area;
+                area && !isFromSidecar(area) && (settings.blurs() || ofInput.postprocess.blurs()))
+                diagnostics_.warning(
+                    fmt::format("{}: what this model would find outside its area is "
+                                "not blurred.",
+                                area.origin()));
+            validateZones(settings, upstream, [&](const std::string &text) {
+                if (purpose_ == Purpose::Checking)
+                    diagnostics_.warning(text);
+            });
+        }
+        if (counts && !blurs)
+            clearCounters_.emplace(flow.input, &flow);
+    }
+
+    /* After all flows. */
+    void validateInput(size_t index, const HostCapabilities &host)
+    {
+        const InputConfig &input = config_.inputs[index];
+        const PostprocessSettings own = input.stream.describe().postprocess;
+        if (own.counts() && !counting_.contains(index))
+            throw Error(ErrorKind::Settings,
+                        "{}: no flow of the input '{}' has a detector, so nothing would be "
+                        "counted. Add one.",
+                        own.zones ? own.zones.origin() : own.lines.origin(), input.name);
+        if (!input.stream.save)
+            return;
+        const SaveConfig &save = *input.stream.save;
+        if (blurOrigins_.contains(index) && clearCounters_.contains(index))
+            throw Error(ErrorKind::Settings,
+                        "{}: the flow '{}' would save pictures that show what {} is to hide. Move "
+                        "'blur' into the input, or give this flow's model one too.",
+                        clearCounters_.at(index)->place, clearCounters_.at(index)->name,
+                        blurOrigins_.at(index));
+        validateFolder(*save.folder, save.folder.origin(), "folder");
+        if (!save.clips.names.empty())
+            clipEncoder(save, host);
+        if (counting_.empty())
+            diagnostics_.warning(fmt::format("{}: nothing is saved, since there are no zones or "
+                                             "lines. Add some to an input.",
+                                             save.folder.origin()));
+    }
+
+    /* A filter may be for all inputs, and so name another shard's zones. It is only a warning. */
+    void validateFilter(const EventFilter &filter) const
+    {
+        std::vector<std::string> known = {kEventTypeNames.begin(), kEventTypeNames.end()};
+        known.insert(known.end(), places_.begin(), places_.end());
+        for (const std::string &name : filter.names) {
+            if (name != "all" && std::ranges::count(known, name) == 0 &&
+                std::ranges::count(kEventTypeNames, toLower(name)) == 0)
+                diagnostics_.warning(fmt::format("{}: '{}' is no kind of event, zone or line. {}",
+                                                 filter.origin, name, suggestChoices(name, known)));
+        }
+    }
+
+private:
+    void notePlaces(const PostprocessSettings &settings, size_t input)
+    {
+        for (const std::shared_ptr<const ZoneSpecs> &set : {*settings.zones, *settings.lines}) {
+            for (size_t i = 0; set && i < set->list.size(); i++) {
+                counting_.insert(input);
+                places_.insert(set->list[i].name);
+            }
+        }
+    }
+
+    const AppConfig &config_;
+    const std::vector<ModelTraits> &traits_;
+    const Purpose purpose_;
+    Diagnostics &diagnostics_;
+    /* The inputs for which something is counted, and the names of all zones and lines. */
+    std::set<size_t> counting_;
+    std::set<std::string> places_;
+    /* By input: where one of its flows is given a `blur`, and a flow that counts with none. */
+    std::map<size_t, std::string> blurOrigins_;
+    std::map<size_t, const FlowConfig *> clearCounters_;
+};
+
+} // namespace
+
+void validateStreams(const AppConfig &config, const std::vector<ModelTraits> &traits,
+                     const HostCapabilities &host, Purpose purpose, Diagnostics &diagnostics)
+{
+    StreamValidator validator(config, traits, purpose, diagnostics);
+    bool clean = true;
+    for (const FlowConfig &flow : config.flows)
+        clean &= diagnostics.attempt([&] { validator.validateFlow(flow); }, flow.place);
+    for (size_t i = 0; i < config.inputs.size() && clean; i++) {
+        diagnostics.attempt([&] { validator.validateInput(i, host); });
+        if (const std::optional<SaveConfig> &save = config.inputs[i].stream.save) {
+            validator.validateFilter(save->snapshots);
+            validator.validateFilter(save->clips);
+        }
+    }
+}
+
+} // namespace nnpipe::app

@@ -1,0 +1,40 @@
+#include "gst/common/bin_elements.h"
+
+#include "gst/common/handles.h"
+
+namespace nnpipe {
+
+void forEachElement(GstElement *bin, const std::function<void(GstElement *)> &visit)
+{
+    const Handle<GstIterator, gst_iterator_free> all(gst_bin_iterate_recurse(GST_BIN(bin)));
+    GValue item = G_VALUE_INIT;
+    const Handle<GValue, g_value_unset> held(&item);
+    for (;;) {
+        const GstIteratorResult result = gst_iterator_next(all.get(), &item);
+        if (result == GST_ITERATOR_OK)
+            visit(GST_ELEMENT(g_value_get_object(&item)));
+        else if (result == GST_ITERATOR_RESYNC)
+            gst_iterator_resync(all.get());
+        else
+            return;
+    }
+}
+
+void forEachElementFromNowOn(GstElement *bin, std::function<void(GstElement *)> visit)
+{
+    using Visit = decltype(visit);
+    forEachElement(bin, visit);
+    void (*const added)(GstBin *, GstBin *, GstElement *, Visit *) =
+        [](GstBin *, GstBin *, GstElement *element, Visit *kept) noexcept { (*kept)(element); };
+    g_signal_connect_data(
+        bin, "deep-element-added", G_CALLBACK(added), new Visit(std::move(visit)),
+        [](gpointer kept, GClosure *) { delete static_cast<Visit *>(kept); }, GConnectFlags());
+}
+
+bool isMadeBy(GstElement *element, std::string_view factory)
+{
+    GstElementFactory *maker = gst_element_get_factory(element);
+    return maker && GST_OBJECT_NAME(maker) == factory;
+}
+
+} // namespace nnpipe

@@ -1,0 +1,101 @@
+#include "gst/common/video_frame.h"
+
+#include "base/error.h"
+
+namespace nnpipe {
+
+namespace {
+
+/* GStreamer checks a buffer's size only where there is no video meta. */
+bool fitsItsMemory(const GstVideoFrame &frame)
+{
+    for (guint i = 0; i < GST_VIDEO_FRAME_N_COMPONENTS(&frame); i++) {
+        const GstMapInfo &map = frame.map[frame.meta ? GST_VIDEO_FRAME_COMP_PLANE(&frame, i) : 0];
+        if (!map.data)
+            return false;
+        const ptrdiff_t first = GST_VIDEO_FRAME_COMP_DATA(&frame, i) - map.data;
+        const ptrdiff_t down = ptrdiff_t{GST_VIDEO_FRAME_COMP_HEIGHT(&frame, i) - 1} *
+                               GST_VIDEO_FRAME_COMP_STRIDE(&frame, i);
+        const ptrdiff_t across = ptrdiff_t{GST_VIDEO_FRAME_COMP_WIDTH(&frame, i) - 1} *
+                                 GST_VIDEO_FRAME_COMP_PSTRIDE(&frame, i);
+        /* A meta with a map function of its own need not fill in the map. */
+        if (map.data &&
+            (first + std::min<ptrdiff_t>(down, 0) < 0 ||
+             first + std::max<ptrdiff_t>(down, 0) + across >= static_cast<ptrdiff_t>(map.size)))
+            return false;
+    }
+    return true;
+}
+
+} // namespace
+
+Colorimetry colorimetryOf(const GstVideoInfo &info)
+{
+    Colorimetry colorimetry;
+    gdouble kr = 0;
+    gdouble kb = 0;
+    if (gst_video_color_matrix_get_Kr_Kb(info.colorimetry.matrix, &kr, &kb))
+        colorimetry = {kr, kb};
+    colorimetry.fullRange = GST_VIDEO_INFO_IS_YUV(&info)
+                                ? info.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255
+                                : info.colorimetry.range != GST_VIDEO_COLOR_RANGE_16_235;
+    return colorimetry;
+}
+
+std::optional<std::chrono::nanoseconds> periodOf(const GstVideoInfo &info)
+{
+    if (info.fps_n <= 0 || info.fps_d <= 0)
+        return std::nullopt;
+    return std::chrono::nanoseconds(std::max<gint64>(1, GST_SECOND * info.fps_d / info.fps_n));
+}
+
+Placement Placement::of(const GstVideoInfo &info, GstBuffer *buffer)
+{
+    const auto bounded = [](guint value) { return static_cast<int>(MIN(value, G_MAXINT / 2)); };
+    const Rect whole = Rect::of(sizeOf(info));
+    const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta(buffer);
+    if (!crop)
+        return {whole, whole};
+
+    const GstVideoMeta *stored = gst_buffer_get_video_meta(buffer);
+    const Rect cropped =
+        Rect{bounded(crop->x), bounded(crop->y), bounded(crop->width), bounded(crop->height)}
+            .intersected(stored ? Rect{0, 0, bounded(stored->width), bounded(stored->height)}
+                                : whole);
+    return {cropped.empty() ? whole : cropped, cropped.size() == whole.size() ? cropped : whole};
+}
+
+VideoFrame::VideoFrame(const GstVideoInfo &info, GstBuffer *buffer, GstMapFlags access)
+    : placement_(Placement::of(info, buffer))
+{
+    const auto flags =
+        static_cast<GstMapFlags>(access | GstMapFlags(GST_VIDEO_FRAME_MAP_FLAG_NO_REF));
+    const bool mapped = gst_video_frame_map(&frame_, &info, buffer, flags);
+    if (!mapped || !fitsItsMemory(frame_)) {
+        if (mapped)
+            gst_video_frame_unmap(&frame_);
+        throw Error(ErrorKind::Pipeline,
+                    "A buffer of {} bytes cannot be mapped as a {}x{} {} frame. Make the caps and "
+                    "the video meta match the data.",
+                    gst_buffer_get_size(buffer), info.width, info.height,
+                    GST_VIDEO_INFO_NAME(&info));
+    }
+}
+
+Image imageOf(const GstVideoFrame &frame)
+{
+    const GstVideoInfo &info = frame.info;
+    Image image{sizeOf(info),
+                GST_VIDEO_INFO_IS_YUV(&info)   ? ColorModel::Yuv
+                : GST_VIDEO_INFO_IS_RGB(&info) ? ColorModel::Rgb
+                                               : ColorModel::Gray,
+                colorimetryOf(info)};
+    for (guint i = 0; i < GST_VIDEO_INFO_N_COMPONENTS(&info); i++)
+        image.components[i] = {
+            GST_VIDEO_FRAME_COMP_DATA(&frame, i), GST_VIDEO_FRAME_COMP_STRIDE(&frame, i),
+            GST_VIDEO_FRAME_COMP_PSTRIDE(&frame, i), static_cast<int>(info.finfo->w_sub[i]),
+            static_cast<int>(info.finfo->h_sub[i])};
+    return image;
+}
+
+} // namespace nnpipe

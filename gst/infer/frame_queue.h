@@ -1,0 +1,90 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+#include "gst/common/handles.h"
+#include "gst/meta/metas.h"
+#include "schedule/inference_scheduler.h"
+
+namespace nnpipe {
+
+/*
+ * Frames and events in stream order, each frame until its result or its deadline has come. One
+ * thread pushes and one pops. A scheduler calls in with its lock held, so this never calls a
+ * stream.
+ */
+class FrameQueue
+{
+public:
+    /* A frame, an event or a warning. */
+    struct Item {
+        BufferPtr frame;
+        InferenceMetaData work;
+        Box place;
+        Size frameSize;
+        std::shared_ptr<const BorderingScalers> scalers;
+        /* Null if there is nothing to infer. The stream keeps the frame's model running. */
+        std::shared_ptr<InferenceJob> job;
+        std::shared_ptr<InferenceScheduler::StreamHandle> handle;
+        Clock::time_point queued;
+        std::optional<Clock::time_point> deadline;
+        /* The caller's number for the stretch of the stream that it belongs to. */
+        uint64_t segment = 0;
+
+        EventPtr event;
+        std::string warning;
+    };
+
+    /* A job whose frame has left without its result, and by when it should have begun. */
+    struct Late {
+        std::shared_ptr<InferenceJob> job;
+        Clock::time_point due;
+    };
+
+    /* These return false when flushing. */
+    bool waitForRoom(size_t mostFrames);
+    bool push(Item item);
+    bool waitUntilBegun(const InferenceJob &job);
+    bool waitUntilDelivered();
+    /* Until a late job has ended, if there are any, or the time is up. */
+    bool waitForLate(Clock::duration longest);
+
+    size_t frames();
+
+    /* It comes out before everything else, and outlasts a flush. */
+    void pushWarning(std::string text);
+    /* Says that a job has begun or ended. */
+    void wake();
+
+    /* Waits for the oldest item to be ready, or gives nothing when flushing. */
+    std::optional<Item> pop();
+    /* Says that the popped item has left the element. */
+    void markDelivered();
+
+    void keepLate(Late late);
+    void forgetLate(const std::shared_ptr<InferenceJob> &job);
+    bool hasLate();
+    /* The newest late job, if it should have begun and has not. */
+    std::shared_ptr<InferenceJob> staleJob();
+    /* The late jobs that have ended, oldest first. A newer result makes the rest useless. */
+    std::vector<std::shared_ptr<InferenceJob>> takeLate(bool haveNewer);
+
+    /* Flushing drops every item and ends every wait. It is so from the start. */
+    void setFlushing(bool flushing);
+
+private:
+    size_t framesLocked() const;
+
+    /* Guards the members below it. */
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::deque<Item> items_;
+    std::deque<std::string> warnings_;
+    std::vector<Late> late_;
+    bool delivering_ = false;
+    bool flushing_ = true;
+};
+
+} // namespace nnpipe

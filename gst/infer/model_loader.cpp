@@ -1,0 +1,146 @@
+#include "gst/infer/model_loader.h"
+
+#include "gst/common/queries.h"
+#include "gst/elements.h"
+#include "model/postprocessor.h"
+#include "schedule/shared_schedulers.h"
+
+namespace nnpipe {
+
+namespace {
+
+/* Counts that the runtime will not tell are -1. */
+void addRuntime(GstStructure *structure, const Model &model)
+{
+    const SessionInfo &info = model.session().info();
+    const auto setText = [&](const char *name, const std::string &text) {
+        gst_structure_set(structure, name, G_TYPE_STRING,
+                          StringPtr(g_utf8_make_valid(text.c_str(), -1)).get(), nullptr);
+    };
+    setText("model", model.name());
+    setText("backend", info.backend);
+    setText("version", info.runtimeVersion);
+    setText("delegate", info.delegate);
+    setText("device", info.device);
+    setText("offload", info.offload.share() ? info.offload.describe() : "unknown");
+    setText("cache", info.cache);
+    gst_structure_set(structure, "threads", G_TYPE_UINT, info.threads, "nodes", G_TYPE_INT,
+                      info.offload.nodes, "offloaded-nodes", G_TYPE_INT,
+                      info.offload.offloadedNodes, "subgraphs", G_TYPE_INT, info.offload.subgraphs,
+                      "fell-back", G_TYPE_BOOLEAN, static_cast<gboolean>(model.fellBack()),
+                      nullptr);
+}
+
+} // namespace
+
+ModelLoader::ModelLoader(ElementCore &core, GstPad *sink, GstPad *source,
+                         InferenceScheduler::Listener listener)
+    : core_(core), sink_(sink), source_(source), listener_(std::move(listener)),
+      replacement_([this](const std::stop_token &stop) {
+          core_.guard(false, [&] {
+              replace(stop);
+              return true;
+          });
+      })
+{
+}
+
+InferenceSettings ModelLoader::load()
+{
+    unload();
+    running_ = core_.properties().text("model");
+    const Description given = givenSettings();
+    ModelSource source = findModel(*given.model, installation());
+    /* A shared model has the settings of whoever loaded it, whose mode may be another. */
+    InferenceSettings settings = layered(given, source.description).inference;
+    install(sharedScheduler(std::move(source), given.inference, installation()), nullptr);
+    replacement_.enable();
+    return settings;
+}
+
+void ModelLoader::unload()
+{
+    replacement_.disable();
+    modelSlot_->close();
+}
+
+void ModelLoader::addStats(GstStructure *stats) const
+{
+    const std::shared_ptr<InferenceScheduler::StreamHandle> handle = modelSlot_->currentHandle();
+    if (!handle)
+        return;
+    addRuntime(stats, *handle->model());
+    const SessionCounters counters = handle->model()->session().counters();
+    const InferenceScheduler::Counters shared = handle->scheduler().counters();
+    gst_structure_set(stats, "tensor-allocations", G_TYPE_UINT64, counters.allocations,
+                      "tensor-copies", G_TYPE_UINT64, counters.copies, "restarts", G_TYPE_UINT64,
+                      counters.restarts, "worker-pid", G_TYPE_INT, counters.worker, "streams",
+                      G_TYPE_UINT64, guint64{shared.streams}, "queued", G_TYPE_UINT64,
+                      guint64{shared.queued}, "runs", G_TYPE_UINT64, shared.runs, "pictures",
+                      G_TYPE_UINT64, shared.pictures, nullptr);
+}
+
+Description ModelLoader::givenSettings()
+{
+    Description given = core_.properties().resolve(core_.name());
+    if (!given.model)
+        throw Error(ErrorKind::Settings,
+                    "{} has no model. Set model to an .onnx or .tflite file, a .yaml description, "
+                    "or a name from 'nnpipe models'.",
+                    core_.name());
+    return given;
+}
+
+void ModelLoader::replace(const std::stop_token &stop)
+{
+    const std::string wanted = core_.properties().text("model");
+    try {
+        const Description given = givenSettings();
+        std::shared_ptr<InferenceScheduler> scheduler = sharedScheduler(
+            findModel(*given.model, installation()), given.inference, installation(), stop);
+        std::shared_ptr<const InputPlan> plan = dryRun(scheduler->model(), stop);
+        if (stop.stop_requested())
+            return;
+        running_ = wanted;
+        install(std::move(scheduler), std::move(plan));
+    } catch (const std::exception &error) {
+        if (stop.stop_requested())
+            return;
+        core_.properties().replaceText("model", wanted, running_);
+        g_object_notify(G_OBJECT(core_.element()), "model");
+        core_.postWarning(fmt::format("The model is not changed, and {} stays in use. {}",
+                                      modelSlot_->current().model->file().string(), error.what()));
+    }
+}
+
+/* A model that loads may still not suit the other two elements, which could only stop the stream.
+ */
+std::shared_ptr<const InputPlan> ModelLoader::dryRun(const std::shared_ptr<const Model> &model,
+                                                     const std::stop_token &stop) const
+{
+    const ModelQuery after = ModelQuery::ask(source_);
+    auto plan = std::make_shared<const InputPlan>(planInput(
+        *model, {.preprocess = ModelQuery::ask(sink_).preprocess, .postprocess = after.postprocess},
+        stop));
+    if (!after.lastElement.empty())
+        Postprocessor(after.postprocess, {}, {}).dryRun(model, plan->shape);
+    return plan;
+}
+
+void ModelLoader::install(std::shared_ptr<InferenceScheduler> scheduler,
+                          std::shared_ptr<const InputPlan> plan)
+{
+    const std::shared_ptr<const Model> model = scheduler->model();
+    if (model != modelSlot_->current().model)
+        modelSlot_->switchTo(
+            std::make_shared<InferenceScheduler::StreamHandle>(std::move(scheduler), listener_),
+            std::move(plan));
+
+    for (const std::string &warning : model->warnings())
+        core_.postWarning(warning);
+    StructurePtr details(gst_structure_new_empty("nnpipe-runtime"));
+    addRuntime(details.get(), *model);
+    core_.postInfo(model->describeRuntime(), std::move(details));
+}
+
+} // namespace nnpipe

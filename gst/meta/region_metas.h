@@ -1,0 +1,19 @@
+#pragma once
+
+#include <gst/gst.h>
+
+#include "gst/meta/meta_utils.h"
+
+/* Detections as GstVideoRegionOfInterestMeta, both ways. The buffer has to be writable. */
+namespace nnpipe {
+
+/* Replaces the regions that were written before. Others stay, and gain their classifications. */
+void writeRegions(GstBuffer *buffer, const Predictions &predictions, const PixelMapper &pixels);
+
+/*
+ * Adds the regions of the application and of other elements that the results, which are in the
+ * buffer's pixels, do not have yet. Returns whether there were any.
+ */
+bool adoptRegions(GstBuffer *buffer, FrameResults &results);
+
+} // namespace nnpipe

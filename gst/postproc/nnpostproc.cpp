@@ -1,0 +1,203 @@
+/*
+ * nnpostproc decodes the outputs that nninfer attached to each frame, publishes the results and
+ * draws them. It works in place, unless the sink needs another format or size.
+ *
+ *   gst-launch-1.0 v4l2src ! nnpreproc ! nninfer model=yolox_nano.onnx ! nnpostproc ! kmssink
+ */
+
+#include <gst/base/gstbasetransform.h>
+
+#include "gst/elements.h"
+#include "gst/postproc/output_caps.h"
+#include "gst/postproc/postproc_core.h"
+
+/* Not a GstVideoFilter, which would map every frame for writing and drop late ones unpublished. */
+struct GstNnpipePostproc {
+    GstBaseTransform parent;
+    nnpipe::PostprocCore *core;
+};
+
+struct GstNnpipePostprocClass {
+    GstBaseTransformClass parent;
+};
+
+G_DEFINE_TYPE(GstNnpipePostproc, gst_nnpipe_postproc, GST_TYPE_BASE_TRANSFORM)
+
+namespace nnpipe {
+namespace {
+
+PostprocCore &coreOf(gpointer self)
+{
+    return *static_cast<GstNnpipePostproc *>(self)->core;
+}
+
+GstBaseTransformClass &parent()
+{
+    return *GST_BASE_TRANSFORM_CLASS(gst_nnpipe_postproc_parent_class);
+}
+
+template <typename Function>
+GstFlowReturn runStep(gpointer self, Function &&step)
+{
+    return coreOf(self).guardFlow([&] {
+        step(coreOf(self));
+        return GST_FLOW_OK;
+    });
+}
+
+GstStateChangeReturn changeState(GstElement *self, GstStateChange change)
+{
+    /* Deactivating the pads waits for the streaming thread, which may be waiting for the file. */
+    if (change == GST_STATE_CHANGE_PAUSED_TO_READY)
+        coreOf(self).setInterrupted(true);
+    if (change == GST_STATE_CHANGE_NULL_TO_READY && !coreOf(self).guard(false, [&] {
+            SourceFileCheck::prepare(self);
+            return true;
+        }))
+        return GST_STATE_CHANGE_FAILURE;
+    return GST_ELEMENT_CLASS(&parent())->change_state(self, change);
+}
+
+GstCaps *transformCaps(GstBaseTransform *self, GstPadDirection direction, GstCaps *caps,
+                       GstCaps *filter)
+{
+    const CapsPtr possible(
+        gst_pad_get_pad_template_caps(direction == GST_PAD_SINK ? self->srcpad : self->sinkpad));
+    CapsPtr result(gst_caps_intersect_full(alternativesTo(caps).get(), possible.get(),
+                                           GST_CAPS_INTERSECT_FIRST));
+    if (filter)
+        result.reset(gst_caps_intersect_full(filter, result.get(), GST_CAPS_INTERSECT_FIRST));
+    return result.release();
+}
+
+GstCaps *fixateCaps(GstBaseTransform *, GstPadDirection, GstCaps *caps, GstCaps *offered)
+{
+    return chooseNearest(caps, CapsPtr(offered).get()).release();
+}
+
+gboolean setCaps(GstBaseTransform *self, GstCaps *input, GstCaps *output)
+{
+    if (!coreOf(self).guard(false, [&] { return coreOf(self).setCaps(input, output); }))
+        return FALSE;
+    gst_base_transform_set_in_place(self, !coreOf(self).converts());
+    return TRUE;
+}
+
+gboolean transformSize(GstBaseTransform *, GstPadDirection, GstCaps *, gsize, GstCaps *other,
+                       gsize *otherSize)
+{
+    GstVideoInfo info;
+    if (!gst_video_info_from_caps(&info, other))
+        return FALSE;
+    *otherSize = info.size;
+    return TRUE;
+}
+
+/* In place, upstream gets downstream's answer. When converting, any layout can be read. */
+gboolean proposeAllocation(GstBaseTransform *self, GstQuery *downstream, GstQuery *query)
+{
+    if (!parent().propose_allocation(self, downstream, query))
+        return FALSE;
+    if (downstream)
+        gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+    return TRUE;
+}
+
+/* Only called when converting. */
+gboolean decideAllocation(GstBaseTransform *self, GstQuery *query)
+{
+    GstCaps *caps = nullptr;
+    gst_query_parse_allocation(query, &caps, nullptr);
+    GstVideoInfo info;
+    if (!caps || !gst_video_info_from_caps(&info, caps))
+        return FALSE;
+    if (gst_query_get_n_allocation_pools(query) == 0)
+        gst_query_add_allocation_pool(query, nullptr, 0, 0, 0);
+
+    GstBufferPool *offered = nullptr;
+    guint size = 0;
+    guint least = 0;
+    guint most = 0;
+    gst_query_parse_nth_allocation_pool(query, 0, &offered, &size, &least, &most);
+    const ObjectPtr<GstBufferPool> pool(offered ? offered : gst_video_buffer_pool_new());
+    size = std::max<guint>(size, info.size);
+
+    GstStructure *config = gst_buffer_pool_get_config(pool.get());
+    gst_buffer_pool_config_set_params(config, caps, size, least, most);
+    gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
+    gst_buffer_pool_set_config(pool.get(), config);
+    gst_query_set_nth_allocation_pool(query, 0, pool.get(), size, least, most);
+    return parent().decide_allocation(self, query);
+}
+
+GstFlowReturn submitInput(GstBaseTransform *self, gboolean discontinuous, GstBuffer *buffer)
+{
+    BufferPtr frame(buffer);
+    const GstFlowReturn result = runStep(self, [&](PostprocCore &core) { core.accept(frame); });
+    if (result != GST_FLOW_OK)
+        return result;
+    return parent().submit_input_buffer(self, discontinuous, frame.release());
+}
+
+GstFlowReturn transformInPlace(GstBaseTransform *self, GstBuffer *frame)
+{
+    return runStep(self, [&](PostprocCore &core) { core.drawInPlace(frame); });
+}
+
+GstFlowReturn transform(GstBaseTransform *self, GstBuffer *input, GstBuffer *output)
+{
+    return runStep(self, [&](PostprocCore &core) { core.convertAndDraw(input, output); });
+}
+
+gboolean transformMeta(GstBaseTransform *self, GstBuffer *output, GstMeta *meta, GstBuffer *input)
+{
+    return !coreOf(self).converts() || coreOf(self).carryMeta(output, meta, input);
+}
+
+template <void (PostprocCore::*Action)()>
+void addAction(GstElementClass *element, const char *name)
+{
+    void (*handler)(GstElement *) = [](GstElement *self) {
+        coreOf(self).guard(false, [&] {
+            (coreOf(self).*Action)();
+            return true;
+        });
+    };
+    g_signal_new_class_handler(name, G_TYPE_FROM_CLASS(element),
+                               static_cast<GSignalFlags>(G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION),
+                               G_CALLBACK(handler), nullptr, nullptr, nullptr, G_TYPE_NONE, 0);
+}
+
+} // namespace
+} // namespace nnpipe
+
+static void gst_nnpipe_postproc_class_init(GstNnpipePostprocClass *klass)
+{
+    GstElementClass *element = GST_ELEMENT_CLASS(klass);
+    nnpipe::TransformCore::install<GstNnpipePostproc>(klass->parent, nnpipe::Section::Postprocess);
+    nnpipe::addPadTemplates(element, NNPIPE_VIDEO_CAPS,
+                            GST_VIDEO_CAPS_MAKE("{ " NNPIPE_FORMATS ", RGB16, BGR16 }"));
+    gst_element_class_set_static_metadata(
+        element, "Neural network post-processor", "Filter/Analyzer/Video",
+        "Decodes, publishes and draws the outputs of nninfer", "The gst-nnpipe authors");
+    element->change_state = nnpipe::changeState;
+    nnpipe::addAction<&nnpipe::PostprocCore::reopenResults>(element, "reopen-results");
+    nnpipe::addAction<&nnpipe::PostprocCore::resetCounts>(element, "reset-counts");
+
+    GstBaseTransformClass &transform = klass->parent;
+    transform.transform_caps = nnpipe::transformCaps;
+    transform.fixate_caps = nnpipe::fixateCaps;
+    transform.set_caps = nnpipe::setCaps;
+    transform.transform_size = nnpipe::transformSize;
+    transform.propose_allocation = nnpipe::proposeAllocation;
+    transform.decide_allocation = nnpipe::decideAllocation;
+    transform.submit_input_buffer = nnpipe::submitInput;
+    transform.transform_ip = nnpipe::transformInPlace;
+    transform.transform = nnpipe::transform;
+    transform.transform_meta = nnpipe::transformMeta;
+}
+
+static void gst_nnpipe_postproc_init(GstNnpipePostproc *self)
+{
+    self->core = new nnpipe::PostprocCore(&self->parent);
+}

@@ -1,0 +1,165 @@
+#include "gst/postproc/publisher.h"
+
+#include "gst/common/liveness.h"
+#include "gst/elements.h"
+#include "gst/postproc/shared_results.h"
+#include "publish/broker_loader.h"
+#include "publish/credentials.h"
+#include "publish/json.h"
+
+namespace nnpipe {
+
+/* The model's description, which is known from the first frame, may add to the properties. */
+void Publisher::open(const PostprocessSettings &settings)
+{
+    const auto wanted =
+        std::tie(*settings.results, settings.streamId ? *settings.streamId : defaultStream_,
+                 *settings.credentials, *settings.clientId, *settings.spool, *settings.spoolSize);
+    const bool stays = settings.results->empty() || wanted == route_ ||
+                       (writer_ && writer_->destination() == *settings.results);
+    if (frames_ == 0 || !stays)
+        deliveryTimeout_ = std::chrono::round<std::chrono::milliseconds>(
+            std::chrono::duration<float>(settings.deliveryTimeout.valueOr(kDefaultOutageTimeout)));
+    if (stays)
+        return;
+    route_ = wanted;
+    /* The old broker publisher has to let go of the spool first. */
+    replace(nullptr, nullptr);
+    if (BrokerAddress::isMeant(*settings.results))
+        replace(nullptr, makeBroker(settings));
+    else
+        replace(std::make_unique<LineWriter>(*settings.results, warn_), nullptr);
+    writerBegun_ = false;
+}
+
+/* Some sources are linked only once the stream runs, so this waits for a frame or the end. */
+void Publisher::begin()
+{
+    if (frames_ == 0)
+        live_ = hasLiveSource(sink_.get());
+    if (!writer_ || std::exchange(writerBegun_, true))
+        return;
+    /* A camera that knows no frame rate gives no answer, and must not lose its file for that. */
+    const bool appends =
+        live_.value_or(true) || sharesFileWithLiveStream(element_, writer_->destination());
+    writer_->begin(appends ? LineWriter::Mode::Append : LineWriter::Mode::Afresh);
+}
+
+void Publisher::replace(std::unique_ptr<LineWriter> writer, std::unique_ptr<BrokerPublisher> broker)
+{
+    const std::lock_guard lock(mutex_);
+    if (writer)
+        writer->setInterrupted(interrupted_);
+    if (broker)
+        broker->setInterrupted(interrupted_);
+    writer_.swap(writer);
+    broker_.swap(broker);
+}
+
+std::unique_ptr<BrokerPublisher> Publisher::makeBroker(const PostprocessSettings &settings) const
+{
+    const Installation installed = installation();
+    BrokerAddress broker = BrokerAddress::parse(*settings.results, settings.results.origin());
+    const Connect connect = loadBrokerModule(broker.protocol, installed);
+    Credentials credentials = readCredentials(*settings.credentials);
+    credentials.clientId = *settings.clientId;
+    /* Whoever gives a certificate does not want the password sent in the clear. */
+    broker.secure |= credentials.asksForTls();
+    return std::make_unique<BrokerPublisher>(
+        Outbox::Settings{std::move(broker), settings.streamId.valueOr(defaultStream_),
+                         settings.spool.valueOr(installed.spool),
+                         static_cast<size_t>(settings.spoolSize.valueOr(kDefaultSpoolSize)) << 20,
+                         settings.needsSpool()},
+        connect, std::move(credentials), warn_);
+}
+
+void Publisher::publish(const PostprocessSettings &settings, GstBuffer *frame,
+                        FrameResults &results)
+{
+    open(settings);
+    begin();
+    results.identity = {settings.streamId.valueOr(defaultStream_), frames_++, std::nullopt,
+                        live_ == true ? captureTime(element_, sink_.get(), frame)
+                                      : std::chrono::system_clock::now(),
+                        *settings.tags};
+    if (GST_BUFFER_PTS_IS_VALID(frame))
+        results.identity.timestamp = std::chrono::nanoseconds(GST_BUFFER_PTS(frame));
+    if (writer_)
+        writer_->check();
+    const Publish what = *settings.publish;
+    if ((!writer_ && !broker_ && !*settings.postMessages) || !isWanted(what, results))
+        return;
+
+    std::string line = toJson(results, {broker_ ? ids_.next() : "", what != Publish::Events});
+    if (*settings.postMessages)
+        gst_element_post_message(
+            element_,
+            gst_message_new_element(
+                GST_OBJECT_CAST(element_),
+                gst_structure_new("nnpipe-results", "json", G_TYPE_STRING, line.c_str(), nullptr)));
+    const bool durable = what != Publish::Frames || !results.events.empty();
+    if (writer_)
+        writer_->write(std::move(line));
+    else if (broker_ && live_ == true)
+        broker_->post({std::move(line), durable});
+    else if (broker_)
+        broker_->postOrWait({std::move(line), durable}, deliveryTimeout_);
+}
+
+bool Publisher::isWanted(Publish what, const FrameResults &results)
+{
+    if (what == Publish::Events && results.zoneCounts.empty() && frames_ == 1)
+        warn_("publish=events sends nothing, since there are no zones or lines. Add some, or set "
+              "publish=changes.");
+    return what == Publish::Changes ? changes_.isChange(results)
+                                    : what == Publish::Frames || !results.events.empty();
+}
+
+void Publisher::drain()
+{
+    begin();
+    if (writer_)
+        writer_->drain();
+    if (broker_ && live_ == true)
+        broker_->drain(kLongestDelivery);
+    else if (broker_)
+        broker_->finish(deliveryTimeout_);
+}
+
+void Publisher::reopen()
+{
+    const std::lock_guard lock(mutex_);
+    if (writer_)
+        writer_->reopen();
+}
+
+void Publisher::setInterrupted(bool interrupted)
+{
+    const std::lock_guard lock(mutex_);
+    interrupted_ = interrupted;
+    if (writer_)
+        writer_->setInterrupted(interrupted);
+    if (broker_)
+        broker_->setInterrupted(interrupted);
+}
+
+void Publisher::addStats(GstStructure *stats) const
+{
+    const std::lock_guard lock(mutex_);
+    if (writer_)
+        gst_structure_set(stats, "lines-waiting", G_TYPE_UINT64, guint64{writer_->waiting()},
+                          "lines-blocked", G_TYPE_BOOLEAN, gboolean{writer_->isBlocked()}, nullptr);
+    if (!broker_)
+        return;
+    const BrokerPublisher::Counters counters = broker_->counters();
+    gst_structure_set(stats, "broker-connected", G_TYPE_BOOLEAN, gboolean{counters.connected},
+                      nullptr);
+    for (const auto &[name, count] : {std::pair("broker-sent", counters.sent),
+                                      {"broker-waiting", counters.waiting[0] + counters.waiting[1]},
+                                      {"broker-spooled", counters.spooled},
+                                      {"broker-dropped-frames", counters.dropped[0]},
+                                      {"broker-dropped-events", counters.dropped[1]}})
+        gst_structure_set(stats, name, G_TYPE_UINT64, guint64{count}, nullptr);
+}
+
+} // namespace nnpipe

@@ -1,0 +1,144 @@
+#include "gst/postproc/shared_results.h"
+
+#include <algorithm>
+
+#include <gst/base/gstbasesrc.h>
+
+#include "base/error.h"
+#include "config/model_source.h"
+#include "gst/common/handles.h"
+#include "gst/common/liveness.h"
+#include "gst/common/properties.h"
+#include "gst/elements.h"
+
+namespace nnpipe {
+
+namespace {
+
+using ElementList = std::vector<ObjectPtr<GstElement>>;
+
+/* The element, and all that is inside it. */
+ElementList withDescendants(GstElement *element)
+{
+    ElementList found;
+    found.emplace_back(GST_ELEMENT(gst_object_ref(element)));
+    if (!GST_IS_BIN(element))
+        return found;
+    const Handle<GstIterator, gst_iterator_free> all(gst_bin_iterate_recurse(GST_BIN(element)));
+    const auto add = [](const GValue *item, gpointer list) noexcept {
+        static_cast<ElementList *>(list)->emplace_back(GST_ELEMENT(g_value_dup_object(item)));
+    };
+    while (gst_iterator_foreach(all.get(), add, &found) == GST_ITERATOR_RESYNC)
+        gst_iterator_resync(all.get());
+    return found;
+}
+
+/* Sources that are bins, such as rtspsrc, have no flag to ask. */
+bool mayBeLiveSource(const ObjectPtr<GstElement> &owned)
+{
+    GstElement *element = owned.get();
+    if (GST_IS_BASE_SRC(element))
+        return gst_base_src_is_live(GST_BASE_SRC(element));
+    if (!GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SOURCE) || GST_IS_PIPELINE(element) ||
+        G_OBJECT_TYPE(element) == GST_TYPE_BIN)
+        return false;
+    const GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), "uri");
+    char *given = nullptr;
+    if (spec && spec->value_type == G_TYPE_STRING)
+        g_object_get(element, "uri", &given, nullptr);
+    const StringPtr uri(given);
+    return !uri || !g_str_has_prefix(uri.get(), "file:");
+}
+
+/* An element and those that feed it, nearest first. */
+struct FeedingElements {
+    explicit FeedingElements(GstElement *last)
+    {
+        const auto follow = [](GstElement *, GstPad *sink, gpointer data) noexcept -> gboolean {
+            auto &self = *static_cast<FeedingElements *>(data);
+            const ObjectPtr<GstPad> peer(gst_pad_get_peer(sink));
+            ObjectPtr<GstElement> next(peer ? gst_pad_get_parent_element(peer.get()) : nullptr);
+            if (!next)
+                self.complete = false;
+            else if (std::ranges::count(self.elements, next) == 0)
+                self.elements.push_back(std::move(next));
+            return TRUE;
+        };
+        elements.emplace_back(GST_ELEMENT(gst_object_ref(last)));
+        for (size_t visited = 0; visited < elements.size();)
+            gst_element_foreach_sink_pad(elements[visited++].get(), follow, this);
+    }
+
+    ElementList elements;
+    /* False if a link is missing, as it is until a demuxer has read its header. */
+    bool complete = true;
+};
+
+/* A latency query that meets a missing link says "not live", so only its yes is believed. */
+bool mayBeLiveStream(const FeedingElements &chain, const ElementList &pipeline)
+{
+    const ObjectPtr<GstPad> sink(gst_element_get_static_pad(chain.elements[0].get(), "sink"));
+    const auto hasLive = [](const ObjectPtr<GstElement> &element) {
+        return std::ranges::any_of(withDescendants(element.get()), mayBeLiveSource);
+    };
+    return hasLiveSource(sink.get()) == true ||
+           (chain.complete ? std::ranges::any_of(chain.elements, hasLive)
+                           : std::ranges::any_of(pipeline, mayBeLiveSource));
+}
+
+/* One property of an element, over its config file. */
+Description resolveProperty(GstElement *element, Section section, const char *property)
+{
+    Properties copy(section);
+    for (const char *name : {property, "config"}) {
+        const GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), name);
+        GValue value = G_VALUE_INIT;
+        const Handle<GValue, g_value_unset> held(g_value_init(&value, spec->value_type));
+        g_object_get_property(G_OBJECT(element), name, &value);
+        copy.set(spec->param_id, &value);
+    }
+    return copy.resolve("");
+}
+
+/* Empty if its settings are wrong, which it will report itself. */
+std::string destinationOf(const FeedingElements &chain)
+{
+    try {
+        const Description own =
+            resolveProperty(chain.elements[0].get(), Section::Postprocess, "results");
+        if (own.postprocess.results)
+            return *own.postprocess.results;
+        for (const ObjectPtr<GstElement> &element : chain.elements) {
+            if (G_OBJECT_TYPE(element.get()) != gst_nnpipe_infer_get_type())
+                continue;
+            const Description given = resolveProperty(element.get(), Section::Inference, "model");
+            if (!given.model)
+                break;
+            return *layered(given, findModel(*given.model, installation()).description)
+                        .postprocess.results;
+        }
+        return "";
+    } catch (const Error &) {
+        return "";
+    }
+}
+
+} // namespace
+
+bool sharesFileWithLiveStream(GstElement *postproc, const std::string &file)
+{
+    ObjectPtr<GstObject> top(GST_OBJECT(gst_object_ref(postproc)));
+    while (GstObject *parent = gst_object_get_parent(top.get()))
+        top.reset(parent);
+    const ElementList pipeline = withDescendants(GST_ELEMENT(top.get()));
+    return std::ranges::any_of(pipeline, [&](const ObjectPtr<GstElement> &other) {
+        if (other.get() == postproc || G_OBJECT_TYPE(other.get()) != G_OBJECT_TYPE(postproc))
+            return false;
+        const FeedingElements chain(other.get());
+        std::error_code absent;
+        return mayBeLiveStream(chain, pipeline) &&
+               std::filesystem::equivalent(destinationOf(chain), file, absent);
+    });
+}
+
+} // namespace nnpipe

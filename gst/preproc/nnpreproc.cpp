@@ -1,0 +1,63 @@
+/*
+ * nnpreproc makes a model's input from each frame, and attaches it to the frame, which it does not
+ * change. It learns what the model wants from the nninfer after it.
+ *
+ *   gst-launch-1.0 v4l2src ! nnpreproc ! nninfer model=yolox_nano.onnx ! nnpostproc ! kmssink
+ */
+
+#include <gst/base/gstbasetransform.h>
+
+#include "gst/common/video_frame.h"
+#include "gst/elements.h"
+#include "gst/preproc/preproc_core.h"
+
+struct GstNnpipePreproc {
+    GstBaseTransform parent;
+    nnpipe::PreprocCore *core;
+};
+
+struct GstNnpipePreprocClass {
+    GstBaseTransformClass parent;
+};
+
+G_DEFINE_TYPE(GstNnpipePreproc, gst_nnpipe_preproc, GST_TYPE_BASE_TRANSFORM)
+
+namespace nnpipe {
+namespace {
+
+PreprocCore &coreOf(GstBaseTransform *self)
+{
+    return *reinterpret_cast<GstNnpipePreproc *>(self)->core;
+}
+
+gboolean setCaps(GstBaseTransform *self, GstCaps *in, GstCaps *)
+{
+    return coreOf(self).setCaps(in);
+}
+
+GstFlowReturn transformInPlace(GstBaseTransform *self, GstBuffer *buffer)
+{
+    return coreOf(self).guardFlow([&] { return coreOf(self).process(buffer); });
+}
+
+} // namespace
+} // namespace nnpipe
+
+static void gst_nnpipe_preproc_class_init(GstNnpipePreprocClass *klass)
+{
+    nnpipe::TransformCore::install<GstNnpipePreproc>(klass->parent, nnpipe::Section::Preprocess);
+    nnpipe::addPadTemplates(GST_ELEMENT_CLASS(klass), NNPIPE_VIDEO_CAPS, NNPIPE_VIDEO_CAPS);
+    gst_element_class_set_static_metadata(
+        GST_ELEMENT_CLASS(klass), "Neural network pre-processor", "Filter/Analyzer/Video",
+        "Makes the input tensor for the nninfer after it", "The gst-nnpipe authors");
+
+    /* Not a GstVideoFilter, which would map the frame for writing and so copy a shared one. */
+    GstBaseTransformClass &transform = klass->parent;
+    transform.set_caps = nnpipe::setCaps;
+    transform.transform_ip = nnpipe::transformInPlace;
+}
+
+static void gst_nnpipe_preproc_init(GstNnpipePreproc *self)
+{
+    self->core = new nnpipe::PreprocCore(&self->parent);
+}

@@ -1,0 +1,217 @@
+#include "gst/preproc/preproc_core.h"
+
+#include "gst/common/video_frame.h"
+#include "gst/meta/metas.h"
+#include "gst/meta/region_metas.h"
+#include "gst/meta/scalers.h"
+#include "gst/postproc/results_reader.h"
+
+namespace nnpipe {
+
+namespace {
+
+/* Demuxers repeat a segment to move its end, which is no jump. */
+bool isSameTimeline(const GstSegment &a, const GstSegment &b)
+{
+    return a.format == b.format && a.rate == b.rate && a.start == b.start && a.base == b.base &&
+           a.offset == b.offset && a.time == b.time;
+}
+
+} // namespace
+
+void PreprocCore::start()
+{
+    skipped_ = still_ = 0;
+    clock_ = {};
+    framesWithoutRegions_ = 0;
+    PreprocessSettings own = properties().resolve(name()).preprocess;
+    const std::lock_guard lock(mutex_);
+    own_ = std::move(own);
+}
+
+void PreprocCore::stop()
+{
+    inputBuilder_.reset();
+    modelQuery_ = {};
+}
+
+bool PreprocCore::setCaps(GstCaps *caps)
+{
+    if (!gst_video_info_from_caps(&info_, caps))
+        return false;
+    clock_.setPeriod(periodOf(info_));
+    return true;
+}
+
+void PreprocCore::notice(GstEvent *event)
+{
+    const GstEventType type = GST_EVENT_TYPE(event);
+    const GstSegment *segment = &segment_;
+    if (type == GST_EVENT_SEGMENT)
+        gst_event_parse_segment(event, &segment);
+    if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START ||
+        (type == GST_EVENT_SEGMENT && !isSameTimeline(*segment, segment_)))
+        clock_.beginEpoch();
+    if (type == GST_EVENT_EOS && framesWithoutRegions_ > 0)
+        warnOfNoRegions();
+}
+
+GstFlowReturn PreprocCore::process(GstBuffer *buffer)
+{
+    if (GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_RESYNC))
+        clock_.noteGap();
+    if (takeRelink() || !modelQuery_.modelSlot) {
+        scalers_ = BorderingScalers::after(source());
+        if (const GstFlowReturn found = findInfer(); !modelQuery_.modelSlot)
+            return found;
+    }
+    const ModelSlot::Generation generation = modelQuery_.modelSlot->take();
+    if (!generation.model)
+        return GST_FLOW_FLUSHING;
+    try {
+        if (!inputBuilder_ || generation.number != generation_)
+            prepareFor(generation);
+    } catch (const Error &) {
+        if (generation.closed.stop_requested())
+            return GST_FLOW_FLUSHING;
+        throw;
+    }
+
+    const auto began = Clock::now();
+    const Placement placement = Placement::of(info_, buffer);
+    const Size size = placement.frame.size();
+    const FrameStamp stamp = clock_.stamp(size, timeOf(buffer));
+    InputBuilder::CropPlan cropPlan = inputBuilder_->plan(
+        stamp, placement.visible.shifted(-placement.frame.x, -placement.frame.y),
+        inputBuilder_->needsEarlierResults() ? earlierResults(buffer, size) : FrameResults());
+
+    std::optional<VideoFrame> frame;
+    const auto image = [&] {
+        return (frame ? *frame : frame.emplace(info_, buffer, GST_MAP_READ)).image();
+    };
+    const bool still =
+        inputBuilder_->hasGate() && inputBuilder_->markIfStill(cropPlan, image(), placement.frame);
+    const Admission admission =
+        cropPlan.cuts.empty() ? Admission::Waits
+                              : modelQuery_.modelSlot->admit(generation_, cropPlan.request.shape,
+                                                             cropPlan.cuts.size(), clock_.period());
+    if (still) {
+        still_++;
+    } else if (admission == Admission::Skipped) {
+        skipped_++;
+    } else {
+        inputBuilder_->fill(cropPlan, image(), placement.frame);
+        recordFrame(Clock::now() - began);
+    }
+    frame.reset();
+    InferenceMeta::set(buffer, {std::make_shared<const InferenceMetaData>(
+                                    std::move(cropPlan.request), generation_,
+                                    admission == Admission::Waits, clock_.period()),
+                                Box::of(size), size, 0, scalers_});
+    return GST_FLOW_OK;
+}
+
+bool PreprocCore::answer(GstQuery *query)
+{
+    if (DownstreamQuery *downstream = DownstreamQuery::of(query)) {
+        expectsEarlier_ = true;
+        const std::lock_guard lock(mutex_);
+        downstream->feedsModel |= !own_.regions;
+    }
+    ModelQuery *modelQuery = ModelQuery::of(query);
+    if (!modelQuery)
+        return false;
+    modelQuery->lastElement = name();
+    const std::lock_guard lock(mutex_);
+    modelQuery->preprocess = own_;
+    return true;
+}
+
+void PreprocCore::addStats(GstStructure *stats) const
+{
+    gst_structure_set(stats, "skipped", G_TYPE_UINT64, skipped_.load(), "still", G_TYPE_UINT64,
+                      still_.load(), "simd", G_TYPE_STRING, kernels::best().target, nullptr);
+}
+
+GstFlowReturn PreprocCore::findInfer()
+{
+    ModelQuery modelQuery = ModelQuery::ask(source());
+    if (modelQuery.modelSlot) {
+        modelQuery_ = std::move(modelQuery);
+        return GST_FLOW_OK;
+    }
+    /* While a branch is being replaced, the link that makes it whole comes with another event. */
+    if (inputBuilder_ || !gst_pad_is_linked(source()))
+        return GST_FLOW_NOT_LINKED;
+    throw Error(ErrorKind::Pipeline,
+                "{} found {} after it, but wanted an nninfer with a model. Link the elements "
+                "in this order: nnpreproc ! nninfer model=... ! nnpostproc",
+                name(), modelQuery.lastElement.empty() ? "no nninfer" : modelQuery.lastElement);
+}
+
+void PreprocCore::prepareFor(const ModelSlot::Generation &generation)
+{
+    /* A plan from before this element started may not have its settings. */
+    const InputPlan plan =
+        inputBuilder_ && generation.plan
+            ? *generation.plan
+            : planInput(*generation.model,
+                        {.preprocess = own_, .postprocess = modelQuery_.postprocess},
+                        generation.closed);
+    inputBuilder_ = std::make_unique<InputBuilder>(
+        generation.model, plan, [this](const std::string &text) { postWarning(text); });
+    generation_ = generation.number;
+    if (!plan.assumption.empty())
+        postInfo(plan.assumption);
+    for (const std::string &warning : plan.warnings)
+        postWarning(warning);
+}
+
+/* Running time also goes forward when a file plays backwards. */
+std::optional<StreamTime> PreprocCore::timeOf(GstBuffer *buffer) const
+{
+    GstClockTime time = GST_BUFFER_PTS(buffer);
+    if (GST_CLOCK_TIME_IS_VALID(time) && segment_.format == GST_FORMAT_TIME)
+        time = gst_segment_to_running_time(&segment_, GST_FORMAT_TIME, time);
+    return time < G_MAXINT64 / 2 ? std::optional(StreamTime(time)) : std::nullopt;
+}
+
+/* The application's regions are put with the results, for the nnpostproc that fills them. */
+FrameResults PreprocCore::earlierResults(GstBuffer *buffer, Size size)
+{
+    constexpr int kFramesBeforeWarning = 100;
+    const MetaPayload<FrameResults> earlier = readPlaced<FrameResults>(info_, buffer);
+    if (expectsEarlier_.exchange(false) && !earlier.payload)
+        throw Error(
+            ErrorKind::Pipeline,
+            "{} has regions set, but an element after the last nnpostproc that crops, flips or "
+            "mixes has dropped the results to cut them from. Move that element.",
+            name());
+
+    FrameResults results =
+        earlier.payload ? earlier.payload->movedTo(size, earlier.place) : FrameResults(size);
+    const bool adopted = adoptRegions(buffer, results);
+    if (!adopted && !earlier.payload) {
+        results.detections.emplace();
+        results.external = results.partial = true;
+        if (framesWithoutRegions_ && ++*framesWithoutRegions_ == kFramesBeforeWarning)
+            warnOfNoRegions();
+    } else {
+        framesWithoutRegions_.reset();
+    }
+    if (adopted || !earlier.payload)
+        ResultsMeta::set(buffer, {std::make_shared<const FrameResults>(results), Box::of(size),
+                                  size, earlier.analyticsEntries, scalers_});
+    return results;
+}
+
+void PreprocCore::warnOfNoRegions()
+{
+    framesWithoutRegions_.reset();
+    postWarning(
+        name() +
+        " has regions set, but has found no results to cut them from. Put a detector's "
+        "nnpreproc ! nninfer ! nnpostproc before it, or attach regions in the application.");
+}
+
+} // namespace nnpipe

@@ -1,0 +1,120 @@
+#include "gst/source/decoder_census.h"
+
+#include <gst/video/gstvideodecoder.h>
+
+#include "gst/source/stream_position.h"
+
+namespace nnpipe {
+
+namespace {
+
+constexpr const char *kCensusKey = "nnpipe-decoder-census";
+/* A coded frame this small only says that the last one is repeated, and a decoder may drop it. */
+constexpr gsize kLargestPlaceholder = 8;
+
+/* FFmpeg's decoders can be told to leave out some kinds of frame. */
+bool isSetToSkip(GstObject *decoder)
+{
+    const GParamSpec *spec =
+        g_object_class_find_property(G_OBJECT_GET_CLASS(decoder), "skip-frame");
+    int kinds = 0;
+    if (spec && G_IS_PARAM_SPEC_ENUM(spec))
+        g_object_get(decoder, "skip-frame", &kinds, nullptr);
+    return kinds != 0;
+}
+
+} // namespace
+
+void DecoderCensus::attach(GstElement *element, Scope scope)
+{
+    if (!GST_IS_VIDEO_DECODER(element) || of(element))
+        return;
+    auto *census = new DecoderCensus(scope);
+    g_object_set_data_full(G_OBJECT(element), kCensusKey, census,
+                           [](gpointer own) { delete static_cast<DecoderCensus *>(own); });
+
+    const auto note = [](GstPad *pad, GstPadProbeInfo *probe, gpointer data) noexcept {
+        auto &self = *static_cast<DecoderCensus *>(data);
+        if (!(probe->type & GST_PAD_PROBE_TYPE_BUFFER))
+            self.noteEvent(pad, GST_PAD_PROBE_INFO_EVENT(probe));
+        else if (GST_PAD_IS_SINK(pad))
+            self.noteCoded(pad, GST_PAD_PROBE_INFO_BUFFER(probe));
+        else
+            self.noteDecoded(pad, GST_PAD_PROBE_INFO_BUFFER(probe));
+        return GST_PAD_PROBE_OK;
+    };
+    const auto kinds = static_cast<GstPadProbeType>(
+        GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_BOTH | GST_PAD_PROBE_TYPE_EVENT_FLUSH);
+    for (GstPad *pad : {GST_VIDEO_DECODER_SINK_PAD(element), GST_VIDEO_DECODER_SRC_PAD(element)})
+        gst_pad_add_probe(pad, kinds, note, census, nullptr);
+}
+
+DecoderCensus *DecoderCensus::of(GstElement *element)
+{
+    return static_cast<DecoderCensus *>(g_object_get_data(G_OBJECT(element), kCensusKey));
+}
+
+uint64_t DecoderCensus::decoded() const
+{
+    const std::lock_guard lock(mutex_);
+    return stream_.census.decoded();
+}
+
+std::optional<FrameCensus::Loss> DecoderCensus::findLoss(const ContainerState &container,
+                                                         uint64_t arrived) const
+{
+    const std::lock_guard lock(mutex_);
+    FrameCensus census = stream_.census;
+    if (arrived < census.decoded())
+        census.forgetPending();
+    return census.findLoss(container, stream_.duration);
+}
+
+void DecoderCensus::noteEvent(GstPad *pad, GstEvent *event)
+{
+    const GstEventType type = GST_EVENT_TYPE(event);
+    GstClockTimeDiff lateness = 0;
+    if (type == GST_EVENT_QOS)
+        gst_event_parse_qos(event, nullptr, nullptr, &lateness, nullptr);
+
+    const std::lock_guard lock(mutex_);
+    if (GST_PAD_IS_SINK(pad) && (type == GST_EVENT_STREAM_START || type == GST_EVENT_FLUSH_STOP))
+        stream_ = {};
+    if (lateness > 0)
+        stream_.census.noteLate();
+}
+
+void DecoderCensus::noteCoded(GstPad *pad, GstBuffer *frame)
+{
+    std::unique_lock lock(mutex_);
+    if (!stream_.inScope) {
+        lock.unlock();
+        const bool inScope = scope_ == Scope::AnySource || !localFileAt(pad).empty();
+        const bool skips = isSetToSkip(GST_OBJECT_PARENT(pad));
+        lock.lock();
+        stream_.inScope = inScope;
+        if (skips)
+            stream_.census.allowSkips();
+    }
+    if (stream_.inScope == true && !GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_DECODE_ONLY) &&
+        gst_buffer_get_size(frame) > kLargestPlaceholder)
+        stream_.census.noteCoded(streamTimeAt(pad, frame),
+                                 !GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_DELTA_UNIT));
+}
+
+void DecoderCensus::noteDecoded(GstPad *pad, GstBuffer *frame)
+{
+    std::unique_lock lock(mutex_);
+    if (stream_.inScope != true)
+        return;
+    stream_.census.noteDecoded(streamTimeAt(pad, frame),
+                               GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_CORRUPTED));
+    if (stream_.census.decoded() > 1)
+        return;
+    lock.unlock();
+    const std::optional<FrameCensus::Time> duration = durationAt(pad);
+    lock.lock();
+    stream_.duration = duration;
+}
+
+} // namespace nnpipe

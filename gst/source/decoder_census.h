@@ -1,0 +1,56 @@
+#pragma once
+
+#include <mutex>
+
+#include "gst/common/handles.h"
+#include "integrity/frame_census.h"
+
+namespace nnpipe {
+
+/*
+ * Counts the frames that go into a video decoder and those that come out. The decoder owns it, and
+ * it is thread-safe.
+ */
+class DecoderCensus
+{
+public:
+    enum class Scope {
+        AnySource,
+        /* Other sources may never end, so nothing is kept of them. */
+        LocalFiles,
+    };
+
+    /* Does nothing to an element that is no video decoder, or that has a census. */
+    static void attach(GstElement *element, Scope scope);
+    /* Null if it has none. */
+    static DecoderCensus *of(GstElement *element);
+
+    uint64_t decoded() const;
+    /*
+     * At the end of the stream. Nothing if the video is whole. If fewer frames have `arrived` than
+     * were decoded, an element on the way may have ended the stream early.
+     */
+    std::optional<FrameCensus::Loss> findLoss(const ContainerState &container,
+                                              uint64_t arrived = UINT64_MAX) const;
+
+private:
+    struct Stream {
+        /* Unset until the first frame. */
+        std::optional<bool> inScope;
+        FrameCensus census;
+        std::optional<FrameCensus::Time> duration;
+    };
+
+    explicit DecoderCensus(Scope scope) : scope_(scope) {}
+
+    void noteEvent(GstPad *pad, GstEvent *event);
+    void noteCoded(GstPad *pad, GstBuffer *frame);
+    void noteDecoded(GstPad *pad, GstBuffer *frame);
+
+    const Scope scope_;
+    /* Guards stream_. It is not held during a query. */
+    mutable std::mutex mutex_;
+    Stream stream_;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <list>
+#include <mutex>
+
+#include "gst/common/handles.h"
+#include "integrity/frame_census.h"
+
+namespace nnpipe {
+
+/*
+ * Watches the source and the video decoder of a pipeline that plays a file once, to tell at its end
+ * whether the file was whole. The pipeline has to be stopped before this is destroyed.
+ */
+class SourceAudit
+{
+public:
+    /* A pipeline that has an audit as its data under this key needs no SourceFileCheck. */
+    static constexpr const char *kKey = "nnpipe-source-audit";
+
+    /* Before the pipeline starts. */
+    explicit SourceAudit(GstElement *pipeline);
+
+    /* When the pipeline has ended or failed, and is not stopped yet. It is thread-safe. */
+    std::optional<FrameCensus::Loss> findLoss();
+
+private:
+    void watch(GstElement *element);
+    void noteSource(GstPadProbeInfo *probe);
+    ContainerState examineContainer();
+
+    /* Guards the members below it. */
+    std::mutex mutex_;
+    /* With more than one, bytes cannot be matched with frames. */
+    std::list<ObjectPtr<GstElement>> sources_;
+    std::list<ObjectPtr<GstElement>> decoders_;
+    ContainerScan scan_;
+    /* The end of the bytes that have been seen, and whether the source has said that it is. */
+    uint64_t furthest_ = 0;
+    bool sourceEnded_ = false;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,102 @@
+#include "gst/source/source_file_check.h"
+
+#include <utility>
+
+#include <gst/video/gstvideodecoder.h>
+
+#include "base/error.h"
+#include "gst/common/bin_elements.h"
+#include "gst/source/decoder_census.h"
+#include "gst/source/segment_repair.h"
+#include "gst/source/source_audit.h"
+#include "gst/source/stream_position.h"
+
+namespace nnpipe {
+
+namespace {
+
+/* Null unless the object is in a bin, and null if a SourceAudit watches that already. */
+ObjectPtr<GstElement> unauditedPipelineOf(gpointer object)
+{
+    ObjectPtr<GstObject> top(GST_OBJECT(gst_object_ref(object)));
+    while (GstObject *parent = gst_object_get_parent(top.get()))
+        top.reset(parent);
+    if (!GST_IS_BIN(top.get()) || g_object_get_data(G_OBJECT(top.get()), SourceAudit::kKey))
+        return nullptr;
+    return ObjectPtr<GstElement>(GST_ELEMENT(top.release()));
+}
+
+} // namespace
+
+void SourceFileCheck::prepare(GstElement *element)
+{
+    const ObjectPtr<GstElement> pipeline = unauditedPipelineOf(element);
+    /* Only the first of a pipeline's elements gets to set the mark. */
+    if (!pipeline || !g_object_replace_data(G_OBJECT(pipeline.get()), "nnpipe-source-file-check",
+                                            nullptr, pipeline.get(), nullptr, nullptr))
+        return;
+    forEachElementFromNowOn(pipeline.get(), [](GstElement *one) {
+        repairSegments(one);
+        DecoderCensus::attach(one, DecoderCensus::Scope::LocalFiles);
+    });
+}
+
+void SourceFileCheck::noteFrame(GstBuffer *frame)
+{
+    if (!std::exchange(asked_, true) && segmentAt(sink_) && unauditedPipelineOf(sink_)) {
+        file_ = localFileAt(sink_);
+        duration_ = file_.empty() ? std::nullopt : durationAt(sink_);
+    }
+    if (!file_.empty())
+        census_.noteDecoded(streamTimeAt(sink_, frame),
+                            GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_CORRUPTED));
+}
+
+void SourceFileCheck::noteNewStream()
+{
+    *this = SourceFileCheck(sink_);
+}
+
+void SourceFileCheck::finish(bool needsEveryFrame)
+{
+    const Path file = std::exchange(file_, {});
+    if (file.empty())
+        return;
+    const ObjectPtr<GstElement> decoder = findDecoder();
+    /* An element after the decoder has ended the stream early. */
+    if (decoder && !GST_PAD_IS_EOS(GST_VIDEO_DECODER_SRC_PAD(decoder.get())))
+        return;
+    const ContainerState container = ContainerScan().finishFrom(file);
+    const auto loss = decoder
+                          ? DecoderCensus::of(decoder.get())->findLoss(container, census_.decoded())
+                          : census_.findLoss(container, duration_);
+    if (loss && (needsEveryFrame || !loss->late))
+        throw Error(ErrorKind::Pipeline, "{} {} {}", file.string(), loss->describe(),
+                    loss->late ? "Set qos=false on the sink." : "Get a whole copy of it.");
+}
+
+/* Two that read the same file have the same stream id, so the one that has got further is taken. */
+ObjectPtr<GstElement> SourceFileCheck::findDecoder() const
+{
+    const ObjectPtr<GstElement> pipeline = unauditedPipelineOf(sink_);
+    const StringPtr wanted(gst_pad_get_stream_id(sink_));
+    ObjectPtr<GstElement> found;
+    std::pair<bool, uint64_t> furthest = {false, 0};
+    if (!pipeline || !wanted)
+        return found;
+    forEachElement(pipeline.get(), [&](GstElement *element) {
+        const DecoderCensus *census = DecoderCensus::of(element);
+        if (!census || census->decoded() == 0)
+            return;
+        GstPad *pad = GST_VIDEO_DECODER_SRC_PAD(element);
+        const std::pair<bool, uint64_t> progress = {GST_PAD_IS_EOS(pad), census->decoded()};
+        if (progress > furthest &&
+            g_strcmp0(StringPtr(gst_pad_get_stream_id(pad)).get(), wanted.get()) == 0) {
+            furthest = progress;
+            found.reset(GST_ELEMENT(gst_object_ref(element)));
+        }
+    });
+    return found;
+}
+
+} // namespace nnpipe

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "base/files.h"
+#include "gst/common/handles.h"
+#include "integrity/frame_census.h"
+
+/* Where the frames that pass a pad come from, and where they lie in that video. */
+namespace nnpipe {
+
+/* The local file that the elements before this sink pad read, or that this source pad's element
+ * does. Empty if there is none. */
+Path localFileAt(GstPad *pad);
+
+/* Nothing unless it is in time. */
+std::optional<GstSegment> segmentAt(GstPad *pad);
+
+/* Nothing for a frame that has no time, or that lies outside of what is to be shown. */
+std::optional<FrameCensus::Time> streamTimeAt(GstPad *pad, GstBuffer *frame);
+
+/* Of the video, as far as that differs from the file's. */
+std::optional<FrameCensus::Time> durationAt(GstPad *pad);
+
+} // namespace nnpipe

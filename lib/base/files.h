@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace nnpipe {
+
+using Path = std::filesystem::path;
+
+bool isFile(const Path &path);
+bool isDirectory(const Path &path);
+
+/* The message for an errno value. */
+std::string errorText(int number);
+
+/*
+ * Up to `limit` bytes from the start of a regular file that is not empty. `role` says in errors
+ * what the file is for, as in "label file".
+ */
+std::string readStart(const Path &path, std::string_view role, size_t limit);
+
+/* A whole text file as UTF-8 with LF line ends and no byte-order mark. */
+std::string readText(const Path &path, std::string_view role);
+/* The same for a file that is in memory. */
+std::string cleanText(std::string text, const std::string &source, std::string_view role);
+
+/* Replaces the file in one step, so that a failure leaves the old one. */
+void writeFile(const Path &path, std::string_view content);
+
+/* The entries of a folder in the order of their names, with numbers by value. Hidden ones are left
+ * out. */
+std::vector<Path> listFolder(const Path &folder);
+
+} // namespace nnpipe

@@ -1,0 +1,206 @@
+#include "config/importers/embedded_metadata.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "config/importers/modelinfo.h"
+#include "config/keys.h"
+#include "config/labels/labels.h"
+#include "config/yaml_file.h"
+
+namespace nnpipe {
+
+namespace {
+
+/* Gathers settings from one file's metadata. A bad entry costs a warning, and only itself. */
+class MetadataReader
+{
+public:
+    MetadataReader(const Path &file, const Graph &graph, Embedded &embedded)
+        : file_(file), graph_(graph), embedded_(embedded)
+    {
+    }
+
+    void read()
+    {
+        for (const auto &entry : graph_.metadata) {
+            attempt([&] {
+                const Value value{.text = entry.second, .origin = originOf(entry.first)};
+                takeUltralytics(entry.first, value);
+                takeTflite(entry.first, value);
+            });
+        }
+        for (const auto &entry : graph_.attachments) {
+            if (isUltralyticsNote(entry.second))
+                attempt([&] { takeUltralyticsNote(entry.first, entry.second); });
+        }
+        attempt([&] { takeAttachedLabels(); });
+    }
+
+private:
+    template <typename Function>
+    void attempt(Function &&function)
+    {
+        try {
+            function();
+        } catch (const Error &error) {
+            embedded_.warnings.push_back(fmt::format("{} It is ignored.", error.what()));
+        }
+    }
+
+    std::string originOf(const std::string &key) const
+    {
+        return fmt::format("{}: metadata '{}'", file_.string(), key);
+    }
+
+    static bool isUltralyticsNote(std::string_view text)
+    {
+        return trim(text).starts_with('{') && containsAny(text, {"'names'", "\"names\""});
+    }
+
+    void setLabels(Labels labels, const std::string &origin)
+    {
+        labels.embedded = true;
+        embedded_.description.postprocess.labels.inherit(
+            {std::make_shared<const Labels>(std::move(labels)), origin});
+    }
+
+    void takeUltralytics(const std::string &key, const Value &value)
+    {
+        using enum Task;
+        static const std::map<std::string, Task> kTasks = {{"detect", Detection},
+                                                           {"segment", InstanceSegmentation},
+                                                           {"pose", Pose},
+                                                           {"obb", OrientedDetection},
+                                                           {"classify", Classification}};
+        if (key == "names") {
+            setLabels(value.kind == Value::Kind::Text && trim(value.text).find_first_of("{[") == 0
+                          ? labelsInText(value.text, value.origin)
+                          : labelsListedIn(value),
+                      value.origin);
+        } else if (key == "task" && kTasks.contains(value.text)) {
+            embedded_.hints.task = kTasks.at(value.text);
+        } else if (key == "imgsz") {
+            const Size heightFirst = value.asSize();
+            embedded_.description.preprocess.size = {{heightFirst.height, heightFirst.width},
+                                                     value.origin};
+        } else if (key == "kpt_shape") {
+            findKey("keypoints")->assign(embedded_.description, value);
+        } else if (key == "stride") {
+            embedded_.hints.ultralytics = true;
+        }
+    }
+
+    /* Their TensorFlow Lite exports hold the same keys in a packed file. */
+    void takeUltralyticsNote(const std::string &name, const std::string &text)
+    {
+        const YamlFile note = YamlFile::ofLiteral(text, originOf(name), "note");
+        for (const YamlFile::Entry &entry : note.entriesOf(note.root())) {
+            if (!containsAny(entry.name, {"names", "task", "imgsz", "kpt_shape", "stride"}) ||
+                entry.name == "kpt_names")
+                continue;
+            Value value = note.valueOf(entry);
+            value.origin = originOf(entry.name);
+            takeUltralytics(entry.name, value);
+        }
+    }
+
+    void takeTflite(const std::string &key, const Value &value)
+    {
+        constexpr std::string_view kPrefix = "tflite.";
+        const Key *setting =
+            key.starts_with(kPrefix) ? findKey(key.substr(kPrefix.size())) : nullptr;
+        /* An ONNX file's metadata may have any key, and must not name an output or a library. */
+        if (!setting || setting->userOnly || setting->section == Section::Inference ||
+            key == "tflite.labels")
+            return;
+        setting->assign(embedded_.description, value);
+
+        if (key == "tflite.anchors") {
+            PostprocessSettings &settings = embedded_.description.postprocess;
+            settings.anchors = {{settings.anchors->numbers, "(in the model)"}, value.origin};
+            settings.background = {kNoBackground, value.origin};
+        }
+    }
+
+    void takeAttachedLabels()
+    {
+        const auto named = graph_.metadata.find("tflite.labels");
+        for (const auto &[name, text] : graph_.attachments) {
+            const bool wanted = named == graph_.metadata.end() ? containsAny(name, {"label"})
+                                                               : name == named->second;
+            if (!wanted || isUltralyticsNote(text))
+                continue;
+            const std::string source = fmt::format("{} in {}", name, file_.string());
+            setLabels(labelsInText(cleanText(text, source, "label file"), source), originOf(name));
+            return;
+        }
+    }
+
+    const Path &file_;
+    const Graph &graph_;
+    Embedded &embedded_;
+};
+
+/* Whether the picture, past operators that only move it, first meets arithmetic. */
+bool normalisesInput(const Graph &graph)
+{
+    static const std::set<std::string> kMoving = {"cast", "transpose", "identity", "dequantize"};
+    static const std::set<std::string> kArithmetic = {"add", "sub", "mul", "div"};
+    std::string name = graph.inputs.empty() ? "" : graph.inputs[0].name;
+    for (const GraphNode &node : graph.nodes) {
+        if (node.outputs.empty() ||
+            std::find(node.inputs.begin(), node.inputs.end(), name) == node.inputs.end())
+            continue;
+        if (!kMoving.contains(toLower(node.type)))
+            return kArithmetic.contains(toLower(node.type));
+        name = node.outputs[0];
+    }
+    return false;
+}
+
+bool endsInSigmoid(const Graph &graph)
+{
+    static const std::set<std::string> kMoving = {
+        "identity", "reshape",    "flatten",        "squeeze",         "cast",
+        "quantize", "dequantize", "quantizelinear", "dequantizelinear"};
+    std::string name = graph.outputs.empty() ? "" : graph.outputs[0].name;
+    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+        if (node->inputs.empty() || node->outputs.empty() || node->outputs[0] != name)
+            continue;
+        if (!kMoving.contains(toLower(node->type)))
+            return containsAny(node->type, {"sigmoid", "logistic"});
+        name = node->inputs[0];
+    }
+    return false;
+}
+
+void takeHints(const Graph &graph, ModelHints &hints)
+{
+    hints.aliases = graph.aliases;
+    hints.normalisesInput = normalisesInput(graph);
+    hints.endsInSigmoid = endsInSigmoid(graph);
+    for (const GraphNode &node : graph.nodes) {
+        hints.operators.insert(toLower(node.type));
+        for (const auto &[name, value] : node.attributes) {
+            if (node.type == "TFLite_Detection_PostProcess" && name == "num_classes")
+                hints.classes = parseInteger(value, 1, 1 << 20);
+        }
+    }
+}
+
+} // namespace
+
+Embedded readEmbedded(const Path &file, const std::optional<Graph> &graph)
+{
+    Embedded embedded;
+    if (graph) {
+        takeHints(*graph, embedded.hints);
+        MetadataReader(file, *graph, embedded).read();
+    }
+    applyModelInfo(file, embedded);
+    return embedded;
+}
+
+} // namespace nnpipe

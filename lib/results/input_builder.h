@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+
+#include "model/input_plan.h"
+#include "preproc/motion_gate.h"
+#include "preproc/preprocessor.h"
+#include "results/region_picker.h"
+
+namespace nnpipe {
+
+/* Turns one stream's frames into one model's passes. One thread may use it at a time. */
+class InputBuilder
+{
+public:
+    /* What a frame would give the model. */
+    struct CropPlan {
+        /* It is skipped until it has been filled. */
+        InferenceRequest request;
+        std::vector<RegionPicker::Region> cuts;
+    };
+
+    InputBuilder(std::shared_ptr<const Model> model, const InputPlan &plan,
+                 const MessageCallback &warn);
+
+    bool needsEarlierResults() const { return picker_.has_value(); }
+
+    /* This reads no pixel. `visible` is the part of the frame that is meant to be seen. */
+    CropPlan plan(const FrameStamp &stamp, const Rect &visible, const FrameResults &earlier);
+    bool hasGate() const { return gate_.has_value(); }
+
+    /* For both, `frame` is where the frame lies in the image. A still order needs no filling. */
+    bool markIfStill(CropPlan &cropPlan, const Image &image, const Rect &frame);
+    void fill(CropPlan &cropPlan, const Image &image, const Rect &frame);
+
+private:
+    void fitTo(Size picture);
+
+    const std::shared_ptr<const Model> model_;
+    const InputPlan plan_;
+    const std::shared_ptr<const SearchScope> scope_;
+    /* What the preprocessor is for. */
+    InputShape shape_;
+    Preprocessor preprocessor_;
+    std::optional<MotionGate> gate_;
+    /* The frame that the gate compares with, and the part of the present one that it looks at. */
+    FrameStamp inferred_;
+    Rect area_;
+    std::optional<RegionPicker> picker_;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,115 @@
+#include "results/region_picker.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "results/tiles.h"
+
+namespace nnpipe {
+
+Rect regionAround(const Box &box, const PreprocessSettings &settings, Size frame)
+{
+    const float longer = std::max(box.width(), box.height());
+    const float reach = 0.5F + *settings.regionMargin;
+    const float halfWidth = reach * (*settings.regionSquare ? longer : box.width());
+    const float halfHeight = reach * (*settings.regionSquare ? longer : box.height());
+    const Point centre = box.centre();
+    const Box wanted = Box{centre.x - halfWidth, centre.y - halfHeight, centre.x + halfWidth,
+                           centre.y + halfHeight}
+                           .intersected(Box::of(frame));
+    if (box.empty() || wanted.empty())
+        return {};
+    const auto nearest = [](float value) { return static_cast<int>(std::lround(value)); };
+    const int left = nearest(wanted.x1);
+    const int top = nearest(wanted.y1);
+    return {left, top, nearest(wanted.x2) - left, nearest(wanted.y2) - top};
+}
+
+RegionPicker::RegionPicker(PreprocessSettings settings, MessageCallback warn)
+    : settings_(std::move(settings)), warn_(std::move(warn))
+{
+}
+
+RegionPicker::Choice RegionPicker::choose(const FrameResults &earlier, const FrameStamp &stamp)
+{
+    check(earlier);
+    if (!stamp.continues(std::exchange(last_, stamp)))
+        visits_.clear();
+    std::erase_if(visits_, [](const auto &visit) { return visit.second.pendingToken.expired(); });
+
+    std::vector<const Detection *> parents;
+    collect(earlier, Box::of(areaOf(settings_, stamp.size)), parents);
+    std::ranges::stable_sort(parents, std::greater(), &Detection::score);
+
+    const auto lastVisit = [&](const Region &region) {
+        const auto visit = visits_.find(region.parent);
+        return visit == visits_.end() ? StreamTime::min() : visit->second.time;
+    };
+    Choice picked;
+    for (const Detection *parent : parents) {
+        const Region region = {parent->objectId, parent->box,
+                               regionAround(parent->box, settings_, stamp.size)};
+        if (region.rect.empty())
+            continue;
+        picked.subjects.push_back(region.parent);
+        if (lastVisit(region) <= stamp.time - reuse())
+            picked.due.push_back(region);
+    }
+
+    /* Where results are kept, the cap makes the tracks take turns. Otherwise the best win. */
+    if (reuse() > StreamTime())
+        std::ranges::stable_sort(picked.due, std::less(), lastVisit);
+    if (settings_.maxRegions && std::ssize(picked.due) > *settings_.maxRegions)
+        picked.due.resize(*settings_.maxRegions);
+    return picked;
+}
+
+std::shared_ptr<const void> RegionPicker::take(const Region &region, const FrameStamp &stamp)
+{
+    if (reuse() == StreamTime())
+        return nullptr;
+    auto pendingToken = std::make_shared<const char>();
+    visits_[region.parent] = {stamp.time, pendingToken};
+    return pendingToken;
+}
+
+void RegionPicker::check(const FrameResults &earlier)
+{
+    const bool detects = earlier.detections.has_value();
+    if (earlier.status == Status::Skipped || earlier.status == Status::Failed ||
+        (earlier.external && detects && earlier.detections->empty()) ||
+        (checked_ && checked_->first == earlier.labelSets && checked_->second == detects))
+        return;
+    checked_ = {earlier.labelSets, detects};
+    const std::string doubt = detects
+                                  ? settings_.regions->unknownNameWarning(earlier.labelSets)
+                                  : "no earlier model gives detections. Put a detector before it.";
+    if (!doubt.empty() && !earlier.external)
+        warn_(fmt::format("{}: {}", settings_.regions.origin(), doubt));
+    if (reuse() > StreamTime() && !earlier.tracked)
+        warn_(fmt::format(
+            "{}: results are used again for a track, but nothing is tracked. Set "
+            "track=true on the nnpostproc before it, or give your own regions track ids.",
+            settings_.regionReuse.origin()));
+}
+
+void RegionPicker::collect(const Predictions &predictions, const Box &area,
+                           std::vector<const Detection *> &found) const
+{
+    if (!predictions.detections)
+        return;
+    for (const Detection &detection : *predictions.detections) {
+        const Box &box = detection.box;
+        const Point centre = box.centre();
+        if (settings_.regions->matches(detection.category.classId, detection.category.label) &&
+            std::min(box.width(), box.height()) >= static_cast<float>(*settings_.regionMinSize) &&
+            centre.x >= area.x1 && centre.x <= area.x2 && centre.y >= area.y1 &&
+            centre.y <= area.y2)
+            found.push_back(&detection);
+        if (detection.children)
+            collect(*detection.children, area, found);
+    }
+}
+
+} // namespace nnpipe

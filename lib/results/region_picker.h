@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+
+#include "core/results.h"
+#include "schedule/inference_request.h"
+
+namespace nnpipe {
+
+/* The part of the frame that is cut out for a detection. It is empty if there is none. */
+Rect regionAround(const Box &box, const PreprocessSettings &settings, Size frame);
+
+/* Chooses the earlier detections that a second model runs on. It serves one stream. */
+class RegionPicker
+{
+public:
+    struct Region {
+        uint64_t parent;
+        Box parentBox;
+        Rect rect;
+    };
+
+    struct Choice {
+        /* Every detection that the settings select. */
+        std::vector<uint64_t> subjects;
+        /* Those of them to run on now. */
+        std::vector<Region> due;
+    };
+
+    RegionPicker(PreprocessSettings settings, MessageCallback warn);
+
+    StreamTime reuse() const { return std::chrono::milliseconds(*settings_.regionReuse); }
+
+    Choice choose(const FrameResults &earlier, const FrameStamp &stamp);
+    /* Notes that the region is being inferred, and gives its crop's token. */
+    std::shared_ptr<const void> take(const Region &region, const FrameStamp &stamp);
+
+private:
+    struct Visit {
+        StreamTime time;
+        std::weak_ptr<const void> pendingToken;
+    };
+
+    void check(const FrameResults &earlier);
+    void collect(const Predictions &predictions, const Box &area,
+                 std::vector<const Detection *> &found) const;
+
+    const PreprocessSettings settings_;
+    const MessageCallback warn_;
+    /* The earlier models' labels and whether they detect, as last checked. */
+    std::optional<std::pair<std::vector<std::shared_ptr<const Labels>>, bool>> checked_;
+    FrameStamp last_;
+    /* By the parent's object id. */
+    std::map<uint64_t, Visit> visits_;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+
+#include "results/frame_result_cache.h"
+
+namespace nnpipe {
+
+/* What a second model last found in each of the first one's detections. */
+class RegionResultCache
+{
+public:
+    /* Decodes a request that is done. */
+    void take(const InferenceRequest &request, Postprocessor &postprocessor,
+              const FrameResultCache::Rules &rules);
+    /* Decodes what it remembers again, after the settings have changed. */
+    void retake(Postprocessor &postprocessor, const FrameResultCache::Rules &rules);
+
+    /* Forgets what was found in frames before this time. */
+    void expire(StreamTime oldest);
+
+    /* Nests the predictions in the request's subjects, moved as those have. False if there were
+     * none. */
+    bool nestIn(Predictions &earlier, const InferenceRequest &request) const;
+    /* What is known of an earlier detection that is at `box` now. Null if nothing is. */
+    std::shared_ptr<const InferenceRecord> inspectionIn(uint64_t parent, const Box &box) const;
+
+private:
+    struct Memory {
+        Crop crop;
+        StreamTime time;
+        std::shared_ptr<const void> frameToken;
+        Predictions predictions;
+        std::shared_ptr<const InferenceRecord> record;
+
+        void decode(Postprocessor &postprocessor, const FrameResultCache::Rules &rules);
+    };
+
+    /* By the parent's object id. */
+    std::map<uint64_t, Memory> memories_;
+};
+
+} // namespace nnpipe

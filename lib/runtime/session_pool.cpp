@@ -1,0 +1,59 @@
+#include "runtime/session_pool.h"
+
+#include <algorithm>
+
+namespace nnpipe {
+
+namespace {
+
+/* As a block's deleter, it keeps the block and says whose it is. */
+struct OwnerTag {
+    std::shared_ptr<TensorMemory> block;
+    size_t member;
+
+    void operator()(TensorMemory *) { block.reset(); }
+};
+
+} // namespace
+
+std::shared_ptr<TensorMemory> SessionPool::allocateInput(size_t bytes)
+{
+    const size_t member = turn_++ % members_.size();
+    const std::shared_ptr<TensorMemory> block = members_[member]->allocateInput(bytes);
+    return {block.get(), OwnerTag{block, member}};
+}
+
+/* The picture decides. Other inputs are small, and are copied if they are another member's. */
+Tensors SessionPool::run(const Tensors &inputs, const std::stop_token &stop)
+{
+    const Tensor &picture = *std::ranges::max_element(
+        inputs, {}, [](const Tensor &input) { return input.info.bytes(); });
+    const OwnerTag *ownerTag = std::get_deleter<OwnerTag>(picture.memory);
+    const size_t member = ownerTag ? ownerTag->member : 0;
+
+    Tensors own = inputs;
+    for (Tensor &input : own) {
+        const OwnerTag *other = std::get_deleter<OwnerTag>(input.memory);
+        if (!other || other->member == member)
+            continue;
+        std::shared_ptr<TensorMemory> copy = members_[member]->allocateInput(input.info.bytes());
+        std::copy_n(input.memory->data(), input.info.bytes(), copy->data());
+        copy->setPaddingKey(0);
+        input.memory = std::move(copy);
+    }
+    return members_[member]->run(own, stop);
+}
+
+SessionCounters SessionPool::counters() const
+{
+    SessionCounters sums = {.worker = members_.front()->counters().worker};
+    for (const auto &member : members_) {
+        const SessionCounters own = member->counters();
+        sums.allocations += own.allocations;
+        sums.copies += own.copies;
+        sums.restarts += own.restarts;
+    }
+    return sums;
+}
+
+} // namespace nnpipe

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sys/types.h>
+
+#include "base/files.h"
+#include "base/unique_fd.h"
+
+namespace nnpipe {
+
+/*
+ * A program that runs in a process group of its own, so that Ctrl-C reaches only the host. Whatever
+ * is left of the group is killed with this object. The host's signal handling stays as it is.
+ */
+class ChildProcess
+{
+public:
+    /* The child gets `socket` as descriptor `socketAs`, and no other of the host's. */
+    ChildProcess(const Path &program, const char *argument, const Path &folder, int socket,
+                 int socketAs);
+    ChildProcess(const ChildProcess &) = delete;
+    ChildProcess &operator=(const ChildProcess &) = delete;
+    ~ChildProcess();
+
+    pid_t id() const { return id_; }
+    std::chrono::nanoseconds cpuTime() const;
+
+    /* How it ended, as in "was killed by SIGSEGV (signal 11)". Waits up to `limit` for that. */
+    std::optional<std::string> awaitEnd(std::chrono::milliseconds limit);
+
+    /* Readable when the child has printed something, or -1 once it can print no more. */
+    int outputFd() const { return output_.get(); }
+    /* Logs and remembers what it has printed. It does not wait. */
+    void readOutput();
+    /* The end of what it printed. */
+    std::vector<std::string> lastLines();
+
+private:
+    UniqueFd output_;
+    std::string printed_;
+    pid_t id_ = 0;
+    /* An application may reap every child itself, and then the id is no longer ours to signal. */
+    bool reapedByHost_ = false;
+};
+
+} // namespace nnpipe

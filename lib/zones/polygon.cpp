@@ -1,0 +1,64 @@
+#include "zones/polygon.h"
+
+#include <cmath>
+#include <limits>
+
+namespace nnpipe {
+
+namespace {
+
+float distanceToEdge(Point start, Point end, Point point)
+{
+    const Point edge = {end.x - start.x, end.y - start.y};
+    const Point arm = {point.x - start.x, point.y - start.y};
+    const float along = std::clamp(
+        (arm.x * edge.x + arm.y * edge.y) / (edge.x * edge.x + edge.y * edge.y), 0.0F, 1.0F);
+    return std::hypot(arm.x - along * edge.x, arm.y - along * edge.y);
+}
+
+} // namespace
+
+float offsetFrom(Point start, Point end, Point point)
+{
+    return static_cast<float>(sideOf(start, end, point)) /
+           std::hypot(end.x - start.x, end.y - start.y);
+}
+
+float depthIn(std::span<const Point> corners, Point point)
+{
+    float nearest = std::numeric_limits<float>::infinity();
+    bool inside = false;
+    Point start = corners.back();
+    for (const Point end : corners) {
+        nearest = std::min(nearest, distanceToEdge(start, end, point));
+        /* A ray to the right meets an odd number of edges from inside. */
+        if ((start.y > point.y) != (end.y > point.y) &&
+            (sideOf(start, end, point) > 0) == (end.y > start.y))
+            inside = !inside;
+        start = end;
+    }
+    return inside ? nearest : -nearest;
+}
+
+float distanceBetween(Point a, Point b)
+{
+    return std::hypot(a.x - b.x, a.y - b.y);
+}
+
+float scaleOf(const Box &box)
+{
+    return std::sqrt(std::max(box.area(), 0.0F));
+}
+
+Box grown(const Box &box, float pixels)
+{
+    return {box.x1 - pixels, box.y1 - pixels, box.x2 + pixels, box.y2 + pixels};
+}
+
+float shareIn(const Box &box, const Box &other)
+{
+    const Box both = box.intersected(other);
+    return both.empty() ? 0 : both.area() / box.area();
+}
+
+} // namespace nnpipe

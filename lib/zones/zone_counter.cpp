@@ -1,0 +1,220 @@
+#include "zones/zone_counter.h"
+
+#include <utility>
+
+#include "zones/polygon.h"
+
+namespace nnpipe {
+
+namespace {
+
+using WallClock = std::chrono::system_clock;
+
+bool fitsIn(const std::vector<Point> &points, Size frame, float slack = 0)
+{
+    const Box extent = Box::around(points);
+    const Box whole = Box::of(frame);
+    return extent.intersected(grown(whole, slack * scaleOf(whole))) == extent;
+}
+
+} // namespace
+
+void ZoneCounter::restore(const SavedCounts &saved)
+{
+    frame_ = saved.frame;
+    for (const SavedCounts::Place &one : saved.places) {
+        auto spec = std::make_shared<ZoneSpec>(ZoneSpec{one.name, one.points});
+        spec->points.resize(one.isLine ? 2 : std::max<size_t>(one.points.size(), 3));
+        places_.push_back(
+            {{.spec = spec, .classes = one.classes, .since = one.since}, one.drawnOn});
+        ZoneCounts &counts = places_.back().counts;
+        for (const auto &[name, inOut] : one.classes)
+            counts.inOut = {counts.inOut[0] + inOut[0], counts.inOut[1] + inOut[1]};
+    }
+
+    /* A board may start with its clock behind. */
+    const StreamTime stopped = -std::max<StreamTime>(WallClock::now() - saved.time, {});
+    for (const SavedCounts::Object &one : saved.objects) {
+        CountedObject &object = objects_.add();
+        object.moveTo(one.box, stopped);
+        object.savedBox = one.box;
+        object.noteScore(1);
+        object.classes.add(one.category, one.observations, 0);
+        object.zoneStates.resize(places_.size());
+        for (const SavedCounts::Stay &stay : one.stays) {
+            const auto zone = std::ranges::find_if(saved.places, [&](const auto &place) {
+                return !place.isLine && place.name == stay.zone;
+            });
+            if (zone == saved.places.end())
+                continue;
+            object.trackId = stay.trackId;
+            object.zoneStates[zone - saved.places.begin()] = {.side = 1,
+                                                              .category = stay.category,
+                                                              .trackId = stay.trackId,
+                                                              .enteredAt = stopped - stay.duration,
+                                                              .hasDwelt = stay.hasDwelt,
+                                                              .within = true,
+                                                              .occupies = true};
+        }
+    }
+    objects_.interrupt();
+}
+
+SavedCounts ZoneCounter::save()
+{
+    changed_ = false;
+    SavedCounts saved = {WallClock::now(), frame_};
+    for (const auto &[counts, drawnOn, extent] : places_)
+        saved.places.push_back({counts.spec->name, counts.spec->isLine(), counts.spec->points,
+                                drawnOn, counts.since, counts.classes});
+    for (auto &[number, object] : objects_.all()) {
+        std::vector<SavedCounts::Stay> stays;
+        for (size_t i = 0; i < places_.size(); i++) {
+            const ZoneState &zoneState = object.zoneStates[i];
+            if (!saved.places[i].isLine && zoneState.side > 0)
+                stays.push_back({saved.places[i].name, zoneState.category, zoneState.trackId,
+                                 std::chrono::floor<std::chrono::milliseconds>(object.lastSeen -
+                                                                               zoneState.enteredAt),
+                                 zoneState.hasDwelt});
+        }
+        object.savedBox = object.box;
+        if (!stays.empty())
+            saved.objects.push_back({object.classes.leader(), object.classes.leadersObservations(),
+                                     object.box, std::move(stays)});
+    }
+    return saved;
+}
+
+void ZoneCounter::reset()
+{
+    const WallClock::time_point now = WallClock::now();
+    for (Place &place : places_) {
+        place.counts.inOut = {};
+        place.counts.classes.clear();
+        place.counts.since = now;
+    }
+    changed_ = true;
+}
+
+void ZoneCounter::update(const PostprocessSettings &settings, const FrameStamp &stamp,
+                         FrameResults &results)
+{
+    follow(stamp, results.frame);
+    if (configured_ != std::array{*settings.zones, *settings.lines})
+        configure(settings);
+
+    if (results.detections) {
+        const std::chrono::milliseconds ownMemory(
+            settings.trackMemory.valueOr(kDefaultTrackMemory));
+        if (const StreamTime time = now_ - results.age; objects_.isNew(time))
+            count(results, time, results.trackMemory.value_or(ownMemory));
+        objects_.locate(results, now_);
+        for (size_t i = 0; i < places_.size(); i++) {
+            if (!places_[i].counts.spec->isLine())
+                findOccupants(i);
+        }
+    }
+    countOccupants();
+
+    for (const Place &place : places_)
+        results.zoneCounts.push_back(place.counts);
+    std::ranges::move(events_, std::back_inserter(results.events));
+    events_.clear();
+}
+
+void ZoneCounter::follow(const FrameStamp &stamp, Size frame)
+{
+    if (const std::optional<FrameStamp> last = std::exchange(stamp_, stamp)) {
+        now_ += stamp.epoch == last->epoch ? stamp.time - last->time : StreamTime(1);
+        if (stamp.epoch != last->epoch || stamp.gaps != last->gaps) {
+            for (auto &[number, object] : objects_.all())
+                forgetSides(object);
+            objects_.interrupt();
+        }
+    }
+
+    const Size before = std::exchange(frame_, frame);
+    if (frame == before)
+        return;
+    for (auto &[number, object] : objects_.all())
+        object.rescale(Transform::between(Box::of(before), Box::of(frame)));
+    for (Place &place : places_)
+        layOut(place);
+    changed_ = true;
+}
+
+void ZoneCounter::configure(const PostprocessSettings &settings)
+{
+    configured_ = {*settings.zones, *settings.lines};
+    const std::vector<Place> before = std::exchange(places_, {});
+    /* For each place its index in `before`, or that list's size if it is new. */
+    std::vector<size_t> sources;
+    std::vector<bool> moved;
+    const WallClock::time_point now = WallClock::now();
+    for (const auto *setting : {&settings.zones, &settings.lines}) {
+        const std::shared_ptr<const ZoneSpecs> &set = **setting;
+        for (size_t i = 0; set && i < set->list.size(); i++) {
+            const ZoneSpec &spec = set->list[i];
+            const auto known = std::ranges::find_if(before, [&](const Place &place) {
+                const ZoneSpec &other = *place.counts.spec;
+                return other.name == spec.name && other.isLine() == spec.isLine();
+            });
+            const bool isNew = known == before.end();
+            sources.push_back(known - before.begin());
+            moved.push_back(isNew || known->counts.spec->points != spec.points ||
+                            known->counts.spec->anchor != spec.anchor);
+            places_.push_back(isNew ? Place{{.since = now}} : *known);
+            redefine(places_.back(), {set, &spec}, setting->origin());
+        }
+    }
+
+    for (auto &[number, object] : objects_.all()) {
+        const std::vector<ZoneState> zoneStates = std::exchange(object.zoneStates, {});
+        for (size_t i = 0; i < places_.size(); i++) {
+            /* A line that is moved past an object has not been crossed. */
+            const bool kept =
+                sources[i] < before.size() && !(moved[i] && places_[i].counts.spec->isLine());
+            object.zoneStates.push_back(kept ? zoneStates[sources[i]] : ZoneState());
+        }
+    }
+    changed_ = true;
+}
+
+/* Points that keep one of the earlier ones are an adjustment, and so in the same pixels. */
+void ZoneCounter::redefine(Place &place, std::shared_ptr<const ZoneSpec> spec,
+                           const std::string &origin)
+{
+    const std::shared_ptr<const ZoneSpec> earlier =
+        std::exchange(place.counts.spec, std::move(spec));
+    const std::vector<Point> &points = place.counts.spec->points;
+    const auto isKept = [&](Point point) {
+        return point != Point() && std::ranges::count(earlier->points, point) > 0;
+    };
+    if (!earlier || ZoneSpec::areShares(earlier->points) || std::ranges::none_of(points, isKept))
+        place.drawnOn = frame_;
+    layOut(place);
+
+    if ((!earlier || earlier->points != points) && !fitsIn(points, place.drawnOn))
+        warn_(fmt::format("{}: '{}' reaches outside the {}x{} frame. If it was drawn on another "
+                          "size, give its points as shares from 0 to 1.",
+                          origin, place.counts.spec->name, place.drawnOn.width,
+                          place.drawnOn.height));
+}
+
+void ZoneCounter::layOut(Place &place) const
+{
+    /* Points that were far outside the first frames, and fit these, were drawn on these. */
+    constexpr float kOverhang = 0.1F;
+    const std::vector<Point> &given = place.counts.spec->points;
+    if (!fitsIn(given, place.drawnOn, kOverhang) && fitsIn(given, frame_))
+        place.drawnOn = frame_;
+
+    const Transform toFrame = Transform::between(
+        Box::of(ZoneSpec::areShares(given) ? Size{1, 1} : place.drawnOn), Box::of(frame_));
+    place.counts.points.clear();
+    for (const Point &point : given)
+        place.counts.points.push_back(toFrame.apply(point));
+    place.extent = Box::around(place.counts.points);
+}
+
+} // namespace nnpipe

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "base/error.h"
+#include "core/description.h"
+#include "zones/object_set.h"
+#include "zones/saved_counts.h"
+
+namespace nnpipe {
+
+/*
+ * Follows one stream's objects through its zones and over its lines. Events go by where objects
+ * were seen, and occupancy by where they probably are now. One thread may use it at a time.
+ */
+class ZoneCounter
+{
+public:
+    explicit ZoneCounter(MessageCallback warn) : warn_(std::move(warn)) {}
+
+    /* Goes on from an earlier run. Call it before anything else. */
+    void restore(const SavedCounts &saved);
+
+    /* Adds the counts, and this frame's events. A zone or line keeps its counts by its name. */
+    void update(const PostprocessSettings &settings, const FrameStamp &stamp,
+                FrameResults &results);
+
+    /* Sets all counts to 0. Objects stay in their zones. */
+    void reset();
+
+    /* Whether there is something new to save. */
+    bool changed() const { return changed_; }
+    SavedCounts save();
+
+private:
+    /* A zone or a line. */
+    struct Place {
+        ZoneCounts counts;
+        /* The size of frame in whose pixels its points were given. */
+        Size drawnOn;
+        Box extent;
+    };
+
+    /* zone_counter.cpp: settings, time, and what is saved. */
+    void follow(const FrameStamp &stamp, Size frame);
+    void configure(const PostprocessSettings &settings);
+    void redefine(Place &place, std::shared_ptr<const ZoneSpec> spec, const std::string &origin);
+    void layOut(Place &place) const;
+
+    /* zone_counter_rules.cpp: what counts. */
+    void count(const FrameResults &results, StreamTime time, StreamTime memory);
+    void seeInZone(CountedObject &object, size_t zone);
+    void seeAtLine(CountedObject &object, size_t line);
+    void lose(CountedObject &object);
+    void forgetSides(CountedObject &object);
+    bool isDebounced(CountedObject &object, size_t index, bool doubted, bool clearly) const;
+    void enter(CountedObject &object, size_t zone);
+    void leave(CountedObject &object, size_t zone, StreamTime time, bool lost);
+    void cross(CountedObject &object, size_t line);
+    Event &report(EventType type, const CountedObject &object, size_t index);
+    void addInOut(size_t index, const Category &category, size_t way);
+    void findOccupants(size_t zone);
+    void countOccupants();
+    Point anchorOf(const Box &box, const ZoneSpec &spec) const;
+    float depthOf(const Box &box, const Place &zone) const;
+
+    const MessageCallback warn_;
+    std::array<std::shared_ptr<const ZoneSpecs>, 2> configured_;
+    std::vector<Place> places_;
+    ObjectSet objects_;
+
+    Size frame_;
+    std::optional<FrameStamp> stamp_;
+    /* It is 0 at the first frame, and goes on through a seek. */
+    StreamTime now_ = {};
+    std::vector<Event> events_;
+    IdSource ids_;
+    bool changed_ = false;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,247 @@
+"""A job says so when its video is cut short or damaged, and only then."""
+
+import contextlib
+import functools
+import http.server
+import random
+import re
+import struct
+import threading
+from pathlib import Path
+
+import pytest
+
+from support import models
+from support.app import H264, Running, finder, frames_of, lines_in, play, write_config
+from support.pipeline import model_stage, nnpipe, only_error, succeed
+from support.python import outcome_of
+
+FRAMES = 200
+VIDEO = f"videotestsrc num-buffers={FRAMES} pattern=snow ! video/x-raw,width=64,height=48"
+REORDERED = "videoconvert ! video/x-raw,format=I420 ! x264enc bframes=2 key-int-max=10 ! h264parse"
+ENCODINGS = {
+    "fast.mp4": f"{H264} ! mp4mux faststart=true",
+    "fragments.mp4": f"{H264} ! mp4mux fragment-duration=500",
+    "clip.mkv": f"{H264} ! matroskamux",
+    "clip.webm": "vp8enc deadline=1 keyframe-max-dist=10 ! webmmux",
+    "stream.webm": "vp8enc deadline=1 keyframe-max-dist=10 ! webmmux streamable=true",
+    "clip.avi": "jpegenc ! avimux",
+    "clip.flv": f"{H264} ! flvmux",
+    "clip.ts": f"{H264} ! mpegtsmux",
+    "clip.ogv": "theoraenc keyframe-force=8 ! oggmux",
+    "clip.wmv": "avenc_wmv2 ! asfmux",
+    "clip.mpg": f"{H264} ! mpegpsmux",
+    "clip.y4m": "y4menc",
+}
+
+
+def made(file, encoding=None, video=VIDEO):
+    succeed(f"{video} ! {encoding or ENCODINGS[file]} ! filesink location={file}")
+    return Path(file)
+
+
+def cut(file):
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2 + 1])
+    return file.name
+
+
+def damage(file):
+    content = bytearray(file.read_bytes())
+    length = len(content) // 20
+    content[10 * length : 11 * length] = random.Random(1).randbytes(length)
+    file.write_bytes(content)
+
+
+def job(source, status):
+    site = {"inputs": {"in": source}, "models": {"m": finder()}, "outputs": {"out": "out.mkv"}}
+    return play(**site, results="results.jsonl", status=status).stderr
+
+
+def through_the_elements(file):
+    source = f"filesrc location={file} ! decodebin ! video/x-raw"
+    return f"{source} ! {model_stage(models.finder(80, 60), 'std=1')} ! fakesink"
+
+
+def assert_tells_the_loss(said, kind):
+    given = lines_in("results.jsonl")
+    assert 0 < given == len(frames_of("out.mkv")) < FRAMES
+    assert said.count("error:") == 1
+    missing = re.search(rf"is {kind}: about (\d+) of", said)
+    assert missing, said
+    assert int(missing[1]) == pytest.approx(FRAMES - given, abs=2)
+
+
+@pytest.mark.parametrize(
+    "file",
+    ["fast.mp4", "fragments.mp4", "clip.mkv", "clip.webm", "clip.avi", "clip.flv", "clip.wmv"],
+)
+def test_a_file_that_is_cut_short_says_how_many_frames_are_missing(file):
+    assert_tells_the_loss(job(cut(made(file)), 1), "cut short")
+
+
+@pytest.mark.parametrize("file", ["clip.ts", "stream.webm", "clip.ogv", "clip.mpg"])
+def test_a_file_that_states_no_length_says_that_it_is_cut_short(file):
+    said = job(cut(made(file)), 1)
+    assert f"is cut short: it gave {lines_in('results.jsonl')} frames" in said
+
+
+@pytest.mark.parametrize(
+    "file", ["clip.mkv", "clip.webm", "clip.ts", "fast.mp4", "clip.avi", "clip.ogv", "clip.wmv"]
+)
+def test_damaged_bytes(file):
+    damage(made(file))
+    assert_tells_the_loss(job(file, 1), "damaged")
+
+
+@pytest.mark.parametrize(
+    ("file", "kind"),
+    [
+        ("fast.mp4", "cut short"),
+        ("clip.webm", "cut short"),
+        ("clip.mkv", "damaged"),
+        ("fast.mp4", "damaged"),
+    ],
+)
+def test_the_elements_post_an_error(file, kind):
+    (damage if kind == "damaged" else cut)(made(file))
+    missing = re.search(
+        rf"{file} is {kind}: about (\d+) of", only_error(through_the_elements(file))
+    )
+    assert int(missing[1]) == pytest.approx(FRAMES - lines_in("results.jsonl"), abs=2)
+
+
+@pytest.mark.parametrize("file", ["fragments.mp4", "stream.webm", "clip.ts"])
+def test_zeros_after_a_loss_of_power_are_damage_and_padding_is_not(file):
+    content = made(file).read_bytes()
+    Path(file).write_bytes(content + bytes(4096))
+    job(file, 0)
+    Path(file).write_bytes(content[: len(content) // 2 + 1].ljust(len(content), b"\0"))
+    assert "is damaged" in job(file, 1)
+
+
+def test_frames_beyond_the_place_where_a_demuxer_stops_are_missed():
+    content = bytearray(made("fragments.mp4").read_bytes())
+    middle = content.index(b"moof", len(content) // 2)
+    content[middle - 4 : middle + 4] = b"\xf1" * 8
+    Path("fragments.mp4").write_bytes(content)
+    assert "fragments.mp4" in job("fragments.mp4", 1)
+    Path("joined.webm").write_bytes(made("stream.webm").read_bytes() * 2)
+    assert "is damaged" in job("joined.webm", 1)
+
+
+def test_raw_video_is_not_taken_for_a_transport_stream():
+    Path("grey.raw").write_bytes(b"\x47" * 64 * 48 * 3)
+    source = "filesrc location=grey.raw ! rawvideoparse format=gray8 width=64 height=48"
+    succeed(f"{source} ! {model_stage(models.finder(80, 60), 'std=1')} ! fakesink")
+
+
+@contextlib.contextmanager
+def web_server():
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=Path.cwd())
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize("file", ["fast.mp4", "clip.mkv"])
+def test_on_a_web_server(file, soup_leaks):
+    with web_server() as address:
+        job(f"{address}/{made(file)}", 0)
+        assert_tells_the_loss(job(f"{address}/{cut(Path(file))}", 1), "cut short")
+
+
+SOUND = "name=mux audiotestsrc num-buffers=500 ! audioconvert ! avenc_aac ! mux. mux."
+UNEVEN = f"{VIDEO} ! identity drop-probability=0.4"
+PAUSED = (
+    "concat name=both adjust-base=false "
+    f"{VIDEO} ! both. {VIDEO.replace('snow', 'snow timestamp-offset=60000000000')} ! both. both."
+)
+
+
+@pytest.mark.parametrize(
+    ("file", "encoding", "video"),
+    [
+        *((file, None, VIDEO) for file in ENCODINGS),
+        ("long-sound.mp4", f"{REORDERED} ! mp4mux {SOUND}", VIDEO),
+        ("long-sound.mkv", f"{REORDERED} ! matroskamux {SOUND}", VIDEO),
+        ("uneven.mp4", f"{REORDERED} ! mp4mux", UNEVEN),
+        ("uneven.mkv", f"{H264} ! matroskamux", UNEVEN),
+        ("paused.mkv", f"{H264} ! matroskamux", PAUSED),
+        ("paused.mp4", f"{H264} ! mp4mux", PAUSED),
+        ("hidden-frames.webm", "vp8enc auto-alt-ref=true lag-in-frames=16 ! webmmux", VIDEO),
+    ],
+    ids=lambda value: value if value and " " not in value else "",
+)
+def test_a_good_file_raises_no_alarm(file, encoding, video):
+    play(inputs={"in": made(file, encoding, video).name}, outputs={"out": "fakesink"})
+    succeed(through_the_elements(file))
+
+
+@pytest.mark.parametrize(
+    ("file", "muxer"),
+    [("fragments.mp4", "mp4mux fragment-duration=500"), ("clip.mpg", "mpegpsmux")],
+)
+def test_frames_that_a_demuxer_leaves_outside_its_segment_are_processed(file, muxer):
+    job(made(file, f"{REORDERED} ! {muxer}").name, 0)
+    assert lines_in("results.jsonl") == FRAMES
+    succeed(through_the_elements(file))
+    assert lines_in("results.jsonl") == FRAMES
+
+
+LATE_DISPLAY = "fakesink sync=true qos=true ts-offset=-60000000000"
+
+
+def test_a_late_display_costs_a_file_no_results():
+    line = through_the_elements(made("clip.mkv"))
+    succeed(line.replace("fakesink", LATE_DISPLAY))
+    assert lines_in("results.jsonl") == FRAMES
+    beside = line.replace("video/x-raw !", f"tee name=t ! queue ! {LATE_DISPLAY} t. !")
+    assert "qos=false" in only_error(beside.replace("queue", "queue max-size-buffers=1"))
+
+
+@pytest.mark.parametrize("frames", [10, FRAMES - 1])
+def test_a_stream_that_an_element_ends_early_has_missed_nothing(frames):
+    line = through_the_elements(made("clip.mkv", f"{REORDERED} ! matroskamux"))
+    succeed(line.replace("video/x-raw", f"video/x-raw ! identity eos-after={frames}"))
+    assert lines_in("results.jsonl") < FRAMES
+
+
+def test_frames_that_an_edit_list_hides_are_not_missing():
+    content = bytearray(made("edited.mp4", f"{REORDERED} ! mp4mux").read_bytes())
+    entry = content.rindex(b"elst") + 12
+    length, start = struct.unpack_from(">II", content, entry)
+    struct.pack_into(">II", content, entry, length // 2, start + 1500)
+    Path("edited.mp4").write_bytes(content)
+    job("edited.mp4", 0)
+    assert lines_in("results.jsonl") == pytest.approx(FRAMES / 2, abs=2)
+
+
+def test_a_file_that_lacks_only_its_index_is_whole():
+    file = made("clip.mkv")
+    file.write_bytes(file.read_bytes()[:-20])
+    job(file.name, 0)
+    assert lines_in("results.jsonl") == FRAMES
+
+
+def test_a_job_that_ends_early_by_its_own_wish_has_missed_nothing():
+    file = cut(made("clip.mkv"))
+    job({"source": file, "frames": 20}, 0)
+    outputs = {"out": {"gstreamer": "identity sleep-time=100000 ! fakesink"}}
+    site = {"inputs": {"in": file}, "models": {"m": finder()}, "outputs": outputs}
+    with Running(**site, results="stopped.jsonl") as app:
+        app.wait_for_lines("stopped.jsonl", 3)
+        app.stop()
+
+
+@pytest.mark.parametrize("file", ["text.mp4", "text.png"])
+def test_check_notices_a_file_that_is_no_video(file):
+    Path(file).write_text("not a video\n" * 50)
+    config = write_config(inputs={"in": file}, outputs={"out": "fakesink"})
+    assert re.search(f"app.yaml:3: .*{file}", nnpipe("check", config, status=1).stderr)
+
+
+def test_python_raises_the_same_error():
+    file, model = made("clip.mkv"), models.finder(80, 60)
+    assert len(outcome_of(file, model, std=1, picture=False)) == FRAMES
+    assert re.match(r"clip.mkv is cut short: about \d+ of 200", outcome_of(cut(file), model, std=1))
