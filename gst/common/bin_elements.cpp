@@ -1,7 +1,5 @@
 #include "gst/common/bin_elements.h"
 
-#include "gst/common/handles.h"
-
 namespace nnpipe {
 
 void forEachElement(GstElement *bin, const std::function<void(GstElement *)> &visit)
@@ -29,6 +27,14 @@ void forEachElementFromNowOn(GstElement *bin, std::function<void(GstElement *)> 
     g_signal_connect_data(
         bin, "deep-element-added", G_CALLBACK(added), new Visit(std::move(visit)),
         [](gpointer kept, GClosure *) { delete static_cast<Visit *>(kept); }, GConnectFlags());
+}
+
+ObjectPtr<GstObject> topLevelOf(gpointer object)
+{
+    ObjectPtr<GstObject> top(GST_OBJECT(gst_object_ref(object)));
+    while (GstObject *parent = gst_object_get_parent(top.get()))
+        top.reset(parent);
+    return top;
 }
 
 bool isMadeBy(GstElement *element, std::string_view factory)

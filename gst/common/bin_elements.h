@@ -3,7 +3,7 @@
 #include <functional>
 #include <string_view>
 
-#include <gst/gst.h>
+#include "gst/common/handles.h"
 
 namespace nnpipe {
 
@@ -15,6 +15,9 @@ void forEachElement(GstElement *bin, const std::function<void(GstElement *)> &vi
  * keeps `visit`, which must not throw.
  */
 void forEachElementFromNowOn(GstElement *bin, std::function<void(GstElement *)> visit);
+
+/* The outermost bin around an element or a pad, or the object itself if it has no parent. */
+ObjectPtr<GstObject> topLevelOf(gpointer object);
 
 bool isMadeBy(GstElement *element, std::string_view factory);
 

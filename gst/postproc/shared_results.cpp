@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "config/model_source.h"
-#include "gst/common/handles.h"
+#include "gst/common/bin_elements.h"
 #include "gst/common/liveness.h"
 #include "gst/common/properties.h"
 #include "gst/elements.h"
@@ -15,21 +15,17 @@ namespace nnpipe {
 
 namespace {
 
-using ElementList = std::vector<ObjectPtr<GstElement>>;
+using OwnedElements = std::vector<ObjectPtr<GstElement>>;
 
 /* The element, and all that is inside it. */
-ElementList withDescendants(GstElement *element)
+OwnedElements withDescendants(GstElement *element)
 {
-    ElementList found;
+    OwnedElements found;
     found.emplace_back(GST_ELEMENT(gst_object_ref(element)));
-    if (!GST_IS_BIN(element))
-        return found;
-    const Handle<GstIterator, gst_iterator_free> all(gst_bin_iterate_recurse(GST_BIN(element)));
-    const auto add = [](const GValue *item, gpointer list) noexcept {
-        static_cast<ElementList *>(list)->emplace_back(GST_ELEMENT(g_value_dup_object(item)));
-    };
-    while (gst_iterator_foreach(all.get(), add, &found) == GST_ITERATOR_RESYNC)
-        gst_iterator_resync(all.get());
+    if (GST_IS_BIN(element))
+        forEachElement(element, [&](GstElement *one) {
+            found.emplace_back(GST_ELEMENT(gst_object_ref(one)));
+        });
     return found;
 }
 
@@ -69,13 +65,13 @@ struct FeedingElements {
             gst_element_foreach_sink_pad(elements[visited++].get(), follow, this);
     }
 
-    ElementList elements;
+    OwnedElements elements;
     /* False if a link is missing, as it is until a demuxer has read its header. */
     bool complete = true;
 };
 
 /* A latency query that meets a missing link says "not live", so only its yes is believed. */
-bool mayBeLiveStream(const FeedingElements &chain, const ElementList &pipeline)
+bool mayBeLiveStream(const FeedingElements &chain, const OwnedElements &pipeline)
 {
     const ObjectPtr<GstPad> sink(gst_element_get_static_pad(chain.elements[0].get(), "sink"));
     const auto hasLive = [](const ObjectPtr<GstElement> &element) {
@@ -127,10 +123,7 @@ std::string destinationOf(const FeedingElements &chain)
 
 bool sharesFileWithLiveStream(GstElement *postproc, const std::string &file)
 {
-    ObjectPtr<GstObject> top(GST_OBJECT(gst_object_ref(postproc)));
-    while (GstObject *parent = gst_object_get_parent(top.get()))
-        top.reset(parent);
-    const ElementList pipeline = withDescendants(GST_ELEMENT(top.get()));
+    const OwnedElements pipeline = withDescendants(GST_ELEMENT(topLevelOf(postproc).get()));
     return std::ranges::any_of(pipeline, [&](const ObjectPtr<GstElement> &other) {
         if (other.get() == postproc || G_OBJECT_TYPE(other.get()) != G_OBJECT_TYPE(postproc))
             return false;

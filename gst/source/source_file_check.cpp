@@ -18,9 +18,7 @@ namespace {
 /* Null unless the object is in a bin, and null if a SourceAudit watches that already. */
 ObjectPtr<GstElement> unauditedPipelineOf(gpointer object)
 {
-    ObjectPtr<GstObject> top(GST_OBJECT(gst_object_ref(object)));
-    while (GstObject *parent = gst_object_get_parent(top.get()))
-        top.reset(parent);
+    ObjectPtr<GstObject> top = topLevelOf(object);
     if (!GST_IS_BIN(top.get()) || g_object_get_data(G_OBJECT(top.get()), SourceAudit::kKey))
         return nullptr;
     return ObjectPtr<GstElement>(GST_ELEMENT(top.release()));

@@ -74,6 +74,22 @@ struct Box {
         return {std::max(x1, other.x1), std::max(y1, other.y1), std::min(x2, other.x2),
                 std::min(y2, other.y2)};
     }
+    Box united(const Box &other) const
+    {
+        return {std::min(x1, other.x1), std::min(y1, other.y1), std::max(x2, other.x2),
+                std::max(y2, other.y2)};
+    }
+    /* By so much on each side. */
+    Box grown(float across, float down) const
+    {
+        return {x1 - across, y1 - down, x2 + across, y2 + down};
+    }
+    Box grown(float pixels) const { return grown(pixels, pixels); }
+    /* Its edges count as inside. */
+    bool contains(Point point) const
+    {
+        return point.x >= x1 && point.x <= x2 && point.y >= y1 && point.y <= y2;
+    }
     /* Intersection over union. */
     float iou(const Box &other) const;
 

@@ -141,7 +141,7 @@ struct Predictions {
     std::vector<RawOutput> tensors;
     /* For the application alone. They are not published. */
     std::vector<RawOutput> keptTensors;
-    /* Those that `classes` leaves out, which only `blur` has a use for. */
+    /* Those that `classes` or the threshold leave out. Only `blur` and the counter use them. */
     std::vector<Detection> excluded;
     /* How much older than the present frame the oldest of them is. */
     std::chrono::nanoseconds age = {};

@@ -22,14 +22,7 @@ constexpr std::chrono::seconds kSparseTime(1);
 
 Box withMargin(const Box &box)
 {
-    const float across = kMargin * box.width();
-    const float down = kMargin * box.height();
-    return {box.x1 - across, box.y1 - down, box.x2 + across, box.y2 + down};
-}
-
-Box around(const Box &a, const Box &b)
-{
-    return {std::min(a.x1, b.x1), std::min(a.y1, b.y1), std::max(a.x2, b.x2), std::max(a.y2, b.y2)};
+    return box.grown(kMargin * box.width(), kMargin * box.height());
 }
 
 Rect pixelsOf(const Box &box, const Rect &bounds)
@@ -111,7 +104,7 @@ struct PrivacyMask::Plan {
             const Detection &detection = (*predictions.detections)[i];
             if (classes.matches(detection.category.classId, detection.category.label)) {
                 const Box box = toImage.apply(
-                    around(detection.box, detection.observedBox.value_or(detection.box)));
+                    detection.box.united(detection.observedBox.value_or(detection.box)));
                 reported[detection.objectId] = box;
                 objects.push_back({withMargin(box), Effect::Cover, detection.objectId});
             }

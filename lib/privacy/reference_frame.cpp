@@ -58,9 +58,7 @@ private:
         while (!open.empty()) {
             const auto [column, row] = open.back();
             open.pop_back();
-            const Box own = Box::of(cell(column, row));
-            box = {std::min(box.x1, own.x1), std::min(box.y1, own.y1), std::max(box.x2, own.x2),
-                   std::max(box.y2, own.y2)};
+            box = box.united(Box::of(cell(column, row)));
             for (int y = std::max(row - kReach, 0); y <= std::min(row + kReach, rows_ - 1); y++) {
                 for (int x = std::max(column - kReach, 0);
                      x <= std::min(column + kReach, columns_ - 1); x++) {
@@ -69,9 +67,7 @@ private:
                 }
             }
         }
-        const auto rim = static_cast<float>(side_);
-        return Box{box.x1 - rim, box.y1 - rim, box.x2 + rim, box.y2 + rim}.intersected(
-            Box::of(part_));
+        return box.grown(static_cast<float>(side_)).intersected(Box::of(part_));
     }
 
     Rect part_;

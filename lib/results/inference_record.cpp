@@ -94,10 +94,7 @@ std::vector<DetectorCoverage::Target> regionTargets(const FrameResults &earlier,
                                     .regionSquare = {scope.regionSquare, {}}};
     std::vector<DetectorCoverage::Target> targets;
     for (const InferenceRecord::Object &parent : parents) {
-        const Point centre = parent.box.centre();
-        const bool inArea = centre.x >= area.x1 && centre.x <= area.x2 && centre.y >= area.y1 &&
-                            centre.y <= area.y2;
-        if ((inArea || !scope.area) && scope.regions &&
+        if ((area.contains(parent.box.centre()) || !scope.area) && scope.regions &&
             scope.regions->matches(parent.classId, parent.label))
             targets.push_back({Box::of(regionAround(parent.box, cut, earlier.frame)), nullptr,
                                parent.box, parent.objectId, parent.weak});

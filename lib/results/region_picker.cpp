@@ -101,11 +101,9 @@ void RegionPicker::collect(const Predictions &predictions, const Box &area,
         return;
     for (const Detection &detection : *predictions.detections) {
         const Box &box = detection.box;
-        const Point centre = box.centre();
         if (settings_.regions->matches(detection.category.classId, detection.category.label) &&
             std::min(box.width(), box.height()) >= static_cast<float>(*settings_.regionMinSize) &&
-            centre.x >= area.x1 && centre.x <= area.x2 && centre.y >= area.y1 &&
-            centre.y <= area.y2)
+            area.contains(box.centre()))
             found.push_back(&detection);
         if (detection.children)
             collect(*detection.children, area, found);

@@ -32,11 +32,6 @@ struct Object {
     Box bounds;
 };
 
-Box united(const Box &a, const Box &b)
-{
-    return {std::min(a.x1, b.x1), std::min(a.y1, b.y1), std::max(a.x2, b.x2), std::max(a.y2, b.y2)};
-}
-
 Point slackOf(const Box &seen)
 {
     return {kEdgeShare * seen.width(), kEdgeShare * seen.height()};
@@ -44,7 +39,7 @@ Point slackOf(const Box &seen)
 
 Box grown(const Box &box, Point by)
 {
-    return {box.x1 - by.x, box.y1 - by.y, box.x2 + by.x, box.y2 + by.y};
+    return box.grown(by.x, by.y);
 }
 
 bool isCut(const Box &box, const Box &seen, const Box &area)
@@ -86,7 +81,7 @@ std::vector<Piece> piecesOf(std::vector<TilePredictions> &tiles)
 {
     Box area = Box::of(tiles.front().mapping.source);
     for (const TilePredictions &tile : tiles)
-        area = united(area, Box::of(tile.mapping.source));
+        area = area.united(Box::of(tile.mapping.source));
 
     std::vector<Piece> pieces;
     for (size_t i = 0; i < tiles.size(); i++) {
@@ -120,7 +115,7 @@ void join(std::vector<Object> &objects, const Piece &piece)
     if (!best->pieces.front().cut)
         return;
 
-    best->bounds = united(best->bounds, piece.box());
+    best->bounds = best->bounds.united(piece.box());
     const auto sharesTile = [&](const Piece &one) {
         return std::ranges::find(best->pieces, one.tile, &Piece::tile) != best->pieces.end();
     };
@@ -129,7 +124,7 @@ void join(std::vector<Object> &objects, const Piece &piece)
             std::ranges::any_of(other.pieces, sharesTile))
             continue;
         std::ranges::move(other.pieces, std::back_inserter(best->pieces));
-        best->bounds = united(best->bounds, other.bounds);
+        best->bounds = best->bounds.united(other.bounds);
         other.pieces.clear();
     }
     std::erase_if(objects, [](const Object &object) { return object.pieces.empty(); });

@@ -261,7 +261,7 @@ void ObjectSet::reidentify(std::span<const uint64_t> newcomers, Size frame)
     for (const uint64_t number : newcomers) {
         const CountedObject &newcomer = objects_.at(number);
         const Box spot = Box::around(std::array{newcomer.box.centre()});
-        for (const size_t i : index.within(grown(spot, kFarthestReach * scaleOf(newcomer.box)))) {
+        for (const size_t i : index.within(spot.grown(kFarthestReach * scaleOf(newcomer.box)))) {
             if (const std::optional<Candidate> candidate = compare(objects_, number, lost[i]))
                 candidates.push_back(*candidate);
         }

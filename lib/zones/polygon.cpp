@@ -50,11 +50,6 @@ float scaleOf(const Box &box)
     return std::sqrt(std::max(box.area(), 0.0F));
 }
 
-Box grown(const Box &box, float pixels)
-{
-    return {box.x1 - pixels, box.y1 - pixels, box.x2 + pixels, box.y2 + pixels};
-}
-
 float shareIn(const Box &box, const Box &other)
 {
     const Box both = box.intersected(other);

@@ -17,9 +17,6 @@ float distanceBetween(Point a, Point b);
 /* The square root of a box's area. Distances in this unit are the same near and far. */
 float scaleOf(const Box &box);
 
-/* A box with so many pixels more on each side. */
-Box grown(const Box &box, float pixels);
-
 /* The share of a box's area that lies in another. */
 float shareIn(const Box &box, const Box &other);
 

@@ -63,7 +63,7 @@ Box neighbourhoodOf(const Box &box)
 {
     const float across = box.width() / 2;
     const float down = box.height() / 2;
-    return grown({box.x1 - across, box.y1 - down, box.x2 + across, box.y2 + down}, scaleOf(box));
+    return box.grown(across, down).grown(scaleOf(box));
 }
 
 } // namespace
@@ -127,7 +127,7 @@ bool MissPolicy::holds(const CountedObject &object, StreamTime time, Size frame)
     if (!object.confirmed() || object.interrupted || object.superseded || object.rivalled)
         return false;
     const Box expected = object.predicted(time);
-    const Box surroundings = grown(expected, kEdgeDistance * scaleOf(expected));
+    const Box surroundings = expected.grown(kEdgeDistance * scaleOf(expected));
     if (!object.isAtRest() && surroundings.intersected(Box::of(frame)) != surroundings)
         return false;
 

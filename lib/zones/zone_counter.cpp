@@ -14,7 +14,7 @@ bool fitsIn(const std::vector<Point> &points, Size frame, float slack = 0)
 {
     const Box extent = Box::around(points);
     const Box whole = Box::of(frame);
-    return extent.intersected(grown(whole, slack * scaleOf(whole))) == extent;
+    return extent.intersected(whole.grown(slack * scaleOf(whole))) == extent;
 }
 
 } // namespace

@@ -254,7 +254,7 @@ Point ZoneCounter::anchorOf(const Box &box, const ZoneSpec &spec) const
 float ZoneCounter::depthOf(const Box &box, const Place &zone) const
 {
     const Point anchor = anchorOf(box, *zone.counts.spec);
-    const Box near = grown(zone.extent, marginFor(box, *zone.counts.spec));
+    const Box near = zone.extent.grown(marginFor(box, *zone.counts.spec));
     if (anchor.x < near.x1 || anchor.x > near.x2 || anchor.y < near.y1 || anchor.y > near.y2)
         return -std::numeric_limits<float>::infinity();
     return depthIn(zone.counts.points, anchor);
