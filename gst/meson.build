@@ -16,6 +16,8 @@ frames_lib = static_library('nnpipe-frames',
   'source/segment_repair.cpp',
   'source/source_audit.cpp',
   'source/stream_position.cpp',
+  'source/trimmed_mp4.cpp',
+  'source/upstream.cpp',
   cpp_args: analytics_dep.found() ? '-DNNPIPE_HAVE_ANALYTICS' : [],
   dependencies: frame_needs,
 )

@@ -63,7 +63,7 @@ struct HostCapabilities {
     std::function<bool(const std::string &factory)> hasElement;
     std::function<bool(const std::string &factory, const std::string &property)> hasProperty;
     std::function<FragmentTraits(const std::string &fragment)> traitsOf;
-    /* The name of the DRM driver that has a preview tap, or empty. */
+    /* The name of the DRM driver that has a monitor, or empty. */
     std::string drmDriver;
     /* The element that opens a window on the desktop, or empty if there is no desktop. */
     std::string windowSink;

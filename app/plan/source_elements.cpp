@@ -221,6 +221,12 @@ ElementList pictures(const InputConfig &input)
             caps("video/x-raw" + rate)};
 }
 
+/* Phones store a video as the sensor lay, with a tag that says how to turn it. */
+ElementList turnedUpright(ElementList elements)
+{
+    return elements += {{"videoconvert"}, {"videoflip", {{"video-direction", "auto"}}}};
+}
+
 ElementList testPattern(const InputConfig &input)
 {
     return {{"videotestsrc", {{"pattern", input.pattern.valueOr("ball"), input.pattern.origin()}}},
@@ -244,13 +250,13 @@ ElementList sourceElements(const InputConfig &input, const HostCapabilities &hos
         return testPattern(input);
     case Rtsp:
     case HttpStream:
-    case HttpFile:
         elements = network(input);
         break;
+    case HttpFile:
+        elements = turnedUpright(network(input));
+        break;
     case Video:
-        elements = {{"filesrc", {{"location", *input.source}}}, {"decodebin"}};
-        /* Phones store a video as the sensor lay, with a tag that says how to turn it. */
-        elements += {{"videoconvert"}, {"videoflip", {{"video-direction", "auto"}}}};
+        elements = turnedUpright({{"filesrc", {{"location", *input.source}}}, {"decodebin"}});
         break;
     case Elementary:
         elements = elementaryStream(input);
@@ -261,6 +267,10 @@ ElementList sourceElements(const InputConfig &input, const HostCapabilities &hos
         break;
     case Fragment:
         elements = {fragment(*input.source), {"decodebin"}};
+        /* A videoflip of its own may leave the tag, and the frames would be turned twice. */
+        if (containsAny(*input.source, {"filesrc", "uridecodebin", "souphttpsrc"}) &&
+            !containsAny(*input.source, {"flip", "video-direction"}))
+            elements = turnedUpright(std::move(elements));
         break;
     }
     if (input.width || input.height)

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "app/runtime/picture_reader.h"
+#include "app/runtime/source_setup.h"
 #include "base/text.h"
 
 namespace nnpipe::app {
@@ -24,6 +25,7 @@ void tryFirstFrame(const InputConfig &input, const ElementList &elements,
                                                               return false;
                                                           },
                                                           {}});
+    pipeline.configureElements(configureSourceElement);
     pipeline.start();
     /* A file that is only slow to start is given the benefit of the doubt. */
     const auto until = std::chrono::steady_clock::now() + 20s;

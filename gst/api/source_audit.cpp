@@ -1,8 +1,10 @@
-/* Lets the Python package tell a damaged video as the app does. These are not public. */
+/* Lets the Python package examine its source as the app does. These are not public. */
 
 #include "gst/source/source_audit.h"
 
 #include <new>
+
+#include "gst/common/bin_elements.h"
 
 extern "C" {
 
@@ -13,6 +15,15 @@ extern "C" {
                            new (std::nothrow) nnpipe::SourceAudit(pipeline), [](gpointer audit) {
                                delete static_cast<nnpipe::SourceAudit *>(audit);
                            });
+}
+
+[[gnu::visibility("default")]] gboolean nnpipe_private_has_element(GstElement *pipeline,
+                                                                   const char *factory) noexcept
+{
+    bool found = false;
+    nnpipe::forEachElement(pipeline,
+                           [&](GstElement *one) { found |= nnpipe::isMadeBy(one, factory); });
+    return found;
 }
 
 /* What follows the file's name in an error, for g_free(). Null if the file was whole. */

@@ -7,6 +7,7 @@
 #include "config/zone_check.h"
 #include "gst/meta/attachment.h"
 #include "gst/meta/scalers.h"
+#include "gst/source/upstream.h"
 
 namespace nnpipe {
 
@@ -287,6 +288,12 @@ float PostprocCore::opacity() const
 /* It is done here whatever `draw` says, so that no later branch can have the frame without it. */
 void PostprocCore::hide(GstBuffer *buffer, const ResultsReader::Frame &found)
 {
+    if (const std::string rotation = pendingRotation(element());
+        !rotation.empty() && !found.results.coverages.empty())
+        throw Error(ErrorKind::Pipeline,
+                    "{} cannot blur: the video is stored on its side or upside down ({}), where a "
+                    "model misses people. Put 'videoflip video-direction=auto' before nnpreproc.",
+                    name(), rotation);
     std::optional<VideoFrame> mapped;
     const auto read = [&] { return mapped.emplace(input_, buffer, GST_MAP_READ).image(); };
     const auto write = [&] {

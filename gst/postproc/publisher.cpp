@@ -3,6 +3,7 @@
 #include "gst/common/liveness.h"
 #include "gst/elements.h"
 #include "gst/postproc/shared_results.h"
+#include "gst/source/upstream.h"
 #include "publish/broker_loader.h"
 #include "publish/credentials.h"
 #include "publish/json.h"
@@ -40,8 +41,8 @@ void Publisher::begin()
     if (!writer_ || std::exchange(writerBegun_, true))
         return;
     /* A camera that knows no frame rate gives no answer, and must not lose its file for that. */
-    const bool appends =
-        live_.value_or(true) || sharesFileWithLiveStream(element_, writer_->destination());
+    const bool appends = live_.value_or(true) || readsEndlessStream(element_) ||
+                         sharesFileWithLiveStream(element_, writer_->destination());
     writer_->begin(appends ? LineWriter::Mode::Append : LineWriter::Mode::Afresh);
 }
 

@@ -10,24 +10,11 @@
 #include "gst/common/liveness.h"
 #include "gst/common/properties.h"
 #include "gst/elements.h"
+#include "gst/source/upstream.h"
 
 namespace nnpipe {
 
 namespace {
-
-using OwnedElements = std::vector<ObjectPtr<GstElement>>;
-
-/* The element, and all that is inside it. */
-OwnedElements withDescendants(GstElement *element)
-{
-    OwnedElements found;
-    found.emplace_back(GST_ELEMENT(gst_object_ref(element)));
-    if (GST_IS_BIN(element))
-        forEachElement(element, [&](GstElement *one) {
-            found.emplace_back(GST_ELEMENT(gst_object_ref(one)));
-        });
-    return found;
-}
 
 /* Sources that are bins, such as rtspsrc, have no flag to ask. */
 bool mayBeLiveSource(const ObjectPtr<GstElement> &owned)
@@ -45,30 +32,6 @@ bool mayBeLiveSource(const ObjectPtr<GstElement> &owned)
     const StringPtr uri(given);
     return !uri || !g_str_has_prefix(uri.get(), "file:");
 }
-
-/* An element and those that feed it, nearest first. */
-struct FeedingElements {
-    explicit FeedingElements(GstElement *last)
-    {
-        const auto follow = [](GstElement *, GstPad *sink, gpointer data) noexcept -> gboolean {
-            auto &self = *static_cast<FeedingElements *>(data);
-            const ObjectPtr<GstPad> peer(gst_pad_get_peer(sink));
-            ObjectPtr<GstElement> next(peer ? gst_pad_get_parent_element(peer.get()) : nullptr);
-            if (!next)
-                self.complete = false;
-            else if (std::ranges::count(self.elements, next) == 0)
-                self.elements.push_back(std::move(next));
-            return TRUE;
-        };
-        elements.emplace_back(GST_ELEMENT(gst_object_ref(last)));
-        for (size_t visited = 0; visited < elements.size();)
-            gst_element_foreach_sink_pad(elements[visited++].get(), follow, this);
-    }
-
-    OwnedElements elements;
-    /* False if a link is missing, as it is until a demuxer has read its header. */
-    bool complete = true;
-};
 
 /* A latency query that meets a missing link says "not live", so only its yes is believed. */
 bool mayBeLiveStream(const FeedingElements &chain, const OwnedElements &pipeline)

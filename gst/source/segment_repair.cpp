@@ -4,6 +4,7 @@
 
 #include "gst/common/bin_elements.h"
 #include "gst/source/stream_position.h"
+#include "gst/source/trimmed_mp4.h"
 
 namespace nnpipe {
 
@@ -75,12 +76,18 @@ void repairPad(GstElement *, GstPad *pad, gpointer) noexcept
 
 } // namespace
 
-void repairSegments(GstElement *element)
+void repairDemuxer(GstElement *element)
 {
-    if (isMadeBy(element, "qtdemux"))
-        g_signal_connect(element, "pad-added", G_CALLBACK(repairPad<extendEnd>), nullptr);
-    else if (isMadeBy(element, "mpegpsdemux"))
-        g_signal_connect(element, "pad-added", G_CALLBACK(repairPad<extendStart>), nullptr);
+    const bool isMp4 = isMadeBy(element, "qtdemux");
+    if (!(isMp4 || isMadeBy(element, "mpegpsdemux")) ||
+        !g_object_replace_data(G_OBJECT(element), "nnpipe-repaired", nullptr, element, nullptr,
+                               nullptr))
+        return;
+    g_signal_connect(element, "pad-added",
+                     isMp4 ? G_CALLBACK(repairPad<extendEnd>) : G_CALLBACK(repairPad<extendStart>),
+                     nullptr);
+    if (isMp4)
+        readTrimmedMp4Whole(element);
 }
 
 } // namespace nnpipe

@@ -18,7 +18,7 @@ SourceAudit::SourceAudit(GstElement *pipeline)
 
 void SourceAudit::watch(GstElement *element)
 {
-    repairSegments(element);
+    repairDemuxer(element);
     DecoderCensus::attach(element, DecoderCensus::Scope::AnySource);
 
     const std::lock_guard lock(mutex_);

@@ -34,7 +34,7 @@ void SourceFileCheck::prepare(GstElement *element)
                                             nullptr, pipeline.get(), nullptr, nullptr))
         return;
     forEachElementFromNowOn(pipeline.get(), [](GstElement *one) {
-        repairSegments(one);
+        repairDemuxer(one);
         DecoderCensus::attach(one, DecoderCensus::Scope::LocalFiles);
     });
 }

@@ -80,7 +80,8 @@ bool ContainerScan::hidesFrames(std::istream &file, uint64_t size) const
         readAt(next_ + 2 * kWord, kZeros) == std::string(kZeros, 0))
         return true;
     for (uint64_t offset = next_; fragmented_ && offset < size; offset += kBlock - kWord) {
-        if (readAt(offset, kBlock).find("mfhd") != std::string::npos)
+        const std::string block = readAt(offset, kBlock);
+        if (block.find("mfhd") != std::string::npos || block.find("mdat") != std::string::npos)
             return true;
     }
     return false;

@@ -2,6 +2,7 @@ integrity_lib = static_library('nnpipe-integrity',
   'container_headers.cpp',
   'container_scan.cpp',
   'frame_census.cpp',
+  'movie_duration.cpp',
   dependencies: core_dep,
 )
 integrity_dep = declare_dependency(link_with: integrity_lib, dependencies: core_dep)

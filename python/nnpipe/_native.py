@@ -131,6 +131,7 @@ SIGNATURES = {
     "nnpipe_results_get_frame_number": "qp",
     "nnpipe_private_audit_source": "-p",
     "nnpipe_private_find_source_loss": "pp",
+    "nnpipe_private_has_element": "ips",
     "nnpipe_results_get_height": "ip",
     "nnpipe_results_get_status": "ip",
     "nnpipe_results_get_stream": "sp",

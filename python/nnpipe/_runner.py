@@ -27,6 +27,12 @@ MESSAGE_ERROR, MESSAGE_WARNING = 2, 4
 PARSE_FATAL_ERRORS = 1
 PARAM_WRITABLE = 2
 
+# uridecodebin takes any HTTP address for a download, and holds back its first frames.
+MJPEG_CAMERA = (
+    "souphttpsrc name=nnpipe-source is-live=true do-timestamp=true"
+    " ! multipartdemux single-stream=true ! decodebin"
+)
+
 # Python sees Ctrl-C only between calls.
 LONGEST_WAIT_NS = 100_000_000
 
@@ -40,6 +46,10 @@ class Fragment:
 
 class PipelineWarning(UserWarning):
     """What an element warns of, such as a fallback or a restarted worker."""
+
+
+class _MjpegCameraFound(Exception):
+    """Only the server's answer shows that an address is a camera's."""
 
 
 def run(
@@ -68,18 +78,32 @@ def run(
     stages[-1]["draw"] = draws[-1] if draws else False
 
     head, location = _source_of(source)
+    try:
+        yield from _play(head, location, _name_of(source), stages, picture)
+    except _MjpegCameraFound:
+        camera = {"location": location["uri"]}
+        yield from _play(MJPEG_CAMERA, camera, _name_of(source), stages, picture)
+
+
+def _play(
+    head: str,
+    location: dict[str, str],
+    source_name: str,
+    stages: list[dict[str, object]],
+    picture: bool,
+) -> Generator[Frame, None, None]:
     parts = (
         f"{factory} name={factory}{index}" for index in range(len(stages)) for factory in ELEMENTS
     )
     tail = ("appsink name=nnpipe-sink sync=false max-buffers=2",)
     line = " ! ".join((head, "videoconvert", *parts, *tail))
-    with contextlib.closing(_Pipeline(line, _name_of(source))) as pipeline:
+    with contextlib.closing(_Pipeline(line, source_name)) as pipeline:
         for name, place in location.items():
             pipeline.set(["nnpipe-source"], name, place)
         for index, stage in enumerate(stages):
             for name, value in stage.items():
                 pipeline.set([f"{factory}{index}" for factory in ELEMENTS], name, value)
-        yield from pipeline.frames(picture)
+        yield from pipeline.frames(picture, location.get("uri", "").lower().startswith("http"))
 
 
 def _source_of(source: FileName | int | Fragment) -> tuple[str, dict[str, str]]:
@@ -161,7 +185,7 @@ class _Pipeline:
         if not known:
             raise Error(f"There is no property '{name}'. gst-inspect-1.0 lists each element's.")
 
-    def frames(self, picture: bool) -> Generator[Frame, None, None]:
+    def frames(self, picture: bool, may_be_camera: bool) -> Generator[Frame, None, None]:
         gst = native()
         gst.nnpipe_private_audit_source(self._pipeline)
         # Only this change says whether the source is live.
@@ -183,7 +207,12 @@ class _Pipeline:
                 if sample:
                     gst.gst_mini_object_unref(sample)
             self._check_bus()
+            if may_be_camera and native().nnpipe_private_has_element(
+                self._pipeline, b"multipartdemux"
+            ):
+                raise _MjpegCameraFound
             if frame:
+                may_be_camera = False
                 frame.events[:0] = missed
                 yield frame
             elif ended:

@@ -130,6 +130,8 @@ def containers():
     data = bytes.fromhex("3626b2758e66cf11") + bytes(8) + b"\x3a" + bytes(33) + b"\x82\0\0\0" * 2
     yield bytes.fromhex("3026b2758e66cf11") + bytes(8) + b"\x86" + bytes(13) + properties + data
     yield (bytes.fromhex("060e2b34") + bytes(12) + b"\x81\2ab") * 2
+    movie = b"moov\0\0\0\x6cmvhd" + bytes(15) + b"\1\0\0\0\2" + bytes(20)
+    yield movie + b"elstmdia\0\0\0\x20mdhd" + bytes(15) + b"\1\0\0\0\5" + bytes(20)
     yield b"DKIF" + bytes(28) + b"\2" + bytes(13)
     yield b"YUV4MPEG2 W2 H2 C420jpeg\n" + b"FRAME\n123456" * 2
 

@@ -10,6 +10,7 @@
 #include "config/labels/labels.h"
 #include "config/tensor_specs.h"
 #include "integrity/container_scan.h"
+#include "integrity/movie_duration.h"
 #include "zones/zone_counter.h"
 
 namespace nnpipe::fuzz {
@@ -119,6 +120,10 @@ void container(const std::string &bytes)
     const ContainerState other = piecemeal.stateOf(all.size());
     if (one.cut != other.cut || one.damaged != other.damaged)
         throw std::logic_error("The verdict depends on how the bytes arrive.");
+    if (const std::optional<MovieDuration> duration = MovieDuration::ofTrimmedMovie(all)) {
+        std::vector<uint8_t> copy(all.begin(), all.end());
+        duration->lengthen(copy);
+    }
 }
 
 void labels(const std::string &bytes)

@@ -13,7 +13,7 @@ import pytest
 
 from support import models
 from support.app import H264, Running, finder, frames_of, lines_in, play, write_config
-from support.pipeline import model_stage, nnpipe, only_error, succeed
+from support.pipeline import launch, model_stage, nnpipe, only_error, succeed
 from support.python import outcome_of
 
 FRAMES = 200
@@ -215,6 +215,47 @@ def test_frames_that_an_edit_list_hides_are_not_missing():
     Path("edited.mp4").write_bytes(content)
     job("edited.mp4", 0)
     assert lines_in("results.jsonl") == pytest.approx(FRAMES / 2, abs=2)
+
+
+def trimmed(file, muxer, first, count):
+    """As `ffmpeg -ss -t -c copy` writes it: an edit list hides the frames before the first."""
+    content = bytearray(made(file, f"{REORDERED} ! {muxer}").read_bytes())
+    entry, stated = content.rindex(b"elst") + 12, content.rindex(b"mvhd") + 20
+    length, start = struct.unpack_from(">II", content, entry)
+    (ticks,) = struct.unpack_from(">I", content, content.rindex(b"mdhd") + 20)
+    struct.pack_into(
+        ">II", content, entry, length * count // FRAMES, start + ticks * first // FRAMES
+    )
+    struct.pack_into(">I", content, stated, length * count // FRAMES)
+    Path(file).write_bytes(content)
+    return file
+
+
+@pytest.mark.parametrize(("first", "count"), [(45, 120), (125, 60)])
+def test_a_trimmed_file_gives_all_of_its_frames(first, count):
+    file = trimmed("trimmed.mp4", "mp4mux faststart=true", first, count)
+    job(file, 0)
+    assert lines_in("results.jsonl") == pytest.approx(count, abs=1)
+    frames = outcome_of(file, models.finder(80, 60), std=1, picture=False)
+    assert len(frames) == lines_in("results.jsonl")
+    line = through_the_elements(file)
+    succeed(line)
+    assert lines_in("results.jsonl") == len(frames)
+
+    # Its header then comes in pieces. Later releases of qtdemux need no help.
+    finished = launch(line.replace("! decodebin", "blocksize=64 ! queue ! qtdemux ! decodebin"))
+    if finished.returncode == 0:
+        assert lines_in("results.jsonl") == len(frames)
+    else:
+        assert "trimmed by an edit list" in finished.stderr
+
+
+def test_a_last_fragment_whose_header_is_lost_is_missed():
+    content = bytearray(made("fragments.mp4").read_bytes())
+    header = content.rindex(b"moof") - 4
+    content[header - 100 : header + 40] = bytes(140)
+    Path("fragments.mp4").write_bytes(content)
+    assert "is damaged" in job("fragments.mp4", 1)
 
 
 def test_a_file_that_lacks_only_its_index_is_whole():

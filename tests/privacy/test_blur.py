@@ -192,6 +192,21 @@ def test_class_0_of_a_head_that_may_count_from_1_hides_class_1():
     assert not columns[:128].any()
 
 
+def test_a_video_that_is_stored_on_its_side_is_turned_or_refused():
+    tagged = "videotestsrc num-buffers=2 ! taginject tags=image-orientation=rotate-90"
+    elements = model_stage(models.finder(80, 60), "std=1", "blur=all")
+    turn = "videoflip video-direction=auto"
+    assert turn in only_error(f"{tagged} ! {elements} ! {turn} ! fakesink")
+    succeed(f"{tagged} ! {turn} ! {elements} ! fakesink")
+
+    succeed("videotestsrc num-buffers=2 ! jpegenc ! qtmux ! filesink location=phone.mov")
+    phone = "filesrc location=phone.mov ! decodebin ! taginject tags=image-orientation=rotate-90"
+    for source in (phone, f"{phone} ! {turn}"):
+        site = {"inputs": {"in": {"gstreamer": source}}, "models": {"m": finder()}, "blur": "all"}
+        play(**site, results="results.jsonl")
+        assert (read_results()[0]["width"], read_results()[0]["height"]) == (240, 320)
+
+
 def test_a_second_flow_cannot_save_what_the_first_blurs():
     config = write_config(
         inputs={"cam": coloured("white", lines=GATE, save="events")},

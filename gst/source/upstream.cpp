@@ -1,0 +1,112 @@
+#include "gst/source/upstream.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include <gst/base/gstbasesrc.h>
+#include <gst/video/video.h>
+
+#include "gst/common/bin_elements.h"
+
+namespace nnpipe {
+
+namespace {
+
+/* Where the links cannot be followed, as out of a bin, any element of the pipeline may be one. */
+bool anyUpstream(GstElement *element, bool (*test)(GstElement *))
+{
+    FeedingElements feeding(element);
+    if (!feeding.complete)
+        feeding.elements.emplace_back(GST_ELEMENT(topLevelOf(element).release()));
+    return std::ranges::any_of(feeding.elements, [&](const ObjectPtr<GstElement> &one) {
+        return std::ranges::any_of(withDescendants(one.get()), test, &ObjectPtr<GstElement>::get);
+    });
+}
+
+bool isOfKind(GstElement *element, const char *word)
+{
+    const char *kind = gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS);
+    return kind && std::strstr(kind, word);
+}
+
+bool isNetworkSource(GstElement *element)
+{
+    return GST_IS_BASE_SRC(element) && isOfKind(element, "Network") &&
+           GST_BASE_SRC(element)->num_buffers < 0;
+}
+
+/* Some cameras state a huge length, and that of a playlist says nothing of its video. */
+bool hasNoLength(GstElement *element)
+{
+    gint64 bytes = -1;
+    return isMadeBy(element, "multipartdemux") || isOfKind(element, "Adaptive") ||
+           (isNetworkSource(element) &&
+            !(gst_element_query_duration(element, GST_FORMAT_BYTES, &bytes) && bytes > 0));
+}
+
+/* The videoflip of GStreamer 1.22 leaves the tag on the frames that it has turned. */
+bool turnsFrames(GstElement *element)
+{
+    GstVideoOrientationMethod direction = GST_VIDEO_ORIENTATION_IDENTITY;
+    if (GST_IS_VIDEO_DIRECTION(element))
+        g_object_get(element, "video-direction", &direction, nullptr);
+    return direction != GST_VIDEO_ORIENTATION_IDENTITY;
+}
+
+} // namespace
+
+OwnedElements withDescendants(GstElement *element)
+{
+    OwnedElements found;
+    found.emplace_back(GST_ELEMENT(gst_object_ref(element)));
+    if (GST_IS_BIN(element))
+        forEachElement(element, [&](GstElement *one) {
+            found.emplace_back(GST_ELEMENT(gst_object_ref(one)));
+        });
+    return found;
+}
+
+FeedingElements::FeedingElements(GstElement *last)
+{
+    const auto follow = [](GstElement *, GstPad *sink, gpointer data) noexcept -> gboolean {
+        auto &self = *static_cast<FeedingElements *>(data);
+        const ObjectPtr<GstPad> peer(gst_pad_get_peer(sink));
+        ObjectPtr<GstElement> next(peer ? gst_pad_get_parent_element(peer.get()) : nullptr);
+        if (!next)
+            self.complete = false;
+        else if (std::ranges::count(self.elements, next) == 0)
+            self.elements.push_back(std::move(next));
+        return TRUE;
+    };
+    elements.emplace_back(GST_ELEMENT(gst_object_ref(last)));
+    for (size_t visited = 0; visited < elements.size();)
+        gst_element_foreach_sink_pad(elements[visited++].get(), follow, this);
+}
+
+bool readsEndlessStream(GstElement *element)
+{
+    const ObjectPtr<GstPad> sink(gst_element_get_static_pad(element, "sink"));
+    gint64 time = -1;
+    return !(gst_pad_peer_query_duration(sink.get(), GST_FORMAT_TIME, &time) && time > 0) &&
+           anyUpstream(element, isNetworkSource) && anyUpstream(element, hasNoLength);
+}
+
+std::string pendingRotation(GstElement *element)
+{
+    const ObjectPtr<GstPad> sink(gst_element_get_static_pad(element, "sink"));
+    std::string rotation;
+    /* The stream and the whole file each have an event of their own. */
+    for (guint i = 0; const EventPtr event{gst_pad_get_sticky_event(sink.get(), GST_EVENT_TAG, i)};
+         i++) {
+        GstTagList *tags = nullptr;
+        gst_event_parse_tag(event.get(), &tags);
+        const char *tag = nullptr;
+        if (gst_tag_list_peek_string_index(tags, GST_TAG_IMAGE_ORIENTATION, 0, &tag))
+            rotation = tag;
+    }
+    /* A model finds as much in a mirror image. */
+    const bool upright = rotation.empty() || rotation.ends_with("rotate-0");
+    return upright || anyUpstream(element, turnsFrames) ? "" : rotation;
+}
+
+} // namespace nnpipe

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gst/common/handles.h"
+
+/* What an element can learn from the elements before it. */
+namespace nnpipe {
+
+using OwnedElements = std::vector<ObjectPtr<GstElement>>;
+
+/* The element, and all that is inside it. */
+OwnedElements withDescendants(GstElement *element);
+
+/* An element and those that feed it, nearest first. */
+struct FeedingElements {
+    explicit FeedingElements(GstElement *last);
+
+    OwnedElements elements;
+    /* False if a link is missing, as it is until a demuxer has read its header. */
+    bool complete = true;
+};
+
+/* Whether it reads a network stream of no stated length, such as a camera's MJPEG over HTTP. */
+bool readsEndlessStream(GstElement *element);
+
+/* The stream's orientation tag, such as "rotate-90". Empty if its frames arrive upright. */
+std::string pendingRotation(GstElement *element);
+
+} // namespace nnpipe
