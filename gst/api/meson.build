@@ -40,6 +40,12 @@ import('pkgconfig').generate(
   subdirs: 'nnpipe-1.0',
   variables: {'pluginsdir': '${libdir}/gstreamer-1.0'},
 )
+# For scripts/env. The file that Meson makes for a build tree has the installed layout in it.
+configure_file(input: 'nnpipe-1.0-uninstalled.pc.in', output: '@BASENAME@', configuration: {
+  'VERSION': meson.project_version(),
+  'BUILD': meson.project_build_root(),
+  'SOURCE': meson.project_source_root(),
+})
 
 # The scanner runs a program of its own, which has no sanitizer and is for the build machine.
 introspection = get_option('introspection').disable_auto_if(
