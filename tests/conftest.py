@@ -22,10 +22,24 @@ def pytest_sessionstart(session):
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--all"):
-        items[:] = [item for item in items if not item.get_closest_marker("slow")]
-    if not config.getoption("--all") and PLUGIN.exists() and sanitizer_libraries():
-        items[:] = every_third_case(items)
+    if config.getoption("--all"):
+        return
+    kept = [item for item in items if not item.get_closest_marker("slow")]
+    if PLUGIN.exists() and sanitizer_libraries():
+        kept = list(every_third_case(kept))
+    dropped = list(set(items) - set(kept))
+    items[:] = kept
+    config.hook.pytest_deselected(items=dropped)
+    if hasattr(config, "workeroutput"):
+        config.workeroutput["deselected"] = [item.nodeid for item in dropped]
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node):
+    """xdist does not pass on what its workers deselect. Each of them deselects the same tests."""
+    dropped = getattr(node, "workeroutput", {}).get("deselected")
+    if dropped:
+        node.config.pluginmanager.get_plugin("terminalreporter").stats["deselected"] = dropped
 
 
 def every_third_case(items):

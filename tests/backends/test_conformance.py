@@ -19,6 +19,23 @@ FIRST_ROUTES = [
     for one in ROUTES
 ]
 PICTURES = np.random.default_rng(1).integers(0, 256, (12, HEIGHT, WIDTH, 3), np.uint8)
+# The nodes, those offloaded and the subgraphs, with None for what the runtime does not tell. Any
+# other route must offload every node in one subgraph, or none if it runs on the plain CPU.
+OFFLOADS = {
+    "armnn-cpuref": (2, 2, None),
+    "kserve-stand-in": (None, None, None),
+    "onnxruntime-cpu": (None, 0, 0),
+    "onnxruntime-tidl-8.0-stand-in": (2, 2, None),
+    "tflite-external-quarter": (8, 2, 1),
+}
+# A vendor's compiler decides how these split the graph, and which counts it tells.
+SPLIT_BY_VENDOR = {
+    "litert-gpu",
+    "nbg-simulator-a311d",
+    "nbg-simulator-imx8mp",
+    "onnxruntime-openvino",
+    "onnxruntime-qnn-plugin",
+}
 
 
 def pipeline(route, setup, infer=""):
@@ -42,6 +59,22 @@ def assert_answers(route):
     np.testing.assert_allclose(list(outputs()), expected_output(PICTURES), atol=route.tolerance)
 
 
+def assert_offload(route, found):
+    name = f"{route.backend}-{route.name}"
+    counts = nodes, _, _ = found["nodes"], found["offloaded_nodes"], found["subgraphs"]
+    on_cpu = route.backend in ("opencv", "openvino", "kserve") or route.name == "cpu"
+    assert (found["delegate"] == "none") == on_cpu
+    if name in OFFLOADS:
+        assert counts == OFFLOADS[name]
+    elif name in SPLIT_BY_VENDOR:
+        known = [count for count in counts if count is not None]
+        assert known == sorted(known, reverse=True)
+        assert 0 not in known
+    else:
+        assert nodes >= 1
+        assert counts == ((nodes, 0, 0) if on_cpu else (nodes, nodes, 1))
+
+
 @pytest.mark.parametrize("route", ROUTES)
 def test_every_frame_gets_its_own_answer_and_the_runtime_is_reported(route):
     setup = route.make()
@@ -50,10 +83,7 @@ def test_every_frame_gets_its_own_answer_and_the_runtime_is_reported(route):
     assert found["backend"] == route.backend
     assert all(found[key] for key in ("version", "delegate", "device"))
     assert not found["fell_back"]
-    if found["offloaded_nodes"]:
-        assert found["delegate"] != "none"
-        assert found["offloaded_nodes"] <= (found["nodes"] or np.inf)
-        assert 1 <= (found["subgraphs"] or 1) <= found["offloaded_nodes"]
+    assert_offload(route, found)
 
 
 @pytest.mark.parametrize("route", FIRST_ROUTES)

@@ -66,7 +66,9 @@ def test_inspect_reads_real_graphs(data):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["ssd_mobilenet_v1_quant", "yolov8_layout", "espcn_x2"])
-def test_inspect_survives_damage(data, name):
+def test_inspect_does_not_crash_on_a_damaged_file(data, name):
+    """It prints what it could read, or else one error."""
+    printed = 0
     whole, random = model_in(data, name).read_bytes(), np.random.default_rng(1)
     for _ in range(30):
         damaged = np.frombuffer(whole, np.uint8).copy()
@@ -77,4 +79,10 @@ def test_inspect_survives_damage(data, name):
         finished = nnpipe(
             "inspect", "damaged.model", "--nodes", "-s", "backend=absent", status=(0, 1)
         )
-        assert "damaged.model" in finished.stdout or "absent" in finished.stderr
+        if finished.returncode == 0:
+            assert finished.stdout.startswith("damaged.model: ")
+            assert "\nNodes\n" in finished.stdout
+            printed += 1
+        else:
+            assert (finished.stdout, len(finished.stderr.splitlines())) == ("", 1)
+    assert printed > 0, "no damaged file was read far enough to be printed"

@@ -122,7 +122,25 @@ def test_the_listing_has_every_description_and_marks_the_untested():
     rows = {line.split()[0]: line for line in nnpipe("models").stdout.splitlines() if line}
     for entry in entries:
         assert ("untested" in rows[entry["name"]]) == (not entry["tested"])
-        assert not entry["tested"] or all("sha256" in file for file in entry["files"])
+        # Whoever has had all of an entry's files has both pinned them and run them.
+        assert entry["tested"] == all("sha256" in file for file in entry["files"])
+
+
+@pytest.mark.usefixtures("zoo")
+def test_the_listing_tells_a_tested_and_pinned_entry_from_another():
+    index = {
+        "tiny": {"tested": True, "files": {"owner/repo/fixed.onnx": "ab" * 32}},
+        "other": {"files": {"owner/repo/other.onnx": ""}},
+    }
+    Path("zoo/index.yaml").write_text(json.dumps(index))
+    entries = json.loads(nnpipe("models", "--json").stdout)["models"]
+    assert {one["name"]: (one["tested"], one["files"][0].get("sha256")) for one in entries} == {
+        "tiny": (True, "ab" * 32),
+        "other": (False, None),
+    }
+    rows = {row[0]: row for row in map(str.split, nnpipe("models").stdout.splitlines()) if row}
+    assert "tested" in rows["tiny"]
+    assert "untested" in rows["other"]
 
 
 @pytest.mark.parametrize(
