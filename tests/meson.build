@@ -22,6 +22,7 @@ units = {
   'integrity/integrity': integrity_dep,
   'models/config': config_dep,
   'models/graph': graph_dep,
+  'models/recognition': model_dep,
   'preprocessing/preproc': preproc_dep,
   'privacy/privacy': privacy_dep,
   'publishing/line_writer': publish_dep,

@@ -32,7 +32,7 @@ std::vector<Description> plausiblePreprocessings(const OfflineRunner &runner)
 std::vector<Description> plausibleLayouts(const OfflineRunner &runner)
 {
     std::vector<Description> layouts(1);
-    const std::optional<FamilyMatch> &match = runner.plan().match;
+    const std::shared_ptr<const FamilyMatch> &match = runner.plan().match;
     const PostprocessSettings stated =
         layered(runner.given(), runner.model().description()).postprocess;
     if (!match || !match->settings.boxFormat || stated.boxFormat)

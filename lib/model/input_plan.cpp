@@ -1,11 +1,13 @@
 #include "model/input_plan.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/text.h"
 #include "config/keys.h"
 #include "decode/recognise/recognition.h"
+#include "model/family_cache.h"
+#include "model/input_checks.h"
+#include "model/input_quantization.h"
 #include "preproc/preprocessor.h"
 
 namespace nnpipe {
@@ -17,19 +19,10 @@ const char *const kFromInput = "the input's shape";
 
 PreprocessSettings over(const PreprocessSettings &stronger, PreprocessSettings weaker)
 {
-    /* Half of one normalisation and half of another would be nobody's. */
+    /* A mean and a std belong together, so they are never taken from two sources. */
     if (stronger.mean || stronger.scale)
         weaker.mean = weaker.scale = {};
     return layered({.preprocess = stronger}, {.preprocess = std::move(weaker)}).preprocess;
-}
-
-std::optional<FamilyMatch> matchFor(const Model &model, const InputShape &shape,
-                                    const PostprocessSettings &settings,
-                                    const std::stop_token &stop)
-{
-    std::vector<FamilyMatch> best =
-        bestMatches(model.decodeContext(shape, settings), model.blankOutputs(shape, stop));
-    return best.size() == 1 ? std::optional(std::move(best[0])) : std::nullopt;
 }
 
 std::string originOf(const FamilyMatch &match)
@@ -52,7 +45,7 @@ Setting<Size> usualSize(const Model &model, InputShape shape, const PostprocessS
         return {};
     shape.size = {kTrialSide, kTrialSide};
     try {
-        const std::optional<FamilyMatch> match = matchFor(model, shape, settings, stop);
+        const std::shared_ptr<const FamilyMatch> match = familyOf(model, shape, settings, stop);
         return match ? match->preprocessing.asSettings(originOf(*match)).size : Setting<Size>();
     } catch (const LostInference &) {
         throw;
@@ -132,15 +125,15 @@ void takeToBytePixels(PreprocessSettings &settings)
 InputSpec specOf(const TensorInfo &input, const InputShape &shape,
                  const PreprocessSettings &settings)
 {
-    InputSpec spec{shape.size,
-                   *settings.resize,
-                   settings.align.valueOr(Align::Center),
-                   *settings.pad,
-                   *settings.color,
-                   shape.layout,
-                   *settings.mean,
-                   settings.scale.valueOr({1, 1, 1}),
-                   input.type};
+    InputSpec spec{.size = shape.size,
+                   .resize = *settings.resize,
+                   .align = settings.align.valueOr(Align::Center),
+                   .pad = *settings.pad,
+                   .color = *settings.color,
+                   .layout = shape.layout,
+                   .mean = *settings.mean,
+                   .scale = settings.scale.valueOr({1, 1, 1}),
+                   .type = input.type};
     const std::vector<Quantization> &each = input.channels.each;
     for (size_t channel = 0; channel < spec.quantization.size(); channel++)
         spec.quantization[channel] =
@@ -150,52 +143,6 @@ InputSpec specOf(const TensorInfo &input, const InputShape &shape,
     if (settings.resizeTo)
         spec.resizeTo = *settings.resizeTo;
     return spec;
-}
-
-/* The numbers that are stored for black and for white. */
-std::pair<float, float> storedRange(const InputSpec &spec, size_t channel)
-{
-    const auto stored = [&](float pixel) {
-        return spec.quantization[channel].toStored((pixel - spec.mean[channel]) *
-                                                   spec.scale[channel]);
-    };
-    return {stored(0), stored(255)};
-}
-
-/* The quantisation that spreads the pixels over all that the input's type holds. */
-Quantization plainPixels(const TensorInfo &input)
-{
-    if (input.type == DataType::Int16 && input.isQuantized())
-        return {1 / 257.0F, -32768};
-    return {1, input.type == DataType::Int8 ? -128 : 0};
-}
-
-/*
- * A quantisation is mostly made to span the pixels, whatever real range that is, and they can then
- * go in as they are. But fixed point may use half its range, and ImageNet's channels differ.
- */
-bool usesPartOfItsRange(const TensorInfo &input, const InputSpec &usual)
-{
-    const Quantization plain = plainPixels(input);
-    bool inside = input.isQuantized();
-    bool differs = false;
-    for (int channel = 0; channel < usual.channels(); channel++) {
-        const auto [black, white] = storedRange(usual, channel);
-        const float low = plain.toReal(black);
-        const float high = plain.toReal(white);
-        inside =
-            inside && low > -8 && high < 263 && high - low > (sizeOf(input.type) == 1 ? 60 : 1);
-        differs = differs || low > 2 || high < 253;
-    }
-    return inside && differs;
-}
-
-/* A mean of 0 and a std of 1 ask for the pixels, even where the real range could not hold them. */
-bool asksForPlainPixels(const PreprocessSettings &own, const InputSpec &spec)
-{
-    const float highest = spec.type == DataType::Int8 ? 127 : 255;
-    return *own.mean == PerChannel() && own.scale.valueOr({1, 1, 1}) == PerChannel{1, 1, 1} &&
-           sizeOf(spec.type) == 1 && storedRange(spec, 0).second > 1.25F * highest;
 }
 
 std::string describeAssumed(const Model &model, const Description &stated, const InputPlan &plan)
@@ -223,92 +170,6 @@ std::string describeAssumed(const Model &model, const Description &stated, const
                          : fmt::format("{}: {}.", model.file().string(), join(parts, ", and "));
 }
 
-void addWarnings(const Model &model, bool normalised, InputPlan &plan)
-{
-    constexpr float kFewestLevels = 16;
-    const std::string file = model.file().string();
-    const auto [black, white] = storedRange(plan.spec, 0);
-    if (plan.match && !normalised && !isInteger(plan.spec.type))
-        plan.warnings.push_back(fmt::format(
-            "{}: no mean or std is set, so the input gets pixels from 0 to 255. Set "
-            "nnpreproc's mean and std as in training: 'std=255' gives 0 to 1, 'mean=127.5 "
-            "std=127.5' gives -1 to 1, and 'std=1' confirms 0 to 255.",
-            file));
-    if (isInteger(plan.spec.type) && std::abs(white - black) < kFewestLevels)
-        plan.warnings.push_back(fmt::format(
-            "{}: with this mean and std, the input {} gets only the numbers {:.0f} to {:.0f}. "
-            "Remove "
-            "both to give it the plain pixels, or give its quantisation in input-tensors.",
-            file, model.input().describe(), black, white));
-    if (plan.match && !plan.match->assumption.empty())
-        plan.warnings.push_back(fmt::format("{}: {}.", file, plan.match->assumption));
-}
-
-void settleCoverage(const Model &model, InputPlan &plan)
-{
-    PreprocessSettings &settings = plan.settings;
-    if (!settings.regions) {
-        settings.regionMargin = {};
-        settings.regionSquare = {};
-    }
-    const auto warnIfIdle = [&](const auto &setting, bool used, const char *needed) {
-        if (*setting != 0 && !used)
-            plan.warnings.push_back(
-                fmt::format("{}: this does nothing unless '{}' is set.", setting.origin(), needed));
-    };
-    const bool tiled = settings.tiles.valueOr({1, 1}) != Size{1, 1};
-    warnIfIdle(settings.tilesOnly, tiled, "tiles");
-    for (const Setting<int> &setting :
-         {settings.maxRegions, settings.regionMinSize, settings.regionReuse})
-        warnIfIdle(setting, static_cast<bool>(settings.regions), "regions");
-    if (!tiled)
-        return;
-    if (settings.regions)
-        throw Error(ErrorKind::Settings,
-                    "{}: regions cannot be cut into tiles. Remove this, or {}.",
-                    settings.tiles.origin(), settings.regions.origin());
-    if (plan.match && !givesDetections(plan.match->family->task))
-        throw Error(ErrorKind::Settings,
-                    "{}: only detections can be merged across tiles, and {} is of the {} family. "
-                    "Remove 'tiles'.",
-                    settings.tiles.origin(), model.file().string(), plan.match->family->name);
-}
-
-void checkSavings(const Model &model, const PreprocessSettings &settings)
-{
-    if (*settings.motionGate && settings.regions)
-        throw Error(ErrorKind::Settings,
-                    "{}: this is for whole frames. For regions, set region-reuse.",
-                    settings.motionGate.origin());
-    if (!*settings.fit)
-        return;
-    if (const Size fixed = model.inputShape(settings.layout).size;
-        fixed.width > 0 && fixed.height > 0)
-        throw Error(ErrorKind::Settings,
-                    "{}: the input of {} is {}, which has no open side. Export it with dynamic "
-                    "axes, or remove this.",
-                    settings.fit.origin(), model.file().string(), model.input().describe());
-    if (settings.regions || settings.tiles.valueOr({1, 1}) != Size{1, 1} || settings.resizeTo ||
-        *settings.resize == Resize::Crop)
-        throw Error(ErrorKind::Settings,
-                    "{}: this needs the whole picture in one input. Remove it, or regions, tiles "
-                    "and any crop.",
-                    settings.fit.origin());
-}
-
-/* A bundle's names are mapped to the model's ids, and a list of the user's is not. */
-void warnOfLabels(const Model &model, const PostprocessSettings &given, InputPlan &plan)
-{
-    const std::shared_ptr<const Labels> &own = *model.description().postprocess.labels;
-    if (own && own->matched && given.labels && !given.labelOffset &&
-        (*given.labels)->names.size() != own->names.size())
-        plan.warnings.push_back(fmt::format("{}: there are {} labels, but the bundle's ids for {} "
-                                            "are {}, so names may be wrong. Remove this, or "
-                                            "give one for each of the model's own ids.",
-                                            given.labels.origin(), (*given.labels)->names.size(),
-                                            model.name(), own->names.size()));
-}
-
 } // namespace
 
 InputPlan planInput(const Model &model, const Description &given, const std::stop_token &stop)
@@ -317,7 +178,7 @@ InputPlan planInput(const Model &model, const Description &given, const std::sto
     stated.postprocess = model.postprocessSettings(given.postprocess);
     PreprocessSettings own = stated.preprocess;
     InputPlan plan{settleShape(model, own, stated.postprocess, stop)};
-    plan.match = matchFor(model, plan.shape, stated.postprocess, stop);
+    plan.match = familyOf(model, plan.shape, stated.postprocess, stop);
     warnOfLabels(model, given.postprocess, plan);
     if (isForUnitPixels(own))
         takeToBytePixels(own);
@@ -351,9 +212,9 @@ InputPlan planInput(const Model &model, const Description &given, const std::sto
     }
 
     settleCoverage(model, plan);
-    checkSavings(model, settings);
+    checkGateAndFit(model, settings);
     plan.assumption = describeAssumed(model, stated, plan);
-    addWarnings(model, normalised, plan);
+    warnOfAssumptions(model, normalised, plan);
     return plan;
 }
 

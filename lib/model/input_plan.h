@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <string>
 
 #include "core/input_spec.h"
@@ -15,8 +15,8 @@ struct InputPlan {
     InputSpec spec;
     /* The same as settings, each with where it came from. */
     PreprocessSettings settings;
-    /* How the outputs will be read. It is absent if nnpostproc is going to refuse them. */
-    std::optional<FamilyMatch> match;
+    /* How the outputs will be read. It is null if nnpostproc is going to refuse them. */
+    std::shared_ptr<const FamilyMatch> match;
     /* For the user: what was not stated, and so taken from the model. Empty if nothing was. */
     std::string assumption;
     /* For the user: what is likely to be wrong. */
@@ -25,7 +25,7 @@ struct InputPlan {
 
 /*
  * Settles every setting. The elements' own settings come first, then the model's description, its
- * metadata and its family's habits. The post-processing settings only help to find the family.
+ * metadata and its family's defaults. The post-processing settings only help to find the family.
  * It runs the model, which may compile it first, and `stop` ends that with a LostInference.
  */
 InputPlan planInput(const Model &model, const Description &given, const std::stop_token &stop = {});

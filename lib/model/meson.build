@@ -1,8 +1,12 @@
 model_needs = [config_dep, decode_dep, preproc_dep, runtime_dep]
 model_lib = static_library('nnpipe-model',
   'batch.cpp',
+  'decoder_settings.cpp',
   'extra_inputs.cpp',
+  'family_cache.cpp',
+  'input_checks.cpp',
   'input_plan.cpp',
+  'input_quantization.cpp',
   'model.cpp',
   'output_steps.cpp',
   'ports.cpp',

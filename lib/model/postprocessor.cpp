@@ -2,6 +2,8 @@
 
 #include "core/detector_coverage.h"
 #include "decode/recognise/recognition.h"
+#include "model/decoder_settings.h"
+#include "model/family_cache.h"
 
 namespace nnpipe {
 
@@ -16,15 +18,17 @@ void Postprocessor::configure(const PostprocessSettings &own)
 {
     namedFamily(own);
     own_ = settings_ = own;
-    decoder_.reset();
+    ready_ = false;
 }
 
 void Postprocessor::use(const std::shared_ptr<const Model> &model, const InputShape &shape)
 {
-    if (decoder_ && model == model_ && shape.size == inputSize_)
+    const bool sameInput = model == model_ && shape.size == inputSize_;
+    if (ready_ && sameInput)
         return;
-    decoder_.reset();
-    classes_.reset();
+    ready_ = false;
+    if (!sameInput)
+        decoder_.reset();
     model_ = model;
     inputSize_ = shape.size;
     const PostprocessSettings described = model_->postprocessSettings({});
@@ -34,11 +38,28 @@ void Postprocessor::use(const std::shared_ptr<const Model> &model, const InputSh
     settings_ = model_->postprocessSettings(own_);
     settings_.blur.inherit(describedBlur_);
 
-    DecodeContext context = model_->decodeContext(shape, settings_);
+    /* A new decoder would forget what this one has learnt from frames, and warn again. */
+    if (!decoder_ || !decodeAlike(settings_, decoderSettings_))
+        replaceDecoder(shape);
+    ready_ = true;
+}
+
+void Postprocessor::replaceDecoder(const InputShape &shape)
+{
+    decoder_.reset();
+    classes_.reset();
+    decoderSettings_ = settingsForDecoder(settings_);
+    DecodeContext context = model_->decodeContext(shape, decoderSettings_);
     context.warn = warn_;
     context.inform = inform_;
-    /* The same evidence as nnpreproc had, so that the two agree on the family. */
-    decoder_ = createDecoder(std::move(context), model_->blankOutputs(shape));
+
+    match_ = familyOf(*model_, shape, settings_);
+    /* This throws the error that explains why there is no usable match. */
+    if (!match_ || !match_->missingSetting.empty())
+        match_ =
+            std::make_shared<const FamilyMatch>(recognise(context, model_->blankOutputs(shape)));
+    decoder_ = match_->create(*match_->family, std::move(context));
+    decoder_->warnImplausible(match_->contradiction);
 
     if (const std::string doubt = settings_.classes->unknownNameWarning({*settings_.labels});
         !doubt.empty() && warn_)
@@ -50,7 +71,8 @@ void Postprocessor::decode(const Inference &inference, Predictions &predictions,
 {
     use(inference.model, inference.shape);
     decoder_->setExhaustive(exhaustive_);
-    decoder_->decode(inference.outputs, inference.mapping, predictions, least);
+    decoder_->decode(inference.outputs, inference.mapping, predictions,
+                     least.value_or(threshold()));
     if (!classes_)
         classes_ = std::make_shared<const DetectorClasses>(decoder_->classes());
 }
@@ -59,7 +81,10 @@ void Postprocessor::dryRun(const std::shared_ptr<const Model> &model, const Inpu
 {
     const Rect all = Rect::of(shape.size);
     Predictions predictions;
-    decode({model, shape, {shape.size, all, shape.size, all}, {}, model->blankOutputs(shape)},
+    decode({.model = model,
+            .shape = shape,
+            .mapping = {shape.size, all, shape.size, all},
+            .outputs = model->blankOutputs(shape)},
            predictions);
 }
 

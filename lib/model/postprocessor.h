@@ -14,14 +14,14 @@ public:
     /* `own` overrides what each model's description says. */
     Postprocessor(const PostprocessSettings &own, MessageCallback warn, MessageCallback inform);
 
+    /* It applies at the next use(), which keeps the decoder unless that reads what has changed. */
     void configure(const PostprocessSettings &own);
     /* For `blur`: see Decoder::setExhaustive(). */
     void setExhaustive(bool exhaustive) { exhaustive_ = exhaustive; }
     /* Gets ready for a model, or throws if it cannot be decoded. decode() does this too. */
     void use(const std::shared_ptr<const Model> &model, const InputShape &shape);
 
-    /* Adds what was found, in the pixels of the inference's frame. `least` replaces the threshold.
-     */
+    /* Adds what was found, in the frame's pixels. `least` replaces the threshold. */
     void decode(const Inference &inference, Predictions &predictions,
                 std::optional<float> least = {});
     /* Decodes a blank picture's outputs, which shows most of what a frame's would. */
@@ -32,10 +32,11 @@ public:
     const std::shared_ptr<const Model> &model() const { return model_; }
     bool isUsing(const std::shared_ptr<const Model> &model) const
     {
-        return decoder_ && model == model_;
+        return ready_ && model == model_;
     }
 
     /* These need a model in use. */
+    const std::shared_ptr<const FamilyMatch> &match() const { return match_; }
     const Family &family() const { return decoder_->family(); }
     float threshold() const { return settings_.threshold.valueOr(family().threshold); }
     /* The same without the own settings. */
@@ -44,6 +45,8 @@ public:
     const std::shared_ptr<const DetectorClasses> &classes() const { return classes_; }
 
 private:
+    void replaceDecoder(const InputShape &shape);
+
     PostprocessSettings own_;
     PostprocessSettings settings_;
     Setting<float> modelThreshold_;
@@ -54,6 +57,10 @@ private:
     MessageCallback inform_;
     std::shared_ptr<const Model> model_;
     Size inputSize_;
+    /* Whether settings_ and the decoder are up to date with own_ and model_. */
+    bool ready_ = false;
+    std::shared_ptr<const FamilyMatch> match_;
+    PostprocessSettings decoderSettings_;
     std::unique_ptr<Decoder> decoder_;
     std::shared_ptr<const DetectorClasses> classes_;
 };

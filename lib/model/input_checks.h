@@ -1,0 +1,20 @@
+#pragma once
+
+#include "model/input_plan.h"
+
+/* The checks of planInput(). They throw for settings that conflict, or add warnings. */
+namespace nnpipe {
+
+/* Warns of a normalisation that is missing or leaves few levels, and of the family's assumption. */
+void warnOfAssumptions(const Model &model, bool normalised, InputPlan &plan);
+
+/* Checks `tiles` and `regions`, and drops the defaults for regions if there are none. */
+void settleCoverage(const Model &model, InputPlan &plan);
+
+/* Checks `motion-gate` and `fit`. */
+void checkGateAndFit(const Model &model, const PreprocessSettings &settings);
+
+/* Warns if the user's labels replace a bundle's, which were mapped to the model's ids. */
+void warnOfLabels(const Model &model, const PostprocessSettings &given, InputPlan &plan);
+
+} // namespace nnpipe
