@@ -4,9 +4,10 @@
 
 #include "base/installation.h"
 
-GType gst_nnpipe_preproc_get_type();
-GType gst_nnpipe_infer_get_type();
-GType gst_nnpipe_postproc_get_type();
+/* GStreamer names an element after its type, so GstNnInfer gives nninfer0. */
+GType gst_nn_preproc_get_type();
+GType gst_nn_infer_get_type();
+GType gst_nn_postproc_get_type();
 
 namespace nnpipe {
 

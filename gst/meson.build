@@ -27,15 +27,17 @@ subdir('api')
 
 element_needs = [frames_dep, nnpipe_dep, results_dep, zones_dep, privacy_dep, draw_dep, publish_dep]
 cores_lib = static_library('nnpipe-cores',
+  'common/debug_category.cpp',
   'common/element_core.cpp',
   'common/liveness.cpp',
   'common/properties.cpp',
   'common/queries.cpp',
-  'common/timing_stats.cpp',
   'infer/background_task.cpp',
   'infer/frame_queue.cpp',
   'infer/infer_core.cpp',
   'infer/model_loader.cpp',
+  'infer/output_task.cpp',
+  'infer/stream_mode.cpp',
   'postproc/output_caps.cpp',
   'postproc/postproc_core.cpp',
   'postproc/publisher.cpp',

@@ -1,19 +1,17 @@
 #include "gst/common/element_core.h"
 
-#include <cstring>
+#include <algorithm>
 
 #include "base/error.h"
 #include "gst/common/handles.h"
-
-GST_DEBUG_CATEGORY(nnpipe_debug);
 
 namespace nnpipe {
 
 namespace {
 
-std::pair<GQuark, int> errorCodeOf(ErrorKind fault)
+std::pair<GQuark, int> errorCodeOf(ErrorKind kind)
 {
-    switch (fault) {
+    switch (kind) {
     case ErrorKind::NotFound:
         return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND};
     case ErrorKind::Settings:
@@ -30,6 +28,16 @@ std::pair<GQuark, int> errorCodeOf(ErrorKind fault)
     return {GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED};
 }
 
+StructurePtr statsOf(const TimingStats::Totals &totals, Clock::duration latency)
+{
+    const double frames = std::max(1.0, static_cast<double>(totals.frames));
+    return StructurePtr(
+        gst_structure_new("nnpipe-stats", "frames", G_TYPE_UINT64, totals.frames, "mean-ms",
+                          G_TYPE_DOUBLE, inMilliseconds(totals.work) / frames, "max-ms",
+                          G_TYPE_DOUBLE, inMilliseconds(totals.longest), "latency-ms",
+                          G_TYPE_DOUBLE, inMilliseconds(latency), nullptr));
+}
+
 } // namespace
 
 void ElementCore::addLatency(GstQuery *query, GstClockTime extraMaximum) const
@@ -38,7 +46,7 @@ void ElementCore::addLatency(GstQuery *query, GstClockTime extraMaximum) const
     GstClockTime least = 0;
     GstClockTime most = 0;
     gst_query_parse_latency(query, &live, &least, &most);
-    const GstClockTime own = timing_.latency();
+    const GstClockTime own = std::chrono::nanoseconds(latency_.latency()).count();
     if (GST_CLOCK_TIME_IS_VALID(most))
         most += own + extraMaximum;
     gst_query_set_latency(query, live, least + own, most);
@@ -53,17 +61,20 @@ void ElementCore::beginRun()
 {
     failed_ = false;
     timing_.reset();
+    latency_.reset();
 }
 
 void ElementCore::recordFrame(Clock::duration work)
 {
-    timing_.recordWork(work);
-    if (timing_.recordDelay(work))
+    timing_.record(work);
+    if (latency_.recordDelay(work))
         announceLatency();
 }
 
 void ElementCore::announceLatency() const
 {
+    GST_CAT_DEBUG_OBJECT(category_, element_, "latency is now %.1f ms",
+                         inMilliseconds(latency_.latency()));
     gst_element_post_message(element_, gst_message_new_latency(GST_OBJECT_CAST(element_)));
 }
 
@@ -89,16 +100,6 @@ void ElementCore::installProperties(GObjectClass *objectClass, Section section)
                            static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS)));
 }
 
-/* GStreamer names an element after its type, as in nnpipeinfer0, where users expect nninfer0. */
-void ElementCore::nameAfterFactory() noexcept
-{
-    const StringPtr type(g_ascii_strdown(G_OBJECT_TYPE_NAME(element_) + strlen("Gst"), -1));
-    const StringPtr given(gst_element_get_name(element_));
-    if (g_str_has_prefix(given.get(), type.get()))
-        gst_element_set_name(
-            element_, StringPtr(g_strconcat("nn", given.get() + strlen("nnpipe"), nullptr)).get());
-}
-
 void ElementCore::setProperty(guint id, const GValue *value, const GParamSpec *spec) noexcept
 {
     guard(false, [&] {
@@ -115,8 +116,7 @@ void ElementCore::getProperty(guint id, GValue *value, GParamSpec *spec) noexcep
             properties_.get(id, value, spec);
             return true;
         }
-        StructurePtr stats(gst_structure_new_empty("nnpipe-stats"));
-        timing_.fill(stats.get());
+        StructurePtr stats = statsOf(timing_.totals(), latency_.latency());
         addStats(stats.get());
         g_value_take_boxed(value, stats.release());
         return true;
@@ -148,7 +148,7 @@ void ElementCore::post(GstMessageType type, GQuark domain, int code, const char 
 {
     const StringPtr valid(g_utf8_make_valid(text, -1));
     const Handle<GError, g_error_free> error(g_error_new_literal(domain, code, valid.get()));
-    GST_CAT_LEVEL_LOG(nnpipe_debug, type == GST_MESSAGE_INFO ? GST_LEVEL_INFO : GST_LEVEL_WARNING,
+    GST_CAT_LEVEL_LOG(category_, type == GST_MESSAGE_INFO ? GST_LEVEL_INFO : GST_LEVEL_WARNING,
                       element_, "%s", valid.get());
 
     /* gst-launch prints an info message only if it has debug text, and then prints that. */

@@ -6,12 +6,11 @@
 
 #include <gst/gst.h>
 
+#include "gst/common/debug_category.h"
 #include "gst/common/handles.h"
 #include "gst/common/properties.h"
-#include "gst/common/timing_stats.h"
-
-GST_DEBUG_CATEGORY_EXTERN(nnpipe_debug);
-#define GST_CAT_DEFAULT nnpipe_debug
+#include "schedule/latency_estimator.h"
+#include "schedule/timing_stats.h"
 
 namespace nnpipe {
 
@@ -24,12 +23,13 @@ class ElementCore
 public:
     /*
      * What a failed element returns upstream. After GST_FLOW_ERROR the source would add its own
-     * "Internal data stream error" to ours. This stops it in the same way, and in silence.
+     * "Internal data stream error" to ours. This stops it too, without that message.
      */
     static constexpr GstFlowReturn kFailedFlow = GST_FLOW_EOS;
 
     ElementCore(gpointer element, Section section)
-        : element_(GST_ELEMENT_CAST(element)), properties_(section)
+        : element_(GST_ELEMENT_CAST(element)), category_(debugCategory(section)),
+          properties_(section)
     {
     }
     virtual ~ElementCore() = default;
@@ -64,19 +64,22 @@ public:
     void addLatency(GstQuery *query, GstClockTime extraMaximum = 0) const;
 
     GstElement *element() const { return element_; }
+    GstDebugCategory *category() const { return category_; }
     std::string name() const;
     Properties &properties() { return properties_; }
+    TimingStats &timing() { return timing_; }
+    LatencyEstimator &latency() { return latency_; }
 
+    /* Asks the application to query the latency again. */
+    void announceLatency() const;
     void postWarning(const std::string &text) const;
     void postInfo(const std::string &text, StructurePtr details = nullptr) const;
 
 protected:
     /* Forgets the last run's failure and timings. */
     void beginRun();
-    TimingStats &timing() { return timing_; }
     /* For an element that holds a frame only while it works on it. */
     void recordFrame(Clock::duration work);
-    void announceLatency() const;
 
     /* These are called on any thread. */
     virtual void addStats(GstStructure *stats) const = 0;
@@ -86,7 +89,6 @@ private:
     static constexpr guint kStatsId = 1;
 
     static void installProperties(GObjectClass *objectClass, Section section);
-    void nameAfterFactory() noexcept;
     void setProperty(guint id, const GValue *value, const GParamSpec *spec) noexcept;
     void getProperty(guint id, GValue *value, GParamSpec *spec) noexcept;
     void fail(const std::exception_ptr &failure) noexcept;
@@ -94,8 +96,10 @@ private:
               StructurePtr details = nullptr) const;
 
     GstElement *element_;
+    GstDebugCategory *category_;
     Properties properties_;
     TimingStats timing_;
+    LatencyEstimator latency_;
     std::atomic<bool> failed_ = false;
 };
 
@@ -119,11 +123,9 @@ void ElementCore::install(gpointer objectClass, Section section)
         delete kCoreOf(object);
         kParent->finalize(object);
     };
-    klass->constructed = [](GObject *object) {
-        kParent->constructed(object);
-        kCoreOf(object)->nameAfterFactory();
-    };
     installProperties(klass, section);
+    /* Registers it, so that --gst-debug-help lists it before there is an element. */
+    debugCategory(section);
 }
 
 /* Adds the pad templates `sink` and `src`, which are always present. */

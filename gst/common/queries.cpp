@@ -10,7 +10,7 @@ template <typename Payload>
 constexpr const char *kQueryName =
     std::is_same_v<Payload, ModelQuery> ? "GstNnpipeModelQuery" : "GstNnpipeDownstreamQuery";
 
-/* The query owns a share of the form, since a probe or a tracer may keep it. */
+/* The query shares ownership of the payload, since a probe or a tracer may keep it. */
 template <typename Payload>
 GType sharedType()
 {
@@ -27,8 +27,8 @@ Payload send(GstPad *pad, Payload question)
 {
     auto payload = std::make_shared<Payload>(std::move(question));
     const QueryPtr query(gst_query_new_custom(
-        GST_QUERY_CUSTOM,
-        gst_structure_new(kQueryName<Payload>, "form", sharedType<Payload>(), &payload, nullptr)));
+        GST_QUERY_CUSTOM, gst_structure_new(kQueryName<Payload>, "payload", sharedType<Payload>(),
+                                            &payload, nullptr)));
     gst_pad_peer_query(pad, query.get());
     return *payload;
 }
@@ -41,7 +41,7 @@ Payload *payloadIn(GstQuery *query)
     if (!structure || !gst_structure_has_name(structure, kQueryName<Payload>))
         return nullptr;
     return static_cast<std::shared_ptr<Payload> *>(
-               g_value_get_boxed(gst_structure_get_value(structure, "form")))
+               g_value_get_boxed(gst_structure_get_value(structure, "payload")))
         ->get();
 }
 

@@ -17,10 +17,10 @@ public:
     explicit BackgroundTask(Function function) : function_(std::move(function)) {}
     ~BackgroundTask() { disable(); }
 
-    /* Calls off a run in progress, and runs again as soon as it is enabled. */
+    /* Cancels a run in progress, and runs again as soon as it is enabled. */
     void request();
     void enable();
-    /* Calls off a run in progress, waits for it, and forgets any request. */
+    /* Cancels a run in progress, waits for it, and forgets any request. */
     void disable();
 
 private:

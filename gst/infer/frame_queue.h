@@ -13,7 +13,7 @@ namespace nnpipe {
 /*
  * Frames and events in stream order, each frame until its result or its deadline has come. One
  * thread pushes and one pops. A scheduler calls in with its lock held, so this never calls a
- * stream.
+ * scheduler.
  */
 class FrameQueue
 {
@@ -21,16 +21,17 @@ public:
     /* A frame, an event or a warning. */
     struct Item {
         BufferPtr frame;
-        InferenceMetaData work;
+        InferenceMetaData metaData;
         Box place;
         Size frameSize;
         std::shared_ptr<const BorderingScalers> scalers;
-        /* Null if there is nothing to infer. The stream keeps the frame's model running. */
+        /* Null if there is nothing to infer. */
         std::shared_ptr<InferenceJob> job;
+        /* It keeps the frame's model running after a change of model. */
         std::shared_ptr<InferenceScheduler::StreamHandle> handle;
         Clock::time_point queued;
         std::optional<Clock::time_point> deadline;
-        /* The caller's number for the stretch of the stream that it belongs to. */
+        /* OutputTask::segment() when it was queued. */
         uint64_t segment = 0;
 
         EventPtr event;
@@ -71,7 +72,7 @@ public:
     /* The late jobs that have ended, oldest first. A newer result makes the rest useless. */
     std::vector<std::shared_ptr<InferenceJob>> takeLate(bool haveNewer);
 
-    /* Flushing drops every item and ends every wait. It is so from the start. */
+    /* Flushing drops every item and ends every wait. A new queue is flushing. */
     void setFlushing(bool flushing);
 
 private:

@@ -25,8 +25,9 @@ GstFlowReturn flowOf(bool handled)
 InferCore::InferCore(GstElement *element, GstPad *sink, GstPad *source)
     : ElementCore(element, Section::Inference), sink_(sink), source_(source),
       loader_(*this, sink, source,
-              {[this] { queue_.wake(); },
-               [this](const std::string &reason) { queue_.pushWarning(reason); }})
+              {.changed = [this] { queue_.wake(); },
+               .lost = [this](const std::string &reason) { queue_.pushWarning(reason); }}),
+      output_(*this, source, queue_, mode_)
 {
 }
 
@@ -43,16 +44,8 @@ bool InferCore::validate()
 bool InferCore::load()
 {
     beginRun();
-    skipped_ = failedFrames_ = 0;
-    InferenceSettings settings = loader_.load();
-    const std::lock_guard lock(mutex_);
-    mode_ = std::move(settings.mode);
-    maxLatency_ = std::chrono::milliseconds(settings.maxLatency.valueOr(kDefaultMaxLatency));
-    outageTimeout_ = std::chrono::round<std::chrono::milliseconds>(
-        std::chrono::duration<float>(settings.outageTimeout.valueOr(kDefaultOutageTimeout)));
-    liveSource_ = false;
-    outages_ = {};
-    reportedFrames_ = 0;
+    output_.resetCounts();
+    mode_.configure(loader_.load());
     return true;
 }
 
@@ -72,10 +65,7 @@ bool InferCore::activateSource(bool active)
     if (active && !modelSlot().currentHandle())
         return false;
     queue_.setFlushing(!active);
-    if (!active)
-        return gst_pad_stop_task(source_);
-    beginSegment();
-    return gst_pad_start_task(source_, deliverNext, this, nullptr);
+    return active ? output_.start() : gst_pad_stop_task(source_);
 }
 
 GstFlowReturn InferCore::chain(BufferPtr frame)
@@ -86,34 +76,35 @@ GstFlowReturn InferCore::chain(BufferPtr frame)
 
     item.queued = Clock::now();
     const std::optional<Clock::duration> longestWait = modelSlot().longestWait();
-    item.work.live = longestWait.has_value();
-    if (item.work.own.state == InferenceRequest::State::Prepared) {
-        InferenceRequest bare = item.work.own.without(InferenceRequest::State::Skipped);
-        item.job =
-            item.handle->submit(std::exchange(item.work.own, std::move(bare)), outageTimeout());
-        if (longestWait)
-            item.deadline = item.queued + (item.work.waits ? *longestWait : Clock::duration());
-        if (longestWait && item.work.waits && timing().expectDelay(item.handle->backlog()))
-            announceLatency();
-        if (longestWait && !liveSource_) {
-            /* Each other stream may have a turn between any two of its pictures. */
-            const Clock::duration expected =
-                item.handle->backlog() *
-                static_cast<int>(item.handle->scheduler().counters().streams);
-            const std::lock_guard lock(mutex_);
-            outages_.noteSubmission(expected);
-        }
-    }
+    item.metaData.live = longestWait.has_value();
+    if (item.metaData.own.state == InferenceRequest::State::Prepared)
+        submit(item, longestWait);
 
     /* Other streams keep the model busy, so a frame prepared ahead would only take memory. */
     const std::shared_ptr<InferenceJob> holdsBack =
         !longestWait && item.handle->scheduler().counters().streams > 1 ? item.job : nullptr;
     if (!queue_.push(std::move(item)) || (holdsBack && !queue_.waitUntilBegun(*holdsBack)))
         return GST_FLOW_FLUSHING;
+    return output_.takeFlow();
+}
 
-    const std::lock_guard lock(mutex_);
-    flow_.reported = true;
-    return flow_.result;
+/* The job takes the request. The frame counts as skipped unless the result comes in time. */
+void InferCore::submit(FrameQueue::Item &item, std::optional<Clock::duration> longestWait)
+{
+    InferenceMetaData &metaData = item.metaData;
+    InferenceScheduler::StreamHandle &handle = *item.handle;
+    InferenceRequest bare = metaData.own.without(InferenceRequest::State::Skipped);
+    item.job = handle.submit(std::exchange(metaData.own, std::move(bare)), mode_.outageTimeout());
+    if (!longestWait)
+        return;
+
+    item.deadline = item.queued + (metaData.waits ? *longestWait : Clock::duration());
+    if (metaData.waits && latency().expectDelay(handle.backlog()))
+        announceLatency();
+    /* Each other stream may have a turn between any two of its pictures. */
+    if (!mode_.isSourceLive())
+        output_.noteSubmission(handle.backlog() *
+                               static_cast<int>(handle.scheduler().counters().streams));
 }
 
 GstFlowReturn InferCore::sinkEvent(EventPtr event)
@@ -121,6 +112,7 @@ GstFlowReturn InferCore::sinkEvent(EventPtr event)
     switch (GST_EVENT_TYPE(event.get())) {
     case GST_EVENT_FLUSH_START: {
         const bool forwarded = gst_pad_push_event(source_, event.release());
+        GST_CAT_DEBUG_OBJECT(category(), element(), "flushing the queued frames");
         queue_.setFlushing(true);
         if (const std::shared_ptr<InferenceScheduler::StreamHandle> handle =
                 modelSlot().currentHandle())
@@ -132,14 +124,15 @@ GstFlowReturn InferCore::sinkEvent(EventPtr event)
         return flowOf(stopFlushing(std::move(event)));
     case GST_EVENT_STREAM_START:
     case GST_EVENT_SEGMENT:
-        beginSegment();
+        output_.beginSegment();
         break;
     case GST_EVENT_CAPS: {
         GstCaps *caps = nullptr;
         gst_event_parse_caps(event.get(), &caps);
+        GST_CAT_INFO_OBJECT(category(), element(), "caps are %" GST_PTR_FORMAT, caps);
         GstVideoInfo info;
         if (gst_video_info_from_caps(&info, caps))
-            period_ = periodOf(info).value_or(StreamTime());
+            mode_.setPeriod(periodOf(info).value_or(StreamTime()));
         askIfLive();
         break;
     }
@@ -175,11 +168,8 @@ bool InferCore::sinkQuery(GstQuery *query)
 
 bool InferCore::sourceEvent(EventPtr event)
 {
-    if (GST_EVENT_TYPE(event.get()) == GST_EVENT_RECONFIGURE) {
-        const std::lock_guard lock(mutex_);
-        if (flow_.result == GST_FLOW_NOT_LINKED)
-            flow_.result = GST_FLOW_OK;
-    }
+    if (GST_EVENT_TYPE(event.get()) == GST_EVENT_RECONFIGURE)
+        output_.noteRelink();
     return gst_pad_event_default(source_, GST_OBJECT_CAST(element()), event.release());
 }
 
@@ -191,12 +181,12 @@ bool InferCore::sourceQuery(GstQuery *query)
         gboolean live = FALSE;
         gst_query_parse_latency(query, &live, nullptr, nullptr);
         settleMode(live);
-        addLatency(query, mostQueued() * period_.load().count());
+        addLatency(query, mostQueued() * mode_.period().count());
     }
     return true;
 }
 
-/* The item has no stream if the element is stopping. */
+/* The item has no handle if the element is stopping. */
 FrameQueue::Item InferCore::itemFor(BufferPtr frame)
 {
     const MetaPayload<InferenceMetaData> request = InferenceMeta::get(frame.get());
@@ -207,14 +197,13 @@ FrameQueue::Item InferCore::itemFor(BufferPtr frame)
         /* The job takes the inputs, and gives them back to their pool as soon as it can. */
         frame = makeWritable(std::move(frame));
         InferenceMeta::remove(frame.get());
-        const std::lock_guard lock(mutex_);
         return {.frame = std::move(frame),
-                .work = *request.payload,
+                .metaData = *request.payload,
                 .place = request.place,
                 .frameSize = request.frame,
                 .scalers = request.scalers,
                 .handle = std::move(handle),
-                .segment = flow_.segment};
+                .segment = output_.segment()};
     }
 
     const std::shared_ptr<const Model> own = modelSlot().current().model;
@@ -232,49 +221,34 @@ FrameQueue::Item InferCore::itemFor(BufferPtr frame)
                 name(), request.payload->own.model->file().string(), own->file().string());
 }
 
-/* A pipeline asks for the latency only after the first frame, and only if a sink is synchronised.
- */
+/* The pipeline's own latency query comes only after the first frame, and may never come. */
 void InferCore::askIfLive()
 {
-    settleMode(hasLiveSource(sink_).value_or(liveSource_));
+    settleMode(hasLiveSource(sink_).value_or(mode_.isSourceLive()));
 }
 
 void InferCore::settleMode(bool liveSource)
 {
-    liveSource_ = liveSource;
-    std::unique_lock lock(mutex_);
-    const bool live = mode_ ? *mode_ == Mode::Live : liveSource;
-    const Clock::duration longest = maxLatency_;
-    lock.unlock();
-    modelSlot().setLongestWait(live ? std::optional(longest) : std::nullopt);
-    if (live)
-        timing().setCeiling(longest);
-}
-
-/* A camera's next frame is worth more than one that was lost. */
-std::optional<Clock::duration> InferCore::outageTimeout() const
-{
-    const std::lock_guard lock(mutex_);
-    return liveSource_ ? std::nullopt : std::optional(outageTimeout_);
+    mode_.setSourceIsLive(liveSource);
+    const std::optional<Clock::duration> longestWait = mode_.longestWait();
+    modelSlot().setLongestWait(longestWait);
+    if (longestWait)
+        latency().setCeiling(*longestWait);
+    GST_CAT_DEBUG_OBJECT(category(), element(), "the source is %s, and the mode is %s",
+                         liveSource ? "live" : "not live", longestWait ? "live" : "every-frame");
 }
 
 /* While a live frame waits, the camera must have room for those that come meanwhile. */
 size_t InferCore::mostQueued() const
 {
     constexpr StreamTime kUnknownPeriod = StreamTime(std::chrono::seconds(1)) / 60;
-    const StreamTime period = period_;
+    const StreamTime period = mode_.period();
     const Clock::duration wait = modelSlot().longestWait().value_or(Clock::duration());
     /* The next frame waits while others run, so the model is never idle between them. */
     const std::shared_ptr<InferenceScheduler::StreamHandle> handle = modelSlot().currentHandle();
     const size_t running = handle ? handle->scheduler().instances() : 1;
     return std::min<size_t>(wait / (period > StreamTime() ? period : kUnknownPeriod) + running + 1,
                             kMostQueued);
-}
-
-void InferCore::beginSegment()
-{
-    const std::lock_guard lock(mutex_);
-    flow_ = {.segment = flow_.segment + 1};
 }
 
 bool InferCore::stopFlushing(EventPtr event)
@@ -315,6 +289,7 @@ bool InferCore::answerAllocation(GstQuery *query)
 
     /* Those in the queue, and the one that the task is pushing. */
     const auto held = static_cast<guint>(mostQueued() + 1);
+    GST_CAT_DEBUG_OBJECT(category(), element(), "asking upstream for %u more buffers", held);
     for (guint i = 0; i < gst_query_get_n_allocation_pools(query); i++) {
         GstBufferPool *pool = nullptr;
         guint size = 0;
@@ -328,166 +303,10 @@ bool InferCore::answerAllocation(GstQuery *query)
     return true;
 }
 
-void InferCore::deliverNext(gpointer data) noexcept
-{
-    auto &self = *static_cast<InferCore *>(data);
-    std::optional<FrameQueue::Item> item = self.queue_.pop();
-    if (!item) {
-        gst_pad_pause_task(self.source_);
-        return;
-    }
-
-    if (!item->frame) {
-        self.guard(false, [&] {
-            if (item->event)
-                self.deliverEvent(std::move(item->event));
-            else
-                self.postWarning(item->warning);
-            return true;
-        });
-    } else {
-        const GstFlowReturn result = self.guardFlow([&] { return self.deliverFrame(*item); });
-        const std::lock_guard lock(self.mutex_);
-        if (item->segment == self.flow_.segment && result != self.flow_.result)
-            self.flow_ = {result, item->segment, false};
-    }
-    item.reset();
-    self.queue_.markDelivered();
-}
-
-GstFlowReturn InferCore::deliverFrame(FrameQueue::Item &item)
-{
-    InferenceMetaData &metaData = item.work;
-    const bool hasOwn = item.job && item.job->state == InferenceJob::State::Ended;
-    for (const std::shared_ptr<InferenceJob> &late : queue_.takeLate(hasOwn))
-        metaData.late.push_back(resultOf(*late));
-
-    /* Time spent waiting for downstream is left out, or a sink's own wait would feed back. */
-    Clock::time_point ready = item.deadline.value_or(item.queued);
-    if (hasOwn) {
-        metaData.own = resultOf(*item.job);
-        ready = std::min(item.job->ended, item.deadline.value_or(item.job->ended));
-    } else if (item.job) {
-        /* It was admitted to begin within a frame's time, or before its deadline. */
-        queue_.keepLate({item.job, metaData.waits ? ready : ready + 2 * metaData.period});
-    } else if (metaData.own.state == InferenceRequest::State::Skipped) {
-        skipped_++;
-    }
-    if (metaData.live && !liveSource_)
-        noteFrame(metaData.own.state == InferenceRequest::State::Skipped);
-    /* When the model has overrun, a newer frame is worth more than the one that was prepared. */
-    if (const std::shared_ptr<InferenceJob> stale = queue_.staleJob();
-        stale && item.handle->withdraw(*stale)) {
-        queue_.forgetLate(stale);
-        skipped_++;
-    }
-    if (metaData.own.state != InferenceRequest::State::Failed &&
-        timing().recordDelay(ready - item.queued))
-        announceLatency();
-
-    metaData.passedModel = true;
-    BufferPtr frame = makeWritable(std::move(item.frame));
-    InferenceMeta::set(frame.get(), {std::make_shared<const InferenceMetaData>(std::move(metaData)),
-                                     item.place, item.frameSize, 0, item.scalers});
-    return gst_pad_push(source_, frame.release());
-}
-
-InferenceRequest InferCore::resultOf(InferenceJob &job)
-{
-    if (job.failure)
-        throwFailure(job);
-    if (job.request.state == InferenceRequest::State::Failed)
-        failedFrames_++;
-    else
-        timing().recordWork(job.work);
-    const std::lock_guard lock(mutex_);
-    outages_.noteResult(job.wasLost);
-    return std::move(job.request);
-}
-
-void InferCore::throwFailure(const InferenceJob &job)
-{
-    try {
-        std::rethrow_exception(job.failure);
-    } catch (const Error &error) {
-        if (!job.wasLost)
-            throw;
-        std::unique_lock lock(mutex_);
-        outages_.noteResult(true);
-        const uint64_t passed = reportedFrames_ = outages_.frames();
-        lock.unlock();
-        const uint64_t missing = passed + 1 + queue_.frames();
-        throw Error(error.kind(), "{} {} no result, and any later video is not read. {}", missing,
-                    missing == 1 ? "frame has" : "frames have", error.what());
-    }
-}
-
-void InferCore::deliverEvent(EventPtr event)
-{
-    std::unique_lock lock(mutex_);
-    const Flow flow = flow_;
-    lock.unlock();
-
-    /* After the last frame there is no call left that could take a failure upstream. */
-    const bool fatal = flow.result == GST_FLOW_NOT_LINKED || flow.result < GST_FLOW_EOS;
-    if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS && fatal && !flow.reported)
-        GST_ELEMENT_FLOW_ERROR(element(), flow.result);
-    if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS && !fatal)
-        guardFlow([&] {
-            awaitLastResult();
-            reportOutages();
-            return GST_FLOW_OK;
-        });
-    gst_pad_push_event(source_, event.release());
-}
-
-void InferCore::noteFrame(bool lacksResult)
-{
-    const std::lock_guard lock(mutex_);
-    outages_.noteFrame(lacksResult, Clock::now(), period_.load());
-}
-
-/* Only the run that the last frames passed by can show whether it was slow or lost. */
-void InferCore::awaitLastResult()
-{
-    std::unique_lock lock(mutex_);
-    const std::optional<Clock::duration> left = outages_.timeLeft();
-    lock.unlock();
-    if (!left || !queue_.hasLate() || !queue_.waitForLate(*left))
-        return;
-    const std::vector<std::shared_ptr<InferenceJob>> ended = queue_.takeLate(false);
-    for (const std::shared_ptr<InferenceJob> &job : ended)
-        resultOf(*job);
-    lock.lock();
-    if (ended.empty())
-        outages_.noteTimeout();
-}
-
-void InferCore::reportOutages()
-{
-    std::unique_lock lock(mutex_);
-    const uint64_t frames = outages_.frames();
-    const uint64_t missing = frames - std::exchange(reportedFrames_, frames);
-    lock.unlock();
-    if (missing == 0)
-        return;
-    const std::string text = fmt::format(
-        "{} {} no result, since the model's worker or server was lost or stalled. Run it again, or "
-        "set mode=every-frame, so that frames wait.",
-        missing, missing == 1 ? "frame has" : "frames have");
-    gst_element_message_full_with_details(
-        element(), GST_MESSAGE_ERROR, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_INIT,
-        g_strdup(text.c_str()), nullptr, __FILE__, GST_FUNCTION, __LINE__,
-        gst_structure_new(kMissingResults, "frames", G_TYPE_UINT64, guint64{missing}, nullptr));
-}
-
 void InferCore::addStats(GstStructure *stats) const
 {
-    std::unique_lock lock(mutex_);
-    const guint64 failed = failedFrames_ + outages_.frames();
-    lock.unlock();
-    gst_structure_set(stats, "skipped", G_TYPE_UINT64, skipped_.load(), "failed", G_TYPE_UINT64,
-                      failed, "live", G_TYPE_BOOLEAN,
+    gst_structure_set(stats, "skipped", G_TYPE_UINT64, output_.skippedFrames(), "failed",
+                      G_TYPE_UINT64, output_.failedFrames(), "live", G_TYPE_BOOLEAN,
                       static_cast<gboolean>(modelSlot().longestWait().has_value()), nullptr);
     loader_.addStats(stats);
 }

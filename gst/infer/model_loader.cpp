@@ -50,7 +50,7 @@ InferenceSettings ModelLoader::load()
     unload();
     running_ = core_.properties().text("model");
     const Description given = givenSettings();
-    ModelSource source = findModel(*given.model, installation());
+    ModelSource source = find(given);
     /* A shared model has the settings of whoever loaded it, whose mode may be another. */
     InferenceSettings settings = layered(given, source.description).inference;
     install(sharedScheduler(std::move(source), given.inference, installation()), nullptr);
@@ -91,13 +91,21 @@ Description ModelLoader::givenSettings()
     return given;
 }
 
+ModelSource ModelLoader::find(const Description &given) const
+{
+    ModelSource source = findModel(*given.model, installation());
+    /* Unlike the property, this path has no password in it. */
+    GST_CAT_INFO_OBJECT(core_.category(), core_.element(), "loading %s", source.file.c_str());
+    return source;
+}
+
 void ModelLoader::replace(const std::stop_token &stop)
 {
     const std::string wanted = core_.properties().text("model");
     try {
         const Description given = givenSettings();
-        std::shared_ptr<InferenceScheduler> scheduler = sharedScheduler(
-            findModel(*given.model, installation()), given.inference, installation(), stop);
+        std::shared_ptr<InferenceScheduler> scheduler =
+            sharedScheduler(find(given), given.inference, installation(), stop);
         std::shared_ptr<const InputPlan> plan = dryRun(scheduler->model(), stop);
         if (stop.stop_requested())
             return;
@@ -113,8 +121,7 @@ void ModelLoader::replace(const std::stop_token &stop)
     }
 }
 
-/* A model that loads may still not suit the other two elements, which could only stop the stream.
- */
+/* Finds out before the switch whether the model suits the other two elements. */
 std::shared_ptr<const InputPlan> ModelLoader::dryRun(const std::shared_ptr<const Model> &model,
                                                      const std::stop_token &stop) const
 {

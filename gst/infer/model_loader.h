@@ -6,7 +6,7 @@
 
 namespace nnpipe {
 
-/* The part of nninfer that loads its model, replaces it while playing, and tells of it. */
+/* The part of nninfer that loads its model, replaces it while playing, and reports on it. */
 class ModelLoader
 {
 public:
@@ -16,7 +16,7 @@ public:
 
     const std::shared_ptr<ModelSlot> &modelSlot() const { return modelSlot_; }
 
-    /* Gives the model's inference settings under the element's. */
+    /* Gives the inference settings: the element's, and otherwise the description's. */
     InferenceSettings load();
     void unload();
     /* The property `model` was set. This may be called on any thread and in any state. */
@@ -26,6 +26,7 @@ public:
 
 private:
     Description givenSettings();
+    ModelSource find(const Description &given) const;
     void replace(const std::stop_token &stop);
     std::shared_ptr<const InputPlan> dryRun(const std::shared_ptr<const Model> &model,
                                             const std::stop_token &stop) const;
@@ -37,7 +38,7 @@ private:
     GstPad *const source_;
     const InferenceScheduler::Listener listener_;
     const std::shared_ptr<ModelSlot> modelSlot_ = std::make_shared<ModelSlot>();
-    /* What the property said for the model that is running. It belongs to whoever is loading. */
+    /* The property's text for the model in use. Only the thread that is loading uses it. */
     std::string running_;
     BackgroundTask replacement_;
 };

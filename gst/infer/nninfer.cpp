@@ -9,23 +9,23 @@
 #include "gst/elements.h"
 #include "gst/infer/infer_core.h"
 
-struct GstNnpipeInfer {
+struct GstNnInfer {
     GstElement parent;
     nnpipe::InferCore *core;
 };
 
-struct GstNnpipeInferClass {
+struct GstNnInferClass {
     GstElementClass parent;
 };
 
-G_DEFINE_TYPE(GstNnpipeInfer, gst_nnpipe_infer, GST_TYPE_ELEMENT)
+G_DEFINE_TYPE(GstNnInfer, gst_nn_infer, GST_TYPE_ELEMENT)
 
 namespace nnpipe {
 namespace {
 
 InferCore &coreOf(gpointer self)
 {
-    return *static_cast<GstNnpipeInfer *>(self)->core;
+    return *static_cast<GstNnInfer *>(self)->core;
 }
 
 GstStateChangeReturn changeState(GstElement *self, GstStateChange change)
@@ -39,7 +39,7 @@ GstStateChangeReturn changeState(GstElement *self, GstStateChange change)
         return GST_STATE_CHANGE_FAILURE;
 
     const GstStateChangeReturn result =
-        GST_ELEMENT_CLASS(gst_nnpipe_infer_parent_class)->change_state(self, change);
+        GST_ELEMENT_CLASS(gst_nn_infer_parent_class)->change_state(self, change);
     if (change == GST_STATE_CHANGE_PAUSED_TO_READY || change == GST_STATE_CHANGE_READY_TO_NULL)
         core.unload();
     else if (change == GST_STATE_CHANGE_READY_TO_PAUSED)
@@ -87,9 +87,9 @@ GstPad *addPad(GstElement *self, const char *name)
 } // namespace
 } // namespace nnpipe
 
-static void gst_nnpipe_infer_class_init(GstNnpipeInferClass *klass)
+static void gst_nn_infer_class_init(GstNnInferClass *klass)
 {
-    nnpipe::ElementCore::install<GstNnpipeInfer>(klass, nnpipe::Section::Inference);
+    nnpipe::ElementCore::install<GstNnInfer>(klass, nnpipe::Section::Inference);
     nnpipe::addPadTemplates(&klass->parent, NNPIPE_VIDEO_CAPS, NNPIPE_VIDEO_CAPS);
     gst_element_class_set_static_metadata(
         &klass->parent, "Neural network inference", "Filter/Analyzer/Video",
@@ -97,7 +97,7 @@ static void gst_nnpipe_infer_class_init(GstNnpipeInferClass *klass)
     klass->parent.change_state = nnpipe::changeState;
 }
 
-static void gst_nnpipe_infer_init(GstNnpipeInfer *self)
+static void gst_nn_infer_init(GstNnInfer *self)
 {
     using nnpipe::InferCore;
     GstPad *sink = nnpipe::addPad(&self->parent, "sink");

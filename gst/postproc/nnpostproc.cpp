@@ -12,28 +12,28 @@
 #include "gst/postproc/postproc_core.h"
 
 /* Not a GstVideoFilter, which would map every frame for writing and drop late ones unpublished. */
-struct GstNnpipePostproc {
+struct GstNnPostproc {
     GstBaseTransform parent;
     nnpipe::PostprocCore *core;
 };
 
-struct GstNnpipePostprocClass {
+struct GstNnPostprocClass {
     GstBaseTransformClass parent;
 };
 
-G_DEFINE_TYPE(GstNnpipePostproc, gst_nnpipe_postproc, GST_TYPE_BASE_TRANSFORM)
+G_DEFINE_TYPE(GstNnPostproc, gst_nn_postproc, GST_TYPE_BASE_TRANSFORM)
 
 namespace nnpipe {
 namespace {
 
 PostprocCore &coreOf(gpointer self)
 {
-    return *static_cast<GstNnpipePostproc *>(self)->core;
+    return *static_cast<GstNnPostproc *>(self)->core;
 }
 
 GstBaseTransformClass &parent()
 {
-    return *GST_BASE_TRANSFORM_CLASS(gst_nnpipe_postproc_parent_class);
+    return *GST_BASE_TRANSFORM_CLASS(gst_nn_postproc_parent_class);
 }
 
 template <typename Function>
@@ -171,10 +171,10 @@ void addAction(GstElementClass *element, const char *name)
 } // namespace
 } // namespace nnpipe
 
-static void gst_nnpipe_postproc_class_init(GstNnpipePostprocClass *klass)
+static void gst_nn_postproc_class_init(GstNnPostprocClass *klass)
 {
     GstElementClass *element = GST_ELEMENT_CLASS(klass);
-    nnpipe::TransformCore::install<GstNnpipePostproc>(klass->parent, nnpipe::Section::Postprocess);
+    nnpipe::TransformCore::install<GstNnPostproc>(klass->parent, nnpipe::Section::Postprocess);
     nnpipe::addPadTemplates(element, NNPIPE_VIDEO_CAPS,
                             GST_VIDEO_CAPS_MAKE("{ " NNPIPE_FORMATS ", RGB16, BGR16 }"));
     gst_element_class_set_static_metadata(
@@ -197,7 +197,7 @@ static void gst_nnpipe_postproc_class_init(GstNnpipePostprocClass *klass)
     transform.transform_meta = nnpipe::transformMeta;
 }
 
-static void gst_nnpipe_postproc_init(GstNnpipePostproc *self)
+static void gst_nn_postproc_init(GstNnPostproc *self)
 {
     self->core = new nnpipe::PostprocCore(&self->parent);
 }

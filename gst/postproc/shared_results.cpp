@@ -68,7 +68,7 @@ std::string destinationOf(const FeedingElements &chain)
         if (own.postprocess.results)
             return *own.postprocess.results;
         for (const ObjectPtr<GstElement> &element : chain.elements) {
-            if (G_OBJECT_TYPE(element.get()) != gst_nnpipe_infer_get_type())
+            if (G_OBJECT_TYPE(element.get()) != gst_nn_infer_get_type())
                 continue;
             const Description given = resolveProperty(element.get(), Section::Inference, "model");
             if (!given.model)

@@ -11,23 +11,23 @@
 #include "gst/elements.h"
 #include "gst/preproc/preproc_core.h"
 
-struct GstNnpipePreproc {
+struct GstNnPreproc {
     GstBaseTransform parent;
     nnpipe::PreprocCore *core;
 };
 
-struct GstNnpipePreprocClass {
+struct GstNnPreprocClass {
     GstBaseTransformClass parent;
 };
 
-G_DEFINE_TYPE(GstNnpipePreproc, gst_nnpipe_preproc, GST_TYPE_BASE_TRANSFORM)
+G_DEFINE_TYPE(GstNnPreproc, gst_nn_preproc, GST_TYPE_BASE_TRANSFORM)
 
 namespace nnpipe {
 namespace {
 
 PreprocCore &coreOf(GstBaseTransform *self)
 {
-    return *reinterpret_cast<GstNnpipePreproc *>(self)->core;
+    return *reinterpret_cast<GstNnPreproc *>(self)->core;
 }
 
 gboolean setCaps(GstBaseTransform *self, GstCaps *in, GstCaps *)
@@ -43,9 +43,9 @@ GstFlowReturn transformInPlace(GstBaseTransform *self, GstBuffer *buffer)
 } // namespace
 } // namespace nnpipe
 
-static void gst_nnpipe_preproc_class_init(GstNnpipePreprocClass *klass)
+static void gst_nn_preproc_class_init(GstNnPreprocClass *klass)
 {
-    nnpipe::TransformCore::install<GstNnpipePreproc>(klass->parent, nnpipe::Section::Preprocess);
+    nnpipe::TransformCore::install<GstNnPreproc>(klass->parent, nnpipe::Section::Preprocess);
     nnpipe::addPadTemplates(GST_ELEMENT_CLASS(klass), NNPIPE_VIDEO_CAPS, NNPIPE_VIDEO_CAPS);
     gst_element_class_set_static_metadata(
         GST_ELEMENT_CLASS(klass), "Neural network pre-processor", "Filter/Analyzer/Video",
@@ -57,7 +57,7 @@ static void gst_nnpipe_preproc_class_init(GstNnpipePreprocClass *klass)
     transform.transform_ip = nnpipe::transformInPlace;
 }
 
-static void gst_nnpipe_preproc_init(GstNnpipePreproc *self)
+static void gst_nn_preproc_init(GstNnPreproc *self)
 {
     self->core = new nnpipe::PreprocCore(&self->parent);
 }

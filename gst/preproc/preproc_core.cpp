@@ -39,6 +39,7 @@ bool PreprocCore::setCaps(GstCaps *caps)
 {
     if (!gst_video_info_from_caps(&info_, caps))
         return false;
+    GST_CAT_INFO_OBJECT(category(), element(), "caps are %" GST_PTR_FORMAT, caps);
     clock_.setPeriod(periodOf(info_));
     return true;
 }
@@ -76,7 +77,13 @@ GstFlowReturn PreprocCore::process(GstBuffer *buffer)
             return GST_FLOW_FLUSHING;
         throw;
     }
+    attachInput(buffer);
+    return GST_FLOW_OK;
+}
 
+/* A frame that is still or skipped gets a request too, but no tensors. */
+void PreprocCore::attachInput(GstBuffer *buffer)
+{
     const auto began = Clock::now();
     const Placement placement = Placement::of(info_, buffer);
     const Size size = placement.frame.size();
@@ -91,10 +98,7 @@ GstFlowReturn PreprocCore::process(GstBuffer *buffer)
     };
     const bool still =
         inputBuilder_->hasGate() && inputBuilder_->markIfStill(cropPlan, image(), placement.frame);
-    const Admission admission =
-        cropPlan.cuts.empty() ? Admission::Waits
-                              : modelQuery_.modelSlot->admit(generation_, cropPlan.request.shape,
-                                                             cropPlan.cuts.size(), clock_.period());
+    const Admission admission = cropPlan.cuts.empty() ? Admission::Waits : admit(buffer, cropPlan);
     if (still) {
         still_++;
     } else if (admission == Admission::Skipped) {
@@ -104,11 +108,38 @@ GstFlowReturn PreprocCore::process(GstBuffer *buffer)
         recordFrame(Clock::now() - began);
     }
     frame.reset();
-    InferenceMeta::set(buffer, {std::make_shared<const InferenceMetaData>(
-                                    std::move(cropPlan.request), generation_,
-                                    admission == Admission::Waits, clock_.period()),
-                                Box::of(size), size, 0, scalers_});
-    return GST_FLOW_OK;
+    GST_CAT_LOG_OBJECT(category(), element(),
+                       "frame %" GST_TIME_FORMAT ": %s, inputs: %zu, in %.2f ms",
+                       GST_TIME_ARGS(GST_BUFFER_PTS(buffer)),
+                       still                             ? "still"
+                       : admission == Admission::Skipped ? "skipped"
+                                                         : "prepared",
+                       cropPlan.request.crops.size(), inMilliseconds(Clock::now() - began));
+
+    InferenceMetaData metaData = {.own = std::move(cropPlan.request),
+                                  .generation = generation_,
+                                  .waits = admission == Admission::Waits,
+                                  .period = clock_.period()};
+    InferenceMeta::set(buffer,
+                       {.payload = std::make_shared<const InferenceMetaData>(std::move(metaData)),
+                        .place = Box::of(size),
+                        .frame = size,
+                        .scalers = scalers_});
+}
+
+Admission PreprocCore::admit(GstBuffer *buffer, const InputBuilder::CropPlan &cropPlan) const
+{
+    const auto [admission, estimate] = modelQuery_.modelSlot->admit(
+        generation_, cropPlan.request.shape, cropPlan.cuts.size(), clock_.period());
+    if (admission != Admission::Waits)
+        GST_CAT_DEBUG_OBJECT(category(), element(),
+                             "frame %" GST_TIME_FORMAT
+                             " is %s: it would wait %.1f ms for the model, and run for %.1f ms",
+                             GST_TIME_ARGS(GST_BUFFER_PTS(buffer)),
+                             admission == Admission::Late ? "admitted for a late result"
+                                                          : "not admitted",
+                             inMilliseconds(estimate.wait), inMilliseconds(estimate.cost));
+    return admission;
 }
 
 bool PreprocCore::answer(GstQuery *query)
@@ -137,10 +168,13 @@ GstFlowReturn PreprocCore::findInfer()
 {
     ModelQuery modelQuery = ModelQuery::ask(source());
     if (modelQuery.modelSlot) {
+        GST_CAT_DEBUG_OBJECT(category(), element(), "found an nninfer downstream, followed by %s",
+                             modelQuery.lastElement.empty() ? "no nnpostproc"
+                                                            : modelQuery.lastElement.c_str());
         modelQuery_ = std::move(modelQuery);
         return GST_FLOW_OK;
     }
-    /* While a branch is being replaced, the link that makes it whole comes with another event. */
+    /* A branch may be half replaced. Its last link sends a reconfigure event, and we ask again. */
     if (inputBuilder_ || !gst_pad_is_linked(source()))
         return GST_FLOW_NOT_LINKED;
     throw Error(ErrorKind::Pipeline,
@@ -161,6 +195,10 @@ void PreprocCore::prepareFor(const ModelSlot::Generation &generation)
     inputBuilder_ = std::make_unique<InputBuilder>(
         generation.model, plan, [this](const std::string &text) { postWarning(text); });
     generation_ = generation.number;
+    GST_CAT_INFO_OBJECT(category(), element(), "making inputs of %dx%d for %s, whose family is %s",
+                        plan.shape.size.width, plan.shape.size.height,
+                        generation.model->file().c_str(),
+                        plan.match ? plan.match->family->name : "unknown");
     if (!plan.assumption.empty())
         postInfo(plan.assumption);
     for (const std::string &warning : plan.warnings)
@@ -192,6 +230,9 @@ FrameResults PreprocCore::earlierResults(GstBuffer *buffer, Size size)
         earlier.payload ? earlier.payload->movedTo(size, earlier.place) : FrameResults(size);
     const bool adopted = adoptRegions(buffer, results);
     if (!adopted && !earlier.payload) {
+        GST_CAT_DEBUG_OBJECT(category(), element(),
+                             "frame %" GST_TIME_FORMAT " has no results meta and no regions to cut",
+                             GST_TIME_ARGS(GST_BUFFER_PTS(buffer)));
         results.detections.emplace();
         results.external = results.partial = true;
         if (framesWithoutRegions_ && ++*framesWithoutRegions_ == kFramesBeforeWarning)
@@ -200,8 +241,11 @@ FrameResults PreprocCore::earlierResults(GstBuffer *buffer, Size size)
         framesWithoutRegions_.reset();
     }
     if (adopted || !earlier.payload)
-        ResultsMeta::set(buffer, {std::make_shared<const FrameResults>(results), Box::of(size),
-                                  size, earlier.analyticsEntries, scalers_});
+        ResultsMeta::set(buffer, {.payload = std::make_shared<const FrameResults>(results),
+                                  .place = Box::of(size),
+                                  .frame = size,
+                                  .analyticsEntries = earlier.analyticsEntries,
+                                  .scalers = scalers_});
     return results;
 }
 

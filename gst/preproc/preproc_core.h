@@ -32,6 +32,8 @@ private:
 
     GstFlowReturn findInfer();
     void prepareFor(const ModelSlot::Generation &generation);
+    void attachInput(GstBuffer *buffer);
+    Admission admit(GstBuffer *buffer, const InputBuilder::CropPlan &cropPlan) const;
     std::optional<StreamTime> timeOf(GstBuffer *buffer) const;
     FrameResults earlierResults(GstBuffer *buffer, Size size);
     void warnOfNoRegions();

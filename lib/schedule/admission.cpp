@@ -6,19 +6,19 @@ namespace nnpipe {
 
 Admission decideAdmission(const QueueEstimate &estimate, const LatencyBudget &limits)
 {
-    /* A frame that waits in vain is both late and without its result, so leave a margin. */
+    /* A frame that misses its deadline is delayed and still has no result, so leave a margin. */
     const Clock::duration budget = limits.longestWait * 9 / 10;
     const bool busy = estimate.ownRunning || estimate.ownWaiting;
 
     /* A warm-up can take a hundred times as long as the runs after it. */
     if (!estimate.measured && !busy)
         return budget > Clock::duration() ? Admission::Waits : Admission::Late;
-    /* The model will not run dry before the next frame, so a longer line only takes memory. */
+    /* The model has work until the next frame comes, so a longer queue only takes memory. */
     if (estimate.ownWaiting && estimate.wait > limits.period)
         return Admission::Skipped;
     if (estimate.wait + estimate.cost < budget)
         return Admission::Waits;
-    /* A later frame will be in time, which is better than a result that rides on another. */
+    /* A later frame can get its own result in time, which is better than a late result. */
     if (estimate.cost < budget && busy)
         return Admission::Skipped;
     return !estimate.ownWaiting && estimate.wait <= limits.period ? Admission::Late

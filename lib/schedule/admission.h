@@ -3,10 +3,13 @@
 #include <array>
 #include <chrono>
 #include <cstddef>
+#include <functional>
 
 namespace nnpipe {
 
 using Clock = std::chrono::steady_clock;
+/* Gives the present time, which never goes back. A test passes one that it sets itself. */
+using TimeSource = std::function<Clock::time_point()>;
 
 /* What becomes of a live frame. */
 enum class Admission {
@@ -17,26 +20,37 @@ enum class Admission {
     Skipped,
 };
 
-/* A stream's limits. */
+/* A live stream's limits. */
 struct LatencyBudget {
+    /* From one frame to the next. */
     Clock::duration period;
+    /* How long a frame may wait for its own result: the setting max-latency. */
     Clock::duration longestWait;
 };
 
-/* What the next frame would meet at the model. */
+/* What to expect if the next frame is given to the model. */
 struct QueueEstimate {
-    /* How long the model would take over it. */
+    /* How long the model would take to infer it. */
     Clock::duration cost = {};
     /* Whether that comes from this stream's frames, and not just from the warm-up. */
     bool measured = false;
-    /* How long it would be until the model turned to it. */
+    /* How long it would wait before the model began. */
     Clock::duration wait = {};
-    /* Whether the model is at work on a frame of this stream, and whether another is in line. */
+    /* Whether a frame of this stream is running, and whether one is queued or reserved. */
     bool ownRunning = false;
     bool ownWaiting = false;
 };
 
-/* A frame is only prepared if it is going to be inferred, and inferred while it is the newest. */
+struct AdmissionDecision {
+    Admission admission = Admission::Waits;
+    /* What it was decided from. It is all zero for a stream in which every frame is inferred. */
+    QueueEstimate estimate;
+};
+
+/*
+ * Decides before a frame is prepared, so that no work is spent on one that will not be inferred.
+ * It keeps the model busy, and keeps the queue short so that results are of recent frames.
+ */
 Admission decideAdmission(const QueueEstimate &estimate, const LatencyBudget &limits);
 
 /* How long the model takes for a picture. One slow run does not change it. */
@@ -44,7 +58,7 @@ class MedianRunTime
 {
 public:
     void record(Clock::duration perPicture);
-    /* What holds until something is recorded. */
+    /* Sets the time to assume until one is recorded. */
     void guess(Clock::duration perPicture);
 
     bool isMeasured() const { return count_ > 0; }

@@ -19,7 +19,7 @@ void ModelSlot::switchTo(std::shared_ptr<InferenceScheduler::StreamHandle> handl
     entries_.push_back({std::move(generation), std::move(handle)});
 }
 
-/* Unloading a model takes time, so streams are always let go after the lock. */
+/* Unloading a model takes time, so handles are always released after the lock is. */
 void ModelSlot::close()
 {
     std::vector<Entry> released;
@@ -81,15 +81,15 @@ std::optional<Clock::duration> ModelSlot::longestWait() const
     return longestWait_;
 }
 
-Admission ModelSlot::admit(uint64_t generation, const InputShape &shape, size_t pictures,
-                           StreamTime period) const
+AdmissionDecision ModelSlot::admit(uint64_t generation, const InputShape &shape, size_t pictures,
+                                   StreamTime period) const
 {
     const std::lock_guard lock(mutex_);
     for (const Entry &entry : entries_) {
         if (longestWait_ && entry.generation.number == generation)
             return entry.handle->admit(shape, pictures, {period, *longestWait_});
     }
-    return Admission::Waits;
+    return {};
 }
 
 } // namespace nnpipe

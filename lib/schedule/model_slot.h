@@ -8,8 +8,9 @@
 namespace nnpipe {
 
 /*
- * The door to one nninfer, which the nnpreproc before it holds too. It says which model to prepare
- * frames for, and whether the next is wanted. It is thread-safe, and never waits for the model.
+ * The current model of one nninfer, shared with the nnpreproc before it. That asks it which model
+ * to prepare a frame for, and whether the frame is admitted. It is thread-safe, and never waits for
+ * the model.
  */
 class ModelSlot
 {
@@ -20,31 +21,30 @@ public:
         std::shared_ptr<const Model> model;
         /* Present if it was worked out in the background. */
         std::shared_ptr<const InputPlan> plan;
-        /* It is requested by close(), to end the trial runs of whoever prepares for the model. */
+        /* close() requests it, to stop the model runs that nnpreproc makes to plan its input. */
         std::stop_token closed;
     };
 
     /* Frames that were prepared for earlier models still run on those. */
     void switchTo(std::shared_ptr<InferenceScheduler::StreamHandle> handle,
                   std::shared_ptr<const InputPlan> plan = {});
-    /* Lets go of every model. */
+    /* Releases every model. */
     void close();
 
     /* Its model is null while it is closed. */
     Generation current() const;
-    /* The same, for preparing a frame. A model that was never taken is let go at the next switch.
-     */
+    /* The same, for preparing a frame. The next switch releases a model that was never taken. */
     Generation take();
     std::shared_ptr<InferenceScheduler::StreamHandle> currentHandle() const;
-    /* The stream for a frame, or null if it is not for this stream. Earlier streams are let go. */
+    /* Null if the frame was prepared for none of its models. Earlier models are released. */
     std::shared_ptr<InferenceScheduler::StreamHandle> handleFor(const InferenceMetaData &metaData);
 
     /* Absent for a stream in which every frame is inferred. */
     void setLongestWait(std::optional<Clock::duration> wait);
     std::optional<Clock::duration> longestWait() const;
 
-    Admission admit(uint64_t generation, const InputShape &shape, size_t pictures,
-                    StreamTime period) const;
+    AdmissionDecision admit(uint64_t generation, const InputShape &shape, size_t pictures,
+                            StreamTime period) const;
 
 private:
     struct Entry {

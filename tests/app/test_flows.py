@@ -236,6 +236,6 @@ def test_a_terminal_gets_a_table_that_is_drawn_in_place():
 
 def test_graphs_are_written_on_request():
     play("-d", inputs={"in": clip()}, models={"m": finder()}, outputs={"out": "fakesink"})
-    assert "GstNnpipeInfer" in Path("flow-flow0.dot").read_text()
+    assert "GstNnInfer" in Path("flow-flow0.dot").read_text()
     assert "GstFakeSink" in Path("output-out.dot").read_text()
     assert "GstFileSrc" in Path("input-in.dot").read_text()

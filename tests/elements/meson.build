@@ -31,8 +31,6 @@ test('elements', executable('elements_test',
   'privacy_test.cpp',
   'sharing_test.cpp',
   'streaming_test.cpp',
-  'timing_stats_test.cpp',
-  '../../gst/common/timing_stats.cpp',
   cpp_args: [
     '-DPLUGIN_FILE="@0@"'.format(plugin.full_path()),
     '-DBACKEND_FOLDER="@0@"'.format(meson.current_build_dir()),

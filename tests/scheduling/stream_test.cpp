@@ -20,7 +20,7 @@ Setting<T> given(T value)
     return {std::move(value), "the test"};
 }
 
-struct ZoneCounts {
+struct AdmissionCounts {
     int inferred = 0;
     int late = 0;
     int longestWait = 0;
@@ -28,16 +28,20 @@ struct ZoneCounts {
 };
 
 /* A minute of frames 33 ms apart, before a model that always takes `cost` ms. */
-ZoneCounts simulate(int cost, int longestWait = 100)
+AdmissionCounts simulate(int cost, int longestWait = 100)
 {
-    ZoneCounts counts;
+    AdmissionCounts counts;
     int free = 0;
     int newest = 0;
     for (int now = 0; now < 60'000; now += 33) {
         const int wait = std::max(0, free - now);
         const Admission admission =
-            decideAdmission({milliseconds(cost), true, milliseconds(wait), wait > 0, wait > cost},
-                            {milliseconds(33), milliseconds(longestWait)});
+            decideAdmission({.cost = milliseconds(cost),
+                             .measured = true,
+                             .wait = milliseconds(wait),
+                             .ownRunning = wait > 0,
+                             .ownWaiting = wait > cost},
+                            {.period = milliseconds(33), .longestWait = milliseconds(longestWait)});
         if (admission == Admission::Skipped)
             continue;
         free = now + wait + cost;
@@ -57,12 +61,12 @@ TEST(Admission, KeepsTheModelBusyAndTheWaitWithinItsLimit)
 {
     EXPECT_EQ(simulate(30).inferred, 1819);
     for (const int cost : {40, 60, 85}) {
-        const ZoneCounts counts = simulate(cost);
+        const AdmissionCounts counts = simulate(cost);
         EXPECT_EQ(counts.late, 0);
         EXPECT_LE(counts.longestWait, 100);
         EXPECT_GT(counts.inferred * cost, 50'000);
     }
-    const ZoneCounts slow = simulate(200);
+    const AdmissionCounts slow = simulate(200);
     EXPECT_EQ(slow.inferred, 0);
     EXPECT_NEAR(slow.late, 300, 1);
     EXPECT_LE(slow.greatestAge, 2 * 200 + 33);

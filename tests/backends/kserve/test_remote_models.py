@@ -135,6 +135,14 @@ def test_the_app_runs_it_and_check_does_not_connect(server):
     assert "s3cr" not in checked.stderr + played.stderr + played.stdout
 
 
+def test_a_password_is_never_logged(server):
+    require_password(server)
+    finished = launch(line_for(with_password(server.url), ""), {"GST_DEBUG": "nn*:9"})
+    assert finished.returncode == 0, finished.stderr
+    assert f"loading {server.url}" in finished.stderr
+    assert "s3cr" not in finished.stderr
+
+
 def test_doctor_lists_it(server):
     (entry,) = (one for one in report("doctor")["runtimes"] if one["name"] == "kserve")
     assert entry["usable"]
@@ -144,7 +152,7 @@ def test_doctor_lists_it(server):
 def test_a_token_is_sent_and_never_logged(server):
     server.authorization = "Bearer s3cr"
     assert_mentions(error_of(server.url, "load-timeout=600"), "HTTP 401", "Give a token")
-    env = {"NNPIPE_KSERVE_TOKEN": "s3cr", "GST_DEBUG": "nnpipe:9", "G_MESSAGES_DEBUG": "all"}
+    env = {"NNPIPE_KSERVE_TOKEN": "s3cr", "GST_DEBUG": "nn*:9", "G_MESSAGES_DEBUG": "all"}
     server.spoil = {"/infer": lambda _: Answer({"error": "s3cr may not"}, status=400)}
     finished = launch(line_for(server.url, ""), env)
     assert "*** may not" in finished.stderr

@@ -1,23 +1,21 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <mutex>
 #include <optional>
-
-#include <gst/gst.h>
 
 #include "schedule/admission.h"
 
 namespace nnpipe {
 
 /*
- * Times an element's frames, for its statistics and its latency. It is thread-safe. The methods
- * that return a bool say whether the latency to declare has changed.
+ * Works out the latency that an element declares from the delays of its recent frames. It is
+ * thread-safe. The methods that return a bool say whether the latency has changed.
  */
-class TimingStats
+class LatencyEstimator
 {
 public:
-    void recordWork(Clock::duration work);
     /* How long a frame was in the element. */
     bool recordDelay(Clock::duration delay);
     /* How long a frame is going to be there. */
@@ -26,15 +24,10 @@ public:
     void setCeiling(Clock::duration ceiling);
     void reset();
 
-    GstClockTime latency() const;
-    void fill(GstStructure *stats) const;
+    Clock::duration latency() const;
 
 private:
-    struct Totals {
-        uint64_t frames = 0;
-        Clock::duration work = {};
-        Clock::duration longest = {};
-
+    struct State {
         uint64_t delays = 0;
         std::array<Clock::duration, 16> recentDelays = {};
         Clock::duration latency = {};
@@ -47,7 +40,7 @@ private:
     bool growFor(Clock::duration delay);
 
     mutable std::mutex mutex_;
-    Totals totals_;
+    State state_;
 };
 
 } // namespace nnpipe

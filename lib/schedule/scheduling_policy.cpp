@@ -1,0 +1,287 @@
+#include "schedule/scheduling_policy.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace nnpipe {
+
+namespace {
+
+/* A frame that was admitted this long ago has been dropped on its way. */
+constexpr std::chrono::milliseconds kLongestReservation(500);
+
+/* Fewer than the default of max-restarts, so that the other streams keep their worker. */
+constexpr int kCrashesToFail = 3;
+
+Clock::duration times(size_t count, Clock::duration each)
+{
+    return each * static_cast<int64_t>(count);
+}
+
+} // namespace
+
+SchedulingPolicy::SchedulingPolicy(Path modelFile, BatchLimit batchLimit, TimeSource now)
+    : modelFile_(std::move(modelFile)), batchLimit_(std::move(batchLimit)), now_(std::move(now))
+{
+}
+
+std::shared_ptr<SchedulingPolicy::StreamState> SchedulingPolicy::addStream(Listener listener)
+{
+    return streams_.emplace_back(
+        std::make_shared<StreamState>(StreamState{.listener = std::move(listener)}));
+}
+
+void SchedulingPolicy::removeStream(const std::shared_ptr<StreamState> &stream)
+{
+    streams_.remove(stream);
+    stream->listener = {};
+}
+
+AdmissionDecision SchedulingPolicy::admit(StreamState &stream, size_t pictures,
+                                          Clock::duration warmUp, const LatencyBudget &limits)
+{
+    const Clock::time_point now = now_();
+    stream.runTime.guess(warmUp);
+    stream.lastPictures = pictures;
+    std::erase_if(stream.reservations, [&](auto made) { return now - made > kLongestReservation; });
+
+    const QueueEstimate estimate = {
+        .cost = times(pictures, stream.runTime.perPicture()),
+        .measured = stream.runTime.isMeasured(),
+        .wait = backlog(stream),
+        .ownRunning = stream.running > 0,
+        .ownWaiting = !stream.jobs.empty() || !stream.reservations.empty(),
+    };
+    const Admission admission = decideAdmission(estimate, limits);
+    stream.keepsPlaceUntil = admission == Admission::Skipped ? now + limits.period * 3 / 2 : now;
+    if (admission != Admission::Skipped)
+        stream.reservations.push_back(now);
+    return {admission, estimate};
+}
+
+Clock::duration SchedulingPolicy::backlog(const StreamState &stream) const
+{
+    const Clock::time_point now = now_();
+    /* The more a run is overdue, the longer it is likely to go on. */
+    Clock::duration wait = due_ ? std::chrono::abs(*due_ - now) : Clock::duration();
+    size_t own = stream.reservations.size() * stream.lastPictures;
+    for (const auto &job : stream.jobs)
+        own += job->request.crops.size() - job->taken;
+    wait += times(own, stream.runTime.perPicture());
+
+    /* Each stream that is ahead of it, and wants the model, has one turn first. */
+    for (const auto &other : streams_) {
+        if (other.get() == &stream)
+            break;
+        const bool reserved =
+            !other->reservations.empty() && now - other->reservations.back() < kLongestReservation;
+        if (!other->jobs.empty() || reserved || other->keepsPlaceUntil > now)
+            wait += other->runTime.perPicture();
+    }
+    return wait;
+}
+
+void SchedulingPolicy::submit(StreamState &stream, std::shared_ptr<InferenceJob> job)
+{
+    job->clears = stream.clears;
+    if (!stream.reservations.empty())
+        stream.reservations.pop_front();
+    stream.jobs.push_back(std::move(job));
+}
+
+bool SchedulingPolicy::withdraw(StreamState &stream, const InferenceJob &job)
+{
+    if (job.state != InferenceJob::State::Waiting ||
+        (stream.running == 0 && stream.jobs.size() == 1))
+        return false;
+    return std::erase_if(stream.jobs, [&](const auto &held) { return held.get() == &job; }) > 0;
+}
+
+void SchedulingPolicy::clear(StreamState &stream)
+{
+    stream.jobs.clear();
+    stream.reservations.clear();
+    stream.lostSince.reset();
+    stream.clears++;
+}
+
+bool SchedulingPolicy::hasJobs() const
+{
+    return std::ranges::any_of(streams_, [](const auto &stream) { return !stream->jobs.empty(); });
+}
+
+bool SchedulingPolicy::hasReadyJobs() const
+{
+    return std::ranges::any_of(streams_,
+                               [now = now_()](const auto &stream) { return stream->isReady(now); });
+}
+
+SchedulingPolicy::Counters SchedulingPolicy::counters() const
+{
+    size_t queued = 0;
+    for (const auto &stream : streams_)
+        queued += std::ranges::count(stream->jobs, 0, &InferenceJob::taken);
+    return {.streams = streams_.size(), .queued = queued, .runs = runs_, .pictures = pictures_};
+}
+
+/* A batch has at most one frame of each stream, so the results of a lone stream are repeatable. */
+std::vector<SchedulingPolicy::BatchItem> SchedulingPolicy::formBatch()
+{
+    std::vector<std::shared_ptr<StreamState>> ready;
+    std::ranges::copy_if(streams_, std::back_inserter(ready),
+                         [now = now_()](const auto &stream) { return stream->isReady(now); });
+    const std::shared_ptr<StreamState> first = ready.front();
+    const InputShape shape = first->jobs.front()->request.shape;
+    std::erase_if(ready, [&](const auto &stream) {
+        return stream != first &&
+               (first->suspect || stream->suspect || stream->jobs.front()->request.shape != shape);
+    });
+
+    const size_t limit = first->suspect ? 1 : batchLimit_(shape);
+    std::vector<BatchItem> items;
+    due_ = now_();
+    for (size_t i = 0; items.size() < limit && i < ready.size(); i++) {
+        const std::shared_ptr<StreamState> stream = ready[i];
+        const std::shared_ptr<InferenceJob> job = stream->jobs.front();
+        items.push_back({.stream = stream,
+                         .job = job,
+                         .crop = job->retries.empty() ? job->taken++ : job->retries.back()});
+        if (!job->retries.empty())
+            job->retries.pop_back();
+        if (!job->hasWaitingCrops())
+            stream->jobs.pop_front();
+        else
+            ready.push_back(stream);
+
+        *due_ += stream->runTime.perPicture();
+        stream->running++;
+        job->running++;
+        streams_.splice(streams_.end(), streams_, std::ranges::find(streams_, stream));
+        if (job->state.exchange(InferenceJob::State::Running) == InferenceJob::State::Waiting)
+            stream->listener.changed();
+    }
+    return items;
+}
+
+void SchedulingPolicy::completeBatch(std::vector<BatchItem> &items, Clock::duration each)
+{
+    due_.reset();
+    for (BatchItem &item : items)
+        completeItem(item, each,
+                     &*std::ranges::find(items, item.stream, &BatchItem::stream) == &item);
+
+    for (const BatchItem &item : items) {
+        InferenceJob &job = *item.job;
+        if (job.state == InferenceJob::State::Ended)
+            continue;
+        const bool failed = job.failure || job.request.state == InferenceRequest::State::Failed;
+        if (!failed && job.hasWaitingCrops())
+            continue;
+        std::erase(item.stream->jobs, item.job);
+        if (job.running > 0)
+            continue;
+        if (failed)
+            job.request.crops.clear();
+        job.request.state =
+            failed ? InferenceRequest::State::Failed : InferenceRequest::State::Done;
+        job.ended = now_();
+        job.state = InferenceJob::State::Ended;
+        if (item.stream->listener.changed)
+            item.stream->listener.changed();
+    }
+}
+
+void SchedulingPolicy::completeItem(BatchItem &item, Clock::duration each, bool firstOfStream)
+{
+    StreamState &stream = *item.stream;
+    InferenceJob &job = *item.job;
+    stream.running--;
+    job.running--;
+    stream.suspect = item.suspect;
+    const bool retries = item.lost && job.outageTimeout && job.clears == stream.clears;
+    if (retries) {
+        retry(item);
+    } else if (item.lost) {
+        job.request.state = InferenceRequest::State::Failed;
+        if (!item.outage)
+            chargeCrash(item);
+    } else if (item.failure) {
+        failed_ = true;
+    } else {
+        failed_ = false;
+        goodShape_ = item.inference().shape;
+        pictures_++;
+        runs_ += item.beginsRun;
+        stream.crashes = 0;
+        stream.lostSince.reset();
+        if (firstOfStream)
+            stream.runTime.record(each);
+    }
+    if (!retries) {
+        item.inference().input = {};
+        job.work += each;
+    }
+    if (item.failure)
+        job.failure = item.failure;
+
+    if (item.report.empty() || !stream.listener.lost || (retries && item.failure))
+        return;
+    const char *lead = item.outage
+                           ? "Frames have no result until the model is available again."
+                           : "The worker is replaced, and frames have no result until then.";
+    if (job.outageTimeout)
+        lead = item.outage ? "Frames wait until the model is available again."
+                           : "The worker is replaced, and the frame is tried again.";
+    stream.listener.lost(fmt::format("{} {}", lead, item.report));
+}
+
+/* Puts a lost crop back at the front of its stream's queue, or gives up and sets its failure. */
+void SchedulingPolicy::retry(BatchItem &item)
+{
+    StreamState &stream = *item.stream;
+    InferenceJob &job = *item.job;
+    const Clock::time_point now = now_();
+    const Clock::duration timeout = job.outageTimeout.value_or(Clock::duration());
+    stream.lostSince = stream.lostSince.value_or(now);
+    job.wasLost = true;
+    job.crashes += item.outage ? 0 : 1;
+
+    /* One frame must not use up the restarts of a worker that other streams need. */
+    if (job.crashes >= kCrashesToFail && streams_.size() > 1) {
+        item.failure = std::make_exception_ptr(
+            Error(ErrorKind::Runtime,
+                  "{}: this stream is stopped, since the worker has failed {} times on one of its "
+                  "frames. Check its input size and settings. The last: {}",
+                  modelFile_.string(), job.crashes, item.reason));
+    } else if (now - *stream.lostSince >= timeout) {
+        item.failure = std::make_exception_ptr(
+            Error(ErrorKind::Runtime,
+                  "{}: giving up on the {}, since outage-timeout is {:g} s. The last failure: {}",
+                  modelFile_.string(), item.outage ? "server" : "worker",
+                  std::chrono::duration<double>(timeout).count(), item.reason));
+    } else {
+        if (std::ranges::count(stream.jobs, item.job) == 0)
+            stream.jobs.push_front(item.job);
+        job.retries.push_back(item.crop);
+        stream.nextTry = item.outage ? now + kRetryPause : now;
+    }
+}
+
+/* Ends a stream whose frames keep killing a worker that serves the other streams well. */
+void SchedulingPolicy::chargeCrash(BatchItem &item)
+{
+    StreamState &stream = *item.stream;
+    /* If nothing has worked since its last crash, the worker is broken for every stream. */
+    if (stream.crashes > 0 && stream.picturesAtCrash == pictures_)
+        return;
+    stream.picturesAtCrash = pictures_;
+    if (++stream.crashes >= kCrashesToFail)
+        item.failure = std::make_exception_ptr(Error(
+            ErrorKind::Runtime,
+            "{}: this stream is stopped, since the worker has failed on {} of its frames in a "
+            "row and works for the other streams. Check its input size and settings. The "
+            "last: {}",
+            modelFile_.string(), stream.crashes, item.report));
+}
+
+} // namespace nnpipe
