@@ -156,10 +156,10 @@ void Publisher::addStats(GstStructure *stats) const
     gst_structure_set(stats, "broker-connected", G_TYPE_BOOLEAN, gboolean{counters.connected},
                       nullptr);
     for (const auto &[name, count] : {std::pair("broker-sent", counters.sent),
-                                      {"broker-waiting", counters.waiting[0] + counters.waiting[1]},
+                                      {"broker-waiting", counters.waiting.total()},
                                       {"broker-spooled", counters.spooled},
-                                      {"broker-dropped-frames", counters.dropped[0]},
-                                      {"broker-dropped-events", counters.dropped[1]}})
+                                      {"broker-dropped-frames", counters.dropped.transient},
+                                      {"broker-dropped-events", counters.dropped.durable}})
         gst_structure_set(stats, name, G_TYPE_UINT64, guint64{count}, nullptr);
 }
 

@@ -12,7 +12,7 @@ std::shared_ptr<Backlog> backlogFor(BrokerAddress broker, const std::string &str
 {
     static std::mutex mutex;
     static std::map<std::pair<std::string, std::string>, std::weak_ptr<Backlog>> held;
-    /* Turning TLS on leaves the broker the same. */
+    /* Waiting messages must still be found after TLS is turned on. */
     broker.secure = false;
     const std::lock_guard lock(mutex);
     std::erase_if(held, [](const auto &entry) { return entry.second.expired(); });

@@ -12,12 +12,13 @@
 #include "base/broker_address.h"
 
 /*
- * What a module in lib/brokers implements. The modules are of the same release as their host, so
- * this is no public interface. Failures are std::runtime_error, whose text is a cause and a remedy.
+ * What a module in lib/publish/brokers implements. The modules are of the same release as their
+ * host, so this is no public interface. Failures are std::runtime_error, whose text is a cause and
+ * a remedy.
  */
 namespace nnpipe {
 
-/* None of it may ever be shown. */
+/* Never print or log any of these. */
 struct Credentials {
     std::string username;
     std::string password;
@@ -35,12 +36,12 @@ struct Credentials {
 
 struct Packet {
     std::string topic;
-    /* Kafka keeps the order of the packets that have the same. */
+    /* Kafka keeps packets with the same key in order. */
     std::string key;
     std::string payload;
 };
 
-/* What the broker made of one packet. */
+/* The broker's response to one packet. */
 enum class Answer {
     None,
     Accepted,
@@ -64,7 +65,7 @@ public:
     virtual std::string deliver(std::span<const Packet> packets, std::span<Answer> answers) = 0;
 };
 
-/* After a stop is requested, the link's calls fail as soon as its library allows. */
+/* After a stop is requested, the connection's calls fail as soon as its library allows. */
 using Connect = std::unique_ptr<BrokerConnection> (*)(const BrokerAddress &address,
                                                       const Credentials &credentials,
                                                       const std::stop_token &stop);

@@ -5,7 +5,7 @@
 
 namespace nnpipe {
 
-/* Loads the module for mqtt or kafka, so that only those who publish pay for its libraries. */
+/* Loads the module for mqtt or kafka, so that its libraries are needed only for publishing. */
 Connect loadBrokerModule(const std::string &protocol, const Installation &installation);
 
 } // namespace nnpipe

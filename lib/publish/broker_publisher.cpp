@@ -12,15 +12,10 @@ constexpr std::chrono::seconds kSpoolRetry(1);
 constexpr std::chrono::milliseconds kLongestLastDelivery(400);
 /* Even a broker that is there needs a moment to answer. */
 constexpr std::chrono::milliseconds kShortestTimeout(1000);
-/* A job runs no further ahead of the spool's disk than a stop can wait for. */
+/* Limits the events that are not yet on disk, so that a stop can write them all in time. */
 constexpr uint64_t kMostEventsArriving = 32;
 
 using Clock = std::chrono::steady_clock;
-
-uint64_t sumOf(const MessageCounts &counts)
-{
-    return counts[0] + counts[1];
-}
 
 std::string messagesAre(uint64_t count)
 {
@@ -49,7 +44,7 @@ BrokerPublisher::~BrokerPublisher()
     thread_.join();
 
     const Counters left = counters();
-    if (const uint64_t lost = sumOf(left.waiting) - left.spooled;
+    if (const uint64_t lost = left.waiting.total() - left.spooled;
         lost > 0 && !reported_ && !failure_)
         warn_(fmt::format("{}: {} lost, since the stream was stopped before the broker took them.",
                           settings_.broker.uri(), messagesAre(lost)));
@@ -62,7 +57,7 @@ void BrokerPublisher::post(Message message)
         std::rethrow_exception(failure_);
     trims_ = true;
     if (incomingBytes_ > kMostBytesInMemory * (message.durable ? 2 : 1))
-        turnedAway_[message.durable]++;
+        turnedAway_.of(message)++;
     else
         accept(std::move(message));
 }
@@ -71,9 +66,9 @@ void BrokerPublisher::postOrWait(Message message, std::chrono::milliseconds time
 {
     std::unique_lock lock(mutex_);
     waitOrThrow(lock, timeout, 1, [&] {
-        const uint64_t cost = countersLocked().cost[message.durable];
-        return counters_ && arriving_[1] < kMostEventsArriving &&
-               (cost == 0 || cost + message.cost() <= settings_.limit(message.durable));
+        const uint64_t cost = countersLocked().cost.of(message);
+        return counters_ && arriving_.durable < kMostEventsArriving &&
+               (cost == 0 || cost + message.cost() <= settings_.limits().of(message));
     });
     accept(std::move(message));
 }
@@ -82,8 +77,8 @@ void BrokerPublisher::accept(Message message)
 {
     reported_ = false;
     incomingBytes_ += message.payload.size();
-    arriving_[message.durable]++;
-    arrivingCost_[message.durable] += message.cost();
+    arriving_.of(message)++;
+    arrivingCost_.of(message) += message.cost();
     incoming_.push_back(std::move(message));
     changed_.notify_all();
 }
@@ -101,14 +96,14 @@ void BrokerPublisher::drain(std::chrono::milliseconds longest)
     const Counters left = countersLocked();
     lock.unlock();
     warn_(fmt::format("{}: {} messages had not arrived {} s after the end of the stream.{}",
-                      settings_.broker.uri(), sumOf(left.waiting), longest.count() / 1000,
+                      settings_.broker.uri(), left.waiting.total(), longest.count() / 1000,
                       describeSpooled(left)));
 }
 
 void BrokerPublisher::finish(std::chrono::milliseconds timeout)
 {
     std::unique_lock lock(mutex_);
-    /* The end of the stream follows an error too, which has had its wait. */
+    /* EOS also follows a timeout error, and must not wait a second time. */
     if (reported_)
         return;
     waitOrThrow(lock, timeout, 0, [&] { return hasSentAll(); });
@@ -134,7 +129,7 @@ void BrokerPublisher::waitOrThrow(std::unique_lock<std::mutex> &lock,
         const Counters left = countersLocked();
         throw Error(
             ErrorKind::Output, "{}: {} missing after a wait of {:g} s, since {}{}{}",
-            settings_.broker.uri(), messagesAre(sumOf(left.waiting) + left.rejected + unposted),
+            settings_.broker.uri(), messagesAre(left.waiting.total() + left.rejected + unposted),
             std::chrono::duration<double>(timeout).count(),
             left.trouble.empty() ? "the broker takes none. Check it, or raise delivery-timeout."
                                  : left.trouble,
@@ -146,7 +141,7 @@ void BrokerPublisher::waitOrThrow(std::unique_lock<std::mutex> &lock,
 
 bool BrokerPublisher::hasSentAll() const
 {
-    return counters_ && sumOf(counters_->waiting) + sumOf(arriving_) == 0;
+    return counters_ && counters_->waiting.total() + arriving_.total() == 0;
 }
 
 std::string BrokerPublisher::describeSpooled(const Counters &left) const
@@ -173,11 +168,9 @@ BrokerPublisher::Counters BrokerPublisher::counters() const
 BrokerPublisher::Counters BrokerPublisher::countersLocked() const
 {
     Counters counters = counters_.value_or(Counters());
-    for (size_t kind = 0; kind < arriving_.size(); kind++) {
-        counters.waiting[kind] += arriving_[kind];
-        counters.cost[kind] += arrivingCost_[kind];
-        counters.dropped[kind] += turnedAway_[kind];
-    }
+    counters.waiting += arriving_;
+    counters.cost += arrivingCost_;
+    counters.dropped += turnedAway_;
     return counters;
 }
 
@@ -237,12 +230,16 @@ void BrokerPublisher::pump(Outbox &outbox, Sender &sender)
             sender.send(outbox.takeBatch());
 
         lock.lock();
-        counters_ = {report.connected, outbox.sent(),     outbox.waiting(), outbox.dropped(),
-                     outbox.spooled(), outbox.rejected(), outbox.cost(),    report.trouble};
-        for (size_t kind = 0; kind < added.size(); kind++) {
-            arriving_[kind] -= added[kind];
-            arrivingCost_[kind] -= addedCost[kind];
-        }
+        counters_ = {.connected = report.connected,
+                     .sent = outbox.sent(),
+                     .waiting = outbox.waiting(),
+                     .dropped = outbox.dropped(),
+                     .spooled = outbox.spooled(),
+                     .rejected = outbox.rejected(),
+                     .cost = outbox.cost(),
+                     .trouble = report.trouble};
+        arriving_ -= added;
+        arrivingCost_ -= addedCost;
         if (!messages.empty() || outbox.sent() + outbox.rejected() != settled)
             moved_ = Clock::now();
         changed_.notify_all();
@@ -251,7 +248,7 @@ void BrokerPublisher::pump(Outbox &outbox, Sender &sender)
     }
 }
 
-/* An outage is told of once, and so is its end. */
+/* Warns once when an outage begins, and once when it ends. */
 void BrokerPublisher::reportStatus(const Sender::Report &report)
 {
     const bool troubled = !report.trouble.empty();

@@ -18,12 +18,12 @@ public:
     struct Counters {
         bool connected = false;
         uint64_t sent = 0;
-        MessageCounts waiting = {};
-        MessageCounts dropped = {};
+        MessageCounts waiting;
+        MessageCounts dropped;
         uint64_t spooled = 0;
         uint64_t rejected = 0;
         /* In bytes, of those that wait. */
-        MessageCounts cost = {};
+        MessageCounts cost;
         std::string trouble;
     };
 
@@ -68,7 +68,7 @@ private:
     const Connect connect_;
     const Credentials credentials_;
     const MessageCallback warn_;
-    /* It belongs to the keeping thread. */
+    /* Only `thread_` uses it. */
     bool troubled_ = false;
 
     /* Guards the members below it. It is taken after the sender's. */
@@ -76,10 +76,10 @@ private:
     std::condition_variable changed_;
     std::vector<Message> incoming_;
     size_t incomingBytes_ = 0;
-    /* Those that are not in the outbox yet, and those that never will be since the disk stalled. */
-    MessageCounts arriving_ = {};
-    MessageCounts turnedAway_ = {};
-    MessageCounts arrivingCost_ = {};
+    /* Messages that are not in the outbox yet, and those dropped since the disk stalled. */
+    MessageCounts arriving_;
+    MessageCounts turnedAway_;
+    MessageCounts arrivingCost_;
     /* Set by the first message of a live stream. */
     bool trims_ = false;
     /* When a message last reached the outbox or left it. */

@@ -12,10 +12,10 @@ namespace nnpipe {
 
 namespace {
 
-/* The same for findings that hold the same things, in any order. */
+/* Equal for predictions that hold the same things, in any order. */
 std::string contentsOf(const Predictions &predictions)
 {
-    /* Specks come and go. */
+    /* Tiny segments flicker, so they are ignored. */
     constexpr float kNotableShare = 0.01F;
     std::vector<std::string> items;
     const auto add = [&](const Category &category, const std::string &more) {

@@ -4,7 +4,7 @@
 
 namespace nnpipe {
 
-/* Tells when what is in view changes. Motion and scores are no change. */
+/* Detects when the set of things in view changes. It ignores motion and scores. */
 class ChangeDetector
 {
 public:

@@ -37,7 +37,7 @@ std::string_view unquoted(std::string_view value)
     return quoted ? value.substr(1, value.size() - 2) : value;
 }
 
-/* It is no YAML, in which a password with # or * would be misread. */
+/* The file is not parsed as YAML, which would misread a password with # or *. */
 void readCredentialLine(std::string_view line, const Path &file, size_t number, Credentials &found)
 {
     if (line.starts_with("export "))

@@ -37,7 +37,7 @@ Json objectOf(const Category &category)
     return object;
 }
 
-/* The shortest text that reads back as the same float. Beyond numbers, JSON has only null. */
+/* The shortest text that reads back as the same float. NaN and infinity become null. */
 double exact(float value)
 {
     return std::isfinite(value) ? parseNumber(fmt::format("{}", value)).value_or(value) : value;

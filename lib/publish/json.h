@@ -9,7 +9,7 @@ namespace nnpipe {
 struct Envelope {
     /* The message's id, if it has one. */
     std::string id;
-    /* Without them, it has only the counts and events. */
+    /* If false, the message has only the counts and events. */
     bool withPredictions = true;
 };
 

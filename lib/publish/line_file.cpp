@@ -98,7 +98,7 @@ int LineFile::begin(bool afresh)
         ftruncate(file_.get(), 0) != 0)
         return errno;
 
-    /* Another writer's exclusive lock lasts a moment, but a stranger's may last for ever. */
+    /* Another writer's exclusive lock lasts a moment, but another program's may never end. */
     for (int tries = 0;
          tries < 100 && flock(file_.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK; tries++)
         std::this_thread::sleep_for(std::chrono::milliseconds(1));

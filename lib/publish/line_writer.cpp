@@ -63,7 +63,7 @@ struct LineWriter::State {
     bool interrupted = false;
     /* Since when the disk has been full. */
     std::optional<Clock::time_point> fullSince;
-    /* Since when the first line has been in the hands of the file. */
+    /* When the write of the first line began. */
     std::optional<Clock::time_point> writingSince;
     int failure = 0;
     /* How many lines an error has said are missing. */

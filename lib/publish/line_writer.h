@@ -52,7 +52,7 @@ public:
     bool isBlocked() const;
 
 private:
-    /* The thread has a share of it, since a write that blocks cannot be interrupted. */
+    /* Shared with the thread, since a write that blocks cannot be interrupted. */
     struct State;
 
     const std::shared_ptr<State> state_;

@@ -42,28 +42,30 @@ void Outbox::add(Message message)
 
 void Outbox::trim()
 {
-    for (const bool durable : {true, false}) {
-        for (std::deque<Item> *items : {&setAside_[durable], &queued_[durable]}) {
-            for (; cost_[durable] > settings_.limit(durable) && !items->empty();
-                 items->pop_front()) {
-                release(items->front());
-                dropped_[durable]++;
-                warnOnce(fmt::format(
-                    "{}: {}", settings_.broker.uri(),
-                    durable ? "the spool is full, so the oldest events are dropped. Bring the "
-                              "broker back, or raise spool-size."
-                            : "the broker is too far behind, so the oldest frames without events "
-                              "are dropped. Set publish=changes to send less."));
-            }
-        }
+    for (Queues *queues : {&setAside_, &queued_}) {
+        dropOverLimit(queues->durable, "the spool is full, so the oldest events are dropped. Bring "
+                                       "the broker back, or raise spool-size.");
+        dropOverLimit(queues->transient,
+                      "the broker is too far behind, so the oldest frames without events are "
+                      "dropped. Set publish=changes to send less.");
     }
 }
 
-/* They are stored oldest first, since the next run sends the files in the order of their numbers.
- */
+void Outbox::dropOverLimit(std::deque<Item> &items, const char *warning)
+{
+    const MessageCounts limits = settings_.limits();
+    while (!items.empty() && cost_.of(items.front()) > limits.of(items.front())) {
+        release(items.front());
+        dropped_.of(items.front())++;
+        items.pop_front();
+        warnOnce(fmt::format("{}: {}", settings_.broker.uri(), warning));
+    }
+}
+
+/* The oldest are stored first, since the next run sends the files in the order of their numbers. */
 bool Outbox::spoolWaiting()
 {
-    if (waiting()[1] == spooled_)
+    if (waiting().durable == spooled_)
         return true;
     try {
         if (!spool_)
@@ -72,9 +74,9 @@ bool Outbox::spoolWaiting()
         const auto storeEach = [&](auto &items) {
             std::ranges::for_each(items, [&](Item &item) { store(item); });
         };
-        storeEach(setAside_[1]);
+        storeEach(setAside_.durable);
         storeEach(batch_);
-        storeEach(queued_[1]);
+        storeEach(queued_.durable);
         return true;
     } catch (const Error &error) {
         warnOnce(fmt::format("{} Until then, events wait in memory.", error.what()));
@@ -94,8 +96,8 @@ void Outbox::store(Item &item)
 /* Half of the limit is left for this stream's own, so that nothing is dropped to make room. */
 void Outbox::adoptOrphans()
 {
-    if (spool_ && cost_[1] < settings_.spoolBytes / 2)
-        queueSpooled(spool_->adoptOrphans(settings_.spoolBytes / 2 - cost_[1]));
+    if (spool_ && cost_.durable < settings_.spoolBytes / 2)
+        queueSpooled(spool_->adoptOrphans(settings_.spoolBytes / 2 - cost_.durable));
     if (const std::shared_ptr<Backlog> backlog = Backlog::find(settings_.broker, settings_.stream))
         queueEarlier({}, backlog->takeAll());
 }
@@ -107,8 +109,8 @@ bool Outbox::leaveToBacklog()
         return false;
     std::vector<Item> items = std::exchange(batch_, {});
     for (Queues *queues : {&setAside_, &queued_}) {
-        for (std::deque<Item> &kind : *queues)
-            std::ranges::move(kind, std::back_inserter(items));
+        std::ranges::move(queues->transient, std::back_inserter(items));
+        std::ranges::move(queues->durable, std::back_inserter(items));
     }
     std::ranges::sort(items, {}, &Item::order);
 
@@ -118,14 +120,16 @@ bool Outbox::leaveToBacklog()
         if (item.file)
             lastFile = *item.file;
         else
-            entries.push_back({std::move(item.payload), item.durable, lastFile,
-                               spool_ ? spool_->folder() : Path()});
+            entries.push_back({.payload = std::move(item.payload),
+                               .durable = item.durable,
+                               .after = lastFile,
+                               .spool = spool_ ? spool_->folder() : Path()});
     }
     backlog->add(std::move(entries));
     return true;
 }
 
-/* Puts the two back into the one order that they had. */
+/* Merges the spooled messages and those from the backlog into their original order. */
 void Outbox::queueEarlier(const std::vector<Spool::Entry> &files,
                           std::vector<Backlog::Entry> messages)
 {
@@ -150,22 +154,23 @@ void Outbox::queueSpooled(const std::vector<Spool::Entry> &entries)
 void Outbox::queue(Item item)
 {
     item.order = ++added_;
-    cost_[item.durable] += item.cost;
+    cost_.of(item) += item.cost;
     spooled_ += item.file ? 1 : 0;
     insert(queued_, std::move(item));
 }
 
-/* It is empty only if both are. */
+/* The queue that has the oldest message. It is empty only if both are. */
 std::deque<Outbox::Item> &Outbox::oldestOf(Queues &queues)
 {
-    return *std::ranges::min_element(queues, {}, [](const std::deque<Item> &items) {
+    const auto firstOf = [](const std::deque<Item> &items) {
         return items.empty() ? UINT64_MAX : items.front().order;
-    });
+    };
+    return firstOf(queues.durable) < firstOf(queues.transient) ? queues.durable : queues.transient;
 }
 
 void Outbox::insert(Queues &queues, Item item)
 {
-    std::deque<Item> &items = queues[item.durable];
+    std::deque<Item> &items = queues.of(item);
     const auto place = std::ranges::upper_bound(items, item.order, {}, &Item::order);
     items.insert(place, std::move(item));
 }
@@ -206,7 +211,7 @@ void Outbox::moveToBatch(std::deque<Item> &items, Batch &batch)
     const std::optional<std::string> stream = item.file ? streamOf(payload) : settings_.stream;
     if (!stream) {
         release(item);
-        dropped_[item.durable]++;
+        dropped_.of(item)++;
         warnOnce(fmt::format("{}: a file in the spool is damaged, as after a loss of power, and "
                              "is dropped.",
                              settings_.spool.string()));
@@ -242,10 +247,10 @@ void Outbox::settleBatch(std::span<const Answer> answers)
 
     if (sent_ == sentBefore)
         return;
-    for (std::deque<Item> &items : setAside_) {
-        for (; !items.empty(); items.pop_back()) {
-            items.back().refusals = 0;
-            insert(queued_, std::move(items.back()));
+    for (std::deque<Item> *items : {&setAside_.transient, &setAside_.durable}) {
+        for (; !items->empty(); items->pop_back()) {
+            items->back().refusals = 0;
+            insert(queued_, std::move(items->back()));
         }
     }
 }
@@ -259,7 +264,7 @@ void Outbox::settleRefused(Item item)
         insert(setAside_, std::move(item));
     } else if (item.file && item.topic != acceptedTopic_) {
         /* It may lack only a permission, so its file stays. */
-        cost_[1] -= item.cost;
+        cost_.durable -= item.cost;
         spooled_--;
         rejected_ += item.topic == settings_.broker.topicFor(settings_.stream) ? 1 : 0;
         warnOnce(fmt::format("{}: the broker refuses messages for {}, so they stay in the spool "
@@ -273,7 +278,7 @@ void Outbox::settleRefused(Item item)
 void Outbox::reject(const Item &item)
 {
     release(item);
-    dropped_[item.durable]++;
+    dropped_.of(item)++;
     rejected_++;
     warnOnce(fmt::format("{}: the broker refuses some messages, and they are dropped. If they are "
                          "too large, raise its limit, or lower max-detections.",
@@ -282,16 +287,16 @@ void Outbox::reject(const Item &item)
 
 MessageCounts Outbox::waiting() const
 {
-    MessageCounts counts = {queued_[0].size() + setAside_[0].size(),
-                            queued_[1].size() + setAside_[1].size()};
+    MessageCounts counts = {.transient = queued_.transient.size() + setAside_.transient.size(),
+                            .durable = queued_.durable.size() + setAside_.durable.size()};
     for (const Item &item : batch_)
-        counts[item.durable]++;
+        counts.of(item)++;
     return counts;
 }
 
 void Outbox::release(const Item &item)
 {
-    cost_[item.durable] -= item.cost;
+    cost_.of(item) -= item.cost;
     spooled_ -= item.file ? 1 : 0;
     if (item.file && spool_)
         spool_->remove(*item.file);

@@ -4,24 +4,13 @@
 
 #include "base/error.h"
 #include "publish/backlog.h"
+#include "publish/message.h"
 #include "publish/sender.h"
 #include "publish/spool.h"
 
 namespace nnpipe {
 
-struct Message {
-    std::string payload;
-    /* It tells of an event or a change, which no later message repeats. */
-    bool durable = false;
-
-    /* What it takes of its kind's limit, in bytes. */
-    size_t cost() const { return durable ? Spool::costOnDisk(payload.size()) : payload.size(); }
-};
-
-/* By Message::durable. */
-using MessageCounts = std::array<uint64_t, 2>;
-
-/* For the messages that are not durable, and so wait in memory. */
+/* The limit for transient messages. */
 constexpr size_t kMostBytesInMemory = size_t{16} << 20;
 
 /*
@@ -43,7 +32,11 @@ public:
         /* Otherwise a spool that cannot be opened matters only once a durable message comes. */
         bool needsSpool = false;
 
-        size_t limit(bool durable) const { return durable ? spoolBytes : kMostBytesInMemory; }
+        /* In bytes. */
+        MessageCounts limits() const
+        {
+            return {.transient = kMostBytesInMemory, .durable = spoolBytes};
+        }
     };
 
     /* It begins with what the spool and the backlog have from earlier streams. */
@@ -56,7 +49,7 @@ public:
     bool spoolWaiting();
     /* Takes over what streams that are no longer running have left. */
     void adoptOrphans();
-    /* Its last call. Gives what waits in memory to the backlog, and is false if none is held. */
+    /* Call this last. Moves the messages in memory to the backlog; false if there is none. */
     bool leaveToBacklog();
 
     /* The next messages to try. They count as waiting until settleBatch(), and are not trimmed. */
@@ -90,12 +83,13 @@ private:
         int refusals = 0;
     };
 
-    /* By Message::durable, each oldest first. */
-    using Queues = std::array<std::deque<Item>, 2>;
+    /* Each is oldest first. */
+    using Queues = PerKind<std::deque<Item>>;
 
     static std::deque<Item> &oldestOf(Queues &queues);
     static void insert(Queues &queues, Item item);
 
+    void dropOverLimit(std::deque<Item> &items, const char *warning);
     void queue(Item item);
     void queueSpooled(const std::vector<Spool::Entry> &entries);
     void queueEarlier(const std::vector<Spool::Entry> &files, std::vector<Backlog::Entry> messages);
@@ -124,8 +118,8 @@ private:
     uint64_t sent_ = 0;
     uint64_t spooled_ = 0;
     uint64_t rejected_ = 0;
-    MessageCounts cost_ = {};
-    MessageCounts dropped_ = {};
+    MessageCounts cost_;
+    MessageCounts dropped_;
     std::vector<std::string> said_;
 };
 

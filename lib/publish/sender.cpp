@@ -99,7 +99,7 @@ void Sender::State::serve(BrokerConnection &connection, const std::stop_token &s
     }
 }
 
-/* False if the link has failed. */
+/* False if the connection has failed. */
 bool Sender::State::deliver(BrokerConnection &connection, std::span<const Packet> packets)
 {
     const auto began = std::chrono::steady_clock::now();

@@ -29,7 +29,7 @@ public:
         std::string trouble;
     };
 
-    /* `wake` is called on that thread when there is news, and never after the destructor. */
+    /* `wake` is called on that thread when the report changes, and never after the destructor. */
     Sender(Connect connect, BrokerAddress broker, Credentials credentials,
            std::function<void()> wake);
     ~Sender();
@@ -39,7 +39,7 @@ public:
     Report takeReport();
 
 private:
-    /* The thread has a share of this, since a name lookup cannot be interrupted or waited for. */
+    /* Shared with the thread, since a name lookup cannot be interrupted or waited for. */
     struct State {
         const Connect connect;
         const BrokerAddress broker;

@@ -35,7 +35,7 @@ std::string spoolFolderName(const std::string &shown, const std::string &identit
     return fmt::format("{}-{:.8}", name, sha256Of(identity));
 }
 
-/* It is not valid if the folder has an owner, or its last owner has just removed it. */
+/* The descriptor is invalid if the folder is locked, or has just been removed. */
 UniqueFd tryToOwn(const Path &folder)
 {
     UniqueFd lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -79,7 +79,7 @@ Spool::Spool(const Path &root, const BrokerAddress &broker, const std::string &s
     constexpr int kTriesForEach = 10;
     constexpr int kMostOfAName = 64;
 
-    /* Turning TLS on leaves the broker the same. */
+    /* Waiting messages must still be found after TLS is turned on. */
     BrokerAddress plain = broker;
     plain.secure = false;
     const Path parent =

@@ -71,7 +71,7 @@ private:
     static void configure(const Configuration &configuration, const BrokerAddress &address,
                           const Credentials &credentials)
     {
-        /* Its own complaint would quote the value. */
+        /* The library's error message would quote the value, which may be a password. */
         const auto set = [&](const char *name, const std::string &value) {
             std::array<char, 512> reason = {};
             if (!value.empty() && rd_kafka_conf_set(configuration.get(), name, value.c_str(),
@@ -167,7 +167,7 @@ private:
         }
     }
 
-    /* The library remembers a topic's error for minutes, so a refusal ends the link too. */
+    /* The library remembers a topic's error for minutes, so a refusal ends the connection. */
     void checkHealth() const
     {
         if (refusal_ != RD_KAFKA_RESP_ERR_NO_ERROR)
