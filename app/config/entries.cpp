@@ -8,6 +8,7 @@
 #include "app/config/paths.h"
 #include "app/config/shard.h"
 #include "base/text.h"
+#include "base/url.h"
 
 namespace nnpipe::app {
 
@@ -82,7 +83,7 @@ struct MainValue {
 
 SourceKind kindOfAddress(const Value &source)
 {
-    const std::string scheme = toLower(source.text.substr(0, source.text.find("://")));
+    const std::string scheme = schemeOf(source.text);
     if (isAmong(scheme, {"rtsp", "rtsps", "rtspt", "rtspu", "rtsph"}))
         return SourceKind::Rtsp;
     if (!isAmong(scheme, {"http", "https"}))

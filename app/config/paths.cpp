@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "base/url.h"
 
 namespace nnpipe::app {
 
@@ -82,7 +83,7 @@ std::string extensionOf(const std::string &name)
 
 bool namesVideoFile(const std::string &address)
 {
-    const std::string extension = extensionOf(address.substr(0, address.find('?')));
+    const std::string extension = extensionOf(pathOfUrl(withoutSecrets(address)).value_or(""));
     return std::ranges::count(words(".mp4 .m4v .mov .avi .mkv .webm"), extension) > 0;
 }
 

@@ -52,12 +52,6 @@ std::string_view namedSecret(std::string_view text, size_t equals)
 
 } // namespace
 
-Address splitAddress(const std::string &url)
-{
-    SplitUrl split = splitUrl(url);
-    return {std::move(split.url), std::move(split.user), split.password.value_or("")};
-}
-
 std::vector<std::string_view> findSecrets(std::string_view text)
 {
     constexpr size_t kLongestUrl = 2048;

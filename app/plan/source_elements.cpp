@@ -5,9 +5,9 @@
 #include <glib.h>
 
 #include "app/config/paths.h"
-#include "app/config/secrets.h"
 #include "app/plan/element_list.h"
 #include "base/text.h"
+#include "base/url.h"
 
 namespace nnpipe::app {
 
@@ -162,11 +162,11 @@ ElementList libcamera(const InputConfig &input)
 ElementSpec networkSource(const char *factory, const std::string &url,
                           const std::vector<Property> &more)
 {
-    const Address address = splitAddress(url);
+    const SplitUrl address = splitUrl(url);
     ElementSpec source = {factory, {{"location", address.url}}};
     if (!address.user.empty()) {
         source.properties.push_back({"user-id", address.user});
-        source.properties.push_back({"user-pw", address.password});
+        source.properties.push_back({"user-pw", address.password.value_or("")});
     }
     source.properties.insert(source.properties.end(), more.begin(), more.end());
     return source;

@@ -5,25 +5,25 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "base/url.h"
 
 namespace nnpipe::app {
 
 std::optional<ListenAddress> ListenAddress::parse(const std::string &text)
 {
     ListenAddress address;
-    const size_t colon = text.ends_with(']') ? std::string::npos : text.rfind(':');
-    std::string host = toLower(text.substr(0, colon));
-    const std::optional<int> port = parseInteger(text.substr(colon + 1), 0, 65535);
-    if (colon != std::string::npos && !port)
+    const bool lacksHost = text.empty() || text.starts_with(':');
+    const std::string prefix = lacksHost ? "localhost" : parseNumber(text) ? "localhost:" : "";
+    const std::optional<HostAndPort> given = readHostAndPort(prefix + text);
+    if (!given || text.ends_with(':'))
         return std::nullopt;
-    address.port = port.value_or(address.port);
-    if (host.empty() || host == "localhost" || (port && colon == std::string::npos))
+    address.port = given->port.value_or(address.port);
+    if (toLower(given->host) == "localhost")
         return address;
 
-    const bool bracketed = host.starts_with('[') && host.ends_with(']');
-    address.host = bracketed ? host.substr(1, host.size() - 2) : host;
+    address.host = toLower(given->host);
     in6_addr binary = {};
-    if (inet_pton(bracketed ? AF_INET6 : AF_INET, address.host.c_str(), &binary) != 1)
+    if (inet_pton(address.isVersion6() ? AF_INET6 : AF_INET, address.host.c_str(), &binary) != 1)
         return std::nullopt;
     return address;
 }

@@ -61,9 +61,8 @@ BrokerAddress BrokerAddress::parse(std::string_view text, const std::string &ori
     const auto refuse = [&](std::string_view fault) {
         throw Error(ErrorKind::Settings, "{}: the broker's address {}.", origin, fault);
     };
-    const size_t mark = text.find("://");
-    const std::string scheme = toLower(text.substr(0, mark));
-    const std::string_view rest = text.substr(mark + 3);
+    const std::string scheme = schemeOf(text);
+    const std::string_view rest = text.substr(text.find("://") + 3);
     if (rest.find('@') != std::string_view::npos)
         refuse("has a user or password, which process lists and logs would show. Put them in the "
                "file that 'credentials' names, or in NNPIPE_BROKER_USERNAME and "
@@ -77,6 +76,7 @@ BrokerAddress BrokerAddress::parse(std::string_view text, const std::string &ori
         refuse("is of an unknown kind. Start it with mqtt://, mqtts://, kafka:// or kafkas://, or "
                "name a file, or - for standard output");
 
+    /* A list of servers is not a URI, so each one is parsed alone. The topic is taken as typed. */
     const size_t slash = std::min(rest.find('/'), rest.size());
     const int usualPort = kafka ? 9092 : address.secure ? 8883 : 1883;
     for (const std::string &item : split(rest.substr(0, slash), ',')) {

@@ -29,7 +29,7 @@ struct BrokerAddress {
     /* As in "a:9092,b:9092". */
     std::string serverList() const;
     std::string uri() const;
-    /* What a topic cannot have of the stream's name becomes an underscore. */
+    /* Fills in {stream}. Characters that a topic cannot hold become underscores. */
     std::string topicFor(std::string stream) const;
 };
 

@@ -1,6 +1,7 @@
 #include "base/url.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include <glib.h>
 
@@ -26,7 +27,10 @@ std::string decoded(std::string_view text)
     return plain && g_utf8_validate(plain.get(), -1, nullptr) ? plain.get() : std::string(text);
 }
 
-/* "admin:12" and the "ss" of "admin:p@ss" read as hosts too. Only these hardly begin a password. */
+/*
+ * The start of a user and password can look like a host, as in "admin:12/34@cam". A name with a
+ * dot, or a usual port, is taken to be a real one.
+ */
 bool isSurelyAHost(const HostAndPort &server)
 {
     const int port = server.port.value_or(0);
@@ -55,12 +59,16 @@ size_t lastPossibleEnd(std::string_view text)
 
 } // namespace
 
+std::string schemeOf(std::string_view text)
+{
+    const Handle<char, g_free> scheme(g_uri_parse_scheme(std::string(text).c_str()));
+    const bool found = scheme && text.substr(std::strlen(scheme.get())).starts_with(kAfterScheme);
+    return found ? toLower(scheme.get()) : "";
+}
+
 bool isUrl(std::string_view text)
 {
-    const size_t end = text.find(kAfterScheme);
-    return end != std::string_view::npos && end > 0 &&
-           std::ranges::all_of(text.substr(0, end),
-                               [](char c) { return g_ascii_isalnum(c) || c == '+'; });
+    return !schemeOf(text).empty();
 }
 
 std::optional<HostAndPort> readHostAndPort(std::string_view text)
@@ -76,6 +84,14 @@ std::optional<HostAndPort> readHostAndPort(std::string_view text)
     return HostAndPort{host, port < 0 ? std::nullopt : std::optional(port)};
 }
 
+std::optional<std::string> pathOfUrl(const std::string &url)
+{
+    const auto flags = static_cast<GUriFlags>(G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED);
+    const Handle<GUri, g_uri_unref> uri(g_uri_parse(url.c_str(), flags, nullptr));
+    const char *host = uri ? g_uri_get_host(uri.get()) : nullptr;
+    return host && *host ? std::optional<std::string>(g_uri_get_path(uri.get())) : std::nullopt;
+}
+
 UserInfo findUserInfo(std::string_view afterScheme)
 {
     const std::string_view text = afterScheme;
@@ -85,12 +101,13 @@ UserInfo findUserInfo(std::string_view afterScheme)
     const std::string_view authority = text.substr(0, text.find_first_of("/?#"));
     const size_t colon = authority.find(':');
 
-    /* The first turn reads it as the standard does, and each later one takes in another @. */
+    /* The first pass reads it as the standard does. Each later one tries the next @. */
     for (size_t from = 0; from != kNowhere;) {
         const size_t end = std::min(text.find_first_of("/?#", from), text.size());
         const size_t at = text.substr(0, end).rfind('@');
         const size_t start = at == kNowhere ? 0 : at + 1;
-        const std::optional<HostAndPort> server = readHostAndPort(text.substr(start, end - start));
+        const std::string_view candidate = text.substr(start, end - start);
+        const std::optional<HostAndPort> server = readHostAndPort(candidate);
         if (colon == kNowhere || (server && isSurelyAHost(*server)))
             return upTo(at, false);
         if (server) {
@@ -101,8 +118,8 @@ UserInfo findUserInfo(std::string_view afterScheme)
         from = text.find('@', end);
         if (from == kNowhere)
             return upTo(at, at != kNowhere && at > authority.size());
-        /* A slip in the port must not make a host of what follows it. */
-        if (isInParameter(text, from) ||
+        /* A mistyped port must not turn a part of the path into the host. */
+        if (isInParameter(text, from) || (at != kNowhere && containsAny(candidate, {":"})) ||
             authority.find_first_not_of("0123456789", colon + 1) == kNowhere)
             break;
     }

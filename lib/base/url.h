@@ -4,9 +4,16 @@
 #include <string>
 #include <string_view>
 
+/*
+ * URLs are parsed by GUri. Only findUserInfo() is more lenient than the standard, and it runs
+ * first.
+ */
 namespace nnpipe {
 
-/* Whether it starts with a scheme and "://". A remote model has such a text for its path. */
+/* In lower case. It is empty unless the text starts with a scheme and "://". */
+std::string schemeOf(std::string_view text);
+
+/* A remote model has a URL for its path. */
 bool isUrl(std::string_view text);
 
 struct HostAndPort {
@@ -17,6 +24,9 @@ struct HostAndPort {
 
 /* Reads HOST or HOST:PORT, with nothing before or after it. */
 std::optional<HostAndPort> readHostAndPort(std::string_view text);
+
+/* The path with its escapes as typed. Nothing unless it is a valid URL with a host. */
+std::optional<std::string> pathOfUrl(const std::string &url);
 
 struct UserInfo {
     /* The user and password as they are typed, without the @. It is a view of the argument. */
@@ -39,13 +49,13 @@ struct SplitUrl {
     std::optional<std::string> password;
 };
 
-/* It throws if it is not sure which host is meant. */
+/* Takes the user and password out of a URL. Throws if the host is ambiguous. */
 SplitUrl splitUrl(const std::string &url);
 
 /* USER:PASSWORD, from splitUrl(). */
 std::string credentialsOf(const std::string &url);
 
-/* Without those, and with nothing after a ? or #. Text that is no URL stays as it is. */
+/* The URL without user, password, query or fragment. Text that is no URL stays as it is. */
 std::string withoutSecrets(const std::string &url);
 
 } // namespace nnpipe

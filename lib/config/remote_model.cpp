@@ -12,17 +12,17 @@ namespace nnpipe {
 
 namespace {
 
-/* Empty unless the pieces are a scheme, a host, any of a gateway's, and the protocol's path. */
-std::string modelNameIn(std::vector<std::string> pieces)
+/* Empty unless the URL's path ends in /v2/models/NAME, and perhaps /versions/V. */
+std::string modelNameIn(const std::string &url)
 {
-    /* "http:", nothing, the host, "v2", "models" and the name. */
-    constexpr size_t kFewest = 6;
+    const std::string scheme = schemeOf(url);
+    std::vector<std::string> pieces = split(pathOfUrl(url).value_or(""), '/');
+    /* Nothing before the first slash, "v2", "models" and the name. */
+    constexpr size_t kFewest = 4;
     if (pieces.size() >= kFewest + 2 && pieces.end()[-2] == "versions")
         pieces.resize(pieces.size() - 2);
-    const std::string scheme = toLower(pieces[0]);
-    const bool sound = pieces.size() >= kFewest && (scheme == "http:" || scheme == "https:") &&
-                       !pieces[2].empty() && pieces.end()[-3] == "v2" &&
-                       pieces.end()[-2] == "models";
+    const bool sound = pieces.size() >= kFewest && (scheme == "http" || scheme == "https") &&
+                       pieces.end()[-3] == "v2" && pieces.end()[-2] == "models";
     return sound ? pieces.back() : "";
 }
 
@@ -38,7 +38,7 @@ ModelSource remoteModel(const std::string &url, const std::string &origin)
         if (address.ends_with(ending) && !address.ends_with("/v2/models/infer"))
             address.resize(address.size() - ending.size());
     }
-    const std::string name = plain ? modelNameIn(split(address, '/')) : "";
+    const std::string name = plain ? modelNameIn(address) : "";
     if (name.empty())
         throw Error(ErrorKind::Settings,
                     "{}: found {}, but wanted a model on an inference server, as in "

@@ -7,6 +7,7 @@
 #include "app/config/secrets.h"
 #include "app/plan/plan.h"
 #include "app/runtime/recording.h"
+#include "base/url.h"
 #include "support/scratch.h"
 
 namespace nnpipe::test {
@@ -30,7 +31,7 @@ TEST(Secrets, AnAddressIsSplitHoweverItsPasswordIsTyped)
                                           {"two words", "two words"},
                                           {"100%", "100%"}}) {
         const std::string url = fmt::format("rtsp://admin:{}@127.0.0.1:554/live", typed);
-        const app::Address address = app::splitAddress(url);
+        const SplitUrl address = splitUrl(url);
         EXPECT_EQ(address.url, "rtsp://127.0.0.1:554/live");
         EXPECT_EQ(address.user, "admin");
         EXPECT_EQ(address.password, password);

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "app/config/paths.h"
 #include "app/config/secrets.h"
 #include "base/error.h"
 #include "support/scratch.h"
@@ -33,12 +34,29 @@ TEST(Url, OneThatCanBeReadInTwoWaysIsRefusedAndHidden)
 {
     for (const char *text :
          {"rtsp://admin:12/cret@cam/live", "rtsp://admin:s@e/cret@192.0.2.1/live",
-          "rtsp://admin:123456#cret@cam", "http://cam:8o8o/video?user=cret@b.example"}) {
+          "rtsp://admin:123456#cret@cam", "http://me:cret@cam:8o/a@b.example",
+          "http://cam:8o8o/video?user=cret@b.example"}) {
         const std::string error = errorOf([&] { splitUrl(text); });
         EXPECT_THAT(error, Mentions("Percent-encode")) << text;
         EXPECT_THAT(error + withoutSecrets(text) + app::hideSecrets(text),
                     testing::Not(Mentions("cret")));
     }
+}
+
+TEST(Url, TheSchemeIsInLowerCase)
+{
+    EXPECT_EQ(schemeOf("RTSP://admin:two words@cam"), "rtsp");
+    for (const char *text : {"", "://cam", "models/a://b", "libcamera:front", "cam:554/a://b"})
+        EXPECT_EQ(schemeOf(text), "") << text;
+}
+
+TEST(Url, OnlyThePathSaysWhetherItIsAVideoFile)
+{
+    for (const char *text : {"http://cam/a b/100%.MP4", "http://me:a?b@cam/v.mp4?x=1",
+                             "http://my_cam:81/v.mp4#t=3", "http://cam/é.mkv"})
+        EXPECT_TRUE(app::namesVideoFile(text)) << text;
+    for (const char *text : {"http://cam.mov", "http://cam/live?as=v.mp4", "http://cam/live#v.mp4"})
+        EXPECT_FALSE(app::namesVideoFile(text)) << text;
 }
 
 TEST(Url, WhateverFollowsTheHostItIsThatHostOrRefused)

@@ -186,6 +186,9 @@ def test_without_a_token_only_loopback_is_served():
         (["app.yaml", "--http", "[::]:0"], {}, 1, "needs a token"),
         (["app.yaml", "--http", "0"], {"NNPIPE_HTTP_TOKEN": "short"}, 1, "at least 16"),
         (["app.yaml", "--http", "70000"], {}, 2, "write a port"),
+        (["app.yaml", "--http", "127.0.0.1:"], {}, 2, "write a port"),
+        (["app.yaml", "--http", "board.example@127.0.0.1:0"], {}, 2, "write a port"),
+        (["app.yaml", "--http", ":0"], {"NNPIPE_HTTP_TOKEN": "short"}, 1, "at least 16"),
         (["--http"], {}, 2, "config is required"),
         # The token is read before the usual port is opened.
         (["--http", "app.yaml", "-n"], {"NNPIPE_HTTP_TOKEN": "short"}, 1, "at least 16"),
