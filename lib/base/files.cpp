@@ -120,24 +120,27 @@ std::string readText(const Path &path, std::string_view role)
 
 std::string cleanText(std::string text, const std::string &source, std::string_view role)
 {
-    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-        gsize length = 0;
-        const Handle<char, g_free> converted(
-            g_convert(text.data(), std::ssize(text), "UTF-8", "UTF-16", nullptr, &length, nullptr));
-        if (converted)
-            text.assign(converted.get(), length);
-    }
-    if (text.starts_with("\xef\xbb\xbf"))
-        text.erase(0, 3);
-    text = normaliseLineEnds(text);
+    const auto refuseAfter = [&](std::string_view valid) {
+        return Error(ErrorKind::Settings,
+                     "{}:{}: found bytes that are not UTF-8 text. Check that this is a {}, and "
+                     "save it as UTF-8.",
+                     source, 1 + std::ranges::count(valid, '\n'), role);
+    };
+    /* A file is UTF-8 unless its byte-order mark declares UTF-16. Nothing else is tried. */
+    const bool utf16 = text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
+    gsize taken = 0;
+    gsize length = 0;
+    const Handle<char, g_free> converted(g_convert(text.data(), std::ssize(text), "UTF-8",
+                                                   utf16 ? "UTF-16" : "UTF-8", &taken, &length,
+                                                   nullptr));
+    if (!converted || taken < text.size())
+        throw refuseAfter({text.data(), taken});
+    /* The conversion lets zero bytes through. */
+    if (const char *stop = nullptr; !g_utf8_validate_len(converted.get(), length, &stop))
+        throw refuseAfter({converted.get(), stop});
 
-    const char *stop = nullptr;
-    if (!g_utf8_validate_len(text.data(), text.size(), &stop))
-        throw Error(ErrorKind::Settings,
-                    "{}:{}: found bytes that are not UTF-8 text. Check that this is a {}, and "
-                    "save it as UTF-8.",
-                    source, 1 + std::count(text.c_str(), stop, '\n'), role);
-    return text;
+    const std::string_view utf8(converted.get(), length);
+    return normaliseLineEnds(utf8.substr(utf8.starts_with("\xef\xbb\xbf") ? 3 : 0));
 }
 
 void writeFile(const Path &path, std::string_view content)

@@ -1,7 +1,8 @@
-config_needs = [core_dep, yaml_dep, graph_dep]
+config_needs = [core_dep, json_dep, yaml_dep, graph_dep]
 config_lib = static_library('nnpipe-config',
   'description_file.cpp',
   'head_values.cpp',
+  'json_tree.cpp',
   'keys.cpp',
   'model_source.cpp',
   'remote_model.cpp',

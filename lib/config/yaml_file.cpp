@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "config/json_tree.h"
 #include "config/yaml_text.h"
 
 namespace nnpipe {
@@ -22,14 +23,22 @@ YamlFile::YamlFile(const Path &path, std::string_view role, MessageCallback repo
 YamlFile YamlFile::ofLiteral(std::string_view text, const std::string &source,
                              std::string_view role)
 {
-    return {source, literalAsYaml(text), role, {}};
+    if (const std::optional<YAML::Node> json = parseJsonTree(replaceNoBreakSpaces(text)))
+        return {source, *json, role};
+    return {source, pythonLiteralAsYaml(text), role, {}};
+}
+
+YamlFile::YamlFile(const Path &path, const YAML::Node &root, std::string_view role)
+    : path_(path), root_{.name = fmt::format("a {}", role), .place = path.string(), .node = root}
+{
 }
 
 YamlFile::YamlFile(const Path &path, const std::string &content, std::string_view role,
                    MessageCallback report)
     : path_(path), report_(std::move(report))
 {
-    const std::string text = withPlainSpaces(path, content, report_);
+    const std::string text = replaceNoBreakSpaces(content);
+    checkIndentation(path, text);
 
     std::vector<YAML::Node> documents;
     try {
@@ -129,7 +138,11 @@ std::vector<YamlFile::Entry> YamlFile::itemsOf(const Entry &list) const
 {
     std::vector<Entry> items;
     for (const YAML::Node &item : list.node)
-        items.push_back({list.name, placeOf(item.Mark()), item});
+        items.push_back({list.name,
+                         item.Mark().is_null()
+                             ? fmt::format("{}: item {}", list.place, items.size() + 1)
+                             : placeOf(item.Mark()),
+                         item});
     return items;
 }
 
@@ -168,7 +181,7 @@ std::string YamlFile::joinedOf(const YAML::Node &node, const Entry &owner) const
 
 std::string YamlFile::placeOf(const YAML::Mark &mark) const
 {
-    return fmt::format("{}:{}", path_.string(), std::max(mark.line, 0) + 1);
+    return mark.is_null() ? path_.string() : fmt::format("{}:{}", path_.string(), mark.line + 1);
 }
 
 std::string YamlFile::scalarOf(const YAML::Node &node, const Entry &owner) const

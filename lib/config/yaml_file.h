@@ -23,7 +23,7 @@ public:
     // NOLINTNEXTLINE(bugprone-exception-escape): assigning a node may throw, and is not noexcept
     struct Entry {
         std::string name;
-        /* As in "model.yaml:7". */
+        /* As in "model.yaml:7". JSON has no line numbers. */
         std::string place;
         YAML::Node node;
     };
@@ -32,8 +32,8 @@ public:
     enum class Names { Keys, Own };
 
     /*
-     * `role` says in errors what the file is for. If there is a `report`, tabs and repeated keys go
-     * there and reading goes on.
+     * `role` says in errors what the file is for. If there is a `report`, repeated keys go there
+     * and reading goes on.
      */
     YamlFile(const Path &path, std::string_view role, MessageCallback report = {});
 
@@ -63,6 +63,7 @@ public:
 private:
     YamlFile(const Path &path, const std::string &content, std::string_view role,
              MessageCallback report);
+    YamlFile(const Path &path, const YAML::Node &root, std::string_view role);
 
     std::string joinedOf(const YAML::Node &node, const Entry &owner) const;
     std::string placeOf(const YAML::Mark &mark) const;

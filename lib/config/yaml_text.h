@@ -9,14 +9,20 @@
 /* What is done to YAML's text before it is parsed. */
 namespace nnpipe {
 
-/* JSON, or a Python list or dict, as YAML. */
-std::string literalAsYaml(std::string_view text);
+constexpr size_t kDeepestNesting = 64;
+/* COCO's categories for 65,536 classes come to about half of this. */
+constexpr size_t kMostValues = 1'000'000;
+/* In bytes. */
+constexpr size_t kMostText = size_t{16} << 20;
 
-/*
- * The text with plain spaces. A line that is indented with a tab throws, or if there is a `report`,
- * goes there and is indented as its neighbours suggest.
- */
-std::string withPlainSpaces(const Path &path, std::string_view text, const MessageCallback &report);
+/* Rewrites a Python list or dict as YAML. */
+std::string pythonLiteralAsYaml(std::string_view text);
+
+/* Text that is pasted from a web page has no-break spaces where spaces were. */
+std::string replaceNoBreakSpaces(std::string_view text);
+
+/* Throws at the first line that is indented with a tab. */
+void checkIndentation(const Path &path, std::string_view text);
 
 /*
  * Throws if the text is nested too deeply or its aliases stand for too much. Returns the offsets of

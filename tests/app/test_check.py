@@ -38,9 +38,9 @@ inputs:
     operator: me
 models:
   net:
-\t\tmodel_path: net.onnx
-\t\tviz_threshold: 60
-\t\tdecoder: yolo-x
+    model_path: net.onnx
+    viz_threshold: 60
+    decoder: yolo-x
 outputs:
   screen: {sink: kmssink, width: 640, height: 480}
   spare: {sink: fakesink, port: 0}
@@ -53,7 +53,6 @@ flows:
         (6, "error", "framerate", "fast"),
         (8, "error", "'loop'", "app.yaml:7"),
         (9, "warning", "'operator'", "ignored"),
-        (12, "error", "to 14", "tab", "spaces"),
         (13, "error", "viz_threshold", "0 to 1"),
         (14, "error", "'yolox'"),
         (17, "warning", "port"),
@@ -63,7 +62,12 @@ flows:
     ]
     assert_problems(problems_in(text, "--syntax-only"), wanted)
     said = nnpipe("check", "--syntax-only", "app.yaml", status=1).stderr
-    assert said.splitlines()[-1] == "app.yaml: 9 errors."
+    assert said.splitlines()[-1] == "app.yaml: 8 errors."
+
+
+def test_a_tab_is_reported_and_what_it_indents_is_not_read():
+    text = "models:\n  net:\n\t\tmodel_path: net.onnx\n\t\tviz_threshold: 60\ninputs: 3\n"
+    assert_problems(problems_in(text, "--syntax-only"), [(3, "error", "to 4", "tab", "spaces")])
 
 
 def test_every_missing_file_device_and_element_is_reported_at_once():

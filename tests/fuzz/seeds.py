@@ -148,6 +148,7 @@ SEEDS = {
         "0 cat\n3 dog\n",
         "names:\n  0: cat\n  1: 'dog'\n",
         '{"categories": [{"id": 1, "name": "cat"}], "id2label": {"0": "dog"}}',
+        "{0: 'cat', 1: \"dog's\"}",
         'id,name\n1,"cat, small"\n',
         "item { id: 1 name: 'face' display_name: \"Face\" }",
     ],

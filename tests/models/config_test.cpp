@@ -179,6 +179,40 @@ TEST_F(Config, ReadsLabelsFromOtherToolsFiles)
     EXPECT_THAT(labelsIn("[pad]\n[unk]\n"), ElementsAre("[pad]", "[unk]"));
 }
 
+TEST_F(Config, ReadsJsonLabelsAsTheyAreWritten)
+{
+    EXPECT_THAT(labelsIn(R"(["a\/b", "null", "it's", 1.50, -2, true, null, "z"])", "a.json"),
+                ElementsAre("a/b", "null", "it's", "1.50", "-2", "true", "", "z"));
+    /* YAML does not allow a key this long, or one that is not on the line of its colon. */
+    EXPECT_THAT(labelsIn("{\"" + std::string(2000, 'x') + "\"\n: 0, \"names\": [\"a\"]}", "a.json"),
+                ElementsAre("a"));
+    /* Python writes these two, which are not JSON. */
+    EXPECT_THAT(labelsIn(R"({"loss": NaN, "names": ["a"]})", "a.json"), ElementsAre("a"));
+    EXPECT_THAT(labelsIn("['a', 'b']", "a.json"), ElementsAre("a", "b"));
+}
+
+TEST_F(Config, RefusesJsonLabelsThatCouldShiftNames)
+{
+    const auto errorInJson = [&](const std::string &text) {
+        return errorOf([&] { labelsIn(text, "a.json"); });
+    };
+    EXPECT_THAT(errorInJson(R"({"0": "a", "0": "b"})"), Mentions("a.json", "'0' was already"));
+    EXPECT_THAT(errorInJson(R"([{"id": 0, "name": "a"}, {"id": 1}])"),
+                Mentions("a.json: item 2", "no name"));
+    EXPECT_THAT(errorInJson(R"(["a", "b")"), Mentions("a.json:1", "brackets"));
+    EXPECT_THAT(errorInJson(std::string(100, '[') + std::string(100, ']')),
+                Mentions("nested more than 64"));
+}
+
+TEST_F(Config, ReadsUtf16OnlyIfItIsMarkedAndWhole)
+{
+    using namespace std::string_literals;
+    EXPECT_THAT(labelsIn("\xff\xfe\x2b\x73\n\0z\0"s), ElementsAre("猫", "z"));
+    EXPECT_THAT(labelsIn("\xfe\xff\x73\x2b\0\n\0z"s), ElementsAre("猫", "z"));
+    for (const std::string &bytes : {"y\0\n\0z\0"s, "\xff\xfey\0\n\0z"s, "y\nz\xe7\x8c"s})
+        EXPECT_THAT(errorOf([&] { labelsIn(bytes); }), Mentions("labels.txt:", "UTF-8"));
+}
+
 TEST_F(Config, RefusesLabelFilesThatCouldShiftNames)
 {
     const auto errorInLabels = [&](const char *text) { return errorOf([&] { labelsIn(text); }); };
@@ -187,6 +221,7 @@ TEST_F(Config, RefusesLabelFilesThatCouldShiftNames)
     EXPECT_THAT(errorInLabels("4000000000 a\n"), Mentions("labels.txt:1", "too large"));
     EXPECT_THAT(errorInLabels("item {\n id: 1\n}\n"), Mentions("labels.txt:3", "no name"));
     EXPECT_THAT(errorInLabels("item {\n id: 1\n"), Mentions("labels.txt", "braces"));
+    EXPECT_THAT(errorInLabels("Classes,\nid,name\n0,a\n"), Mentions("labels.txt:2", "first line"));
     EXPECT_THAT(errorInLabels(" \n\n"), Mentions("labels.txt", "empty"));
 }
 

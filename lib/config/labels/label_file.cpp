@@ -162,27 +162,57 @@ Names cellsOf(std::string_view line, char separator)
     return cells;
 }
 
-/* Nothing unless the first line is a heading with a column of ids and one of names. */
+struct TableHeading {
+    char separator;
+    size_t columns;
+    size_t idColumn;
+    size_t nameColumn;
+};
+
+/* Nothing unless the line names a column of ids and one of names. */
+std::optional<TableHeading> headingIn(const std::string &line)
+{
+    const size_t first = line.find_first_of(",;\t");
+    if (first == std::string::npos)
+        return std::nullopt;
+    const Names cells = cellsOf(canonicalSpelling(line), line[first]);
+    const auto columnOf = [&](const Names &titles) -> size_t {
+        return std::ranges::find_first_of(cells, titles) - cells.begin();
+    };
+    const TableHeading heading = {
+        .separator = line[first],
+        .columns = cells.size(),
+        .idColumn = columnOf({"id", "index", "class-id"}),
+        .nameColumn = columnOf({"name", "label", "class", "display-name", "class-name"})};
+    if (std::max(heading.idColumn, heading.nameColumn) == cells.size())
+        return std::nullopt;
+    return heading;
+}
+
+/* Nothing unless the first line is a heading. */
 std::optional<Names> namesInTable(const Names &lines, const std::string &source)
 {
-    const char separator = lines[0][std::min(lines[0].find_first_of(",;\t"), lines[0].size())];
-    const Names heading = cellsOf(canonicalSpelling(lines[0]), separator);
-    const auto columnOf = [&](const Names &titles) -> size_t {
-        return std::find_first_of(heading.begin(), heading.end(), titles.begin(), titles.end()) -
-               heading.begin();
-    };
-    const size_t id = columnOf({"id", "index", "class-id"});
-    const size_t name = columnOf({"name", "label", "class", "display-name", "class-name"});
-    if (std::max(id, name) == heading.size())
+    const std::optional<TableHeading> heading = headingIn(lines[0]);
+    if (!heading) {
+        /* Each row of a table below a title would otherwise be taken for a name. */
+        for (size_t i = 1; i < lines.size(); i++) {
+            if (!lines[i].starts_with('#') && headingIn(lines[i]))
+                throw Error(ErrorKind::Settings,
+                            "{}:{}: the heading of a table must be the first line. Delete the "
+                            "lines above it.",
+                            source, i + 1);
+        }
         return std::nullopt;
+    }
 
     Names names;
     for (size_t i = 1; i < lines.size(); i++) {
-        Names cells = cellsOf(lines[i], separator);
-        cells.resize(heading.size());
-        if (!cells[id].empty() || !cells[name].empty())
-            placeRecord(names, {{"id", cells[id]}, {"name", cells[name]}},
-                        fmt::format("{}:{}", source, i + 1));
+        Names cells = cellsOf(lines[i], heading->separator);
+        cells.resize(heading->columns);
+        const std::string &id = cells[heading->idColumn];
+        const std::string &name = cells[heading->nameColumn];
+        if (!id.empty() || !name.empty())
+            placeRecord(names, {{"id", id}, {"name", name}}, fmt::format("{}:{}", source, i + 1));
     }
     return names;
 }
