@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 import socket
 import socketserver
 import subprocess
@@ -18,7 +17,7 @@ import pytest
 from support.app import PATIENCE, Running, free_port
 from support.brokers import HOST, Kafka, Mosquitto
 from support.pipeline import assert_mentions, launch, only_error, preloaded, succeed
-from support.places import DATA, ROOT
+from support.places import ROOT
 from support.traffic import (
     GATE_PROPERTY,
     assert_whole_and_in_order,
@@ -169,23 +168,6 @@ def test_each_stream_has_a_client_id_of_its_own(named):
         ids = set(re.findall(r"connected from \S+ as (?!listener)(\S+)", broker.said))
     assert len(ids) == 2
     assert ids == {"board7", "board7-2"} if named else all(len(one) <= 23 for one in ids)
-
-
-def test_the_spool_of_the_first_release_is_delivered():
-    released = DATA.parent / "released" / "89be2b5" / "spool"
-    if not released.is_dir():
-        pytest.skip(f"needs {released}")
-    shutil.copytree(released, "spool", copy_function=shutil.copyfile)
-    for folder in Path("spool").rglob("*/"):
-        folder.chmod(0o700)
-    kept = [file.read_bytes() for file in spooled("spool")]
-    # The folder's name comes from the broker's address, so this port is needed.
-    with Mosquitto(".", extra_config=f"listener 18839 {HOST}") as broker:
-        listener = broker.listen("released")
-        succeed(line_to(f"mqtt://{HOST}:18839/released", "stream-id=door spool=spool", 1))
-        heard = listener.wait_for(lambda messages: len(messages) == 4)
-    assert [message.payload for message in heard[:3]] == kept
-    assert spooled("spool") == []
 
 
 @pytest.mark.slow

@@ -1,0 +1,14 @@
+# Outlines each object. Make the model with Ultralytics: yolo export model=yolo11n-seg.pt format=onnx
+inputs:
+  portrait:
+    source: samples/astronaut.png
+    loop: true
+    framerate: 10
+    frames: 50
+models:
+  objects:
+    model_path: yolo11n-seg.onnx
+outputs:
+  video:
+    sink: instance-segmentation.webm
+results: results.jsonl

@@ -1,0 +1,14 @@
+# Finds turned boxes. Make the model with Ultralytics: yolo export model=yolo11n-obb.pt format=onnx
+inputs:
+  portrait:
+    source: samples/astronaut.png
+    loop: true
+    framerate: 10
+    frames: 50
+models:
+  objects:
+    model_path: yolo11n-obb.onnx
+outputs:
+  video:
+    sink: oriented-detection.webm
+results: results.jsonl

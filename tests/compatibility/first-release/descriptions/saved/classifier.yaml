@@ -1,0 +1,4 @@
+inference:
+  backend: onnxruntime
+  delegate: none
+  threads: 1
