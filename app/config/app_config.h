@@ -104,7 +104,7 @@ struct InputConfig : Named {
     Setting<std::string> sensor;
     Setting<bool> lensCorrection;
 
-    /* A fragment may or may not, and counts as endless. */
+    /* Whether a pipeline fragment ends is unknown, so it counts as endless. */
     bool ends() const;
 };
 
@@ -115,7 +115,7 @@ struct ModelConfig : Named {
     /* TI's apps never open labels_path, so a stale one must not stop a config. */
     std::optional<Value> missingLabels;
 
-    /* The choices as settings. It reads the files that they name. */
+    /* The property overrides as settings. It reads the files that they name. */
     Description describe(bool detector) const;
 };
 

@@ -6,7 +6,7 @@
 namespace nnpipe::app {
 
 /*
- * Opens nothing but the file. Whatever is wrong goes to the problems, and the result then holds as
+ * Opens nothing but the file. Mistakes go to the diagnostics, and the result then holds as
  * much as could be understood.
  */
 AppConfig readAppConfig(const Path &path, Diagnostics &diagnostics);

@@ -2,7 +2,7 @@
 
 #include "app/config/key_reader.h"
 
-/* Each reads one entry of a config. What is wrong with it goes to the document's problems. */
+/* Each reads one entry of a config. Mistakes go to the document's diagnostics. */
 namespace nnpipe::app {
 
 InputConfig readInput(Document document, const YamlFile::Entry &entry);

@@ -51,7 +51,7 @@ void KeyReader::refuse(const std::string &key, const std::string &remedy)
 
 bool KeyReader::read(const YamlFile::Entry &mapping, const std::string &owner) const
 {
-    /* Suggesting a spelling takes time, and so many keys are not a config's. */
+    /* Spelling suggestions are slow, and no real config has this many unknown keys. */
     constexpr size_t kMostKeys = 256;
     Diagnostics &diagnostics = document_.diagnostics;
     const size_t errors = diagnostics.errors();
@@ -70,7 +70,7 @@ bool KeyReader::read(const YamlFile::Entry &mapping, const std::string &owner) c
                                               entry.name, owner, refused->second));
             else if (key == keys_.end())
                 reportUnknown(entry, owner);
-            /* An empty key is as good as none, but an empty `blur` is refused. */
+            /* A key with no value is ignored, but an empty `blur` is refused. */
             else if (!entry.node.IsNull() || *key == "blur")
                 diagnostics.attempt([&] { readers_[key - keys_.begin()](entry); });
         }
@@ -78,7 +78,7 @@ bool KeyReader::read(const YamlFile::Entry &mapping, const std::string &owner) c
     return diagnostics.errors() == errors;
 }
 
-/* TI's apps pass over keys that they do not know, so only a likely slip of the hand is an error. */
+/* TI's apps pass over keys that they do not know, so only a likely misspelling is an error. */
 void KeyReader::reportUnknown(const YamlFile::Entry &entry, const std::string &owner) const
 {
     constexpr size_t kMostToList = 24;

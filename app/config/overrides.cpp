@@ -27,7 +27,7 @@ EventFilter readEventFilter(const Value &value)
     return {value.asList(), value.origin};
 }
 
-/* An input that names one more class does not mean to show the others. */
+/* An input's `blur` adds to the top level's, so that no class becomes visible. */
 void addBlur(Value &own, const Value &shared)
 {
     if (own.text == "none" || shared.text == "none")

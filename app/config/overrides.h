@@ -8,7 +8,7 @@ namespace nnpipe::app {
 /* The elements will start from the working directory, so paths are made to suit that. */
 PropertyOverride overrideOf(const Key &key, Value value);
 
-/* Listens for what the top level may say of all streams, or for what an input may say of its own.
+/* Registers the keys that may stand at the top level, for all streams, or in one input.
  */
 enum class Reach { AllStreams, OneStream };
 void listenToStreamKeys(Document document, KeyReader &reader, StreamConfig &stream, Reach reach);

@@ -8,7 +8,7 @@ namespace nnpipe::app {
 /* From the file, or if that is empty from NNPIPE_HTTP_TOKEN. It is empty if there is none. */
 std::string readToken(const std::string &file);
 
-/* Whether an Authorization header holds the token: as a bearer's, or as anyone's password. */
+/* Whether an Authorization header holds the token: as a Bearer token, or any user's password. */
 bool holdsToken(std::string_view authorization, const std::string &token);
 
 /*

@@ -5,14 +5,14 @@
 
 namespace nnpipe {
 
-/* A model's file with what is written down about it. */
+/* A model's file and its description. */
 struct ModelSource {
     /* For results: the file's stem, or the zoo's name for it. */
     std::string name;
     /* For a remote model, its URL without the credentials. */
     Path file;
     Description description;
-    /* Of what was written down but cannot be honoured. */
+    /* Warnings about settings that cannot be applied. */
     std::vector<std::string> warnings;
 
     /* The file and description to use instead, on a machine where the backend has the delegate. */
@@ -21,7 +21,7 @@ struct ModelSource {
         Description description;
         std::string backend;
         std::string delegate;
-        /* For the user, where it is not usable. */
+        /* The message for the user if the accelerator is not usable. */
         std::string absence;
     };
     std::optional<Accelerated> accelerated;
@@ -37,7 +37,7 @@ struct ModelSource {
  * downloads or connects. */
 ModelSource findModel(const ModelReference &reference, const Installation &installation);
 
-/* A folder with TVM's parameters stands for that file. Anything else stands for itself. */
+/* The TVM parameter file in this folder, or else the path unchanged. */
 Path fileOfTvmBundle(const Path &path);
 
 } // namespace nnpipe

@@ -46,7 +46,7 @@ PicturePipeline::PicturePipeline(const std::string &model, const std::vector<std
     g_object_set(source_, "format", GST_FORMAT_TIME, nullptr);
     g_object_set(sink_, "sync", FALSE, "enable-last-sample", FALSE, nullptr);
     setProperty(elements[1], *findKey("model"), model);
-    /* A picture with no result would lower the score in silence. */
+    /* An image with no result would lower the score without a warning. */
     setProperty(elements[1], *findKey("max-restarts"), "0");
     setProperty(elements[2], *findKey("draw"), "false");
     /* The pictures have nothing to do with each other, whatever a description says. */

@@ -21,7 +21,7 @@ struct Reference {
 /* The one that the options name, or else the known answer beside the model. */
 Reference findReference(const VerifyOptions &options, const OfflineRunner &runner);
 
-/* Stores the trial's own answer for the picture, and returns the folder. */
+/* Stores the model's own answer for the picture, and returns the folder. */
 Path saveKnownAnswer(const VerifyOptions &options, const OfflineRunner &runner);
 
 } // namespace nnpipe

@@ -11,10 +11,10 @@ namespace nnpipe {
 
 /* What a model's file, and a .modelinfo beside it, say. Anything that the user says comes first. */
 struct Embedded {
-    /* Its size holds only for a model that leaves that open. */
+    /* Its size applies only to a model with a dynamic input size. */
     Description description;
     ModelHints hints;
-    /* Of metadata that was there but could not be used. */
+    /* Warnings about metadata that could not be used. */
     std::vector<std::string> warnings;
 };
 

@@ -157,7 +157,7 @@ private:
         readUnits(format);
     }
 
-    /* Where the file does not say, the values do. */
+    /* If the file does not say, it is inferred from the output values. */
     void readUnits(std::string_view format)
     {
         const Setting<bool> normalized = parameters_.flag("postprocess.normalized_detections");
