@@ -14,6 +14,7 @@ test_options = ['optimization=0']
 units = {
   'app/app': app_dep,
   'app/app_timing': app_dep,
+  'app/plan': plan_dep,
   'app/url': plan_dep,
   'decoding/decode': decode_dep,
   'decoding/scan': decode_dep,

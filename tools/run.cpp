@@ -40,8 +40,7 @@ bool play(app::LoadedConfig loadedConfig, const RunOptions &options, app::Consol
           app::Signals &signals, app::StatusStore *store)
 {
     std::vector<std::string> variables;
-    console.say(Level::Debug,
-                app::launchLine(loadedConfig.plan(app::PlanUse::Printing), variables));
+    console.say(Level::Debug, app::launchLine(loadedConfig.plan(), variables));
     app::Application application({options.shard,
                                   {console.isTerminal() && !options.noCurses, options.verbose},
                                   options.dumpDot,
@@ -88,7 +87,7 @@ bool runApp(const RunOptions &options)
         if (!options.printPipeline)
             return play(std::move(loadedConfig), options, console, signals,
                         server ? &store : nullptr);
-        printLine(loadedConfig.plan(app::PlanUse::Printing), console);
+        printLine(loadedConfig.plan(), console);
         return true;
     } catch (const Error &error) {
         console.say(Level::Error, error.what());

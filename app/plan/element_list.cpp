@@ -16,12 +16,6 @@ ElementSpec fragment(std::string text)
     return {std::move(text), {}, ElementSpec::Kind::Fragment};
 }
 
-ElementSpec onlyPrinted(ElementSpec node)
-{
-    node.onlyPrinted = true;
-    return node;
-}
-
 ElementList scaledTo(int width, int height)
 {
     return {{"videoconvertscale", {{"add-borders", "false"}}},

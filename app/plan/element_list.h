@@ -32,15 +32,12 @@ struct ElementSpec {
     std::string text;
     std::vector<Property> properties;
     Kind kind = Kind::Element;
-    /* It stands in the printed line for something that the app does by itself. */
-    bool onlyPrinted = false;
 };
 
 using ElementList = std::vector<ElementSpec>;
 
 ElementSpec caps(std::string text);
 ElementSpec fragment(std::string text);
-ElementSpec onlyPrinted(ElementSpec node);
 
 /* A scaler and its caps. With both sides it stretches, and with one it keeps the shape. */
 ElementList scaledTo(int width, int height);

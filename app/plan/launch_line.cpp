@@ -1,4 +1,7 @@
-/* A plan as one gst-launch-1.0 command, in which tees and compositors do the app's own joining. */
+/*
+ * The plan that runs, as one gst-launch-1.0 command. Its elements are written as they are. Stock
+ * elements such as tee and compositor stand for what the app does between its pipelines.
+ */
 
 #include <algorithm>
 
@@ -56,6 +59,28 @@ std::vector<std::string> argumentsOf(const std::string &fragment)
     }
     std::erase(arguments, "");
     return arguments;
+}
+
+/* The counts that the app keeps for itself must not be added to by a run of the printed line. */
+ElementList printedElements(const InferencePlan &inference)
+{
+    ElementList elements = inference.elements;
+    auto modelStage = inference.modelStages.begin();
+    for (ElementSpec &node : elements) {
+        if (node.text == "nnpostproc" && (modelStage++)->countsFileIsDefault)
+            std::erase_if(node.properties,
+                          [](const Property &property) { return property.name == "counts-file"; });
+    }
+    return elements;
+}
+
+ElementList printedElements(const SinkPlan &sink)
+{
+    ElementList elements = sink.elements;
+    if (sink.splitsDatagrams())
+        elements.insert(std::prev(elements.end()),
+                        ElementSpec{"rndbuffersize", {{"max", std::to_string(kLargestDatagram)}}});
+    return elements;
 }
 
 class LaunchLineWriter
@@ -163,7 +188,7 @@ private:
             write({caps("video/x-raw")});
         fork(inferences.size(), queue, [&](size_t way) {
             const InferencePlan &inference = *inferences[way];
-            write(inference.elements);
+            write(printedElements(inference));
             fork(inference.renders.size(), {"queue"},
                  [&](size_t i) { writeRender(inference.renders[i]); });
         });
@@ -176,7 +201,7 @@ private:
             write({{"fakesink"}});
         } else if (const SinkPlan &sink = plan_.sinks[*render.flow.output]; !sink.isMosaic()) {
             write({{"queue"}});
-            write(sink.elements);
+            write(printedElements(sink));
         } else {
             write({{fmt::format("mosaic{}.sink_{}", *render.flow.output, render.tile)}});
         }
@@ -195,7 +220,7 @@ private:
         begin();
         write({mixer, caps(fmt::format("video/x-raw,format=NV12,width={},height={}",
                                        sink.config.size->width, sink.config.size->height))});
-        write(sink.elements);
+        write(printedElements(sink));
     }
 
     const Plan &plan_;

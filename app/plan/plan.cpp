@@ -60,8 +60,8 @@ class Planner
 {
 public:
     Planner(const AppConfig &config, const std::vector<ModelTraits> &traits,
-            const HostCapabilities &host, PlanUse use)
-        : config_(config), traits_(traits), host_(host), use_(use)
+            const HostCapabilities &host)
+        : config_(config), traits_(traits), host_(host)
     {
     }
 
@@ -117,22 +117,13 @@ private:
     void fill(InferencePlan &inference)
     {
         const FlowConfig &first = inference.renders[0].flow;
-        /* Drawing after the scaler keeps lines and text sharp. */
-        const bool scaled = std::ranges::any_of(inference.renders, [&](const RenderPlan &render) {
-            return sizeOf(render.flow).has_value();
-        });
-        const bool shown = std::ranges::any_of(inference.renders, [](const RenderPlan &render) {
-            return render.flow.output.has_value();
-        });
-        const bool drawsLater = scaled || !shown || use_ == PlanUse::Running;
         const StreamConfig stream = streamOf(config_, first, traits_);
 
         inference.elements = {{"videoconvert"}};
         Description drawing;
         for (size_t i = 0; i < first.models.size(); i++) {
             const ModelTraits &traits = traits_[first.models[i]];
-            addModelStage(inference, i, i + 1 == first.models.size() ? stream : StreamConfig(),
-                          drawsLater);
+            addModelStage(inference, i, i + 1 == first.models.size() ? stream : StreamConfig());
             drawing = layered(traits.settings, drawing);
             drawing.postprocess.draw = traits.settings.postprocess.draw;
         }
@@ -145,16 +136,17 @@ private:
         for (RenderPlan &render : inference.renders) {
             if (const std::optional<Size> size = sizeOf(render.flow))
                 render.elements = scaledTo(size->width, size->height);
-            /* In a running app it is there even if idle, since a reload may change `draw`. */
-            if (drawsLater && render.flow.output && !first.models.empty() &&
-                (!drawing.postprocess.draw || use_ == PlanUse::Running))
+            /*
+             * Each flow draws for itself, after its scaler, so lines stay sharp and flows can come
+             * and go. The element is there even if idle, since a reload may change `draw`.
+             */
+            if (render.flow.output && !first.models.empty())
                 render.elements.push_back(painter(drawing));
         }
     }
 
     /* `stream` is what the input adds to this model's settings. */
-    void addModelStage(InferencePlan &inference, size_t position, const StreamConfig &stream,
-                       bool drawsLater)
+    void addModelStage(InferencePlan &inference, size_t position, const StreamConfig &stream)
     {
         const SourcePlan &source = plan_.sources[inference.source];
         const FlowConfig &flow = inference.renders[0].flow;
@@ -163,17 +155,15 @@ private:
         const PostprocessSettings own = layered(traits.settings, stream.describe()).postprocess;
 
         std::vector<Property> defaults = {{"mode", source.drops() ? "live" : "every-frame"},
-                                          {"stream-id", source.config.name}};
-        if (drawsLater)
-            defaults.push_back({"draw", "false"});
+                                          {"stream-id", source.config.name},
+                                          {"draw", "false"}};
         for (const PropertyOverride &propertyOverride : stream.overrides)
             defaults.push_back({propertyOverride.key->name, propertyText(propertyOverride)});
 
         /* The last may be given its first zone by a reload. */
         Setting<std::string> countsFile = own.countsFile;
         Path defaultFile;
-        if (source.endless && use_ == PlanUse::Running &&
-            (own.counts() || position + 1 == flow.models.size())) {
+        if (source.endless && (own.counts() || position + 1 == flow.models.size())) {
             defaultFile = countsFileFor(host_.countsFolder, config_, flow, position);
             for (InferencePlan &other : plan_.inferences) {
                 if (own.counts() && other.source == inference.source)
@@ -185,9 +175,14 @@ private:
             defaults.push_back({"counts-file", *countsFile});
         }
 
-        inference.modelStages.push_back({unusedLabel(flow.name + "-" + model.name), traits.name,
-                                         traits.settings, traits, own.counts(), countsFile,
-                                         defaultFile});
+        inference.modelStages.push_back({.prefix = unusedLabel(flow.name + "-" + model.name),
+                                         .model = traits.name,
+                                         .settings = traits.settings,
+                                         .traits = traits,
+                                         .counts = own.counts(),
+                                         .countsFile = countsFile,
+                                         .countsFileIsDefault = countsFile && !own.countsFile,
+                                         .defaultCountsFile = defaultFile});
         inference.elements +=
             modelElements(model, traits, inference.modelStages.back().prefix, defaults);
         if (own.results)
@@ -224,7 +219,6 @@ private:
     const AppConfig &config_;
     const std::vector<ModelTraits> &traits_;
     const HostCapabilities &host_;
-    const PlanUse use_;
     Plan plan_;
     std::vector<std::string> labels_;
 };
@@ -261,9 +255,9 @@ StreamConfig streamOf(const AppConfig &config, const FlowConfig &flow,
 }
 
 Plan makePlan(const AppConfig &config, const std::vector<ModelTraits> &traits,
-              const HostCapabilities &host, PlanUse use)
+              const HostCapabilities &host)
 {
-    return Planner(config, traits, host, use).run();
+    return Planner(config, traits, host).run();
 }
 
 } // namespace nnpipe::app

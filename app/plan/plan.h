@@ -14,8 +14,7 @@ struct SourcePlan {
     ElementList elements;
     /* Frames come whether they are taken or not, and a lost source is retried. */
     bool live = false;
-    /* It is live or never ends, so its files are added to, its counts kept and its flows retried.
-     */
+    /* It is live or never ends. Its files are added to, its counts kept and its flows retried. */
     bool endless = false;
     /* It keeps to the clock. Otherwise it goes as fast as its slowest flow. */
     bool realTime = false;
@@ -42,14 +41,16 @@ struct InferencePlan {
         std::string model;
         Description settings;
         ModelTraits traits;
-        /* Its nnpostproc's, with what the input adds. */
+        /* Whether it has zones or lines, of its own or from the input. */
         bool counts = false;
         Setting<std::string> countsFile;
+        /* The app has chosen that file, since the user named none. */
+        bool countsFileIsDefault = false;
         /* Where its counts would be if the user had named no file. Empty unless one is named. */
         Path defaultCountsFile;
         /* The file of credentials, which may be empty, if it publishes to a broker. */
         std::optional<std::string> credentials;
-        /* Likewise that broker, and the stream's name in messages. */
+        /* The broker that it publishes to, and the stream's name in messages. */
         std::optional<BrokerAddress> broker;
         std::string stream;
     };
@@ -63,7 +64,7 @@ struct InferencePlan {
     std::vector<RenderPlan> renders;
     /* What any of its models or its input says, later models first. */
     PostprocessSettings settings;
-    /* Of its models' results. */
+    /* Where its models' results go. */
     std::vector<std::string> destinations;
     /* It differs if the content of its brokers' credentials does. */
     std::string credentialsDigest;
@@ -86,12 +87,17 @@ struct SinkPlan {
     ElementList elements;
     std::vector<TilePlan> tiles;
     bool realTime = false;
-    /* Whether any of its inputs is. */
+    /* Whether any of its inputs is endless. */
     bool endless = false;
 
     bool isMosaic() const { return !tiles.front().place.empty(); }
     /* Whether someone may be looking at it, so that a late frame is worse than none. */
     bool isWatched() const;
+    /* Whether buffers are cut to kLargestDatagram before its last element. RTP cuts its own. */
+    bool splitsDatagrams() const
+    {
+        return config.kind == SinkKind::Remote && *config.encoding != Encoding::H264;
+    }
 };
 
 struct Plan {
@@ -108,15 +114,14 @@ InferencePlan withoutSchedulers(InferencePlan inference);
 StreamConfig streamOf(const AppConfig &config, const FlowConfig &flow,
                       const std::vector<ModelTraits> &traits);
 
-/* A running app draws in each render pipeline, so that one can come or go without the others
- * noticing. */
-enum class PlanUse { Running, Printing };
-
 /* For a config with no errors. There are traits for each of its models. */
 Plan makePlan(const AppConfig &config, const std::vector<ModelTraits> &traits,
-              const HostCapabilities &host, PlanUse use);
+              const HostCapabilities &host);
 
-/* For a POSIX shell. Each password is a variable, whose name is added to `variables`. */
+/*
+ * The plan as a gst-launch-1.0 command for a POSIX shell. Each password is a variable, whose name
+ * is added to `variables`.
+ */
 std::string launchLine(const Plan &plan, std::vector<std::string> &variables);
 
 } // namespace nnpipe::app

@@ -100,9 +100,6 @@ public:
             elements.push_back({"mp4mux", {{"fragment-duration", "1"}, {"streamable", "true"}}});
         else
             elements.push_back({"rtph264pay", {{"config-interval", "-1"}}});
-        if (*output_.encoding != Encoding::H264)
-            elements.push_back(
-                onlyPrinted({"rndbuffersize", {{"max", std::to_string(kLargestDatagram)}}}));
         return elements += {unsynchronised(
                    {"udpsink", {{"host", output_.host}, {"port", std::to_string(output_.port)}}})};
     }

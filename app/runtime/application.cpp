@@ -27,8 +27,7 @@ bool Application::run(LoadedConfig loadedConfig)
 {
     using namespace std::chrono_literals;
     if (settings_.resetsCounts)
-        std::ranges::for_each(loadedConfig.plan(PlanUse::Running).inferences,
-                              InferencePipeline::resetCountsFiles);
+        std::ranges::for_each(loadedConfig.plan().inferences, InferencePipeline::resetCountsFiles);
     adopt(std::move(loadedConfig));
     show(true);
     bool drawn = !context_.writesGraphs;
@@ -54,7 +53,7 @@ bool Application::run(LoadedConfig loadedConfig)
 
 FlowGraph::Change Application::adopt(LoadedConfig loadedConfig)
 {
-    Plan plan = loadedConfig.plan(PlanUse::Running);
+    Plan plan = loadedConfig.plan();
     const FlowGraph::Change change = graph_.apply(plan);
     /* What it is loading is for the old config. */
     recovery_.abandon.request_stop();
@@ -187,7 +186,7 @@ void Application::recover(LoadedConfig loadedConfig)
     }
     if (recovery_.flows.empty())
         return;
-    Plan plan = loadedConfig.plan(PlanUse::Running);
+    Plan plan = loadedConfig.plan();
     graph_.retry(plan, recovery_.flows, true);
     keep(std::move(loadedConfig), std::move(plan));
     collector_.updateFlows();

@@ -67,7 +67,7 @@ OutputPipeline::OutputPipeline(SinkPlan plan, bool keepsEarlier, Context &contex
       compositor_(plan_)
 {
     GstElement *last = pipeline_.append(plan_.elements, frameSrc_.element());
-    if (plan_.config.kind == SinkKind::Remote)
+    if (plan_.splitsDatagrams())
         gst_pad_add_probe(ObjectPtr<GstPad>(gst_element_get_static_pad(last, "sink")).get(),
                           GST_PAD_PROBE_TYPE_BUFFER, splitDatagrams, nullptr, nullptr);
     if (plan_.realTime)

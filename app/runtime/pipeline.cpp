@@ -83,8 +83,6 @@ Pipeline::Pipeline(const std::string &name, Console &console)
 GstElement *Pipeline::append(const ElementList &elements, GstElement *last)
 {
     for (const ElementSpec &node : elements) {
-        if (node.onlyPrinted)
-            continue;
         const ObjectPtr<GstElement> next = makeElement(node);
         if (!gst_bin_add(GST_BIN(element()), next.get()))
             throw Error(ErrorKind::Pipeline, "Two elements are called {}. Rename one.",

@@ -49,7 +49,7 @@ LoadedConfig::LoadedConfig(const Path &file, const Shard &shard, Purpose purpose
 
 void LoadedConfig::validatePlan(Purpose purpose)
 {
-    const Plan planned = plan(PlanUse::Running);
+    const Plan planned = plan();
     validateCountsFiles(planned);
     if (purpose != Purpose::Running)
         return;
@@ -63,9 +63,9 @@ void LoadedConfig::validatePlan(Purpose purpose)
     }
 }
 
-Plan LoadedConfig::plan(PlanUse use) const
+Plan LoadedConfig::plan() const
 {
-    Plan planned = makePlan(config, preflight.traits, preflight.host, use);
+    Plan planned = makePlan(config, preflight.traits, preflight.host);
     for (InferencePlan &inference : planned.inferences) {
         for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
             if (modelStage.credentials && credentialsDigests.contains(*modelStage.credentials))

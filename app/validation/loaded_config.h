@@ -15,7 +15,7 @@ struct LoadedConfig {
                  const std::stop_token &stop = {}, const AppConfig *running = nullptr);
 
     /* Only if there are no errors. */
-    Plan plan(PlanUse use) const;
+    Plan plan() const;
     /* Whether any flow writes its results to standard output. */
     bool printsResults() const;
     /* Loads the models of these flows from their files as they are now. It sets `unloadable`. */

@@ -88,7 +88,7 @@ void config(const std::string &bytes)
         },
         "tidss", ti ? "" : "ximagesink"};
     std::vector<std::string> variables;
-    app::launchLine(app::makePlan(read, traits, host, app::PlanUse::Printing), variables);
+    app::launchLine(app::makePlan(read, traits, host), variables);
 }
 
 void counts(const std::string &bytes)
