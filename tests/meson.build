@@ -10,11 +10,14 @@ test_dep = declare_dependency(dependencies: [gtest_dep, gmock_dep], include_dire
 # Optimising the tests themselves would double the time that a build takes.
 test_options = ['optimization=0']
 
+app_test_dep = declare_dependency(sources: files('app/installation.cpp'), dependencies: app_dep)
+
 # Each links only the library that it tests.
 units = {
-  'app/app': app_dep,
-  'app/app_timing': app_dep,
+  'app/app': app_test_dep,
+  'app/app_timing': app_test_dep,
   'app/plan': plan_dep,
+  'app/runtime': app_test_dep,
   'app/url': plan_dep,
   'decoding/decode': decode_dep,
   'decoding/scan': decode_dep,

@@ -2,6 +2,7 @@
 
 #include "app/plan/descriptors.h"
 #include "app/runtime/application.h"
+#include "app/runtime/signals.h"
 #include "app/web/server.h"
 #include "base/text.h"
 #include "tools/subcommands.h"
@@ -23,35 +24,33 @@ void printLine(const app::Plan &plan, app::Console &console)
 }
 
 /* A reader may take its time, as a pager does, unless the app has been told to stop. */
-void awaitReaders(const app::Console &console, const app::Signals &signals)
+void awaitReaders(const app::Console &console, const app::Control &control)
 {
     using namespace std::chrono_literals;
     const app::Clock::time_point began = app::Clock::now();
-    const auto isOver = [&] {
-        const std::optional<app::Clock::time_point> stop = signals.stopTime();
-        return stop && app::Clock::now() > std::min(std::max(began, *stop) + 2s,
-                                                    *stop + app::Signals::kLongestStop - 200ms);
-    };
-    while (!console.isFlushed() && !isOver())
-        std::this_thread::sleep_for(2ms);
+    console.flush(app::kNever, control.token());
+    if (const std::optional<app::Clock::time_point> stop = control.stopTime())
+        console.flush(
+            std::min(std::max(began, *stop) + 2s, *stop + app::Signals::kLongestStop - 200ms));
 }
 
 bool play(app::LoadedConfig loadedConfig, const RunOptions &options, app::Console &console,
-          app::Signals &signals, app::StatusStore *store)
+          app::Control &control, app::Signals &signals, app::StatusStore *store)
 {
     std::vector<std::string> variables;
     console.say(Level::Debug, app::launchLine(loadedConfig.plan(), variables));
-    app::Application application({options.shard,
-                                  {console.isTerminal() && !options.noCurses, options.verbose},
-                                  options.dumpDot,
-                                  options.resetCounts},
-                                 console, signals, store);
+    app::Application application(
+        {.shard = options.shard,
+         .style = {.table = console.isTerminal() && !options.noCurses, .verbose = options.verbose},
+         .writesGraphs = options.dumpDot,
+         .resetsCounts = options.resetCounts},
+        console, control, store);
     bool done = application.run(std::move(loadedConfig));
 
     console.report(application.collector().summary());
     if (options.json)
         console.print(dumpJson(application.collector().summaryAsJson(), -1) + "\n");
-    awaitReaders(console, signals);
+    awaitReaders(console, control);
     done = done && (!options.json || console.hasPrintedAll());
     /* All is written by now. Only the inputs and the models are left to close. */
     signals.exitAfter(std::chrono::milliseconds(700), done ? 0 : 1);
@@ -62,7 +61,9 @@ bool play(app::LoadedConfig loadedConfig, const RunOptions &options, app::Consol
 
 bool runApp(const RunOptions &options)
 {
-    app::Signals signals;
+    app::MainLoop loop;
+    app::Control control(loop);
+    app::Signals signals(control);
     app::raiseDescriptorLimit();
     /* It starts first, so that probes are answered while the models load. */
     app::StatusStore store(options.shard);
@@ -71,8 +72,8 @@ bool runApp(const RunOptions &options)
         server.emplace(*options.http, options.httpTokenFile, store);
 
     app::LoadedConfig loadedConfig(options.config, options.shard, app::Purpose::Running,
-                                   signals.token());
-    if (signals.token().stop_requested())
+                                   control.token());
+    if (control.token().stop_requested())
         return true;
     app::Console console(
         static_cast<Level>(options.logLevel.value_or(loadedConfig.config.logLevel.value_or(2))),
@@ -85,7 +86,7 @@ bool runApp(const RunOptions &options)
 
     try {
         if (!options.printPipeline)
-            return play(std::move(loadedConfig), options, console, signals,
+            return play(std::move(loadedConfig), options, console, control, signals,
                         server ? &store : nullptr);
         printLine(loadedConfig.plan(), console);
         return true;

@@ -1,7 +1,6 @@
 #include "app/events/clip_recorder.h"
 
 #include <algorithm>
-#include <thread>
 
 #include <gst/app/app.h>
 
@@ -22,13 +21,6 @@ Duration timeOfSample(GstSample *sample)
 bool isKeyframe(const MiniObjectPtr<GstSample> &sample)
 {
     return !GST_BUFFER_FLAG_IS_SET(gst_sample_get_buffer(sample.get()), GST_BUFFER_FLAG_DELTA_UNIT);
-}
-
-void awaitEnd(const Pipeline &pipeline)
-{
-    for (const Clock::time_point until = Clock::now() + kLongestClipFinish;
-         !pipeline.isDone() && Clock::now() < until;)
-        std::this_thread::sleep_for(std::chrono::milliseconds(2));
 }
 
 } // namespace
@@ -67,13 +59,20 @@ ClipRecorder::ClipRecorder(const SaveConfig &save, const ElementList &encoder, E
         return GST_FLOW_OK;
     };
     gst_app_sink_set_callbacks(GST_APP_SINK(sink), &callbacks, this, nullptr);
+    const auto noteRoom = [](GstPad *, GstPadProbeInfo *, gpointer pipeline) noexcept {
+        static_cast<Pipeline *>(pipeline)->notify();
+        return GST_PAD_PROBE_OK;
+    };
+    gst_pad_add_probe(
+        ObjectPtr<GstPad>(gst_element_get_static_pad(frameSrc_.element(), "src")).get(),
+        GST_PAD_PROBE_TYPE_BUFFER, noteRoom, &encoder_, nullptr);
     encoder_.start();
 }
 
 ClipRecorder::~ClipRecorder()
 {
     frameSrc_.end();
-    awaitEnd(encoder_);
+    encoder_.wait(Clock::now() + kLongestClipFinish);
     encoder_.stop();
     try {
         finishClip();
@@ -90,9 +89,7 @@ void ClipRecorder::add(Frame frame, const std::vector<Path> &clips)
             requests_.emplace_back(GST_BUFFER_PTS(frame.buffer.get()), file);
     }
     /* A pipeline that has failed takes no more, and the frame source would wait for ever. */
-    while (!encoder_.failure() &&
-           gst_app_src_get_current_level_buffers(GST_APP_SRC(frameSrc_.element())) > 1)
-        std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    encoder_.wait(kNever, {}, [&] { return frameSrc_.waiting() <= 1; });
     if (const std::optional<Failure> failure = encoder_.failure())
         throw Error(ErrorKind::Output, "{}: no clips can be saved, since the encoder failed. {}",
                     save_.folder.origin(), failure->text);
@@ -161,7 +158,7 @@ void ClipRecorder::finishClip()
     if (!clip)
         return;
     gst_app_src_end_of_stream(GST_APP_SRC(clip->source));
-    awaitEnd(clip->pipeline);
+    clip->pipeline.wait(Clock::now() + kLongestClipFinish);
     clip->pipeline.stop();
     if (const std::optional<Failure> failure = clip->pipeline.failure())
         console_.sayOnce(Level::Warning, fmt::format("{}: a clip could not be written whole. {}",

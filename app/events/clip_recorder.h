@@ -3,7 +3,7 @@
 #include "app/events/event_folder.h"
 #include "app/plan/plan.h"
 #include "app/runtime/context.h"
-#include "app/runtime/pipeline.h"
+#include "app/runtime/frame_src.h"
 
 namespace nnpipe::app {
 

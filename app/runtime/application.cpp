@@ -6,19 +6,13 @@
 
 namespace nnpipe::app {
 
-namespace {
-
-bool isReady(const std::future<LoadedConfig> &work)
-{
-    return work.valid() && work.wait_for(Duration()) == std::future_status::ready;
-}
-
-} // namespace
-
-Application::Application(Settings settings, Console &console, Signals &signals, StatusStore *store)
-    : settings_(settings), signals_(signals),
-      store_(store), context_{console, signals, settings.writesGraphs, Clock::now(),
-                              store ? &store->events() : nullptr},
+Application::Application(Settings settings, Console &console, Control &control, StatusStore *store)
+    : settings_(settings), control_(control),
+      store_(store), context_{.console = console,
+                              .loop = control.loop(),
+                              .control = control,
+                              .writesGraphs = settings.writesGraphs,
+                              .events = store ? &store->events() : nullptr},
       graph_(context_), collector_(graph_, context_, settings.style)
 {
 }
@@ -30,25 +24,38 @@ bool Application::run(LoadedConfig loadedConfig)
         std::ranges::for_each(loadedConfig.plan().inferences, InferencePipeline::resetCountsFiles);
     adopt(std::move(loadedConfig));
     show(true);
-    bool drawn = !context_.writesGraphs;
-    for (graph_.lookForFailures(); !isOver(); graph_.lookForFailures()) {
-        if (collector_.update() || (store_ && collector_.hasFailedFlow() == status_.ready))
-            show(true);
-        handleSignals();
-        handleReload();
-        handleRecovery();
-        /* By then the formats have been agreed. */
-        if (context_.now() > 2s && !std::exchange(drawn, true))
-            graph_.writeGraphs();
-        std::this_thread::sleep_for(20ms);
-    }
-    if (!drawn)
+    /* By then the formats have been agreed. */
+    graphsDue_ = context_.writesGraphs ? context_.began + 2s : kNever;
+    context_.loop.run([this] { handleWake(); });
+    if (graphsDue_ != kNever)
         graph_.writeGraphs();
     abandon_.request_stop();
     recovery_.abandon.request_stop();
     show(false);
     graph_.finish();
     return !graph_.hasFailed();
+}
+
+/* The loop is woken by a bus, a request, a background task, an input's state or a deadline. */
+void Application::handleWake()
+{
+    const Clock::time_point now = Clock::now();
+    graph_.lookForFailures();
+    collector_.noteActivity();
+    if (isOver()) {
+        context_.loop.quit();
+        return;
+    }
+    if (collector_.update() || (store_ && collector_.hasFailedFlow() == status_.ready))
+        show(true);
+    handleRequests();
+    handleReload();
+    handleRecovery();
+    if (now >= graphsDue_) {
+        graphsDue_ = kNever;
+        graph_.writeGraphs();
+    }
+    context_.loop.wakeAt(std::min({collector_.nextUpdate(), graph_.nextDeadline(now), graphsDue_}));
 }
 
 FlowGraph::Change Application::adopt(LoadedConfig loadedConfig)
@@ -81,17 +88,17 @@ void Application::keep(LoadedConfig loadedConfig, Plan plan)
 /* A shard that ended for lack of cameras would be restarted for ever. */
 bool Application::isOver() const
 {
-    return signals_.token().stop_requested() || graph_.wasClosedByViewer() ||
+    return control_.token().stop_requested() || graph_.wasClosedByViewer() ||
            (graph_.haveFlowsEnded() && !(graph_.inferences().empty() && !loadedConfig_->ends));
 }
 
-void Application::handleSignals()
+void Application::handleRequests()
 {
-    if (signals_.takeReload()) {
+    if (control_.takeReload()) {
         graph_.reopenResults();
         reloadWanted_ = true;
     }
-    if (signals_.takeReset()) {
+    if (control_.takeReset()) {
         graph_.resetCounts();
         context_.console.say(Level::Warning, "The counts were reset.");
     }
@@ -99,15 +106,18 @@ void Application::handleSignals()
 
 void Application::handleReload()
 {
-    if (!reading_.valid() && std::exchange(reloadWanted_, false))
-        reading_ =
-            std::async(std::launch::async, [running = loadedConfig_->config,
-                                            shard = settings_.shard, stop = abandon_.get_token()] {
-                return LoadedConfig(running.file, shard, Purpose::Running, stop, &running);
-            });
-    if (!isReady(reading_))
+    if (reading_.isReady())
+        finishReload();
+    if (reading_.isPending() || !std::exchange(reloadWanted_, false))
         return;
+    reading_ = {context_.loop, [running = loadedConfig_->config, shard = settings_.shard,
+                                stop = abandon_.get_token()] {
+                    return LoadedConfig(running.file, shard, Purpose::Running, stop, &running);
+                }};
+}
 
+void Application::finishReload()
+{
     try {
         status_.lastReloadRefused = !reload();
     } catch (const std::exception &error) {
@@ -125,7 +135,7 @@ void Application::handleReload()
 
 bool Application::reload()
 {
-    LoadedConfig loadedConfig = reading_.get();
+    LoadedConfig loadedConfig = reading_.take();
     context_.console.sayAll(loadedConfig.diagnostics);
     if (loadedConfig.diagnostics.errors() > 0)
         return false;
@@ -150,9 +160,9 @@ bool Application::reload()
 
 void Application::handleRecovery()
 {
-    if (isReady(recovery_.loading)) {
+    if (recovery_.loading.isReady()) {
         try {
-            LoadedConfig loadedConfig = recovery_.loading.get();
+            LoadedConfig loadedConfig = recovery_.loading.take();
             if (!recovery_.abandon.stop_requested())
                 recover(std::move(loadedConfig));
         } catch (const std::exception &error) {
@@ -166,15 +176,14 @@ void Application::handleRecovery()
         graph_.retry(plan_, due.outputs, false);
         collector_.updateFlows();
     }
-    if (due.inferences.empty() || recovery_.loading.valid())
+    if (due.inferences.empty() || recovery_.loading.isPending())
         return;
     recovery_ = {due.inferences};
-    recovery_.loading =
-        std::async(std::launch::async, [loadedConfig = *loadedConfig_, flows = due.inferences,
-                                        stop = recovery_.abandon.get_token()]() mutable {
-            loadedConfig.reloadModels(flows, stop);
-            return std::move(loadedConfig);
-        });
+    recovery_.loading = {context_.loop, [loadedConfig = *loadedConfig_, flows = due.inferences,
+                                         stop = recovery_.abandon.get_token()]() mutable {
+                             loadedConfig.reloadModels(flows, stop);
+                             return std::move(loadedConfig);
+                         }};
 }
 
 /* If a model's files have changed, the flows that still run on it change over too. */

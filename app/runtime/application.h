@@ -1,7 +1,6 @@
 #pragma once
 
-#include <future>
-
+#include "app/runtime/async_task.h"
 #include "app/status/stats_collector.h"
 #include "app/status/status_store.h"
 #include "app/validation/loaded_config.h"
@@ -19,12 +18,13 @@ public:
         bool resetsCounts = false;
     };
 
-    /* The board is null if there is no page. */
-    Application(Settings settings, Console &console, Signals &signals, StatusStore *store);
+    /* The store is null if there is no page. */
+    Application(Settings settings, Console &console, Control &control, StatusStore *store);
 
     /*
-     * Returns when every flow has ended, or soon after a stop is requested, with all files
-     * finished. Returns false if anything failed and was not made good, or was lost.
+     * Runs the control's main loop. Returns when every flow has ended, or soon after a stop is
+     * requested, with all files finished. Returns false if anything failed and was not made good,
+     * or was lost.
      */
     bool run(LoadedConfig loadedConfig);
 
@@ -36,21 +36,23 @@ private:
     struct Recovery {
         std::set<std::string> flows;
         std::stop_source abandon;
-        std::future<LoadedConfig> loading;
+        AsyncTask<LoadedConfig> loading;
     };
 
     FlowGraph::Change adopt(LoadedConfig loadedConfig);
     void keep(LoadedConfig loadedConfig, Plan plan);
+    void handleWake();
     bool isOver() const;
-    void handleSignals();
+    void handleRequests();
     void handleReload();
+    void finishReload();
     bool reload();
     void handleRecovery();
     void recover(LoadedConfig loadedConfig);
     void show(bool running);
 
     const Settings settings_;
-    Signals &signals_;
+    Control &control_;
     StatusStore *const store_;
     Context context_;
     /* What runs. Only the inference pipelines hold its models, so that one which none uses is
@@ -60,11 +62,13 @@ private:
     FlowGraph graph_;
     StatsCollector collector_;
     AppStatus status_;
+    /* When the pipelines' graphs are to be written, or kNever. */
+    Clock::time_point graphsDue_ = kNever;
 
     /* Models may take minutes to load, during which the flow graph is still looked after. */
     bool reloadWanted_ = false;
     std::stop_source abandon_;
-    std::future<LoadedConfig> reading_;
+    AsyncTask<LoadedConfig> reading_;
     Recovery recovery_;
 };
 

@@ -41,6 +41,8 @@ public:
     }
 
     bool isDue(Clock::time_point now) const { return due_ && now >= *due_; }
+    /* Nothing unless an attempt is still to come. */
+    std::optional<Clock::time_point> due() const { return due_; }
     /* From a failure until an attempt has shown that it works. */
     bool isFailing() const { return failing_; }
 

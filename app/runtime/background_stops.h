@@ -1,7 +1,8 @@
 #pragma once
 
-#include <future>
 #include <map>
+
+#include "app/runtime/async_task.h"
 
 namespace nnpipe::app {
 
@@ -12,19 +13,20 @@ namespace nnpipe::app {
 class BackgroundStops
 {
 public:
+    explicit BackgroundStops(MainLoop &loop) : loop_(loop) {}
+
     /* The part is kept alive meanwhile. It does nothing for one that is being stopped. */
     template <typename Part>
     void begin(const std::shared_ptr<Part> &part, void (Part::*stop)())
     {
         if (!isStopping(part.get()))
-            stops_.emplace(part.get(),
-                           Stop{part, std::async(std::launch::async, stop, part.get())});
+            stops_.emplace(part.get(), Stop{part, {loop_, std::bind_front(stop, part.get())}});
     }
 
     bool isStopping(const void *part)
     {
         const auto found = stops_.find(part);
-        if (found != stops_.end() && !found->second.hasEnded())
+        if (found != stops_.end() && !found->second.task.isReady())
             return true;
         stops_.erase(part);
         return false;
@@ -33,7 +35,7 @@ public:
     /* Lets go of the parts that have stopped. */
     void tidy()
     {
-        std::erase_if(stops_, [](const auto &entry) { return entry.second.hasEnded(); });
+        std::erase_if(stops_, [](const auto &entry) { return entry.second.task.isReady(); });
     }
 
     void waitForAll() { stops_.clear(); }
@@ -41,14 +43,10 @@ public:
 private:
     struct Stop {
         std::shared_ptr<void> part;
-        std::future<void> done;
-
-        bool hasEnded() const
-        {
-            return done.wait_for(std::chrono::seconds()) == std::future_status::ready;
-        }
+        AsyncTask<void> task;
     };
 
+    MainLoop &loop_;
     std::map<const void *, Stop> stops_;
 };
 

@@ -25,11 +25,13 @@ void FlowStats::markDeparture(GstBuffer *buffer)
                                             GST_CLOCK_TIME_NONE);
 }
 
-void FlowStats::countArrival(GstBuffer *buffer)
+void FlowStats::countArrival(GstBuffer *buffer, const Context &context)
 {
     if (const auto *meta = gst_buffer_get_reference_timestamp_meta(buffer, departureClock().get()))
         latency += now() - static_cast<int64_t>(meta->timestamp);
-    frames++;
+    if (++frames == kFramesThatShowSuccess)
+        context.loop.wake();
+    context.noteFrameMoved();
 }
 
 } // namespace nnpipe::app

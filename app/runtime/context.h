@@ -5,31 +5,40 @@
 
 #include <gst/gst.h>
 
-#include "app/runtime/signals.h"
+#include "app/runtime/control.h"
 #include "app/status/console.h"
 
 namespace nnpipe::app {
-
-using Clock = std::chrono::steady_clock;
-using Duration = std::chrono::nanoseconds;
 
 class EventLog;
 
 /* What every part of a running app has. */
 struct Context {
     Console &console;
-    const Signals &signals;
+    MainLoop &loop;
+    const Control &control;
     bool writesGraphs = false;
     /* The base time of all pipelines. Endless inputs stamp their frames with the time since. */
     Clock::time_point began = Clock::now();
     /* Null unless there is a page that shows them. */
     EventLog *events = nullptr;
+    /* Set while the main loop waits for frames to reach their outputs. */
+    std::atomic<bool> awaitsFrames = false;
 
     Duration now() const { return Clock::now() - began; }
+    /* From any thread that has passed a frame on, or dropped it. */
+    void noteFrameMoved() const
+    {
+        if (awaitsFrames)
+            loop.wake();
+    }
 };
 
 /* What one flow has delivered. It is thread-safe. */
 struct FlowStats {
+    /* An output has queued three frames before it shows whether it can take one. */
+    static constexpr uint64_t kFramesThatShowSuccess = 4;
+
     std::atomic<uint64_t> frames = 0;
     std::atomic<uint64_t> dropped = 0;
     /* The sum for those frames, in nanoseconds, from when they left their source. */
@@ -37,7 +46,7 @@ struct FlowStats {
 
     /* The buffer has to be writable. */
     static void markDeparture(GstBuffer *buffer);
-    void countArrival(GstBuffer *buffer);
+    void countArrival(GstBuffer *buffer, const Context &context);
 };
 
 } // namespace nnpipe::app

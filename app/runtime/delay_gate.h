@@ -4,7 +4,7 @@
 
 #include "app/runtime/context.h"
 #include "app/runtime/delay_limit.h"
-#include "app/runtime/pipeline.h"
+#include "app/runtime/frame_src.h"
 
 namespace nnpipe::app {
 
@@ -17,20 +17,23 @@ public:
     DelayGate(const Context &context, bool holdsBack) : context_(context), holdsBack_(holdsBack) {}
 
     void guard(FrameSrc &frameSrc);
+    /* Before the pipeline stops. It lets go of the frame that waits, and discards later ones. */
+    void close();
     /* From the thread on which frames leave the inference pipeline. */
     void noteDeparture(const Frame &frame);
 
 private:
-    bool admit(GstPad *pad, GstBuffer *buffer);
+    bool admit(GstBuffer *buffer);
 
     const Context &context_;
     const bool holdsBack_;
     FrameSrc *frameSrc_ = nullptr;
 
-    /* Guards limit_. */
+    /* Guards the members below it. */
     std::mutex mutex_;
     std::condition_variable departed_;
     DelayLimit limit_;
+    bool closed_ = false;
 };
 
 } // namespace nnpipe::app

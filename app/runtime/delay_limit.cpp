@@ -17,6 +17,11 @@ bool DelayLimit::hasRoom(Time now) const
            (service_ && *service_ * (std::ssize(inside_) + 1) <= kLongestQueue);
 }
 
+DelayLimit::Time DelayLimit::latestRoom() const
+{
+    return inside_.back().entered + kLongestAbsence + Time(1);
+}
+
 bool DelayLimit::isStale(Time captured, Time now) const
 {
     return now + transit_ - captured > kLongestDelay;

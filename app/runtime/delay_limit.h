@@ -21,6 +21,8 @@ public:
     /* Whether the inference pipeline can take another frame without making it wait long for the
      * others. */
     bool hasRoom(Time now) const;
+    /* When it has room again even if no frame leaves. Only while it has none. */
+    Time latestRoom() const;
     bool isStale(Time captured, Time now) const;
 
     void enter(Time captured, Time now);

@@ -157,6 +157,7 @@ FlowGraph::Change FlowGraph::change(const Plan &plan, const Broken &broken)
         written_.insert(identityOf(*sink->plan().config.sink));
     for (const std::string &flow : flowNamesOf(coming.renders))
         backOffs_[flow].noteAttempt();
+    context_.loop.wake();
     return {flowNamesOf(coming.renders), flowNamesOf(leaving.renders), adjusted,
             next.renders.size() - coming.renders.size() - adjusted.size()};
 }

@@ -12,7 +12,7 @@ namespace nnpipe::app {
 
 /*
  * The parts of a plan as they run. One that fails holds up only its own flows, and if their input
- * is endless they can be tried again. It belongs to one thread.
+ * is endless they can be tried again. It belongs to the main loop's thread.
  */
 class FlowGraph
 {
@@ -34,7 +34,7 @@ public:
         std::set<std::string> inferences;
     };
 
-    explicit FlowGraph(Context &context) : context_(context) {}
+    explicit FlowGraph(Context &context) : context_(context), stops_(context.loop) {}
     ~FlowGraph();
 
     /*
@@ -57,6 +57,8 @@ public:
 
     /* Reports and stops the parts that have failed since the last call. */
     void lookForFailures();
+    /* The first time after `since` at which there is work even if nothing wakes the main loop. */
+    Clock::time_point nextDeadline(Clock::time_point since) const;
     /* Also true of a flow that is being tried again, until that has worked. */
     bool hasFailed(const InferencePipeline &inference, const RenderPipeline &render) const;
     bool haveFlowsEnded() const;
@@ -106,6 +108,8 @@ private:
     std::set<std::string> reported_;
     /* Until an endless flow has worked, a failure is taken for a mistake in the config. */
     bool hasWorked_ = false;
+    /* A flow has recovered, but for its results, which have yet to be written. */
+    bool awaitsResults_ = false;
     bool finishing_ = false;
     bool failed_ = false;
     bool closedByViewer_ = false;

@@ -40,17 +40,18 @@ bool hasPartFailed(const InferencePipeline &inference, const RenderPipeline &ren
            (render.sink() && render.sink()->hasFailed());
 }
 
-/* An output has queued three frames before it shows whether it can take one. */
 bool hasShownToWork(const RenderPipeline &render)
 {
     const uint64_t frames = render.flowStats().frames;
-    return frames > 3 || (frames > 0 && Clock::now() - render.began() > BackOff::kLongestPause);
+    return frames >= FlowStats::kFramesThatShowSuccess ||
+           (frames > 0 && Clock::now() - render.began() > BackOff::kLongestPause);
 }
 
 } // namespace
 
 void FlowGraph::lookForFailures()
 {
+    awaitsResults_ = false;
     stopFailedParts();
     for (const std::shared_ptr<InferencePipeline> &inference : parts_.inferences) {
         for (const std::shared_ptr<RenderPipeline> &render : inference->renders())
@@ -59,6 +60,17 @@ void FlowGraph::lookForFailures()
             reportFramesWithoutResults(*inference);
     }
     stops_.tidy();
+}
+
+Clock::time_point FlowGraph::nextDeadline(Clock::time_point since) const
+{
+    Clock::time_point next =
+        awaitsResults_ ? Clock::now() + InferencePipeline::Unsent::kCheckPeriod : kNever;
+    for (const auto &[flow, backOff] : backOffs_) {
+        if (const Clock::time_point due = backOff.due().value_or(kNever); due > since)
+            next = std::min(next, due);
+    }
+    return next;
 }
 
 void FlowGraph::stopFailedParts()
@@ -133,13 +145,14 @@ void FlowGraph::watchFlow(const InferencePipeline &inference, RenderPipeline &re
 
     const bool works = hasShownToWork(render);
     hasWorked_ = hasWorked_ || (works && source.plan().endless);
-    /* Results wait for a full disk, so frames alone do not show that it has room again. */
-    if (!backOff.isFailing() || inference.unsent().lines > 0)
-        return;
     /* A camera that is away shows nothing either way, and has a state of its own. */
-    if ((works || source.state() == InputPipeline::State::Lost ||
-         inference.pipeline().hasEnded()) &&
-        backOff.noteSuccess(Clock::now())) {
+    if (!backOff.isFailing() ||
+        !(works || source.state() == InputPipeline::State::Lost || inference.pipeline().hasEnded()))
+        return;
+    /* Results wait for a full disk, so frames alone do not show that it has room again. */
+    if (inference.unsent().lines > 0) {
+        awaitsResults_ = true;
+    } else if (backOff.noteSuccess(Clock::now())) {
         context_.console.say(Level::Warning, fmt::format("The flow '{}' runs again.", name));
         reported_.clear();
     }
@@ -240,6 +253,7 @@ void FlowGraph::retry(const Plan &plan, const std::set<std::string> &flows, bool
         change(plan, broken);
     } catch (const std::exception &error) {
         report(error.what());
+        context_.loop.wake();
     }
 }
 
@@ -247,6 +261,7 @@ void FlowGraph::postpone(const std::string &flow, const std::string &reason)
 {
     report(reason);
     backOffs_[flow].noteAttempt();
+    context_.loop.wake();
 }
 
 } // namespace nnpipe::app

@@ -110,8 +110,7 @@ void countFrames(GstElement *element, std::atomic<uint64_t> &count)
 InferencePipeline::InferencePipeline(const InferencePlan &plan,
                                      std::shared_ptr<InputPipeline> source, Context &context)
     : plan_(withoutSchedulers(plan)), source_(std::move(source)), context_(context),
-      preview_(std::make_shared<PreviewTap>(plan_)),
-      pipeline_("flow-" + plan_.label, context.console)
+      preview_(std::make_shared<PreviewTap>(plan_)), pipeline_("flow-" + plan_.label, context)
 {
     pipeline_.shareClock(context.began);
     frameSrc_ = source_->makeFrameSrc(pipeline_);
@@ -126,6 +125,7 @@ InferencePipeline::InferencePipeline(const InferencePlan &plan,
     const auto take = [this](Frame frame) {
         hand(std::move(frame));
         handed_++;
+        context_.noteFrameMoved();
         return true;
     };
     pipeline_.deliver(pipeline_.append(plan_.elements, frameSrc_->element()),
@@ -166,13 +166,15 @@ void InferencePipeline::start()
     } catch (const Error &error) {
         pipeline_.fail({error.what()});
     }
-    source_->attach(frameSrc_);
+    source_->fanOut().attach(frameSrc_);
 }
 
 void InferencePipeline::stop()
 {
     std::ranges::for_each(renders(), &RenderPipeline::stop);
     const uint64_t waiting = frameSrc_->waiting();
+    if (gate_)
+        gate_->close();
     pipeline_.stop();
 
     std::unique_lock lock(mutex_);
@@ -267,7 +269,7 @@ void InferencePipeline::hand(Frame frame)
 
     std::unique_lock lock(mutex_);
     if (results && context_.events)
-        tallies_ = results->zoneCounts;
+        zoneCounts_ = results->zoneCounts;
     const RenderPipelines renders = renders_;
     lock.unlock();
     /* The last gets the frame itself, and so can draw without a copy. */
@@ -310,7 +312,7 @@ InferenceTotals InferencePipeline::totals() const
     const std::lock_guard lock(mutex_);
     totals.dropped = frameSrc_->dropped() + abandoned_ + totals.failed;
     totals.unsavedEvents = eventRecorder_ ? eventRecorder_->unsaved() : unsaved_;
-    totals.zoneCounts = tallies_;
+    totals.zoneCounts = zoneCounts_;
     return totals;
 }
 

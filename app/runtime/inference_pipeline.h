@@ -17,6 +17,9 @@ public:
 
     /* Results that have not left yet. Those in the spool are safe, and not among the messages. */
     struct Unsent {
+        /* nnpostproc has no signal for these, so whoever waits for them asks this often. */
+        static constexpr std::chrono::milliseconds kCheckPeriod{50};
+
         uint64_t lines = 0;
         uint64_t messages = 0;
         uint64_t spooled = 0;
@@ -28,7 +31,7 @@ public:
     /* It takes the source's frames from then on. */
     void start();
     /* It takes no more, and ends its stream after those that it has. */
-    void leaveSource() { source_->detach(frameSrc_); }
+    void leaveSource() { source_->fanOut().detach(frameSrc_); }
     /* Also stops its render pipelines, and finishes its clips. It may run beside the other methods.
      */
     void stop();
@@ -98,7 +101,7 @@ private:
     /* Frames that were on their way at the stop. */
     uint64_t abandoned_ = 0;
     RenderPipelines renders_;
-    std::vector<ZoneCounts> tallies_;
+    std::vector<ZoneCounts> zoneCounts_;
     bool ended_ = false;
 
     std::vector<Running> models_;

@@ -2,13 +2,10 @@
 
 #include <algorithm>
 
-#include "app/runtime/delay_limit.h"
 #include "app/runtime/picture_reader.h"
 #include "app/runtime/source_setup.h"
 #include "app/validation/on_demand.h"
 #include "app/validation/source_check.h"
-#include "base/text.h"
-#include "gst/common/video_frame.h"
 #include "gst/source/source_audit.h"
 
 namespace nnpipe::app {
@@ -23,11 +20,7 @@ constexpr Duration kFirstPause = 250ms;
 constexpr Duration kLongestPause = 2s;
 /* A sensor may take this long to start, and a stream to reach its next keyframe. */
 constexpr Duration kLongestWaitForAFrame = 20s;
-/* The burst that follows a stall in the network is over by then. */
-constexpr Duration kLongestCatchUp = 2s;
-constexpr Duration kLongestPeriod = 60s;
 constexpr Duration kLongestGuessedPeriod = 10s;
-constexpr Duration kUsualPeriod = Duration(1s) / 30;
 
 Duration periodOf(Rate rate)
 {
@@ -37,9 +30,11 @@ Duration periodOf(Rate rate)
 } // namespace
 
 InputPipeline::InputPipeline(SourcePlan plan, Context &context)
-    : plan_(std::move(plan)), context_(context), timeline_(plan_.live      ? Timeline::Kind::Live
-                                                           : plan_.endless ? Timeline::Kind::Endless
-                                                                           : Timeline::Kind::Finite)
+    : plan_(std::move(plan)), context_(context),
+      timeline_(plan_.live      ? Timeline::Kind::Live
+                : plan_.endless ? Timeline::Kind::Endless
+                                : Timeline::Kind::Finite),
+      fanOut_(plan_.live)
 {
 }
 
@@ -51,7 +46,7 @@ void InputPipeline::start()
 void InputPipeline::stop()
 {
     thread_.request_stop();
-    endFrameSrcs();
+    fanOut_.end();
 }
 
 /*
@@ -74,37 +69,6 @@ std::optional<std::string> InputPipeline::takeNewFailure()
     return std::exchange(failure_, std::nullopt);
 }
 
-void InputPipeline::attach(const std::shared_ptr<FrameSrc> &frameSrc)
-{
-    const std::lock_guard lock(mutex_);
-    frameSrcs_.push_back(frameSrc);
-    if (ended_)
-        frameSrc->end();
-    woken_.notify_all();
-}
-
-void InputPipeline::detach(const std::shared_ptr<FrameSrc> &frameSrc)
-{
-    const std::lock_guard lock(mutex_);
-    std::erase(frameSrcs_, frameSrc);
-    frameSrc->end();
-}
-
-void InputPipeline::setPaused(bool paused)
-{
-    const std::lock_guard lock(mutex_);
-    paused_ = paused;
-    woken_.notify_all();
-}
-
-void InputPipeline::endFrameSrcs()
-{
-    const std::lock_guard lock(mutex_);
-    ended_ = true;
-    for (const std::shared_ptr<FrameSrc> &frameSrc : frameSrcs_)
-        frameSrc->end();
-}
-
 std::optional<double> InputPipeline::progress() const
 {
     const InputConfig &input = plan_.config;
@@ -122,16 +86,22 @@ void InputPipeline::run(const std::stop_token &stop) noexcept
         else
             supervise(stop);
         if (state_ != State::Lost)
-            state_ = State::Ended;
+            setState(State::Ended);
     } catch (const std::exception &error) {
         const std::lock_guard lock(mutex_);
         failure_ = fmt::format("{}: {}", plan_.config.source.origin(), error.what());
-        state_ = State::Failed;
+        setState(State::Failed);
         /* Its outputs stay open for the source that will replace it. */
         if (plan_.endless)
             return;
     }
-    endFrameSrcs();
+    fanOut_.end();
+}
+
+void InputPipeline::setState(State state)
+{
+    if (state_.exchange(state) != state)
+        context_.loop.wake();
 }
 
 void InputPipeline::showPictures(const std::stop_token &stop)
@@ -187,14 +157,14 @@ void InputPipeline::supervise(const std::stop_token &stop)
         if (isHopeless(*failure))
             throw Error(ErrorKind::Pipeline, "{}", explainFailure(input, *failure));
 
-        state_ = State::Lost;
+        setState(State::Lost);
         if (attempt.frames > 0)
             pause = kFirstPause;
         if (std::exchange(reported, failure->text) != failure->text || attempt.frames > 0)
             context_.console.say(Level::Warning,
                                  fmt::format("The input '{}' gives no video, and is retried. {}",
                                              input.name, failure->text));
-        sleepUntil(Clock::now() + pause, stop);
+        waitUntil(Clock::now() + pause, stop);
         pause = std::min(2 * pause, kLongestPause);
     }
 }
@@ -202,7 +172,7 @@ void InputPipeline::supervise(const std::stop_token &stop)
 std::optional<Failure> InputPipeline::playOnce(Attempt &attempt, const std::stop_token &stop)
 {
     std::optional<SourceAudit> audit;
-    Pipeline pipeline(fmt::format("input-{}", plan_.label), context_.console);
+    Pipeline pipeline(fmt::format("input-{}", plan_.label), context_);
     GstElement *last = nullptr;
     for (size_t i = 0; i < plan_.elements.size(); i++) {
         last = pipeline.append({plan_.elements[i]}, last);
@@ -254,24 +224,39 @@ std::optional<Failure> InputPipeline::await(const Pipeline &pipeline, Attempt &a
         if (ended || stop.stop_requested() || (hasGivenAll() && !attempt.delivering))
             return std::nullopt;
 
-        const Clock::time_point now = Clock::now();
-        const Duration timeout =
-            std::max({kLongestSilence, 3 * periodOf(*plan_.config.rate), 3 * period_.load()});
-        if (plan_.live && !attempt.delivering && now - attempt.lastSign.load() > timeout) {
-            /* It may be a slow camera, which has had no time to show its rate. */
-            if (attempt.frames <= 1 && attempt.lastSign.load() > began)
-                period_ = std::min(timeout, kLongestGuessedPeriod);
-            return Failure{fmt::format("Nothing came for {} s.", timeout / 1s)};
-        }
-        if (attempt.behind)
-            return Failure{"Its frames come too late, as the network or the decoder is too slow."};
-        if (plan_.live && attempt.frames == 0 && now - began > timeout + kLongestWaitForAFrame)
-            return Failure{"Data comes, but no frame can be decoded."};
+        Clock::time_point deadline = kNever;
         if (!plan_.live)
             measureProgress(pipeline, attempt);
-        /* A loop waits for its end to be seen. */
-        sleepUntil(now + (plan_.config.loop && !plan_.live ? 10ms : 50ms), stop);
+        else if (std::optional<Failure> failure = findStall(attempt, began, deadline))
+            return failure;
+        pipeline.wait(deadline, stop, [&] { return attempt.hasNews.exchange(false); });
     }
+}
+
+/* For a live source. If it has not stalled, `next` is the earliest time at which it may have. */
+std::optional<Failure> InputPipeline::findStall(const Attempt &attempt, Clock::time_point began,
+                                                Clock::time_point &next)
+{
+    const Clock::time_point now = Clock::now();
+    const Duration timeout =
+        std::max({kLongestSilence, 3 * periodOf(*plan_.config.rate), 3 * period_.load()});
+    const Clock::time_point silentAt =
+        attempt.delivering ? kNever : attempt.lastSign.load() + timeout;
+    const Clock::time_point undecodedAt =
+        attempt.frames > 0 ? kNever : began + timeout + kLongestWaitForAFrame;
+    if (now > silentAt) {
+        /* It may be a slow camera, which has had no time to show its rate. */
+        if (attempt.frames <= 1 && attempt.lastSign.load() > began)
+            period_ = std::min(timeout, kLongestGuessedPeriod);
+        return Failure{fmt::format("Nothing came for {} s.", timeout / 1s)};
+    }
+    if (attempt.behind)
+        return Failure{"Its frames come too late, as the network or the decoder is too slow."};
+    if (now > undecodedAt)
+        return Failure{"Data comes, but no frame can be decoded."};
+    /* Later frames may shorten the timeout, but not below kLongestSilence. */
+    next = std::min({silentAt, undecodedAt, now + kLongestSilence});
+    return std::nullopt;
 }
 
 void InputPipeline::measureProgress(const Pipeline &pipeline, const Attempt &attempt)
@@ -293,183 +278,14 @@ bool InputPipeline::isHopeless(const Failure &failure) const
 {
     const bool unsupported = failure.is(GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN) ||
                              failure.is(GST_STREAM_ERROR, GST_STREAM_ERROR_CODEC_NOT_FOUND) ||
-                             containsAny(failure.text, {"not-negotiated"});
+                             failure.flow == GST_FLOW_NOT_NEGOTIATED;
     return !plan_.live || (unsupported && frames_ == 0);
 }
 
-bool InputPipeline::take(Attempt &attempt, Frame frame, const std::stop_token &stop)
-{
-    if (stop.stop_requested() || hasGivenAll())
-        return false;
-    if (!attempt.lastFrame && attempt.frames == 0 && attempt.pipeline) {
-        attempt.length = lengthOnDemand(*attempt.pipeline);
-        attempt.first = frame.time();
-        if (plan_.live)
-            classify(attempt);
-    }
-    attempt.last = frame.time() + nnpipe::periodOf(frame.info).value_or(Duration());
-    if (plan_.live) {
-        if (attempt.isLeftOver)
-            return false;
-        if (attempt.repeats > 0) {
-            attempt.repeats--;
-            attempt.frames++;
-            attempt.lastSign = *(attempt.lastFrame = Clock::now());
-            return true;
-        }
-        paceDownload(attempt, frame, stop);
-        notePeriod(attempt, frame);
-    }
-    const Duration time = assignTimestamp(attempt, frame);
-    if (plan_.live && isTooLate(attempt, time))
-        return true;
-    attempt.delivering = true;
-    if (plan_.realTime && !plan_.live)
-        keepPace(time, stop);
-    if (state_.exchange(State::Playing) == State::Lost) {
-        reconnections_++;
-        context_.console.say(Level::Warning,
-                             fmt::format("The input '{}' is playing.", plan_.config.name));
-    }
-
-    if (std::exchange(attempt.startsAgain, false))
-        GST_BUFFER_FLAG_SET(frame.buffer.get(), GST_BUFFER_FLAG_RESYNC);
-    FlowStats::markDeparture(frame.buffer.get());
-    hand(std::move(frame), stop);
-    attempt.frames++;
-    frames_++;
-    attempt.lastSign = Clock::now();
-    attempt.delivering = false;
-    return true;
-}
-
-/* A live address may turn out to be a finished video. */
-void InputPipeline::classify(Attempt &attempt)
-{
-    if (!isPlaylist(*attempt.pipeline)) {
-        attempt.isDownload = isDownload(*attempt.pipeline);
-    } else if (!attempt.length) {
-        if (!std::exchange(hadLivePlaylist_, true))
-            markAsLive(plan_.config);
-    } else if (hadLivePlaylist_ || isFile(liveMarkerOf(plan_.config))) {
-        attempt.isLeftOver = true;
-    } else {
-        attempt.isDownload = attempt.isFinishedPlaylist = true;
-        attempt.repeats = plan_.config.loop ? 0 : frames_.load();
-    }
-}
-
-/* A download of one frame is a camera's snapshot, and a lost RTSP server also ends its stream. */
-bool InputPipeline::Attempt::hasPlayedWholeVideo() const
-{
-    constexpr Duration kTolerance = 1s;
-    return isFinishedPlaylist || (isDownload && frames > 1) ||
-           (length && abs(last - first - *length) <= kTolerance);
-}
-
-/* A file comes as fast as the network allows, and a live source's queues would drop most of it. */
-void InputPipeline::paceDownload(Attempt &attempt, Frame &frame, const std::stop_token &stop)
-{
-    if (!attempt.isDownload)
-        return;
-    /* With no timestamp, the frame gets the time at which it is played. */
-    const GstClockTime timestamp = std::exchange(frame.buffer->pts, GST_CLOCK_TIME_NONE);
-    const GstClockTime last = std::exchange(attempt.timestamp, timestamp);
-    const Duration step = GST_CLOCK_TIME_IS_VALID(timestamp) && timestamp > last
-                              ? Duration(std::min<GstClockTime>(timestamp - last, GST_SECOND))
-                              : nnpipe::periodOf(frame.info).value_or(kUsualPeriod);
-    attempt.due = std::max(attempt.due + step, Clock::now());
-    sleepUntil(attempt.due, stop);
-}
-
-/* One long gap is forgotten within a few frames. */
-void InputPipeline::notePeriod(Attempt &attempt, const Frame &frame)
-{
-    const Clock::time_point now = Clock::now();
-    const Duration shown = attempt.lastFrame
-                               ? std::max<Duration>(now - *attempt.lastFrame, period_.load() / 2)
-                               : period_.load();
-    const Duration stated = nnpipe::periodOf(frame.info).value_or(Duration());
-    period_ = std::min(std::max(shown, stated), kLongestPeriod);
-    attempt.lastFrame = now;
-}
-
-/*
- * An RTP jitter buffer has no bound, so a backlog there is dropped, or if it lasts is cleared by
- * connecting anew. Other streams may have timestamps that only run slower than the clock.
- */
-bool InputPipeline::isTooLate(Attempt &attempt, Duration time)
-{
-    if (context_.now() - time <= DelayLimit::kLongestDelay) {
-        attempt.lateSince.reset();
-        return false;
-    }
-    if (plan_.config.kind != SourceKind::Rtsp && !containsAny(*plan_.config.source, {"rtspsrc"})) {
-        timeline_.restart();
-        return false;
-    }
-    attempt.lateSince = attempt.lateSince.value_or(Clock::now());
-    attempt.behind = Clock::now() - *attempt.lateSince > kLongestCatchUp;
-    const std::lock_guard lock(mutex_);
-    std::ranges::for_each(frameSrcs_, &FrameSrc::countDropped);
-    return true;
-}
-
-void InputPipeline::keepPace(Duration time, const std::stop_token &stop)
-{
-    /* After a hold-up a file goes on from where it is, and does not rush to catch up. */
-    const Clock::time_point zeroIfDueNow = Clock::now() - time;
-    if (plan_.endless)
-        zero_ = context_.began;
-    else if (!zero_ || zeroIfDueNow - *zero_ > 500ms)
-        zero_ = zeroIfDueNow;
-    sleepUntil(*zero_ + time, stop);
-}
-
-/* While its only inference pipeline is being replaced, a file waits. */
-void InputPipeline::hand(Frame frame, const std::stop_token &stop)
+void InputPipeline::waitUntil(Clock::time_point until, const std::stop_token &stop)
 {
     std::unique_lock lock(mutex_);
-    woken_.wait(lock, stop, [&] { return plan_.live || (!frameSrcs_.empty() && !paused_); });
-    handing_ = true;
-    const std::vector<std::shared_ptr<FrameSrc>> frameSrcs = frameSrcs_;
-    lock.unlock();
-    for (size_t i = 0; i + 1 < frameSrcs.size(); i++)
-        frameSrcs[i]->push(frame.shared());
-    if (!frameSrcs.empty())
-        frameSrcs.back()->push(std::move(frame));
-    handing_ = false;
-}
-
-/* Timestamps that are missing, repeated or backward come out going forward. */
-Duration InputPipeline::assignTimestamp(const Attempt &attempt, Frame &frame)
-{
-    const InputConfig &input = plan_.config;
-    GstBuffer *buffer = frame.buffer.get();
-    const bool untimed = input.kind == SourceKind::Sequence || input.kind == SourceKind::Image ||
-                         input.kind == SourceKind::Elementary;
-    if (input.rate && (untimed || frame.info.fps_n <= 0)) {
-        frame.info.fps_n = input.rate->frames;
-        frame.info.fps_d = input.rate->seconds;
-    }
-    std::optional<Duration> own;
-    if (!untimed && GST_BUFFER_PTS(buffer) < G_MAXINT64 / 4)
-        own = Duration(GST_BUFFER_PTS(buffer)) +
-              (plan_.live ? attempt.pipeline->baseTime() - context_.began : Duration());
-    const bool stated = !untimed && GST_BUFFER_DURATION(buffer) < 3600 * GST_SECOND &&
-                        GST_BUFFER_DURATION(buffer) > 0;
-    const Duration duration = stated ? Duration(GST_BUFFER_DURATION(buffer))
-                                     : nnpipe::periodOf(frame.info).value_or(kUsualPeriod);
-    const Duration time = timeline_.place(own, duration, context_.now());
-    GST_BUFFER_PTS(buffer) = time.count();
-    GST_BUFFER_DURATION(buffer) = duration.count();
-    return time;
-}
-
-void InputPipeline::sleepUntil(Clock::time_point until, const std::stop_token &stop)
-{
-    std::unique_lock lock(mutex_);
-    woken_.wait_until(lock, stop, until, [] { return false; });
+    timer_.wait_until(lock, stop, until, [] { return false; });
 }
 
 bool InputPipeline::hasGivenAll() const

@@ -5,7 +5,7 @@
 
 #include "app/plan/plan.h"
 #include "app/runtime/context.h"
-#include "app/runtime/pipeline.h"
+#include "app/runtime/frame_fan_out.h"
 #include "app/runtime/timeline.h"
 
 namespace nnpipe::app {
@@ -29,12 +29,7 @@ public:
     /* These are thread-safe. */
     /* One that suits its frames. For a live source, it never waits. */
     std::shared_ptr<FrameSrc> makeFrameSrc(Pipeline &pipeline) const;
-    void attach(const std::shared_ptr<FrameSrc> &frameSrc);
-    /* Also ends the frame source's stream. */
-    void detach(const std::shared_ptr<FrameSrc> &frameSrc);
-    /* A paused job gives no further frame, but may still be handing one on. */
-    void setPaused(bool paused);
-    bool isHanding() const { return handing_; }
+    FrameFanOut &fanOut() { return fanOut_; }
     const SourcePlan &plan() const { return plan_; }
     State state() const { return state_; }
     /* From 0 to 1, if the input has a known end. */
@@ -71,36 +66,42 @@ private:
         std::optional<Duration> length;
         Duration first = {};
         Duration last = {};
-
-        /* For an attempt that has ended with no error. */
-        bool hasPlayedWholeVideo() const;
         /* Of a download's last frame. */
         GstClockTime timestamp = GST_CLOCK_TIME_NONE;
         Clock::time_point due;
         /* The next frame is at the join of a loop, across which nothing may be tracked. */
         bool startsAgain = false;
+        /* The input's own thread is to look at this attempt again. */
+        std::atomic<bool> hasNews = false;
+        Clock::time_point progressDue;
+
+        void notifySupervisor();
+        /* For an attempt that has ended with no error. */
+        bool hasPlayedWholeVideo() const;
     };
 
     void run(const std::stop_token &stop) noexcept;
+    void setState(State state);
     void showPictures(const std::stop_token &stop);
     void supervise(const std::stop_token &stop);
     std::optional<Failure> playOnce(Attempt &attempt, const std::stop_token &stop);
     std::optional<Failure> await(const Pipeline &pipeline, Attempt &attempt,
                                  const std::stop_token &stop);
+    std::optional<Failure> findStall(const Attempt &attempt, Clock::time_point began,
+                                     Clock::time_point &next);
     void measureProgress(const Pipeline &pipeline, const Attempt &attempt);
     bool isHopeless(const Failure &failure) const;
+    void waitUntil(Clock::time_point until, const std::stop_token &stop);
+    bool hasGivenAll() const;
 
+    /* These are in input_frames.cpp. */
     bool take(Attempt &attempt, Frame frame, const std::stop_token &stop);
     void classify(Attempt &attempt);
     void paceDownload(Attempt &attempt, Frame &frame, const std::stop_token &stop);
     void notePeriod(Attempt &attempt, const Frame &frame);
     bool isTooLate(Attempt &attempt, Duration time);
     void keepPace(Duration time, const std::stop_token &stop);
-    void hand(Frame frame, const std::stop_token &stop);
-    void endFrameSrcs();
     Duration assignTimestamp(const Attempt &attempt, Frame &frame);
-    void sleepUntil(Clock::time_point until, const std::stop_token &stop);
-    bool hasGivenAll() const;
 
     const SourcePlan plan_;
     Context &context_;
@@ -111,7 +112,6 @@ private:
     std::atomic<double> progress_ = -1;
     /* The time between a live source's frames, as it states or has lately shown. */
     std::atomic<Duration> period_ = Duration();
-    std::atomic<bool> handing_ = false;
     std::atomic<bool> playedWholeVideo_ = false;
 
     /* These belong to the streaming thread of the present pass. */
@@ -120,12 +120,12 @@ private:
     /* When the timeline's zero was or will be, for a file that keeps to the clock. */
     std::optional<Clock::time_point> zero_;
 
-    /* Guards the members below it. It is not held while a frame is pushed. */
+    FrameFanOut fanOut_;
+
+    /* Guards the members below it. */
     std::mutex mutex_;
-    std::condition_variable_any woken_;
-    std::vector<std::shared_ptr<FrameSrc>> frameSrcs_;
-    bool ended_ = false;
-    bool paused_ = false;
+    /* Only a request to stop ends a wait for it early. */
+    std::condition_variable_any timer_;
     std::optional<std::string> failure_;
 
     std::jthread thread_;

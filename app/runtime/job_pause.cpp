@@ -15,7 +15,7 @@ uint64_t JobPause::Flow::framesUnderWay() const
     return inInference + render->framesUnderWay();
 }
 
-JobPause::JobPause(const Parts &running, const Parts &next, const Context &context)
+JobPause::JobPause(const Parts &running, const Parts &next, Context &context)
     : console_(context.console)
 {
     using namespace std::chrono_literals;
@@ -32,16 +32,17 @@ JobPause::JobPause(const Parts &running, const Parts &next, const Context &conte
         }
     }
     for (const Flow &flow : flows_)
-        flow.inference->source()->setPaused(true);
+        flow.inference->source()->fanOut().setPaused(true);
 
     const auto isBusy = [](const Flow &flow) {
         return !flow.hasFailed() &&
-               (flow.inference->source()->isHanding() || flow.framesUnderWay() > 0);
+               (flow.inference->source()->fanOut().isPushing() || flow.framesUnderWay() > 0);
     };
-    const Clock::time_point until = Clock::now() + 5s;
-    while (std::ranges::any_of(flows_, isBusy) && Clock::now() < until &&
-           !context.signals.stopTime())
-        std::this_thread::sleep_for(5ms);
+    context.awaitsFrames = true;
+    context.loop.waitUntil(Clock::now() + 5s, [&] {
+        return std::ranges::none_of(flows_, isBusy) || context.control.stopTime();
+    });
+    context.awaitsFrames = false;
     for (Flow &flow : flows_) {
         flow.expected = flow.framesUnderWay();
         flow.expected += flow.render->flowStats().frames;
@@ -51,7 +52,7 @@ JobPause::JobPause(const Parts &running, const Parts &next, const Context &conte
 JobPause::~JobPause()
 {
     for (const Flow &flow : flows_)
-        flow.inference->source()->setPaused(false);
+        flow.inference->source()->fanOut().setPaused(false);
 }
 
 bool JobPause::reportLosses() const

@@ -9,7 +9,7 @@ class JobPause
 {
 public:
     /* Waits some seconds at most for the frames under way to reach their outputs. */
-    JobPause(const Parts &running, const Parts &next, const Context &context);
+    JobPause(const Parts &running, const Parts &next, Context &context);
     JobPause(const JobPause &) = delete;
     JobPause &operator=(const JobPause &) = delete;
     ~JobPause();

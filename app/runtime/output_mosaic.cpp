@@ -113,7 +113,7 @@ bool OutputPipeline::advanceTo(Lock &lock, Duration time)
             if (finishing_ || tile.isDone() ||
                 (shown.buffer && tile.waiting.front().time() > time + kRounding))
                 break;
-            shown = tile.take();
+            shown = tile.take(context_);
             changed_.notify_all();
         }
         covered = covered || lasts() || !tile.isDone();
@@ -145,7 +145,7 @@ bool OutputPipeline::advanceByOne(Lock &lock, Clock::time_point due)
         return false;
     for (const std::shared_ptr<Tile> &tile : tiles_) {
         if (!tile->waiting.empty())
-            tile->shown = tile->take();
+            tile->shown = tile->take(context_);
     }
     return true;
 }

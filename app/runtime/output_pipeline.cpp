@@ -41,11 +41,11 @@ GstPadProbeReturn splitDatagrams(GstPad *pad, GstPadProbeInfo *probe, gpointer) 
 
 } // namespace
 
-Frame OutputPipeline::Tile::take()
+Frame OutputPipeline::Tile::take(const Context &context)
 {
     Frame frame = std::move(waiting.front());
     waiting.pop_front();
-    flowStats.countArrival(frame.buffer.get());
+    flowStats.countArrival(frame.buffer.get(), context);
     return frame;
 }
 
@@ -63,7 +63,7 @@ std::string OutputPipeline::Tile::notice() const
 
 OutputPipeline::OutputPipeline(SinkPlan plan, bool keepsEarlier, Context &context)
     : plan_(std::move(plan)), keepsEarlier_(keepsEarlier), context_(context),
-      pipeline_("output-" + plan_.label, context.console), frameSrc_(pipeline_, 1, false),
+      pipeline_("output-" + plan_.label, context), frameSrc_(pipeline_, 1, false),
       compositor_(plan_)
 {
     GstElement *last = pipeline_.append(plan_.elements, frameSrc_.element());
@@ -111,7 +111,7 @@ void OutputPipeline::open(Duration origin)
         files_ = {*plan_.config.sink};
     waitingSince_ = Clock::now();
     pipeline_.start();
-    waitingSince_ = Clock::time_point::max();
+    waitingSince_ = kNever;
     opened_ = true;
 }
 
@@ -127,6 +127,7 @@ void OutputPipeline::accept(Tile &tile, Frame frame)
         changed_.wait(lock, [&] { return tile.waiting.size() < depth || isRefused(); });
     if (isRefused()) {
         tile.flowStats.dropped++;
+        context_.noteFrameMoved();
         return;
     }
     if (!tile.offset)
@@ -142,6 +143,7 @@ void OutputPipeline::accept(Tile &tile, Frame frame)
     if (tile.waiting.size() >= depth) {
         tile.waiting.pop_front();
         tile.flowStats.dropped++;
+        context_.noteFrameMoved();
     }
     tile.waiting.push_back(std::move(frame));
     changed_.notify_all();
@@ -211,9 +213,12 @@ void OutputPipeline::tidyFiles()
     }
 }
 
+/* Sinks use this code for other faults too, so only the text, which is not translated, tells. */
 bool OutputPipeline::wasClosed() const
 {
-    return containsAny(pipeline_.failure().value_or(Failure()).text, {"window was closed"});
+    const std::optional<Failure> failure = pipeline_.failure();
+    return failure && failure->is(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND) &&
+           containsAny(failure->text, {"window was closed"});
 }
 
 /* If the stream ends before its first frame, the input is to blame. */
@@ -267,7 +272,7 @@ void OutputPipeline::passFrames(Lock &lock)
             changed_.wait_for(lock, kNoticePeriod, [&] { return finishing_ || tile.isSettled(); });
         const OsdContent osdContent = osdContent_;
         if (!tile.waiting.empty()) {
-            Frame frame = tile.take();
+            Frame frame = tile.take(context_);
             changed_.notify_all();
             lock.unlock();
             const Duration time = frame.time();
@@ -308,7 +313,7 @@ void OutputPipeline::send(Frame frame, Duration time, Duration duration)
     reached_ = *lastTime_ + duration;
     waitingSince_ = Clock::now();
     frameSrc_.push(std::move(frame));
-    waitingSince_ = Clock::time_point::max();
+    waitingSince_ = kNever;
 }
 
 } // namespace nnpipe::app

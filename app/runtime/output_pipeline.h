@@ -38,7 +38,7 @@ public:
 
         bool isDone() const { return ended && waiting.empty(); }
         bool isSettled() const { return ended || !waiting.empty(); }
-        Frame take();
+        Frame take(const Context &context);
         std::string notice() const;
     };
 
@@ -116,8 +116,8 @@ private:
     std::atomic<bool> endedEmpty_ = false;
     /* The end of the last frame that was sent. */
     std::atomic<Duration> reached_ = Duration();
-    /* Since when the thread has been waiting for the pipeline. The latest time if it is not. */
-    std::atomic<Clock::time_point> waitingSince_ = Clock::time_point::max();
+    /* Since when the thread has been waiting for the pipeline. kNever if it is not. */
+    std::atomic<Clock::time_point> waitingSince_ = kNever;
     std::atomic<bool> opened_ = false;
 
     /* Guards the members below it. It is not held while a frame is made or sent. */

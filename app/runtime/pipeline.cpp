@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <gst/app/app.h>
-
 #include "app/config/secrets.h"
 #include "app/runtime/element_maker.h"
 #include "base/files.h"
@@ -16,8 +14,15 @@ namespace {
 
 /* What the queues between here and an output may hold of a bounded pool. */
 constexpr guint kFramesHeld = 12;
-/* For the frames that wait in a deep frame source. */
-constexpr size_t kMostBytes = size_t{64} << 20;
+
+/* Null if an error has none, and for any other message. */
+const GstStructure *detailsOf(GstMessage *message)
+{
+    const GstStructure *details = nullptr;
+    if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR)
+        gst_message_parse_error_details(message, &details);
+    return details;
+}
 
 /* GStreamer's own elements put the cause in the debug text, after the place in their source. */
 Failure failureIn(GstMessage *message)
@@ -29,6 +34,9 @@ Failure failureIn(GstMessage *message)
     const Handle<GError, g_error_free> error(given);
     const StringPtr debug(details);
     Failure failure{error->message, error->domain, error->code};
+    if (int flow = 0;
+        detailsOf(message) && gst_structure_get_int(detailsOf(message), "flow-return", &flow))
+        failure.flow = static_cast<GstFlowReturn>(flow);
     if (const std::vector<std::string> lines = words(debug ? debug.get() : "", "\n");
         lines.size() > 1) {
         const bool stopped = failure.text.ends_with('.');
@@ -41,9 +49,44 @@ Failure failureIn(GstMessage *message)
 
 bool tellsOfMissingResults(GstMessage *error)
 {
-    const GstStructure *details = nullptr;
-    gst_message_parse_error_details(error, &details);
+    const GstStructure *details = detailsOf(error);
     return details && gst_structure_has_name(details, InferCore::kMissingResults);
+}
+
+ObjectPtr<GstBus> busOf(GstElement *pipeline)
+{
+    return ObjectPtr<GstBus>(gst_element_get_bus(pipeline));
+}
+
+/* The source owns this, since another thread may destroy the Pipeline during a callback. */
+struct BusWatch {
+    ObjectPtr<GstElement> pipeline;
+    MainLoop &loop;
+};
+
+gboolean onBusMessage(GstBus *, GstMessage *message, gpointer data) noexcept
+{
+    const auto &watch = *static_cast<BusWatch *>(data);
+    /* This takes the state lock, which an element that hangs while starting or stopping holds. */
+    const auto recalculate = [](GstElement *pipeline, gpointer) {
+        gst_bin_recalculate_latency(GST_BIN(pipeline));
+    };
+    if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_LATENCY)
+        gst_element_call_async(watch.pipeline.get(), recalculate, nullptr, nullptr);
+    else
+        watch.loop.wake();
+    return G_SOURCE_CONTINUE;
+}
+
+SourcePtr watchBus(GstElement *pipeline, MainLoop &loop)
+{
+    SourcePtr source(gst_bus_create_watch(busOf(pipeline).get()));
+    g_source_set_callback(
+        source.get(), G_SOURCE_FUNC(onBusMessage),
+        new BusWatch{ObjectPtr<GstElement>(GST_ELEMENT(gst_object_ref(pipeline))), loop},
+        [](gpointer watch) { delete static_cast<BusWatch *>(watch); });
+    g_source_attach(source.get(), loop.context());
+    return source;
 }
 
 /* How far GStreamer's system clock is ahead of the standard one. Both are monotonic. */
@@ -52,7 +95,7 @@ std::chrono::nanoseconds clockOffset()
     static const std::chrono::nanoseconds offset =
         std::chrono::nanoseconds(
             gst_clock_get_time(ObjectPtr<GstClock>(gst_system_clock_obtain()).get())) -
-        std::chrono::steady_clock::now().time_since_epoch();
+        Clock::now().time_since_epoch();
     return offset;
 }
 
@@ -68,16 +111,35 @@ void answerAllocation(GstQuery *query)
 
 } // namespace
 
-Pipeline::Pipeline(const std::string &name, Console &console)
-    : console_(console), pipeline_(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(name.c_str()))))
+Pipeline::Pipeline(const std::string &name, Console &console) : Pipeline(name, console, nullptr) {}
+
+Pipeline::Pipeline(const std::string &name, const Context &context)
+    : Pipeline(name, context.console, &context.loop)
 {
-    const auto handler = [](GstBus *, GstMessage *message, gpointer self) noexcept {
-        const MessagePtr owned(message);
-        static_cast<Pipeline *>(self)->hear(message);
+}
+
+Pipeline::Pipeline(const std::string &name, Console &console, MainLoop *loop)
+    : console_(console), loop_(loop),
+      pipeline_(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(name.c_str())))),
+      watch_(loop ? watchBus(element(), *loop) : nullptr)
+{
+    const auto handler = [](GstBus *, GstMessage *message, gpointer data) noexcept {
+        auto &self = *static_cast<Pipeline *>(data);
+        if (self.record(message) && self.loop_)
+            return GST_BUS_PASS;
+        gst_message_unref(message);
         return GST_BUS_DROP;
     };
-    gst_bus_set_sync_handler(ObjectPtr<GstBus>(gst_element_get_bus(element())).get(), handler, this,
-                             nullptr);
+    gst_bus_set_sync_handler(busOf(element()).get(), handler, this, nullptr);
+}
+
+/* The watch may hold the GstPipeline for a moment longer, and its queued messages hold it too. */
+Pipeline::~Pipeline()
+{
+    stop();
+    const ObjectPtr<GstBus> bus = busOf(element());
+    gst_bus_set_flushing(bus.get(), TRUE);
+    gst_bus_set_sync_handler(bus.get(), nullptr, nullptr, nullptr);
 }
 
 GstElement *Pipeline::append(const ElementList &elements, GstElement *last)
@@ -174,7 +236,7 @@ void Pipeline::configureElements(void (*configure)(GstElement *))
     forEachElementFromNowOn(element(), configure);
 }
 
-void Pipeline::shareClock(std::optional<std::chrono::steady_clock::time_point> base)
+void Pipeline::shareClock(std::optional<Clock::time_point> base)
 {
     gst_pipeline_use_clock(GST_PIPELINE(element()),
                            ObjectPtr<GstClock>(gst_system_clock_obtain()).get());
@@ -185,10 +247,10 @@ void Pipeline::shareClock(std::optional<std::chrono::steady_clock::time_point> b
     gst_element_set_base_time(element(), (base->time_since_epoch() + clockOffset()).count());
 }
 
-std::chrono::steady_clock::time_point Pipeline::baseTime() const
+Clock::time_point Pipeline::baseTime() const
 {
-    return std::chrono::steady_clock::time_point(
-        std::chrono::nanoseconds(gst_element_get_base_time(element())) - clockOffset());
+    return Clock::time_point(std::chrono::nanoseconds(gst_element_get_base_time(element())) -
+                             clockOffset());
 }
 
 void Pipeline::start()
@@ -227,7 +289,7 @@ std::optional<Failure> Pipeline::takeNewFailure() const
     return failure_ && !std::exchange(failureTaken_, true) ? failure_ : std::nullopt;
 }
 
-void Pipeline::hear(GstMessage *message)
+bool Pipeline::record(GstMessage *message)
 {
     const bool ours =
         g_str_has_prefix(G_OBJECT_TYPE_NAME(GST_MESSAGE_SRC(message) ? GST_MESSAGE_SRC(message)
@@ -235,13 +297,16 @@ void Pipeline::hear(GstMessage *message)
                          "GstNnpipe");
     switch (GST_MESSAGE_TYPE(message)) {
     case GST_MESSAGE_EOS:
-        ended_ = true;
-        break;
+        endTime_ = Clock::now();
+        notify();
+        return true;
+    case GST_MESSAGE_LATENCY:
+        return true;
     case GST_MESSAGE_ERROR:
         /* The stream is whole and may end in good order. The flow graph reports the number. */
         if (!tellsOfMissingResults(message))
-            fail(failureIn(message));
-        break;
+            keepFailure(failureIn(message));
+        return true;
     /* Our notes say what was assumed, which is worth as much as a warning. Others' are routine. */
     case GST_MESSAGE_INFO:
     case GST_MESSAGE_WARNING:
@@ -256,56 +321,46 @@ void Pipeline::hear(GstMessage *message)
     default:
         break;
     }
+    return false;
 }
 
 void Pipeline::fail(Failure failure)
 {
-    const std::lock_guard lock(mutex_);
+    keepFailure(std::move(failure));
+    if (loop_)
+        loop_->wake();
+}
+
+void Pipeline::keepFailure(Failure failure)
+{
+    std::unique_lock lock(mutex_);
     if (!failure_)
         failure_ = std::move(failure);
+    lock.unlock();
+    notify();
 }
 
-FrameSrc::FrameSrc(Pipeline &pipeline, unsigned depth, bool leaks)
-    : source_(GST_ELEMENT(gst_object_ref(pipeline.append(
-          {{"appsrc",
-            {{"format", "time"},
-             {"emit-signals", "false"},
-             {"max-bytes", "0"},
-             {"max-buffers", std::to_string(depth)},
-             leaks ? Property{"leaky-type", "downstream"} : Property{"block", "true"}}}},
-          nullptr)))),
-      deepest_(depth), leaks_(leaks), depth_(depth)
+void Pipeline::notify() const
 {
+    const std::lock_guard lock(mutex_);
+    notifications_++;
+    notified_.notify_all();
 }
 
-void FrameSrc::push(Frame frame)
+/* `ready` is called without the lock, since it may take an element's. */
+void Pipeline::wait(Clock::time_point deadline, const std::stop_token &stop,
+                    const std::function<bool()> &ready) const
 {
-    GstAppSrc *source = GST_APP_SRC(element());
-    if (!info_.finfo || !gst_video_info_is_equal(&info_, &frame.info)) {
-        info_ = frame.info;
-        gst_app_src_set_caps(source, CapsPtr(gst_video_info_to_caps(&info_)).get());
-        depth_ = std::min<guint64>(deepest_, std::max<guint64>(kMostBytes / (info_.size + 1), 8));
-        gst_app_src_set_max_buffers(source, depth_);
+    std::unique_lock lock(mutex_);
+    for (;;) {
+        const uint64_t seen = notifications_;
+        lock.unlock();
+        if (isDone() || (ready && ready()))
+            return;
+        lock.lock();
+        if (!notified_.wait_until(lock, stop, deadline, [&] { return notifications_ != seen; }))
+            return;
     }
-    pushed_++;
-    const bool displaces = leaks_ && waiting() >= depth_;
-    if (gst_app_src_push_buffer(source, frame.buffer.release()) == GST_FLOW_FLUSHING || displaces)
-        dropped_++;
-}
-
-void FrameSrc::markLive()
-{
-    g_object_set(element(), "is-live", TRUE, nullptr);
-}
-
-uint64_t FrameSrc::waiting() const
-{
-    return gst_app_src_get_current_level_buffers(GST_APP_SRC(element()));
-}
-
-void FrameSrc::end()
-{
-    gst_app_src_end_of_stream(GST_APP_SRC(element()));
 }
 
 } // namespace nnpipe::app

@@ -1,42 +1,27 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
+#include <condition_variable>
 #include <functional>
 #include <list>
 #include <mutex>
 #include <optional>
 
-#include <gst/video/video.h>
-
 #include "app/plan/element_list.h"
-#include "app/status/console.h"
+#include "app/runtime/context.h"
+#include "app/runtime/frame.h"
 #include "gst/common/bin_elements.h"
 #include "gst/common/handles.h"
 
 namespace nnpipe::app {
-
-struct Frame {
-    BufferPtr buffer;
-    GstVideoInfo info = {};
-
-    std::chrono::nanoseconds time() const
-    {
-        return std::chrono::nanoseconds(GST_BUFFER_PTS(buffer.get()));
-    }
-    std::chrono::nanoseconds duration() const
-    {
-        return std::chrono::nanoseconds(GST_BUFFER_DURATION(buffer.get()));
-    }
-    /* Another holder of the same pixels. */
-    Frame shared() const { return {BufferPtr(gst_buffer_ref(buffer.get())), info}; }
-};
 
 /* The first error on a pipeline's bus. */
 struct Failure {
     std::string text;
     GQuark domain = 0;
     int code = 0;
+    /* Why the stream stopped, if the element says so. */
+    GstFlowReturn flow = GST_FLOW_OK;
 
     bool is(GQuark otherDomain, int otherCode) const
     {
@@ -44,7 +29,10 @@ struct Failure {
     }
 };
 
-/* A GstPipeline that is put together from chains. Warnings and notes on its bus go to the console.
+/*
+ * A GstPipeline that is put together from element lists. Warnings on its bus go to the console. An
+ * error or the end of the stream is recorded on the thread that posts it, so that it is known
+ * before whatever that thread does next.
  */
 class Pipeline
 {
@@ -55,14 +43,18 @@ public:
         std::function<void()> end;
     };
 
+    /* For one whose owner uses wait(), and that has no live source. */
     Pipeline(const std::string &name, Console &console);
+    /* The main loop watches its bus: it answers LATENCY, and wakes when the pipeline is done. */
+    Pipeline(const std::string &name, const Context &context);
     Pipeline(const Pipeline &) = delete;
     Pipeline &operator=(const Pipeline &) = delete;
-    ~Pipeline() { stop(); }
+    ~Pipeline();
 
-    /* Adds the chain after `last`, which may be null, and returns its last element. */
+    /* Adds the elements after `last`, which may be null, and returns its last element. */
     GstElement *append(const ElementList &elements, GstElement *last);
-    /* Ends a chain by handing its frames over, with their running time as their timestamp. */
+    /* Ends the pipeline after `last` and hands its frames over, with their running time as their
+     * timestamp. */
     void deliver(GstElement *last, Receiver receiver);
 
     GstElement *element() const { return pipeline_.get(); }
@@ -72,9 +64,9 @@ public:
     void configureElements(void (*configure)(GstElement *));
 
     /* Puts it on the clock that all pipelines share. `base` is when its running time is zero. */
-    void shareClock(std::optional<std::chrono::steady_clock::time_point> base);
+    void shareClock(std::optional<Clock::time_point> base);
     /* Once it plays. */
-    std::chrono::steady_clock::time_point baseTime() const;
+    Clock::time_point baseTime() const;
 
     void start();
     void stop();
@@ -86,10 +78,17 @@ public:
     std::optional<Failure> failure() const;
     /* The same, but only once. */
     std::optional<Failure> takeNewFailure() const;
-    bool hasEnded() const { return ended_; }
+    bool hasEnded() const { return endTime() != kNever; }
+    /* When its stream ended, or kNever. */
+    Clock::time_point endTime() const { return endTime_; }
     /* Whether an HTTP server has answered one of its elements with an error. */
     bool wasRefused() const { return refused_; }
     bool isDone() const { return hasEnded() || failure(); }
+    /* Returns once it is done, at the deadline, at a stop, or when `ready` holds after a notify().
+     */
+    void wait(Clock::time_point deadline, const std::stop_token &stop = {},
+              const std::function<bool()> &ready = {}) const;
+    void notify() const;
 
 private:
     struct FrameSink {
@@ -101,50 +100,26 @@ private:
         GstPadProbeReturn handle(GstPadProbeInfo *probe);
     };
 
-    void hear(GstMessage *message);
+    Pipeline(const std::string &name, Console &console, MainLoop *loop);
+
+    /* Returns whether the bus watch needs the message too. */
+    bool record(GstMessage *message);
+    void keepFailure(Failure failure);
 
     Console &console_;
+    /* Null unless its bus is watched. */
+    MainLoop *const loop_;
     std::list<FrameSink> frameSinks_;
-    std::atomic<bool> ended_ = false;
+    std::atomic<Clock::time_point> endTime_ = kNever;
     std::atomic<bool> refused_ = false;
-    /* Guards the two members below it. */
+    /* Guards the four members below it. */
     mutable std::mutex mutex_;
+    mutable std::condition_variable_any notified_;
+    mutable uint64_t notifications_ = 0;
     std::optional<Failure> failure_;
     mutable bool failureTaken_ = false;
     ObjectPtr<GstElement> pipeline_;
-};
-
-/* Where frames enter a pipeline. One thread may push, and any may end it. */
-class FrameSrc
-{
-public:
-    /*
-     * When `depth` frames are waiting, push() drops the oldest if `leaks`, and otherwise waits. A
-     * deep one holds fewer of large frames.
-     */
-    FrameSrc(Pipeline &pipeline, unsigned depth, bool leaks);
-
-    GstElement *element() const { return source_.get(); }
-    void push(Frame frame);
-    void end();
-    /* Before the pipeline starts. It is what the elements go by to tell a service from a job. */
-    void markLive();
-
-    uint64_t waiting() const;
-    uint64_t pushed() const { return pushed_; }
-    /* For a frame that was dropped before or after it waited here. */
-    void countDropped() { dropped_++; }
-    uint64_t dropped() const { return dropped_; }
-
-private:
-    /* A thread may still push when the pipeline has gone. */
-    ObjectPtr<GstElement> source_;
-    const unsigned deepest_;
-    const bool leaks_;
-    guint64 depth_;
-    GstVideoInfo info_ = {};
-    std::atomic<uint64_t> pushed_ = 0;
-    std::atomic<uint64_t> dropped_ = 0;
+    SourcePtr watch_;
 };
 
 } // namespace nnpipe::app

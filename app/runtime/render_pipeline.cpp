@@ -7,12 +7,12 @@ namespace nnpipe::app {
 
 RenderPipeline::RenderPipeline(RenderPlan plan, std::shared_ptr<const InputPipeline> source,
                                std::shared_ptr<OutputPipeline> sink, Context &context)
-    : plan_(std::move(plan)), sink_(std::move(sink)),
+    : plan_(std::move(plan)), context_(context), sink_(std::move(sink)),
       tile_(std::make_shared<OutputPipeline::Tile>(std::move(source)))
 {
     if (plan_.elements.empty())
         return;
-    pipeline_ = std::make_unique<Pipeline>("branch-" + plan_.label, context.console);
+    pipeline_ = std::make_unique<Pipeline>("branch-" + plan_.label, context);
     pipeline_->shareClock(context.began);
     frameSrc_ = tile_->source->makeFrameSrc(*pipeline_);
     GstElement *last = frameSrc_->element();
@@ -97,7 +97,7 @@ void RenderPipeline::deliver(Frame frame)
     if (sink_)
         sink_->accept(*tile_, std::move(frame));
     else
-        tile_->flowStats.countArrival(frame.buffer.get());
+        tile_->flowStats.countArrival(frame.buffer.get(), context_);
 }
 
 /* An end of stream also follows an error, after which the flow may be tried again. */

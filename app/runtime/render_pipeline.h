@@ -46,6 +46,7 @@ private:
     void endTile();
 
     const RenderPlan plan_;
+    const Context &context_;
     const std::shared_ptr<OutputPipeline> sink_;
     const std::shared_ptr<OutputPipeline::Tile> tile_;
     Clock::time_point began_;

@@ -24,7 +24,7 @@ bool areDone(const Shared<Part> &parts)
 
 Shutdown::Shutdown(const Parts &parts, bool final, BackgroundStops &stops, const Context &context)
     : parts_(parts), final_(final), stops_(stops), context_(context),
-      began_(final ? context.signals.stopTime().value_or(Clock::now()) : Clock::now())
+      began_(final ? context.control.stopTime().value_or(Clock::now()) : Clock::now())
 {
 }
 
@@ -46,7 +46,10 @@ void Shutdown::drain()
     waitUntil(final_ ? kForFrames : kForFramesAtAReload,
               [&] { return areDone(parts_.sinks) && areDone(parts_.inferences); });
     std::ranges::for_each(parts_.sinks, &OutputPipeline::finish);
-    waitUntil(kForResults, [&] { return areDone(parts_.sinks) && hasAllBeenSent(); });
+    waitUntil(kForResults, [&] { return areDone(parts_.sinks); });
+    while (!hasAllBeenSent() && Clock::now() < deadlineOf(kForResults))
+        context_.loop.waitUntil(Clock::now() + InferencePipeline::Unsent::kCheckPeriod,
+                                [&] { return hasAllBeenSent(); });
 }
 
 /* At a reload, the inference pipeline that comes next takes over the spool and the backlog. */
@@ -132,15 +135,20 @@ bool Shutdown::reportLosses() const
     return whole;
 }
 
+Clock::time_point Shutdown::deadlineOf(Duration limit) const
+{
+    const std::optional<Clock::time_point> signalled = context_.control.stopTime();
+    return std::min(began_ + limit,
+                    !final_ && signalled ? *signalled + kForFramesAtAReload : kNever);
+}
+
+/* A request to stop may bring the deadline forward during the wait. */
 void Shutdown::waitUntil(Duration limit, const std::function<bool()> &done) const
 {
-    const auto isOver = [&] {
-        const std::optional<Clock::time_point> signalled = context_.signals.stopTime();
-        return Clock::now() >= began_ + limit ||
-               (!final_ && signalled && Clock::now() > *signalled + kForFramesAtAReload);
-    };
-    while (!done() && !isOver())
-        std::this_thread::sleep_for(5ms);
+    for (Clock::time_point deadline = kNever; deadlineOf(limit) < deadline;) {
+        deadline = deadlineOf(limit);
+        context_.loop.waitUntil(deadline, [&] { return done() || deadlineOf(limit) < deadline; });
+    }
 }
 
 } // namespace nnpipe::app

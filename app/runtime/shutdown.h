@@ -18,6 +18,7 @@ public:
     bool stop();
 
 private:
+    Clock::time_point deadlineOf(Duration limit) const;
     void waitUntil(Duration limit, const std::function<bool()> &done) const;
     bool hasAllBeenSent() const;
     bool reportLosses() const;

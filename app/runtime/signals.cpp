@@ -47,8 +47,8 @@ UniqueFd takeSignals()
 
 } // namespace
 
-Signals::Signals()
-    : terminal_(findTerminal()), signals_(takeSignals()),
+Signals::Signals(Control &control)
+    : terminal_(findTerminal()), control_(control), signals_(takeSignals()),
       timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)), closing_(eventfd(0, EFD_CLOEXEC)),
       thread_(&Signals::listen, this)
 {
@@ -67,12 +67,6 @@ void Signals::exitAfter(std::chrono::milliseconds timeout, int status)
     timerfd_settime(timer_.get(), 0, &time, nullptr);
 }
 
-std::optional<Signals::TimePoint> Signals::stopTime() const
-{
-    const TimePoint time = stopTime_;
-    return time == TimePoint() ? std::nullopt : std::optional(time);
-}
-
 void Signals::listen() noexcept
 {
     /* timeout(1) and terminals send a signal to the process and again to its group. */
@@ -87,15 +81,14 @@ void Signals::listen() noexcept
         signalfd_siginfo signal = {};
         if (!events[0].revents || read(signals_.get(), &signal, sizeof(signal)) < 0)
             continue;
-        const TimePoint now = std::chrono::steady_clock::now();
+        const std::optional<Clock::time_point> stopTime = control_.stopTime();
         if (signal.ssi_signo == SIGUSR1) {
-            reset_ = true;
+            control_.requestReset();
         } else if (signal.ssi_signo == SIGHUP && (!terminal_ || isatty(*terminal_))) {
-            reload_ = true;
-        } else if (!stopTime()) {
-            stopTime_ = now;
-            stop_.request_stop();
-        } else if (now - stopTime_.load() > kEcho) {
+            control_.requestReload();
+        } else if (!stopTime) {
+            control_.requestStop();
+        } else if (Clock::now() - *stopTime > kEcho) {
             _exit(128 + static_cast<int>(signal.ssi_signo));
         }
     }
@@ -104,10 +97,10 @@ void Signals::listen() noexcept
 /* For poll(), to which -1 is for ever. */
 int Signals::millisecondsLeft() const
 {
-    const std::optional<TimePoint> time = stopTime();
+    const std::optional<Clock::time_point> time = control_.stopTime();
     if (!time)
         return -1;
-    const auto left = *time + kLongestStop - std::chrono::steady_clock::now();
+    const auto left = *time + kLongestStop - Clock::now();
     return static_cast<int>(std::max<int64_t>(left / std::chrono::milliseconds(1), 0));
 }
 
@@ -116,10 +109,10 @@ void Signals::giveUp() const
     if (status_ >= 0)
         _exit(status_);
     /* Standard error may be the very thing that hangs. */
-    constexpr std::string_view kLastWords = "nnpipe: error: a part hangs, so the app ends without "
-                                            "it. The last results may be missing.\n";
+    constexpr std::string_view kMessage = "nnpipe: error: a part hangs, so the app ends without "
+                                          "it. The last results may be missing.\n";
     if (pollfd errors = {STDERR_FILENO, POLLOUT, 0}; poll(&errors, 1, 0) > 0)
-        std::ignore = write(STDERR_FILENO, kLastWords.data(), kLastWords.size());
+        std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
     _exit(EXIT_FAILURE);
 }
 

@@ -3,35 +3,27 @@
 #include <atomic>
 #include <chrono>
 #include <optional>
-#include <stop_token>
 #include <thread>
 
+#include "app/runtime/control.h"
 #include "base/unique_fd.h"
 
 namespace nnpipe::app {
 
 /*
  * Turns Ctrl-C and SIGTERM into a request to stop, SIGHUP into one to reload, and SIGUSR1 into one
- * to reset the counts. It has to be made before any other thread, since those inherit the signals'
- * mask.
+ * to reset the counts. They are read on a thread of its own and not by the main loop, so that a
+ * stop is bounded even if that loop hangs. It has to be made before any other thread, since those
+ * inherit the signals' mask.
  */
 class Signals
 {
 public:
-    using TimePoint = std::chrono::steady_clock::time_point;
-
     /* This long after a request to stop, the process is ended whatever it is doing. */
     static constexpr std::chrono::milliseconds kLongestStop{9500};
 
-    Signals();
+    explicit Signals(Control &control);
     ~Signals();
-
-    std::stop_token token() const { return stop_.get_token(); }
-    /* When a stop was requested, if one was. */
-    std::optional<TimePoint> stopTime() const;
-    /* True once for all that have come since the last call. */
-    bool takeReload() { return reload_.exchange(false); }
-    bool takeReset() { return reset_.exchange(false); }
 
     /* Ends the process if it is still there after that time, as when a driver hangs while closing.
      */
@@ -44,13 +36,10 @@ private:
 
     /* The descriptor of the terminal whose closing ends the app, if there is one. */
     const std::optional<int> terminal_;
-    std::stop_source stop_;
+    Control &control_;
     UniqueFd signals_;
     UniqueFd timer_;
     UniqueFd closing_;
-    std::atomic<bool> reload_ = false;
-    std::atomic<bool> reset_ = false;
-    std::atomic<TimePoint> stopTime_ = TimePoint();
     /* Negative until the app's work is done. */
     std::atomic<int> status_ = -1;
     std::thread thread_;

@@ -111,6 +111,12 @@ void Console::print(const std::string &text)
     output_.put(text);
 }
 
+void Console::flush(Clock::time_point deadline, const std::stop_token &stop) const
+{
+    errors_.waitUntilEmpty(deadline, stop);
+    ownOutput_.waitUntilEmpty(deadline, stop);
+}
+
 void Console::eraseTable()
 {
     if (tableRows_ > 0)

@@ -33,8 +33,8 @@ public:
     /* As it is, to standard output. */
     void print(const std::string &text);
 
-    /* Whether the readers have taken all. The destructor waits for that. */
-    bool isFlushed() const { return errors_.isEmpty() && ownOutput_.isEmpty(); }
+    /* Waits for the readers to take all. The destructor does so too, but with no limit. */
+    void flush(Clock::time_point deadline, const std::stop_token &stop = {}) const;
     bool hasPrintedAll() const { return output_.isEmpty(); }
 
 private:

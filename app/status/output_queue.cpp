@@ -43,6 +43,12 @@ bool OutputQueue::isEmpty() const
     return texts_.empty();
 }
 
+void OutputQueue::waitUntilEmpty(Clock::time_point deadline, const std::stop_token &stop) const
+{
+    std::unique_lock lock(mutex_);
+    written_.wait_until(lock, stop, deadline, [&] { return texts_.empty(); });
+}
+
 void OutputQueue::work(const std::stop_token &stop) noexcept
 {
     std::unique_lock lock(mutex_);
@@ -53,6 +59,7 @@ void OutputQueue::work(const std::stop_token &stop) noexcept
         lock.lock();
         bytes_ -= text.size();
         texts_.pop_front();
+        written_.notify_all();
     }
 }
 

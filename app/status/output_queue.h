@@ -6,6 +6,8 @@
 #include <string>
 #include <thread>
 
+#include "app/runtime/clock.h"
+
 namespace nnpipe::app {
 
 /*
@@ -21,6 +23,7 @@ public:
 
     void put(std::string text);
     bool isEmpty() const;
+    void waitUntilEmpty(Clock::time_point deadline, const std::stop_token &stop) const;
 
 private:
     void work(const std::stop_token &stop) noexcept;
@@ -29,6 +32,7 @@ private:
     /* Guards the members below it. The first text stays in the queue while it is written. */
     mutable std::mutex mutex_;
     std::condition_variable_any added_;
+    mutable std::condition_variable_any written_;
     std::deque<std::string> texts_;
     size_t bytes_ = 0;
     /* It starts with the first text. */

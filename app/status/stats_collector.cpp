@@ -1,8 +1,6 @@
 #include "app/status/stats_collector.h"
 
 #include <algorithm>
-#include <cmath>
-#include <fstream>
 
 namespace nnpipe::app {
 
@@ -13,52 +11,11 @@ using namespace std::chrono_literals;
 /* A slow input has no frame in some seconds. */
 constexpr size_t kSecondsInAMean = 3;
 
-double secondsIn(Duration duration)
-{
-    return std::chrono::duration<double>(duration).count();
-}
-
-std::pair<uint64_t, uint64_t> readProcessorTime()
-{
-    std::ifstream file("/proc/stat");
-    std::string name;
-    std::array<uint64_t, 8> ticks = {};
-    file >> name;
-    uint64_t total = 0;
-    for (uint64_t &count : ticks) {
-        file >> count;
-        total += count;
-    }
-    /* Idle, and waiting for storage. */
-    return {total - ticks[3] - ticks[4], total};
-}
-
-float readMemoryInUse()
-{
-    std::ifstream file("/proc/meminfo");
-    float total = 1;
-    std::string name;
-    std::string unit;
-    for (float amount = 0; file >> name >> amount >> unit;) {
-        if (name == "MemAvailable:")
-            return 1 - amount / total;
-        total = name == "MemTotal:" ? amount : total;
-    }
-    return 0;
-}
-
 void remember(std::vector<float> &history, double value)
 {
     if (history.size() == Osd::kHistory)
         history.erase(history.begin());
     history.push_back(static_cast<float>(value));
-}
-
-std::string asClock(double seconds)
-{
-    const auto whole = static_cast<int64_t>(std::min(seconds, 1e9));
-    return whole < 3600 ? fmt::format("{}:{:02}", whole / 60, whole % 60)
-                        : fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
 } // namespace
@@ -171,13 +128,15 @@ bool StatsCollector::hasFailedFlow() const
     return std::ranges::any_of(flows_, [&](const Flow &flow) { return isFailing(flow); });
 }
 
+void StatsCollector::noteActivity()
+{
+    for (Flow &flow : flows_)
+        flow.lastActive = std::min(Clock::now(), flow.inference->pipeline().endTime());
+}
+
 bool StatsCollector::update()
 {
     const Clock::time_point now = Clock::now();
-    for (Flow &flow : flows_) {
-        if (!flow.inference->pipeline().hasEnded())
-            flow.lastActive = now;
-    }
     if (now < due_)
         return false;
     due_ = now + 1s;
@@ -204,46 +163,21 @@ std::vector<FlowStatus> StatsCollector::status() const
     for (const Flow &flow : flows_) {
         const Rates figures = flow.now();
         const InputPipeline &source = *flow.inference->source();
-        all.push_back({flow.config().name, source.plan().config.name, stateName(flow, false),
-                       figures.rate, figures.inferenceRate, figures.work, figures.latency,
-                       figures.end.frames, figures.end.dropped, source.reconnections(),
-                       secondsIn(Duration(figures.end.latency)), figures.end.totals,
-                       flow.inference->preview()});
+        all.push_back({.name = flow.config().name,
+                       .input = source.plan().config.name,
+                       .state = stateName(flow, false),
+                       .rate = figures.rate,
+                       .inferenceRate = figures.inferenceRate,
+                       .work = figures.work,
+                       .latency = figures.latency,
+                       .frames = figures.end.frames,
+                       .dropped = figures.end.dropped,
+                       .reconnections = source.reconnections(),
+                       .latencySeconds = secondsIn(Duration(figures.end.latency)),
+                       .totals = figures.end.totals,
+                       .preview = flow.inference->preview()});
     }
     return all;
-}
-
-std::string StatsCollector::summary() const
-{
-    return fmt::format("Summary, after {:.1f} s:\n{}", secondsIn(Clock::now() - context_.began),
-                       tableOf(true));
-}
-
-Json StatsCollector::summaryAsJson() const
-{
-    const auto rounded = [](double value) { return std::round(value * 100) / 100; };
-    Json flows = Json::array();
-    for (const Flow &flow : flows_) {
-        const Rates figures = overall(flow);
-        Json models = Json::array();
-        for (const InferencePlan::ModelStage &modelStage : flow.inference->plan().modelStages)
-            models.push_back(modelStage.model);
-        flows.push_back({{"name", flow.config().name},
-                         {"input", flow.inference->source()->plan().config.name},
-                         {"models", models},
-                         {"state", stateOf(flow, true)},
-                         {"frames", figures.end.frames},
-                         {"fps", rounded(figures.rate)},
-                         {"preprocess_ms", rounded(figures.work[0])},
-                         {"inference_ms", rounded(figures.work[1])},
-                         {"postprocess_ms", rounded(figures.work[2])},
-                         {"latency_ms", rounded(figures.latency)},
-                         {"skipped", figures.end.totals.skipped},
-                         {"dropped", figures.end.dropped},
-                         {"failed", figures.end.failed},
-                         {"reconnections", flow.inference->source()->reconnections()}});
-    }
-    return {{"seconds", rounded(secondsIn(Clock::now() - context_.began))}, {"flows", flows}};
 }
 
 StatsCollector::Rates StatsCollector::overall(const Flow &flow) const
@@ -253,55 +187,10 @@ StatsCollector::Rates StatsCollector::overall(const Flow &flow) const
     return Rates::between({flow.earlier.time}, end);
 }
 
-std::string StatsCollector::stateOf(const Flow &flow, bool final) const
-{
-    const std::optional<double> share = flow.inference->source()->progress();
-    if (!share || *share <= 0 || std::string_view(stateName(flow, final)) != "playing")
-        return stateName(flow, final);
-    const double spent = secondsIn(Clock::now() - flow.earlier.time);
-    return fmt::format("{:.0f}%, {} left", *share * 100, asClock(spent / *share - spent));
-}
-
-std::string StatsCollector::tableOf(bool final) const
-{
-    /* The live table cannot wrap, so its names give way to the figures and the state. */
-    constexpr size_t kRestOfARow = 72;
-    const size_t columns = final ? 0 : context_.console.columns();
-    const size_t widest = columns ? std::max(columns, kRestOfARow + 4) - kRestOfARow : SIZE_MAX;
-    size_t width = 4;
-    for (const Flow &flow : flows_)
-        width = std::clamp(flow.config().name.size(), width, widest);
-
-    std::string table = fmt::format("{:<{}} {:>7} {:>6} {:>5} {:>6} {:>5} {:>7} {:>7} {:>7}  {}\n",
-                                    "flow", width, "frames", "fps", "pre", "infer", "post",
-                                    "latency", "skipped", "dropped", "(ms)");
-    for (const Flow &flow : flows_) {
-        const Rates figures = final ? overall(flow) : flow.now();
-        table += fmt::format(
-            "{:<{}.{}} {:>7} {:>6.1f} {:>5.1f} {:>6.1f} {:>5.1f} {:>7.1f} {:>7} {:>7}  {}\n",
-            flow.config().name, width, width, figures.end.frames, figures.rate, figures.work[0],
-            figures.work[1], figures.work[2], figures.latency, figures.end.totals.skipped,
-            figures.end.dropped, stateOf(flow, final));
-    }
-    return table;
-}
-
-std::string StatsCollector::lineOf(const Flow &flow) const
-{
-    const Rates figures = flow.now();
-    return fmt::format("{}: {} frames, {:.1f} fps, pre {:.1f} ms, infer {:.1f} ms, post {:.1f} ms, "
-                       "latency {:.1f} ms, "
-                       "{} skipped, {} dropped, {}\n",
-                       flow.config().name, figures.end.frames, figures.rate, figures.work[0],
-                       figures.work[1], figures.work[2], figures.latency,
-                       figures.end.totals.skipped, figures.end.dropped, stateOf(flow, false));
-}
-
 void StatsCollector::updateGauges()
 {
-    const auto [busy, total] = std::exchange(processorTime_, readProcessorTime());
-    remember(loads_, static_cast<double>(processorTime_.first - busy) /
-                         static_cast<double>(std::max<uint64_t>(processorTime_.second - total, 1)));
+    const ProcessorTime earlier = std::exchange(processorTime_, readProcessorTime());
+    remember(loads_, processorTime_.loadSince(earlier));
     remember(memories_, readMemoryInUse());
 
     for (const std::shared_ptr<OutputPipeline> &sink : graph_.sinks()) {

@@ -2,6 +2,7 @@
 
 #include "app/runtime/flow_graph.h"
 #include "app/status/json_output.h"
+#include "app/status/system_load.h"
 
 namespace nnpipe::app {
 
@@ -24,8 +25,11 @@ public:
      * that have started again keep their totals, unless a job reads its input anew.
      */
     void updateFlows();
+    /* Extends the time for which each flow has run to now, or to the end of its stream. */
+    void noteActivity();
     /* It does nothing until a report is due, and returns whether one was. */
     bool update();
+    Clock::time_point nextUpdate() const { return due_; }
 
     bool hasFailedFlow() const;
     /* Its figures are as of the last report. */
@@ -60,7 +64,7 @@ private:
         /* Readings, a second apart, of which the first is the oldest that still counts. */
         std::deque<Sample> recent;
         std::vector<float> rates;
-        /* When it was last seen to deliver a frame. */
+        /* When its stream ended, or else when it was last looked at. */
         Clock::time_point lastActive;
         /* When it first began, and the totals of its earlier render pipelines and inference
          * pipelines. */
@@ -75,10 +79,12 @@ private:
     bool isFailing(const Flow &flow) const;
     const char *stateName(const Flow &flow, bool final) const;
     Rates overall(const Flow &flow) const;
+    void updateGauges();
+
+    /* These are in stats_report.cpp. */
     std::string stateOf(const Flow &flow, bool final) const;
     std::string tableOf(bool final) const;
     std::string lineOf(const Flow &flow) const;
-    void updateGauges();
 
     const FlowGraph &graph_;
     Context &context_;
@@ -86,8 +92,9 @@ private:
     std::vector<Flow> flows_;
     Clock::time_point due_;
     uint64_t reports_ = 0;
-    /* The machine's busy and total time at the last report, in ticks, and its load since. */
-    std::pair<uint64_t, uint64_t> processorTime_;
+    /* At the last report. */
+    ProcessorTime processorTime_;
+    /* The machine's, one for each report. */
     std::vector<float> loads_;
     std::vector<float> memories_;
 };

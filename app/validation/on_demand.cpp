@@ -35,6 +35,7 @@ bool isFinishedVideo(InputConfig input, const HostCapabilities &host, const std:
             finished = isPlaylist(pipeline) ? lengthOnDemand(pipeline).has_value()
                                             : isSeekableDownload(pipeline);
         decoded = true;
+        pipeline.notify();
         return false;
     };
     try {
@@ -45,9 +46,7 @@ bool isFinishedVideo(InputConfig input, const HostCapabilities &host, const std:
         return false;
     }
     pipeline.start();
-    const Clock::time_point until = Clock::now() + 5s;
-    while (!decoded && !pipeline.isDone() && !stop.stop_requested() && Clock::now() < until)
-        std::this_thread::sleep_for(5ms);
+    pipeline.wait(Clock::now() + 5s, stop, [&] { return decoded.load(); });
     pipeline.stop();
     return finished;
 }

@@ -1,10 +1,7 @@
 #include "app/validation/source_check.h"
 
-#include <thread>
-
 #include "app/runtime/picture_reader.h"
 #include "app/runtime/source_setup.h"
-#include "base/text.h"
 
 namespace nnpipe::app {
 
@@ -22,16 +19,14 @@ void tryFirstFrame(const InputConfig &input, const ElementList &elements,
     Pipeline pipeline("trial", silent);
     pipeline.deliver(pipeline.append(elements, nullptr), {[&](const Frame &) {
                                                               decoded = true;
+                                                              pipeline.notify();
                                                               return false;
                                                           },
                                                           {}});
     pipeline.configureElements(configureSourceElement);
     pipeline.start();
     /* A file that is only slow to start is given the benefit of the doubt. */
-    const auto until = std::chrono::steady_clock::now() + 20s;
-    while (!decoded && !pipeline.isDone() && !stop.stop_requested() &&
-           std::chrono::steady_clock::now() < until)
-        std::this_thread::sleep_for(2ms);
+    pipeline.wait(Clock::now() + 20s, stop, [&] { return decoded.load(); });
     if (pipeline.isDone() && !decoded)
         throw Error(ErrorKind::Pipeline, "{}",
                     explainFailure(input, pipeline.failure().value_or(
@@ -41,10 +36,10 @@ void tryFirstFrame(const InputConfig &input, const ElementList &elements,
 std::string explainFailure(const InputConfig &input, const Failure &failure)
 {
     const char *remedy = "Check that it is whole, and that gst-play-1.0 can play it.";
-    if (containsAny(failure.text, {"not-negotiated"}))
+    if (failure.flow == GST_FLOW_NOT_NEGOTIATED)
         remedy = "Set width, height and format to ones that it has; for a camera, 'v4l2-ctl "
                  "--list-formats-ext' lists them.";
-    else if (containsAny(failure.text, {"not-linked"}))
+    else if (failure.flow == GST_FLOW_NOT_LINKED)
         remedy = "It has no video. Name a file that has.";
     else if (failure.domain == GST_RESOURCE_ERROR)
         remedy = "Check its name, and that it may be read.";

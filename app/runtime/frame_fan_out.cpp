@@ -1,0 +1,58 @@
+#include "app/runtime/frame_fan_out.h"
+
+#include <algorithm>
+
+namespace nnpipe::app {
+
+void FrameFanOut::attach(const std::shared_ptr<FrameSrc> &frameSrc)
+{
+    const std::lock_guard lock(mutex_);
+    frameSrcs_.push_back(frameSrc);
+    if (ended_)
+        frameSrc->end();
+    changed_.notify_all();
+}
+
+void FrameFanOut::detach(const std::shared_ptr<FrameSrc> &frameSrc)
+{
+    const std::lock_guard lock(mutex_);
+    std::erase(frameSrcs_, frameSrc);
+    frameSrc->end();
+}
+
+void FrameFanOut::setPaused(bool paused)
+{
+    const std::lock_guard lock(mutex_);
+    paused_ = paused;
+    changed_.notify_all();
+}
+
+void FrameFanOut::end()
+{
+    const std::lock_guard lock(mutex_);
+    ended_ = true;
+    for (const std::shared_ptr<FrameSrc> &frameSrc : frameSrcs_)
+        frameSrc->end();
+}
+
+void FrameFanOut::push(Frame frame, const std::stop_token &stop)
+{
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, stop, [&] { return live_ || (!frameSrcs_.empty() && !paused_); });
+    pushing_ = true;
+    const std::vector<std::shared_ptr<FrameSrc>> frameSrcs = frameSrcs_;
+    lock.unlock();
+    for (size_t i = 0; i + 1 < frameSrcs.size(); i++)
+        frameSrcs[i]->push(frame.shared());
+    if (!frameSrcs.empty())
+        frameSrcs.back()->push(std::move(frame));
+    pushing_ = false;
+}
+
+void FrameFanOut::countDropped()
+{
+    const std::lock_guard lock(mutex_);
+    std::ranges::for_each(frameSrcs_, &FrameSrc::countDropped);
+}
+
+} // namespace nnpipe::app
