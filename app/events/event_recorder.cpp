@@ -50,8 +50,8 @@ void EventRecorder::offer(const Frame &frame, const std::shared_ptr<const FrameR
     if (jobs_.size() < kMostLentFrames) {
         jobs_.push_back({frame.shared(), results, wanted});
     } else if (wanted > 0 && jobs_.size() < kMostJobs) {
-        jobs_.push_back(
-            {{BufferPtr(gst_buffer_copy_deep(frame.buffer.get())), frame.info}, results, wanted});
+        jobs_.push_back({frame.withBuffer(BufferPtr(gst_buffer_copy_deep(frame.buffer.get()))),
+                         results, wanted});
     } else {
         turnedAway_ += wanted;
         unsaved_ += wanted;

@@ -80,7 +80,7 @@ Frame SnapshotRenderer::paint(const Frame &frame, ConverterCache &converters,
         converters.to = to;
         converters.converter.emplace(frame.info, converters.to);
     }
-    Frame painted = {BufferPtr(gst_buffer_new_allocate(nullptr, to.size, nullptr)), to};
+    Frame painted = Frame::of(BufferPtr(gst_buffer_new_allocate(nullptr, to.size, nullptr)), to);
     gst_buffer_copy_into(painted.buffer.get(), frame.buffer.get(), GST_BUFFER_COPY_TIMESTAMPS, 0,
                          SIZE_MAX);
     VideoFrame source(frame.info, frame.buffer.get(), GST_MAP_READ);

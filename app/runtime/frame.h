@@ -8,9 +8,18 @@
 
 namespace nnpipe::app {
 
+/*
+ * A buffer and its caps, as they pass between pipelines. A GstSample would hold a second reference
+ * while the buffer is pushed, and the next pipeline would then copy the pixels to draw on them.
+ */
 struct Frame {
     BufferPtr buffer;
+    CapsPtr caps;
+    /* What the caps say. */
     GstVideoInfo info = {};
+
+    /* For pixels that the app has made itself. */
+    static Frame of(BufferPtr buffer, const GstVideoInfo &info);
 
     std::chrono::nanoseconds time() const
     {
@@ -21,7 +30,18 @@ struct Frame {
         return std::chrono::nanoseconds(GST_BUFFER_DURATION(buffer.get()));
     }
     /* Another holder of the same pixels. */
-    Frame shared() const { return {BufferPtr(gst_buffer_ref(buffer.get())), info}; }
+    Frame shared() const { return withBuffer(BufferPtr(gst_buffer_ref(buffer.get()))); }
+    /* Another frame of the same format. */
+    Frame withBuffer(BufferPtr other) const;
+
+    void setRate(int frames, int seconds);
+    void setRange(GstVideoColorRange range);
 };
+
+/*
+ * Raw video's caps with GStreamer's defaults written out. The default colorimetry depends on the
+ * size, so a scaler in a later pipeline would otherwise change it.
+ */
+CapsPtr withDefaults(const GstCaps *caps, const GstVideoInfo &info);
 
 } // namespace nnpipe::app

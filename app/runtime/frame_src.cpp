@@ -29,10 +29,11 @@ FrameSrc::FrameSrc(Pipeline &pipeline, unsigned depth, bool leaks)
 void FrameSrc::push(Frame frame)
 {
     GstAppSrc *source = GST_APP_SRC(element());
-    if (!info_.finfo || !gst_video_info_is_equal(&info_, &frame.info)) {
-        info_ = frame.info;
-        gst_app_src_set_caps(source, CapsPtr(gst_video_info_to_caps(&info_)).get());
-        depth_ = std::min<guint64>(deepest_, std::max<guint64>(kMostBytes / (info_.size + 1), 8));
+    if (!caps_ || !gst_caps_is_strictly_equal(caps_.get(), frame.caps.get())) {
+        caps_ = std::move(frame.caps);
+        gst_app_src_set_caps(source, caps_.get());
+        depth_ =
+            std::min<guint64>(deepest_, std::max<guint64>(kMostBytes / (frame.info.size + 1), 8));
         gst_app_src_set_max_buffers(source, depth_);
     }
     pushed_++;

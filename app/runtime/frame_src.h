@@ -32,7 +32,7 @@ private:
     const unsigned deepest_;
     const bool leaks_;
     guint64 depth_;
-    GstVideoInfo info_ = {};
+    CapsPtr caps_;
     std::atomic<uint64_t> pushed_ = 0;
     std::atomic<uint64_t> dropped_ = 0;
 };

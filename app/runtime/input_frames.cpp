@@ -174,10 +174,8 @@ Duration InputPipeline::assignTimestamp(const Attempt &attempt, Frame &frame)
     GstBuffer *buffer = frame.buffer.get();
     const bool untimed = input.kind == SourceKind::Sequence || input.kind == SourceKind::Image ||
                          input.kind == SourceKind::Elementary;
-    if (input.rate && (untimed || frame.info.fps_n <= 0)) {
-        frame.info.fps_n = input.rate->frames;
-        frame.info.fps_d = input.rate->seconds;
-    }
+    if (input.rate && (untimed || frame.info.fps_n <= 0))
+        frame.setRate(input.rate->frames, input.rate->seconds);
     std::optional<Duration> own;
     if (!untimed && GST_BUFFER_PTS(buffer) < G_MAXINT64 / 4)
         own = Duration(GST_BUFFER_PTS(buffer)) +

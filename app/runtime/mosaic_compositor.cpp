@@ -6,11 +6,10 @@ namespace nnpipe::app {
 
 namespace {
 
-bool isDrawable(const GstVideoInfo &info)
+bool isDrawable(const GstCaps *caps)
 {
     static GstStaticCaps drawable = GST_STATIC_CAPS(NNPIPE_VIDEO_CAPS);
-    return gst_caps_can_intersect(CapsPtr(gst_static_caps_get(&drawable)).get(),
-                                  CapsPtr(gst_video_info_to_caps(&info)).get());
+    return gst_caps_can_intersect(CapsPtr(gst_static_caps_get(&drawable)).get(), caps);
 }
 
 /*
@@ -41,30 +40,32 @@ void MosaicCompositor::forgetFormat()
         gst_buffer_pool_set_active(pool_.get(), FALSE);
     pool_.reset();
     copiers_.clear();
-    info_ = {};
+    format_ = {};
 }
 
 void MosaicCompositor::setFormat(Size size, Rate rate)
 {
-    gst_video_info_set_format(&info_, GST_VIDEO_FORMAT_NV12, size.width, size.height);
-    info_.fps_n = rate.frames;
-    info_.fps_d = rate.seconds;
+    GstVideoInfo info;
+    gst_video_info_set_format(&info, GST_VIDEO_FORMAT_NV12, size.width, size.height);
+    info.fps_n = rate.frames;
+    info.fps_d = rate.seconds;
+    format_ = Frame::of(nullptr, info);
 }
 
 Frame MosaicCompositor::pass(Frame frame, const OsdContent &osdContent)
 {
     if (plan_.config.kind == SinkKind::Pictures && !plan_.config.size &&
-        sizeOf(frame.info) != sizeOf(info_))
+        sizeOf(frame.info) != sizeOf(format_.info))
         forgetFormat();
-    if (!hasFormat() && isDrawable(frame.info)) {
-        info_ = frame.info;
+    if (!hasFormat() && isDrawable(frame.caps.get())) {
+        format_ = frame.withBuffer(nullptr);
         /* VP8 cannot say that its range is full, and many players do not listen when H.264 does. */
-        if (plan_.config.kind == SinkKind::Recording && GST_VIDEO_INFO_IS_YUV(&info_))
-            info_.colorimetry.range = GST_VIDEO_COLOR_RANGE_16_235;
+        if (plan_.config.kind == SinkKind::Recording && GST_VIDEO_INFO_IS_YUV(&format_.info))
+            format_.setRange(GST_VIDEO_COLOR_RANGE_16_235);
     } else if (!hasFormat()) {
         setFormat(sizeOf(frame.info), {frame.info.fps_n, frame.info.fps_d});
     }
-    if (FrameConverter::isNeeded(frame.info, info_)) {
+    if (FrameConverter::isNeeded(frame.info, format_.info)) {
         std::vector<TileView> tiles;
         tiles.push_back({std::move(frame)});
         return compose(tiles, osdContent);
@@ -72,11 +73,11 @@ Frame MosaicCompositor::pass(Frame frame, const OsdContent &osdContent)
 
     frame.buffer = makeWritable(std::move(frame.buffer));
     if (plan_.config.performance != PerformanceStyle::None) {
-        const VideoFrame mapped(info_, frame.buffer.get(), GST_MAP_READWRITE);
+        const VideoFrame mapped(format_.info, frame.buffer.get(), GST_MAP_READWRITE);
         Canvas canvas(mapped.image(), mapped.visible());
         decorate(canvas, std::vector<TileView>(1), osdContent);
     }
-    return {std::move(frame.buffer), info_};
+    return format_.withBuffer(std::move(frame.buffer));
 }
 
 Frame MosaicCompositor::compose(const std::vector<TileView> &tiles, const OsdContent &osdContent)
@@ -84,7 +85,7 @@ Frame MosaicCompositor::compose(const std::vector<TileView> &tiles, const OsdCon
     BufferPtr buffer = acquire();
     copiers_.resize(tiles.size());
     {
-        VideoFrame mapped(info_, buffer.get(), GST_MAP_READWRITE);
+        VideoFrame mapped(format_.info, buffer.get(), GST_MAP_READWRITE);
         Canvas canvas(mapped.image(), mapped.visible());
         canvas.fill(canvas.bounds(), {});
         for (size_t i = 0; i < tiles.size(); i++) {
@@ -95,7 +96,7 @@ Frame MosaicCompositor::compose(const std::vector<TileView> &tiles, const OsdCon
         }
         decorate(canvas, tiles, osdContent);
     }
-    return {std::move(buffer), info_};
+    return format_.withBuffer(std::move(buffer));
 }
 
 BufferPtr MosaicCompositor::acquire()
@@ -103,8 +104,7 @@ BufferPtr MosaicCompositor::acquire()
     if (!pool_) {
         pool_.reset(gst_video_buffer_pool_new());
         GstStructure *config = gst_buffer_pool_get_config(pool_.get());
-        gst_buffer_pool_config_set_params(config, CapsPtr(gst_video_info_to_caps(&info_)).get(),
-                                          info_.size, 0, 0);
+        gst_buffer_pool_config_set_params(config, format_.caps.get(), format_.info.size, 0, 0);
         gst_buffer_pool_set_config(pool_.get(), config);
         gst_buffer_pool_set_active(pool_.get(), TRUE);
     }
@@ -112,7 +112,7 @@ BufferPtr MosaicCompositor::acquire()
     if (gst_buffer_pool_acquire_buffer(pool_.get(), &buffer, nullptr) != GST_FLOW_OK)
         throw Error(ErrorKind::Output,
                     "There is no memory for a frame of {}x{}. Make the output smaller.",
-                    info_.width, info_.height);
+                    format_.info.width, format_.info.height);
     return BufferPtr(buffer);
 }
 
@@ -136,7 +136,7 @@ void MosaicCompositor::copy(const TileView &view, Copier &copier, const GstVideo
 
 Rect MosaicCompositor::placeOf(const TileView &view) const
 {
-    return plan_.isMosaic() ? view.plan.place : Rect::of(sizeOf(info_));
+    return plan_.isMosaic() ? view.plan.place : Rect::of(sizeOf(format_.info));
 }
 
 /* As with TI, plain video gets a title only together with the performance overlay. */

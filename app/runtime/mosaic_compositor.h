@@ -36,7 +36,7 @@ public:
 
     /* The first frame that is passed settles the format, unless this has. */
     void setFormat(Size size, Rate rate);
-    bool hasFormat() const { return info_.finfo != nullptr; }
+    bool hasFormat() const { return format_.caps != nullptr; }
     void forgetFormat();
 
 private:
@@ -53,7 +53,8 @@ private:
     Osd &osd();
 
     const SinkPlan &plan_;
-    GstVideoInfo info_ = {};
+    /* It has no buffer. */
+    Frame format_;
     ObjectPtr<GstBufferPool> pool_;
     std::vector<Copier> copiers_;
     /* Made on first use, since loading fonts takes time. */

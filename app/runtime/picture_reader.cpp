@@ -46,7 +46,7 @@ Frame PictureReader::read(int number)
         return decode(name_.at(input_.index + number));
     if (!last_.buffer)
         last_ = decode(name_.at(input_.index));
-    return {BufferPtr(gst_buffer_copy(last_.buffer.get())), last_.info};
+    return last_.withBuffer(BufferPtr(gst_buffer_copy(last_.buffer.get())));
 }
 
 Frame PictureReader::decode(const Path &file) const
@@ -59,11 +59,11 @@ Frame PictureReader::decode(const Path &file) const
 
     const Size size = sizeFor(input_, picture.size);
     const Rate rate = input_.rate.valueOr({1, 1});
-    Frame frame;
-    gst_video_info_set_format(&frame.info, GST_VIDEO_FORMAT_RGB, size.width, size.height);
-    frame.info.fps_n = rate.frames;
-    frame.info.fps_d = rate.seconds;
-    frame.buffer.reset(gst_buffer_new_allocate(nullptr, frame.info.size, nullptr));
+    GstVideoInfo info;
+    gst_video_info_set_format(&info, GST_VIDEO_FORMAT_RGB, size.width, size.height);
+    info.fps_n = rate.frames;
+    info.fps_d = rate.seconds;
+    Frame frame = Frame::of(BufferPtr(gst_buffer_new_allocate(nullptr, info.size, nullptr)), info);
     VideoFrame to(frame.info, frame.buffer.get(), GST_MAP_WRITE);
     PixelConverter(from.info, frame.info, nullptr).convert(from, *to.raw(), Rect::of(size));
     return frame;

@@ -187,7 +187,8 @@ GstPadProbeReturn Pipeline::FrameSink::handle(GstPadProbeInfo *probe)
 {
     if (probe->type & GST_PAD_PROBE_TYPE_BUFFER) {
         BufferPtr buffer = makeWritable(BufferPtr(GST_PAD_PROBE_INFO_BUFFER(probe)));
-        if (!info.finfo || std::max(info.width, info.height) > kLongestFrameSide)
+        const GstVideoInfo &info = format.info;
+        if (!format.caps || std::max(info.width, info.height) > kLongestFrameSide)
             throw Error(
                 ErrorKind::Pipeline,
                 "Found frames of {}x{}, but a side must be from 1 to {}. Scale them down first.",
@@ -196,7 +197,7 @@ GstPadProbeReturn Pipeline::FrameSink::handle(GstPadProbeInfo *probe)
                           ? gst_segment_to_running_time(&segment, GST_FORMAT_TIME, buffer->pts)
                           : GST_CLOCK_TIME_NONE;
         buffer->dts = GST_CLOCK_TIME_NONE;
-        const bool wanted = receiver.take({std::move(buffer), info});
+        const bool wanted = receiver.take(format.withBuffer(std::move(buffer)));
         GST_PAD_PROBE_INFO_FLOW_RETURN(probe) = wanted ? GST_FLOW_OK : GST_FLOW_EOS;
         return GST_PAD_PROBE_HANDLED;
     }
@@ -211,8 +212,9 @@ GstPadProbeReturn Pipeline::FrameSink::handle(GstPadProbeInfo *probe)
     if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) {
         GstCaps *given = nullptr;
         gst_event_parse_caps(event, &given);
-        if (!gst_video_info_from_caps(&info, given))
-            info = {};
+        format = {};
+        if (GstVideoInfo info; gst_video_info_from_caps(&info, given))
+            format = {nullptr, withDefaults(given, info), info};
     } else if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT) {
         gst_event_copy_segment(event, &segment);
     } else if (GST_EVENT_TYPE(event) == GST_EVENT_EOS && receiver.end) {

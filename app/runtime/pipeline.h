@@ -94,7 +94,8 @@ private:
     struct FrameSink {
         Pipeline &pipeline;
         Receiver receiver;
-        GstVideoInfo info = {};
+        /* It has no buffer, and no caps until those of raw video have come. */
+        Frame format = {};
         GstSegment segment = {};
 
         GstPadProbeReturn handle(GstPadProbeInfo *probe);

@@ -109,6 +109,38 @@ TEST_F(Runtime, ALatencyMessageIsAnswered)
     EXPECT_EQ(finalised.get_future().wait_until(farOff()), std::future_status::ready);
 }
 
+TEST_F(Runtime, AFrameKeepsAllOfItsCapsFromOnePipelineToTheNext)
+{
+    constexpr const char *kCaps =
+        "video/x-raw,format=I420,width=64,height=48,content-light-level=(string)1000:400";
+    app::Frame arrived;
+    app::Pipeline second("second", console_);
+    app::FrameSrc frameSrc(second, 1, false);
+    const auto keep = [&](app::Frame frame) {
+        arrived = std::move(frame);
+        return true;
+    };
+    second.deliver(frameSrc.element(), {keep, {}});
+    second.start();
+
+    app::Pipeline first("first", console_);
+    const auto pass = [&](app::Frame frame) {
+        frame.setRate(7, 1);
+        frameSrc.push(std::move(frame));
+        return true;
+    };
+    first.deliver(
+        first.append({{"videotestsrc", {{"num-buffers", "1"}}}, app::caps(kCaps)}, nullptr),
+        {pass, [&] { frameSrc.end(); }});
+    first.start();
+    second.wait(farOff());
+
+    ASSERT_TRUE(arrived.caps);
+    EXPECT_THAT(StringPtr(gst_caps_to_string(arrived.caps.get())).get(),
+                Mentions("content-light-level=(string)1000:400", "framerate=(fraction)7/1",
+                         "colorimetry=(string)bt601"));
+}
+
 TEST_F(Runtime, AJobRunsToItsEndInThisProcess)
 {
     app::Application application({}, console_, control_, nullptr);

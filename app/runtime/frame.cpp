@@ -1,0 +1,51 @@
+#include "app/runtime/frame.h"
+
+namespace nnpipe::app {
+
+Frame Frame::of(BufferPtr buffer, const GstVideoInfo &info)
+{
+    return {std::move(buffer), CapsPtr(gst_video_info_to_caps(&info)), info};
+}
+
+Frame Frame::withBuffer(BufferPtr other) const
+{
+    return {std::move(other), CapsPtr(gst_caps_ref(caps.get())), info};
+}
+
+void Frame::setRate(int frames, int seconds)
+{
+    if (info.fps_n == frames && info.fps_d == seconds)
+        return;
+    info.fps_n = frames;
+    info.fps_d = seconds;
+    caps.reset(gst_caps_copy(caps.get()));
+    gst_caps_set_simple(caps.get(), "framerate", GST_TYPE_FRACTION, frames, seconds, nullptr);
+}
+
+void Frame::setRange(GstVideoColorRange range)
+{
+    if (info.colorimetry.range == range)
+        return;
+    info.colorimetry.range = range;
+    caps.reset(gst_caps_copy(caps.get()));
+    gst_caps_set_simple(caps.get(), "colorimetry", G_TYPE_STRING,
+                        StringPtr(gst_video_colorimetry_to_string(&info.colorimetry)).get(),
+                        nullptr);
+}
+
+CapsPtr withDefaults(const GstCaps *caps, const GstVideoInfo &info)
+{
+    CapsPtr complete(gst_caps_copy(caps));
+    const CapsPtr defaults(gst_video_info_to_caps(&info));
+    const auto add = [](GQuark field, const GValue *value, gpointer data) -> gboolean {
+        auto *fields = static_cast<GstStructure *>(data);
+        if (!gst_structure_id_has_field(fields, field))
+            gst_structure_id_set_value(fields, field, value);
+        return TRUE;
+    };
+    gst_structure_foreach(gst_caps_get_structure(defaults.get(), 0), add,
+                          gst_caps_get_structure(complete.get(), 0));
+    return complete;
+}
+
+} // namespace nnpipe::app
