@@ -147,7 +147,7 @@ void InputPipeline::supervise(const std::stop_token &stop)
         if (!failure && plan_.reconnects && !attempt.hasPlayedWholeVideo())
             failure = {"The stream ended."};
         if (!failure && attempt.frames == 0)
-            failure = {"It ended before its first frame."};
+            failure = {kEndedWithNoFrame};
         if (!failure && !input.loop) {
             playedWholeVideo_ = attempt.hasPlayedWholeVideo();
             return;
@@ -173,17 +173,9 @@ std::optional<Failure> InputPipeline::playOnce(Attempt &attempt, const std::stop
 {
     std::optional<SourceAudit> audit;
     Pipeline pipeline(fmt::format("input-{}", plan_.label), context_);
-    GstElement *last = nullptr;
-    for (size_t i = 0; i < plan_.elements.size(); i++) {
-        last = pipeline.append({plan_.elements[i]}, last);
-        if (isMadeBy(last, "rtspsrc"))
-            selectOnlyVideo(last);
-        if (i == 1)
-            watchForData(last, attempt.lastSign);
-    }
-    pipeline.deliver(last,
-                     {[&](Frame frame) { return take(attempt, std::move(frame), stop); }, {}});
-    pipeline.configureElements(plan_.live ? configureLiveSourceElement : configureSourceElement);
+    openSource(pipeline, plan_.elements,
+               {[&](Frame frame) { return take(attempt, std::move(frame), stop); }, {}},
+               {.live = plan_.live, .lastData = &attempt.lastSign});
     /* Its running time starts with each connection, and assignTimestamp() moves it to the app's
      * base time. */
     pipeline.shareClock(std::nullopt);

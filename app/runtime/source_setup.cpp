@@ -45,8 +45,7 @@ bool isAdaptiveDemuxer(GstElement *element)
     return kind && containsAny(kind, {"adaptive"});
 }
 
-} // namespace
-
+/* Any data from the source shows that it is alive, even if nothing can be decoded yet. */
 void watchForData(GstElement *element, std::atomic<Clock::time_point> &lastSign)
 {
     const ObjectPtr<GstPad> pad(gst_element_get_static_pad(element, "sink"));
@@ -79,6 +78,7 @@ void configureLiveSourceElement(GstElement *element)
                       GST_PAD_PROBE_TYPE_BUFFER, skipBadPicture, g_new0(int, 1), g_free);
 }
 
+/* For an rtspsrc. Each other stream would take its own sockets and threads. */
 void selectOnlyVideo(GstElement *source)
 {
     gboolean (*const isVideo)(GstElement *, guint, GstCaps *, gpointer) =
@@ -87,6 +87,45 @@ void selectOnlyVideo(GstElement *source)
         return g_strcmp0(media, "video") == 0;
     };
     g_signal_connect(source, "select-stream", G_CALLBACK(isVideo), nullptr);
+}
+
+} // namespace
+
+void openSource(Pipeline &pipeline, const ElementList &elements, Pipeline::Receiver receiver,
+                const SourceOptions &options)
+{
+    GstElement *last = nullptr;
+    for (size_t i = 0; i < elements.size(); i++) {
+        last = pipeline.append({elements[i]}, last);
+        if (isMadeBy(last, "rtspsrc"))
+            selectOnlyVideo(last);
+        if (i == 1 && options.lastData)
+            watchForData(last, *options.lastData);
+    }
+    pipeline.deliver(last, std::move(receiver));
+    pipeline.configureElements(options.live ? configureLiveSourceElement : configureSourceElement);
+}
+
+std::optional<Failure> decodeFirstFrame(const ElementList &elements, Duration timeout,
+                                        const std::stop_token &stop,
+                                        const std::function<void(const Pipeline &)> &inspect)
+{
+    std::atomic<bool> decoded = false;
+    Console silent(Level::Error, false);
+    Pipeline pipeline("trial", silent);
+    const auto take = [&](const Frame &) {
+        if (!decoded && inspect)
+            inspect(pipeline);
+        decoded = true;
+        pipeline.notify();
+        return false;
+    };
+    openSource(pipeline, elements, {take, {}});
+    pipeline.start();
+    pipeline.wait(Clock::now() + timeout, stop, [&] { return decoded.load(); });
+    if (!pipeline.isDone() || decoded)
+        return std::nullopt;
+    return pipeline.failure().value_or(Failure{kEndedWithNoFrame});
 }
 
 bool isDownload(const Pipeline &pipeline)

@@ -3,17 +3,29 @@
 #include "app/runtime/context.h"
 #include "app/runtime/pipeline.h"
 
-/* What the app sets on the elements of an input, and asks of them. */
+/* How every source is opened, to be played or only checked, and what can then be asked of it. */
 namespace nnpipe::app {
 
-/* Any data from the source shows that it is alive, even if nothing can be decoded yet. */
-void watchForData(GstElement *element, std::atomic<Clock::time_point> &lastSign);
+constexpr const char *kEndedWithNoFrame = "It ended before its first frame.";
 
-void configureSourceElement(GstElement *element);
-void configureLiveSourceElement(GstElement *element);
+struct SourceOptions {
+    /* A damaged picture is then skipped, and does not end the stream. */
+    bool live = false;
+    /* If given, it is set to the time whenever data leaves the first element. */
+    std::atomic<Clock::time_point> *lastData = nullptr;
+};
 
-/* For an rtspsrc. Each other stream would take its own sockets and threads. */
-void selectOnlyVideo(GstElement *source);
+/* Fills an empty pipeline, which then has to be started. Throws if an element cannot be made. */
+void openSource(Pipeline &pipeline, const ElementList &elements, Pipeline::Receiver receiver,
+                const SourceOptions &options = {});
+
+/*
+ * Plays a source up to its first frame, at which `inspect` is called on a streaming thread. Returns
+ * why it gave none. A timeout or a stop is no failure.
+ */
+std::optional<Failure> decodeFirstFrame(const ElementList &elements, Duration timeout,
+                                        const std::stop_token &stop,
+                                        const std::function<void(const Pipeline &)> &inspect = {});
 
 /* Whether the video is the body of one HTTP response that states its length. */
 bool isDownload(const Pipeline &pipeline);

@@ -26,28 +26,18 @@ bool isFinishedVideo(InputConfig input, const HostCapabilities &host, const std:
 {
     using namespace std::chrono_literals;
     input.kind = SourceKind::HttpFile;
-    std::atomic<bool> decoded = false;
-    std::atomic<bool> finished = false;
-    Console silent(Level::Error, false);
-    Pipeline pipeline("trial", silent);
-    const auto take = [&](const Frame &) {
-        if (!decoded)
-            finished = isPlaylist(pipeline) ? lengthOnDemand(pipeline).has_value()
-                                            : isSeekableDownload(pipeline);
-        decoded = true;
-        pipeline.notify();
-        return false;
+    bool finished = false;
+    const auto inspect = [&](const Pipeline &pipeline) {
+        finished = isPlaylist(pipeline) ? lengthOnDemand(pipeline).has_value()
+                                        : isSeekableDownload(pipeline);
     };
     try {
-        const ElementList elements = sourceElements(input, host, [](const std::string &) {});
-        pipeline.deliver(pipeline.append(elements, nullptr), {take, {}});
+        decodeFirstFrame(sourceElements(input, host, [](const std::string &) {}), 5s, stop,
+                         inspect);
     } catch (const Error &) {
-        /* The examination of the input reports it. */
+        /* The validation of the input reports it. */
         return false;
     }
-    pipeline.start();
-    pipeline.wait(Clock::now() + 5s, stop, [&] { return decoded.load(); });
-    pipeline.stop();
     return finished;
 }
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "app/config/paths.h"
-#include "app/runtime/pipeline.h"
+#include "app/runtime/source_setup.h"
 #include "app/validation/host_capabilities.h"
 #include "app/validation/model_preload.h"
 #include "app/validation/source_check.h"
@@ -50,7 +50,7 @@ public:
                 diagnostics_.attempt([&] { validatePlace(output.sink, false); });
             if (output.sink)
                 diagnostics_.attempt(
-                    [&] { tryToMake(sinkElements(output, found_.host, warn_), false); },
+                    [&] { tryToMakeSink(sinkElements(output, found_.host, warn_)); },
                     output.sink.origin());
         }
         for (const InputConfig &input : config_.inputs)
@@ -94,7 +94,7 @@ private:
         diagnostics_.attempt(
             [&] {
                 const ElementList elements = sourceElements(input, found_.host, warn_);
-                tryToMake(elements, true);
+                tryToMakeSource(elements);
                 if (found && tries)
                     tryFirstFrame(input, elements, stop_);
             },
@@ -184,14 +184,19 @@ private:
     }
 
     /* Elements open nothing until they are started. */
-    static void tryToMake(const ElementList &elements, bool isSource)
+    static void tryToMakeSource(const ElementList &elements)
     {
         Console silent(Level::Error, false);
         Pipeline pipeline("trial", silent);
-        GstElement *last = pipeline.append(elements, nullptr);
-        if (isSource)
-            pipeline.deliver(last, {});
-        else if (!GST_OBJECT_FLAG_IS_SET(last, GST_ELEMENT_FLAG_SINK))
+        openSource(pipeline, elements, {});
+    }
+
+    static void tryToMakeSink(const ElementList &elements)
+    {
+        Console silent(Level::Error, false);
+        Pipeline pipeline("trial", silent);
+        if (GstElement *last = pipeline.append(elements, nullptr);
+            !GST_OBJECT_FLAG_IS_SET(last, GST_ELEMENT_FLAG_SINK))
             throw Error(ErrorKind::Settings,
                         "this does not end in a sink. Name one, such as fakesink.");
     }

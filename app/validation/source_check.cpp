@@ -14,23 +14,9 @@ void tryFirstFrame(const InputConfig &input, const ElementList &elements,
         return;
     }
 
-    std::atomic<bool> decoded = false;
-    Console silent(Level::Error, false);
-    Pipeline pipeline("trial", silent);
-    pipeline.deliver(pipeline.append(elements, nullptr), {[&](const Frame &) {
-                                                              decoded = true;
-                                                              pipeline.notify();
-                                                              return false;
-                                                          },
-                                                          {}});
-    pipeline.configureElements(configureSourceElement);
-    pipeline.start();
     /* A file that is only slow to start is given the benefit of the doubt. */
-    pipeline.wait(Clock::now() + 20s, stop, [&] { return decoded.load(); });
-    if (pipeline.isDone() && !decoded)
-        throw Error(ErrorKind::Pipeline, "{}",
-                    explainFailure(input, pipeline.failure().value_or(
-                                              Failure{"It ended before its first frame."})));
+    if (const std::optional<Failure> failure = decodeFirstFrame(elements, 20s, stop))
+        throw Error(ErrorKind::Pipeline, "{}", explainFailure(input, *failure));
 }
 
 std::string explainFailure(const InputConfig &input, const Failure &failure)
