@@ -5,7 +5,7 @@
 #include "config/value.h"
 #include "core/tensor_spec.h"
 
-/* JeVois's notations for tensors and for rearranging them. docs/tensors.md has the grammar. */
+/* JeVois's notations for tensors, as in docs/reference/model-description.md#tensors. */
 namespace nnpipe {
 
 /* As in "NHWC:8U:1x299x299x3:AA:0.0078125:128, 16F:1x1001". */

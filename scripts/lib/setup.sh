@@ -45,7 +45,7 @@ update_package_lists() {
 
 need_packages() {
     command -v apt-get >/dev/null ||
-        die "These scripts need Debian or Ubuntu. Elsewhere, use Meson: see docs/installing.md."
+        die "These scripts need Debian or Ubuntu. Elsewhere, see docs/guides/installing.md."
     local installed package missing=()
     installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
     for package; do
@@ -146,7 +146,7 @@ each_runtime() {
 
 need_known_processor() {
     [[ $(uname -m) =~ ^(x86_64|aarch64)$ ]] ||
-        die "There are runtimes only for x86-64 and arm64. For $(uname -m), see docs/installing.md."
+        die "There are runtimes only for x86-64 and arm64, not $(uname -m). See docs/guides/installing.md."
 }
 
 need_runtimes() {

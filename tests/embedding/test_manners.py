@@ -43,7 +43,7 @@ def properties_of(element):
 
 @pytest.mark.parametrize("element", ["nnpreproc", "nninfer", "nnpostproc"])
 def test_each_property_says_what_it_is_and_takes_and_when_it_may_change(element):
-    manual = Path(ROOT, "docs", "elements.md").read_text()
+    manual = Path(ROOT, "docs", "reference", "elements.md").read_text()
     for name, text in properties_of(element).items():
         meaning, flags, kind = text.split("\n", 2)
         assert len(meaning.split()) >= 4, name
