@@ -10,6 +10,7 @@
 #include "gst/elements.h"
 #include "gst/postproc/output_caps.h"
 #include "gst/postproc/postproc_core.h"
+#include "gst/source/source_file_check.h"
 
 /* Not a GstVideoFilter, which would map every frame for writing and drop late ones unpublished. */
 struct GstNnPostproc {
@@ -37,10 +38,10 @@ GstBaseTransformClass &parent()
 }
 
 template <typename Function>
-GstFlowReturn runStep(gpointer self, Function &&step)
+GstFlowReturn runGuarded(gpointer self, Function &&function)
 {
     return coreOf(self).guardFlow([&] {
-        step(coreOf(self));
+        function(coreOf(self));
         return GST_FLOW_OK;
     });
 }
@@ -49,7 +50,7 @@ GstStateChangeReturn changeState(GstElement *self, GstStateChange change)
 {
     /* Deactivating the pads waits for the streaming thread, which may be waiting for the file. */
     if (change == GST_STATE_CHANGE_PAUSED_TO_READY)
-        coreOf(self).setInterrupted(true);
+        coreOf(self).send(Step::Command::Interrupt);
     if (change == GST_STATE_CHANGE_NULL_TO_READY && !coreOf(self).guard(false, [&] {
             SourceFileCheck::prepare(self);
             return true;
@@ -133,7 +134,7 @@ gboolean decideAllocation(GstBaseTransform *self, GstQuery *query)
 GstFlowReturn submitInput(GstBaseTransform *self, gboolean discontinuous, GstBuffer *buffer)
 {
     BufferPtr frame(buffer);
-    const GstFlowReturn result = runStep(self, [&](PostprocCore &core) { core.accept(frame); });
+    const GstFlowReturn result = runGuarded(self, [&](PostprocCore &core) { core.accept(frame); });
     if (result != GST_FLOW_OK)
         return result;
     return parent().submit_input_buffer(self, discontinuous, frame.release());
@@ -141,12 +142,12 @@ GstFlowReturn submitInput(GstBaseTransform *self, gboolean discontinuous, GstBuf
 
 GstFlowReturn transformInPlace(GstBaseTransform *self, GstBuffer *frame)
 {
-    return runStep(self, [&](PostprocCore &core) { core.drawInPlace(frame); });
+    return runGuarded(self, [&](PostprocCore &core) { core.drawInPlace(frame); });
 }
 
 GstFlowReturn transform(GstBaseTransform *self, GstBuffer *input, GstBuffer *output)
 {
-    return runStep(self, [&](PostprocCore &core) { core.convertAndDraw(input, output); });
+    return runGuarded(self, [&](PostprocCore &core) { core.convertAndDraw(input, output); });
 }
 
 gboolean transformMeta(GstBaseTransform *self, GstBuffer *output, GstMeta *meta, GstBuffer *input)
@@ -154,12 +155,12 @@ gboolean transformMeta(GstBaseTransform *self, GstBuffer *output, GstMeta *meta,
     return !coreOf(self).converts() || coreOf(self).carryMeta(output, meta, input);
 }
 
-template <void (PostprocCore::*Action)()>
+template <Step::Command Action>
 void addAction(GstElementClass *element, const char *name)
 {
     void (*handler)(GstElement *) = [](GstElement *self) {
         coreOf(self).guard(false, [&] {
-            (coreOf(self).*Action)();
+            coreOf(self).send(Action);
             return true;
         });
     };
@@ -181,8 +182,8 @@ static void gst_nn_postproc_class_init(GstNnPostprocClass *klass)
         element, "Neural network post-processor", "Filter/Analyzer/Video",
         "Decodes, publishes and draws the outputs of nninfer", "The gst-nnpipe authors");
     element->change_state = nnpipe::changeState;
-    nnpipe::addAction<&nnpipe::PostprocCore::reopenResults>(element, "reopen-results");
-    nnpipe::addAction<&nnpipe::PostprocCore::resetCounts>(element, "reset-counts");
+    nnpipe::addAction<nnpipe::Step::Command::ReopenResults>(element, "reopen-results");
+    nnpipe::addAction<nnpipe::Step::Command::ResetCounts>(element, "reset-counts");
 
     GstBaseTransformClass &transform = klass->parent;
     transform.transform_caps = nnpipe::transformCaps;

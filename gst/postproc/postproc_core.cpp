@@ -1,22 +1,14 @@
 #include "gst/postproc/postproc_core.h"
 
-#include <fcntl.h>
+#include <array>
+#include <utility>
 
-#include <gst/allocators/gstfdmemory.h>
-
-#include "config/zone_check.h"
 #include "gst/meta/attachment.h"
 #include "gst/meta/scalers.h"
-#include "gst/source/upstream.h"
 
 namespace nnpipe {
 
 namespace {
-
-Box shifted(const Box &box, const Rect &by)
-{
-    return Transform{1, 1, static_cast<double>(by.x), static_cast<double>(by.y)}.apply(box);
-}
 
 /* The 16-bit formats of small displays have no whole bytes to paint. */
 bool isDrawable(const GstVideoInfo &info)
@@ -24,22 +16,35 @@ bool isDrawable(const GstVideoInfo &info)
     return GST_VIDEO_INFO_COMP_DEPTH(&info, 0) == 8;
 }
 
-/* Memory with a descriptor has no flag for how that was opened. */
-bool isReadOnly(GstMemory *memory)
+const char *statusName(Status status)
 {
-    return GST_MEMORY_IS_READONLY(memory) ||
-           (gst_is_fd_memory(memory) &&
-            (fcntl(gst_fd_memory_get_fd(memory), F_GETFL) & O_ACCMODE) == O_RDONLY);
+    constexpr std::array kNames = {"inferred", "predicted", "skipped", "failed"};
+    return kNames.at(static_cast<size_t>(status));
+}
+
+/* For the log. It must not hold `results` or `credentials`, which can contain a password. */
+std::string describeForLog(const PostprocessSettings &own)
+{
+    const auto sizeOfList = [](const auto &specs) { return *specs ? (*specs)->list.size() : 0; };
+    return fmt::format("threshold {}, track {}, {} zones, {} lines, blur {}",
+                       own.threshold ? fmt::format("{}", *own.threshold) : "unset",
+                       own.track ? fmt::format("{}", *own.track) : "unset", sizeOfList(own.zones),
+                       sizeOfList(own.lines), own.blurs() ? "on" : "off");
 }
 
 } // namespace
 
-PostprocCore::Run::Run(PostprocCore &core, const PostprocessSettings &own,
-                       const MessageCallback &warn)
-    : resultBuilder(own, warn, [&core](const std::string &text) { core.postInfo(text); }),
-      reader(core.name(), core.upstream_, resultBuilder, warn), privacy(warn), zones(warn),
-      publisher(core.element(), core.name(), warn),
-      sourceFile(GST_BASE_TRANSFORM_SINK_PAD(core.element()))
+PostprocCore::Run::Run(PostprocCore &core, PostprocessSettings own)
+    : settingsAtStart(std::move(own)),
+      context{.element = core.element(),
+              .name = core.name(),
+              .category = core.category(),
+              .warn = [&core](const std::string &text) { core.postWarning(text); },
+              .inform = [&core](const std::string &text) { core.postInfo(text); },
+              .settings = &settingsAtStart,
+              .upstream = core.upstream_,
+              .needsEveryFrame = core.needsEveryFrame_},
+      copier(core.copies_), steps(makeSteps(context))
 {
 }
 
@@ -48,9 +53,8 @@ void PostprocCore::start()
     copies_ = conversions_ = 0;
 
     PostprocessSettings own = properties().resolve(name()).postprocess;
-    const MessageCallback warn = [this](const std::string &text) { postWarning(text); };
-    auto run = std::make_unique<Run>(*this, own, warn);
-    run->publisher.open(own);
+    GST_CAT_INFO_OBJECT(category(), element(), "starting with %s", describeForLog(own).c_str());
+    auto run = std::make_unique<Run>(*this, own);
 
     const std::lock_guard lock(mutex_);
     own_ = std::move(own);
@@ -74,76 +78,90 @@ bool PostprocCore::setCaps(GstCaps *input, GstCaps *output)
     converter_.reset();
     if (FrameConverter::isNeeded(input_, output_))
         converter_ = std::make_unique<FrameConverter>(input_, output_);
+    GST_CAT_INFO_OBJECT(category(), element(),
+                        "negotiated %" GST_PTR_FORMAT " to %" GST_PTR_FORMAT ", %s", input, output,
+                        converts() ? "converting" : "in place");
     return true;
 }
 
-void PostprocCore::accept(BufferPtr &frame)
+void PostprocCore::accept(BufferPtr &buffer)
 {
     began_ = Clock::now();
     applyChanges();
     if (takeRelink())
-        lookAhead();
+        queryDownstream();
+    run_->context.converts = converts();
 
-    frame = makeWritable(std::move(frame));
-    ResultsReader::Frame found = run_->reader.read(input_, frame.get());
-    FrameResults &results = found.results;
-    const PostprocessSettings &settings = run_->resultBuilder.settings();
-    if (settings.blurs())
-        hide(frame.get(), found);
-    if (settings.track.valueOr(settings.counts()))
-        run_->tracker.update(settings, found.stamp, results);
-    count(found.stamp, results);
-    if (last_)
-        run_->sourceFile.noteFrame(frame.get());
-    run_->publisher.publish(settings, frame.get(), results);
-    needsEveryFrame_ = run_->publisher.isJob() && (run_->publisher.hasDestination() ||
-                                                   *settings.postMessages || settings.counts());
+    buffer = makeWritable(std::move(buffer));
+    StepFrame frame = frameOf(input_, buffer.get());
+    runSteps(Step::Phase::Analyse, frame);
 
-    drawsFrame_ = drawsHere() && Overlay::shows(results, opacity());
-    if (drawsFrame_ && !run_->overlay) {
-        const auto before = Clock::now();
-        run_->overlay = std::make_unique<Overlay>();
-        began_ += Clock::now() - before;
-    }
-
-    /* A queue downstream would otherwise keep the tensors from their pool. */
-    InferenceMeta::remove(frame.get());
-    attachResults(frame.get(), std::move(results), found.place,
-                  Placement::of(input_, frame.get()).frame.size(), last_ && !converts(), scalers_);
+    const FrameResults &results = *frame.attached;
+    GST_CAT_LOG_OBJECT(category(), element(),
+                       "frame %" G_GUINT64_FORMAT " at %" GST_TIME_FORMAT
+                       ": %s, age %.0f ms, %zu detections, %zu events",
+                       results.identity.number, GST_TIME_ARGS(GST_BUFFER_PTS(frame.buffer)),
+                       statusName(results.status),
+                       std::chrono::duration<double>(results.age).count() * 1000,
+                       results.detections ? results.detections->size() : 0, results.events.size());
 }
 
 void PostprocCore::drawInPlace(GstBuffer *buffer)
 {
-    if (drawsFrame_) {
-        unshare(buffer);
-        const VideoFrame frame(input_, buffer, GST_MAP_READWRITE);
-        MetaPayload<FrameResults> results = ResultsMeta::get(buffer);
-        results.place = shifted(results.place, frame.frame());
-        draw(frame, frame.visible(), results);
-    }
-    if (!converts())
-        finishFrame();
+    drawOnInput(buffer);
+    finishFrame();
+}
+
+void PostprocCore::drawOnInput(GstBuffer *buffer)
+{
+    const MetaPayload<FrameResults> results = ResultsMeta::get(buffer);
+    StepFrame frame = frameOf(input_, buffer);
+    frame.attached = results.payload;
+    frame.place = results.place;
+    frame.visible = Placement::of(input_, buffer).visible;
+    runSteps(Step::Phase::Draw, frame);
 }
 
 void PostprocCore::convertAndDraw(GstBuffer *input, GstBuffer *output)
 {
     /* Drawing last keeps text sharp at the output's size, and leaves the input as it is. */
     if (!isDrawable(output_))
-        drawInPlace(input);
+        drawOnInput(input);
 
-    MetaPayload<FrameResults> results = ResultsMeta::get(input);
-    {
-        VideoFrame from(input_, input, GST_MAP_READ);
-        VideoFrame to(output_, output, GST_MAP_READWRITE);
-        converter_->convert(from, to);
-        results.place = Transform::between(Box::of(from.visible()), Box::of(converter_->picture()))
-                            .apply(shifted(results.place, from.frame()));
-        if (drawsFrame_ && isDrawable(output_))
-            draw(to, converter_->picture(), results);
-    }
-    attachResults(output, *results.payload, results.place, sizeOf(output_), last_, scalers_);
+    const MetaPayload<FrameResults> results = ResultsMeta::get(input);
+    StepFrame from = frameOf(input_, input);
+    from.place = results.place;
+    StepFrame to = frameOf(output_, output);
+    converter_->convert(from.pixels.read(), to.pixels.write());
+    to.attached = results.payload;
+    to.visible = converter_->picture();
+    to.place = Transform::between(Box::of(from.pixels.read().visible()), Box::of(to.visible))
+                   .apply(from.placeInImage());
+    if (isDrawable(output_))
+        runSteps(Step::Phase::Draw, to);
+    from.pixels.unmap();
+    to.pixels.unmap();
+
+    attachResults(output, *results.payload, to.place, sizeOf(output_),
+                  run_->context.isLastPostproc(), run_->context.scalers);
     conversions_++;
     finishFrame();
+}
+
+StepFrame PostprocCore::frameOf(const GstVideoInfo &info, GstBuffer *buffer) const
+{
+    return {.buffer = buffer,
+            .info = info,
+            .pixels = {info, buffer, run_->copier},
+            .results = FrameResults()};
+}
+
+void PostprocCore::runSteps(Step::Phase phase, StepFrame &frame) const
+{
+    for (const std::unique_ptr<Step> &step : run_->steps) {
+        if (step->phase() == phase)
+            step->process(frame);
+    }
 }
 
 bool PostprocCore::carryMeta(GstBuffer *output, GstMeta *meta, GstBuffer *input)
@@ -169,6 +187,9 @@ bool PostprocCore::carryMeta(GstBuffer *output, GstMeta *meta, GstBuffer *input)
     if (!bordered && meta->info->transform_func)
         meta->info->transform_func(output, meta, input, gst_video_meta_transform_scale_get_quark(),
                                    &scale);
+    else
+        GST_CAT_DEBUG_OBJECT(category(), element(), "dropped a %s, which cannot be scaled",
+                             g_type_name(api));
     return false;
 }
 
@@ -176,46 +197,30 @@ void PostprocCore::notice(GstEvent *event)
 {
     const GstEventType type = GST_EVENT_TYPE(event);
     if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP)
-        setInterrupted(type == GST_EVENT_FLUSH_START);
-    if ((type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) && run_)
-        run_->reader.beginEpoch();
-    if (type == GST_EVENT_FLUSH_STOP && run_)
-        run_->sourceFile.noteSeek();
-    if (type == GST_EVENT_STREAM_START && run_)
-        run_->sourceFile.noteNewStream();
-    /* An application may read the file as soon as it sees the end of the stream. */
-    if (type == GST_EVENT_EOS && run_) {
-        run_->publisher.drain();
-        run_->reader.finish();
-        run_->sourceFile.finish(needsEveryFrame_);
-    }
+        send(type == GST_EVENT_FLUSH_START ? Step::Command::Interrupt : Step::Command::Resume);
+    if (!GST_EVENT_IS_SERIALIZED(event) || !run_)
+        return;
+    for (const std::unique_ptr<Step> &step : run_->steps)
+        step->handleEvent(event);
+    if (type != GST_EVENT_EOS)
+        return;
+    for (const std::unique_ptr<Step> &step : run_->steps)
+        step->finish();
 }
 
-/* A decoder that hears of a late display drops frames, and their results with them. */
+/* A decoder that gets a QoS event drops frames, and their results would be missing. */
 bool PostprocCore::absorbs(GstEvent *event) const
 {
     return GST_EVENT_TYPE(event) == GST_EVENT_QOS && needsEveryFrame_;
 }
 
-void PostprocCore::setInterrupted(bool interrupted)
+void PostprocCore::send(Step::Command command)
 {
     const std::lock_guard lock(mutex_);
-    if (run_)
-        run_->publisher.setInterrupted(interrupted);
-}
-
-void PostprocCore::reopenResults()
-{
-    const std::lock_guard lock(mutex_);
-    if (run_)
-        run_->publisher.reopen();
-}
-
-void PostprocCore::resetCounts()
-{
-    const std::lock_guard lock(mutex_);
-    if (run_)
-        run_->zones.requestReset();
+    if (!run_)
+        return;
+    for (const std::unique_ptr<Step> &step : run_->steps)
+        step->handleCommand(command);
 }
 
 bool PostprocCore::answer(GstQuery *query)
@@ -243,12 +248,15 @@ bool PostprocCore::answer(GstQuery *query)
     return true;
 }
 
-/* A slip of the hand while playing should not end the stream. */
+/* A wrong value that is set while playing gives a warning, and does not end the stream. */
 void PostprocCore::applyChanges()
 {
     std::vector<std::string> refusals;
     if (const std::optional<Description> changed = properties().takeChange(refusals)) {
-        run_->resultBuilder.configure(changed->postprocess);
+        GST_CAT_INFO_OBJECT(category(), element(), "settings changed: %s",
+                            describeForLog(changed->postprocess).c_str());
+        for (const std::unique_ptr<Step> &step : run_->steps)
+            step->configure(changed->postprocess);
         std::unique_lock lock(mutex_);
         const PostprocessSettings before = std::exchange(own_, changed->postprocess);
         lock.unlock();
@@ -256,110 +264,26 @@ void PostprocCore::applyChanges()
         if (upstream_.hasPostproc && (changed->postprocess.counts() != before.counts() ||
                                       changed->postprocess.blurs() != before.blurs()))
             gst_base_transform_reconfigure_sink(GST_BASE_TRANSFORM_CAST(element()));
-        if (changed->postprocess.counts() && !changed->postprocess.track.valueOr(true))
-            run_->validated.reset();
     }
     for (const std::string &refusal : refusals)
         postWarning(refusal + " The earlier value stays in use.");
 }
 
-void PostprocCore::lookAhead()
+void PostprocCore::queryDownstream()
 {
-    const DownstreamQuery next =
-        DownstreamQuery::ask(source(), !run_->resultBuilder.settings().draw);
-    last_ = !next.answered;
-    run_->resultBuilder.setLaterNeeds({next.wantsTracking, next.counts, next.blurs});
-    run_->privacy.setRepeatsFrames(next.feedsModel);
-    scalers_ = BorderingScalers::after(source());
-}
-
-/* A later model must see the frame without this one's boxes. */
-bool PostprocCore::drawsHere() const
-{
-    const Setting<Draw> &draw = run_->resultBuilder.settings().draw;
-    return draw ? *draw == Draw::Always : last_;
-}
-
-float PostprocCore::opacity() const
-{
-    return run_->resultBuilder.settings().opacity.valueOr(kDefaultOpacity);
-}
-
-/* It is done here whatever `draw` says, so that no later branch can have the frame without it. */
-void PostprocCore::hide(GstBuffer *buffer, const ResultsReader::Frame &found)
-{
-    if (const std::string rotation = pendingRotation(element());
-        !rotation.empty() && !found.results.coverages.empty())
-        throw Error(ErrorKind::Pipeline,
-                    "{} cannot blur: the video is stored on its side or upside down ({}), where a "
-                    "model misses people. Put 'videoflip video-direction=auto' before nnpreproc.",
-                    name(), rotation);
-    std::optional<VideoFrame> mapped;
-    const auto read = [&] { return mapped.emplace(input_, buffer, GST_MAP_READ).image(); };
-    const auto write = [&] {
-        mapped.reset();
-        unshare(buffer);
-        return mapped.emplace(input_, buffer, GST_MAP_READWRITE).image();
-    };
-    const Rect bounds = Placement::of(input_, buffer).frame;
-    run_->privacy.apply(run_->resultBuilder.settings().blur, found.results, found.stamp,
-                        {read, write, bounds, shifted(found.place, bounds)});
-}
-
-void PostprocCore::count(const FrameStamp &stamp, FrameResults &results)
-{
-    const PostprocessSettings &settings = run_->resultBuilder.settings();
-    if (results.status != Status::Failed && run_->validated != results.labelSets) {
-        run_->validated = results.labelSets;
-        UpstreamModels models = {.detects = results.detections || !results.coverages.empty(),
-                                 .external = results.external,
-                                 .tracks = results.trackMemory.has_value()};
-        for (const auto &[coverage, place] : results.coverages) {
-            if (!coverage->scope->regions)
-                models.detectors.push_back({coverage->labels});
-        }
-        /* Of the earlier elements' `classes`, nothing is known here. */
-        if (results.labelSets.size() == 1 && !models.detectors.empty())
-            models.detectors.back().classes = settings.classes;
-        validateZones(settings, models, [this](const std::string &text) { postWarning(text); });
-    }
-    run_->zones.update(settings, stamp, results);
-}
-
-/* Mapping shared pixels for writing would copy them too, but into new memory for every frame. */
-void PostprocCore::unshare(GstBuffer *frame)
-{
-    bool writable = gst_buffer_is_all_memory_writable(frame);
-    for (guint i = 0; i < gst_buffer_n_memory(frame); i++)
-        writable = writable && !isReadOnly(gst_buffer_peek_memory(frame, i));
-    if (writable)
-        return;
-
-    using Owner = std::shared_ptr<TensorMemory>;
-    const gsize size = gst_buffer_get_size(frame);
-    auto copy = std::make_unique<Owner>(run_->frameCopies.acquire(size));
-    uint8_t *pixels = (*copy)->data();
-    gst_buffer_extract(frame, 0, pixels, size);
-    gst_buffer_replace_all_memory(
-        frame, gst_memory_new_wrapped(GstMemoryFlags(), pixels, size, 0, size, copy.release(),
-                                      [](gpointer owner) { delete static_cast<Owner *>(owner); }));
-    copies_++;
-}
-
-/* The results' place is in the pixels of the stored image. */
-void PostprocCore::draw(const VideoFrame &frame, const Rect &bounds,
-                        const MetaPayload<FrameResults> &results)
-{
-    const Setting<int> &textSize = run_->resultBuilder.settings().textSize;
-    Canvas canvas(frame.image(), bounds);
-    run_->overlay->draw(canvas, *results.payload,
-                        Transform::between(Box::of(results.payload->frame), results.place),
-                        opacity(), textSize ? std::optional(*textSize) : std::nullopt);
+    StepContext &context = run_->context;
+    const DownstreamQuery &later = context.downstream =
+        DownstreamQuery::ask(source(), !context.settings->draw);
+    context.scalers = BorderingScalers::after(source());
+    GST_CAT_DEBUG_OBJECT(category(), element(),
+                         "downstream: nnpostproc %d, tracks %d, counts %d, blurs %d, model %d",
+                         later.answered, later.wantsTracking, later.counts, later.blurs,
+                         later.feedsModel);
 }
 
 void PostprocCore::finishFrame()
 {
-    recordFrame(Clock::now() - began_);
+    recordFrame(Clock::now() - began_ - std::exchange(run_->context.setupTime, {}));
 }
 
 void PostprocCore::addStats(GstStructure *stats) const
@@ -367,8 +291,10 @@ void PostprocCore::addStats(GstStructure *stats) const
     gst_structure_set(stats, "copies", G_TYPE_UINT64, copies_.load(), "conversions", G_TYPE_UINT64,
                       conversions_.load(), nullptr);
     const std::lock_guard lock(mutex_);
-    if (run_)
-        run_->publisher.addStats(stats);
+    if (!run_)
+        return;
+    for (const std::unique_ptr<Step> &step : run_->steps)
+        step->addStats(stats);
 }
 
 } // namespace nnpipe

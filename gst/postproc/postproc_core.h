@@ -3,22 +3,15 @@
 #include <atomic>
 #include <mutex>
 
-#include "draw/overlay.h"
 #include "gst/common/frame_converter.h"
 #include "gst/common/transform_core.h"
-#include "gst/meta/metas.h"
-#include "gst/postproc/publisher.h"
-#include "gst/postproc/results_reader.h"
-#include "gst/source/source_file_check.h"
-#include "privacy/privacy_mask.h"
-#include "results/application_tracker.h"
-#include "zones/zone_analytics.h"
+#include "gst/postproc/step.h"
 
 namespace nnpipe {
 
 /*
- * The state and behaviour of nnpostproc. A frame goes through accept(), and then through either
- * drawInPlace() or convertAndDraw().
+ * The state of nnpostproc, which runs each frame through a list of steps. A frame goes through
+ * accept(), and then through either drawInPlace() or convertAndDraw().
  */
 class PostprocCore final : public TransformCore
 {
@@ -31,36 +24,26 @@ public:
     bool setCaps(GstCaps *input, GstCaps *output);
     bool converts() const { return converter_ != nullptr; }
 
-    /* Decodes and publishes, and puts the results on the frame in place of the tensors. */
-    void accept(BufferPtr &frame);
-    void drawInPlace(GstBuffer *frame);
+    /* Runs the steps that come before drawing, which leave the results on the buffer. */
+    void accept(BufferPtr &buffer);
+    void drawInPlace(GstBuffer *buffer);
     void convertAndDraw(GstBuffer *input, GstBuffer *output);
 
     /* Takes another element's meta to a converted frame. Returns true if a plain copy will do. */
     bool carryMeta(GstBuffer *output, GstMeta *meta, GstBuffer *input);
 
-    /* These may be called on any thread. */
-    void setInterrupted(bool interrupted);
-    void reopenResults();
-    void resetCounts();
+    /* Passes a command to the steps. It may be called on any thread. */
+    void send(Step::Command command);
 
 private:
     /* What exists only between start() and stop(). */
     struct Run {
-        Run(PostprocCore &core, const PostprocessSettings &own, const MessageCallback &warn);
+        Run(PostprocCore &core, PostprocessSettings own);
 
-        ResultBuilder resultBuilder;
-        ResultsReader reader;
-        PrivacyMask privacy;
-        ApplicationTracker tracker;
-        ZoneAnalytics zones;
-        Publisher publisher;
-        SourceFileCheck sourceFile;
-        /* Made on first use, since loading fonts takes time. */
-        std::unique_ptr<Overlay> overlay;
-        MemoryPool frameCopies;
-        /* The labels against which the zones and lines have been checked. */
-        std::optional<std::vector<std::shared_ptr<const Labels>>> validated;
+        const PostprocessSettings settingsAtStart;
+        StepContext context;
+        FrameCopier copier;
+        StepList steps;
     };
 
     void start() override;
@@ -70,18 +53,14 @@ private:
     bool answer(GstQuery *query) override;
 
     void applyChanges();
-    void lookAhead();
-    bool drawsHere() const;
-    float opacity() const;
-    void hide(GstBuffer *buffer, const ResultsReader::Frame &found);
-    void count(const FrameStamp &stamp, FrameResults &results);
-    void unshare(GstBuffer *frame);
-    void draw(const VideoFrame &frame, const Rect &bounds,
-              const MetaPayload<FrameResults> &results);
+    void queryDownstream();
+    StepFrame frameOf(const GstVideoInfo &info, GstBuffer *buffer) const;
+    void runSteps(Step::Phase phase, StepFrame &frame) const;
+    void drawOnInput(GstBuffer *buffer);
     void finishFrame();
     void addStats(GstStructure *stats) const override;
 
-    ResultsReader::Upstream upstream_;
+    UpstreamInfo upstream_;
     std::atomic<uint64_t> copies_ = 0;
     std::atomic<uint64_t> conversions_ = 0;
     /* The source is not live, and its results are published or counted. */
@@ -96,9 +75,6 @@ private:
     GstVideoInfo input_ = {};
     GstVideoInfo output_ = {};
     std::unique_ptr<FrameConverter> converter_;
-    std::shared_ptr<const BorderingScalers> scalers_;
-    bool last_ = true;
-    bool drawsFrame_ = false;
     Clock::time_point began_;
 };
 

@@ -2,9 +2,9 @@
 
 #include "gst/common/video_frame.h"
 #include "gst/meta/metas.h"
+#include "gst/meta/read_placed.h"
 #include "gst/meta/region_metas.h"
 #include "gst/meta/scalers.h"
-#include "gst/postproc/results_reader.h"
 
 namespace nnpipe {
 

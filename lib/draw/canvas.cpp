@@ -51,8 +51,7 @@ uint8_t coverageOfSample(const AlphaMask &alphaMask, const Rect &area, const Com
     return static_cast<uint8_t>(sum >> (component.shiftX + component.shiftY));
 }
 
-/* The alpha mask lies at `area`, of which only the corner's place within a shared sample matters.
- */
+/* The coverage of each byte of a plane. It depends on where `area` starts in a chroma sample. */
 const std::vector<uint8_t> &spreadOver(const Plane &plane, const AlphaMask &alphaMask, Rect area)
 {
     if (plane.step == 1 && plane.shiftX == 0 && plane.shiftY == 0)

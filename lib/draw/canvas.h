@@ -1,26 +1,12 @@
 #pragma once
 
-#include <array>
 #include <vector>
 
+#include "draw/alpha_mask.h"
 #include "draw/palette.h"
 #include "draw/plane.h"
 
 namespace nnpipe {
-
-/* How much of each pixel a shape covers, from 0 to 255, row by row. One thread may use it at a
- * time. */
-struct AlphaMask {
-    Size size;
-    std::vector<uint8_t> coverage;
-
-    /* The same for each byte of a plane. A canvas leaves these here, for the next frame. */
-    struct Spread {
-        std::array<int, 9> layout;
-        std::vector<uint8_t> coverage;
-    };
-    mutable std::vector<Spread> spreads;
-};
 
 /* Paints on an image in the image's own format. Nothing outside the bounds is touched. */
 class Canvas

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "draw/canvas.h"
+#include "draw/alpha_mask.h"
 
 namespace nnpipe {
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "draw/canvas.h"
 #include "draw/font.h"
 
 namespace nnpipe {

@@ -1,25 +1,35 @@
 #pragma once
 
-#include "core/results.h"
-#include "draw/font.h"
+#include "draw/cpu_renderer.h"
+#include "draw/overlay_layout.h"
 
 namespace nnpipe {
 
-/* Draws results on frames. One thread may use it at a time. */
+/* Lays results out and renders them on the CPU, in one call. One thread may use it at a time. */
 class Overlay
 {
 public:
-    explicit Overlay(std::unique_ptr<Font> font = openBestFont()) : text_(std::move(font)) {}
-
-    /* False if draw() would change nothing, so that the frame need not be made writable. */
-    static bool shows(const FrameResults &results, float opacity);
+    explicit Overlay(std::unique_ptr<Font> font = openBestFont()) : layout_(std::move(font)) {}
 
     /* `toCanvas` maps the results' frame onto the canvas. A text size of 0 leaves all text out. */
     void draw(Canvas &canvas, const FrameResults &results, const Transform &toCanvas, float opacity,
-              std::optional<int> textSize = {});
+              std::optional<int> textSize = {})
+    {
+        shapes_.clear();
+        layout_.layOut(results,
+                       {.bounds = canvas.bounds(),
+                        .toImage = toCanvas,
+                        .opacity = opacity,
+                        .textSize = textSize},
+                       shapes_);
+        renderer_.render(shapes_, canvas);
+    }
 
 private:
-    TextCache text_;
+    OverlayLayout layout_;
+    /* It is kept for its memory. */
+    DisplayList shapes_;
+    CpuRenderer renderer_;
 };
 
 } // namespace nnpipe

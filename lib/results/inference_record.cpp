@@ -1,7 +1,10 @@
 #include "results/inference_record.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
+#include "results/prediction_feed.h"
 #include "results/region_picker.h"
 
 namespace nnpipe {
@@ -14,6 +17,14 @@ InferenceRecord::Object objectOf(const Detection &detection, bool weak)
 {
     return {detection.category.classId, detection.category.label, detection.box, detection.objectId,
             weak};
+}
+
+/* A class and the bits of a box, which can be sorted whatever numbers the model gave. */
+using ObjectKey = std::pair<int, std::array<uint32_t, 4>>;
+
+ObjectKey keyOf(const InferenceRecord::Object &object)
+{
+    return {object.classId, std::bit_cast<std::array<uint32_t, 4>>(object.box)};
 }
 
 void addApplications(const Predictions &predictions, Objects &objects)
@@ -47,25 +58,38 @@ float blurThreshold(const Postprocessor &postprocessor)
                      postprocessor.family().threshold});
 }
 
-std::shared_ptr<const InferenceRecord> recordOf(std::shared_ptr<const void> frameToken,
-                                                std::span<const Crop> crops,
-                                                const Predictions &predictions, float threshold)
+std::shared_ptr<InferenceRecord> recordOf(std::shared_ptr<const void> frameToken,
+                                          std::span<const Crop> crops,
+                                          const Predictions &predictions, float threshold)
 {
     auto record = std::make_shared<InferenceRecord>();
     record->frameToken = std::move(frameToken);
     for (const Crop &crop : crops)
         record->seen.push_back(Box::of(crop.inference.mapping.source));
 
-    Objects &objects = record->objects;
-    for (size_t i = 0; predictions.detections && i < predictions.detections->size(); i++)
-        objects.push_back(objectOf((*predictions.detections)[i], false));
-    for (const Detection &detection : predictions.overLimit)
-        objects.push_back(objectOf(detection, false));
-    for (const Detection &detection : predictions.excluded) {
+    const auto note = [&](const Detection &detection) {
         if (detection.score >= kWeakestForBlur * threshold)
-            objects.push_back(objectOf(detection, detection.score < threshold));
-    }
+            record->objects.push_back(objectOf(detection, detection.score < threshold));
+    };
+    std::ranges::for_each(predictions.excluded, note);
+    forEachDetection(predictions, note);
     return record;
+}
+
+void noteReported(const Predictions &predictions, InferenceRecord &record)
+{
+    Objects objects;
+    forEachDetection(predictions,
+                     [&](const Detection &one) { objects.push_back(objectOf(one, false)); });
+
+    std::vector<ObjectKey> reported(objects.size());
+    std::ranges::transform(objects, reported.begin(), keyOf);
+    std::ranges::sort(reported);
+    for (InferenceRecord::Object &found : record.objects) {
+        if (!std::ranges::binary_search(reported, keyOf(found)))
+            objects.push_back(std::move(found));
+    }
+    record.objects = std::move(objects);
 }
 
 void excludeWeak(Predictions &predictions, float threshold)

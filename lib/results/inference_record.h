@@ -11,16 +11,22 @@ namespace nnpipe {
 /* A threshold that is raised for cleaner results must not show the people below it. */
 float blurThreshold(const Postprocessor &postprocessor);
 
-/* As a share of that. From there on, `blur` takes a detection as a hint. */
+/* From this fraction of that threshold, `blur` takes a detection as a hint. */
 constexpr float kWeakestForBlur = 0.5F;
 
 /*
- * The record of what the model found in some crops of a request. Each of the predictions'
- * `detections` and `overLimit` counts in full, and each of `excluded` by its score.
+ * Records all that the model found in some crops of a request, before anything can drop a part of
+ * it. Each detection counts by its score, whether it is to be reported or not.
  */
-std::shared_ptr<const InferenceRecord> recordOf(std::shared_ptr<const void> frameToken,
-                                                std::span<const Crop> crops,
-                                                const Predictions &predictions, float threshold);
+std::shared_ptr<InferenceRecord> recordOf(std::shared_ptr<const void> frameToken,
+                                          std::span<const Crop> crops,
+                                          const Predictions &predictions, float threshold);
+
+/*
+ * Completes a record once the detections are final: these count in full, under their object ids.
+ * An object that is no longer among them stays in the record.
+ */
+void noteReported(const Predictions &predictions, InferenceRecord &record);
 
 /* Moves the detections below the threshold to `excluded`. */
 void excludeWeak(Predictions &predictions, float threshold);

@@ -6,8 +6,8 @@
 namespace nnpipe {
 
 /*
- * Adds the tensors of the newest pass that came with a frame: its outputs, or its inputs if it has
- * not run. A region's go into its detection. `toPredictions` starts from the request's frame.
+ * Adds the tensors of the newest request that came with a frame: its outputs, or its inputs if it
+ * has not run. A region's go into its detection. `toPredictions` starts from the request's frame.
  */
 void keepTensors(const InferenceMetaData &metaData, const Transform &toPredictions,
                  Predictions &predictions);

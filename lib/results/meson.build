@@ -1,7 +1,9 @@
 results_needs = [schedule_dep, track_dep]
 results_lib = static_library('nnpipe-results',
-  'application_tracker.cpp',
+  'feed_tracker.cpp',
+  'frame_decoder.cpp',
   'frame_result_cache.cpp',
+  'given_feed.cpp',
   'inference_record.cpp',
   'input_builder.cpp',
   'kept_tensors.cpp',

@@ -6,8 +6,7 @@
 
 namespace nnpipe {
 
-void RegionResultCache::Memory::decode(Postprocessor &postprocessor,
-                                       const FrameResultCache::Rules &rules)
+void RegionResultCache::Memory::decode(Postprocessor &postprocessor, const DecodeRules &rules)
 {
     const bool detects = givesDetections(postprocessor.family().task);
     const float threshold = postprocessor.threshold();
@@ -19,15 +18,18 @@ void RegionResultCache::Memory::decode(Postprocessor &postprocessor,
     if (!predictions.detections)
         return;
     excludeWeak(predictions, threshold);
+    const std::shared_ptr<InferenceRecord> found =
+        recordOf(frameToken, {&crop, 1}, predictions, blurThreshold(postprocessor));
     for (size_t i = 0; i < predictions.detections->size(); i++)
         (*predictions.detections)[i].objectId = deriveObjectId(rules.stage, crop.parent, i);
-    record = recordOf(frameToken, {&crop, 1}, predictions, blurThreshold(postprocessor));
+    noteReported(predictions, *found);
+    record = found;
     predictions.overLimit.clear();
     predictions.excluded.clear();
 }
 
 void RegionResultCache::take(const InferenceRequest &request, Postprocessor &postprocessor,
-                             const FrameResultCache::Rules &rules)
+                             const DecodeRules &rules)
 {
     for (const Crop &crop : request.crops) {
         Memory memory{crop, request.stamp.time, request.frameToken};
@@ -36,7 +38,7 @@ void RegionResultCache::take(const InferenceRequest &request, Postprocessor &pos
     }
 }
 
-void RegionResultCache::retake(Postprocessor &postprocessor, const FrameResultCache::Rules &rules)
+void RegionResultCache::retake(Postprocessor &postprocessor, const DecodeRules &rules)
 {
     for (auto &[parent, memory] : memories_) {
         if (memory.crop.inference.model == postprocessor.model())
@@ -76,8 +78,8 @@ bool RegionResultCache::nestIn(Predictions &earlier, const InferenceRequest &req
     return any;
 }
 
-std::shared_ptr<const InferenceRecord> RegionResultCache::inspectionIn(uint64_t parent,
-                                                                       const Box &box) const
+std::shared_ptr<const InferenceRecord> RegionResultCache::recordIn(uint64_t parent,
+                                                                   const Box &box) const
 {
     /* A crop that was cut around another place may have held only half of a face. */
     constexpr float kSamePlace = 0.7F;

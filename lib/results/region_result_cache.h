@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "results/frame_result_cache.h"
+#include "results/frame_decoder.h"
 
 namespace nnpipe {
 
@@ -12,18 +12,17 @@ class RegionResultCache
 public:
     /* Decodes a request that is done. */
     void take(const InferenceRequest &request, Postprocessor &postprocessor,
-              const FrameResultCache::Rules &rules);
+              const DecodeRules &rules);
     /* Decodes what it remembers again, after the settings have changed. */
-    void retake(Postprocessor &postprocessor, const FrameResultCache::Rules &rules);
+    void retake(Postprocessor &postprocessor, const DecodeRules &rules);
 
     /* Forgets what was found in frames before this time. */
     void expire(StreamTime oldest);
 
-    /* Nests the predictions in the request's subjects, moved as those have. False if there were
-     * none. */
+    /* Nests the predictions in their parents, and moves them along. False if there were none. */
     bool nestIn(Predictions &earlier, const InferenceRequest &request) const;
     /* What is known of an earlier detection that is at `box` now. Null if nothing is. */
-    std::shared_ptr<const InferenceRecord> inspectionIn(uint64_t parent, const Box &box) const;
+    std::shared_ptr<const InferenceRecord> recordIn(uint64_t parent, const Box &box) const;
 
 private:
     struct Memory {
@@ -33,7 +32,7 @@ private:
         Predictions predictions;
         std::shared_ptr<const InferenceRecord> record;
 
-        void decode(Postprocessor &postprocessor, const FrameResultCache::Rules &rules);
+        void decode(Postprocessor &postprocessor, const DecodeRules &rules);
     };
 
     /* By the parent's object id. */

@@ -20,49 +20,56 @@ void ResultBuilder::configure(const PostprocessSettings &own)
 }
 
 /* Getting ready for a new input size runs the model, whose server may be away just then. */
-void ResultBuilder::add(const InferenceMetaData &metaData, FrameResults &results)
+PredictionFeed ResultBuilder::decode(const InferenceMetaData &metaData, FrameResults &results)
 {
+    PredictionFeed feed = {.id = PredictionFeed::Id::Model};
     try {
-        assemble(metaData, results);
+        build(metaData, results, feed);
     } catch (const LostInference &lost) {
         if (lost.cause() != BackendError::Cause::Unavailable)
             throw;
         failing_ = true;
-        frameCache_.blank();
+        frameDecoder_.forget();
         regionCache_ = {};
-        addExamination(metaData, nullptr, results);
+        addCoverage(metaData, nullptr, results);
         results.status = Status::Failed;
         results.labelSets.push_back(*settings().labels);
     }
+    return feed;
 }
 
-void ResultBuilder::assemble(const InferenceMetaData &metaData, FrameResults &results)
+void ResultBuilder::build(const InferenceMetaData &metaData, FrameResults &results,
+                          PredictionFeed &feed)
 {
     const InferenceRequest &own = metaData.own;
     follow(own.stamp);
     /* A frame with nothing to decode should not wait for that. */
     if (own.state == InferenceRequest::State::Done || !postprocessor_.isUsing(own.model))
         postprocessor_.use(own.model, own.shape);
-    const FrameResultCache::Rules rules = {
-        settings().track.valueOr(later_.tracks || settings().counts()), metaData.live,
-        static_cast<unsigned>(results.labelSets.size()), later_.blurs || settings().blurs(),
-        later_.counts || settings().counts()};
+    const DecodeRules rules = {.tracks =
+                                   settings().track.valueOr(later_.tracks || settings().counts()),
+                               .live = metaData.live,
+                               .stage = static_cast<unsigned>(results.labelSets.size()),
+                               .blurs = later_.blurs || settings().blurs(),
+                               .counts = later_.counts || settings().counts()};
+    feed.tracking = FrameDecoder::trackingRules(postprocessor_, rules);
     postprocessor_.setExhaustive(rules.blurs);
     if (std::exchange(reconfigured_, false)) {
-        frameCache_.retake(postprocessor_, rules);
+        if (auto again = frameDecoder_.decodeAgain(postprocessor_, rules))
+            feed.arrived.push_back(std::move(*again));
         regionCache_.retake(postprocessor_, rules);
     }
 
     for (const InferenceRequest &late : metaData.late) {
         if (late.model == own.model && own.stamp.continues(late.stamp))
-            take(late, rules);
+            take(late, rules, feed);
     }
-    take(own, rules);
+    take(own, rules, feed);
 
     if (own.cropMode == CropMode::Regions)
         addRegionResults(metaData, results);
     else
-        addFrameResults(metaData, results);
+        chooseShown(metaData, results, feed);
     if (*settings().keepTensors && postprocessor_.family().task != Task::Raw)
         keepTensors(metaData, {}, results);
     if (failing_)
@@ -74,9 +81,7 @@ void ResultBuilder::assemble(const InferenceMetaData &metaData, FrameResults &re
         results.trackMemory = std::max(
             results.trackMemory.value_or(std::chrono::milliseconds()),
             std::chrono::milliseconds(settings().trackMemory.valueOr(kDefaultTrackMemory)));
-    if (results.detections)
-        trails_.extend(*results.detections, now_.time,
-                       std::chrono::milliseconds(*settings().trail));
+    feed.extendsTrails = true;
 }
 
 void ResultBuilder::follow(const FrameStamp &stamp)
@@ -84,24 +89,21 @@ void ResultBuilder::follow(const FrameStamp &stamp)
     const FrameStamp before = std::exchange(now_, stamp);
     if (stamp.continues(before))
         return;
-    if (stamp.epoch == before.epoch)
-        frameCache_.forget();
-    else
-        frameCache_.reset();
+    frameDecoder_.forget();
     regionCache_ = {};
-    trails_ = {};
     resultTtl_ = {};
     failing_ = false;
 }
 
-void ResultBuilder::take(const InferenceRequest &request, const FrameResultCache::Rules &rules)
+void ResultBuilder::take(const InferenceRequest &request, const DecodeRules &rules,
+                         PredictionFeed &feed)
 {
     if (request.state == InferenceRequest::State::Skipped ||
         request.state == InferenceRequest::State::Still)
         return;
     failing_ = request.state == InferenceRequest::State::Failed;
     if (failing_)
-        frameCache_.blank();
+        frameDecoder_.forget();
     if (request.crops.empty())
         return;
 
@@ -109,30 +111,34 @@ void ResultBuilder::take(const InferenceRequest &request, const FrameResultCache
     if (request.cropMode == CropMode::Regions)
         regionCache_.take(request, postprocessor_, rules);
     else
-        frameCache_.take(request, postprocessor_, rules);
+        feed.arrived.push_back(frameDecoder_.decode(request, postprocessor_, rules));
 }
 
 /* A frame is skipped only if no model has anything for it. */
-void ResultBuilder::addFrameResults(const InferenceMetaData &metaData, FrameResults &results)
+void ResultBuilder::chooseShown(const InferenceMetaData &metaData, FrameResults &results,
+                                PredictionFeed &feed)
 {
-    const std::optional<StreamTime> inferred = frameCache_.time();
-    if (inferred && now_.time - *inferred > resultTtl_.limit(settings()) + metaData.own.reuse)
-        frameCache_.blank();
+    const std::optional<StreamTime> inferred = frameDecoder_.time();
+    if (inferred && now_.time - *inferred > resultTtl_.limit(settings()) + metaData.own.reuse) {
+        feed.expired = now_.time - *inferred;
+        frameDecoder_.forget();
+    }
     if (givesDetections(postprocessor_.family().task))
-        addExamination(metaData, frameCache_.record(), results);
-    if (!inferred || !frameCache_.time()) {
+        addCoverage(metaData, frameDecoder_.record(), results);
+    if (!inferred || !frameDecoder_.time()) {
         if (results.labelSets.empty())
             results.status = Status::Skipped;
         return;
     }
 
     const bool still = metaData.own.state == InferenceRequest::State::Still;
-    results.add(frameCache_.at({now_.size, still ? *inferred : now_.time}));
+    feed.shownAt = still ? *inferred : now_.time;
+    feed.carries = metaData.live || metaData.own.reuse > StreamTime();
     results.age = std::max(results.age, now_.time - *inferred);
     if (results.status != Status::Failed)
         results.status = results.age > StreamTime() ? Status::Predicted : Status::Inferred;
-    if (!metaData.live && metaData.own.reuse == StreamTime())
-        frameCache_.blank();
+    if (!feed.carries)
+        frameDecoder_.forget();
 }
 
 /* Nested results have an age of their own, and leave the frame's as it is. */
@@ -143,12 +149,12 @@ void ResultBuilder::addRegionResults(const InferenceMetaData &metaData, FrameRes
                         (metaData.live ? resultTtl_.limit(settings()) : StreamTime()));
     regionCache_.nestIn(results, own);
     if (givesDetections(postprocessor_.family().task))
-        addExamination(metaData, nullptr, results);
+        addCoverage(metaData, nullptr, results);
 }
 
-void ResultBuilder::addExamination(const InferenceMetaData &metaData,
-                                   std::shared_ptr<const InferenceRecord> ofFrame,
-                                   FrameResults &results) const
+void ResultBuilder::addCoverage(const InferenceMetaData &metaData,
+                                std::shared_ptr<const InferenceRecord> ofFrame,
+                                FrameResults &results) const
 {
     const InferenceRequest &own = metaData.own;
     const Box frame = Box::of(own.stamp.size);
@@ -161,7 +167,7 @@ void ResultBuilder::addExamination(const InferenceMetaData &metaData,
     if (own.cropMode == CropMode::Regions) {
         coverage.targets = regionTargets(results, *own.scope);
         for (DetectorCoverage::Target &target : coverage.targets)
-            target.record = regionCache_.inspectionIn(target.objectId, target.parentBox);
+            target.record = regionCache_.recordIn(target.objectId, target.parentBox);
     } else {
         coverage.targets = {
             {own.scope->area.value_or(frame).intersected(frame), std::move(ofFrame)}};

@@ -1,15 +1,14 @@
 #pragma once
 
-#include "results/frame_result_cache.h"
+#include "results/frame_decoder.h"
 #include "results/region_result_cache.h"
 #include "results/result_ttl.h"
-#include "results/trails.h"
 
 namespace nnpipe {
 
 /*
- * Makes each frame's results for one model stage: from the frame's own request if it has one, and
- * otherwise from earlier ones. One thread may use it at a time.
+ * Decodes the requests of one model stage, and decides how long a result stays valid for frames
+ * that have none of their own. One thread may use it at a time.
  */
 class ResultBuilder
 {
@@ -29,21 +28,25 @@ public:
     void configure(const PostprocessSettings &own);
     void setLaterNeeds(const LaterNeeds &needs) { later_ = needs; }
 
-    /* `results` holds what the model stages before this one found. */
-    void add(const InferenceMetaData &metaData, FrameResults &results);
+    /*
+     * `results` holds what the model stages before this one found. It gets this stage's status,
+     * labels and coverage, and what was found in regions, nested in their detections. What was
+     * found in the whole frame is returned, to be tracked and then merged into `results`.
+     */
+    PredictionFeed decode(const InferenceMetaData &metaData, FrameResults &results);
 
     /* The own settings, over those of the last frame's model. */
     const PostprocessSettings &settings() const { return postprocessor_.settings(); }
 
 private:
-    void assemble(const InferenceMetaData &metaData, FrameResults &results);
+    void build(const InferenceMetaData &metaData, FrameResults &results, PredictionFeed &feed);
     void follow(const FrameStamp &stamp);
-    void take(const InferenceRequest &request, const FrameResultCache::Rules &rules);
-    void addFrameResults(const InferenceMetaData &metaData, FrameResults &results);
+    void take(const InferenceRequest &request, const DecodeRules &rules, PredictionFeed &feed);
+    void chooseShown(const InferenceMetaData &metaData, FrameResults &results,
+                     PredictionFeed &feed);
     void addRegionResults(const InferenceMetaData &metaData, FrameResults &results);
-    void addExamination(const InferenceMetaData &metaData,
-                        std::shared_ptr<const InferenceRecord> ofFrame,
-                        FrameResults &results) const;
+    void addCoverage(const InferenceMetaData &metaData,
+                     std::shared_ptr<const InferenceRecord> ofFrame, FrameResults &results) const;
 
     Postprocessor postprocessor_;
     LaterNeeds later_;
@@ -53,9 +56,8 @@ private:
     /* Whether the last request that ended was lost with its worker or server. */
     bool failing_ = false;
     ResultTtl resultTtl_;
-    FrameResultCache frameCache_;
+    FrameDecoder frameDecoder_;
     RegionResultCache regionCache_;
-    Trails trails_;
 };
 
 } // namespace nnpipe

@@ -1,4 +1,4 @@
-#include "draw/zone_painter.h"
+#include "draw/zone_layout.h"
 
 #include <algorithm>
 #include <cmath>
@@ -27,7 +27,7 @@ std::string countsOf(const ZoneCounts &counts)
 
 } // namespace
 
-void ZonePainter::drawOutline(const ZoneCounts &counts)
+void ZoneLayout::addOutline(const ZoneCounts &counts)
 {
     const std::vector<Point> &points = counts.points;
     const size_t edges = counts.spec->isLine() ? 1 : points.size();
@@ -36,15 +36,16 @@ void ZonePainter::drawOutline(const ZoneCounts &counts)
     for (const auto &[color, extra] :
          {std::pair(kInk, 2.0F), std::pair(colorOfCounts(counts), 0.0F)}) {
         for (size_t i = 0; i < edges; i++)
-            canvas_.line(toCanvas_.apply(points[i]),
-                         toCanvas_.apply(points[(i + 1) % points.size()]), width + extra, color);
+            shapes_.emplace_back(shape::Line{toImage_.apply(points[i]),
+                                             toImage_.apply(points[(i + 1) % points.size()]),
+                                             width + extra, color});
     }
     if (counts.spec->isLine())
-        drawArrow(toCanvas_.apply(points[0]), toCanvas_.apply(points[1]), colorOfCounts(counts));
+        addArrow(toImage_.apply(points[0]), toImage_.apply(points[1]), colorOfCounts(counts));
 }
 
 /* It points in the first of the line's directions. */
-void ZonePainter::drawArrow(Point start, Point end, Color color)
+void ZoneLayout::addArrow(Point start, Point end, Color color)
 {
     const float scale =
         static_cast<float>(style_.text) / std::hypot(end.x - start.x, end.y - start.y);
@@ -54,35 +55,37 @@ void ZonePainter::drawArrow(Point start, Point end, Color color)
                 (start.y + end.y) / 2 + along.x * ahead + along.y * aside};
     };
     for (const Point from : {at(0, 0), at(1, -0.5F), at(1, 0.5F)})
-        canvas_.line(from, at(1.6F, 0), static_cast<float>(style_.line), color);
+        shapes_.emplace_back(
+            shape::Line{from, at(1.6F, 0), static_cast<float>(style_.line), color});
 }
 
-Rect ZonePainter::drawPlate(const ZoneCounts &counts, const std::vector<Rect> &taken)
+Rect ZoneLayout::addPlate(const ZoneCounts &counts, const std::vector<Rect> &taken)
 {
-    const Rect &bounds = canvas_.bounds();
-    const int room = bounds.width - 3 * style_.gap;
+    const int room = bounds_.width - 3 * style_.gap;
     const auto countsText = text_.get(countsOf(counts), style_.text, room);
     const auto name = text_.get(counts.spec->name, style_.text, room - countsText->size.width);
     const Size size = {evenUp(name->size.width + countsText->size.width + 4 * style_.gap),
                        evenUp(std::max(name->size.height, countsText->size.height) + style_.line)};
 
-    const Point corner = toCanvas_.apply(std::ranges::min(
+    const Point corner = toImage_.apply(std::ranges::min(
         counts.points, {}, [](const Point &point) { return point.y + point.x / 8; }));
     Rect plate = keptInside(
         {nearestEven(corner.x), nearestEven(corner.y) - size.height, size.width, size.height},
-        bounds);
+        bounds_);
     const auto overlaps = [&](const Rect &other) { return !other.intersected(plate).empty(); };
-    while (std::ranges::any_of(taken, overlaps) && plate.bottom() + size.height <= bounds.bottom())
+    while (std::ranges::any_of(taken, overlaps) && plate.bottom() + size.height <= bounds_.bottom())
         plate.y += size.height;
 
     const Color color = colorOfCounts(counts);
     const int named = evenUp(name->size.width + 2 * style_.gap);
-    canvas_.fill(plate, kInk);
-    canvas_.fill({plate.x, plate.y, named, plate.height}, color);
-    canvas_.blit(*name, plate.x + style_.gap, plate.y + (size.height - name->size.height) / 2,
-                 textColorOn(color));
-    canvas_.blit(*countsText, plate.x + named + style_.gap,
-                 plate.y + (size.height - countsText->size.height) / 2, kWhite);
+    shapes_.emplace_back(shape::Rectangle{plate, kInk});
+    shapes_.emplace_back(shape::Rectangle{{plate.x, plate.y, named, plate.height}, color});
+    shapes_.emplace_back(shape::Text{name, plate.x + style_.gap,
+                                     plate.y + (size.height - name->size.height) / 2,
+                                     textColorOn(color)});
+    shapes_.emplace_back(shape::Text{countsText, plate.x + named + style_.gap,
+                                     plate.y + (size.height - countsText->size.height) / 2,
+                                     kWhite});
     return plate;
 }
 

@@ -1,12 +1,11 @@
-#include "draw/overlay.h"
+#include "draw/overlay_layout.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include <fmt/core.h>
 
-#include "draw/mask_painter.h"
-#include "draw/zone_painter.h"
+#include "draw/zone_layout.h"
 
 namespace nnpipe {
 
@@ -18,7 +17,7 @@ int usualTextSize(Size frame)
     return std::max(11, static_cast<int>(std::lround(side / 52)));
 }
 
-/* Such as a class's name and a percentage, rendered apart so that each stays in the cache. */
+/* A label's words, such as a class and a score. Each is shaped apart, so it stays in the cache. */
 struct Caption {
     std::vector<std::shared_ptr<const AlphaMask>> words;
 
@@ -33,7 +32,7 @@ struct Caption {
 };
 
 /* A landmark or pose model's box only repeats its parent's. */
-bool isFigureOf(const Detection *parent, const Detection &detection)
+bool repeatsParent(const Detection *parent, const Detection &detection)
 {
     return parent && !detection.keypoints.empty();
 }
@@ -64,21 +63,21 @@ std::vector<Classification> bestOfEachModel(const Detection &parent)
     return best;
 }
 
-void paintMaps(Canvas &canvas, const Predictions &predictions, const Transform &toCanvas,
-               float opacity)
+void addMaps(const Predictions &predictions, const OverlayLayout::Options &options,
+             DisplayList &shapes)
 {
     for (const auto &map : predictions.depthMaps)
-        paintDepthMap(canvas, *map, toCanvas, opacity);
+        shapes.emplace_back(shape::HeatMap{map, options.toImage, options.opacity});
     for (const auto &map : predictions.classMaps)
-        paintClassMap(canvas, *map, toCanvas, opacity);
+        shapes.emplace_back(shape::Mask{map, options.toImage, options.opacity});
     if (!predictions.detections)
         return;
     for (auto found = predictions.detections->rbegin(); found != predictions.detections->rend();
          ++found) {
         if (found->mask)
-            paintClassMap(canvas, *found->mask, toCanvas, opacity);
+            shapes.emplace_back(shape::Mask{found->mask, options.toImage, options.opacity});
         if (found->children)
-            paintMaps(canvas, *found->children, toCanvas, opacity);
+            addMaps(*found->children, options, shapes);
     }
 }
 
@@ -88,34 +87,19 @@ struct Label {
     Color color;
 };
 
-AlphaMask makeDisc(float radius)
-{
-    const int side = evenUp(static_cast<int>(std::ceil(2 * radius)) + 1);
-    const float centre = static_cast<float>(side - 1) / 2;
-    AlphaMask disc{{side, side}};
-    for (int y = 0; y < side; y++) {
-        for (int x = 0; x < side; x++) {
-            const float distance =
-                std::hypot(static_cast<float>(x) - centre, static_cast<float>(y) - centre);
-            disc.coverage.push_back(
-                std::lround(std::clamp(radius + 0.5F - distance, 0.0F, 1.0F) * 255));
-        }
-    }
-    return disc;
-}
-
-/* The drawing of one frame. */
-class Drawing
+/* The layout of one frame. */
+class FrameLayout
 {
 public:
-    Drawing(Canvas &canvas, TextCache &text, const Transform &toCanvas, int textSize)
-        : canvas_(canvas), text_(text), toCanvas_(toCanvas), style_(textSize),
-          tallies_(canvas, text, toCanvas, style_)
+    FrameLayout(DisplayList &shapes, TextCache &text, const OverlayLayout::Options &options,
+                int textSize)
+        : shapes_(shapes), text_(text), bounds_(options.bounds), toImage_(options.toImage),
+          style_(textSize), zones_(shapes, text, options, style_)
     {
     }
 
     /* The best result lies over the others. */
-    void drawBoxes(const Predictions &predictions, const Detection *parent = nullptr)
+    void addBoxes(const Predictions &predictions, const Detection *parent = nullptr)
     {
         if (!predictions.detections)
             return;
@@ -123,26 +107,26 @@ public:
              detection != predictions.detections->rend(); ++detection) {
             const Color color = colorOfClass(detection->category.classId);
             for (size_t i = 1; i < detection->trail.size(); i++)
-                drawLine(detection->trail[i - 1], detection->trail[i], color);
+                addLine(detection->trail[i - 1], detection->trail[i], color);
             const Polygon &corners = detection->corners;
-            if (corners.empty() && !isFigureOf(parent, *detection))
-                drawOutline(rectOf(detection->box), color);
+            if (corners.empty() && !repeatsParent(parent, *detection))
+                addOutline(rectOf(detection->box), color);
             for (size_t i = 0; i < corners.size(); i++)
-                drawLine(corners[i], corners[(i + 1) % corners.size()], color);
+                addLine(corners[i], corners[(i + 1) % corners.size()], color);
             if (detection->children)
-                drawBoxes(*detection->children, &*detection);
-            drawKeypoints(*detection);
+                addBoxes(*detection->children, &*detection);
+            addKeypoints(*detection);
         }
     }
 
     /* Labels keep off the panel and each other where they can. */
-    void drawLabels(const Predictions &predictions)
+    void addLabels(const Predictions &predictions)
     {
         /* Placing compares every pair, and more labels than this could not be read anyway. */
         constexpr size_t kMostLabels = 300;
         std::vector<Label> labels;
         const auto place = [&](const Detection &detection, const Detection *parent) {
-            if (labels.size() >= kMostLabels || isFigureOf(parent, detection))
+            if (labels.size() >= kMostLabels || repeatsParent(parent, detection))
                 return;
             labels.push_back(
                 placeLabel(detection, detection.category, detection.score, detection.trackId));
@@ -151,25 +135,25 @@ public:
         };
         visitAll(predictions, nullptr, place);
         for (auto label = labels.rbegin(); label != labels.rend(); ++label) {
-            canvas_.fill(label->plate, label->color);
-            drawCaption(label->caption, label->plate, textColorOn(label->color));
+            shapes_.emplace_back(shape::Rectangle{label->plate, label->color});
+            addCaption(label->caption, label->plate, textColorOn(label->color));
         }
     }
 
-    void drawZones(const std::vector<ZoneCounts> &zoneCounts)
+    void addZones(const std::vector<ZoneCounts> &zoneCounts)
     {
         for (const ZoneCounts &counts : zoneCounts)
-            tallies_.drawOutline(counts);
+            zones_.addOutline(counts);
     }
 
-    void drawCounts(const std::vector<ZoneCounts> &zoneCounts)
+    void addCounts(const std::vector<ZoneCounts> &zoneCounts)
     {
         for (const ZoneCounts &counts : zoneCounts)
-            taken_.push_back(tallies_.drawPlate(counts, taken_));
+            taken_.push_back(zones_.addPlate(counts, taken_));
     }
 
     /* Results for the whole frame are listed in its top left corner. */
-    void drawPanel(const std::vector<std::pair<Category, float>> &entries)
+    void addPanel(const std::vector<std::pair<Category, float>> &entries)
     {
         constexpr uint8_t kPanelAlpha = 200;
         const int swatch = 2 * style_.line;
@@ -180,16 +164,16 @@ public:
             width = std::max(width, captions.back().size(style_).width + style_.gap);
         }
 
-        const Rect &bounds = canvas_.bounds();
-        const int left = evenUp(bounds.x) + style_.gap;
-        int top = evenUp(bounds.y) + style_.gap;
+        const int left = evenUp(bounds_.x) + style_.gap;
+        int top = evenUp(bounds_.y) + style_.gap;
         for (size_t i = 0; i < captions.size(); i++) {
             const Rect row = {left + swatch, top, width, captions[i].size(style_).height};
-            if (row.bottom() > bounds.bottom() && i > 0)
+            if (row.bottom() > bounds_.bottom() && i > 0)
                 break;
-            canvas_.fill({left, top, swatch, row.height}, colorOfClass(entries[i].first.classId));
-            canvas_.fill(row, kInk, kPanelAlpha);
-            drawCaption(captions[i], row, kWhite);
+            shapes_.emplace_back(shape::Rectangle{{left, top, swatch, row.height},
+                                                  colorOfClass(entries[i].first.classId)});
+            shapes_.emplace_back(shape::Rectangle{row, kInk, kPanelAlpha});
+            addCaption(captions[i], row, kWhite);
             taken_.push_back({left, top, swatch + width, row.height});
             top = row.bottom();
         }
@@ -198,31 +182,31 @@ public:
 private:
     Rect rectOf(const Box &box) const
     {
-        const Box placed = toCanvas_.apply(box);
+        const Box placed = toImage_.apply(box);
         const int left = nearestEven(placed.x1);
         const int top = nearestEven(placed.y1);
         const Rect rect = {left, top, std::max(2, nearestEven(placed.x2) - left),
                            std::max(2, nearestEven(placed.y2) - top)};
-        return keptInside(rect, canvas_.bounds());
+        return keptInside(rect, bounds_);
     }
 
-    void drawOutline(const Rect &box, Color color)
+    void addOutline(const Rect &box, Color color)
     {
         const int line = style_.line;
         for (const Rect &side : {Rect{box.x, box.y, box.width, line},
                                  Rect{box.x, box.bottom() - line, box.width, line},
                                  Rect{box.x, box.y, line, box.height},
                                  Rect{box.right() - line, box.y, line, box.height}})
-            canvas_.fill(side.intersected(box), color);
+            shapes_.emplace_back(shape::Rectangle{side.intersected(box), color});
     }
 
-    void drawLine(Point from, Point to, Color color)
+    void addLine(Point from, Point to, Color color)
     {
-        canvas_.line(toCanvas_.apply(from), toCanvas_.apply(to), static_cast<float>(style_.line),
-                     color);
+        shapes_.emplace_back(shape::Line{toImage_.apply(from), toImage_.apply(to),
+                                         static_cast<float>(style_.line), color});
     }
 
-    void drawKeypoints(const Detection &detection)
+    void addKeypoints(const Detection &detection)
     {
         /* Joints that are hidden or out of the picture have a low score. */
         constexpr float kLeastVisible = 0.3F;
@@ -235,27 +219,18 @@ private:
         const Color own = colorOfClass(detection.category.classId);
         for (const auto &[from, to] : detection.skeleton ? *detection.skeleton : Skeleton()) {
             if (keypoints[from].score >= least && keypoints[to].score >= least)
-                drawLine(keypoints[from].position, keypoints[to].position, own);
+                addLine(keypoints[from].position, keypoints[to].position, own);
         }
 
         const float radius =
             static_cast<float>(style_.line) * (keypoints.size() > kMostLargeDots ? 0.4F : 1);
-        const std::array discs = {std::pair(&discOf(radius * 1.6F), kWhite),
-                                  std::pair(&discOf(radius * 1.1F), own)};
         for (const Keypoint &keypoint : keypoints) {
-            const Point point = toCanvas_.apply(keypoint.position);
+            const Point point = toImage_.apply(keypoint.position);
             if (!std::isfinite(point.x + point.y) || keypoint.score < least)
                 continue;
-            for (const auto &[disc, color] : discs)
-                canvas_.blit(*disc, nearestEven(point.x) - disc->size.width / 2,
-                             nearestEven(point.y) - disc->size.height / 2, color);
+            shapes_.emplace_back(shape::Disc{point, radius * 1.6F, kWhite});
+            shapes_.emplace_back(shape::Disc{point, radius * 1.1F, own});
         }
-    }
-
-    const AlphaMask &discOf(float radius)
-    {
-        const auto known = discs_.find(radius);
-        return known == discs_.end() ? discs_[radius] = makeDisc(radius) : known->second;
     }
 
     /* On top of the box, or else at the first of its other edges that is still free. */
@@ -273,7 +248,7 @@ private:
             anchor.x1 = std::clamp(top->x, anchor.x1, anchor.x2);
         const Rect box = rectOf(anchor);
         const auto plateAt = [&](int y) {
-            return keptInside({box.x, y, size.width, size.height}, canvas_.bounds());
+            return keptInside({box.x, y, size.width, size.height}, bounds_);
         };
         const auto isFree = [&](int y) {
             return std::all_of(taken_.begin(), taken_.end(), [&](const Rect &taken) {
@@ -291,7 +266,7 @@ private:
     /* `reserved` is the width of the frame that the caption may not use. */
     Caption captionOf(const Category &category, float value, int reserved, uint64_t trackId = 0)
     {
-        int room = canvas_.bounds().width - reserved - 3 * style_.gap;
+        int room = bounds_.width - reserved - 3 * style_.gap;
         Caption caption;
         const auto prepend = [&](const std::string &word) {
             caption.words.insert(caption.words.begin(), text_.get(word, style_.text, room));
@@ -306,23 +281,24 @@ private:
     }
 
     /* The last word stands at the right, so that a panel's numbers line up. */
-    void drawCaption(const Caption &caption, const Rect &plate, Color color)
+    void addCaption(const Caption &caption, const Rect &plate, Color color)
     {
         int x = plate.x + style_.gap;
         for (const auto &word : caption.words) {
             if (&word == &caption.words.back())
                 x = plate.right() - style_.gap - word->size.width;
-            canvas_.blit(*word, x, plate.y + (plate.height - word->size.height) / 2, color);
+            shapes_.emplace_back(
+                shape::Text{word, x, plate.y + (plate.height - word->size.height) / 2, color});
             x += word->size.width + style_.gap;
         }
     }
 
-    Canvas &canvas_;
+    DisplayList &shapes_;
     TextCache &text_;
-    Transform toCanvas_;
+    Rect bounds_;
+    Transform toImage_;
     Style style_;
-    ZonePainter tallies_;
-    std::map<float, AlphaMask> discs_;
+    ZoneLayout zones_;
     /* Where there is text already. */
     std::vector<Rect> taken_;
 };
@@ -350,7 +326,7 @@ std::vector<std::pair<Category, float>> panelEntries(const FrameResults &results
 
 } // namespace
 
-bool Overlay::shows(const FrameResults &results, float opacity)
+bool OverlayLayout::shows(const FrameResults &results, float opacity)
 {
     const auto isForeground = [](const Segment &segment) { return !segment.background; };
     return !results.zoneCounts.empty() || (results.detections && !results.detections->empty()) ||
@@ -360,20 +336,19 @@ bool Overlay::shows(const FrameResults &results, float opacity)
             std::any_of(results.segments->begin(), results.segments->end(), isForeground));
 }
 
-void Overlay::draw(Canvas &canvas, const FrameResults &results, const Transform &toCanvas,
-                   float opacity, std::optional<int> textSize)
+void OverlayLayout::layOut(const FrameResults &results, const Options &options, DisplayList &shapes)
 {
-    paintMaps(canvas, results, toCanvas, opacity);
-    const int stated = textSize.value_or(0);
-    Drawing drawing(canvas, text_, toCanvas,
-                    stated > 0 ? stated : usualTextSize(canvas.bounds().size()));
-    drawing.drawZones(results.zoneCounts);
-    drawing.drawBoxes(results);
-    if (textSize == 0)
+    addMaps(results, options, shapes);
+    const int stated = options.textSize.value_or(0);
+    FrameLayout layout(shapes, text_, options,
+                       stated > 0 ? stated : usualTextSize(options.bounds.size()));
+    layout.addZones(results.zoneCounts);
+    layout.addBoxes(results);
+    if (options.textSize == 0)
         return;
-    drawing.drawPanel(panelEntries(results, opacity));
-    drawing.drawCounts(results.zoneCounts);
-    drawing.drawLabels(results);
+    layout.addPanel(panelEntries(results, options.opacity));
+    layout.addCounts(results.zoneCounts);
+    layout.addLabels(results);
 }
 
 } // namespace nnpipe

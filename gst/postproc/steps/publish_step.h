@@ -1,0 +1,47 @@
+#pragma once
+
+#include "gst/postproc/publisher.h"
+#include "gst/postproc/step.h"
+
+namespace nnpipe {
+
+/* Sends the results to a file or a broker, and to the bus. */
+class PublishStep final : public Step
+{
+public:
+    explicit PublishStep(StepContext &context)
+        : Step(context), publisher_(context.element, context.name, context.warn)
+    {
+        publisher_.open(settings());
+    }
+
+    void process(StepFrame &frame) override
+    {
+        publisher_.publish(settings(), frame.buffer, frame.results);
+        context().needsEveryFrame =
+            publisher_.isJob() &&
+            (publisher_.hasDestination() || *settings().postMessages || settings().counts());
+    }
+
+    /* An application may read the file as soon as it sees the end of the stream. */
+    void handleEvent(GstEvent *event) override
+    {
+        if (GST_EVENT_TYPE(event) == GST_EVENT_EOS)
+            publisher_.drain();
+    }
+
+    void handleCommand(Command command) override
+    {
+        if (command == Command::Interrupt || command == Command::Resume)
+            publisher_.setInterrupted(command == Command::Interrupt);
+        if (command == Command::ReopenResults)
+            publisher_.reopen();
+    }
+
+    void addStats(GstStructure *stats) const override { publisher_.addStats(stats); }
+
+private:
+    Publisher publisher_;
+};
+
+} // namespace nnpipe

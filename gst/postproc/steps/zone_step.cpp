@@ -1,0 +1,44 @@
+#include "gst/postproc/steps/zone_step.h"
+
+#include "config/zone_check.h"
+
+namespace nnpipe {
+
+void ZoneStep::process(StepFrame &frame)
+{
+    if (frame.results.status != Status::Failed && validated_ != frame.results.labelSets) {
+        validated_ = frame.results.labelSets;
+        validate(frame.results);
+    }
+    analytics_.update(settings(), frame.stamp, frame.results);
+}
+
+void ZoneStep::validate(const FrameResults &results) const
+{
+    UpstreamModels models = {.detects = results.detections || !results.coverages.empty(),
+                             .external = results.external,
+                             .tracks = results.trackMemory.has_value()};
+    for (const auto &[coverage, place] : results.coverages) {
+        if (!coverage->scope->regions)
+            models.detectors.push_back({coverage->labels});
+    }
+    /* The `classes` of earlier elements are not known here. */
+    if (results.labelSets.size() == 1 && !models.detectors.empty())
+        models.detectors.back().classes = settings().classes;
+    validateZones(settings(), models, context().warn);
+}
+
+/* Zones that are added while `track` is false are an error, which the next frame reports. */
+void ZoneStep::configure(const PostprocessSettings &own)
+{
+    if (own.counts() && !own.track.valueOr(true))
+        validated_.reset();
+}
+
+void ZoneStep::handleCommand(Command command)
+{
+    if (command == Command::ResetCounts)
+        analytics_.requestReset();
+}
+
+} // namespace nnpipe

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "gst/postproc/step.h"
+#include "zones/zone_analytics.h"
+
+namespace nnpipe {
+
+/* Counts tracked objects at zones and lines, and adds the counts and events to the results. */
+class ZoneStep final : public Step
+{
+public:
+    explicit ZoneStep(StepContext &context) : Step(context), analytics_(context.warn) {}
+
+    void process(StepFrame &frame) override;
+    void configure(const PostprocessSettings &own) override;
+    void handleCommand(Command command) override;
+
+private:
+    void validate(const FrameResults &results) const;
+
+    ZoneAnalytics analytics_;
+    /* The labels against which the zones and lines have been checked. */
+    std::optional<std::vector<std::shared_ptr<const Labels>>> validated_;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "draw/display_list.h"
+#include "draw/font.h"
+
+namespace nnpipe {
+
+/* Turns results into shapes, and touches no pixel. One thread may use it at a time. */
+class OverlayLayout
+{
+public:
+    struct Options {
+        /* The part of the image that labels have to stay in. */
+        Rect bounds;
+        /* From the results' frame. */
+        Transform toImage;
+        /* Of masks and depth maps. */
+        float opacity = 1;
+        /* If it is unset, it follows the size of the bounds. 0 leaves all text out. */
+        std::optional<int> textSize;
+    };
+
+    explicit OverlayLayout(std::unique_ptr<Font> font = openBestFont()) : text_(std::move(font)) {}
+
+    /* False if there is nothing to draw, so that no font need be loaded. */
+    static bool shows(const FrameResults &results, float opacity);
+
+    /* Appends to `shapes`. */
+    void layOut(const FrameResults &results, const Options &options, DisplayList &shapes);
+
+private:
+    TextCache text_;
+};
+
+} // namespace nnpipe
