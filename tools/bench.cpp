@@ -159,7 +159,7 @@ private:
     bool measure(const Description &given)
     {
         const Clock::time_point began = Clock::now();
-        const OfflineRunner runner(Model::open(source_, given.inference, installation()), given);
+        const OfflineRunner runner(Model::open(Model::resolve(source_, given.inference, installation()), installation()), given);
         const double load = millisecondsSince(began);
         const Json runtime = runtimeOf(runner.model());
         const auto isSame = [&](const Json &row) {

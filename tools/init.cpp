@@ -116,7 +116,7 @@ void runInit(const InitOptions &options)
     for (const std::string &image : options.images)
         pictures.push_back(readPicture(image));
 
-    const OfflineRunner first(Model::open(source, given.inference, installation()), given);
+    const OfflineRunner first(Model::open(Model::resolve(source, given.inference, installation()), installation()), given);
     Description chosen;
     Json report = pictures.empty() ? Json::object() : rank(first, pictures, chosen);
     const OfflineRunner runner = first.changed(chosen);
@@ -138,9 +138,9 @@ void runInit(const InitOptions &options)
     report["description"] = destination.string();
     report["settings"] =
         describeChanges({.preprocess = resolved.preprocess,
-                         .postprocess = {.decoder = resolved.postprocess.decoder,
+                         .postprocess = {{.decoder = resolved.postprocess.decoder,
                                          .boxFormat = chosen.postprocess.boxFormat,
-                                         .boxUnits = chosen.postprocess.boxUnits}});
+                                         .boxUnits = chosen.postprocess.boxUnits}}});
     if (options.json)
         printJson(report);
     else

@@ -23,7 +23,7 @@ LiveSettings liveSettingsFor(const ElementSpec &node, const ModelTraits &traits,
         if (const auto own = std::ranges::find(node.properties, property.name, &Property::name);
             own != node.properties.end()) {
             property.value = own->value;
-        } else if (*key.show(traits.description) != *key.show(running) ||
+        } else if (!key.isSame(traits.description, running) ||
                    (key.type == Key::Type::Flag && key.show(running))) {
             /* A flag's property has no value for "not set". */
             property.value = *key.show(wanted);

@@ -1,6 +1,7 @@
 #include "app/plan/signature.h"
 
 #include "app/plan/live_settings.h"
+#include "base/text.h"
 #include "config/setting_text.h"
 
 namespace nnpipe::app {
@@ -39,18 +40,19 @@ std::string signatureOf(const SourcePlan &source)
            fieldsOfElements(source.elements);
 }
 
-std::string signatureOf(const InferencePlan &inference)
+InferenceSignature signatureOf(const InferencePlan &inference)
 {
-    std::string text = fieldsOfElements(inference.elements) + inference.credentialsDigest;
-    /* A description may have changed under the same name. */
+    InferenceSignature signature;
     for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
-        for (const Key &key : allKeys())
-            text += changesInPlace(key) ? "" : fieldsOf(*key.show(modelStage.settings));
-        /* These two are shown only in brief. */
-        text += textOf(modelStage.settings.postprocess.anchors->numbers);
-        if (modelStage.traits.labels)
-            text += inQuotes(modelStage.traits.labels->names);
+        Description &fixed = signature.settings.emplace_back();
+        for (const Key &key : allKeys()) {
+            if (!changesInPlace(key))
+                key.inherit(fixed, modelStage.settings);
+        }
+        signature.labels.push_back(modelStage.traits.labels ? *modelStage.traits.labels : Labels());
     }
+    std::string &text = signature.elements;
+    text = fieldsOfElements(inference.elements) + inference.credentialsDigest;
     if (const std::optional<SaveConfig> &save = inference.save)
         text += fieldsOf(*save->folder, inQuotes(save->snapshots.names),
                          inQuotes(save->clips.names), save->before.count(), save->after.count(),
@@ -60,7 +62,7 @@ std::string signatureOf(const InferencePlan &inference)
             text += fieldsOf(render.flow.name, debug.mask, debug.folder.string(), debug.firstFrame,
                              debug.lastFrame);
     }
-    return text;
+    return signature;
 }
 
 std::string signatureOf(const RenderPlan &render)

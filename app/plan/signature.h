@@ -9,9 +9,19 @@
  */
 namespace nnpipe::app {
 
+struct InferenceSignature {
+    /* With their properties, and with what the app adds around them. */
+    std::string elements;
+    /* Of each model, since its description may have changed under the same name. */
+    std::vector<Description> settings;
+    std::vector<Labels> labels;
+
+    bool operator==(const InferenceSignature &) const = default;
+};
+
 std::string signatureOf(const SourcePlan &source);
 /* Without its source and its render pipelines. */
-std::string signatureOf(const InferencePlan &inference);
+InferenceSignature signatureOf(const InferencePlan &inference);
 /* Without its inference pipeline, its sink and the size that it scales to. */
 std::string signatureOf(const RenderPlan &render);
 /* Without its tiles. */

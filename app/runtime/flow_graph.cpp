@@ -18,7 +18,7 @@ template <typename Part, typename PartPlan, typename Suits>
 std::shared_ptr<Part> findRunning(const Shared<Part> &running, const Shared<Part> &taken,
                                   const PartPlan &plan, Suits &&suits)
 {
-    const std::string wanted = signatureOf(plan);
+    const auto wanted = signatureOf(plan);
     const auto found = std::ranges::find_if(running, [&](const std::shared_ptr<Part> &part) {
         return suits(*part) && std::ranges::count(taken, part) == 0 &&
                signatureOf(part->plan()) == wanted;

@@ -50,10 +50,9 @@ void loadModel(ModelSource source, const Description &given, ModelTraits &traits
 {
     traits.description = source.description;
     traits.weights = digestOf(source);
-    const std::shared_ptr<InferenceScheduler> scheduler =
-        sharedScheduler(std::move(source), given.inference, installation(), stop);
-    traits.scheduler = scheduler;
-    const std::shared_ptr<const Model> &model = scheduler->model();
+    const SharedModel shared = shareModel(std::move(source), given.inference, installation(), stop);
+    traits.scheduler = shared.scheduler;
+    const std::shared_ptr<const Model> &model = shared.model;
     const InputPlan plan = planInput(*model, given);
     traits.labels = *model->postprocessSettings(given.postprocess).labels;
     traits.detector = plan.match && givesDetections(plan.match->family->task);

@@ -120,7 +120,7 @@ public:
             if (settings.blurs())
                 validateDumps(flow, settings.blur, std::ranges::all_of(flow.models, detects));
             if (const Setting<Rect> &area = traits.settings.preprocess.area;
-                area && !isFromSidecar(area) && (settings.blurs() || ofInput.postprocess.blurs()))
+                area && !area.isFromSidecar() && (settings.blurs() || ofInput.postprocess.blurs()))
                 diagnostics_.warning(
                     fmt::format("{}: what this model would find outside its area is "
                                 "not blurred.",

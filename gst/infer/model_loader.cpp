@@ -3,7 +3,6 @@
 #include "gst/common/queries.h"
 #include "gst/elements.h"
 #include "model/postprocessor.h"
-#include "schedule/shared_schedulers.h"
 
 namespace nnpipe {
 
@@ -53,7 +52,7 @@ InferenceSettings ModelLoader::load()
     ModelSource source = find(given);
     /* A shared model has the settings of whoever loaded it, whose mode may be another. */
     InferenceSettings settings = layered(given, source.description).inference;
-    install(sharedScheduler(std::move(source), given.inference, installation()), nullptr);
+    install(shareModel(std::move(source), given.inference, installation()), nullptr);
     replacement_.enable();
     return settings;
 }
@@ -104,13 +103,13 @@ void ModelLoader::replace(const std::stop_token &stop)
     const std::string wanted = core_.properties().text("model");
     try {
         const Description given = givenSettings();
-        std::shared_ptr<InferenceScheduler> scheduler =
-            sharedScheduler(find(given), given.inference, installation(), stop);
-        std::shared_ptr<const InputPlan> plan = dryRun(scheduler->model(), stop);
+        SharedModel shared =
+            shareModel(find(given), given.inference, installation(), stop);
+        std::shared_ptr<const InputPlan> plan = dryRun(shared.model, stop);
         if (stop.stop_requested())
             return;
         running_ = wanted;
-        install(std::move(scheduler), std::move(plan));
+        install(std::move(shared), std::move(plan));
     } catch (const std::exception &error) {
         if (stop.stop_requested())
             return;
@@ -134,13 +133,13 @@ std::shared_ptr<const InputPlan> ModelLoader::dryRun(const std::shared_ptr<const
     return plan;
 }
 
-void ModelLoader::install(std::shared_ptr<InferenceScheduler> scheduler,
+void ModelLoader::install(SharedModel shared,
                           std::shared_ptr<const InputPlan> plan)
 {
-    const std::shared_ptr<const Model> model = scheduler->model();
+    const std::shared_ptr<const Model> model = shared.model;
     if (model != modelSlot_->current().model)
         modelSlot_->switchTo(
-            std::make_shared<InferenceScheduler::StreamHandle>(std::move(scheduler), listener_),
+            std::make_shared<InferenceScheduler::StreamHandle>(std::move(shared.scheduler), listener_, model),
             std::move(plan));
 
     for (const std::string &warning : model->warnings())

@@ -3,6 +3,7 @@
 #include "gst/common/element_core.h"
 #include "gst/infer/background_task.h"
 #include "schedule/model_slot.h"
+#include "schedule/shared_schedulers.h"
 
 namespace nnpipe {
 
@@ -30,7 +31,7 @@ private:
     void replace(const std::stop_token &stop);
     std::shared_ptr<const InputPlan> dryRun(const std::shared_ptr<const Model> &model,
                                             const std::stop_token &stop) const;
-    void install(std::shared_ptr<InferenceScheduler> scheduler,
+    void install(SharedModel shared,
                  std::shared_ptr<const InputPlan> plan);
 
     ElementCore &core_;

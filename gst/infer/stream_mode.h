@@ -3,7 +3,7 @@
 #include <mutex>
 #include <optional>
 
-#include "core/description.h"
+#include "config/description.h"
 #include "core/frame_stamp.h"
 #include "schedule/admission.h"
 

@@ -7,7 +7,7 @@
 
 #include <gst/gst.h>
 
-#include "core/description.h"
+#include "config/description.h"
 #include "core/results.h"
 #include "gst/common/handles.h"
 #include "publish/broker_publisher.h"

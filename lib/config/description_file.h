@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "config/keys.h"
-#include "core/description.h"
+#include "config/description.h"
 
 namespace nnpipe {
 

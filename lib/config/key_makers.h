@@ -49,6 +49,12 @@ inline Key userOnly(Key key)
     return key;
 }
 
+inline Key needingValue(Key key)
+{
+    key.needsValue = true;
+    return key;
+}
+
 inline Key live(Key key)
 {
     key.live = true;

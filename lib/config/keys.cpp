@@ -80,16 +80,16 @@ void addPreprocessKeys(std::vector<Key> &keys)
     using S = PreprocessSettings;
     const SectionBuilder<S> section{keys, Section::Preprocess, &Description::preprocess};
     section.add(&S::size, text("size", "Width x height of the model's input, such as 640x480; "
-                                       "needed only when the model leaves it open"));
+                                       "needed only if that size is dynamic"));
     section.add(&S::resize, choice("resize", {"stretch", "letterbox", "crop"},
                                    "How the frame is fitted to the model's input"));
     section.add(&S::align,
-                choice("align", {"top-left", "center"}, "Where a letterboxed picture lies"));
+                choice("align", {"top-left", "center"}, "Where a letterboxed image lies"));
     section.add(&S::pad, ranged("pad", Type::Integer, 0, 255,
-                                "Pixel value around a letterboxed picture, before mean and scale"));
+                                "Pixel value around a letterboxed image, before mean and scale"));
     section.add(
         &S::padColor,
-        text("pad-color", "Red, green and blue around a letterboxed picture, in place of pad"),
+        text("pad-color", "Red, green and blue around a letterboxed image, in place of pad"),
         readColor);
     section.add(&S::resizeTo,
                 text("resize-to", "Fit the frame to this larger size, and cut the model's input "
@@ -147,7 +147,7 @@ void addRuntimeKeys(const SectionBuilder<InferenceSettings> &section)
                 {"fallback", "Run on the CPU, with a warning, if the delegate fails", Type::Flag});
     section.add(&S::minOffload,
                 unsetAs(0, ranged("min-offload", Type::Number, 0, 1,
-                                  "Least share of the graph's nodes that the delegate must take")));
+                                  "Smallest fraction of the graph's nodes that the delegate must take")));
     section.add(&S::loadTimeout, ranged("load-timeout", Type::Number, 0.01, kDay,
                                         "Seconds after which loading counts as hung; if not set, "
                                         "300, or 30 with the processor idle. For a URL, how long "
@@ -194,20 +194,20 @@ void addInferenceKeys(std::vector<Key> &keys)
         &S::inputTensors,
         aliased("intensors",
                 text("input-tensors",
-                     "Shape and quantisation of the picture's input where the file lacks them, "
+                     "Shape and quantisation of the image input where the file lacks them, "
                      "such as NCHW:8S:1x3x416x416:DFP:7")),
         readTensorSpecs);
     section.add(
         &S::outputTensors,
         aliased("outtensors",
                 text("output-tensors",
-                     "The same for each output, with commas, such as 8U:1x1001:AA:0.0039:0")),
+                     "Shape and quantisation of each output, with commas, such as 8U:1x1001:AA:0.0039:0")),
         readTensorSpecs);
     section.add(
         &S::extraInputs,
         aliased("extraintensors",
                 text("extra-inputs",
-                     "Values for the inputs beside the picture, such as 64S:1x2:width height")),
+                     "Values for the inputs beside the image, such as 64S:1x2:width height")),
         readExtraInputs);
     section.add(
         &S::outputTransform,
@@ -236,23 +236,23 @@ void addDecodingKeys(const SectionBuilder<PostprocessSettings> &section)
                 readName);
     section.add(&S::threshold,
                 live(ranged("threshold", Type::Number, 0, 1,
-                            "Least score to report; if not set, the family's, and 0 for "
+                            "Lowest score to report; if not set, the family's, and 0 for "
                             "classifiers")));
     section.add(&S::iou, live(ranged("iou", Type::Number, 0, 1,
                                      "Overlap above which the weaker of two boxes of one class "
                                      "is dropped; if not set, 0.45, or 0.3 for faces")));
     section.add(&S::maxDetections,
                 live(ranged("max-detections", Type::Integer, 1, 100000,
-                            "Most detections to report and draw for a frame; all if not set")));
+                            "The most detections to report and draw for a frame; all if not set")));
     section.add(&S::topK, live(ranged("top-k", Type::Integer, 1, 100000,
-                                      "Most classes that a classifier reports; 5 if not set")));
+                                      "The most classes that a classifier reports; 5 if not set")));
     section.add(&S::classes,
-                live(text("classes", "Report only these classes: labels or ids, with commas")),
+                live(text("classes", "Count, report and draw only these classes: labels or ids, with commas")),
                 readClassFilter);
     section.add(&S::activation, choice("activation", {"none", "sigmoid", "softmax"},
                                        "What turns the model's numbers into scores"));
     section.add(&S::background,
-                text("background", "The class that is not a finding: an id, first, last or none"),
+                text("background", "The class that is never reported: an id, first, last or none"),
                 readBackground);
     section.keys.back().format = [](const Description &from, const Key &) -> Setting<std::string> {
         const Setting<int> &id = from.postprocess.background;
@@ -317,7 +317,7 @@ void addHeadKeys(const SectionBuilder<PostprocessSettings> &section)
                                          "Powers of objectness and of the class's score in the "
                                          "product that is reported"));
     section.add(&S::objectnessThreshold,
-                ranged("objectness-threshold", Type::Number, 0, 1, "Least objectness to report"));
+                ranged("objectness-threshold", Type::Number, 0, 1, "Lowest objectness to report"));
     section.add(&S::suppression, choice("suppression", {"per-class", "any-class", "none"},
                                         "Which overlapping boxes drop each other"));
 }
@@ -361,7 +361,7 @@ void Key::assign(Description &description, const Value &value) const
         (!value.text.empty() && canonicalSpelling(value.text) != "auto"))
         parse(description, *this, value);
     /* Whoever writes this key relies on it, and an unset variable in a template leaves it empty. */
-    else if (name == std::string_view("blur"))
+    else if (needsValue)
         throw Error(
             ErrorKind::Settings,
             "{}: {} would hide nothing. Name the classes to hide, or write 'all' or 'none'.",

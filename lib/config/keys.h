@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "config/yaml_file.h"
-#include "core/description.h"
+#include "config/description.h"
 
 namespace nnpipe {
 
@@ -36,6 +36,8 @@ struct Key {
     bool live = false;
     /* It names an output or a credential, which a file beside a model may not do. */
     bool userOnly = false;
+    /* Privacy depends on it, so an empty value is an error and not the same as none. */
+    bool needsValue = false;
     /* Another spelling that a file may use, or null. */
     const char *alias = nullptr;
 
@@ -43,7 +45,8 @@ struct Key {
     std::string (*flatten)(const YamlFile &, const YamlFile::Entry &) = nullptr;
     std::function<void(Description &, const Key &, const Value &)> parse;
     std::function<void(Description &, const Description &)> inherit;
-    /* The value as it would be written, if it is set. */
+    std::function<bool(const Description &, const Description &)> isSame;
+    /* The value as it would be written, if it is set. A long one is shortened. */
     std::function<Setting<std::string>(const Description &, const Key &)> format;
 
     Setting<std::string> show(const Description &description) const

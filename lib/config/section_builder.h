@@ -39,21 +39,21 @@ struct SectionBuilder {
     Section section;
     Settings Description::*settings;
 
-    template <typename T>
-    void add(Setting<T> Settings::*member, Key key) const
+    template <typename T, typename Owner>
+    void add(Setting<T> Owner::*member, Key key) const
     {
         addWith(member, std::move(key), readPlain<T>);
     }
 
-    template <typename T>
-    void add(Setting<T> Settings::*member, Key key, T (*read)(const Value &)) const
+    template <typename T, typename Owner>
+    void add(Setting<T> Owner::*member, Key key, T (*read)(const Value &)) const
     {
         addWith(member, std::move(key),
                 [read](const Key &, const Value &value) { return read(value); });
     }
 
-    template <typename T, typename Read>
-    void addWith(Setting<T> Settings::*member, Key key, Read read) const
+    template <typename T, typename Owner, typename Read>
+    void addWith(Setting<T> Owner::*member, Key key, Read read) const
     {
         key.section = section;
         key.parse = [part = settings, member, read](Description &description, const Key &self,
@@ -67,6 +67,9 @@ struct SectionBuilder {
         };
         key.inherit = [part = settings, member](Description &to, const Description &from) {
             (to.*part.*member).inherit(from.*part.*member);
+        };
+        key.isSame = [part = settings, member](const Description &a, const Description &b) {
+            return a.*part.*member == b.*part.*member;
         };
         key.format = [part = settings, member](const Description &from,
                                                const Key &self) -> Setting<std::string> {

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "core/description.h"
+#include "config/description.h"
 
 /* Each kind of setting as a user would write it. */
 namespace nnpipe {

@@ -12,8 +12,6 @@ namespace nnpipe {
 
 namespace {
 
-constexpr std::string_view kSidecarNote = ", which lies with the model";
-
 bool looksLikePath(const std::string &text)
 {
     return containsAny(text, {"/", "\\", ".so"});
@@ -64,13 +62,8 @@ Description readSidecar(const Path &file)
                    fmt::format("a file, a library or a host, as '{}' does", option));
     }
     if (Setting<Rect> &area = description.preprocess.area; area)
-        area = {*area, area.origin() + std::string(kSidecarNote)};
+        area.markFromSidecar();
     return description;
-}
-
-bool isFromSidecar(const Setting<Rect> &area)
-{
-    return area.origin().ends_with(kSidecarNote);
 }
 
 } // namespace nnpipe

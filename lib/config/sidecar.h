@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/description.h"
+#include "config/description.h"
 
 namespace nnpipe {
 
@@ -9,7 +9,5 @@ namespace nnpipe {
  * have come with a download, so it is refused if it names an output, a host, a credential or code.
  */
 Description readSidecar(const Path &file);
-
-bool isFromSidecar(const Setting<Rect> &area);
 
 } // namespace nnpipe

@@ -97,17 +97,17 @@ void addCoverageKeys(const SectionBuilder<PreprocessSettings> &section)
         readGrid);
     section.add(&S::tileOverlap,
                 unsetAs(0.2, ranged("tile-overlap", Type::Number, 0, 0.9,
-                                    "Share of a tile's side that its neighbour sees too")));
+                                    "Fraction of a tile's side that its neighbour sees too")));
     section.add(&S::tilesOnly,
                 {"tiles-only",
-                 "Leave out the run on the whole picture, which finds objects larger than a tile",
+                 "Leave out the run on the whole image, which finds objects larger than a tile",
                  Type::Flag});
     section.add(&S::regions,
                 text("regions", "Run on the earlier detections with these labels or ids, or on "
                                 "all, and not on the whole frame"),
                 readClassFilter);
     section.add(&S::regionMargin, ranged("region-margin", Type::Number, 0, 4,
-                                         "Added on each side of a region, as a share of its box's "
+                                         "Added on each side of a region, as a fraction of its box's "
                                          "size; if not set, the family's or 0"));
     section.add(&S::regionSquare,
                 choice("region-square", {"false", "true"},
@@ -116,7 +116,7 @@ void addCoverageKeys(const SectionBuilder<PreprocessSettings> &section)
                 unsetAs(0, ranged("region-min-size", Type::Integer, 0, kLongestFrameSide,
                                   "Leave out detections with a side of fewer pixels")));
     section.add(&S::maxRegions, ranged("max-regions", Type::Integer, 1, 100000,
-                                       "Most regions to run on for a frame; no limit if not set"));
+                                       "The most regions to run on for a frame; no limit if not set"));
     section.add(
         &S::regionReuse,
         unsetAs(
@@ -129,7 +129,7 @@ void addSavingKeys(const SectionBuilder<PreprocessSettings> &section)
 {
     using S = PreprocessSettings;
     section.add(&S::fit, {"fit",
-                          "Shrink the open sides of the model's input to the frame's shape, so "
+                          "Shrink the dynamic sides of the model's input to the frame's shape, so "
                           "that it does not infer on padding",
                           Type::Flag});
     section.add(
@@ -140,7 +140,7 @@ void addSavingKeys(const SectionBuilder<PreprocessSettings> &section)
                    "A fitted side is a multiple of this, which is the model's largest stride")));
     section.add(&S::motionGate,
                 {"motion-gate",
-                 "Keep the last results, and do not infer, while the picture is still",
+                 "Keep the last results, and do not infer, while the image is still",
                  Type::Flag});
     section.add(&S::motionThreshold, unsetAs(kDefaultMotionThreshold,
                                              ranged("motion-threshold", Type::Integer, 0, 255,
@@ -149,7 +149,7 @@ void addSavingKeys(const SectionBuilder<PreprocessSettings> &section)
     section.add(&S::motionRefresh,
                 unsetAs(kDefaultMotionRefresh,
                         ranged("motion-refresh", Type::Integer, 1, kDay,
-                               "Milliseconds after which a still picture is inferred again")));
+                               "Milliseconds after which a still image is inferred again")));
 }
 
 void addSchedulingKeys(const SectionBuilder<InferenceSettings> &section)
@@ -165,7 +165,7 @@ void addSchedulingKeys(const SectionBuilder<InferenceSettings> &section)
             ranged("max-latency", Type::Integer, 0, kMinute,
                    "In live mode, the most milliseconds that a frame waits for its own result")));
     section.add(&S::maxBatch, ranged("max-batch", Type::Integer, 1, 64,
-                                     "Most pictures in one run of a model with an open batch; if "
+                                     "The most images in one run of a model with a dynamic batch; if "
                                      "not set, 8, or 1 where the runtime would compile again"));
     section.add(&S::instances,
                 unsetAs(1, ranged("instances", Type::Integer, 1, 15,
@@ -178,8 +178,8 @@ void addTrackingKeys(const SectionBuilder<PostprocessSettings> &section)
     using S = PostprocessSettings;
     section.add(&S::track, {"track", "Give each detection the id of its track", Type::Flag});
     section.add(&S::trackThreshold, live(ranged("track-threshold", Type::Number, 0, 1,
-                                                "Least score that starts a track; if not set, the "
-                                                "higher of threshold and the family's")));
+                                                "Lowest score that starts a track; if not set, the "
+                                                "higher of threshold and the family's, or threshold if zones or lines count")));
     section.add(&S::trackMemory,
                 unsetAs(kDefaultTrackMemory,
                         ranged("track-memory", Type::Integer, 0, kMinute,
@@ -207,7 +207,7 @@ void addAnalyticsKeys(const SectionBuilder<PostprocessSettings> &section)
                                      "to the next; if not set, each run counts from 0")),
         readPlace);
     section.add(&S::blur,
-                live(text("blur", "Blur the detections with these labels or ids, or all")),
+                key::needingValue(live(text("blur", "Blur the detections with these labels or ids, or all"))),
                 readClassFilter);
 }
 
@@ -228,7 +228,7 @@ void addPublishingKeys(const SectionBuilder<PostprocessSettings> &section)
         readPlace);
     section.add(
         &S::clientId,
-        userOnly(text("client-id", "The client's name at the broker; if not set, one is made up")));
+        userOnly(text("client-id", "The client's name at the broker; if not set, one is generated")));
     section.add(&S::deliveryTimeout,
                 unsetAs(kDefaultOutageTimeout,
                         ranged("delivery-timeout", Type::Number, 0, kDay / 1000,
@@ -240,7 +240,7 @@ void addPublishingKeys(const SectionBuilder<PostprocessSettings> &section)
         readPlace);
     section.add(&S::spoolSize,
                 unsetAs(kDefaultSpoolSize, ranged("spool-size", Type::Integer, 1, 2048,
-                                                  "Most MiB that this stream's spool may take")));
+                                                  "The most MiB that this stream's spool may take")));
     section.add(&S::streamId,
                 text("stream-id", "The stream's name in results; the element's name if not set"));
     section.add(&S::tags, {"tags", "Names and values that every message carries", Type::Map});

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/description.h"
+#include "config/description.h"
 
 namespace nnpipe {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "core/description.h"
+#include "config/description.h"
 
 namespace nnpipe {
 

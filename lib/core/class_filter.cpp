@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "core/description.h"
+#include "core/labels.h"
 
 namespace nnpipe {
 

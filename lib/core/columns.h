@@ -29,6 +29,8 @@ struct Field {
     Part part;
     /* 0 where it follows from the outputs. */
     size_t width = 0;
+
+    bool operator==(const Field &) const = default;
 };
 
 /* The columns of one output, or of one output for each stride. */
@@ -38,6 +40,8 @@ struct OutputColumns {
     std::vector<Field> fields;
 
     bool has(Part part) const;
+
+    bool operator==(const OutputColumns &) const = default;
 };
 
 using ColumnPlan = std::vector<OutputColumns>;

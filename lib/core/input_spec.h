@@ -1,9 +1,15 @@
 #pragma once
 
-#include "core/description.h"
-#include "core/tensor.h"
+#include "core/geometry.h"
+#include "core/setting.h"
+#include "core/tensor_spec.h"
 
 namespace nnpipe {
+
+/* The enumerators are in the order of their spellings in the key table. */
+enum class Resize { Stretch, Letterbox, Crop };
+enum class Align { TopLeft, Center };
+enum class ColorOrder { Rgb, Bgr, Gray };
 
 /* Everything that decides how a picture becomes a model's input, with nothing left open. */
 struct InputSpec {

@@ -6,7 +6,8 @@
 #include <set>
 #include <string>
 
-#include "core/description.h"
+#include "core/labels.h"
+#include "core/task.h"
 
 namespace nnpipe {
 

@@ -19,6 +19,8 @@ struct TensorSpec {
     Shape shape;
     std::optional<Quantization> quantization;
     ChannelQuantization channels;
+
+    bool operator==(const TensorSpec &) const = default;
 };
 
 /* An input beside the picture, which is the same for every frame. */
@@ -28,11 +30,15 @@ struct ExtraInput {
         double constant = 0;
         double perWidth = 0;
         double perHeight = 0;
+
+    bool operator==(const Value &) const = default;
     };
 
     TensorSpec spec;
     /* One for each element, or one for all. */
     std::vector<Value> values;
+
+    bool operator==(const ExtraInput &) const = default;
 };
 
 /* One step that rearranges a model's outputs. */
@@ -48,6 +54,8 @@ struct OutputStep {
     std::optional<size_t> output;
     /* For split and merge, the first is the axis. */
     std::vector<int64_t> numbers;
+
+    bool operator==(const OutputStep &) const = default;
 };
 
 } // namespace nnpipe

@@ -44,6 +44,8 @@ struct ZoneSpec {
 
 struct ZoneSpecs {
     std::vector<ZoneSpec> list;
+
+    bool operator==(const ZoneSpecs &) const = default;
 };
 
 } // namespace nnpipe

@@ -5,8 +5,10 @@
 #include <optional>
 #include <string>
 
+#include "core/tensor_spec.h"
+#include "base/files.h"
 #include "base/error.h"
-#include "core/description.h"
+#include "decode/settings.h"
 #include "core/model_hints.h"
 #include "core/results.h"
 #include "core/tensor.h"
@@ -19,7 +21,7 @@ struct DecodeContext {
     Path modelFile;
     Size input;
     Layout inputLayout = Layout::Nchw;
-    PostprocessSettings settings;
+    DecodeSettings settings;
     ModelHints hints;
     /*
      * Whether the model behaves as if it wanted pixels up to 255 and not up to 1, if that shows.
@@ -66,7 +68,7 @@ protected:
                              Predictions &results) = 0;
 
     const DecodeContext &context() const { return context_; }
-    const PostprocessSettings &settings() const { return context_.settings; }
+    const DecodeSettings &settings() const { return context_.settings; }
     float threshold() const;
     bool isExhaustive() const { return exhaustive_; }
 

@@ -13,7 +13,7 @@ void take(const Setting<T> &setting, Choice &choice)
 
 } // namespace
 
-Head Head::overriddenBy(const PostprocessSettings &settings) const
+Head Head::overriddenBy(const DecodeSettings &settings) const
 {
     Head head = *this;
     take(settings.columns, head.columns);
@@ -49,10 +49,10 @@ Head Head::overriddenBy(const PostprocessSettings &settings) const
     return head;
 }
 
-PostprocessSettings Head::asSettings(const std::string &origin) const
+DecodeSettings Head::asSettings(const std::string &origin) const
 {
     using enum BoxCoding;
-    PostprocessSettings settings;
+    DecodeSettings settings;
     const auto give = [&](auto &setting, const auto &choice, bool matters) {
         if (matters)
             setting = {choice, origin};

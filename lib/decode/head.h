@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/description.h"
+#include "decode/settings.h"
 
 namespace nnpipe {
 
@@ -66,10 +66,10 @@ struct Head {
         return background == kLastIsBackground ? static_cast<int>(classes) - 1 : background;
     }
 
-    Head overriddenBy(const PostprocessSettings &settings) const;
+    Head overriddenBy(const DecodeSettings &settings) const;
 
     /* The choices that matter for this head, as settings. */
-    PostprocessSettings asSettings(const std::string &origin) const;
+    DecodeSettings asSettings(const std::string &origin) const;
 };
 
 } // namespace nnpipe

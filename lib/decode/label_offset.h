@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/description.h"
+#include "decode/settings.h"
 
 namespace nnpipe {
 

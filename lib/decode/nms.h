@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/description.h"
+#include "decode/settings.h"
 #include "decode/candidate.h"
 
 namespace nnpipe {

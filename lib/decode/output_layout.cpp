@@ -149,7 +149,7 @@ private:
     std::vector<GridLayout> layoutsFor(size_t grids, size_t ownAxis) const
     {
         std::vector<GridLayout> layouts = head_.layouts;
-        const PostprocessSettings &settings = context_.settings;
+        const DecodeSettings &settings = context_.settings;
         for (GridLayout &layout : layouts) {
             const size_t levels = grids > 0 ? grids : layout.strides.size();
             const size_t listed =

@@ -39,7 +39,7 @@ std::vector<Description> plausibleLayouts(const OfflineRunner &runner)
         return layouts;
 
     using enum BoxFormat;
-    const PostprocessSettings &usual = match->settings;
+    const DecodeSettings &usual = match->settings;
     const bool direct = *usual.boxCoding == BoxCoding::Direct;
     for (const BoxFormat format : {Xyxy, Yxyx, Xywh, Cxcywh, Cycxhw}) {
         if (format != *usual.boxFormat && (direct || format == Cxcywh || format == Cycxhw))
@@ -109,7 +109,7 @@ std::vector<Suspect> plausibleFamilies(const OfflineRunner &runner)
             match.family->task == best[0].family->task && !context.settings.labels;
         if (match.missingSetting.empty() && (leads || close))
             suspects.insert(leads ? suspects.begin() : suspects.end(),
-                            {{.postprocess = {.decoder = {match.family->name, kOrigin}}}, leads});
+                            {{.postprocess = {{.decoder = {match.family->name, kOrigin}}}}, leads});
     }
     return suspects;
 }

@@ -23,17 +23,17 @@ public:
     using Match = std::shared_ptr<const FamilyMatch>;
     using Evidence = std::shared_ptr<const TensorMemory>;
 
-    std::optional<Match> find(const Evidence &evidence, const PostprocessSettings &settings)
+    std::optional<Match> find(const Evidence &evidence, const DecodeSettings &settings)
     {
         const std::lock_guard lock(mutex_);
         std::erase_if(entries_, [](const Entry &entry) { return entry.evidence.expired(); });
         const auto found = std::ranges::find_if(entries_, [&](const Entry &entry) {
-            return entry.isFrom(evidence) && decodeAlike(entry.settings, settings);
+            return entry.isFrom(evidence) && entry.settings == settings;
         });
         return found == entries_.end() ? std::nullopt : std::optional(found->match);
     }
 
-    void add(const Evidence &evidence, PostprocessSettings settings, Match match)
+    void add(const Evidence &evidence, DecodeSettings settings, Match match)
     {
         const auto isSibling = [&](const Entry &entry) { return entry.isFrom(evidence); };
         const std::lock_guard lock(mutex_);
@@ -45,7 +45,7 @@ public:
 private:
     struct Entry {
         std::weak_ptr<const TensorMemory> evidence;
-        PostprocessSettings settings;
+        DecodeSettings settings;
         Match match;
 
         bool isFrom(const Evidence &other) const
@@ -63,13 +63,13 @@ private:
 } // namespace
 
 std::shared_ptr<const FamilyMatch> familyOf(const Model &model, const InputShape &shape,
-                                            const PostprocessSettings &settings,
+                                            const DecodeSettings &settings,
                                             const std::stop_token &stop)
 {
     static FamilyCache cache;
     const Tensors outputs = model.blankOutputs(shape, stop);
     const FamilyCache::Evidence evidence = outputs.empty() ? nullptr : outputs.front().memory;
-    PostprocessSettings read = settingsForRecognition(settings);
+    DecodeSettings read = settingsForRecognition(settings);
     if (std::optional<FamilyCache::Match> known = cache.find(evidence, read))
         return std::move(*known);
 

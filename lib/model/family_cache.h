@@ -12,7 +12,7 @@ namespace nnpipe {
  * the model, and `stop` ends that with a LostInference.
  */
 std::shared_ptr<const FamilyMatch> familyOf(const Model &model, const InputShape &shape,
-                                            const PostprocessSettings &settings,
+                                            const DecodeSettings &settings,
                                             const std::stop_token &stop = {});
 
 } // namespace nnpipe

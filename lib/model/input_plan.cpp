@@ -238,14 +238,14 @@ Description resolvedSettings(const Model &model, const Description &given, const
 {
     Description found;
     const SessionInfo &session = model.session().info();
-    found.inference = {{session.backend, "the first that loads the file"},
-                       {session.delegate, "the backend"},
-                       {},
-                       {static_cast<int>(session.threads), "the backend"},
-                       {Isolation::Process, "the default"}};
+    found.inference.backend = {session.backend, "the first that loads the file"};
+    found.inference.delegate = {session.delegate, "the backend"};
+    found.inference.threads = {static_cast<int>(session.threads), "the backend"};
+    found.inference.isolation = {Isolation::Process, "the default"};
     if (plan.match) {
         const Family &family = *plan.match->family;
-        PostprocessSettings &settings = found.postprocess = plan.match->settings;
+        DecodeSettings &settings = found.postprocess;
+        settings = plan.match->settings;
         settings.decoder = {family.name, "what the model looks like"};
         settings.task = {family.task, originOf(*plan.match)};
         settings.threshold = {family.threshold, originOf(*plan.match)};

@@ -104,18 +104,21 @@ ModelFacts factsOf(const Path &file, const std::optional<Graph> &graph)
 
 std::shared_ptr<const Model> Model::load(const Description &given, const Installation &installation)
 {
-    return open(findModel(*given.model, installation), given.inference, installation);
+    return open(resolve(findModel(*given.model, installation), given.inference, installation), installation);
 }
 
-std::shared_ptr<const Model> Model::open(ModelSource source, const InferenceSettings &settings,
-                                         const Installation &installation,
-                                         const std::stop_token &stop)
+ModelSource Model::resolve(ModelSource source, const InferenceSettings &settings,
+ const Installation &installation)
 {
     source = forThisMachine(std::move(source), settings, installation);
     source.description = layered({.inference = settings}, source.description);
     /* A misspelt decoder should not wait for the first frame. */
     namedFamily(source.description.postprocess);
+    return source;
+}
 
+std::shared_ptr<const Model> Model::open(const ModelSource &source, const Installation &installation, const std::stop_token &stop)
+{
     const std::optional<Graph> graph = readGraph(source.file);
     ModelFacts facts = factsOf(source.file, graph);
     facts.credentials = source.credentials;
@@ -131,15 +134,18 @@ std::shared_ptr<const Model> Model::open(ModelSource source, const InferenceSett
 
 Model::Model(ModelSource source, const std::optional<Graph> &graph, Selection selection,
              const std::stop_token &stop)
-    : source_(std::move(source)), session_(std::move(selection.session)),
-      missingBackends_(std::move(selection.missing)), fellBack_(selection.fellBack)
+    : source_(std::move(source)), loaded_(std::make_shared<Loaded>())
 {
     const InferenceSettings &settings = description().inference;
-    embedded_ = readEmbedded(file(), graph);
-    std::ranges::copy(selection.warnings, std::back_inserter(source_.warnings));
-    std::ranges::copy(embedded_.warnings, std::back_inserter(source_.warnings));
-    ports_ = Ports::settle(file(), session_->info(), graph, settings);
-    extras_ = planExtraInputs(file(), ports_, embedded_.hints, settings.extraInputs);
+    loaded_->session = std::move(selection.session);
+    loaded_->missingBackends = std::move(selection.missing);
+    loaded_->fellBack = selection.fellBack;
+    loaded_->embedded = readEmbedded(file(), graph);
+    loaded_->warnings = std::move(selection.warnings);
+    std::ranges::copy(embedded().warnings, std::back_inserter(loaded_->warnings));
+    std::ranges::copy(loaded_->warnings, std::back_inserter(source_.warnings));
+    loaded_->ports = Ports::settle(file(), session().info(), graph, settings);
+    loaded_->extras = planExtraInputs(file(), ports(), embedded().hints, settings.extraInputs);
 
     /* Warm up before the source starts, where the model leaves nnpreproc no choice of shape. */
     const InputShape shape = inputShape({});
@@ -147,18 +153,24 @@ Model::Model(ModelSource source, const std::optional<Graph> &graph, Selection se
         blankOutputs(shape, stop);
 }
 
+Model::Model(ModelSource source, const Model &loaded)
+    : source_(std::move(source)), loaded_(loaded.loaded_)
+{
+    std::ranges::copy(loaded_->warnings, std::back_inserter(source_.warnings));
+}
+
 std::string Model::describeRuntime() const
 {
-    return fmt::format("{} runs on {}.{}", file().string(), session_->info().describe(),
-                       missingBackends_.empty()
+    return fmt::format("{} runs on {}.{}", file().string(), session().info().describe(),
+                       loaded_->missingBackends.empty()
                            ? ""
                            : fmt::format(" Not usable here: {}; 'nnpipe doctor' says why.",
-                                         join(missingBackends_)));
+                                         join(loaded_->missingBackends)));
 }
 
 PostprocessSettings Model::postprocessSettings(const PostprocessSettings &given) const
 {
-    return layered(layered({.postprocess = given}, description()), embedded_.description)
+    return layered(layered({.postprocess = given}, description()), embedded().description)
         .postprocess;
 }
 
@@ -188,23 +200,23 @@ Tensor Model::allocateInput(const InputShape &shape) const
 {
     TensorInfo info = input();
     info.shape = shape.tensorShape(info.shape.size());
-    auto memory = session_->allocateInput(info.bytes());
+    auto memory = session().allocateInput(info.bytes());
     return {std::move(info), std::move(memory)};
 }
 
 /* The caller holds the mutex. */
 Model::Shaped &Model::shaped(const InputShape &shape) const
 {
-    return shaped_[shape.tensorShape(3)];
+    return loaded_->shaped[shape.tensorShape(3)];
 }
 
 Tensors Model::extrasFor(const InputShape &shape, size_t batch) const
 {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(loaded_->mutex);
     Tensors &kept = shaped(shape).extras[batch];
-    for (size_t i = kept.size(); i < extras_.size(); i++) {
-        const TensorInfo &port = ports_.inputs[i < ports_.picture ? i : i + 1];
-        kept.push_back(copyInto(*session_, makeExtraInput(port, extras_[i], shape.size, batch)));
+    for (size_t i = kept.size(); i < loaded_->extras.size(); i++) {
+        const TensorInfo &port = ports().inputs[i < ports().picture ? i : i + 1];
+        kept.push_back(copyInto(session(), makeExtraInput(port, loaded_->extras[i], shape.size, batch)));
     }
     return kept;
 }
@@ -218,14 +230,14 @@ Tensors Model::runRaw(const Tensor &picture, const InputShape &shape,
 std::vector<Tensors> Model::runRaw(std::span<const Tensor> pictures, const InputShape &shape,
                                    const std::stop_token &stop) const
 {
-    const size_t batch = ports_.batch().value_or(pictures.size());
+    const size_t batch = ports().batch().value_or(pictures.size());
     if (batch == 1)
         return {runStacked(pictures.front(), shape, 1, stop)};
 
     /* One block serves for every size of batch, since pages that are never touched cost nothing. */
     const size_t room = std::max(batch, batchLimit(shape)) * pictures.front().info.bytes();
     const Tensors outputs =
-        runStacked(stack(pictures, batch, session_->allocateInput(room)), shape, batch, stop);
+        runStacked(stack(pictures, batch, session().allocateInput(room)), shape, batch, stop);
     std::optional<std::vector<Tensors>> each = unstack(outputs, batch, pictures.size());
     if (!each)
         throw Error(ErrorKind::Model,
@@ -239,12 +251,12 @@ Tensors Model::runStacked(const Tensor &pictures, const InputShape &shape, size_
                           const std::stop_token &stop) const
 {
     Tensors inputs = extrasFor(shape, batch);
-    inputs.insert(inputs.begin() + static_cast<ptrdiff_t>(ports_.picture), pictures);
+    inputs.insert(inputs.begin() + static_cast<ptrdiff_t>(ports().picture), pictures);
 
-    Tensors outputs = session_->run(inputs, stop);
+    Tensors outputs = session().run(inputs, stop);
     const Setting<std::vector<TensorSpec>> &specs = description().inference.outputTensors;
     for (size_t i = 0; i < outputs.size(); i++) {
-        const TensorInfo &port = ports_.outputs[i];
+        const TensorInfo &port = ports().outputs[i];
         TensorInfo &info = outputs[i].info;
         if (!specs->empty() && info.elements() != port.elements())
             throw Error(ErrorKind::Settings, "{}: found {}, but {} gives {}. Give that shape.",
@@ -259,13 +271,13 @@ Tensors Model::runStacked(const Tensor &pictures, const InputShape &shape, size_
 
 Tensors Model::prepare(Tensors raw) const
 {
-    return rearrange(std::move(raw), description().inference.outputTransform, pool_);
+    return rearrange(std::move(raw), description().inference.outputTransform, loaded_->pool);
 }
 
 Tensor Model::inputOf(const std::vector<float> &picture, const InputShape &shape) const
 {
     const TensorInfo info = {input().name, input().type, shape.tensorShape(input().shape.size())};
-    return copyInto(*session_, Tensor::of(info, picture));
+    return copyInto(session(), Tensor::of(info, picture));
 }
 
 Tensors Model::run(const std::vector<float> &picture, const InputShape &shape) const
@@ -275,7 +287,7 @@ Tensors Model::run(const std::vector<float> &picture, const InputShape &shape) c
 
 Tensors Model::blankOutputs(const InputShape &shape, const std::stop_token &stop) const
 {
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock(loaded_->mutex);
     Shaped &kept = shaped(shape);
     if (kept.blankOutputs.empty()) {
         lock.unlock();
@@ -294,28 +306,28 @@ Tensors Model::blankOutputs(const InputShape &shape, const std::stop_token &stop
 
 std::chrono::nanoseconds Model::warmUpTime(const InputShape &shape) const
 {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(loaded_->mutex);
     return shaped(shape).warmUpTime;
 }
 
 size_t Model::batchLimit(const InputShape &shape) const
 {
     const InferenceSettings &settings = description().inference;
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(loaded_->mutex);
     /* Stated shapes of outputs are those of one picture. */
-    if (!ports_.batch() && (settings.outputTensors || !shaped(shape).takesBatches.value_or(true)))
+    if (!ports().batch() && (settings.outputTensors || !shaped(shape).takesBatches.value_or(true)))
         return 1;
-    const SessionInfo &info = session_->info();
+    const SessionInfo &info = session().info();
     const size_t wanted = settings.maxBatch ? *settings.maxBatch : usualBatchLimit(info);
-    return ports_.batch().value_or(info.maxBatch > 0 ? std::min<size_t>(wanted, info.maxBatch)
+    return ports().batch().value_or(info.maxBatch > 0 ? std::min<size_t>(wanted, info.maxBatch)
                                                      : wanted);
 }
 
 bool Model::takesBatches(const InputShape &shape, const std::stop_token &stop) const
 {
-    if (const std::optional<size_t> fixed = ports_.batch())
+    if (const std::optional<size_t> fixed = ports().batch())
         return *fixed > 1;
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock(loaded_->mutex);
     std::optional<bool> &known = shaped(shape).takesBatches;
     if (known)
         return *known;
@@ -364,10 +376,10 @@ bool Model::batchAgrees(const InputShape &shape, const std::stop_token &stop) co
 std::optional<bool> Model::wantsBytePixels(const InputShape &shape) const
 {
     constexpr double kNextToNothing = 0.2;
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock(loaded_->mutex);
     auto &known = shaped(shape).wantsBytePixels;
     /* The size makes no difference, and a run in mid-stream could meet an outage. */
-    for (const auto &[size, other] : shaped_)
+    for (const auto &[size, other] : loaded_->shaped)
         known = known ? known : other.wantsBytePixels;
     if (!known && !isInteger(input().type)) {
         lock.unlock();
@@ -380,14 +392,14 @@ std::optional<bool> Model::wantsBytePixels(const InputShape &shape) const
     return known.value_or(std::nullopt);
 }
 
-DecodeContext Model::decodeContext(const InputShape &shape, PostprocessSettings settings) const
+DecodeContext Model::decodeContext(const InputShape &shape, DecodeSettings settings) const
 {
     return {name(),
             file(),
             shape.size,
             shape.layout,
             std::move(settings),
-            embedded_.hints,
+            embedded().hints,
             [this, shape] { return wantsBytePixels(shape); }};
 }
 

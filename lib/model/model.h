@@ -27,27 +27,36 @@ public:
     /* `given` names the model, and its inference settings override those of the description. */
     static std::shared_ptr<const Model> load(const Description &given,
                                              const Installation &installation);
-    static std::shared_ptr<const Model> open(ModelSource source, const InferenceSettings &settings,
+    /*
+     * The source as it will be loaded: with the settings over its own, and in its accelerated form
+     * if that is to be used.
+     */
+    static ModelSource resolve(ModelSource source, const InferenceSettings &settings,
+                               const Installation &installation);
+    /* Takes a source that has been resolved. */
+    static std::shared_ptr<const Model> open(const ModelSource &source,
                                              const Installation &installation,
                                              const std::stop_token &stop = {});
 
+    /* Shares the session of `loaded`. The source has the same files and session settings. */
+    Model(ModelSource source, const Model &loaded);
     Model(ModelSource source, const std::optional<Graph> &graph, Selection selection,
           const std::stop_token &stop);
 
     const std::string &name() const { return source_.name; }
     const Path &file() const { return source_.file; }
     const Description &description() const { return source_.description; }
-    const Embedded &embedded() const { return embedded_; }
+    const Embedded &embedded() const { return loaded_->embedded; }
     /* Of what its description or metadata said but could not be used, and of its backend. */
     const std::vector<std::string> &warnings() const { return source_.warnings; }
-    Session &session() const { return *session_; }
+    Session &session() const { return *loaded_->session; }
     /* Whether it runs on the CPU because the delegate failed. */
-    bool fellBack() const { return fellBack_; }
+    bool fellBack() const { return loaded_->fellBack; }
     /* Says which backend runs it, and how. */
     std::string describeRuntime() const;
-    const Ports &ports() const { return ports_; }
+    const Ports &ports() const { return loaded_->ports; }
     /* The picture's input. */
-    const TensorInfo &input() const { return ports_.inputs[ports_.picture]; }
+    const TensorInfo &input() const { return ports().inputs[ports().picture]; }
 
     /* The given settings, over the description's, over those in the model's metadata. */
     PostprocessSettings postprocessSettings(const PostprocessSettings &given) const;
@@ -81,7 +90,7 @@ public:
     bool takesBatches(const InputShape &shape, const std::stop_token &stop) const;
 
     /* The context holds on to this model, which must outlive it. */
-    DecodeContext decodeContext(const InputShape &shape, PostprocessSettings settings) const;
+    DecodeContext decodeContext(const InputShape &shape, DecodeSettings settings) const;
 
 private:
     /* What is kept for each shape of input. */
@@ -94,6 +103,22 @@ private:
         std::optional<std::optional<bool>> wantsBytePixels;
     };
 
+    /* What the descriptions of one model share. */
+    struct Loaded {
+        std::unique_ptr<Session> session;
+        std::vector<std::string> missingBackends;
+        bool fellBack = false;
+        /* Of the backend and the metadata. */
+        std::vector<std::string> warnings;
+        Embedded embedded;
+        Ports ports;
+        std::vector<ExtraInput> extras;
+        MemoryPool pool;
+        /* Guards shaped. It is never held while the model runs. */
+        std::mutex mutex;
+        std::map<Shape, Shaped> shaped;
+    };
+
     Shaped &shaped(const InputShape &shape) const;
     Tensors extrasFor(const InputShape &shape, size_t batch) const;
     Tensors runStacked(const Tensor &pictures, const InputShape &shape, size_t batch,
@@ -104,16 +129,7 @@ private:
     std::optional<bool> wantsBytePixels(const InputShape &shape) const;
 
     ModelSource source_;
-    std::unique_ptr<Session> session_;
-    std::vector<std::string> missingBackends_;
-    bool fellBack_;
-    Embedded embedded_;
-    Ports ports_;
-    std::vector<ExtraInput> extras_;
-    mutable MemoryPool pool_;
-    /* Guards shaped_. It is never held while the model runs. */
-    mutable std::mutex mutex_;
-    mutable std::map<Shape, Shaped> shaped_;
+    std::shared_ptr<Loaded> loaded_;
 };
 
 } // namespace nnpipe

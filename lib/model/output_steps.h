@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/description.h"
+#include "config/description.h"
 #include "core/tensor_memory.h"
 
 namespace nnpipe {

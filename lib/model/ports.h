@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "config/description.h"
 #include "core/model_hints.h"
 #include "graph/graph.h"
 #include "runtime/session.h"

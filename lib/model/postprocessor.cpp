@@ -39,7 +39,7 @@ void Postprocessor::use(const std::shared_ptr<const Model> &model, const InputSh
     settings_.blur.inherit(describedBlur_);
 
     /* A new decoder would forget what this one has learnt from frames, and warn again. */
-    if (!decoder_ || !decodeAlike(settings_, decoderSettings_))
+    if (!decoder_ || settingsForDecoder(settings_) != decoderSettings_)
         replaceDecoder(shape);
     ready_ = true;
 }

@@ -60,7 +60,7 @@ private:
     /* Whether settings_ and the decoder are up to date with own_ and model_. */
     bool ready_ = false;
     std::shared_ptr<const FamilyMatch> match_;
-    PostprocessSettings decoderSettings_;
+    DecodeSettings decoderSettings_;
     std::unique_ptr<Decoder> decoder_;
     std::shared_ptr<const DetectorClasses> classes_;
 };

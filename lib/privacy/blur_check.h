@@ -2,8 +2,9 @@
 
 #include <span>
 
+#include "core/labels.h"
 #include "base/error.h"
-#include "core/description.h"
+#include "privacy/settings.h"
 #include "core/detector_coverage.h"
 
 namespace nnpipe {

@@ -114,7 +114,7 @@ std::vector<DetectorCoverage::Target> regionTargets(const FrameResults &earlier,
         addExamined(examined, parents);
 
     const Box area = scope.area.value_or(Box::of(earlier.frame));
-    const PreprocessSettings cut = {.regionMargin = {scope.regionMargin, {}},
+    const CropSettings cut = {.regionMargin = {scope.regionMargin, {}},
                                     .regionSquare = {scope.regionSquare, {}}};
     std::vector<DetectorCoverage::Target> targets;
     for (const InferenceRecord::Object &parent : parents) {

@@ -14,7 +14,7 @@ std::shared_ptr<const SearchScope> scopeOf(const PreprocessSettings &settings)
 {
     auto scope = std::make_shared<SearchScope>();
     /* Only the user may leave a part of the frame out of a `blur`. */
-    if (settings.area && !isFromSidecar(settings.area))
+    if (settings.area && !settings.area.isFromSidecar())
         scope->area = Box::of(*settings.area);
     if (settings.regions)
         scope->regions = *settings.regions;

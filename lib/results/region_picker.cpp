@@ -8,7 +8,7 @@
 
 namespace nnpipe {
 
-Rect regionAround(const Box &box, const PreprocessSettings &settings, Size frame)
+Rect regionAround(const Box &box, const CropSettings &settings, Size frame)
 {
     const float longer = std::max(box.width(), box.height());
     const float reach = 0.5F + *settings.regionMargin;

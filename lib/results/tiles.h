@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/description.h"
+#include "config/description.h"
 #include "core/results.h"
 
 namespace nnpipe {

@@ -2,7 +2,8 @@
 
 #include <set>
 
-#include "core/description.h"
+#include "base/files.h"
+#include "runtime/settings.h"
 
 namespace nnpipe {
 

@@ -63,7 +63,7 @@ std::vector<TensorInfo> knownPorts(const std::vector<TensorSpec> &specs,
 }
 
 /* Options with a dot in their key are the runtime's, and these few describe the model. */
-InferenceSettings withoutDelegate(InferenceSettings settings)
+SessionSettings withoutDelegate(SessionSettings settings)
 {
     Options kept = *settings.options;
     std::erase_if(kept, [](const auto &option) {
@@ -88,7 +88,7 @@ public:
     {
     }
 
-    void select(const InferenceSettings &settings)
+    void select(const SessionSettings &settings)
     {
         backends_ = backendsFor(model_.file, settings.backend);
         checkInstalled(settings.backend);
@@ -112,7 +112,7 @@ public:
         fallbackWarning_ =
             withFullStop(failure.what()) + " Since fallback is true, the model runs on the CPU.";
         backends_ = readers;
-        const InferenceSettings plain = withoutDelegate(settings);
+        const SessionSettings plain = withoutDelegate(settings);
         if (!tryEach(plain))
             throw Error(failure.kind(), "{} The fallback to the CPU failed too: {}",
                         withFullStop(failure.what()), reasons());
@@ -141,7 +141,7 @@ private:
     }
 
     /* Such a file has nothing that a CPU could run, so its delegate need not be named. */
-    void selectFor(const Accelerator &accelerator, InferenceSettings settings)
+    void selectFor(const Accelerator &accelerator, SessionSettings settings)
     {
         settings.delegate.inherit({accelerator.delegate, model_.file.string()});
         backends_ = {settings.backend.valueOr("tflite")};
@@ -163,7 +163,7 @@ private:
                     accelerator.library, obstacle.empty() ? reasons() : obstacle);
     }
 
-    bool tryEach(const InferenceSettings &settings)
+    bool tryEach(const SessionSettings &settings)
     {
         refusals_.clear();
         for (const std::string &backend : backends_) {
@@ -183,7 +183,7 @@ private:
     }
 
     /* A board may be up before its server is, and load-timeout says how long to wait for that. */
-    void acceptWhenAvailable(const std::string &backend, const InferenceSettings &settings) const
+    void acceptWhenAvailable(const std::string &backend, const SessionSettings &settings) const
     {
         const auto end =
             std::chrono::steady_clock::now() + Seconds(settings.loadTimeout.valueOr(0));
@@ -205,7 +205,7 @@ private:
         }
     }
 
-    bool isWorthAnother(Cause cause, const InferenceSettings &settings) const
+    bool isWorthAnother(Cause cause, const SessionSettings &settings) const
     {
         if (cause == Cause::Runtime)
             return true;
@@ -215,13 +215,13 @@ private:
         return cause == Cause::Crash && !isNamed(settings.delegate);
     }
 
-    static bool isIsolated(const InferenceSettings &settings)
+    static bool isIsolated(const SessionSettings &settings)
     {
         return settings.isolation.valueOr(Isolation::Process) == Isolation::Process;
     }
 
     std::unique_ptr<Session> open(const std::string &backend,
-                                  const InferenceSettings &settings) const
+                                  const SessionSettings &settings) const
     {
         if (!modules_.contains(backend))
             throw BackendError(
@@ -284,7 +284,7 @@ private:
         return selection;
     }
 
-    void checkOffload(const SessionInfo &info, const InferenceSettings &settings) const
+    void checkOffload(const SessionInfo &info, const SessionSettings &settings) const
     {
         std::optional<double> share = info.offload.share();
         const bool onCpu = info.delegate == "none" && info.device == "CPU";
@@ -315,7 +315,7 @@ private:
             fallbackWarning_.empty() ? "" : " " + fallbackWarning_);
     }
 
-    bool delegateFailed(const InferenceSettings &settings) const
+    bool delegateFailed(const SessionSettings &settings) const
     {
         const Cause last = refusals_.back().error.cause();
         return last == Cause::Delegate ||
@@ -335,7 +335,7 @@ private:
         return text;
     }
 
-    Error explain(const InferenceSettings &settings) const
+    Error explain(const SessionSettings &settings) const
     {
         const BackendError &first = refusals_[0].error;
         const std::string origin = first.cause() == Cause::Delegate ? settings.delegate.origin()
@@ -359,7 +359,7 @@ private:
 
 } // namespace
 
-void selectBackend(const ModelFacts &model, const InferenceSettings &settings,
+void selectBackend(const ModelFacts &model, const SessionSettings &settings,
                    const Installation &installation, const std::function<void(Selection)> &accept,
                    const std::stop_token &stop)
 {

@@ -36,7 +36,7 @@ struct Selection {
  * applies `fallback` and `min-offload`. Some runtimes find fault with a model only when they run
  * it, so `accept` may throw a BackendError, after which it is called with the next choice.
  */
-void selectBackend(const ModelFacts &model, const InferenceSettings &settings,
+void selectBackend(const ModelFacts &model, const SessionSettings &settings,
                    const Installation &installation, const std::function<void(Selection)> &accept,
                    const std::stop_token &stop = {});
 

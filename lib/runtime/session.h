@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "base/files.h"
 #include "base/error.h"
-#include "core/description.h"
+#include "runtime/settings.h"
 #include "core/tensor.h"
 
 namespace nnpipe {

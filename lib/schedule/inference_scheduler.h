@@ -22,13 +22,15 @@ public:
     class StreamHandle
     {
     public:
-        StreamHandle(std::shared_ptr<InferenceScheduler> scheduler, Listener listener);
+        /* `model` shares the session of the scheduler's own, which serves if it is null. */
+        StreamHandle(std::shared_ptr<InferenceScheduler> scheduler, Listener listener,
+                     std::shared_ptr<const Model> model = nullptr);
         StreamHandle(const StreamHandle &) = delete;
         StreamHandle &operator=(const StreamHandle &) = delete;
         /* The listener is not called after this. */
         ~StreamHandle();
 
-        const std::shared_ptr<const Model> &model() const { return scheduler_->model_; }
+        const std::shared_ptr<const Model> &model() const { return model_; }
         const InferenceScheduler &scheduler() const { return *scheduler_; }
 
         /* For a live frame that is not prepared yet. It does not wait for the model. */
@@ -50,6 +52,7 @@ public:
 
     private:
         const std::shared_ptr<InferenceScheduler> scheduler_;
+        const std::shared_ptr<const Model> model_;
         std::shared_ptr<SchedulingPolicy::StreamState> stream_;
     };
 

@@ -1,21 +1,33 @@
 #include "schedule/shared_schedulers.h"
 
-#include <map>
+#include <list>
 
 #include <sys/stat.h>
 
-#include "config/keys.h"
-#include "config/setting_text.h"
 #include "runtime/model_format.h"
 
 namespace nnpipe {
 
 namespace {
 
+/* Everything that a loaded model's behaviour depends on. */
+struct SessionKey {
+    std::vector<std::string> files;
+    std::string credentials;
+    SessionSettings settings;
+
+    bool operator==(const SessionKey &) const = default;
+};
+
 struct Entry {
+    explicit Entry(SessionKey own) : key(std::move(own)) {}
+
+    const SessionKey key;
     /* Held while the model loads, so that those who want the same one wait and others do not. */
     std::mutex mutex;
     std::weak_ptr<InferenceScheduler> scheduler;
+    /* One for each description that is in use with that scheduler. */
+    std::vector<std::weak_ptr<const Model>> models;
 };
 
 /* `cp -p` keeps the time of modification, and not that of the change of status. */
@@ -28,45 +40,50 @@ std::string identityOf(const Path &file)
                        status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
-/* Everything that a loaded model's behaviour depends on. */
-std::vector<std::string> keyOf(const ModelSource &source, const InferenceSettings &settings)
+SessionKey keyOf(const ModelSource &source)
 {
-    Description stated = layered({.inference = settings}, source.description);
-    stated.model = {};
-    InferenceSettings &inference = stated.inference;
-    inference.mode = {};
-    inference.maxLatency = {};
-    inference.outageTimeout = {};
+    SessionKey key = {{identityOf(source.file)}, source.credentials, source.description.inference};
+    std::ranges::transform(filesOf(source), std::back_inserter(key.files), identityOf);
     /* A default that is written out is the same setting. */
-    inference.isolation.inherit({Isolation::Process, ""});
-    inference.fallback.inherit({false, ""});
-    inference.instances.inherit({1, ""});
-    inference.minOffload.inherit({0, ""});
-    inference.maxRestarts.inherit({kDefaultMaxRestarts, ""});
-
-    std::vector<std::string> key = {source.name, identityOf(source.file), source.credentials};
-    std::ranges::transform(filesOf(source), std::back_inserter(key), identityOf);
-    for (const Key &setting : allKeys())
-        key.push_back(*setting.show(stated));
-    /* These two are shown only in brief. */
-    key.push_back(textOf(stated.postprocess.anchors->numbers));
-    if (stated.postprocess.labels)
-        std::ranges::copy((*stated.postprocess.labels)->names, std::back_inserter(key));
+    key.settings.isolation.inherit({Isolation::Process, ""});
+    key.settings.fallback.inherit({false, ""});
+    key.settings.instances.inherit({1, ""});
+    key.settings.minOffload.inherit({0, ""});
+    key.settings.maxRestarts.inherit({kDefaultMaxRestarts, ""});
     return key;
 }
 
 /* An entry lives while its scheduler does, or while someone is loading that. */
-std::shared_ptr<Entry> entryFor(const std::vector<std::string> &key)
+std::shared_ptr<Entry> entryFor(SessionKey key)
 {
     static std::mutex mutex;
-    static std::map<std::vector<std::string>, std::weak_ptr<Entry>> entries;
+    static std::list<std::weak_ptr<Entry>> entries;
 
     const std::lock_guard lock(mutex);
-    std::erase_if(entries, [](const auto &held) { return held.second.expired(); });
-    std::shared_ptr<Entry> entry = entries[key].lock();
-    if (!entry)
-        entries[key] = entry = std::make_shared<Entry>();
+    entries.remove_if([](const std::weak_ptr<Entry> &held) { return held.expired(); });
+    for (const std::weak_ptr<Entry> &held : entries) {
+        if (std::shared_ptr<Entry> entry = held.lock(); entry && entry->key == key)
+            return entry;
+    }
+    auto entry = std::make_shared<Entry>(std::move(key));
+    entries.push_back(entry);
     return entry;
+}
+
+/* An equal description gets the same object, since a stream takes another for a change of model. */
+std::shared_ptr<const Model> describedAs(ModelSource source, const Model &loaded, Entry &entry)
+{
+    std::erase_if(entry.models, [](const auto &model) { return model.expired(); });
+    for (const std::weak_ptr<const Model> &held : entry.models) {
+        std::shared_ptr<const Model> model = held.lock();
+        if (model && model->name() == source.name &&
+            model->description().preprocess == source.description.preprocess &&
+            model->description().postprocess == source.description.postprocess)
+            return model;
+    }
+    auto model = std::make_shared<const Model>(std::move(source), loaded);
+    entry.models.push_back(model);
+    return model;
 }
 
 } // namespace
@@ -84,25 +101,25 @@ std::set<Path> filesOf(const ModelSource &source)
     return files;
 }
 
-std::shared_ptr<InferenceScheduler> sharedScheduler(ModelSource source,
-                                                    const InferenceSettings &settings,
-                                                    const Installation &installation,
-                                                    const std::stop_token &stop)
+SharedModel shareModel(ModelSource source, const InferenceSettings &settings,
+                       const Installation &installation, const std::stop_token &stop)
 {
-    const std::shared_ptr<Entry> entry = entryFor(keyOf(source, settings));
+    source = Model::resolve(std::move(source), settings, installation);
+    const std::shared_ptr<Entry> entry = entryFor(keyOf(source));
 
     const std::lock_guard lock(entry->mutex);
     std::shared_ptr<InferenceScheduler> scheduler = entry->scheduler.lock();
     if (scheduler && scheduler->isUsable(stop))
-        return scheduler;
+        return {describedAs(std::move(source), *scheduler->model(), *entry), scheduler};
     auto loaded = std::make_unique<InferenceScheduler>(
-        Model::open(std::move(source), settings, installation, stop));
+        Model::open(source, installation, stop));
     scheduler.reset(loaded.release(), [kept = entry](InferenceScheduler *ended) mutable {
         delete ended;
         kept.reset();
     });
     entry->scheduler = scheduler;
-    return scheduler;
+    entry->models = {scheduler->model()};
+    return {scheduler->model(), scheduler};
 }
 
 } // namespace nnpipe

@@ -9,13 +9,17 @@ namespace nnpipe {
 /* All that hold the graph or its weights. */
 std::set<Path> filesOf(const ModelSource &source);
 
+struct SharedModel {
+    /* It has the caller's description, which that of the scheduler's model need not be. */
+    std::shared_ptr<const Model> model;
+    std::shared_ptr<InferenceScheduler> scheduler;
+};
+
 /*
- * The process's scheduler for the model with these settings. It loads the model
- * unless someone holds such a scheduler. Files that have changed since count as another model.
+ * Loads the model, unless someone in the process holds a scheduler for the same files and session
+ * settings. Files that have changed since count as another model.
  */
-std::shared_ptr<InferenceScheduler> sharedScheduler(ModelSource source,
-                                                    const InferenceSettings &settings,
-                                                    const Installation &installation,
-                                                    const std::stop_token &stop = {});
+SharedModel shareModel(ModelSource source, const InferenceSettings &settings,
+                       const Installation &installation, const std::stop_token &stop = {});
 
 } // namespace nnpipe

@@ -20,7 +20,7 @@ ZoneAnalytics::~ZoneAnalytics()
     }
 }
 
-void ZoneAnalytics::update(const PostprocessSettings &settings, const FrameStamp &stamp,
+void ZoneAnalytics::update(const ZoneSettings &settings, const FrameStamp &stamp,
                            FrameResults &results)
 {
     if (!counter_ && !settings.counts())
@@ -39,7 +39,7 @@ void ZoneAnalytics::update(const PostprocessSettings &settings, const FrameStamp
 }
 
 /* The file is kept only once it has been read, so that a damaged one is never written to. */
-void ZoneAnalytics::start(const PostprocessSettings &settings)
+void ZoneAnalytics::start(const ZoneSettings &settings)
 {
     auto counter = std::make_unique<ZoneCounter>(
         [this](const std::string &text) { warnings_.push_back(text); });

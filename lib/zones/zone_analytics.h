@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "base/error.h"
-#include "core/description.h"
+#include "zones/settings.h"
 #include "core/frame_stamp.h"
 #include "core/results.h"
 
@@ -26,14 +26,14 @@ public:
      * Adds the counts and this frame's events. The settings may differ from the last call's.
      * Throws Error if the counts file cannot be used. Only the streaming thread calls this.
      */
-    void update(const PostprocessSettings &settings, const FrameStamp &stamp,
+    void update(const ZoneSettings &settings, const FrameStamp &stamp,
                 FrameResults &results);
 
     /* The counts start again from 0. Any thread may call this, also before the first frame. */
     void requestReset();
 
 private:
-    void start(const PostprocessSettings &settings);
+    void start(const ZoneSettings &settings);
 
     const MessageCallback warn_;
 

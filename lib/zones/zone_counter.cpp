@@ -96,7 +96,7 @@ void ZoneCounter::reset()
     changed_ = true;
 }
 
-void ZoneCounter::update(const PostprocessSettings &settings, const FrameStamp &stamp,
+void ZoneCounter::update(const ZoneSettings &settings, const FrameStamp &stamp,
                          FrameResults &results)
 {
     follow(stamp, results.frame);
@@ -143,7 +143,7 @@ void ZoneCounter::follow(const FrameStamp &stamp, Size frame)
     changed_ = true;
 }
 
-void ZoneCounter::configure(const PostprocessSettings &settings)
+void ZoneCounter::configure(const ZoneSettings &settings)
 {
     configured_ = {*settings.zones, *settings.lines};
     const std::vector<Place> before = std::exchange(places_, {});

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "core/description.h"
+#include "zones/settings.h"
 #include "zones/object_set.h"
 #include "zones/saved_counts.h"
 
@@ -20,7 +20,7 @@ public:
     void restore(const SavedCounts &saved);
 
     /* Adds the counts, and this frame's events. A zone or line keeps its counts by its name. */
-    void update(const PostprocessSettings &settings, const FrameStamp &stamp,
+    void update(const ZoneSettings &settings, const FrameStamp &stamp,
                 FrameResults &results);
 
     /* Sets all counts to 0. Objects stay in their zones. */
@@ -41,7 +41,7 @@ private:
 
     /* zone_counter.cpp: settings, time, and what is saved. */
     void follow(const FrameStamp &stamp, Size frame);
-    void configure(const PostprocessSettings &settings);
+    void configure(const ZoneSettings &settings);
     void redefine(Place &place, std::shared_ptr<const ZoneSpec> spec, const std::string &origin);
     void layOut(Place &place) const;
 

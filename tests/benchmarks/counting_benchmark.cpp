@@ -76,7 +76,7 @@ private:
 
     Size frame_;
     float threshold_ = 0;
-    PostprocessSettings settings_;
+    ZoneSettings settings_;
     std::map<unsigned, TrackedDetector> detectors_;
     ZoneAnalytics analytics_{[](const std::string &text) { std::cerr << text << '\n'; }};
 };

@@ -44,13 +44,13 @@ InputMapping unscaled(Size size)
     return {size, Rect::of(size), size, Rect::of(size)};
 }
 
-DecodeContext contextOf(Size input, PostprocessSettings settings = {})
+DecodeContext contextOf(Size input, DecodeSettings settings = {})
 {
     return {"net", "net.onnx", input, Layout::Nchw, std::move(settings)};
 }
 
 FrameResults decode(const Tensors &outputs, const InputMapping &mapping,
-                    PostprocessSettings settings = {})
+                    DecodeSettings settings = {})
 {
     FrameResults results{mapping.frame};
     createDecoder(contextOf(mapping.tensor, std::move(settings)), outputs)
@@ -66,7 +66,7 @@ std::vector<T> listed(const std::optional<std::vector<T>> &list)
 }
 
 std::vector<Detection> detect(const Tensors &outputs, const InputMapping &mapping,
-                              PostprocessSettings settings = {})
+                              DecodeSettings settings = {})
 {
     return listed(decode(outputs, mapping, std::move(settings)).detections);
 }
@@ -304,7 +304,7 @@ TEST(BlazeFace, DecodesAnchorsLogitsAndKeypoints)
 
 TEST(Classification, AppliesSoftmaxToLogitsOnly)
 {
-    const auto classify = [](const Tensor &output, PostprocessSettings settings = {}) {
+    const auto classify = [](const Tensor &output, DecodeSettings settings = {}) {
         return listed(decode({output}, unscaled({8, 8}), std::move(settings)).classifications);
     };
     EXPECT_THAT(classify(tensorOf({1, 3}, {1000, 1002, 1001})),
@@ -351,7 +351,7 @@ TEST(Segmentation, LeavesPaddingOutOfTheShares)
 
 TEST(Segmentation, CutsOneChannelAtTheThreshold)
 {
-    const auto idsOf = [](const Tensor &output, PostprocessSettings settings = {}) {
+    const auto idsOf = [](const Tensor &output, DecodeSettings settings = {}) {
         return decode({output}, unscaled({2, 2}), std::move(settings)).classMaps.at(0)->ids;
     };
     const Tensor scores = tensorOf({1, 2, 2, 1}, {0.1F, 0.4F, 0.6F, 1});
@@ -404,7 +404,7 @@ TEST(Keypoints, OfOneFigureBecomeADetectionInTheBoxAroundThem)
                 Mentions("1-17", "17 keypoints"));
 }
 
-std::vector<std::string> warningsOf(const Tensors &outputs, PostprocessSettings settings)
+std::vector<std::string> warningsOf(const Tensors &outputs, DecodeSettings settings)
 {
     std::vector<std::string> warnings;
     DecodeContext context = contextOf({100, 100}, std::move(settings));
@@ -420,7 +420,7 @@ std::vector<std::string> warningsOf(const Tensors &outputs, PostprocessSettings 
 TEST(Nonsense, GetsOneWarningThatNamesTheSetting)
 {
     const auto warningsFor = [](const std::vector<float> &box, float score,
-                                PostprocessSettings settings = {}) {
+                                DecodeSettings settings = {}) {
         return warningsOf(ssdOutputs(box, {3}, {score}, 1), std::move(settings));
     };
     const std::vector<float> fine = {0.1F, 0.2F, 0.5F, 0.6F};

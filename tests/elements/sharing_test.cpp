@@ -123,6 +123,19 @@ TEST_F(Sharing, OtherSettingsOrAChangedFileGetACopyOfTheirOwn)
     EXPECT_EQ(finder::loadedModels(), 2);
 }
 
+TEST_F(Sharing, DescriptionsOfOneFileShareItAndKeepTheirOwnSettings)
+{
+    const std::string model = "model: " + modelOf("finder");
+    const auto describe = [&](const char *name, const char *settings) {
+        return "model=" + scratch.write(name, model + "\npostprocess: " + settings);
+    };
+    Stream &lenient = add("finder", describe("lenient.yaml", "{threshold: 0.1}"));
+    Stream &strict = add("finder", describe("strict.yaml", "{threshold: 1}"));
+    EXPECT_EQ(finder::loadedModels(), 1);
+    EXPECT_THAT(play(lenient, 0).back().boxes, SizeIs(1));
+    EXPECT_THAT(play(strict, 0).back().boxes, IsEmpty());
+}
+
 TEST_F(Sharing, WaitingStreamsGoInOneBatchUpToTheLimit)
 {
     for (int i = 0; i < 5; i++)

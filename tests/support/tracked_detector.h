@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/description.h"
+#include "zones/settings.h"
 #include "core/frame_stamp.h"
 #include "core/results.h"
 #include "track/tracker.h"

@@ -15,6 +15,7 @@
 #include "support/tracked_detector.h"
 #include "zones/counts_file.h"
 #include "zones/saved_counts.h"
+#include "decode/settings.h"
 #include "zones/zone_analytics.h"
 
 namespace nnpipe::test {
@@ -120,7 +121,7 @@ protected:
     std::vector<ZoneSpec> lines_ = {{"gate", {{500, 1000}, {500, 0}}}};
     const Path folder_ = Handle<char, g_free>(g_dir_make_tmp(nullptr, nullptr)).get();
     const Path file_ = folder_ / "new" / "counts.json";
-    PostprocessSettings settings_;
+    ZoneSettings settings_;
     FrameStamp stamp_ = {{1000, 1000}};
     size_t limit_ = kMostDetections;
     TrackedDetector first_;

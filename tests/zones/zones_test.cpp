@@ -73,7 +73,7 @@ protected:
     }
 
     ZoneSpec spec_ = {"place", {{400, 400}, {600, 400}, {600, 600}, {400, 600}}};
-    PostprocessSettings settings_;
+    ZoneSettings settings_;
     std::optional<ZoneCounter> counter_;
     uint64_t epoch_ = 0;
     std::chrono::milliseconds step_ = 100ms;

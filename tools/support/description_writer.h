@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/description.h"
+#include "config/description.h"
 
 namespace nnpipe {
 

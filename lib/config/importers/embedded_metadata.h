@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "config/description.h"
 #include "core/model_hints.h"
 #include "graph/graph.h"
 

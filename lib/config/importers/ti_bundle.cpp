@@ -159,7 +159,7 @@ bool isGray(const std::optional<Graph> &graph, const PreprocessSettings &setting
 Description describeBundle(const TiParameters &parameters, const Setting<Task> &task,
                            const std::optional<Graph> &graph)
 {
-    Description description{.postprocess = {.task = task, .labels = readTiLabels(parameters)}};
+    Description description{.postprocess = {{.task = task, .labels = readTiLabels(parameters)}}};
     readGeometry(parameters, description.preprocess);
     readArithmetic(parameters, description.preprocess);
     if (isGray(graph, description.preprocess))

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "config/value.h"
-#include "core/description.h"
+#include "config/description.h"
 
 namespace nnpipe {
 

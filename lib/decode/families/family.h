@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "decode/decoder.h"
+#include "preproc/settings.h"
 
 namespace nnpipe {
 
@@ -69,7 +70,7 @@ struct FamilyMatch {
     PreprocessDefaults preprocessing;
     Factory create;
     /* What it chose, for the user to see. */
-    PostprocessSettings settings;
+    DecodeSettings settings;
     /* The number of classes, if the outputs show it. */
     size_t classes = 0;
     /* Why the values speak against it, with the setting to look at. */

@@ -40,7 +40,7 @@ void showGrids(const OutputStats &stats, FamilyMatch &match)
     match.settings.strides = {layout.strides, origin};
     match.settings.anchorsPerCell = {layout.anchorsPerCell, origin};
 
-    const PostprocessSettings &stated = stats.context().settings;
+    const DecodeSettings &stated = stats.context().settings;
     if (!stats.head().needsAnchorSizes() || stated.anchors)
         return;
     if (const std::vector<float> *sizes = anchorSizesFor(stats.head(), levels)) {

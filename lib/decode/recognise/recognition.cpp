@@ -85,7 +85,7 @@ std::string namesOf(const std::vector<FamilyMatch> &matches)
 
 PreprocessSettings PreprocessDefaults::asSettings(const std::string &origin) const
 {
-    PreprocessSettings settings{.resize = {resize, origin}, .color = {color, origin}};
+    PreprocessSettings settings{{.resize = {resize, origin}, .color = {color, origin}}};
     if (side > 0)
         settings.size = {{side, side}, origin};
     if (squareMargin) {
@@ -117,7 +117,7 @@ const std::vector<Family> &allFamilies()
     return kFamilies;
 }
 
-const Family *namedFamily(const PostprocessSettings &settings)
+const Family *namedFamily(const DecodeSettings &settings)
 {
     if (!settings.decoder && !settings.columns)
         return nullptr;
@@ -192,7 +192,7 @@ std::unique_ptr<Decoder> createDecoder(DecodeContext context, const Tensors &out
 
 Error misfitError(const Family &family, const DecodeContext &context, const Tensors &outputs)
 {
-    const PostprocessSettings &settings = context.settings;
+    const DecodeSettings &settings = context.settings;
     DecodeContext unbiased = context;
     unbiased.settings = {.labels = settings.labels};
     std::vector<FamilyMatch> likely = winnersOf(allMatches(unbiased, outputs));

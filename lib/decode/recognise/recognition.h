@@ -10,7 +10,7 @@ namespace nnpipe {
 const std::vector<Family> &allFamilies();
 
 /* The family that `decoder` names or that `columns` implies, or null. A wrong name throws. */
-const Family *namedFamily(const PostprocessSettings &settings);
+const Family *namedFamily(const DecodeSettings &settings);
 
 /* One for each family that serves the task and fits the shapes. */
 std::vector<FamilyMatch> allMatches(const DecodeContext &context, const Tensors &outputs);

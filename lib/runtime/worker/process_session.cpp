@@ -67,7 +67,7 @@ Path currentFolder()
 
 } // namespace
 
-ProcessSession::ProcessSession(SessionRequest request, const InferenceSettings &settings,
+ProcessSession::ProcessSession(SessionRequest request, const SessionSettings &settings,
                                Path program, const std::stop_token &stop)
     : request_(std::move(request)), settings_(settings), program_(std::move(program)),
       folder_(currentFolder()), fingerprint_(fingerprintOf(request_, folder_)),

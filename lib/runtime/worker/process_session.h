@@ -16,7 +16,7 @@ namespace nnpipe {
 class ProcessSession final : public Session
 {
 public:
-    ProcessSession(SessionRequest request, const InferenceSettings &settings, Path program,
+    ProcessSession(SessionRequest request, const SessionSettings &settings, Path program,
                    const std::stop_token &stop);
     ~ProcessSession() override;
 
@@ -54,7 +54,7 @@ private:
     Timeout runTimeout(const std::vector<Shape> &shapes) const;
 
     const SessionRequest request_;
-    const InferenceSettings settings_;
+    const SessionSettings settings_;
     const Path program_;
     /* Relative paths keep their meaning for a later worker. */
     const Path folder_;

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+
+#include "base/files.h"
+#include "decode/settings.h"
+#include "draw/settings.h"
+#include "preproc/settings.h"
+#include "privacy/settings.h"
+#include "publish/settings.h"
+#include "runtime/settings.h"
+#include "schedule/settings.h"
+#include "zones/settings.h"
+
+namespace nnpipe {
+
+/* A name for a model as the user gave it, and the folder that it is relative to. */
+struct ModelReference {
+    std::string text;
+    Path base;
+
+    bool operator==(const ModelReference &) const = default;
+};
+
+/* Those of nninfer. */
+struct InferenceSettings : SessionSettings, ScheduleSettings {
+    bool operator==(const InferenceSettings &) const = default;
+};
+
+/* Those of nnpostproc. */
+struct PostprocessSettings : DecodeSettings, ZoneSettings, PrivacySettings, DrawSettings, PublishSettings {
+    bool needsSpool() const { return counts() || *publish != Publish::Frames; }
+    bool operator==(const PostprocessSettings &) const = default;
+};
+
+/*
+ * The form that every source of settings takes: a file, a model's metadata, or properties. Each
+ * feature declares its own in its settings.h, and is given only those.
+ */
+struct Description {
+    Setting<ModelReference> model;
+    PreprocessSettings preprocess;
+    InferenceSettings inference;
+    PostprocessSettings postprocess;
+
+    bool operator==(const Description &) const = default;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/setting.h"
+
+namespace nnpipe {
+
+/* The enumerators are in the order of their spellings in the key table. */
+enum class Draw { Never, Always };
+
+constexpr float kDefaultOpacity = 0.5F;
+
+/* The stream's: how results are drawn. */
+struct DrawSettings {
+    Setting<Draw> draw;
+    Setting<float> opacity;
+    Setting<int> textSize;
+
+    bool operator==(const DrawSettings &) const = default;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "core/class_filter.h"
+#include "core/input_spec.h"
+
+namespace nnpipe {
+
+constexpr float kDefaultTileOverlap = 0.2F;
+constexpr int kDefaultFitStep = 32;
+constexpr int kDefaultMotionThreshold = 12;
+constexpr int kDefaultMotionRefresh = 1000;
+
+/* The model's: how pixels become its input tensor. */
+struct InputSettings {
+    Setting<Size> size;
+    Setting<Resize> resize;
+    Setting<Align> align;
+    Setting<int> pad;
+    /* Red, green and blue, in place of `pad`. */
+    Setting<PerChannel> padColor;
+    /* The frame is fitted to this, and `size` is cut from its middle. */
+    Setting<Size> resizeTo;
+    Setting<ColorOrder> color;
+    Setting<Layout> layout;
+    Setting<PerChannel> mean;
+    /* The key `std` sets this too, to its reciprocal. */
+    Setting<PerChannel> scale;
+
+    bool operator==(const InputSettings &) const = default;
+};
+
+/* The stream's: which frames, and which parts of them, the model is given. */
+struct CropSettings {
+    Setting<Rect> area;
+    /* Columns and rows. */
+    Setting<Size> tiles;
+    Setting<float> tileOverlap;
+    Setting<bool> tilesOnly;
+    Setting<ClassFilter> regions;
+    Setting<float> regionMargin;
+    Setting<bool> regionSquare;
+    Setting<int> regionMinSize;
+    Setting<int> maxRegions;
+    /* In milliseconds. */
+    Setting<int> regionReuse;
+
+    Setting<bool> fit;
+    Setting<int> fitStep;
+    Setting<bool> motionGate;
+    Setting<int> motionThreshold;
+    /* In milliseconds. */
+    Setting<int> motionRefresh;
+
+    bool operator==(const CropSettings &) const = default;
+};
+
+/* Those of nnpreproc. */
+struct PreprocessSettings : InputSettings, CropSettings {
+    bool operator==(const PreprocessSettings &) const = default;
+};
+
+} // namespace nnpipe

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/class_filter.h"
+#include "core/setting.h"
+
+namespace nnpipe {
+
+/* The stream's: what is hidden. */
+struct PrivacySettings {
+    Setting<ClassFilter> blur;
+
+    bool blurs() const { return blur && blur->names != std::vector<std::string>{"none"}; }
+    bool operator==(const PrivacySettings &) const = default;
+};
+
+} // namespace nnpipe
