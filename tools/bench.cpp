@@ -159,7 +159,9 @@ private:
     bool measure(const Description &given)
     {
         const Clock::time_point began = Clock::now();
-        const OfflineRunner runner(Model::open(Model::resolve(source_, given.inference, installation()), installation()), given);
+        const OfflineRunner runner(
+            Model::open(Model::resolve(source_, given.inference, installation()), installation()),
+            given);
         const double load = millisecondsSince(began);
         const Json runtime = runtimeOf(runner.model());
         const auto isSame = [&](const Json &row) {
@@ -199,7 +201,7 @@ private:
         std::array<double, 9> times = {};
         for (double &time : times) {
             const Clock::time_point began = Clock::now();
-            overlay_.draw(canvas, results, {}, kDefaultOpacity);
+            overlay_.draw(canvas, results, {});
             time = millisecondsSince(began);
         }
         std::ranges::sort(times);

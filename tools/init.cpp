@@ -72,7 +72,7 @@ void annotate(const OfflineRunner &runner, const Picture &original, const Path &
         runner.decode(runner.prepare(picture).run(),
                       [&](const std::string &text) { report["warnings"].push_back(text); });
     Canvas canvas(picture.image(), Rect::of(picture.size));
-    Overlay().draw(canvas, results, {}, kDefaultOpacity);
+    Overlay().draw(canvas, results, {});
     writeFile(path, encodePng(picture));
     report["picture"] = path.string();
 }
@@ -116,7 +116,9 @@ void runInit(const InitOptions &options)
     for (const std::string &image : options.images)
         pictures.push_back(readPicture(image));
 
-    const OfflineRunner first(Model::open(Model::resolve(source, given.inference, installation()), installation()), given);
+    const OfflineRunner first(
+        Model::open(Model::resolve(source, given.inference, installation()), installation()),
+        given);
     Description chosen;
     Json report = pictures.empty() ? Json::object() : rank(first, pictures, chosen);
     const OfflineRunner runner = first.changed(chosen);
@@ -139,8 +141,8 @@ void runInit(const InitOptions &options)
     report["settings"] =
         describeChanges({.preprocess = resolved.preprocess,
                          .postprocess = {{.decoder = resolved.postprocess.decoder,
-                                         .boxFormat = chosen.postprocess.boxFormat,
-                                         .boxUnits = chosen.postprocess.boxUnits}}});
+                                          .boxFormat = chosen.postprocess.boxFormat,
+                                          .boxUnits = chosen.postprocess.boxUnits}}});
     if (options.json)
         printJson(report);
     else

@@ -24,17 +24,14 @@ GstVideoInfo planarFormatFor(const GstVideoInfo &info, int longestSide)
 
 void SnapshotRenderer::restyle(const InferencePlan &inference)
 {
-    const PostprocessSettings &settings = inference.settings;
     const std::lock_guard lock(mutex_);
-    style_ = {settings.draw.valueOr(Draw::Never) == Draw::Always,
-              settings.opacity.valueOr(kDefaultOpacity),
-              settings.textSize ? std::optional(*settings.textSize) : std::nullopt};
+    settings_ = inference.settings;
 }
 
-SnapshotRenderer::Style SnapshotRenderer::style() const
+DrawSettings SnapshotRenderer::settings() const
 {
     const std::lock_guard lock(mutex_);
-    return style_;
+    return settings_;
 }
 
 Frame SnapshotRenderer::forVideo(const Frame &frame)
@@ -88,8 +85,9 @@ Frame SnapshotRenderer::paint(const Frame &frame, ConverterCache &converters,
     converters.converter->convert(source, target);
 
     const MetaPayload<FrameResults> results = ResultsMeta::get(frame.buffer.get());
-    const Style current = style();
-    if (!results.payload || current.drawn)
+    const DrawSettings current = settings();
+    /* With `draw: true`, the inference pipeline has drawn on the frames itself. */
+    if (!results.payload || current.draw.valueOr(Draw::Never) == Draw::Always)
         return painted;
     if (!overlay_)
         overlay_ = std::make_unique<Overlay>();
@@ -98,8 +96,7 @@ Frame SnapshotRenderer::paint(const Frame &frame, ConverterCache &converters,
         Transform::between(Box::of(results.frame), Box::of(picture)).apply(results.place);
     Canvas canvas(target.image(), picture);
     overlay_->draw(canvas, *results.payload,
-                   Transform::between(Box::of(results.payload->frame), place), current.opacity,
-                   current.textSize);
+                   Transform::between(Box::of(results.payload->frame), place), current);
     return painted;
 }
 

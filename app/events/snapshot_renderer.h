@@ -29,19 +29,12 @@ private:
         std::optional<FrameConverter> converter;
     };
 
-    struct Style {
-        /* The inference pipeline has drawn on the frames itself. */
-        bool drawn = false;
-        float opacity = kDefaultOpacity;
-        std::optional<int> textSize;
-    };
-
-    Style style() const;
+    DrawSettings settings() const;
     Frame paint(const Frame &frame, ConverterCache &converters, const GstVideoInfo &to);
 
-    /* Guards style_. */
+    /* Guards settings_. */
     mutable std::mutex mutex_;
-    Style style_;
+    DrawSettings settings_;
 
     ConverterCache video_;
     ConverterCache still_;

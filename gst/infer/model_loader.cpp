@@ -103,8 +103,7 @@ void ModelLoader::replace(const std::stop_token &stop)
     const std::string wanted = core_.properties().text("model");
     try {
         const Description given = givenSettings();
-        SharedModel shared =
-            shareModel(find(given), given.inference, installation(), stop);
+        SharedModel shared = shareModel(find(given), given.inference, installation(), stop);
         std::shared_ptr<const InputPlan> plan = dryRun(shared.model, stop);
         if (stop.stop_requested())
             return;
@@ -133,14 +132,13 @@ std::shared_ptr<const InputPlan> ModelLoader::dryRun(const std::shared_ptr<const
     return plan;
 }
 
-void ModelLoader::install(SharedModel shared,
-                          std::shared_ptr<const InputPlan> plan)
+void ModelLoader::install(SharedModel shared, std::shared_ptr<const InputPlan> plan)
 {
     const std::shared_ptr<const Model> model = shared.model;
     if (model != modelSlot_->current().model)
-        modelSlot_->switchTo(
-            std::make_shared<InferenceScheduler::StreamHandle>(std::move(shared.scheduler), listener_, model),
-            std::move(plan));
+        modelSlot_->switchTo(std::make_shared<InferenceScheduler::StreamHandle>(
+                                 std::move(shared.scheduler), listener_, model),
+                             std::move(plan));
 
     for (const std::string &warning : model->warnings())
         core_.postWarning(warning);

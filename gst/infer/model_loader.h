@@ -31,8 +31,7 @@ private:
     void replace(const std::stop_token &stop);
     std::shared_ptr<const InputPlan> dryRun(const std::shared_ptr<const Model> &model,
                                             const std::stop_token &stop) const;
-    void install(SharedModel shared,
-                 std::shared_ptr<const InputPlan> plan);
+    void install(SharedModel shared, std::shared_ptr<const InputPlan> plan);
 
     ElementCore &core_;
     GstPad *const sink_;

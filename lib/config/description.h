@@ -28,7 +28,11 @@ struct InferenceSettings : SessionSettings, ScheduleSettings {
 };
 
 /* Those of nnpostproc. */
-struct PostprocessSettings : DecodeSettings, ZoneSettings, PrivacySettings, DrawSettings, PublishSettings {
+struct PostprocessSettings : DecodeSettings,
+                             ZoneSettings,
+                             PrivacySettings,
+                             DrawSettings,
+                             PublishSettings {
     bool needsSpool() const { return counts() || *publish != Publish::Frames; }
     bool operator==(const PostprocessSettings &) const = default;
 };

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "config/keys.h"
 #include "config/description.h"
+#include "config/keys.h"
 
 namespace nnpipe {
 

@@ -145,9 +145,10 @@ void addRuntimeKeys(const SectionBuilder<InferenceSettings> &section)
                                                  "which it cannot crash the application from")));
     section.add(&S::fallback,
                 {"fallback", "Run on the CPU, with a warning, if the delegate fails", Type::Flag});
-    section.add(&S::minOffload,
-                unsetAs(0, ranged("min-offload", Type::Number, 0, 1,
-                                  "Smallest fraction of the graph's nodes that the delegate must take")));
+    section.add(
+        &S::minOffload,
+        unsetAs(0, ranged("min-offload", Type::Number, 0, 1,
+                          "Smallest fraction of the graph's nodes that the delegate must take")));
     section.add(&S::loadTimeout, ranged("load-timeout", Type::Number, 0.01, kDay,
                                         "Seconds after which loading counts as hung; if not set, "
                                         "300, or 30 with the processor idle. For a URL, how long "
@@ -190,18 +191,16 @@ void addInferenceKeys(std::vector<Key> &keys)
     const SectionBuilder<S> section{keys, Section::Inference, &Description::inference};
     addRuntimeKeys(section);
     addSchedulingKeys(section);
-    section.add(
-        &S::inputTensors,
-        aliased("intensors",
-                text("input-tensors",
-                     "Shape and quantisation of the image input where the file lacks them, "
-                     "such as NCHW:8S:1x3x416x416:DFP:7")),
-        readTensorSpecs);
+    section.add(&S::inputTensors,
+                aliased("intensors",
+                        text("input-tensors",
+                             "Shape and quantisation of the image input where the file lacks them, "
+                             "such as NCHW:8S:1x3x416x416:DFP:7")),
+                readTensorSpecs);
     section.add(
         &S::outputTensors,
-        aliased("outtensors",
-                text("output-tensors",
-                     "Shape and quantisation of each output, with commas, such as 8U:1x1001:AA:0.0039:0")),
+        aliased("outtensors", text("output-tensors", "Shape and quantisation of each output, with "
+                                                     "commas, such as 8U:1x1001:AA:0.0039:0")),
         readTensorSpecs);
     section.add(
         &S::extraInputs,
@@ -247,7 +246,8 @@ void addDecodingKeys(const SectionBuilder<PostprocessSettings> &section)
     section.add(&S::topK, live(ranged("top-k", Type::Integer, 1, 100000,
                                       "The most classes that a classifier reports; 5 if not set")));
     section.add(&S::classes,
-                live(text("classes", "Count, report and draw only these classes: labels or ids, with commas")),
+                live(text("classes",
+                          "Count, report and draw only these classes: labels or ids, with commas")),
                 readClassFilter);
     section.add(&S::activation, choice("activation", {"none", "sigmoid", "softmax"},
                                        "What turns the model's numbers into scores"));

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "config/yaml_file.h"
 #include "config/description.h"
+#include "config/yaml_file.h"
 
 namespace nnpipe {
 

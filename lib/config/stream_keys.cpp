@@ -106,17 +106,19 @@ void addCoverageKeys(const SectionBuilder<PreprocessSettings> &section)
                 text("regions", "Run on the earlier detections with these labels or ids, or on "
                                 "all, and not on the whole frame"),
                 readClassFilter);
-    section.add(&S::regionMargin, ranged("region-margin", Type::Number, 0, 4,
-                                         "Added on each side of a region, as a fraction of its box's "
-                                         "size; if not set, the family's or 0"));
+    section.add(&S::regionMargin,
+                ranged("region-margin", Type::Number, 0, 4,
+                       "Added on each side of a region, as a fraction of its box's "
+                       "size; if not set, the family's or 0"));
     section.add(&S::regionSquare,
                 choice("region-square", {"false", "true"},
                        "Widen each region to a square; if not set, the family's or false"));
     section.add(&S::regionMinSize,
                 unsetAs(0, ranged("region-min-size", Type::Integer, 0, kLongestFrameSide,
                                   "Leave out detections with a side of fewer pixels")));
-    section.add(&S::maxRegions, ranged("max-regions", Type::Integer, 1, 100000,
-                                       "The most regions to run on for a frame; no limit if not set"));
+    section.add(&S::maxRegions,
+                ranged("max-regions", Type::Integer, 1, 100000,
+                       "The most regions to run on for a frame; no limit if not set"));
     section.add(
         &S::regionReuse,
         unsetAs(
@@ -139,8 +141,7 @@ void addSavingKeys(const SectionBuilder<PreprocessSettings> &section)
             ranged("fit-step", Type::Integer, 1, 1024,
                    "A fitted side is a multiple of this, which is the model's largest stride")));
     section.add(&S::motionGate,
-                {"motion-gate",
-                 "Keep the last results, and do not infer, while the image is still",
+                {"motion-gate", "Keep the last results, and do not infer, while the image is still",
                  Type::Flag});
     section.add(&S::motionThreshold, unsetAs(kDefaultMotionThreshold,
                                              ranged("motion-threshold", Type::Integer, 0, 255,
@@ -164,9 +165,10 @@ void addSchedulingKeys(const SectionBuilder<InferenceSettings> &section)
             kDefaultMaxLatency,
             ranged("max-latency", Type::Integer, 0, kMinute,
                    "In live mode, the most milliseconds that a frame waits for its own result")));
-    section.add(&S::maxBatch, ranged("max-batch", Type::Integer, 1, 64,
-                                     "The most images in one run of a model with a dynamic batch; if "
-                                     "not set, 8, or 1 where the runtime would compile again"));
+    section.add(&S::maxBatch,
+                ranged("max-batch", Type::Integer, 1, 64,
+                       "The most images in one run of a model with a dynamic batch; if "
+                       "not set, 8, or 1 where the runtime would compile again"));
     section.add(&S::instances,
                 unsetAs(1, ranged("instances", Type::Integer, 1, 15,
                                   "Copies of the model that run at once on different frames, for "
@@ -177,9 +179,11 @@ void addTrackingKeys(const SectionBuilder<PostprocessSettings> &section)
 {
     using S = PostprocessSettings;
     section.add(&S::track, {"track", "Give each detection the id of its track", Type::Flag});
-    section.add(&S::trackThreshold, live(ranged("track-threshold", Type::Number, 0, 1,
-                                                "Lowest score that starts a track; if not set, the "
-                                                "higher of threshold and the family's, or threshold if zones or lines count")));
+    section.add(
+        &S::trackThreshold,
+        live(ranged("track-threshold", Type::Number, 0, 1,
+                    "Lowest score that starts a track; if not set, the "
+                    "higher of threshold and the family's, or threshold if zones or lines count")));
     section.add(&S::trackMemory,
                 unsetAs(kDefaultTrackMemory,
                         ranged("track-memory", Type::Integer, 0, kMinute,
@@ -207,7 +211,8 @@ void addAnalyticsKeys(const SectionBuilder<PostprocessSettings> &section)
                                      "to the next; if not set, each run counts from 0")),
         readPlace);
     section.add(&S::blur,
-                key::needingValue(live(text("blur", "Blur the detections with these labels or ids, or all"))),
+                key::needingValue(
+                    live(text("blur", "Blur the detections with these labels or ids, or all"))),
                 readClassFilter);
 }
 
@@ -226,9 +231,9 @@ void addPublishingKeys(const SectionBuilder<PostprocessSettings> &section)
         userOnly(text("credentials", "A file with the broker's username, password, ca, certificate "
                                      "and key, as NAME=VALUE lines")),
         readPlace);
-    section.add(
-        &S::clientId,
-        userOnly(text("client-id", "The client's name at the broker; if not set, one is generated")));
+    section.add(&S::clientId,
+                userOnly(text("client-id",
+                              "The client's name at the broker; if not set, one is generated")));
     section.add(&S::deliveryTimeout,
                 unsetAs(kDefaultOutageTimeout,
                         ranged("delivery-timeout", Type::Number, 0, kDay / 1000,
@@ -238,9 +243,9 @@ void addPublishingKeys(const SectionBuilder<PostprocessSettings> &section)
         userOnly(text("spool", "The folder in which events wait for the broker; if not set, "
                                "nnpipe/spool in the user's state folder")),
         readPlace);
-    section.add(&S::spoolSize,
-                unsetAs(kDefaultSpoolSize, ranged("spool-size", Type::Integer, 1, 2048,
-                                                  "The most MiB that this stream's spool may take")));
+    section.add(&S::spoolSize, unsetAs(kDefaultSpoolSize,
+                                       ranged("spool-size", Type::Integer, 1, 2048,
+                                              "The most MiB that this stream's spool may take")));
     section.add(&S::streamId,
                 text("stream-id", "The stream's name in results; the element's name if not set"));
     section.add(&S::tags, {"tags", "Names and values that every message carries", Type::Map});

@@ -31,7 +31,7 @@ struct ExtraInput {
         double perWidth = 0;
         double perHeight = 0;
 
-    bool operator==(const Value &) const = default;
+        bool operator==(const Value &) const = default;
     };
 
     TensorSpec spec;

@@ -5,13 +5,13 @@
 #include <optional>
 #include <string>
 
-#include "core/tensor_spec.h"
-#include "base/files.h"
 #include "base/error.h"
-#include "decode/settings.h"
+#include "base/files.h"
 #include "core/model_hints.h"
 #include "core/results.h"
 #include "core/tensor.h"
+#include "core/tensor_spec.h"
+#include "decode/settings.h"
 
 namespace nnpipe {
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "decode/settings.h"
 #include "decode/candidate.h"
+#include "decode/settings.h"
 
 namespace nnpipe {
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/geometry.h"
 #include "decode/head.h"
 
 namespace nnpipe {

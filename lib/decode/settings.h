@@ -19,7 +19,8 @@ enum class BoxFormat { Xyxy, Yxyx, Xywh, Cxcywh, Cycxhw };
 enum class BoxUnits { Pixels, Normalized };
 enum class Suppression { PerClass, AnyClass, None };
 
-/* What a detector's numbers for a box are relative to. docs/reference/decoders.md has the formulas. */
+/* What a detector's numbers for a box are relative to. docs/reference/decoders.md has the formulas.
+ */
 enum class BoxCoding { Direct, Grid, Offsets, Ssd, Darknet, Yolov5, Distances, Tanh };
 
 /* Widths and heights for each cell, or a centre and size for each row. The head tells which. */

@@ -11,16 +11,12 @@ class Overlay
 public:
     explicit Overlay(std::unique_ptr<Font> font = openBestFont()) : layout_(std::move(font)) {}
 
-    /* `toCanvas` maps the results' frame onto the canvas. A text size of 0 leaves all text out. */
-    void draw(Canvas &canvas, const FrameResults &results, const Transform &toCanvas, float opacity,
-              std::optional<int> textSize = {})
+    /* `toCanvas` maps the results' frame onto the canvas. */
+    void draw(Canvas &canvas, const FrameResults &results, const Transform &toCanvas,
+              const DrawSettings &settings = {})
     {
         shapes_.clear();
-        layout_.layOut(results,
-                       {.bounds = canvas.bounds(),
-                        .toImage = toCanvas,
-                        .opacity = opacity,
-                        .textSize = textSize},
+        layout_.layOut(results, OverlayLayout::Options::of(settings, canvas.bounds(), toCanvas),
                        shapes_);
         renderer_.render(shapes_, canvas);
     }

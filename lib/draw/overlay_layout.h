@@ -2,6 +2,7 @@
 
 #include "draw/display_list.h"
 #include "draw/font.h"
+#include "draw/settings.h"
 
 namespace nnpipe {
 
@@ -18,6 +19,13 @@ public:
         float opacity = 1;
         /* If it is unset, it follows the size of the bounds. 0 leaves all text out. */
         std::optional<int> textSize;
+
+        static Options of(const DrawSettings &settings, const Rect &bounds,
+                          const Transform &toImage)
+        {
+            return {bounds, toImage, settings.opacity.valueOr(kDefaultOpacity),
+                    settings.textSize ? std::optional(*settings.textSize) : std::nullopt};
+        }
     };
 
     explicit OverlayLayout(std::unique_ptr<Font> font = openBestFont()) : text_(std::move(font)) {}

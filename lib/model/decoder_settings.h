@@ -4,8 +4,8 @@
 
 /*
  * Which settings recognition and the decoders read. Each is given only those, so that a change of
- * any other setting cannot outdate a match or a decoder. A new setting that recognition reads must be listed in
- * decoder_settings.cpp.
+ * any other setting cannot outdate a match or a decoder. A new setting that recognition reads must
+ * be listed in decoder_settings.cpp.
  */
 namespace nnpipe {
 

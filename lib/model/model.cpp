@@ -104,11 +104,12 @@ ModelFacts factsOf(const Path &file, const std::optional<Graph> &graph)
 
 std::shared_ptr<const Model> Model::load(const Description &given, const Installation &installation)
 {
-    return open(resolve(findModel(*given.model, installation), given.inference, installation), installation);
+    return open(resolve(findModel(*given.model, installation), given.inference, installation),
+                installation);
 }
 
 ModelSource Model::resolve(ModelSource source, const InferenceSettings &settings,
- const Installation &installation)
+                           const Installation &installation)
 {
     source = forThisMachine(std::move(source), settings, installation);
     source.description = layered({.inference = settings}, source.description);
@@ -117,7 +118,9 @@ ModelSource Model::resolve(ModelSource source, const InferenceSettings &settings
     return source;
 }
 
-std::shared_ptr<const Model> Model::open(const ModelSource &source, const Installation &installation, const std::stop_token &stop)
+std::shared_ptr<const Model> Model::open(const ModelSource &source,
+                                         const Installation &installation,
+                                         const std::stop_token &stop)
 {
     const std::optional<Graph> graph = readGraph(source.file);
     ModelFacts facts = factsOf(source.file, graph);
@@ -216,7 +219,8 @@ Tensors Model::extrasFor(const InputShape &shape, size_t batch) const
     Tensors &kept = shaped(shape).extras[batch];
     for (size_t i = kept.size(); i < loaded_->extras.size(); i++) {
         const TensorInfo &port = ports().inputs[i < ports().picture ? i : i + 1];
-        kept.push_back(copyInto(session(), makeExtraInput(port, loaded_->extras[i], shape.size, batch)));
+        kept.push_back(
+            copyInto(session(), makeExtraInput(port, loaded_->extras[i], shape.size, batch)));
     }
     return kept;
 }
@@ -320,7 +324,7 @@ size_t Model::batchLimit(const InputShape &shape) const
     const SessionInfo &info = session().info();
     const size_t wanted = settings.maxBatch ? *settings.maxBatch : usualBatchLimit(info);
     return ports().batch().value_or(info.maxBatch > 0 ? std::min<size_t>(wanted, info.maxBatch)
-                                                     : wanted);
+                                                      : wanted);
 }
 
 bool Model::takesBatches(const InputShape &shape, const std::stop_token &stop) const

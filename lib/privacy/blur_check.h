@@ -2,10 +2,10 @@
 
 #include <span>
 
-#include "core/labels.h"
 #include "base/error.h"
-#include "privacy/settings.h"
 #include "core/detector_coverage.h"
+#include "core/labels.h"
+#include "privacy/settings.h"
 
 namespace nnpipe {
 

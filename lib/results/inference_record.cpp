@@ -115,7 +115,7 @@ std::vector<DetectorCoverage::Target> regionTargets(const FrameResults &earlier,
 
     const Box area = scope.area.value_or(Box::of(earlier.frame));
     const CropSettings cut = {.regionMargin = {scope.regionMargin, {}},
-                                    .regionSquare = {scope.regionSquare, {}}};
+                              .regionSquare = {scope.regionSquare, {}}};
     std::vector<DetectorCoverage::Target> targets;
     for (const InferenceRecord::Object &parent : parents) {
         if ((area.contains(parent.box.centre()) || !scope.area) && scope.regions &&

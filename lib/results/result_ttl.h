@@ -22,7 +22,7 @@ public:
         arrived_ = now;
     }
 
-    StreamTime limit(const PostprocessSettings &settings) const
+    StreamTime limit(const TrackSettings &settings) const
     {
         if (settings.maxAge)
             return std::chrono::milliseconds(*settings.maxAge);

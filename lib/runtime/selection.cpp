@@ -220,8 +220,7 @@ private:
         return settings.isolation.valueOr(Isolation::Process) == Isolation::Process;
     }
 
-    std::unique_ptr<Session> open(const std::string &backend,
-                                  const SessionSettings &settings) const
+    std::unique_ptr<Session> open(const std::string &backend, const SessionSettings &settings) const
     {
         if (!modules_.contains(backend))
             throw BackendError(

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "base/files.h"
 #include "base/error.h"
-#include "runtime/settings.h"
+#include "base/files.h"
 #include "core/tensor.h"
+#include "runtime/settings.h"
 
 namespace nnpipe {
 

@@ -8,7 +8,8 @@
 namespace nnpipe {
 
 InferenceScheduler::StreamHandle::StreamHandle(std::shared_ptr<InferenceScheduler> scheduler,
-                                               Listener listener, std::shared_ptr<const Model> model)
+                                               Listener listener,
+                                               std::shared_ptr<const Model> model)
     : scheduler_(std::move(scheduler)), model_(model ? std::move(model) : scheduler_->model_)
 {
     const std::lock_guard lock(scheduler_->mutex_);

@@ -111,8 +111,7 @@ SharedModel shareModel(ModelSource source, const InferenceSettings &settings,
     std::shared_ptr<InferenceScheduler> scheduler = entry->scheduler.lock();
     if (scheduler && scheduler->isUsable(stop))
         return {describedAs(std::move(source), *scheduler->model(), *entry), scheduler};
-    auto loaded = std::make_unique<InferenceScheduler>(
-        Model::open(source, installation, stop));
+    auto loaded = std::make_unique<InferenceScheduler>(Model::open(source, installation, stop));
     scheduler.reset(loaded.release(), [kept = entry](InferenceScheduler *ended) mutable {
         delete ended;
         kept.reset();

@@ -4,9 +4,9 @@
 #include <mutex>
 
 #include "base/error.h"
-#include "zones/settings.h"
 #include "core/frame_stamp.h"
 #include "core/results.h"
+#include "zones/settings.h"
 
 namespace nnpipe {
 
@@ -26,8 +26,7 @@ public:
      * Adds the counts and this frame's events. The settings may differ from the last call's.
      * Throws Error if the counts file cannot be used. Only the streaming thread calls this.
      */
-    void update(const ZoneSettings &settings, const FrameStamp &stamp,
-                FrameResults &results);
+    void update(const ZoneSettings &settings, const FrameStamp &stamp, FrameResults &results);
 
     /* The counts start again from 0. Any thread may call this, also before the first frame. */
     void requestReset();

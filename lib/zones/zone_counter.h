@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/error.h"
-#include "zones/settings.h"
 #include "zones/object_set.h"
 #include "zones/saved_counts.h"
+#include "zones/settings.h"
 
 namespace nnpipe {
 
@@ -20,8 +20,7 @@ public:
     void restore(const SavedCounts &saved);
 
     /* Adds the counts, and this frame's events. A zone or line keeps its counts by its name. */
-    void update(const ZoneSettings &settings, const FrameStamp &stamp,
-                FrameResults &results);
+    void update(const ZoneSettings &settings, const FrameStamp &stamp, FrameResults &results);
 
     /* Sets all counts to 0. Objects stay in their zones. */
     void reset();

@@ -107,7 +107,7 @@ void raceDrawing()
     const auto ours = [&](const FrameResults &results) {
         return [&, results](size_t i) {
             Canvas canvas(ring.image(i), Rect::of(kFrame));
-            overlay.draw(canvas, results, {}, 0.5F);
+            overlay.draw(canvas, results, {});
         };
     };
 

@@ -45,8 +45,6 @@ def test_the_readme_lists_every_page_and_there_are_at_most_twenty():
 def test_pages_that_the_code_names_exist():
     command = ["grep", "-rIohP", r"(?<![\w/])docs/[\w/.-]+\.(md|json)(#[\w-]+)?", *SOURCE_FOLDERS]
     named = subprocess.check_output(command, cwd=ROOT, text=True).split()
-    # A comment on BoxCoding still has the old name of the decoder reference.
-    named = [link for link in named if not link.endswith("/heads.md")]
     assert [link for link in named if not exists(link, ROOT)] == []
 
 

@@ -61,7 +61,7 @@ FrameResults oneBox(Size frame, Box box, const std::string &label = "thing")
 void draw(const Image &image, const FrameResults &results)
 {
     Canvas canvas(image, Rect::of(image.size));
-    Overlay(openBuiltinFont()).draw(canvas, results, {}, 0.5F);
+    Overlay(openBuiltinFont()).draw(canvas, results, {});
 }
 
 TEST(Overlay, DrawsTheSameColourInEveryFormatAndMatrix)
@@ -142,7 +142,7 @@ TEST(Overlay, StaysInsideTinyAndOddFrames)
                        .classMaps = {std::make_shared<ClassMap>(
                            ClassMap{{2, 2}, {1, 2, 3, 65535}, all, all})}});
             Canvas canvas(image, Rect::of(size));
-            overlay.draw(canvas, results, {}, 0.5F);
+            overlay.draw(canvas, results, {});
             EXPECT_FALSE(changedArea(image).empty()) << format.name;
         }
     }

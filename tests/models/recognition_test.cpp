@@ -128,9 +128,9 @@ TEST(DecoderSettings, AreComparedByValue)
     };
     for (const auto &[name, one, other] : cases) {
         SCOPED_TRACE(name);
-        EXPECT_TRUE(decodeAlike(settingsOf({{name, one}}), settingsOf({{name, one}})));
-        EXPECT_FALSE(decodeAlike(settingsOf({{name, one}}), settingsOf({{name, other}})));
-        EXPECT_FALSE(decodeAlike(settingsOf({{name, one}}), {}));
+        EXPECT_TRUE(settingsOf({{name, one}}) == settingsOf({{name, one}}));
+        EXPECT_FALSE(settingsOf({{name, one}}) == settingsOf({{name, other}}));
+        EXPECT_FALSE(settingsOf({{name, one}}) == PostprocessSettings());
     }
 }
 

@@ -257,9 +257,9 @@ TEST_F(Picking, SelectsByClassSizeAndPlaceAtAnyDepth)
 {
     EXPECT_THAT(pickOnce({"person"}), ElementsAre(1, 2, 4));
     EXPECT_THAT(pickOnce({"1", "bus"}), ElementsAre(3));
-    EXPECT_THAT(pickOnce({"all"}, {.regionMinSize = given(5)}), ElementsAre(1, 2, 3));
-    EXPECT_THAT(pickOnce({"all"}, {.maxRegions = given(2)}), ElementsAre(1, 2));
-    EXPECT_THAT(pickOnce({"all"}, {.area = given(Rect{25, 0, 75, 30})}), ElementsAre(2));
+    EXPECT_THAT(pickOnce({"all"}, {{}, {.regionMinSize = given(5)}}), ElementsAre(1, 2, 3));
+    EXPECT_THAT(pickOnce({"all"}, {{}, {.maxRegions = given(2)}}), ElementsAre(1, 2));
+    EXPECT_THAT(pickOnce({"all"}, {{}, {.area = given(Rect{25, 0, 75, 30})}}), ElementsAre(2));
 }
 
 TEST_F(Picking, TracksTakeTurnsUnderTheCapAndALostResultIsMadeAgain)

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "zones/settings.h"
 #include "core/frame_stamp.h"
 #include "core/results.h"
 #include "track/tracker.h"
+#include "zones/settings.h"
 
 namespace nnpipe::test {
 

@@ -12,10 +12,10 @@
 
 #include "base/files.h"
 #include "base/handle.h"
+#include "decode/settings.h"
 #include "support/tracked_detector.h"
 #include "zones/counts_file.h"
 #include "zones/saved_counts.h"
-#include "decode/settings.h"
 #include "zones/zone_analytics.h"
 
 namespace nnpipe::test {

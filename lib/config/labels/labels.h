@@ -1,7 +1,7 @@
 #pragma once
 
-#include "config/value.h"
 #include "config/description.h"
+#include "config/value.h"
 
 namespace nnpipe {
 
