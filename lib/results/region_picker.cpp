@@ -26,7 +26,7 @@ Rect regionAround(const Box &box, const CropSettings &settings, Size frame)
     return {left, top, nearest(wanted.x2) - left, nearest(wanted.y2) - top};
 }
 
-RegionPicker::RegionPicker(PreprocessSettings settings, MessageCallback warn)
+RegionPicker::RegionPicker(CropSettings settings, MessageCallback warn)
     : settings_(std::move(settings)), warn_(std::move(warn))
 {
 }

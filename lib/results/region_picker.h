@@ -27,7 +27,7 @@ public:
         std::vector<Region> due;
     };
 
-    RegionPicker(PreprocessSettings settings, MessageCallback warn);
+    RegionPicker(CropSettings settings, MessageCallback warn);
 
     StreamTime reuse() const { return std::chrono::milliseconds(*settings_.regionReuse); }
 
@@ -45,7 +45,7 @@ private:
     void collect(const Predictions &predictions, const Box &area,
                  std::vector<const Detection *> &found) const;
 
-    const PreprocessSettings settings_;
+    const CropSettings settings_;
     const MessageCallback warn_;
     /* The earlier models' labels and whether they detect, as last checked. */
     std::optional<std::pair<std::vector<std::shared_ptr<const Labels>>, bool>> checked_;

@@ -132,7 +132,7 @@ void join(std::vector<Object> &objects, const Piece &piece)
 
 } // namespace
 
-Rect areaOf(const PreprocessSettings &settings, Size frame)
+Rect areaOf(const CropSettings &settings, Size frame)
 {
     const Rect area = settings.area.valueOr(Rect::of(frame)).intersected(Rect::of(frame));
     if (area.empty())

@@ -8,7 +8,7 @@
 namespace nnpipe {
 
 /* The part of the frame that the setting `area` leaves. Throws if that is nothing. */
-Rect areaOf(const PreprocessSettings &settings, Size frame);
+Rect areaOf(const CropSettings &settings, Size frame);
 
 /* Tiles of one size that cover the area, row by row. Neighbours share `overlap` of their side. */
 std::vector<Rect> tilesOf(const Rect &area, Size grid, float overlap);

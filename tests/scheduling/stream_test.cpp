@@ -234,14 +234,14 @@ protected:
         return parents;
     }
 
-    static RegionPicker pickerOf(std::vector<std::string> names, PreprocessSettings settings = {})
+    static RegionPicker pickerOf(std::vector<std::string> names, CropSettings settings = {})
     {
         settings.regions = given(ClassFilter{std::move(names)});
         return {settings, [](const std::string &) {}};
     }
 
     std::vector<uint64_t> pickOnce(std::vector<std::string> names,
-                                   const PreprocessSettings &settings = {})
+                                   const CropSettings &settings = {})
     {
         RegionPicker picker = pickerOf(std::move(names), settings);
         return pick(picker);
@@ -257,9 +257,9 @@ TEST_F(Picking, SelectsByClassSizeAndPlaceAtAnyDepth)
 {
     EXPECT_THAT(pickOnce({"person"}), ElementsAre(1, 2, 4));
     EXPECT_THAT(pickOnce({"1", "bus"}), ElementsAre(3));
-    EXPECT_THAT(pickOnce({"all"}, {{}, {.regionMinSize = given(5)}}), ElementsAre(1, 2, 3));
-    EXPECT_THAT(pickOnce({"all"}, {{}, {.maxRegions = given(2)}}), ElementsAre(1, 2));
-    EXPECT_THAT(pickOnce({"all"}, {{}, {.area = given(Rect{25, 0, 75, 30})}}), ElementsAre(2));
+    EXPECT_THAT(pickOnce({"all"}, {.regionMinSize = given(5)}), ElementsAre(1, 2, 3));
+    EXPECT_THAT(pickOnce({"all"}, {.maxRegions = given(2)}), ElementsAre(1, 2));
+    EXPECT_THAT(pickOnce({"all"}, {.area = given(Rect{25, 0, 75, 30})}), ElementsAre(2));
 }
 
 TEST_F(Picking, TracksTakeTurnsUnderTheCapAndALostResultIsMadeAgain)
