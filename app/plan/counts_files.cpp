@@ -37,25 +37,67 @@ std::vector<std::string> modelsIn(const Path &file)
     return parts;
 }
 
+bool haveModelInCommon(const Path &a, const Path &b)
+{
+    const std::vector<std::string> models = modelsIn(a);
+    return std::ranges::find_first_of(models, modelsIn(b)) != models.end();
+}
+
+void moveCounts(const Path &from, const Path &to)
+{
+    std::error_code failed;
+    std::filesystem::rename(from, to, failed);
+    if (failed)
+        throw Error(ErrorKind::Output,
+                    "{}: the counts cannot be moved: {}. Make its folder writable.", from.string(),
+                    failed.message());
+}
+
 /* Adding a model to a flow, as for a `blur`, changes the name of its file. */
 void takeOverFormerCounts(const Path &file, const std::vector<Path> &inUse)
 {
     std::error_code failed;
     if (std::filesystem::exists(file, failed))
         return;
-    const std::vector<std::string> models = modelsIn(file);
     for (const auto &entry : std::filesystem::directory_iterator(file.parent_path(), failed)) {
         const Path &former = entry.path();
-        const std::vector<std::string> others = modelsIn(former);
         if (former.extension() != file.extension() || std::ranges::count(inUse, former) > 0 ||
-            std::ranges::find_first_of(models, others) == models.end())
+            !haveModelInCommon(former, file))
             continue;
-        std::filesystem::rename(former, file, failed);
-        if (failed)
-            throw Error(ErrorKind::Output,
-                        "{}: the counts cannot be moved: {}. Make its folder writable.",
-                        former.string(), failed.message());
+        moveCounts(former, file);
         return;
+    }
+}
+
+/*
+ * A link for each flow names the file that it last counted in. Without that, a flow whose models
+ * change could take up the old counts of another flow that once had those models.
+ */
+void followFlows(const Path &file, const InferencePlan &inference, size_t number)
+{
+    namespace fs = std::filesystem;
+    std::error_code failed;
+    std::vector<Path> links;
+    std::vector<Path> formers;
+    for (const RenderPlan &render : inference.renders) {
+        links.push_back(file.parent_path() /
+                        fmt::format("flow-v1-{}-{}", digestOf(render.flow.name), number));
+        formers.push_back(file.parent_path() / fs::read_symlink(links.back(), failed));
+    }
+    const auto former = std::ranges::find_if(formers, [&](const Path &one) {
+        return isFile(one) && std::ranges::count(inference.countsFilesInUse, one) == 0 &&
+               haveModelInCommon(one, file);
+    });
+    if (former != formers.end() && std::ranges::count(formers, file) == 0)
+        moveCounts(*former, file);
+    else
+        takeOverFormerCounts(file, inference.countsFilesInUse);
+
+    /* If the folder cannot be written, the element says so. */
+    fs::create_directories(file.parent_path(), failed);
+    for (const Path &link : links) {
+        fs::remove(link, failed);
+        fs::create_symlink(file.filename(), link, failed);
     }
 }
 
@@ -79,10 +121,11 @@ Path countsFileFor(const Path &folder, const AppConfig &config, const FlowConfig
 void takeOverDefaultCounts(const InferencePlan &inference)
 {
     namespace fs = std::filesystem;
+    size_t number = 0;
     for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
         if (modelStage.counts &&
             std::ranges::count(inference.countsFilesInUse, Path(*modelStage.countsFile)) > 0)
-            takeOverFormerCounts(*modelStage.countsFile, inference.countsFilesInUse);
+            followFlows(*modelStage.countsFile, inference, number++);
         const Path named = *modelStage.countsFile;
         std::error_code failed;
         if (!isFile(modelStage.defaultCountsFile) || fs::exists(named, failed) || failed)

@@ -5,6 +5,7 @@
 
 #include <gst/video/video.h>
 
+#include "core/labels.h"
 #include "gst/common/handles.h"
 
 namespace nnpipe {
@@ -145,8 +146,9 @@ Detection detectionOf(Region &region, Size frame)
         gst_video_region_of_interest_meta_get_param(&region, "detection");
     const StringPtr label(
         g_utf8_make_valid(region.roi_type ? g_quark_to_string(region.roi_type) : "", -1));
-    const auto x = static_cast<float>(region.x);
-    const auto y = static_cast<float>(region.y);
+    /* The fields are unsigned, so a box that begins outside the frame arrives wrapped around. */
+    const auto x = static_cast<float>(static_cast<int>(region.x));
+    const auto y = static_cast<float>(static_cast<int>(region.y));
     const Box box = {x, y, x + static_cast<float>(region.w), y + static_cast<float>(region.h)};
 
     Detection detection = {
@@ -165,6 +167,20 @@ void writeRegions(GstBuffer *buffer, const Predictions &predictions, const Pixel
 {
     removeOwnRegions(buffer);
     RegionWriter(buffer, pixels).write(predictions, 0);
+}
+
+std::vector<Detection> readRegions(GstBuffer *buffer, Size frame, const Labels *labels)
+{
+    std::vector<Detection> found;
+    for (Region *region : othersRegions(buffer)) {
+        const Detection &detection = found.emplace_back(detectionOf(*region, frame));
+        const int id = numberIn(gst_video_region_of_interest_meta_get_param(region, "detection"),
+                                "label_id", -1);
+        if (labels && id >= 0 && id < std::ssize(labels->names) &&
+            std::ranges::count(labels->names, detection.category.label) == 0)
+            found.emplace_back(Detection(detection)).category.label = labels->names[id];
+    }
+    return found;
 }
 
 bool adoptRegions(GstBuffer *buffer, FrameResults &results)

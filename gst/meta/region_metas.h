@@ -11,6 +11,12 @@ namespace nnpipe {
 void writeRegions(GstBuffer *buffer, const Predictions &predictions, const PixelMapper &pixels);
 
 /*
+ * The regions of the application and of other elements, in the buffer's pixels. One whose type is
+ * not among the labels, which may be null, is also given under the label of its class id.
+ */
+std::vector<Detection> readRegions(GstBuffer *buffer, Size frame, const Labels *labels);
+
+/*
  * Adds the regions of the application and of other elements that the results, which are in the
  * buffer's pixels, do not have yet. Returns whether there were any.
  */

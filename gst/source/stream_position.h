@@ -19,7 +19,10 @@ std::optional<GstSegment> segmentAt(GstPad *pad);
 /* Nothing for a frame that has no time, or that lies outside of what is to be shown. */
 std::optional<FrameCensus::Time> streamTimeAt(GstPad *pad, GstBuffer *frame);
 
-/* Of the video, as far as that differs from the file's. */
+/*
+ * The video's duration: the file's duration, or the end of the segment if that is earlier. Nothing
+ * if it is unknown.
+ */
 std::optional<FrameCensus::Time> durationAt(GstPad *pad);
 
 } // namespace nnpipe

@@ -100,11 +100,17 @@ const ClassFilter &BlurValidator::check(const Setting<ClassFilter> &blur,
     if (given_ != *blur) {
         given_ = classes_ = *blur;
         unmatched_ = blur->names;
+        soughtRegions_ = 0;
         checked_.reset();
         hidesSecondId_ = false;
     }
     refusePictureTensors(blur, results);
     if (results.external) {
+        /* A model never sees a region whose label `regions` misspells, so that is covered whole. */
+        for (; soughtRegions_ < results.coverages.size(); soughtRegions_++) {
+            if (const auto &regions = results.coverages[soughtRegions_].coverage->scope->regions)
+                std::ranges::copy(regions->names, std::back_inserter(unmatched_));
+        }
         checkApplicationLabels(blur, results);
         return classes_;
     }

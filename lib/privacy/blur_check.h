@@ -37,6 +37,8 @@ private:
     ClassFilter classes_;
     /* Its names that no detection has had so far. */
     std::vector<std::string> unmatched_;
+    /* For how many of the detectors those include the names in `regions`. */
+    size_t soughtRegions_ = 0;
     /* Whether a head with no labels has given the id 0, and whether 1 is hidden until it does. */
     bool countsFromZero_ = false;
     bool hidesSecondId_ = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "privacy/blur.h"
@@ -96,6 +97,8 @@ struct PrivacyMask::Plan {
     std::vector<Comparison> comparisons;
     /* The boxes of the reported detections, by object id. */
     std::unordered_map<uint64_t, Box> reported;
+    /* The ids of the regions that are among those. */
+    std::unordered_set<int> adopted;
 
     /* Adds the application's detections, and where the tracker expects the models'. */
     void addReported(const Predictions &predictions)
@@ -106,11 +109,20 @@ struct PrivacyMask::Plan {
                 const Box box = toImage.apply(
                     detection.box.united(detection.observedBox.value_or(detection.box)));
                 reported[detection.objectId] = box;
+                if (detection.regionId)
+                    adopted.insert(detection.regionId);
                 objects.push_back({withMargin(box), Effect::Cover, detection.objectId});
             }
             if (detection.children)
                 addReported(*detection.children);
         }
+    }
+
+    void addRegion(const Detection &region, const Box &box)
+    {
+        if (classes.matches(region.category.classId, region.category.label) &&
+            !adopted.contains(region.regionId))
+            objects.push_back({withMargin(box)});
     }
 
     void addFound(const InferenceRecord::Object &object, const Box &box, bool unnamed)
@@ -139,6 +151,11 @@ void PrivacyMask::apply(const Setting<ClassFilter> &setting, const FrameResults 
 
     Plan plan{classes, frame, Transform::between(Box::of(results.frame), frame.place)};
     plan.addReported(results);
+    const Transform toImage = {1, 1, 1.0 * frame.bounds.x, 1.0 * frame.bounds.y};
+    for (const Detection &region : frame.regions) {
+        if (!region.box.empty())
+            plan.addRegion(region, toImage.apply(region.box));
+    }
     for (const size_t index : detectors)
         addDetector(index, results, plan);
     /* The application's detector may have died, or its regions been dropped on the way. */

@@ -25,13 +25,16 @@ public:
         /* In the image's pixels: the frame, and where the results' frame lies. */
         Rect bounds;
         Box place;
+        /* What others have marked on the frame, in its own pixels. The results need not have it. */
+        std::vector<Detection> regions;
     };
 
     explicit PrivacyMask(MessageCallback warn) : validator_(std::move(warn)) {}
 
     /*
-     * If set, a frame that was not examined shows the last that was, and not covers over what has
-     * moved. A later model would find nothing under those.
+     * If set, a skipped frame is replaced by the last examined one, instead of having its changed
+     * parts blurred, where a later model could find nothing. This applies only with a single
+     * detector.
      */
     void setRepeatsFrames(bool repeats) { repeatsFrames_ = repeats; }
 

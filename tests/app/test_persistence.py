@@ -170,6 +170,8 @@ def test_counts_stay_with_their_flow_when_models_and_flows_are_added():
     assert since_by_flow(y=["cam", ["first", "m"]]) == {"y": since}
     both = since_by_flow(x=["cam", "first"], y=["cam", ["first", "m"]])
     assert both["y"] == since != both["x"]
+    # The counts of x are still there, under the models that y gets now.
+    assert since_by_flow(y=["cam", "first"]) == {"y": since}
 
 
 def test_a_reload_does_not_reset_the_counts_of_a_job():

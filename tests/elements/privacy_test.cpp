@@ -91,12 +91,14 @@ protected:
     }
 
     /* `region` is the application's own detection of a person. */
-    Pixels show(const Pixels &pixels, const Rect &region = {})
+    Pixels show(const Pixels &pixels, const Rect &region = {}, int classId = 0)
     {
         BufferPtr given(gst_buffer_new_memdup(pixels.data(), pixels.size()));
         if (!region.empty())
-            gst_buffer_add_video_region_of_interest_meta(given.get(), "person", region.x, region.y,
-                                                         region.width, region.height);
+            gst_video_region_of_interest_meta_add_param(
+                gst_buffer_add_video_region_of_interest_meta(given.get(), "person", region.x,
+                                                             region.y, region.width, region.height),
+                gst_structure_new("detection", "label_id", G_TYPE_INT, classId, nullptr));
         EXPECT_EQ(push(std::move(given), frames_++ * kPeriod), GST_FLOW_OK);
         const BufferPtr frame = pull();
         Pixels shown(pixels.size());
@@ -250,6 +252,32 @@ TEST_F(Privacy, AnApplicationsFrameIsCoveredUnlessItHasResults)
     EXPECT_EQ(clearShare(scene, marked, kEmptyGround), 1);
     EXPECT_THAT(nextText(GST_MESSAGE_WARNING), Mentions("'persn'", "'person' is blurred too"));
     EXPECT_EQ(clearShare(scene, show(scene), Rect::of(kSize)), 0);
+}
+
+TEST_F(Privacy, AnApplicationsRegionIsHiddenBesideAModelsDetections)
+{
+    begin(people("", "draw=false blur=person"));
+    const Pixels scene = sceneOf({});
+    const Pixels marked = show(scene, {-5, 60, 35, 50});
+    EXPECT_EQ(clearShare(scene, marked, {0, 60, 30, 50}), 0);
+    EXPECT_EQ(clearShare(scene, marked, kEmptyGround), 1);
+}
+
+TEST_F(Privacy, AnApplicationsRegionThatRegionsMisspellsIsCoveredWhole)
+{
+    begin("nnpreproc regions=persons" + crowd(195, "0 0 0") +
+          "nnpostproc labels=none,face draw=false blur=face");
+    const Pixels scene = sceneOf({kThree[1]});
+    EXPECT_EQ(clearShare(scene, show(scene, kThree[1]), kThree[1]), 0);
+    EXPECT_THAT(nextText(GST_MESSAGE_WARNING), Mentions("'persons'"));
+}
+
+TEST_F(Privacy, AnApplicationsRegionIsKnownByItsClassIdToo)
+{
+    begin("nnpostproc draw=false labels=car,walker blur=walker");
+    const Pixels scene = sceneOf({kThree[1]});
+    EXPECT_EQ(clearShare(scene, show(scene, kThree[1], 0), kThree[1]), 1);
+    EXPECT_EQ(clearShare(scene, show(scene, kThree[1], 1), kThree[1]), 0);
 }
 
 TEST_F(Privacy, AStreamThatNeverHadResultsIsAnError)

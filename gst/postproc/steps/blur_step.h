@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gst/meta/region_metas.h"
 #include "gst/postproc/step.h"
 #include "gst/source/upstream.h"
 #include "privacy/privacy_mask.h"
@@ -19,11 +20,14 @@ public:
         if (!frame.results.coverages.empty())
             refuseRotatedVideo();
         mask_.setRepeatsFrames(context().downstream.feedsModel);
-        mask_.apply(settings().blur, frame.results, frame.stamp,
-                    {.read = [&] { return frame.pixels.read().image(); },
-                     .write = [&] { return frame.pixels.write().image(); },
-                     .bounds = Placement::of(frame.info, frame.buffer).frame,
-                     .place = frame.placeInImage()});
+        const Rect bounds = Placement::of(frame.info, frame.buffer).frame;
+        mask_.apply(
+            settings().blur, frame.results, frame.stamp,
+            {.read = [&] { return frame.pixels.read().image(); },
+             .write = [&] { return frame.pixels.write().image(); },
+             .bounds = bounds,
+             .place = frame.placeInImage(),
+             .regions = readRegions(frame.buffer, bounds.size(), settings().labels->get())});
         frame.pixels.unmap();
     }
 
