@@ -227,6 +227,18 @@ ElementList turnedUpright(ElementList elements)
     return elements += {{"videoconvert"}, {"videoflip", {{"video-direction", "auto"}}}};
 }
 
+/*
+ * A videoflip in the fragment may leave the tag, and the frames would be turned twice. A file of
+ * raw frames has no tag, and no times, which videoflip needs.
+ */
+bool mayNeedTurning(const std::string &fragment)
+{
+    return containsAny(fragment, {"filesrc", "uridecodebin", "souphttpsrc"}) &&
+           !containsAny(fragment, {"flip", "video-direction"}) &&
+           (!containsAny(fragment, {"video/x-raw"}) ||
+            containsAny(fragment, {"decodebin", "demux"}));
+}
+
 ElementList testPattern(const InputConfig &input)
 {
     return {{"videotestsrc", {{"pattern", input.pattern.valueOr("ball"), input.pattern.origin()}}},
@@ -267,9 +279,7 @@ ElementList sourceElements(const InputConfig &input, const HostCapabilities &hos
         break;
     case Fragment:
         elements = {fragment(*input.source), {"decodebin"}};
-        /* A videoflip of its own may leave the tag, and the frames would be turned twice. */
-        if (containsAny(*input.source, {"filesrc", "uridecodebin", "souphttpsrc"}) &&
-            !containsAny(*input.source, {"flip", "video-direction"}))
+        if (mayNeedTurning(*input.source))
             elements = turnedUpright(std::move(elements));
         break;
     }

@@ -17,7 +17,7 @@ public:
     void hold(const Plan &plan);
     /* Lets go of those that the plan has no stream for, and says what is lost with them. */
     void keepOnly(const Plan &plan, Console &console);
-    /* Whether any of that was a job's. */
+    /* Whether keepOnly() has discarded unsent messages of an input that is not endless. */
     bool hasFailedAJob() const { return failedAJob_; }
 
 private:

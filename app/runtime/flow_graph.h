@@ -43,8 +43,11 @@ public:
      * throws, nothing has changed.
      */
     Change apply(const Plan &plan);
-    /* The same, but of what has failed it starts only these flows, and inference pipelines only if
-     * told to. */
+    /*
+     * Restarts the failed parts of the named flows. Failed input and inference pipelines are
+     * restarted only if `withInferences` is set. Unlike apply(), it reports errors instead of
+     * throwing them.
+     */
     void retry(const Plan &plan, const std::set<std::string> &flows, bool withInferences);
     /* For an attempt that came to nothing. The flow's next comes after a longer pause. */
     void postpone(const std::string &flow, const std::string &reason);
@@ -99,8 +102,10 @@ private:
     std::map<std::string, UniqueFd> resultFiles_;
     Backlogs backlogs_;
 
-    /* By the name of the flow: what its earlier render pipelines delivered of the input that it
-     * has. */
+    /*
+     * For each flow, by name: the number of frames of its current input that were delivered by
+     * render pipelines that have since been replaced.
+     */
     std::map<std::string, uint64_t> earlierFrames_;
     /* By the name of the flow. */
     std::map<std::string, BackOff> backOffs_;

@@ -59,7 +59,10 @@ private:
          */
         bool isFinishedPlaylist = false;
         uint64_t repeats = 0;
-        /* Or it is the playlist that a live stream has left behind. */
+        /*
+         * The playlist has ended, but was live earlier in this run or in a previous one. It is not
+         * played, and the attempt fails.
+         */
         std::atomic<bool> isLeftOver = false;
         /* What a playlist or an RTSP server states, and where the frames so far begin and end.
          */

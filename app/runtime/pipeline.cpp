@@ -296,7 +296,7 @@ bool Pipeline::record(GstMessage *message)
     const bool ours =
         g_str_has_prefix(G_OBJECT_TYPE_NAME(GST_MESSAGE_SRC(message) ? GST_MESSAGE_SRC(message)
                                                                      : GST_OBJECT(element())),
-                         "GstNnpipe");
+                         "GstNn");
     switch (GST_MESSAGE_TYPE(message)) {
     case GST_MESSAGE_EOS:
         endTime_ = Clock::now();

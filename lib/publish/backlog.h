@@ -33,7 +33,10 @@ public:
     void add(std::vector<Entry> entries);
     /* These give the oldest first. */
     std::vector<Entry> takeAll();
-    /* Leaves those of other folders of this spool, for the streams that will take the folders. */
+    /*
+     * Removes and returns the entries, except those that belong to a sibling folder of `spool`.
+     * Those stay for the stream that takes over that folder.
+     */
     std::vector<Entry> takeFor(const Path &spool);
 
 private:

@@ -39,7 +39,10 @@ public:
         size_t lastPictures = 1;
         /* While its crops may be what crashes the worker, they are not batched. */
         bool suspect = false;
-        /* The crashes in a row that were charged to it, and the model's pictures at the last. */
+        /*
+         * The consecutive worker crashes blamed on this stream, and the value of pictures_ at the
+         * latest one.
+         */
         int crashes = 0;
         uint64_t picturesAtCrash = 0;
         /* For jobs that are tried again: when the outage began, and when the next try is. */

@@ -28,7 +28,10 @@ public:
      */
     double logLikelihoodRatio(const Observation &observation, const Measurement &measured,
                               const MeasurementNoise &noiseModel) const;
-    /* What it adds to a gain against rivals. A young track is often a stray box on an old one. */
+    /*
+     * A bonus to the assignment score that grows with the track's age. Older tracks are preferred,
+     * since a young one is often a spurious box on the same object.
+     */
     double ageBonus() const;
     /* Continues the track with an observation of that gain, and learns from it. */
     void take(const Observation &observation, double logLikelihoodRatio, double margin,
@@ -63,7 +66,10 @@ private:
     ImmFilter expected_;
     Time now_;
     Box expectedBox_;
-    /* The last observation, moved on. It is nearer when the size has really changed. */
+    /*
+     * The last observed box, moved to its predicted position. It matches better than expectedBox_
+     * after a real change of size.
+     */
     Box movedBox_;
     /* The logarithm of the chance that the object can be seen now. */
     double presence_ = 0;

@@ -75,15 +75,17 @@ struct CountedObject {
     float margin = 0;
     /* How sure it is to be real, as of its last observation. See presence.h. */
     float credibility = 0;
-    /* The most that it has had while at rest. */
+    /* The highest credibility that it has had while confirmed and at rest. */
     float peakCredibility = 0;
     StreamTime assessedAt = {};
 
     StreamTime firstSeen = {};
     StreamTime lastSeen = {};
     StreamTime lastMoved = {};
-    /* Since when it has been waited for. Without an interruption, that is its last box of any
-     * score. */
+    /*
+     * When its expiry timer started: at its last detection, however weak, or at the first inference
+     * after an interruption.
+     */
     StreamTime awaitedSince = {};
     uint64_t observations = 0;
     /* Inferences since the last observation. */
@@ -98,7 +100,10 @@ struct CountedObject {
     bool resumed = false;
     /* Its track has turned out to show another object. */
     bool superseded = false;
-    /* The last inference missed it, but believes in an unconfirmed box that may be it. */
+    /*
+     * The last inference missed this object, but found a credible, unconfirmed one that may be the
+     * same. This one is then not kept in the occupancy.
+     */
     bool rivalled = false;
     /* It was taken to be there after a miss, and has not been seen since. */
     bool held = false;
@@ -107,7 +112,7 @@ struct CountedObject {
 
     /* Where it is in the current frame, unless it has probably gone. */
     std::optional<Box> place;
-    /* The counter's, one for each zone and line. */
+    /* Its state at each zone and line. ZoneCounter maintains these, in the order of its places_. */
     std::vector<ZoneState> zoneStates;
     /* Its box in the counts file. */
     Box savedBox;

@@ -12,7 +12,10 @@ constexpr float kDistinct = 0.25F;
 /* A stay takes so many seconds and observations. Jitter does not keep to one side for that long. */
 constexpr float kShortestStay = 2;
 constexpr int kObservationsInAStay = 5;
-/* The mean then forgets, and the number cannot overflow. */
+/*
+ * Caps the number of observations in a run, so that it cannot overflow. Beyond the cap, the mean
+ * distance becomes a moving average.
+ */
 constexpr int kLongestRun = 100;
 
 } // namespace
@@ -45,7 +48,10 @@ int LineApproach::sideOfStart() const
     return changes_ == 0 && isDistinct() ? side_ : 0;
 }
 
-/* One that sways about the line changes its side once at most. */
+/*
+ * After one stay across the line, a stay on the opposite side is ignored until the object leaves
+ * the margin. So an object that sways on the line crosses at most once.
+ */
 int LineApproach::sideOfStay(StreamTime delay) const
 {
     const StreamTime length = last_ - first_;

@@ -102,7 +102,7 @@ bool staysThoughFaint(const CountedObject &object)
     return object.faint && !object.superseded && object.peakCredibility >= kClearlySeen;
 }
 
-/* The same score again says nothing new. */
+/* A score that equals the lowest so far is not counted as another sample. */
 void ScoreScale::learn(const Detection &first)
 {
     Starts &starts = starts_[first.category.model];

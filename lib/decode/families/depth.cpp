@@ -61,7 +61,7 @@ std::optional<FamilyMatch> readDepth(const DecodeContext &context, const Tensors
         (info.isQuantized() ? info.quantization.scale != 1 : !holdsClassIds(outputs[0]));
     const bool shaped = shape->mirrors(context.input);
     return FamilyMatch{
-        shaped && (named || distances) ? kFromMetadata + kWeakEvidence : kOnlyIfNamed,
+        shaped && (named || distances) ? kDecisiveEvidence + kWeakEvidence : kOnlyIfNamed,
         {context.hints.normalisesInput || context.inputLayout == Layout::Nhwc ? kUnitPixels
                                                                               : kImageNetRgb},
         create<DepthDecoder>};

@@ -18,8 +18,11 @@ constexpr int kWeakEvidence = 1;
 constexpr int kMediumEvidence = 2;
 /* Values, names or a number of labels that would hardly be so by chance. */
 constexpr int kStrongEvidence = 4;
-/* Metadata that says so. */
-constexpr int kFromMetadata = 8;
+/*
+ * Near-certain evidence: metadata that names the family or task, or shapes and values that only
+ * this family has.
+ */
+constexpr int kDecisiveEvidence = 8;
 /* The reading serves if the user names the family, but is never guessed. */
 constexpr int kOnlyIfNamed = -100;
 

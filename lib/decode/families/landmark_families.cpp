@@ -104,7 +104,7 @@ std::optional<FamilyMatch> readMoveNet(const DecodeContext &, const Tensors &out
     const size_t joints = moveNetJoints(outputs);
     if (joints == 0)
         return std::nullopt;
-    return FamilyMatch{joints == kBodyJoints && rangeOf(outputs[0]).reach() < 2 ? kFromMetadata
+    return FamilyMatch{joints == kBodyJoints && rangeOf(outputs[0]).reach() < 2 ? kDecisiveEvidence
                                                                                 : kOnlyIfNamed,
                        {kBytePixels, ColorOrder::Rgb, Resize::Letterbox},
                        create<MoveNetDecoder>};
@@ -188,7 +188,7 @@ std::optional<FamilyMatch> readLandmarks(const DecodeContext &context, const Ten
         found->known ? PreprocessDefaults{kUnitPixels} : PreprocessDefaults();
     if (found->known)
         preprocessing.squareMargin = kMediaPipeMargin;
-    return FamilyMatch{found->known && found->presence ? kFromMetadata : kOnlyIfNamed,
+    return FamilyMatch{found->known && found->presence ? kDecisiveEvidence : kOnlyIfNamed,
                        preprocessing,
                        create<LandmarkDecoder>,
                        {.keypoints = {found->shape, "the outputs' shapes"}}};
@@ -252,7 +252,7 @@ std::optional<FamilyMatch> readHeatMaps(const DecodeContext &context, const Tens
     const ValueRange range = joints ? rangeOf(outputs[0]) : ValueRange();
     return FamilyMatch{joints && range.reach() > 0 && range.reach() < 1.5F &&
                                std::abs(range.mean()) * static_cast<double>(count) < 0.5
-                           ? kFromMetadata
+                           ? kDecisiveEvidence
                            : kOnlyIfNamed,
                        context.inputLayout == Layout::Nchw ? PreprocessDefaults{kImageNetRgb}
                                                            : PreprocessDefaults(),

@@ -44,14 +44,14 @@ int scorePaddleRows(const OutputStats &stats)
 int scoreFastestDet(const OutputStats &stats)
 {
     const bool fits = stats.outputs().size() == 1 && stats.classesAreExclusive();
-    return fits ? kFromMetadata : kOnlyIfNamed;
+    return fits ? kDecisiveEvidence : kOnlyIfNamed;
 }
 
 /* MediaPipe's detectors differ in their keypoints, and in the pixels that they take. */
 template <size_t Keypoints>
 int scoreMediaPipe(const OutputStats &stats)
 {
-    return stats.head().keypoints.count == Keypoints ? kFromMetadata : kOnlyIfNamed;
+    return stats.head().keypoints.count == Keypoints ? kDecisiveEvidence : kOnlyIfNamed;
 }
 
 Head finishedSsd(const char *columns)
@@ -156,7 +156,7 @@ std::vector<Family> priorFamilies()
          "four outputs for each stride: a score, an objectness, 4 numbers and 10 for keypoints",
          bestOf({{yuNet,
                   {kBytePixels, ColorOrder::Bgr, Resize::Letterbox, Align::TopLeft, 0, 320},
-                  [](const OutputStats &) { return kFromMetadata; }}})},
+                  [](const OutputStats &) { return kDecisiveEvidence; }}})},
         {"blazeface", Task::Detection, 0.6F,
          "two outputs, 1 x anchors x (4 + 2 per keypoint) and 1 x anchors x 1, with as many "
          "anchors as 'strides' and 'anchors-per-cell' give (8,16 and 2,6 unless set)",

@@ -25,7 +25,7 @@ int scoreUnsuppressed(const OutputStats &stats)
 {
     const bool picked = stats.outputs().size() > 1 || stats.range(Part::ClassId).exceedsOne() ||
                         (stats.isDense() && stats.hasGridRows(1));
-    return !isShortList(stats) && picked ? kFromMetadata : kOnlyIfNamed;
+    return !isShortList(stats) && picked ? kDecisiveEvidence : kOnlyIfNamed;
 }
 
 int scoreIdBeforeScore(const OutputStats &stats)
@@ -43,7 +43,7 @@ int scoreListOfRank(const OutputStats &stats)
 int scoreEfficientNms(const OutputStats &stats)
 {
     return containsAny(stats.outputOf(Part::Count).name, {"num_dets", "num_predictions"})
-               ? kFromMetadata
+               ? kDecisiveEvidence
                : kOnlyIfNamed;
 }
 
@@ -83,7 +83,9 @@ int scoreSoftmaxQueries(const OutputStats &stats)
                                       : -kStrongEvidence);
 }
 
-/* RT-DETR has COCO's 80 classes and takes plain pixels. Its elders have 91 ids and ImageNet's mean.
+/*
+ * RT-DETR has 80 classes and takes pixels from 0 to 1. `Elder` selects the DETR variants that take
+ * ImageNet normalisation, recognised by 91 classes or a box output named "dets".
  */
 template <bool Elder>
 int scoreSigmoidQueries(const OutputStats &stats)
@@ -118,7 +120,7 @@ int scoreMultiPose(const OutputStats &stats)
 {
     constexpr size_t kPeople = 6;
     return stats.outputLayout().rows() == kPeople && !stats.channelsFirst()
-               ? kFromMetadata + kWeakEvidence
+               ? kDecisiveEvidence + kWeakEvidence
                : kOnlyIfNamed;
 }
 

@@ -140,7 +140,7 @@ int pointsFor(const MapShape &shape, const DecodeContext &context, const Tensor 
     if (shape.channels == 1)
         return (isInteger(output.info.type) && !output.info.isQuantized()) ||
                        shape.mirrors(context.input)
-                   ? kFromMetadata
+                   ? kDecisiveEvidence
                    : kOnlyIfNamed;
 
     /* A coarse map with room for a box and a score in each cell is more likely a detector's. */

@@ -156,7 +156,10 @@ private:
     }
 };
 
-/* It has a classifier's shape. Its name may tell, its length of 1, or a size that is no data set's.
+/*
+ * An embedding has the same shape as a classifier's output. It is recognised by "embed" or
+ * "feature" in its names, by a Euclidean norm of 1, or by a size that is a power of two and at
+ * least 128.
  */
 std::optional<FamilyMatch> readEmbedding(const DecodeContext &context, const Tensors &outputs)
 {

@@ -172,7 +172,10 @@ Head decoded(const char *columns)
     return {.columns = plan(columns), .tables = Tables::Joined, .keypoints = {0, 3}};
 }
 
-/* Without it, a table with keypoints is taken to have one class. */
+/*
+ * Fixes the keypoints at 17 x 3. If their number is left open, a table with keypoints is assumed to
+ * have one class.
+ */
 Head withBodyJoints(Head head)
 {
     head.keypoints = {17, 3};

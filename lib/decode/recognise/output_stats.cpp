@@ -98,7 +98,10 @@ Box OutputStats::numbersOf(const Candidate &candidate) const
     return {at(0), at(1), at(2), at(3)};
 }
 
-/* Whether the first number stays within a small part of the last but one's range. */
+/*
+ * Whether the spread of the first box value, over the sampled rows, is less than half the largest
+ * third value. Such rows are not taken for xyxy corners.
+ */
 bool OutputStats::numbersHuddle() const
 {
     ValueRange first;
@@ -322,7 +325,10 @@ bool OutputStats::looksLikeRawHead() const
         const auto quiet = std::count_if(best.begin(), best.end(), [&](float stored) {
             return activate(head_, quantization.toReal(stored)) < kRareScore;
         });
-        /* Among the first bins, another head's four numbers would pass for lively. */
+        /*
+         * With bins, test only the middle half of the columns. The first four could be another
+         * head's box values, which would pass the test below by mistake.
+         */
         const Columns &all = block.parts[Part::Box];
         const bool bins = all.count > 4;
         const ValueRange box =

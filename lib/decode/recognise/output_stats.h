@@ -15,7 +15,10 @@ namespace nnpipe {
 class OutputStats
 {
 public:
-    /* Settles from the values what the head leaves to them. */
+    /*
+     * Infers from the outputs whatever `head` leaves unset: the activation, the keypoint shape, and
+     * the units and format of the boxes.
+     */
     OutputStats(Head head, OutputLayout outputLayout, const DecodeContext &context,
                 const Tensors &outputs);
 
@@ -48,7 +51,9 @@ public:
     /* For one table of a box and scores: 1 if the first is an objectness, -1 if not, 0 if unclear.
      */
     int objectnessSign() const;
-    /* Whether in every block the scores are those of rare events, and the boxes' numbers are not.
+    /*
+     * Whether, in every block, most rows score near 0 while the box columns do not look like such
+     * low scores.
      */
     bool looksLikeRawHead() const;
 

@@ -27,13 +27,13 @@ std::optional<FamilyMatch> readAs(const Family &family, const DecodeContext &con
         return std::nullopt;
     match->family = &family;
     if (context.hints.task == family.task)
-        match->score += kFromMetadata;
+        match->score += kDecisiveEvidence;
     if (context.hints.family == family.name)
-        match->score += kFromMetadata;
+        match->score += kDecisiveEvidence;
     /* The user's word for the task makes up for the evidence that a guess would need. */
     if (context.settings.task && *context.settings.task == family.task &&
         family.task != Task::Detection)
-        match->score = std::max(match->score, 0) + kFromMetadata;
+        match->score = std::max(match->score, 0) + kDecisiveEvidence;
     return match;
 }
 
