@@ -1,5 +1,6 @@
 #include "gst/source/segment_repair.h"
 
+#include <new>
 #include <utility>
 
 #include "gst/common/bin_elements.h"
@@ -69,9 +70,9 @@ void repairPad(GstElement *, GstPad *pad, gpointer) noexcept
     const auto kinds = static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_BUFFER |
                                                     GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM |
                                                     GST_PAD_PROBE_TYPE_EVENT_FLUSH);
-    if (GST_PAD_IS_SRC(pad))
-        gst_pad_add_probe(pad, kinds, repairAt<repair>, new Track,
-                          [](gpointer track) { delete static_cast<Track *>(track); });
+    if (auto *track = GST_PAD_IS_SRC(pad) ? new (std::nothrow) Track : nullptr)
+        gst_pad_add_probe(pad, kinds, repairAt<repair>, track,
+                          [](gpointer own) { delete static_cast<Track *>(own); });
 }
 
 } // namespace

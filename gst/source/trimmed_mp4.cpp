@@ -1,6 +1,7 @@
 #include "gst/source/trimmed_mp4.h"
 
 #include <atomic>
+#include <new>
 
 #include "gst/source/stream_position.h"
 #include "integrity/movie_duration.h"
@@ -140,10 +141,12 @@ void watchPad(GstElement *, GstPad *pad, gpointer stated) noexcept
     const auto kinds = static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_BUFFER |
                                                     GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM |
                                                     GST_PAD_PROBE_TYPE_EVENT_FLUSH);
-    if (*static_cast<TrueDuration *>(stated) == 0 &&
-        g_str_has_prefix(GST_OBJECT_NAME(pad), "video"))
-        gst_pad_add_probe(pad, kinds, noteSent, new SentFrames,
-                          [](gpointer sent) { delete static_cast<SentFrames *>(sent); });
+    if (*static_cast<TrueDuration *>(stated) != 0 ||
+        !g_str_has_prefix(GST_OBJECT_NAME(pad), "video"))
+        return;
+    if (auto *sent = new (std::nothrow) SentFrames)
+        gst_pad_add_probe(pad, kinds, noteSent, sent,
+                          [](gpointer own) { delete static_cast<SentFrames *>(own); });
 }
 
 } // namespace

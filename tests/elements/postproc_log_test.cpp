@@ -1,13 +1,18 @@
 /* What the debug category nnpostproc tells of events that a test has to bring about. */
 
-#include <mutex>
+#include <fstream>
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/unique_fd.h"
 #include "harness.h"
 
 namespace nnpipe::test {
 namespace {
 
 using testing::Contains;
+using testing::EndsWith;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
@@ -17,10 +22,12 @@ constexpr GstClockTime kPeriod = 40 * GST_MSECOND;
 class PostprocLog : public Elements
 {
 protected:
+    /* It is read from standard error, since GStreamer leaks when a log function is added. */
     void SetUp() override
     {
-        gst_debug_remove_log_function(gst_debug_log_default);
-        gst_debug_add_log_function(keep, this, nullptr);
+        const std::string file = scratch.write("log.txt", "");
+        log_.open(file);
+        dup2(UniqueFd(::open(file.c_str(), O_WRONLY | O_CLOEXEC)).get(), STDERR_FILENO);
         gst_debug_set_threshold_for_name("nnpostproc", GST_LEVEL_DEBUG);
     }
 
@@ -28,8 +35,7 @@ protected:
     {
         Elements::TearDown();
         gst_debug_unset_threshold_for_name("nnpostproc");
-        gst_debug_remove_log_function(keep);
-        gst_debug_add_log_function(gst_debug_log_default, nullptr, nullptr);
+        dup2(standardError_.get(), STDERR_FILENO);
     }
 
     /* Returns the lines that the frame has caused. */
@@ -37,22 +43,16 @@ protected:
     {
         EXPECT_EQ(push(makeFrame("NV12", kSize, bright), frame * kPeriod), GST_FLOW_OK);
         EXPECT_TRUE(pull());
-        const std::lock_guard lock(mutex_);
-        return std::exchange(lines_, {});
+        std::vector<std::string> lines;
+        log_.clear();
+        for (std::string line; std::getline(log_, line);)
+            lines.push_back(line);
+        return lines;
     }
 
 private:
-    static void keep(GstDebugCategory *category, GstDebugLevel, const char *, const char *, int,
-                     GObject *, GstDebugMessage *message, gpointer data)
-    {
-        auto &self = *static_cast<PostprocLog *>(data);
-        const std::lock_guard lock(self.mutex_);
-        if (g_str_equal(gst_debug_category_get_name(category), "nnpostproc"))
-            self.lines_.emplace_back(gst_debug_message_get(message));
-    }
-
-    std::mutex mutex_;
-    std::vector<std::string> lines_;
+    UniqueFd standardError_{dup(STDERR_FILENO)};
+    std::ifstream log_;
 };
 
 TEST_F(PostprocLog, TellsOfLateAndExpiredResults)
@@ -67,8 +67,8 @@ TEST_F(PostprocLog, TellsOfLateAndExpiredResults)
     finder::hold(false);
     waitUntil([&] { return counter("infer", "runs") == 1; });
     finder::hold(true);
-    EXPECT_THAT(show(2), Contains("late result, for the frame of 80 ms ago"));
-    EXPECT_THAT(show(3), Contains("the carried result has expired, at an age of 120 ms"));
+    EXPECT_THAT(show(2), Contains(EndsWith("late result, for the frame of 80 ms ago")));
+    EXPECT_THAT(show(3), Contains(EndsWith("the carried result has expired, at an age of 120 ms")));
 }
 
 TEST_F(PostprocLog, TellsOfTracksAndOfChangedSettings)
@@ -79,7 +79,7 @@ TEST_F(PostprocLog, TellsOfTracksAndOfChangedSettings)
     EXPECT_THAT(show(1), IsEmpty());
     g_object_set(element("post").get(), "threshold", 0.25, nullptr);
     EXPECT_THAT(show(2), Contains(HasSubstr("settings changed: threshold 0.25")));
-    EXPECT_THAT(show(1000), Contains("track 1 ends"));
+    EXPECT_THAT(show(1000), Contains(EndsWith("track 1 ends")));
 }
 
 } // namespace
