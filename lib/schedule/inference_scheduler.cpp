@@ -10,7 +10,8 @@ namespace nnpipe {
 InferenceScheduler::StreamHandle::StreamHandle(std::shared_ptr<InferenceScheduler> scheduler,
                                                Listener listener,
                                                std::shared_ptr<const Model> model)
-    : scheduler_(std::move(scheduler)), model_(model ? std::move(model) : scheduler_->model_)
+    : scheduler_(std::move(scheduler)),
+      model_(model ? std::move(model) : std::shared_ptr(scheduler_->model_))
 {
     const std::lock_guard lock(scheduler_->mutex_);
     stream_ = scheduler_->policy_.addStream(std::move(listener));

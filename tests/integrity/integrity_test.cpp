@@ -91,7 +91,7 @@ TEST(ContainerScan, FormatsThatAreARowOfPartsAreCutWithinAnyOfThem)
           {"DKIF" + std::string(28, 0), "\x14" + std::string(11, 0) + content},
           {"YUV4MPEG2 W3 H4 C420jpeg\n", "FRAME\n" + content},
           {mxf, mxf}}) {
-        const std::string whole = start + part + part;
+        const std::string whole = std::string(start).append(part).append(part);
         EXPECT_FALSE(stateOf(whole).cut || stateOf(whole).damaged) << start;
         for (unsigned length = 1; length < part.size(); length++)
             EXPECT_TRUE(stateOf(whole + part.substr(0, length), length).cut) << start << length;

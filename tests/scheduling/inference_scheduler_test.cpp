@@ -27,8 +27,10 @@ protected:
     std::vector<float> runModel(float seconds)
     {
         now = now.load() + std::chrono::seconds(static_cast<int>(seconds));
-        if (crashesLeft > 0 && crashesLeft--)
+        if (crashesLeft > 0) {
+            crashesLeft--;
             throw LostInference({BackendError::Cause::Crash, "mock.bin", "it crashed"}, true);
+        }
         if (refuses)
             throw Error(ErrorKind::Model, "refused");
         return {seconds, 0, 0};
