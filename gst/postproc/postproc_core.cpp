@@ -61,9 +61,9 @@ void PostprocCore::start()
     run_.swap(run);
 }
 
+/* It leaves the converter to the next setCaps(), which may still be running on another thread. */
 void PostprocCore::stop()
 {
-    converter_.reset();
     needsEveryFrame_ = false;
     upstream_.hasModel = upstream_.hasPostproc = upstream_.leavesDrawing = false;
     std::unique_ptr<Run> ended;
