@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "base/text.h"
 #include "gst/common/handles.h"
 #include "gst/meta/metas.h"
 #include "publish/json.h"
@@ -30,10 +31,13 @@ void append(std::string &text, const Tensor &tensor)
 
 } // namespace
 
-DebugDump::DebugDump(const FlowConfig &flow, const std::string &input, const std::string &model,
+DebugDump::DebugDump(const FlowConfig &flow, const SourcePlan &source, const std::string &model,
                      Section section, Console &console)
-    : flow_(flow), section_(section),
-      folder_(flow.debug.folder / "cpp" / asFileName(input) / asFileName(model)), console_(console)
+    : flow_(flow), section_(section), endless_(source.endless),
+      folder_(flow.debug.folder / "cpp" / asFileName(source.config.name) / asFileName(model)),
+      prefix_(fmt::format("{}_{}_", asFileName(flow.name),
+                          std::array{"pre", "infer", "post"}.at(static_cast<size_t>(section)))),
+      console_(console)
 {
     std::error_code failed;
     std::filesystem::create_directories(folder_, failed);
@@ -46,31 +50,55 @@ DebugDump::DebugDump(const FlowConfig &flow, const std::string &input, const std
 
 void DebugDump::watch(GstElement *element)
 {
-    const auto probe = [](GstPad *, GstPadProbeInfo *info, gpointer self) noexcept {
-        static_cast<DebugDump *>(self)->write(GST_PAD_PROBE_INFO_BUFFER(info));
+    const auto probe = [](GstPad *pad, GstPadProbeInfo *info, gpointer self) noexcept {
+        static_cast<DebugDump *>(self)->write(GST_PAD_PARENT(pad), GST_PAD_PROBE_INFO_BUFFER(info));
         return GST_PAD_PROBE_OK;
     };
     gst_pad_add_probe(ObjectPtr<GstPad>(gst_element_get_static_pad(element, "src")).get(),
                       GST_PAD_PROBE_TYPE_BUFFER, probe, this, nullptr);
 }
 
-void DebugDump::write(GstBuffer *buffer)
+/* A job starts its dumps afresh. Those of an endless input never replace an earlier run's. */
+void DebugDump::begin()
 {
-    frames_++;
+    int lastRun = 0;
+    std::error_code failed;
+    for (const auto &entry : std::filesystem::directory_iterator(folder_, failed)) {
+        const std::string name = entry.path().stem();
+        if (!name.starts_with(prefix_) || entry.path().extension() != ".txt")
+            continue;
+        const std::vector<std::string> numbers = split(name.substr(prefix_.size()), '-');
+        if (!parseInteger(numbers[0], 1, INT_MAX))
+            continue;
+        lastRun = std::max(
+            lastRun, numbers.size() > 1 ? parseInteger(numbers[1], 2, INT_MAX / 2).value_or(1) : 1);
+        if (!endless_ && numbers.size() == 1)
+            std::filesystem::remove(entry.path(), failed);
+    }
+    if (endless_ && lastRun > 0)
+        suffix_ = fmt::format("-{}.txt", lastRun + 1);
+}
+
+void DebugDump::write(GstElement *element, GstBuffer *buffer)
+{
+    if (frames_++ == 0)
+        begin();
     if (frames_ < flow_.debug.firstFrame || frames_ > flow_.debug.lastFrame || failed_)
         return;
     const std::string text = describe(buffer);
     if (text.empty())
         return;
-    const char *inference = std::array{"pre", "infer", "post"}.at(static_cast<size_t>(section_));
-    const Path path =
-        folder_ / fmt::format("{}_{}_{}.txt", asFileName(flow_.name), inference, frames_);
+    const Path path = folder_ / fmt::format("{}{}{}", prefix_, frames_, suffix_);
     failed_ = !(std::ofstream(path) << text << std::flush);
-    if (failed_)
-        console_.say(
-            Level::Warning,
-            path.string() +
-                ": cannot write this, so the dumps end here. Free some space, or set end_frame.");
+    if (!failed_)
+        return;
+    const std::string message =
+        path.string() +
+        ": cannot write this, so the dumps end here. Free some space, or set end_frame.";
+    if (endless_)
+        console_.say(Level::Warning, message);
+    else
+        GST_ELEMENT_ERROR(element, RESOURCE, WRITE, ("%s", message.c_str()), (nullptr));
 }
 
 /* Empty for a frame that the model skipped. */

@@ -2,7 +2,7 @@
 
 #include <gst/gst.h>
 
-#include "app/config/app_config.h"
+#include "app/plan/plan.h"
 #include "app/status/console.h"
 
 namespace nnpipe::app {
@@ -13,19 +13,24 @@ class DebugDump
 {
 public:
     /* Throws if the folder cannot be made. */
-    DebugDump(const FlowConfig &flow, const std::string &input, const std::string &model,
+    DebugDump(const FlowConfig &flow, const SourcePlan &source, const std::string &model,
               Section section, Console &console);
 
     /* This has to outlive the element's stream. */
     void watch(GstElement *element);
 
 private:
-    void write(GstBuffer *buffer);
+    void begin();
+    void write(GstElement *element, GstBuffer *buffer);
     std::string describe(GstBuffer *buffer) const;
 
     const FlowConfig &flow_;
     const Section section_;
+    const bool endless_;
     const Path folder_;
+    /* What stands before and after the frame's number in a file's name. */
+    const std::string prefix_;
+    std::string suffix_ = ".txt";
     Console &console_;
     int64_t frames_ = 0;
     bool failed_ = false;

@@ -112,8 +112,11 @@ private:
     std::map<std::string, BackOff> backOffs_;
     /* An attempt that fails in the same way is not reported again. */
     std::set<std::string> reported_;
-    /* Until an endless flow has worked, a failure is taken for a mistake in the config. */
-    bool hasWorked_ = false;
+    /*
+     * Until an endless flow has worked or has met a full disk, a failure is taken for a mistake in
+     * the config.
+     */
+    bool mayHeal_ = false;
     /* A flow has recovered, but for its results, which have yet to be written. */
     bool awaitsResults_ = false;
     bool finishing_ = false;

@@ -8,12 +8,17 @@ namespace nnpipe::app {
 
 namespace {
 
+bool isDiskFull(const Failure &failure)
+{
+    return failure.is(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT) ||
+           failure.text.find(errorText(ENOSPC)) != std::string::npos;
+}
+
 std::string explain(const OutputConfig &output, const Failure &failure)
 {
     const char *remedy = "Run again with GST_DEBUG=3 for more.";
-    if (failure.is(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT) ||
-        (failure.is(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE) &&
-         !output.sink->starts_with("remote")))
+    if (isDiskFull(failure) || (failure.is(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE) &&
+                                !output.sink->starts_with("remote")))
         remedy = "What was written so far is kept. Free some space, or write to another place.";
     else if (output.kind == SinkKind::Kms)
         remedy = "Stop any desktop that holds the display, and check 'connector'.";
@@ -90,6 +95,7 @@ void FlowGraph::stopFailedPipelines()
         if (sink->hasFailed())
             report(explain(sink->plan().config, *failure));
         failed_ = failed_ || (sink->hasFailed() && !sink->plan().endless);
+        mayHeal_ = mayHeal_ || (sink->plan().endless && isDiskFull(*failure));
         closedByViewer_ = closedByViewer_ || sink->wasClosed();
         stops_.begin(sink, &OutputPipeline::abort);
     }
@@ -99,6 +105,7 @@ void FlowGraph::stopFailedPipelines()
         if (failure)
             report(
                 fmt::format("{}: the flow '{}' failed. {}", flow.place, flow.name, failure->text));
+        mayHeal_ = mayHeal_ || (failure && isDiskFull(*failure));
         return failure.has_value();
     };
     for (const std::shared_ptr<InferencePipeline> &inference : pipelines_.inferences) {
@@ -144,7 +151,7 @@ void FlowGraph::watchFlow(const InferencePipeline &inference, RenderPipeline &re
     }
 
     const bool works = hasShownToWork(render);
-    hasWorked_ = hasWorked_ || (works && source.plan().endless);
+    mayHeal_ = mayHeal_ || (works && source.plan().endless);
     /* A camera that is away shows nothing either way, and has a state of its own. */
     if (!backOff.isFailing() ||
         !(works || source.state() == InputPipeline::State::Lost || inference.pipeline().hasEnded()))
@@ -196,7 +203,7 @@ bool FlowGraph::haveFlowsEnded() const
                                                                       (done || render->hasFailed()))
                                               : done;
                     return hasPipelineFailed(*inference, *render) && canRecover(*inference)
-                               ? !hasWorked_
+                               ? !mayHeal_
                                : ended;
                 });
         });

@@ -159,7 +159,7 @@ void InferencePipeline::addDumps(const FlowConfig &flow)
         for (const Section section : kSections) {
             if (flow.debug.mask & (1 << static_cast<int>(section)))
                 dumps_
-                    .emplace_back(flow, source_->plan().config.name, modelStage.model, section,
+                    .emplace_back(flow, source_->plan(), modelStage.model, section,
                                   context_.console)
                     .watch(pipeline_.find(modelStage.prefix + kSuffixes[section]).get());
         }
@@ -284,6 +284,11 @@ void InferencePipeline::resetCounts()
 {
     for (const Running &model : models_)
         g_signal_emit_by_name(model.at(Section::Postprocess), "reset-counts");
+    /* While the camera is lost, no frame brings the new counts. */
+    std::unique_lock lock(mutex_);
+    for (ZoneCounts &counts : zoneCounts_)
+        counts.reset(std::chrono::system_clock::now());
+    lock.unlock();
     try {
         if (pipeline_.failure() || left_ == 0)
             resetCountsFiles(plan_);

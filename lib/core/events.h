@@ -23,6 +23,14 @@ struct ZoneCounts {
     uint64_t occupancy = 0;
     std::map<std::string, uint64_t> occupancyByClass;
     std::chrono::system_clock::time_point since;
+
+    /* It leaves the occupancy as it is. */
+    void reset(std::chrono::system_clock::time_point now)
+    {
+        inOut = {};
+        classes.clear();
+        since = now;
+    }
 };
 
 enum class EventType { Enter, Leave, Dwell, Cross };

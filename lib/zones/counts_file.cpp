@@ -94,27 +94,29 @@ std::optional<SavedCounts> CountsFile::load() const
             parseCounts(readStart(lockFileOf(path_), "journal", kLargestFile), path_);
         return later.time >= saved.time ? later : saved;
     } catch (const Error &) {
-        /* The journal is empty, or a loss of power has torn it. */
+        /* The journal is blank, or a loss of power has torn it. */
         return saved;
     }
 }
 
-void CountsFile::writeJournal(const SavedCounts &counts)
+/* The journal never gives its blocks back, and has room to grow, so a full disk takes it too. */
+bool CountsFile::writeJournal(std::string text)
 {
-    std::string text = formatCounts(counts);
+    constexpr size_t kLeastRoom = 4096;
+    if (2 * text.size() > journalBytes_)
+        journalBytes_ = 3 * text.size() + kLeastRoom;
+    const ssize_t needed = std::ssize(text);
     /* Spaces cover the rest of a longer text, so that there is only one write. */
-    journalBytes_ = std::max(journalBytes_, text.size());
     text.resize(journalBytes_, ' ');
-    /* work() reports a full disk. */
-    if (pwrite(lock_.get(), text.data(), text.size(), 0) == std::ssize(text))
-        journalDue_ = Clock::now() + kJournalInterval;
+    return pwrite(lock_.get(), text.data(), text.size(), 0) >= std::max<ssize_t>(needed, 1);
 }
 
 void CountsFile::save(SavedCounts counts, bool hasEvents)
 {
     const std::lock_guard lock(mutex_);
-    if (hasEvents || Clock::now() >= journalDue_)
-        writeJournal(counts);
+    /* work() reports a full disk. */
+    if ((hasEvents || Clock::now() >= journalDue_) && writeJournal(formatCounts(counts)))
+        journalDue_ = Clock::now() + kJournalInterval;
     waiting_ = std::move(counts);
     changed_.notify_one();
 }
@@ -135,7 +137,10 @@ void CountsFile::work()
         lock.unlock();
 
         const std::string failure = write(*counts);
-        if (!failure.empty() && (last || !failing))
+        /* Nothing else writes the journal by now, and it counts only beside the file. */
+        const bool isInJournal =
+            last && !failure.empty() && isFile(path_) && writeJournal(formatCounts(*counts));
+        if (!failure.empty() && (last || !failing) && !isInJournal)
             warn_(fmt::format("{}: cannot save the counts: {}. {}", path_.string(), failure,
                               last ? "The next run will go on from older counts."
                                    : "Counting goes on, and saving is tried again each second."));
@@ -144,8 +149,8 @@ void CountsFile::work()
               kWriteInterval;
 
         lock.lock();
-        if (!failing && !waiting_ && ftruncate(lock_.get(), 0) == 0)
-            journalBytes_ = 0;
+        if (!failing && !waiting_)
+            writeJournal("");
         if (failing && !last && !waiting_)
             waiting_ = std::move(counts);
     }

@@ -35,7 +35,7 @@ public:
 private:
     using Clock = std::chrono::steady_clock;
 
-    void writeJournal(const SavedCounts &counts);
+    bool writeJournal(std::string text);
     void work();
     /* Gives the cause of a failure, or an empty text. */
     std::string write(const SavedCounts &counts) const;

@@ -22,11 +22,8 @@ bool fitsIn(const std::vector<Point> &points, Size frame, float slack = 0)
 void ZoneCounter::reset()
 {
     const WallClock::time_point now = WallClock::now();
-    for (Place &place : places_) {
-        place.counts.inOut = {};
-        place.counts.classes.clear();
-        place.counts.since = now;
-    }
+    for (Place &place : places_)
+        place.counts.reset(now);
     changed_ = true;
 }
 

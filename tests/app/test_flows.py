@@ -139,6 +139,27 @@ def test_debug_dumps_hold_the_tensors_and_results_of_the_chosen_frames():
     assert read_results(folder / "flow0_post_3.txt")[0]["detections"][0]["box"] == square_at(2)
 
 
+def test_a_job_starts_its_dumps_afresh_and_fails_if_one_is_missing():
+    site = {"inputs": {"in": clip()}, "models": {"m": finder()}}
+    folder = Path("debug_out/cpp/in/finder")
+    play(**site, debug={"end_frame": 3})
+    play(**site, debug={"end_frame": 1})
+    assert [file.name for file in folder.iterdir()] == ["flow0_post_1.txt"]
+    (folder / "flow0_post_2.txt/in the way").mkdir(parents=True)
+    assert "flow0_post_2.txt: cannot write" in play(**site, debug={"end_frame": 3}, status=1).stderr
+
+
+def test_an_endless_input_keeps_the_dumps_of_earlier_runs():
+    site = {"inputs": {"in": coloured("red")}, "models": {"m": finder()}, "debug": {"end_frame": 1}}
+    folder = Path("debug_out/cpp/in/finder")
+    names = ["flow0_post_1.txt", "flow0_post_1-2.txt", "flow0_post_1-3.txt"]
+    for name in names:
+        with Running(**site) as app:
+            app.wait_until((folder / name).exists)
+            app.stop()
+    assert {file.name for file in folder.iterdir()} == set(names)
+
+
 def test_paths_are_tried_from_the_working_directory_and_then_beside_the_config():
     Path("app/made").mkdir(parents=True)
     clip("app/clip.mkv")

@@ -69,6 +69,19 @@ def test_a_recording_goes_on_in_a_new_file_after_a_full_disk_and_the_models_lose
     assert numbers == list(range(len(numbers)))
 
 
+def test_an_app_that_starts_on_a_full_disk_waits_for_room():
+    os.symlink("/dev/full", "out.mjpeg")
+    outputs = {"out": {"gstreamer": "jpegenc ! filesink buffer-mode=unbuffered location=out.mjpeg"}}
+    site = {"inputs": {"cam": coloured("snow", framerate=2)}, "models": {"m": finder()}}
+    with Running(*ANY_PORT, **site, outputs=outputs) as app:
+        page = Site(app)
+        app.wait_until(lambda: "No space left" in app.said)
+        assert (page.get("/healthz").status, page.get("/readyz").status) == (200, 503)
+        os.unlink("out.mjpeg")
+        app.wait_until(lambda: "runs again" in app.said)
+        app.stop()
+
+
 def test_a_flow_does_not_run_again_while_its_results_cannot_be_written():
     def limit_files(size):
         resource.prlimit(app.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "zones/counts_file.h"
 #include "zones/counts_fixture.h"
@@ -127,7 +128,7 @@ TEST_F(Restart, AnEventIsSavedBeforeItIsReported)
     for (uint64_t passes = 1; passes <= 6; passes++) {
         drive([&](float x, int) { see({boxAt(x, 500)}); });
         ASSERT_TRUE(eventually([&] { return isFile(file_); }));
-        /* What a kill would leave. The journal is emptied only after the file has been replaced. */
+        /* What a kill would leave. The journal is blanked only after the file has been replaced. */
         for (const char *ending : {".lock", ""}) {
             std::ifstream original(file_.string() + ending);
             std::ofstream(killed + ending) << original.rdbuf();
@@ -248,6 +249,18 @@ TEST_F(Counts, TwoCannotShareAFile)
     FrameResults results(stamp_.size);
     EXPECT_THAT([&] { other.update(settings_, stamp_, results); },
                 ThrowsMessage<Error>(HasSubstr("its own counts-file")));
+}
+
+TEST_F(Counts, TheJournalKeepsRoomForAFullDisk)
+{
+    useFile();
+    const Path journal = file_.string() + ".lock";
+    driveIn();
+    ASSERT_TRUE(
+        eventually([&] { return hasSavedAnEntry() && readStart(journal, "journal", 1) == " "; }));
+    struct stat status = {};
+    ASSERT_EQ(stat(journal.c_str(), &status), 0);
+    EXPECT_GE(status.st_blocks * 512, 2 * std::filesystem::file_size(file_));
 }
 
 TEST_F(Counts, AFullDiskIsTriedAgain)
