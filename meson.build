@@ -16,6 +16,7 @@ plugin_install_dir = get_option('libdir') / 'gstreamer-1.0'
 worker_install_dir = get_option('libdir') / 'nnpipe'
 backend_install_dir = worker_install_dir / 'backends'
 publisher_install_dir = worker_install_dir / 'publishers'
+user_code_install_dir = worker_install_dir / 'user-code'
 zoo_install_dir = get_option('datadir') / 'nnpipe' / 'zoo'
 
 # With this, an installed program finds the rest wherever the prefix has moved to.

@@ -30,7 +30,10 @@ plan_dep = declare_dependency(link_with: plan_lib, dependencies: plan_needs)
 
 app_dep = disabler()
 app_needs = [plan_dep, eval_dep, plugin_core_dep, json_dep]
-foreach name : ['gstreamer-app-1.0', 'libdrm', 'libturbojpeg', 'spng']
+if get_option('tools').require(reads_pictures, error_message: 'it needs -Dpictures').disabled()
+  subdir_done()
+endif
+foreach name : ['gstreamer-app-1.0', 'libcurl', 'libdrm']
   found = dependency(name, required: get_option('tools'), include_type: 'system')
   if not found.found()
     subdir_done()
@@ -41,10 +44,13 @@ endforeach
 subdir('web')
 
 app_lib = static_library('nnpipe-app',
+  'events/chat_client.cpp',
   'events/clip_recorder.cpp',
+  'events/event_asker.cpp',
   'events/event_folder.cpp',
   'events/event_recorder.cpp',
   'events/snapshot_renderer.cpp',
+  'runtime/any_picture.cpp',
   'runtime/application.cpp',
   'runtime/backlogs.cpp',
   'runtime/context.cpp',
@@ -66,7 +72,6 @@ app_lib = static_library('nnpipe-app',
   'runtime/output_files.cpp',
   'runtime/output_mosaic.cpp',
   'runtime/output_pipeline.cpp',
-  'runtime/picture_file.cpp',
   'runtime/picture_reader.cpp',
   'runtime/picture_writer.cpp',
   'runtime/pipeline.cpp',

@@ -17,6 +17,11 @@ gboolean registerElements(GstPlugin *plugin);
 /* Whatever links the elements in defines this, since only that knows where it is installed. */
 Installation installation();
 
+struct FrameResults;
+
+/* Has an nnpostproc publish results that hold only answers. Any thread may call it. */
+void publishAnswers(GstElement *postproc, const FrameResults &answers);
+
 /*
  * The app sets this data on an nnpostproc that takes over in the middle of a job. It points to a
  * uint64_t, which is the number of the element's first frame.

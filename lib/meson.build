@@ -1,12 +1,15 @@
 # Each folder is one static library. scripts/check-includes says which others it may use.
 lib_includes = include_directories('.', '../include')
-install_headers('../include/nnpipe/backend.h', subdir: 'nnpipe-1.0/nnpipe')
+install_headers('../include/nnpipe/backend.h', '../include/nnpipe/decoder.h',
+  subdir: 'nnpipe-1.0/nnpipe',
+)
 
 subdir('base')
 subdir('core')
 subdir('graph')
 subdir('config')
 subdir('integrity')
+subdir('pictures')
 subdir('preproc')
 subdir('decode')
 subdir('track')
@@ -17,6 +20,7 @@ subdir('publish')
 subdir('publish/brokers')
 subdir('runtime')
 subdir('backends')
+subdir('user_code')
 subdir('model')
 subdir('schedule')
 subdir('results')

@@ -39,6 +39,7 @@ units = {
   'scheduling/scheduling_policy': schedule_dep,
   'scheduling/stream': results_dep,
   'tracking/feed': results_dep,
+  'tracking/identity': track_dep,
   'tracking/track': track_dep,
   'zones/counts': zones_dep,
   'zones/counts_file': zones_dep,
@@ -71,6 +72,7 @@ subdir('fuzz')
 
 # Only so that the compiler and the linter see them. A test builds them against an install.
 static_library('nnpipe-examples', '../pipelines/embed/read-results.c', '../pipelines/embed/own-regions.cpp',
+  '../pipelines/own-code/rows.c',
   dependencies: nnpipe_dep,
   override_options: test_options + no_unity,
 )

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "app/runtime/picture_file.h"
+#include "app/runtime/any_picture.h"
 #include "base/cpu_count.h"
 #include "base/text.h"
 #include "base/url.h"

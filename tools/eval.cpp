@@ -1,6 +1,6 @@
 /* nnpipe eval. */
 
-#include "app/runtime/picture_file.h"
+#include "app/runtime/any_picture.h"
 #include "decode/recognise/recognition.h"
 #include "gst/elements.h"
 #include "model/input_plan.h"
@@ -38,6 +38,7 @@ std::unique_ptr<Dataset> openDataset(const EvalOptions &options, std::vector<std
     case Task::Depth:
     case Task::Embedding:
     case Task::Raw:
+    case Task::Text:
         throw Error(ErrorKind::Settings,
                     "{}: there is no measure for the decoder '{}'. Use a detector, classifier or "
                     "segmenter, "

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "app/runtime/picture_file.h"
+#include "app/runtime/any_picture.h"
 #include "base/url.h"
 #include "config/keys.h"
 #include "config/yaml_file.h"

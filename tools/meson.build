@@ -1,11 +1,8 @@
-tool_deps = [app_dep, flatbuffers_dep, minizip_dep]
-foreach name : ['CLI11', 'libcurl']
-  found = dependency(name, required: get_option('tools'), include_type: 'system')
-  if not found.found()
-    subdir_done()
-  endif
-  tool_deps += found
-endforeach
+cli_dep = dependency('CLI11', required: get_option('tools'), include_type: 'system')
+if not cli_dep.found()
+  subdir_done()
+endif
+tool_deps = [app_dep, cli_dep, flatbuffers_dep, minizip_dep]
 
 running_lib = static_library('nnpipe-running-commands',
   'models.cpp',

@@ -58,11 +58,25 @@ struct SaveConfig {
     int bitsPerSecond = 4'000'000;
 };
 
+/* A question about the snapshot of each event, for a server with OpenAI's chat protocol. */
+struct AskConfig {
+    /* Of the endpoint itself. */
+    Setting<std::string> url;
+    std::string model;
+    std::string question;
+    EventFilter events = {{"all"}};
+    /* A file with the API key. Empty if the server needs none. */
+    std::string keyFile;
+    std::chrono::milliseconds timeout = std::chrono::seconds(60);
+    int maxTokens = 256;
+};
+
 /* What happens to an input's results, whichever models made them. */
 struct StreamConfig {
     /* For the last nnpostproc of each of its flows. */
     std::vector<PropertyOverride> overrides;
     std::optional<SaveConfig> save;
+    std::optional<AskConfig> ask;
 
     Description describe() const;
 };

@@ -5,6 +5,7 @@
 #include "app/config/paths.h"
 #include "base/broker_address.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "core/results.h"
 
 namespace nnpipe::app {
@@ -63,6 +64,44 @@ SaveConfig readSave(Document document, const YamlFile::Entry &entry)
     return save;
 }
 
+/* People know a server by the address that OpenAI's clients take, which ends in /v1. */
+std::string readChatUrl(const Value &value)
+{
+    const std::string scheme = schemeOf(value.asText());
+    const std::optional<std::string> path = pathOfUrl(value.text);
+    if ((scheme != "http" && scheme != "https") || !path ||
+        withoutSecrets(value.text) != value.text)
+        throw Error(ErrorKind::Settings,
+                    "{}: give an address such as http://127.0.0.1:8000/v1, with no password or "
+                    "query. A key goes into the file that 'key-file' names.",
+                    value.origin);
+    const std::string url = value.text.substr(0, value.text.find_last_not_of('/') + 1);
+    if (url.ends_with("/chat/completions"))
+        return url;
+    return url + (path->size() <= 1 ? "/v1" : "") + "/chat/completions";
+}
+
+AskConfig readAsk(Document document, const YamlFile::Entry &entry)
+{
+    AskConfig ask;
+    KeyReader reader(document);
+    reader.on("url", [&](const Value &value) { ask.url = {readChatUrl(value), value.origin}; });
+    reader.on("model", [&](const Value &value) { ask.model = value.asText(); });
+    reader.on("question", [&](const Value &value) { ask.question = value.asText(); });
+    reader.on("events", [&](const Value &value) { ask.events = readEventFilter(value); });
+    reader.on("key-file", [&](const Value &value) { ask.keyFile = findPath(value); });
+    reader.on("timeout", [&](const Value &value) {
+        ask.timeout = value.asDuration(std::chrono::hours(1));
+        if (ask.timeout.count() == 0)
+            value.refuse("a time above 0.");
+    });
+    reader.onInteger("max-tokens", ask.maxTokens, 1, 8192);
+    if (reader.read(entry, "'ask'") && (!ask.url || ask.model.empty() || ask.question.empty()))
+        throw Error(ErrorKind::Settings, "{}: 'ask' needs a url, a model and a question. Add them.",
+                    entry.place);
+    return ask;
+}
+
 } // namespace
 
 PropertyOverride overrideOf(const Key &key, Value value)
@@ -75,8 +114,12 @@ PropertyOverride overrideOf(const Key &key, Value value)
     if (plain && namesOneOf(key, {"results", "spool", "counts-file"}) && value.text != "-" &&
         value.text != "none" && !BrokerAddress::isMeant(value.text))
         value.text = findPlaceFor(value);
-    else if (plain && namesOneOf(key, {"labels", "anchors", "delegate", "credentials"}) &&
+    else if (plain &&
+             namesOneOf(key, {"labels", "anchors", "delegate", "credentials", "script", "decoder",
+                              "python"}) &&
              isFile(find(value.text)))
+        value.text = find(value.text);
+    else if (plain && namesOneOf(key, {"gallery"}) && isDirectory(find(value.text)))
         value.text = find(value.text);
     for (auto &[option, text] : value.entries) {
         if (namesOneOf(key, {"options"}) && isPathOption(option))
@@ -88,9 +131,9 @@ PropertyOverride overrideOf(const Key &key, Value value)
 
 void listenToStreamKeys(Document document, KeyReader &reader, StreamConfig &stream, Reach reach)
 {
-    std::vector<const char *> names = {"results", "publish",    "credentials",
-                                       "spool",   "spool-size", "tags",
-                                       "blur",    "client-id",  "delivery-timeout"};
+    std::vector<const char *> names = {
+        "results", "publish",   "credentials",      "spool",  "spool-size", "tags",
+        "blur",    "client-id", "delivery-timeout", "script", "python",     "code-timeout"};
     if (reach == Reach::OneStream)
         names.insert(names.end(), {"zones", "lines", "counts-file"});
     for (const char *name : names) {
@@ -105,11 +148,14 @@ void listenToStreamKeys(Document document, KeyReader &reader, StreamConfig &stre
     reader.onEntry("save", [document, &stream](const YamlFile::Entry &entry) {
         stream.save = readSave(document, entry);
     });
+    reader.onEntry("ask", [document, &stream](const YamlFile::Entry &entry) {
+        stream.ask = readAsk(document, entry);
+    });
 }
 
 void refuseStreamKeys(KeyReader &reader)
 {
-    for (const char *name : {"zones", "lines", "blur"})
+    for (const char *name : {"zones", "lines", "blur", "script"})
         reader.refuse(name, "Move it into the input or the model.");
 }
 
@@ -128,6 +174,8 @@ void inherit(StreamConfig &stream, const StreamConfig &shared)
     }
     if (!stream.save)
         stream.save = shared.save;
+    if (!stream.ask)
+        stream.ask = shared.ask;
 }
 
 Description StreamConfig::describe() const

@@ -152,8 +152,10 @@ private:
             drawing.postprocess.draw = traits.settings.postprocess.draw;
         }
         inference.settings = layered(drawing, stream.describe()).postprocess;
-        if (stream.save && inference.settings.counts())
+        if (inference.settings.givesEvents() && !first.models.empty()) {
             inference.save = stream.save;
+            inference.ask = stream.ask;
+        }
         if (inference.save && !inference.save->clips.names.empty())
             inference.clipEncoder = clipEncoder(*inference.save, host_, [](const std::string &) {});
 
@@ -206,7 +208,10 @@ private:
                                          .counts = own.counts(),
                                          .countsFile = countsFile,
                                          .countsFileIsDefault = countsFile && !own.countsFile,
-                                         .defaultCountsFile = defaultFile});
+                                         .defaultCountsFile = defaultFile,
+                                         .script = own.script,
+                                         .decoder = own.decoder,
+                                         .gallery = own.gallery});
         inference.elements +=
             modelElements(model, traits, inference.modelStages.back().prefix, defaults);
         if (own.results)
@@ -274,7 +279,12 @@ StreamConfig streamOf(const AppConfig &config, const FlowConfig &flow,
 {
     StreamConfig stream = config.inputs[flow.input].stream;
     const bool detects =
-        std::ranges::any_of(flow.models, [&](size_t model) { return traits[model].detector; });
+        std::ranges::any_of(flow.models,
+                            [&](size_t model) {
+                                return traits[model].detector ||
+                                       traits[model].settings.postprocess.hasScript();
+                            }) ||
+        std::ranges::count(stream.overrides, findKey("script"), &PropertyOverride::key) > 0;
     std::erase_if(stream.overrides, [&](const PropertyOverride &propertyOverride) {
         return !detects && (propertyOverride.key == findKey("zones") ||
                             propertyOverride.key == findKey("lines"));

@@ -53,6 +53,10 @@ struct InferencePlan {
         /* The broker that it publishes to, and the stream's name in messages. */
         std::optional<BrokerAddress> broker;
         std::string stream;
+        /* Its script, its decoder and its gallery, where those are files. */
+        Setting<std::string> script;
+        Setting<std::string> decoder;
+        Setting<std::string> gallery;
     };
 
     size_t source = 0;
@@ -66,10 +70,11 @@ struct InferencePlan {
     PostprocessSettings settings;
     /* Where its models' results go. */
     std::vector<std::string> destinations;
-    /* It differs if the content of its brokers' credentials does. */
-    std::string credentialsDigest;
-    /* Only if it has zones or lines. */
+    /* It differs if the content of its credentials, its code or its gallery does. */
+    std::string filesDigest;
+    /* Only if it can have events. */
     std::optional<SaveConfig> save;
+    std::optional<AskConfig> ask;
     /* Empty if no clips are saved. */
     ElementList clipEncoder;
 };

@@ -67,7 +67,10 @@ InferenceSignature signatureOf(const InferencePlan &inference)
         signature.labels.push_back(modelStage.traits.labels ? *modelStage.traits.labels : Labels());
     }
     std::string &text = signature.elements;
-    text = fieldsOfElements(inference.elements) + inference.credentialsDigest;
+    text = fieldsOfElements(inference.elements) + inference.filesDigest;
+    if (const std::optional<AskConfig> &ask = inference.ask)
+        text += fieldsOf(*ask->url, ask->model, ask->question, inQuotes(ask->events.names),
+                         ask->timeout.count(), ask->maxTokens);
     if (const std::optional<SaveConfig> &save = inference.save)
         text += fieldsOf(*save->folder, inQuotes(save->snapshots.names),
                          inQuotes(save->clips.names), save->before.count(), save->after.count(),
@@ -107,7 +110,8 @@ bool mayHideMore(const InferencePlan &earlier, const InferencePlan &later)
         return false;
     const InferenceSignature before = signatureOf(earlier);
     const InferenceSignature after = signatureOf(later);
-    return before.settings != after.settings || before.labels != after.labels ||
+    return earlier.filesDigest != later.filesDigest || before.settings != after.settings ||
+           before.labels != after.labels ||
            weightsAndThresholdsOf(earlier) != weightsAndThresholdsOf(later) ||
            fieldsOfElements(earlier.elements) != fieldsOfElements(later.elements);
 }

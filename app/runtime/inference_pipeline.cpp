@@ -151,6 +151,10 @@ InferencePipeline::InferencePipeline(const InferencePlan &plan,
     if (plan_.save)
         eventRecorder_ =
             std::make_shared<EventRecorder>(plan_, *plan_.save, source_->plan(), context.console);
+    if (plan_.ask)
+        asker_ =
+            std::make_unique<EventAsker>(plan_, *plan_.ask, source_->plan(),
+                                         models_.back().at(Section::Postprocess), context.console);
 }
 
 void InferencePipeline::addDumps(const FlowConfig &flow)
@@ -194,6 +198,14 @@ void InferencePipeline::goOnFrom(const InferencePipeline &earlier)
         g_object_set_data(G_OBJECT(model.at(Section::Postprocess)), kFirstFrameKey, &firstFrame_);
 }
 
+void InferencePipeline::leaveSource()
+{
+    /* A reload waits a second for the end of the stream. */
+    if (asker_)
+        asker_->endWithin(std::chrono::milliseconds(600));
+    source_->fanOut().detach(frameSrc_, std::exchange(nextFrameSrc_, {}));
+}
+
 bool InferencePipeline::waitsOnlyForBroker() const
 {
     if (!source_->plan().endless || framesUnderWay() > 0)
@@ -221,6 +233,8 @@ void InferencePipeline::stop()
     const uint64_t waiting = frameSrc_->waiting();
     if (gate_)
         gate_->close();
+    if (asker_)
+        asker_->endWithin({});
     pipeline_.stop();
 
     std::unique_lock lock(mutex_);
@@ -258,6 +272,8 @@ bool InferencePipeline::adjust(const InferencePlan &plan)
     if (mayHideMore(std::exchange(adjustedPlan_, withoutSchedulers(plan)), plan))
         outdatedFrames_ = framesUnderWay() + 1;
     preview_->restyle(plan);
+    if (asker_)
+        asker_->restyle(plan);
     const std::lock_guard lock(mutex_);
     if (eventRecorder_)
         eventRecorder_->restyle(plan);
@@ -324,6 +340,8 @@ void InferencePipeline::hand(Frame frame)
     }
     if (results && eventRecorder_)
         eventRecorder_->offer(frame, results);
+    if (results && asker_ && !results->events.empty())
+        asker_->offer(frame, *results);
     if (results && context_.events && !results->events.empty())
         context_.events->add(*results);
     if (results && context_.onResults)
@@ -375,6 +393,7 @@ InferenceTotals InferencePipeline::totals() const
     const std::lock_guard lock(mutex_);
     totals.dropped = frameSrc_->dropped() + abandoned_ + totals.failed;
     totals.unsavedEvents = eventRecorder_ ? eventRecorder_->unsaved() : unsaved_;
+    totals.unansweredEvents = asker_ ? asker_->unanswered() : 0;
     totals.zoneCounts = zoneCounts_;
     return totals;
 }

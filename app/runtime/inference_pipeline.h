@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/events/event_asker.h"
 #include "app/events/event_recorder.h"
 #include "app/runtime/debug_dump.h"
 #include "app/runtime/delay_gate.h"
@@ -36,7 +37,7 @@ public:
     /* It takes the source's frames from then on. */
     void start();
     /* It takes no more, and ends its stream after those that it has. */
-    void leaveSource() { source_->fanOut().detach(frameSrc_, std::exchange(nextFrameSrc_, {})); }
+    void leaveSource();
     /* After that: whether only an absent broker keeps its stream from ending. */
     bool waitsOnlyForBroker() const;
     /* Also stops its render pipelines, and finishes its clips. It may run beside the other methods.
@@ -98,6 +99,7 @@ private:
     std::deque<DebugDump> dumps_;
     const std::shared_ptr<PreviewTap> preview_;
     std::unique_ptr<DelayGate> gate_;
+    std::unique_ptr<EventAsker> asker_;
     /* Frames that have entered the models, and that have left them. */
     std::atomic<uint64_t> entered_ = 0;
     std::atomic<uint64_t> left_ = 0;

@@ -1,7 +1,7 @@
 #include "app/runtime/picture_reader.h"
 
 #include "app/config/picture_set.h"
-#include "app/runtime/picture_file.h"
+#include "app/runtime/any_picture.h"
 #include "gst/common/frame_converter.h"
 #include "gst/meta/picture_meta.h"
 

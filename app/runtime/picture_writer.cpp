@@ -2,7 +2,7 @@
 
 #include "app/config/paths.h"
 #include "app/config/picture_set.h"
-#include "app/runtime/picture_file.h"
+#include "app/runtime/any_picture.h"
 #include "gst/meta/picture_meta.h"
 
 namespace nnpipe::app {

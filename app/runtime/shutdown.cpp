@@ -97,10 +97,14 @@ bool Shutdown::stop()
         const FlowConfig &flow = inference->plan().renders[0].flow;
         std::string loss = "hangs, and is abandoned";
         if (!stops_.isStopping(inference.get())) {
-            const uint64_t unsaved = inference->totals().unsavedEvents;
-            if (unsaved == 0 || inference->source()->plan().endless)
+            const InferenceTotals totals = inference->totals();
+            if (totals.unsavedEvents + totals.unansweredEvents == 0 ||
+                inference->source()->plan().endless)
                 continue;
-            loss = fmt::format("could not save the snapshots or clips of {} events", unsaved);
+            loss = totals.unsavedEvents > 0
+                       ? fmt::format("could not save the snapshots or clips of {} events",
+                                     totals.unsavedEvents)
+                       : fmt::format("has no answer for {} events", totals.unansweredEvents);
         }
         context_.console.say(Level::Error,
                              fmt::format("{}: the flow '{}' {}.", flow.place, flow.name, loss));

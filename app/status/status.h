@@ -68,6 +68,7 @@ struct InferenceTotals {
     /* The failed ones, and those that never came out. */
     uint64_t dropped = 0;
     uint64_t unsavedEvents = 0;
+    uint64_t unansweredEvents = 0;
     /* Its results wait for a disk that is full, or for a reader that takes none. */
     bool resultsBlocked = false;
     std::vector<ModelStatus> models;

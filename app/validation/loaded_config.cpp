@@ -4,6 +4,7 @@
 
 #include "app/config/config_file.h"
 #include "app/config/picture_set.h"
+#include "app/events/chat_client.h"
 #include "app/plan/counts_files.h"
 #include "app/plan/descriptors.h"
 #include "app/validation/model_preload.h"
@@ -11,11 +12,15 @@
 #include "app/validation/original_video.h"
 #include "base/digest.h"
 #include "config/setting_text.h"
+#include "core/user_code.h"
 #include "publish/credentials.h"
+#include "results/gallery.h"
 
 namespace nnpipe::app {
 
 namespace {
+
+constexpr size_t kMostHashed = size_t{64} << 20;
 
 std::string digestOf(const Credentials &credentials)
 {
@@ -72,18 +77,33 @@ void LoadedConfig::validatePlan(Purpose purpose)
             if (modelStage.credentials && !credentialsDigests.contains(*modelStage.credentials))
                 credentialsDigests[*modelStage.credentials] =
                     digestOf(readCredentials(*modelStage.credentials));
+            for (const Setting<std::string> &file : {modelStage.script, modelStage.decoder}) {
+                if (namesCodeFile(*file) && !otherDigests.contains(*file))
+                    otherDigests[*file] = sha256Of(readStart(*file, "file of code", kMostHashed));
+            }
+            if (!modelStage.gallery->empty() && !otherDigests.contains(*modelStage.gallery))
+                otherDigests[*modelStage.gallery] =
+                    Gallery::fingerprintOf(Gallery::list(modelStage.gallery));
         }
+        if (inference.ask)
+            otherDigests[inference.ask->keyFile] = sha256Of(readApiKey(inference.ask->keyFile));
     }
 }
 
 Plan LoadedConfig::plan() const
 {
+    const auto digestOfFile = [&](const std::string &file) {
+        return !file.empty() && otherDigests.contains(file) ? otherDigests.at(file) : "";
+    };
     Plan planned = makePlan(config, preflight.traits, preflight.host);
     for (InferencePlan &inference : planned.inferences) {
         for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
             if (modelStage.credentials && credentialsDigests.contains(*modelStage.credentials))
-                inference.credentialsDigest += credentialsDigests.at(*modelStage.credentials);
+                inference.filesDigest += credentialsDigests.at(*modelStage.credentials);
+            for (const auto &file : {modelStage.script, modelStage.decoder, modelStage.gallery})
+                inference.filesDigest += digestOfFile(*file);
         }
+        inference.filesDigest += inference.ask ? digestOfFile(inference.ask->keyFile) : "";
     }
     return planned;
 }

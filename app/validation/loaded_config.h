@@ -30,6 +30,8 @@ struct LoadedConfig {
     bool ends = true;
     /* By the name of the file, as it was when the config was read. */
     std::map<std::string, std::string> credentialsDigests;
+    /* The same for scripts, decoders, galleries and keys. */
+    std::map<std::string, std::string> otherDigests;
     /* The flows whose models could not be loaded again, with the reasons. */
     std::map<std::string, std::string> unloadable;
 

@@ -6,14 +6,17 @@
 
 #include <unistd.h>
 
+#include "app/events/chat_client.h"
 #include "base/text.h"
 #include "config/sidecar.h"
 #include "config/zone_check.h"
 #include "core/events.h"
+#include "core/user_code.h"
 #include "gst/elements.h"
 #include "privacy/blur_check.h"
 #include "publish/broker_loader.h"
 #include "publish/credentials.h"
+#include "results/gallery.h"
 
 namespace nnpipe::app {
 
@@ -47,7 +50,7 @@ void validateBroker(const PostprocessSettings &settings)
 /* The model's would win in silence. */
 void validateRivals(const Description &ofModel, const Description &ofInput)
 {
-    for (const char *name : {"zones", "lines", "blur"}) {
+    for (const char *name : {"zones", "lines", "blur", "script"}) {
         const Setting<std::string> first = findKey(name)->show(ofModel);
         const Setting<std::string> second = findKey(name)->show(ofInput);
         if (first && second)
@@ -82,7 +85,11 @@ public:
     {
         const Description ofInput = streamOf(config_, flow, traits_).describe();
         const auto detects = [&](size_t model) { return traits_[model].detector; };
-        if (ofInput.postprocess.blurs() && std::ranges::none_of(flow.models, detects))
+        const auto mayDetect = [&](size_t model) {
+            return detects(model) || ofInput.postprocess.hasScript() ||
+                   traits_[model].settings.postprocess.hasScript();
+        };
+        if (ofInput.postprocess.blurs() && std::ranges::none_of(flow.models, mayDetect))
             throw Error(ErrorKind::Settings,
                         "{}: the flow '{}' has no detector, so it would show what {} is to hide. "
                         "Give it one.",
@@ -90,6 +97,7 @@ public:
 
         UpstreamModels upstream;
         std::vector<Detector> detectors;
+        std::vector<std::shared_ptr<const CodeFile>> code;
         ClassFilter hidden;
         bool counts = false;
         for (const size_t &model : flow.models) {
@@ -101,7 +109,10 @@ public:
                 layered(traits.settings, last ? ofInput : Description()).postprocess;
             diagnostics_.attempt([&] { validateBroker(settings); }, settings.results.origin());
             notePlaces(settings, flow.input);
-            counts |= settings.counts();
+            validateFiles(settings, flow.input, code);
+            counts |= settings.givesEvents();
+            if (last && counts)
+                validateAsking(flow, settings);
             if (settings.blurs()) {
                 blurs_.emplace(flow.input, settings.blur);
                 std::ranges::copy(settings.blur->names, std::back_inserter(hidden.names));
@@ -109,7 +120,7 @@ public:
 
             if (traits.detector && !traits.settings.preprocess.regions)
                 upstream.detectors.push_back({traits.labels, settings.classes});
-            upstream.detects |= traits.detector;
+            upstream.detects |= traits.detector || settings.hasScript();
             /* Of a model that has not been loaded, nothing is known. */
             upstream.external |= !traits.loaded;
             if (const Setting<ClassFilter> &regions = traits.settings.preprocess.regions;
@@ -117,7 +128,7 @@ public:
                 detectors.push_back(
                     {*traits.classes, regions ? std::optional(*regions) : std::nullopt});
             if (settings.blurs() && !upstream.external)
-                validateBlur(settings.blur, detectors);
+                validateBlur(settings.blur, detectors, code);
             if (settings.blurs())
                 validateDumps(flow, settings.blur, std::ranges::all_of(flow.models, detects));
             if (const Setting<Rect> &area = traits.settings.preprocess.area;
@@ -126,7 +137,9 @@ public:
                     fmt::format("{}: what this model would find outside its area is "
                                 "not blurred.",
                                 area.origin()));
-            validateZones(settings, upstream, [&](const std::string &text) {
+            UpstreamModels forZones = upstream;
+            forZones.external |= !code.empty();
+            validateZones(settings, forZones, [&](const std::string &text) {
                 if (purpose_ == Purpose::Checking)
                     diagnostics_.warning(text);
             });
@@ -145,15 +158,26 @@ public:
                         "{}: no flow of the input '{}' has a detector, so nothing would be "
                         "counted. Add one.",
                         own.zones ? own.zones.origin() : own.lines.origin(), input.name);
+        if (own.hasScript() && !scripted_.contains(index))
+            throw Error(ErrorKind::Settings,
+                        "{}: no flow of the input '{}' has a model, so the script would not run. "
+                        "Add one.",
+                        own.script.origin(), input.name);
+        const std::optional<AskConfig> &ask = input.stream.ask;
+        for (auto [one, end] = counters_.equal_range(index);
+             one != end && (input.stream.save || ask); ++one)
+            validateSaver(*one->second.first, one->second.second);
+        if (ask && counters_.empty())
+            diagnostics_.warning(fmt::format("{}: nothing is asked, since there are no events. Add "
+                                             "zones, lines or a script to an input.",
+                                             ask->url.origin()));
         if (!input.stream.save)
             return;
         const SaveConfig &save = *input.stream.save;
-        for (auto [one, end] = counters_.equal_range(index); one != end; ++one)
-            validateSaver(*one->second.first, one->second.second);
         validateFolder(*save.folder, save.folder.origin(), "folder");
         if (!save.clips.names.empty())
             clipEncoder(save, host, [&](const std::string &text) { diagnostics_.warning(text); });
-        if (counting_.empty())
+        if (counting_.empty() && scripted_.empty())
             diagnostics_.warning(fmt::format("{}: nothing is saved, since there are no zones or "
                                              "lines. Add some to an input.",
                                              save.folder.origin()));
@@ -165,7 +189,7 @@ public:
         std::vector<std::string> known = {kEventTypeNames.begin(), kEventTypeNames.end()};
         known.insert(known.end(), places_.begin(), places_.end());
         for (const std::string &name : filter.names) {
-            if (name != "all" && std::ranges::count(known, name) == 0 &&
+            if (name != "all" && scripted_.empty() && std::ranges::count(known, name) == 0 &&
                 std::ranges::count(kEventTypeNames, toLower(name)) == 0)
                 diagnostics_.warning(fmt::format("{}: '{}' is no kind of event, zone or line. {}",
                                                  filter.origin, name, suggestChoices(name, known)));
@@ -173,6 +197,40 @@ public:
     }
 
 private:
+    /* A script is loaded on trial, so that a reload with a broken one changes nothing. */
+    void validateFiles(const PostprocessSettings &settings, size_t input,
+                       std::vector<std::shared_ptr<const CodeFile>> &code)
+    {
+        if (!settings.gallery->empty())
+            Gallery::list(settings.gallery);
+        if (namesCodeFile(*settings.decoder))
+            code.push_back(std::make_shared<const CodeFile>(
+                CodeFile::read(*settings.decoder, settings.decoder.origin())));
+        if (!settings.hasScript())
+            return;
+        code.push_back(std::make_shared<const CodeFile>(
+            CodeFile::read(*settings.script, settings.script.origin())));
+        scripted_.insert(input);
+        if (!loadedScripts_.insert(*settings.script).second)
+            return;
+        const CodeLaunch launch = {*settings.script, *settings.python, std::nullopt, installation(),
+                                   std::make_shared<CodeContext>()};
+        UserCodeModule::load(launch).openScript(launch);
+    }
+
+    void validateAsking(const FlowConfig &flow, const PostprocessSettings &last) const
+    {
+        const std::optional<AskConfig> &ask = config_.inputs[flow.input].stream.ask;
+        if (!ask)
+            return;
+        readApiKey(ask->keyFile);
+        if (last.results->empty())
+            throw Error(ErrorKind::Settings,
+                        "{}: the answers for the flow '{}' would go nowhere. Set 'results' at the "
+                        "top or in its input.",
+                        ask->url.origin(), flow.name);
+    }
+
     void validateSaver(const FlowConfig &flow, const ClassFilter &hidden) const
     {
         const auto isHidden = [&](const std::string &name) {
@@ -204,6 +262,9 @@ private:
     /* The inputs for which something is counted, and the names of all zones and lines. */
     std::set<size_t> counting_;
     std::set<std::string> places_;
+    /* The inputs that have a script, and the files of those. */
+    std::set<size_t> scripted_;
+    std::set<std::string> loadedScripts_;
     /* By input: each `blur` in its flows, and each flow that counts, with what that one hides. */
     std::multimap<size_t, Setting<ClassFilter>> blurs_;
     std::multimap<size_t, std::pair<const FlowConfig *, ClassFilter>> counters_;
@@ -224,6 +285,8 @@ void validateStreams(const AppConfig &config, const std::vector<ModelTraits> &tr
             validator.validateFilter(save->snapshots);
             validator.validateFilter(save->clips);
         }
+        if (const std::optional<AskConfig> &ask = config.inputs[i].stream.ask)
+            validator.validateFilter(ask->events);
     }
 }
 

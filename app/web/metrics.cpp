@@ -187,9 +187,12 @@ std::string metricsText(const StatusStore &store)
             exposeModel(out, model, labels);
         for (const ZoneCounts &counts : flow.totals.zoneCounts)
             exposeCounts(out, counts, labels);
-        if (!flow.totals.zoneCounts.empty())
+        if (!flow.totals.zoneCounts.empty() || flow.totals.unsavedEvents > 0)
             out.counter("events_unsaved_total", "Events that lack their snapshot or clip.", labels,
                         flow.totals.unsavedEvents);
+        if (flow.totals.unansweredEvents > 0)
+            out.counter("events_unanswered_total", "Events for which 'ask' got no answer.", labels,
+                        flow.totals.unansweredEvents);
         if (const std::optional<BrokerStatus> broker = flow.totals.broker)
             exposeBroker(out, *broker, labels);
     }

@@ -111,7 +111,11 @@ function showFlow(flow) {
 }
 
 function describeEvent(event) {
-  const who = `${event.label ?? `class ${event.class_id}`} #${event.track_id}`;
+  const who = [
+    event.label ?? `class ${event.class_id}`, ...(event.track_id ? [`#${event.track_id}`] : []),
+    ...(event.texts ?? []).map((read) => read.text)
+  ].join(" ");
+  if (event.type === "custom") return event.box ? `${event.name}: ${who}` : event.name;
   if (event.type === "cross") return `${who} crossed ${event.line}: ${event.direction}`;
   if (event.type === "enter") return `${who} entered ${event.zone}`;
   const time = duration(event.duration_ms / 1000);

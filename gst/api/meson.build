@@ -11,6 +11,7 @@ api_lib = shared_library('nnpipe-1.0',
   'picture.cpp',
   'results.cpp',
   'source_audit.cpp',
+  'text.cpp',
   'tree.cpp',
   dependencies: [frames_dep, results_dep, publish_dep],
   # Its types and metas stay registered, so it must not be unloaded.

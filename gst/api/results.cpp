@@ -59,6 +59,11 @@ gchar *jsonOf(const FrameResults &results, bool withPredictions = true) noexcept
     return g_strdup(toJson(results, {.withPredictions = withPredictions}).c_str());
 }
 
+gchar *jsonOf(const Attributes &attributes) noexcept
+{
+    return g_strdup(toJson(attributes).c_str());
+}
+
 } // namespace
 } // namespace nnpipe::api
 
@@ -104,6 +109,22 @@ gboolean nnpipe_results_attach(NnpipeResults *results, GstBuffer *buffer)
         return FALSE;
     nnpipe::api::attach(results->tree->harvest(), buffer);
     return TRUE;
+}
+
+gboolean nnpipe_results_attach_in_probe(NnpipeResults *results, GstPadProbeInfo *info)
+{
+    g_return_val_if_fail(results && info, FALSE);
+    if (!(info->type & GST_PAD_PROBE_TYPE_BUFFER) || !info->data)
+        return FALSE;
+    info->data = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(info));
+    return nnpipe_results_attach(results, GST_PAD_PROBE_INFO_BUFFER(info));
+}
+
+gchar *nnpipe_results_attributes_to_json(NnpipeResults *results)
+{
+    g_return_val_if_fail(results, nullptr);
+    return nnpipe::api::jsonOf(results->parent ? results->parent->detection.attributes
+                                               : results->tree->frame().attributes);
 }
 
 gchar *nnpipe_results_to_json(NnpipeResults *results)
@@ -172,6 +193,16 @@ NnpipeCategory *nnpipe_results_get_classification(NnpipeResults *results, guint 
 guint nnpipe_results_get_n_classifications(NnpipeResults *results)
 {
     return lengthOf(results, &NnpipeResults::classifications);
+}
+
+NnpipeText *nnpipe_results_get_text(NnpipeResults *results, guint index)
+{
+    return itemOf(results, &NnpipeResults::texts, index);
+}
+
+guint nnpipe_results_get_n_texts(NnpipeResults *results)
+{
+    return lengthOf(results, &NnpipeResults::texts);
 }
 
 NnpipeCategory *nnpipe_results_get_segment(NnpipeResults *results, guint index)

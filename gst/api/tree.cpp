@@ -82,6 +82,8 @@ NnpipeResults *Tree::grow(Predictions predictions, NnpipeDetection *parent)
         node.classifications.push_back(&categories_.emplace_back(this, one.category, one.score));
     for (const Segment &one : own.segments.value_or(std::vector<Segment>()))
         node.segments.push_back(&categories_.emplace_back(this, one.category, one.share));
+    for (const Text &one : own.texts.value_or(std::vector<Text>()))
+        node.texts.push_back(&texts_.emplace_back(this, one));
 
     const auto list = [&](const auto &items, std::vector<NnpipeArray *> &nodes) {
         for (const auto &item : items)

@@ -18,6 +18,11 @@ struct NnpipeCategory {
     float score;
 };
 
+struct NnpipeText {
+    nnpipe::api::Tree *tree;
+    nnpipe::Text text;
+};
+
 struct NnpipeArray {
     nnpipe::api::Tree *tree;
     std::string model;
@@ -42,6 +47,7 @@ struct NnpipeResults {
     std::vector<NnpipeArray *> depthMaps;
     std::vector<NnpipeArray *> embeddings;
     std::vector<NnpipeArray *> tensors;
+    std::vector<NnpipeText *> texts;
 };
 
 struct NnpipeDetection {
@@ -92,6 +98,7 @@ private:
     std::deque<NnpipeResults> results_;
     std::deque<NnpipeDetection> detections_;
     std::deque<NnpipeCategory> categories_;
+    std::deque<NnpipeText> texts_;
     std::deque<NnpipeArray> arrays_;
 };
 

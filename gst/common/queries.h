@@ -22,6 +22,8 @@ struct ModelQuery {
     PostprocessSettings postprocess;
     /* The name of the nnpreproc or nnpostproc at which the query ended. */
     std::string lastElement;
+    /* Whether an nnpostproc after that one wants track ids. */
+    bool laterTracks = false;
 
     static ModelQuery ask(GstPad *pad);
     /* The answer to fill in, or null if this is another query. */

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include <algorithm>
 #include <cmath>
 #include <string>
@@ -31,9 +33,17 @@ struct PixelMapper {
 
 inline GQuark quarkOf(const Category &category)
 {
-    return g_quark_from_string(category.label.empty()
-                                   ? ("class " + std::to_string(category.classId)).c_str()
-                                   : category.label.c_str());
+    /* Quarks are never freed, and a script may make up any number of labels. */
+    constexpr int kMostQuarks = 200'000;
+    static std::atomic<int> made = 0;
+    const std::string name =
+        category.label.empty() ? "class " + std::to_string(category.classId) : category.label;
+    if (const GQuark known = g_quark_try_string(name.c_str()))
+        return known;
+    if (made >= kMostQuarks)
+        return g_quark_from_static_string("object");
+    made++;
+    return g_quark_from_string(name.c_str());
 }
 
 } // namespace nnpipe

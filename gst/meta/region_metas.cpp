@@ -54,6 +54,14 @@ StructurePtr parameterOf(const char *name, const Category &category, float score
         G_TYPE_STRING, model.get(), nullptr));
 }
 
+StructurePtr parameterOf(const Text &text)
+{
+    const StringPtr model(g_utf8_make_valid(text.model.c_str(), -1));
+    return StructurePtr(gst_structure_new(
+        "text", "text", G_TYPE_STRING, text.text.c_str(), "confidence", G_TYPE_DOUBLE,
+        static_cast<double>(text.score), "model", G_TYPE_STRING, model.get(), nullptr));
+}
+
 void addOnce(Region &region, StructurePtr parameter)
 {
     for (const GList *item = region.params; item; item = item->next) {
@@ -86,6 +94,9 @@ public:
             for (size_t k = 0; classes && k < classes->size(); k++)
                 addOnce(*region,
                         parameterOf("classification", (*classes)[k].category, (*classes)[k].score));
+            const auto &texts = detection.children->texts;
+            for (size_t k = 0; texts && k < texts->size(); k++)
+                addOnce(*region, parameterOf((*texts)[k]));
             write(*detection.children, region->id);
         }
     }

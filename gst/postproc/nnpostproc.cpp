@@ -213,6 +213,15 @@ void addAction(GstElementClass *element, const char *name)
 } // namespace
 } // namespace nnpipe::postproc
 
+void nnpipe::publishAnswers(GstElement *element, const FrameResults &answers)
+{
+    PostprocCore &core = postproc::coreOf(element);
+    core.guard(false, [&] {
+        core.publishAnswers(answers);
+        return true;
+    });
+}
+
 static void gst_nn_postproc_class_init(GstNnPostprocClass *klass)
 {
     GstElementClass *element = GST_ELEMENT_CLASS(klass);

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "gst/common/liveness.h"
+#include "gst/elements.h"
 #include "gst/meta/attachment.h"
 #include "gst/meta/scalers.h"
 
@@ -39,6 +41,7 @@ PostprocCore::Run::Run(PostprocCore &core, PostprocessSettings own)
               .needsEveryFrame = core.needsEveryFrame_},
       copier(core.copies_), steps(makeSteps(context))
 {
+    context.code->warn = context.warn;
 }
 
 void PostprocCore::start()
@@ -92,6 +95,7 @@ void PostprocCore::accept(BufferPtr &buffer)
 
     buffer = reducer_ ? reducer_->reduce(buffer.get()) : makeWritable(std::move(buffer));
     StepFrame frame = frameOf(input_, buffer.get());
+    frame.number = numberNextFrame();
     runSteps(Step::Phase::Analyse, frame);
 
     const FrameResults &results = *frame.attached;
@@ -102,6 +106,17 @@ void PostprocCore::accept(BufferPtr &buffer)
                        kStatusNames.at(static_cast<size_t>(results.status)),
                        std::chrono::duration<double>(results.age).count() * 1000,
                        results.detections ? results.detections->size() : 0, results.events.size());
+}
+
+/* Some sources are linked only once the stream runs, so their kind is asked for here. */
+uint64_t PostprocCore::numberNextFrame()
+{
+    CodeContext &code = *run_->context.code;
+    if (code.frame)
+        return ++*code.frame;
+    code.live = hasLiveSource(GST_BASE_TRANSFORM_SINK_PAD(element())).value_or(true);
+    const void *first = g_object_get_data(G_OBJECT(element()), kFirstFrameKey);
+    return code.frame.emplace(first ? *static_cast<const uint64_t *>(first) : 0);
 }
 
 void PostprocCore::drawInPlace(GstBuffer *buffer)
@@ -217,8 +232,19 @@ void PostprocCore::send(Step::Command command)
     const std::lock_guard lock(mutex_);
     if (!run_)
         return;
+    if (command == Step::Command::Interrupt || command == Step::Command::Resume)
+        run_->context.code->interrupted = command == Step::Command::Interrupt;
     for (const std::unique_ptr<Step> &step : run_->steps)
         step->handleCommand(command);
+}
+
+void PostprocCore::publishAnswers(const FrameResults &answers)
+{
+    const std::lock_guard lock(mutex_);
+    if (!run_)
+        return;
+    for (const std::unique_ptr<Step> &step : run_->steps)
+        step->handleAnswers(answers);
 }
 
 bool PostprocCore::answer(GstQuery *query)
@@ -241,6 +267,7 @@ bool PostprocCore::answer(GstQuery *query)
         return false;
     modelQuery->lastElement = name();
     upstream_.hasModel = true;
+    modelQuery->laterTracks = DownstreamQuery::ask(source(), false).wantsTracking;
     const std::lock_guard lock(mutex_);
     modelQuery->postprocess = own_;
     return true;

@@ -35,8 +35,9 @@ public:
     /* Takes another element's meta to a converted frame. Returns true if a plain copy will do. */
     bool carryMeta(GstBuffer *output, GstMeta *meta, GstBuffer *input);
 
-    /* Passes a command to the steps. It may be called on any thread. */
+    /* These pass something to the steps. They may be called on any thread. */
     void send(Step::Command command);
+    void publishAnswers(const FrameResults &answers);
 
 private:
     /* What exists only between start() and stop(). */
@@ -57,6 +58,7 @@ private:
 
     void applyChanges();
     void queryDownstream();
+    uint64_t numberNextFrame();
     StepFrame frameOf(const GstVideoInfo &info, GstBuffer *buffer) const;
     void runSteps(Step::Phase phase, StepFrame &frame) const;
     void drawOnInput(GstBuffer *buffer);

@@ -38,11 +38,8 @@ void Publisher::open(const PostprocessSettings &settings)
 /* Some sources are linked only once the stream runs, so this waits for a frame or the end. */
 void Publisher::begin()
 {
-    if (frames_ == 0) {
+    if (frames_ == 0)
         live_ = hasLiveSource(sink_.get());
-        const void *first = g_object_get_data(G_OBJECT(element_), kFirstFrameKey);
-        firstFrame_ = first ? *static_cast<const uint64_t *>(first) : 0;
-    }
     if (!writer_ || std::exchange(writerBegun_, true))
         return;
     /* A camera that knows no frame rate gives no answer, and must not lose its file for that. */
@@ -79,13 +76,14 @@ std::unique_ptr<BrokerPublisher> Publisher::makeBroker(const PostprocessSettings
         connect, std::move(credentials), warn_);
 }
 
-void Publisher::publish(const PostprocessSettings &settings, GstBuffer *frame,
+void Publisher::publish(const PostprocessSettings &settings, GstBuffer *frame, uint64_t number,
                         FrameResults &results)
 {
     open(settings);
     begin();
+    frames_++;
     results.identity = {settings.streamId.valueOr(defaultStream_),
-                        firstFrame_ + frames_++,
+                        number,
                         std::nullopt,
                         live_ == true ? captureTime(element_, sink_.get(), frame)
                                       : std::chrono::system_clock::now(),
@@ -95,17 +93,38 @@ void Publisher::publish(const PostprocessSettings &settings, GstBuffer *frame,
         results.identity.timestamp = std::chrono::nanoseconds(GST_BUFFER_PTS(frame));
     if (writer_)
         writer_->check();
-    const Publish what = *settings.publish;
-    if ((!writer_ && !broker_ && !*settings.postMessages) || !isWanted(what, results))
+    if ((!writer_ && !broker_ && !*settings.postMessages) || !isWanted(*settings.publish, results))
         return;
+    const std::optional<FrameResults> shortened = repeatedEmbeddings_.removeFrom(results);
+    send(settings, shortened ? *shortened : results);
+}
 
+std::string Publisher::nextId()
+{
+    const std::lock_guard lock(mutex_);
+    return ids_.next();
+}
+
+void Publisher::publishAnswers(const FrameResults &answers)
+{
+    const std::lock_guard lock(mutex_);
+    if (writer_)
+        writer_->writeAtOnce(isCsvName(writer_->destination()) ? eventsAsCsv(answers)
+                                                               : toJson(answers));
+    if (broker_)
+        broker_->postAtOnce({toJson(answers, {ids_.next()}), true});
+}
+
+void Publisher::send(const PostprocessSettings &settings, const FrameResults &results)
+{
+    const Publish what = *settings.publish;
     const bool isCsv = writer_ && isCsvName(writer_->destination());
     if (isCsv)
         writeRows(what, results);
     if (isCsv && !*settings.postMessages)
         return;
 
-    std::string line = toJson(results, {broker_ ? ids_.next() : "", what != Publish::Events});
+    std::string line = toJson(results, {broker_ ? nextId() : "", what != Publish::Events});
     if (*settings.postMessages)
         gst_element_post_message(
             element_,
@@ -123,18 +142,23 @@ void Publisher::publish(const PostprocessSettings &settings, GstBuffer *frame,
 
 void Publisher::writeRows(Publish what, const FrameResults &results)
 {
-    if (what != Publish::Events && !results.zoneCounts.empty() && frames_ == 1)
+    if (what != Publish::Events && !results.zoneCounts.empty() && results.code.empty() &&
+        frames_ == 1)
         warn_(fmt::format("{} gets a row for each detection. For a row for each event at a zone or "
                           "line instead, set publish=events. JSON lines have both, and the counts.",
                           writer_->destination()));
     std::string rows = what == Publish::Events ? eventsAsCsv(results) : predictionsAsCsv(results);
+    /* The user has written code for these events, and no warning could know of them ahead. */
+    if (what != Publish::Events && !results.code.empty())
+        rows += eventsAsCsv(results);
     if (!rows.empty())
         writer_->write(std::move(rows));
 }
 
 bool Publisher::isWanted(Publish what, const FrameResults &results)
 {
-    if (what == Publish::Events && results.zoneCounts.empty() && frames_ == 1)
+    if (what == Publish::Events && results.zoneCounts.empty() && results.code.empty() &&
+        frames_ == 1)
         warn_("publish=events sends nothing, since there are no zones or lines. Add some, or set "
               "publish=changes.");
     return what == Publish::Changes ? changes_.isChange(results)

@@ -13,6 +13,7 @@
 #include "publish/broker_publisher.h"
 #include "publish/change_detector.h"
 #include "publish/line_writer.h"
+#include "publish/repeated_embeddings.h"
 
 namespace nnpipe {
 
@@ -30,13 +31,15 @@ public:
     /* Opens what the settings name, if that is not open yet. A file keeps its content for now. */
     void open(const PostprocessSettings &settings);
     /* It gives the results their identity first. */
-    void publish(const PostprocessSettings &settings, GstBuffer *frame, FrameResults &results);
+    void publish(const PostprocessSettings &settings, GstBuffer *frame, uint64_t number,
+                 FrameResults &results);
     void drain();
     bool hasDestination() const { return writer_ || broker_; }
     /* False until the first frame. */
     bool isJob() const { return live_ == false; }
 
     /* The only methods that another thread than the streaming one may call. */
+    void publishAnswers(const FrameResults &answers);
     void setInterrupted(bool interrupted);
     /* Later lines go to the file that has the name now, as after logrotate. */
     void reopen();
@@ -49,6 +52,8 @@ private:
     std::unique_ptr<BrokerPublisher> makeBroker(const PostprocessSettings &settings) const;
     void replace(std::unique_ptr<LineWriter> writer, std::unique_ptr<BrokerPublisher> broker);
     void begin();
+    void send(const PostprocessSettings &settings, const FrameResults &results);
+    std::string nextId();
     void writeRows(Publish what, const FrameResults &results);
     bool isWanted(Publish what, const FrameResults &results);
 
@@ -60,16 +65,16 @@ private:
     std::optional<bool> live_;
     bool writerBegun_ = false;
     std::chrono::milliseconds deliveryTimeout_ = {};
-    uint64_t firstFrame_ = 0;
     uint64_t frames_ = 0;
     ChangeDetector changes_;
-    IdSource ids_;
+    RepeatedEmbeddings repeatedEmbeddings_;
     /* What the writer or the broker publisher was made from. */
     Route route_;
 
     /* Guards the pointers against those methods. The streaming thread reads them freely. */
     mutable std::mutex mutex_;
     bool interrupted_ = false;
+    IdSource ids_;
     std::unique_ptr<LineWriter> writer_;
     std::unique_ptr<BrokerPublisher> broker_;
 };

@@ -2,12 +2,14 @@
 
 #include <atomic>
 
+#include "core/user_code.h"
 #include "draw/display_list.h"
 #include "gst/common/element_core.h"
 #include "gst/common/queries.h"
 #include "gst/meta/metas.h"
 #include "gst/postproc/frame_pixels.h"
 #include "results/prediction_feed.h"
+#include "results/text_votes.h"
 
 namespace nnpipe {
 
@@ -44,6 +46,14 @@ struct StepContext {
     /* Time that a step has spent on loading something once. The frame's timing leaves it out. */
     Clock::duration setupTime = {};
 
+    /* For the user's script and decoder. */
+    std::shared_ptr<CodeContext> code = std::make_shared<CodeContext>();
+    /* Whether the script has ever added a detection. */
+    bool scriptDetects = false;
+    /* The counts and events of the last frame, as JSON. They are kept only for a script. */
+    std::string lastCounts;
+    TextVotes textVotes;
+
     bool isLastPostproc() const { return !downstream.answered; }
 };
 
@@ -67,6 +77,8 @@ struct StepFrame {
     std::shared_ptr<const FrameResults> attached;
     /* For drawing: the part of the stored image that shows the picture. */
     Rect visible;
+    /* How many frames came before it. */
+    uint64_t number = 0;
 
     /* Where the results' frame lies in the stored image, which a crop meta can make larger. */
     Box placeInImage() const
@@ -104,7 +116,8 @@ public:
     /* Called once every step has seen the end of the stream. It throws if the job has failed. */
     virtual void finish() {}
 
-    /* Only these two are called on other threads than the streaming one. */
+    /* Only these three are called on other threads than the streaming one. */
+    virtual void handleAnswers(const FrameResults &) {}
     virtual void handleCommand(Command) {}
     virtual void addStats(GstStructure *) const {}
 

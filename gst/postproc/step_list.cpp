@@ -2,10 +2,14 @@
 #include "gst/postproc/steps/blur_step.h"
 #include "gst/postproc/steps/decode_step.h"
 #include "gst/postproc/steps/draw_steps.h"
+#include "gst/postproc/steps/gallery_step.h"
 #include "gst/postproc/steps/given_step.h"
+#include "gst/postproc/steps/identity_step.h"
 #include "gst/postproc/steps/merge_step.h"
 #include "gst/postproc/steps/publish_step.h"
+#include "gst/postproc/steps/script_step.h"
 #include "gst/postproc/steps/source_check_step.h"
+#include "gst/postproc/steps/text_vote_step.h"
 #include "gst/postproc/steps/track_step.h"
 #include "gst/postproc/steps/trail_step.h"
 #include "gst/postproc/steps/zone_step.h"
@@ -22,6 +26,12 @@ StepList makeSteps(StepContext &context)
     /* A step that changes detections before they are tracked belongs here, and works on feeds. */
     steps.push_back(std::make_unique<TrackStep>(context));
     steps.push_back(std::make_unique<MergeStep>(context));
+
+    /* These work on the merged results. A script comes last, so that it sees what is final. */
+    steps.push_back(std::make_unique<IdentityStep>(context));
+    steps.push_back(std::make_unique<GalleryStep>(context));
+    steps.push_back(std::make_unique<TextVoteStep>(context));
+    steps.push_back(std::make_unique<ScriptStep>(context));
 
     /* From here on, the frame's results are complete. Blurring must come before any output. */
     steps.push_back(std::make_unique<BlurStep>(context));

@@ -78,6 +78,12 @@ GstFlowReturn PreprocCore::process(GstBuffer *buffer)
             return GST_FLOW_FLUSHING;
         throw;
     }
+    if (!tracked_) {
+        const PostprocessSettings after =
+            generation.model->postprocessSettings(modelQuery_.postprocess);
+        tracked_ = after.track.valueOr(after.counts() || modelQuery_.laterTracks);
+    }
+    inputBuilder_->setTracked(*tracked_);
     attachInput(buffer);
     return GST_FLOW_OK;
 }
@@ -175,6 +181,7 @@ GstFlowReturn PreprocCore::findInfer()
                              modelQuery.lastElement.empty() ? "no nnpostproc"
                                                             : modelQuery.lastElement.c_str());
         modelQuery_ = std::move(modelQuery);
+        tracked_.reset();
         return GST_FLOW_OK;
     }
     /* A branch may be half replaced. Its last link sends a reconfigure event, and we ask again. */
@@ -201,6 +208,7 @@ void PreprocCore::prepareFor(const ModelSlot::Generation &generation)
     inputBuilder_ = std::make_unique<InputBuilder>(
         generation.model, plan, [this](const std::string &text) { postWarning(text); });
     generation_ = generation.number;
+    tracked_.reset();
     GST_CAT_INFO_OBJECT(category(), element(), "making inputs of %dx%d for %s, whose family is %s",
                         plan.shape.size.width, plan.shape.size.height,
                         generation.model->file().c_str(),

@@ -58,6 +58,8 @@ private:
     /* The input builder is for this generation of the model. */
     uint64_t generation_ = 0;
     std::unique_ptr<InputBuilder> inputBuilder_;
+    /* Whether the nnpostproc of this stage tracks. Unset after a change of either. */
+    std::optional<bool> tracked_;
 };
 
 } // namespace nnpipe

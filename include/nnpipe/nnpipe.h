@@ -42,6 +42,13 @@ typedef struct NnpipeDetection NnpipeDetection;
 typedef struct NnpipeCategory NnpipeCategory;
 
 /**
+ * NnpipeText:
+ *
+ * What a model has read.
+ */
+typedef struct NnpipeText NnpipeText;
+
+/**
  * NnpipeArray:
  *
  * A tensor, mask, depth map or embedding.
@@ -134,6 +141,26 @@ NNPIPE_API void nnpipe_results_unref(NnpipeResults *results);
 NNPIPE_API gboolean nnpipe_results_attach(NnpipeResults *results, GstBuffer *buffer);
 
 /**
+ * nnpipe_results_attach_in_probe:
+ * @results: a frame's results
+ * @info: what a pad probe for buffers has been given
+ *
+ * The same for the probe's buffer, which it first replaces by a writable one if need be. That
+ * copies no pixels. A buffer that Python holds is never writable, so Python needs this.
+ *
+ * Returns: %FALSE if the probe has no buffer
+ */
+NNPIPE_API gboolean nnpipe_results_attach_in_probe(NnpipeResults *results, GstPadProbeInfo *info);
+
+/**
+ * nnpipe_results_attributes_to_json:
+ * @results: a frame's results, or those inside a detection
+ *
+ * Returns: (transfer full): an object with what scripts have attached to that frame or detection
+ */
+NNPIPE_API gchar *nnpipe_results_attributes_to_json(NnpipeResults *results);
+
+/**
  * nnpipe_results_to_json:
  * @results: a frame's results
  *
@@ -197,6 +224,16 @@ NNPIPE_API guint nnpipe_results_get_n_detections(NnpipeResults *results);
  */
 NNPIPE_API NnpipeCategory *nnpipe_results_get_classification(NnpipeResults *results, guint index);
 NNPIPE_API guint nnpipe_results_get_n_classifications(NnpipeResults *results);
+
+/**
+ * nnpipe_results_get_text:
+ * @results: results
+ * @index: from 0
+ *
+ * Returns: (transfer none) (nullable): a reader's answer
+ */
+NNPIPE_API NnpipeText *nnpipe_results_get_text(NnpipeResults *results, guint index);
+NNPIPE_API guint nnpipe_results_get_n_texts(NnpipeResults *results);
 
 /**
  * nnpipe_results_get_segment:
@@ -439,6 +476,29 @@ NNPIPE_API const gchar *nnpipe_category_get_label(NnpipeCategory *category);
 NNPIPE_API gint nnpipe_category_get_class_id(NnpipeCategory *category);
 NNPIPE_API gfloat nnpipe_category_get_score(NnpipeCategory *category);
 
+/* Texts */
+
+NNPIPE_API GType nnpipe_text_get_type(void);
+
+/**
+ * nnpipe_text_ref:
+ * @text: a text
+ *
+ * Returns: (transfer full): @text
+ */
+NNPIPE_API NnpipeText *nnpipe_text_ref(NnpipeText *text);
+
+/**
+ * nnpipe_text_unref:
+ * @text: (transfer full): a text
+ */
+NNPIPE_API void nnpipe_text_unref(NnpipeText *text);
+
+/* The text is UTF-8. */
+NNPIPE_API const gchar *nnpipe_text_get_model(NnpipeText *text);
+NNPIPE_API const gchar *nnpipe_text_get_text(NnpipeText *text);
+NNPIPE_API gfloat nnpipe_text_get_score(NnpipeText *text);
+
 /* Arrays */
 
 NNPIPE_API GType nnpipe_array_get_type(void);
@@ -540,6 +600,7 @@ NNPIPE_API gint nnpipe_array_get_background(NnpipeArray *array);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NnpipeResults, nnpipe_results_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NnpipeDetection, nnpipe_detection_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NnpipeCategory, nnpipe_category_unref)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(NnpipeText, nnpipe_text_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NnpipeArray, nnpipe_array_unref)
 
 G_END_DECLS

@@ -19,6 +19,8 @@ struct Installation {
     /* Where apps keep the counts of their endless inputs. */
     Path counts;
     Path worker;
+    /* For the user's scripts and decoders: the module, its programs and its Python package. */
+    Path userCodeDirectory;
 
     /* `directory` holds the running binary, and `installedAs` is that folder below the prefix. */
     static Installation around(const Path &directory, const Path &installedAs);

@@ -12,6 +12,7 @@ base_lib = static_library('nnpipe-base',
   cpp_args: [
     '-DNNPIPE_BACKEND_DIR="@0@"'.format(backend_install_dir),
     '-DNNPIPE_PUBLISHER_DIR="@0@"'.format(publisher_install_dir),
+    '-DNNPIPE_USER_CODE_DIR="@0@"'.format(user_code_install_dir),
     '-DNNPIPE_WORKER_DIR="@0@"'.format(worker_install_dir),
     '-DNNPIPE_ZOO_DIR="@0@"'.format(zoo_install_dir),
   ],

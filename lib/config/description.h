@@ -8,6 +8,7 @@
 #include "preproc/settings.h"
 #include "privacy/settings.h"
 #include "publish/settings.h"
+#include "results/settings.h"
 #include "runtime/settings.h"
 #include "schedule/settings.h"
 #include "zones/settings.h"
@@ -32,8 +33,10 @@ struct PostprocessSettings : DecodeSettings,
                              ZoneSettings,
                              PrivacySettings,
                              DrawSettings,
-                             PublishSettings {
-    bool needsSpool() const { return counts() || *publish != Publish::Frames; }
+                             PublishSettings,
+                             ResultSettings {
+    bool givesEvents() const { return counts() || hasScript(); }
+    bool needsSpool() const { return givesEvents() || *publish != Publish::Frames; }
     bool operator==(const PostprocessSettings &) const = default;
 };
 

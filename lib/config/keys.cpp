@@ -58,6 +58,7 @@ const std::vector<Key> &allKeys()
         addDecodingKeys(postprocess);
         addHeadKeys(postprocess);
         addTrackingKeys(postprocess);
+        addResultKeys(postprocess);
         addAnalyticsKeys(postprocess);
         addDrawingKeys(postprocess);
         addPublishingKeys(postprocess);

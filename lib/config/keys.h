@@ -34,7 +34,7 @@ struct Key {
     bool topLevel = false;
     /* A change applies from the next frame, not from the next start. */
     bool live = false;
-    /* It names an output or a credential, which a file beside a model may not do. */
+    /* It names an output, a credential or code, which a file beside a model may not do. */
     bool userOnly = false;
     /* Privacy depends on it, so an empty value is an error and not the same as none. */
     bool needsValue = false;

@@ -7,6 +7,7 @@
 #include "base/url.h"
 #include "config/description_file.h"
 #include "config/keys.h"
+#include "core/user_code.h"
 
 namespace nnpipe {
 
@@ -64,6 +65,15 @@ Description readSidecar(const Path &file)
                     origin, what, file.string());
     };
 
+    const PostprocessSettings &postprocess = description.postprocess;
+    if (namesCodeFile(*postprocess.decoder))
+        refuse(postprocess.decoder.origin(), "code to run");
+    for (const Setting<std::string> &code : {postprocess.script, postprocess.python}) {
+        if (!code->empty())
+            refuse(code.origin(), "code to run");
+    }
+    if (!postprocess.gallery->empty())
+        refuse(postprocess.gallery.origin(), "a gallery");
     for (const Key &key : allKeys()) {
         if (const Setting<std::string> value = key.show(description);
             key.userOnly && value && !value->empty())

@@ -8,6 +8,8 @@
 /* What each detector has examined of a frame, and all that it found there. `blur` acts on this. */
 namespace nnpipe {
 
+struct ConfiguredModel;
+
 /* The settings of nnpreproc that say what a model is meant to examine. */
 struct SearchScope {
     std::optional<Box> area;
@@ -69,6 +71,8 @@ struct DetectorCoverage {
     std::shared_ptr<const void> frameToken;
     /* Whether later frames may carry the results of this one. */
     bool carries = false;
+    /* For running the detector on a gallery's pictures. */
+    std::weak_ptr<const ConfiguredModel> detector;
 };
 
 } // namespace nnpipe

@@ -33,9 +33,10 @@ struct ZoneCounts {
     }
 };
 
-enum class EventType { Enter, Leave, Dwell, Cross };
+enum class EventType { Enter, Leave, Dwell, Cross, Custom };
 
-inline constexpr std::array<const char *, 4> kEventTypeNames = {"enter", "leave", "dwell", "cross"};
+inline constexpr std::array<const char *, 5> kEventTypeNames = {"enter", "leave", "dwell", "cross",
+                                                                "custom"};
 
 /* Gives ids that no other source gives, on any machine. Their last part counts from 1. */
 class IdSource

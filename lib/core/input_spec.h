@@ -7,7 +7,7 @@
 namespace nnpipe {
 
 /* The enumerators are in the order of their spellings in the key table. */
-enum class Resize { Stretch, Letterbox, Crop };
+enum class Resize { Stretch, Letterbox, Crop, Line };
 enum class Align { TopLeft, Center };
 enum class ColorOrder { Rgb, Bgr, Gray };
 enum class Interpolation { Linear, LinearAntialias, CubicAntialias, Area, Nearest };

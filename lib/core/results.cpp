@@ -143,6 +143,7 @@ void Predictions::add(Predictions more)
     merge(detections, more.detections, &Detection::score);
     merge(classifications, more.classifications, &Classification::score);
     merge(segments, more.segments, &Segment::share);
+    merge(texts, more.texts, &Text::score);
     append(overLimit, more.overLimit);
     append(excluded, more.excluded);
     append(classMaps, more.classMaps);
@@ -184,6 +185,8 @@ FrameResults FrameResults::movedTo(Size newFrame, const Box &place) const
     moved.move(transform);
     for (ZoneCounts &counts : moved.zoneCounts)
         movePoints(counts.points, transform);
+    for (Detection &detection : moved.withdrawn)
+        detection.move(transform);
     for (Event &event : moved.events)
         event.box = transform.apply(event.box);
     for (PlacedCoverage &examined : moved.coverages)

@@ -14,6 +14,7 @@
 
 namespace nnpipe {
 
+struct CodeFile;
 struct DetectorCoverage;
 struct Predictions;
 struct Labels;
@@ -46,6 +47,21 @@ struct ClassMap {
 
 using Polygon = std::vector<Point>;
 
+/* A value that a script has attached. */
+struct Attribute {
+    std::string name;
+    /* The text itself, or the JSON of any other value. */
+    std::string value;
+    bool isText = true;
+
+    bool operator==(const Attribute &) const = default;
+};
+
+using Attributes = std::vector<Attribute>;
+
+/* What a script has done to a detection. */
+enum class Edit { None, Changed, Added };
+
 struct Detection {
     Category category;
     float score = 0;
@@ -71,6 +87,8 @@ struct Detection {
     std::shared_ptr<const Predictions> children;
     /* The id of the application's region that it was made from, or 0. */
     int regionId = 0;
+    Attributes attributes;
+    Edit edit = Edit::None;
 
     void move(const Transform &transform);
     /* `frame` is the size of the frame that it lies in before. */
@@ -128,6 +146,22 @@ struct Embedding {
     std::string model;
     /* Of length 1. */
     std::vector<float> values;
+    /* For a region's: it is the same on each frame that reuses the vector. Otherwise it is 0. */
+    uint64_t serial = 0;
+    /* The stream time of its crop, and the share of that which no other object covered. */
+    std::chrono::nanoseconds time = {};
+    float visibility = 1;
+};
+
+/* What a model has read. It is not a label, since there is no end to the texts that may come. */
+struct Text {
+    std::string model;
+    std::string text;
+    float score = 0;
+    /* As an embedding's. */
+    uint64_t serial = 0;
+    /* Whether the readings along its track have chosen it already. */
+    bool voted = false;
 };
 
 /* What models found in a frame or a region, best first. A list is absent if no such model ran. */
@@ -147,6 +181,7 @@ struct Predictions {
     std::vector<Detection> excluded;
     /* How much older than the present frame the oldest of them is. */
     std::chrono::nanoseconds age = {};
+    std::optional<std::vector<Text>> texts;
 
     /* Adds another model's, apart from their age. */
     void add(Predictions more);
@@ -168,15 +203,15 @@ enum class Status {
 inline constexpr std::array<const char *, 4> kStatusNames = {"inferred", "predicted", "skipped",
                                                              "failed"};
 
-/* What a confirmed track did at a zone or a line. */
+/* What a confirmed track did at a zone or a line, or what a script has reported. */
 struct Event {
     std::string id;
     EventType type = EventType::Enter;
-    /* The name of the zone or line. */
+    /* The name of the zone or line, or the script's name for the event. */
     std::string place;
     Category category;
     uint64_t trackId = 0;
-    /* Where it was last seen. */
+    /* Where it was last seen. It is empty if a script's event is about no object. */
     Box box;
     /* For a crossing. */
     std::string direction;
@@ -184,6 +219,21 @@ struct Event {
     std::chrono::nanoseconds duration = {};
     /* For a leave: its track ended inside. */
     bool lost = false;
+    /* What has been read on the object. */
+    std::vector<Text> texts;
+    Attributes attributes;
+
+    bool hasObject() const { return type != EventType::Custom || !box.empty(); }
+};
+
+/* What a vision-language model has said of an event's snapshot. */
+struct EventAnswer {
+    std::string eventId;
+    std::string model;
+    std::string question;
+    std::string text;
+    /* Why there is no text. Empty if there is one. */
+    std::string error;
 };
 
 /* Which frame a set of results is for. */
@@ -228,6 +278,18 @@ struct FrameResults : Predictions {
     bool tracked = false;
     /* Whether detections may come from the application, with labels that no set has. */
     bool external = false;
+
+    Attributes attributes;
+    std::vector<EventAnswer> answers;
+    /* The files of the scripts and of the user's decoders so far. */
+    std::vector<std::shared_ptr<const CodeFile>> code;
+    /* Detections as they were before a script dropped or changed them. `blur` still hides them. */
+    std::vector<Detection> withdrawn;
+    /* Nothing is known of what the script would have had blurred. */
+    bool scriptFailed = false;
+
+    /* Whether detections may have labels that no set has. */
+    bool hasOwnLabels() const { return external || !code.empty(); }
 
     /* The same results in a frame of another size, in which the old frame lies at `place`. */
     FrameResults movedTo(Size newFrame, const Box &place) const;

@@ -14,6 +14,7 @@ enum class Task {
     Depth,
     Embedding,
     Raw,
+    Text,
 };
 
 constexpr bool givesDetections(Task task)

@@ -14,6 +14,9 @@ namespace nnpipe {
 Decoder::Decoder(const Family &family, DecodeContext context)
     : family_(family), context_(std::move(context)), labelOffset_(*settings().labelOffset)
 {
+    const std::shared_ptr<const Labels> &labels = *settings().labels;
+    if (labels && !labels->errorAsClasses.empty() && family.task != Task::Text)
+        throw Error(ErrorKind::Settings, "{}", labels->errorAsClasses);
 }
 
 void Decoder::decode(const Tensors &outputs, const InputMapping &mapping, Predictions &results,
@@ -135,6 +138,21 @@ bool Decoder::isWanted(int classId)
     if (isNew)
         known->second = settings().classes->matches(classId, labelOf(classId));
     return known->second;
+}
+
+void Decoder::addDetections(std::vector<Detection> found, Predictions &results)
+{
+    sortByScore(found);
+    std::vector<Detection> &detections = listOf(results.detections);
+    int room = settings().maxDetections.valueOr(kMostDetections);
+    for (Detection &detection : found) {
+        const Category &category = detection.category;
+        if (settings().classes && !settings().classes->matches(category.classId, category.label))
+            results.excluded.push_back(std::move(detection));
+        else
+            (room-- > 0 ? detections : results.overLimit).push_back(std::move(detection));
+    }
+    sortByScore(detections);
 }
 
 std::shared_ptr<const Skeleton> Decoder::skeletonFor(size_t keypoints)

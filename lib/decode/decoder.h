@@ -15,6 +15,8 @@
 
 namespace nnpipe {
 
+class UserDecoder;
+
 /* What a decoder knows of its model. */
 struct DecodeContext {
     std::string modelName;
@@ -30,6 +32,8 @@ struct DecodeContext {
     std::function<std::optional<bool>()> wantsBytePixels;
     MessageCallback warn;
     MessageCallback inform;
+    /* Starts the code that `decoder` names. */
+    std::function<std::shared_ptr<UserDecoder>()> openUserDecoder;
 
     size_t labelCount() const { return settings.labels ? (*settings.labels)->names.size() : 0; }
 };
@@ -83,10 +87,17 @@ protected:
     /* Whether the setting `classes` lets it through. The labels must have been matched. */
     bool isWanted(int classId);
 
+    /* Puts them in order, and each into the list that `classes` and `max-detections` give it. */
+    void addDetections(std::vector<Detection> found, Predictions &results);
+    /* Adds a mask, and the share of each of its classes. It sets where the mask lies. */
+    void addClassMap(ClassMap map, const InputMapping &mapping, Predictions &results);
+
     /* The links between this many keypoints, or null. */
     std::shared_ptr<const Skeleton> skeletonFor(size_t keypoints);
 
 private:
+    void hideUnwanted(ClassMap &map, size_t classes);
+
     const Family &family_;
     DecodeContext context_;
     uint64_t frames_ = 0;
@@ -101,6 +112,9 @@ private:
     /* Added to an id to find its label. */
     int labelOffset_ = 0;
     std::shared_ptr<const Skeleton> skeleton_;
+    /* The coverage of a mask's cells, and the geometry that it is for. */
+    std::vector<double> coverage_;
+    InputMapping covered_;
 };
 
 float sigmoid(float logit);

@@ -81,18 +81,25 @@ void addInstanceMask(const OutputLayout &outputLayout, const Tensors &outputs,
     std::transform(inside.data, inside.data + inside.total(), mask.ids.begin(),
                    [&](uint8_t set) { return set ? id : outsideId; });
     detection.mask = std::make_shared<const ClassMap>(std::move(mask));
+    detection.polygons = outlinesOf(*detection.mask);
+}
 
+std::vector<Polygon> outlinesOf(const ClassMap &mask)
+{
+    const cv::Mat inside = cv::Mat(mask.ids).reshape(1, mask.size.height) != mask.background;
     std::vector<std::vector<cv::Point>> contours;
-    cv::findContours(inside, contours, cv::RETR_EXTERNAL, cv::CHAIN_APPROX_SIMPLE,
-                     {pixels.x, pixels.y});
+    cv::findContours(inside, contours, cv::RETR_EXTERNAL, cv::CHAIN_APPROX_SIMPLE);
+    const Transform toFrame = Transform::between(Box::of(mask.size), mask.extent);
+    std::vector<Polygon> outlines;
     for (const std::vector<cv::Point> &contour : contours) {
         if (contour.size() < 3)
             continue;
-        Polygon &polygon = detection.polygons.emplace_back();
+        Polygon &polygon = outlines.emplace_back();
         for (const cv::Point &point : contour)
             polygon.push_back(toFrame.apply(
                 Point{static_cast<float>(point.x) + 0.5F, static_cast<float>(point.y) + 0.5F}));
     }
+    return outlines;
 }
 
 } // namespace nnpipe

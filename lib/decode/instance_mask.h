@@ -9,4 +9,7 @@ namespace nnpipe {
 void addInstanceMask(const OutputLayout &outputLayout, const Tensors &outputs,
                      const Candidate &candidate, const InputMapping &mapping, Detection &detection);
 
+/* Through the centres of the cells at its outer edges. */
+std::vector<Polygon> outlinesOf(const ClassMap &mask);
+
 } // namespace nnpipe

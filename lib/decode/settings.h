@@ -78,6 +78,9 @@ struct DecodeSettings {
     Setting<Skeleton> skeleton;
     Setting<ClassFilter> classes;
     Setting<bool> keepTensors;
+    /* These two are for a script too. The second is in seconds. */
+    Setting<std::string> python;
+    Setting<float> codeTimeout;
 
     bool operator==(const DecodeSettings &) const = default;
 };

@@ -12,19 +12,23 @@ namespace {
 
 std::string textOfField(LabelFormat::Field field, const Detection &detection, const TextCache &text)
 {
-    using enum LabelFormat::Field;
+    using Field = LabelFormat::Field;
     switch (field) {
-    case Label:
+    case Field::Label:
         return nameToDraw(detection.category, text);
-    case ClassId:
+    case Field::ClassId:
         return std::to_string(detection.category.classId);
-    case Id:
+    case Field::Id:
         return detection.trackId ? std::to_string(detection.trackId % kTrackIdsPerStage) : "";
-    case Score:
+    case Field::Score:
         return asPercentage(detection.score);
-    case Model:
+    case Field::Model:
         return Handle<char, g_free>(g_utf8_make_valid(detection.category.model.c_str(), -1)).get();
-    case Nested:
+    case Field::Texts:
+        return join(textsIn(detection), " ");
+    case Field::AttributeList:
+        return join(textsOf(detection.attributes));
+    case Field::Nested:
         break;
     }
     std::vector<std::string> names;
@@ -90,6 +94,38 @@ std::vector<Classification> bestOfEachModel(const Detection &detection)
             best.push_back(one);
     }
     return best;
+}
+
+std::string asOneLine(const std::string &text)
+{
+    constexpr long kMostCharacters = 200;
+    const Handle<char, g_free> valid(g_utf8_make_valid(text.c_str(), -1));
+    std::string line =
+        Handle<char, g_free>(
+            g_utf8_substring(valid.get(), 0,
+                             std::min(kMostCharacters, g_utf8_strlen(valid.get(), -1))))
+            .get();
+    std::ranges::replace_if(
+        line, [](char c) { return g_ascii_iscntrl(c); }, ' ');
+    return line;
+}
+
+std::vector<std::string> textsIn(const Detection &detection)
+{
+    std::vector<std::string> texts;
+    const Predictions *nested = detection.children.get();
+    for (size_t i = 0; nested && nested->texts && i < nested->texts->size(); i++)
+        texts.push_back(asOneLine((*nested->texts)[i].text));
+    return texts;
+}
+
+std::vector<std::string> textsOf(const Attributes &attributes)
+{
+    std::vector<std::string> texts;
+    texts.reserve(attributes.size());
+    for (const Attribute &attribute : attributes)
+        texts.push_back(asOneLine(attribute.name + ": " + attribute.value));
+    return texts;
 }
 
 std::vector<std::string> wordsOf(const LabelFormat &format, const Detection &detection,

@@ -32,6 +32,11 @@ std::string asPercentage(float share);
 /* The best class that each later model has given to a detection. */
 std::vector<Classification> bestOfEachModel(const Detection &detection);
 
+/* What was read, or what a script has attached, made fit for a label. */
+std::string asOneLine(const std::string &text);
+std::vector<std::string> textsIn(const Detection &detection);
+std::vector<std::string> textsOf(const Attributes &attributes);
+
 /* A word with a field that the detection lacks is left out. */
 std::vector<std::string> wordsOf(const LabelFormat &format, const Detection &detection,
                                  const TextCache &text);

@@ -67,6 +67,11 @@ void addMaps(const Predictions &predictions, const Detection *parent,
     }
 }
 
+struct PanelRow {
+    std::vector<std::string> words;
+    int classId = 0;
+};
+
 /* The layout of one frame. */
 class FrameLayout
 {
@@ -135,15 +140,15 @@ public:
     }
 
     /* Results for the whole frame are listed in its top left corner. */
-    void addPanel(const std::vector<std::pair<Category, float>> &entries)
+    void addPanel(const std::vector<PanelRow> &entries)
     {
         constexpr uint8_t kPanelAlpha = 200;
         const int swatch = 2 * style_.line;
         std::vector<Caption> captions;
         int width = 0;
-        for (const auto &[category, value] : entries) {
-            captions.emplace_back(std::vector{nameToDraw(category, text_), asPercentage(value)},
-                                  text_, style_, bounds_.width - 2 * style_.gap - swatch);
+        for (const PanelRow &entry : entries) {
+            captions.emplace_back(entry.words, text_, style_,
+                                  bounds_.width - 2 * style_.gap - swatch);
             width = std::max(width, captions.back().size().width + style_.gap);
         }
 
@@ -154,7 +159,7 @@ public:
             if (row.bottom() > bounds_.bottom() && i > 0)
                 break;
             shapes_.emplace_back(shape::Rectangle{{left, top, swatch, row.height},
-                                                  colorOfClass(entries[i].first.classId)});
+                                                  colorOfClass(entries[i].classId)});
             shapes_.emplace_back(shape::Rectangle{row, kInk, kPanelAlpha});
             captions[i].addTo(shapes_, row, kWhite);
             placer_.reserve({left, top, swatch + width, row.height});
@@ -231,6 +236,13 @@ private:
         static const std::array kUsual = {LabelFormat::parse("{label} #{id} {score}", ""),
                                           LabelFormat::parse("{label} #{id}", ""),
                                           LabelFormat::parse("#{id}", "")};
+        /* What is read on an object says more than its class, so it gets the first place. */
+        const std::vector<std::string> texts =
+            options_.labelFormat ? std::vector<std::string>() : textsIn(detection);
+        for (const std::string &text : texts)
+            addLabel({text}, detection, color);
+        if (!texts.empty() && detection.category.label == "text" && detection.attributes.empty())
+            return;
         for (const LabelFormat &format : options_.labelFormat
                                              ? std::span(options_.labelFormat, 1)
                                              : std::span<const LabelFormat>(kUsual)) {
@@ -243,6 +255,8 @@ private:
             addLabel({nameToDraw(best.category, text_), asPercentage(best.score)}, detection,
                      options_.colorBy == ColorBy::Class ? colorOfClass(best.category.classId)
                                                         : color);
+        for (const std::string &attribute : textsOf(detection.attributes))
+            addLabel({attribute}, detection, color);
     }
 
     /* It has few steps, so that the label of an object that moves seldom changes. */
@@ -288,21 +302,31 @@ private:
     LabelPlacer placer_;
 };
 
-std::vector<std::pair<Category, float>> panelEntries(const FrameResults &results, float opacity)
+std::vector<PanelRow> panelEntries(const FrameResults &results, float opacity,
+                                   const TextCache &text)
 {
     /* Specks would make the legend flicker. */
     constexpr float kLeastShare = 0.005F;
     constexpr size_t kMostEntries = 20;
 
-    std::vector<std::pair<Category, float>> entries;
+    std::vector<PanelRow> entries;
+    const auto add = [&](const Category &category, float value) {
+        if (entries.size() < kMostEntries)
+            entries.push_back(
+                {{nameToDraw(category, text), asPercentage(value)}, category.classId});
+    };
+    for (std::string &attribute : textsOf(results.attributes))
+        entries.push_back({{std::move(attribute), ""}});
+    for (const Text &read : results.texts.value_or(std::vector<Text>()))
+        entries.push_back({{asOneLine(read.text), asPercentage(read.score)}});
     if (results.classifications) {
         for (const Classification &classification : *results.classifications)
-            entries.emplace_back(classification.category, classification.score);
+            add(classification.category, classification.score);
     }
     if (results.segments && opacity > 0) {
         for (const Segment &segment : *results.segments) {
             if (!segment.background && segment.share >= kLeastShare)
-                entries.emplace_back(segment.category, segment.share);
+                add(segment.category, segment.share);
         }
     }
     entries.resize(std::min(entries.size(), kMostEntries));
@@ -316,6 +340,7 @@ bool OverlayLayout::shows(const FrameResults &results, float opacity)
     const auto isForeground = [](const Segment &segment) { return !segment.background; };
     return !results.zoneCounts.empty() || (results.detections && !results.detections->empty()) ||
            (results.classifications && !results.classifications->empty()) ||
+           (results.texts && !results.texts->empty()) || !results.attributes.empty() ||
            (!results.depthMaps.empty() && opacity > 0) ||
            (results.segments && opacity > 0 &&
             std::any_of(results.segments->begin(), results.segments->end(), isForeground));
@@ -357,7 +382,7 @@ void OverlayLayout::layOutUpright(const FrameResults &results, const Options &op
     layout.addBoxes(results);
     if (options.textSize == 0)
         return;
-    layout.addPanel(panelEntries(results, options.opacity));
+    layout.addPanel(panelEntries(results, options.opacity, text_));
     layout.addCounts(results.zoneCounts);
     layout.addLabels(results);
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/picture.h"
 #include "core/results.h"
-#include "eval/picture.h"
 
 namespace nnpipe {
 

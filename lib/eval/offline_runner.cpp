@@ -30,17 +30,19 @@ OfflineRunner OfflineRunner::fittedTo(Size picture) const
     Description fixed;
     fixed.preprocess.size = {size, "the picture's shape"};
     fixed.preprocess.fit = {false, "the picture's shape"};
+    fixed.preprocess.widen = {false, "the picture's shape"};
     fixed.preprocess.resize = plan_.settings.resize;
     return changed(fixed);
 }
 
 Inference OfflineRunner::prepare(const Image &image) const
 {
-    if (fittedSize(*model_, plan_, image.size) != plan_.shape.size)
-        return fittedTo(image.size).prepare(image);
-    Inference inference = blankInference();
+    InputSpec spec = plan_.spec;
+    Inference inference = {model_, plan_.shape};
+    inference.shape.size = spec.size = fittedSize(*model_, plan_, image.size);
+    inference.input = model_->allocateInput(inference.shape);
     inference.mapping =
-        Preprocessor(plan_.spec).run(image, Rect::of(image.size), *inference.input.memory);
+        Preprocessor(spec).run(image, Rect::of(image.size), *inference.input.memory);
     return inference;
 }
 

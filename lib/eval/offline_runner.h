@@ -1,6 +1,6 @@
 #pragma once
 
-#include "eval/picture.h"
+#include "core/picture.h"
 #include "model/inference.h"
 #include "model/input_plan.h"
 

@@ -54,6 +54,8 @@ struct Graph {
     std::map<std::string, std::string> metadata;
     /* The files that are packed into the model's, by name. */
     std::map<std::string, std::string> attachments;
+    /* Of an ONNX graph. Some exporters sign their work only here. */
+    std::string name;
 
     std::map<std::string, size_t> countOperators() const;
 };

@@ -19,7 +19,7 @@ enum : uint32_t {
     kModelMetadata = 14,
     kOpsetDomain = 1, kOpsetVersion = 2,
     kEntryKey = 1, kEntryValue = 2,
-    kGraphNodes = 1, kGraphWeights = 5, kGraphInputs = 11, kGraphOutputs = 12,
+    kGraphNodes = 1, kGraphName = 2, kGraphWeights = 5, kGraphInputs = 11, kGraphOutputs = 12,
     kNodeInputs = 1, kNodeOutputs = 2, kNodeName = 3, kNodeType = 4, kNodeAttributes = 5,
     kAttributeName = 1, kAttributeFloat = 2, kAttributeInteger = 3, kAttributeText = 4,
     kAttributeTensor = 5, kAttributeGraph = 6, kAttributeFloats = 7, kAttributeIntegers = 8,
@@ -197,6 +197,7 @@ std::optional<Graph> readOnnx(std::string_view bytes)
         graph.metadata[entry.text(kEntryKey)] = entry.text(kEntryValue);
 
     const ProtoMessage body = model.message(kModelGraph);
+    graph.name = body.text(kGraphName);
     Constants constants;
     for (const ProtoMessage &tensor : body.messages(kGraphWeights))
         constants[tensor.text(kTensorName)] = tensor;

@@ -18,11 +18,21 @@ struct Inference {
     /* It has the first until it has run, and the second after that. */
     Tensor input;
     Tensors outputs;
+    /* Set if the input has a size of its own. The decoder is still the one for `shape`. */
+    std::optional<Size> ownSize;
+
+    InputShape shapeOfInput() const
+    {
+        InputShape own = shape;
+        own.size = ownSize.value_or(shape.size);
+        return own;
+    }
 
     /* Runs the model. The result does not keep the input's memory from its pool. */
     Inference run() const
     {
-        return {model, shape, mapping, {}, model->prepare(model->runRaw(input, shape))};
+        return {model,  shape, mapping, {}, model->prepare(model->runRaw(input, shapeOfInput())),
+                ownSize};
     }
 };
 

@@ -48,6 +48,53 @@ void settleCoverage(const Model &model, InputPlan &plan)
                     settings.tiles.origin(), model.file().string(), plan.match->family->name);
 }
 
+void settleAlignment(const Model &model, InputPlan &plan)
+{
+    constexpr Size kAlignedFace = {112, 112};
+    const PreprocessSettings &settings = plan.settings;
+    const std::string &origin =
+        settings.regionPoints ? settings.regionPoints.origin() : settings.regionAlign.origin();
+    if (settings.regionPoints->size() % 2 != 0 || settings.regionPoints->size() == 2)
+        throw Error(ErrorKind::Settings, "{}: give x and y for each of two keypoints or more.",
+                    origin);
+    if (!settings.regions || !plan.match)
+        return;
+
+    /* Places in a turned crop would have to be turned back. */
+    const Task task = plan.match->family->task;
+    const bool givesPlaces =
+        givesDetections(task) || task == Task::Segmentation || task == Task::Depth;
+    RegionAlign usual = RegionAlign::Corners;
+    if (settings.regionPoints || (task == Task::Embedding && plan.shape.size == kAlignedFace))
+        usual = RegionAlign::Keypoints;
+    else if (givesPlaces || task == Task::Raw || *settings.regionSquare)
+        usual = RegionAlign::None;
+    plan.alignment = settings.regionAlign.valueOr(usual);
+    if (givesPlaces && plan.alignment != RegionAlign::None)
+        throw Error(ErrorKind::Settings,
+                    "{}: regions are aligned only for a model that gives classes, embeddings or "
+                    "text, and {} is of the {} family. Remove this.",
+                    origin, model.file().string(), plan.match->family->name);
+}
+
+void checkOwnSizes(const Model &model, const InputPlan &plan)
+{
+    const PreprocessSettings &settings = plan.settings;
+    if (!settings.minSide && !*settings.widen)
+        return;
+    const std::string &origin =
+        settings.minSide ? settings.minSide.origin() : settings.widen.origin();
+    if (const Size fixed = model.inputShape(settings.layout).size;
+        fixed.width > 0 || (settings.minSide && fixed.height > 0))
+        throw Error(ErrorKind::Settings,
+                    "{}: the input of {} is {}, whose size is not dynamic. Remove this.", origin,
+                    model.file().string(), model.input().describe());
+    if (plan.match && !plan.sizesEachCrop() && (settings.regions || settings.tiles))
+        throw Error(ErrorKind::Settings,
+                    "{}: the {} family needs one size for all regions and tiles. Remove this.",
+                    origin, plan.match->family->name);
+}
+
 void checkGateAndFit(const Model &model, const PreprocessSettings &settings)
 {
     if (*settings.motionGate && settings.regions)

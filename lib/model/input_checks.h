@@ -17,4 +17,9 @@ void checkGateAndFit(const Model &model, const PreprocessSettings &settings);
 /* Warns if the user's labels replace a bundle's, which were mapped to the model's ids. */
 void warnOfLabels(const Model &model, const PostprocessSettings &given, InputPlan &plan);
 
+/* Chooses what turns a region upright. */
+void settleAlignment(const Model &model, InputPlan &plan);
+/* For `min-side` and `widen`. */
+void checkOwnSizes(const Model &model, const InputPlan &plan);
+
 } // namespace nnpipe

@@ -48,6 +48,11 @@ PreprocessSettings exportedSettings(const Model &model, const PreprocessSettings
         settings.fit = {};
     if (size != Size() || *stated.fit)
         settings.shortSide = settings.longSide = {};
+    /* Small regions would each be blown up to a frame's size. */
+    if (settings.minSide && (stated.regions || stated.tiles))
+        settings.resize = {Resize::Letterbox, settings.minSide.origin()};
+    if (size != Size() || *stated.fit || stated.shortSide || stated.regions || stated.tiles)
+        settings.minSide = {};
     return settings;
 }
 
@@ -157,6 +162,31 @@ Size sizeForShortSide(const PreprocessSettings &settings, double width, double h
     const int shortSide = std::max(1, static_cast<int>(std::nearbyint(side)));
     const int longSide = static_cast<int>(shorter == shortSide ? longer : side * longer / shorter);
     return width < height ? Size{shortSide, longSide} : Size{longSide, shortSide};
+}
+
+/* As PaddleOCR's text detectors take it. */
+Size sizeForMinSide(const PreprocessSettings &settings, double width, double height)
+{
+    /* A thin strip must not grow without end. */
+    constexpr int kMostAspect = 8;
+    const double longer = std::max(width, height);
+    const double shrunk = std::min(1.0, settings.longSide.valueOr(kLongestSide) / longer);
+    const double grown =
+        *settings.minSide / std::max(std::min(width, height), longer / kMostAspect);
+    const int step = settings.fitStep.valueOr(kDefaultFitStep);
+    const auto side = [&](double length) {
+        const double steps = std::nearbyint(std::floor(length * std::max(shrunk, grown)) / step);
+        return std::clamp(static_cast<int>(steps) * step, step, kLongestSide);
+    };
+    return {side(width), side(height)};
+}
+
+/* The steps are coarse, so that lines of about one length can share a batch. */
+Size widened(Size usual, double aspect)
+{
+    constexpr int kStep = 32;
+    const double steps = std::ceil(std::min<double>(aspect * usual.height, kLongestSide) / kStep);
+    return {std::max(usual.width, static_cast<int>(steps) * kStep), usual.height};
 }
 
 InputSpec specOf(const TensorInfo &input, const InputShape &shape,
@@ -278,14 +308,16 @@ InputPlan planInput(const Model &model, const Description &given, const std::sto
     if (*settings.resize == Resize::Letterbox) {
         settings.align.inherit({plan.spec.align, kDefault});
         settings.pad.inherit({plan.spec.pad, kDefault});
-    } else {
+    } else if (*settings.resize != Resize::Line) {
         settings.align = {};
         settings.pad = {};
         settings.padColor = {};
     }
 
     settleCoverage(model, plan);
+    settleAlignment(model, plan);
     checkGateAndFit(model, settings);
+    checkOwnSizes(model, plan);
     plan.assumption = describeAssumed(model, stated, plan);
     warnOfFewLevels(model, plan);
     plan.missingSetting = doubtOfRange(model, stated.preprocess, plan);
@@ -306,6 +338,11 @@ Size fittedSize(const Model &model, const InputPlan &plan, Size picture,
     if (plan.settings.shortSide && plan.settings.tiles.valueOr({1, 1}) == Size{1, 1})
         return sizeForShortSide(plan.settings, upright.width * display.uprightPixelAspect(),
                                 upright.height);
+    const double width = upright.width * display.uprightPixelAspect();
+    if (plan.settings.minSide)
+        return sizeForMinSide(plan.settings, width, upright.height);
+    if (*plan.settings.widen)
+        return widened(most, width / upright.height);
     if (!*plan.settings.fit)
         return most;
     const Size fixed = model.inputShape(plan.settings.layout).size;

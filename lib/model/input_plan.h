@@ -23,7 +23,14 @@ struct InputPlan {
     std::vector<std::string> warnings;
     /* The error to give if the range or the colours are a guess. Tools may still try the plan. */
     std::string missingSetting;
+    /* What turns a region upright, if its detection has that. */
+    RegionAlign alignment = RegionAlign::None;
 
+    /* Whether each crop has an input of its own size, which fittedSize() gives. */
+    bool sizesEachCrop() const
+    {
+        return match && match->family->takesAnySize && (settings.minSide || *settings.widen);
+    }
     void refuseGuesses() const;
 };
 

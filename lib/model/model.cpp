@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "config/keys.h"
+#include "core/user_code.h"
 #include "decode/recognise/recognition.h"
 #include "model/batch.h"
 #include "model/decoder_settings.h"
@@ -266,13 +267,29 @@ std::shared_ptr<const FamilyMatch> Model::family(const InputShape &shape,
 
 DecodeContext Model::decodeContext(const InputShape &shape, DecodeSettings settings) const
 {
-    return {name(),
-            file(),
-            shape.size,
-            shape.layout,
-            std::move(settings),
-            embedded().hints,
-            [this, shape] { return wantsBytePixels(shape); }};
+    DecodeContext context = {name(),
+                             file(),
+                             shape.size,
+                             shape.layout,
+                             std::move(settings),
+                             embedded().hints,
+                             [this, shape] { return wantsBytePixels(shape); }};
+    if (namesCodeFile(*context.settings.decoder))
+        context.openUserDecoder = [this, own = context.settings] {
+            return openUserDecoder(own, nullptr);
+        };
+    return context;
+}
+
+std::shared_ptr<UserDecoder>
+Model::openUserDecoder(const DecodeSettings &settings,
+                       std::shared_ptr<const CodeContext> context) const
+{
+    const CodeLaunch launch = {
+        CodeFile::read(*settings.decoder, settings.decoder.origin()).path, *settings.python,
+        settings.codeTimeout ? std::optional(*settings.codeTimeout) : std::nullopt,
+        loaded_->installation, context ? std::move(context) : std::make_shared<CodeContext>()};
+    return UserCodeModule::load(launch).openDecoder(launch);
 }
 
 } // namespace nnpipe

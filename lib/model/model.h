@@ -16,6 +16,7 @@
 
 namespace nnpipe {
 
+struct CodeContext;
 struct FamilyMatch;
 
 /* Throws if a file with its weights is missing. */
@@ -123,6 +124,9 @@ public:
                                               const std::stop_token &stop = {}) const;
     /* The context holds on to this model, which must outlive it. */
     DecodeContext decodeContext(const InputShape &shape, DecodeSettings settings) const;
+    /* Starts the code that `decoder` names. With no context, any failure of it is an Error. */
+    std::shared_ptr<UserDecoder> openUserDecoder(const DecodeSettings &settings,
+                                                 std::shared_ptr<const CodeContext> context) const;
 
 private:
     struct Recognised {
@@ -145,6 +149,7 @@ private:
     /* What the descriptions of one model share. */
     struct Loaded {
         std::unique_ptr<Session> session;
+        Installation installation;
         std::vector<std::string> missingBackends;
         bool fellBack = false;
         bool recompilesForBatch = false;

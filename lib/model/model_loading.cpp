@@ -99,6 +99,7 @@ std::shared_ptr<const Model> Model::open(const ModelSource &source,
         facts, source.description.inference, installation,
         [&](Selection selection) {
             model = std::make_shared<const Model>(source, graph, std::move(selection), stop);
+            model->loaded_->installation = installation;
         },
         stop);
     return model;

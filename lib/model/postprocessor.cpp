@@ -1,6 +1,7 @@
 #include "model/postprocessor.h"
 
 #include "core/detector_coverage.h"
+#include "core/user_code.h"
 #include "decode/families/family.h"
 #include "decode/recognise/recognition.h"
 #include "model/decoder_settings.h"
@@ -53,6 +54,8 @@ void Postprocessor::replaceDecoder(const InputShape &shape)
     DecodeContext context = model_->decodeContext(shape, decoderSettings_);
     context.warn = warn_;
     context.inform = inform_;
+    keepUserDecoder();
+    context.openUserDecoder = [code = userDecoder_] { return code; };
 
     match_ = model_->family(shape, settings_);
     /* This throws the error that explains why there is no usable match. */
@@ -63,8 +66,21 @@ void Postprocessor::replaceDecoder(const InputShape &shape)
     decoder_->warnImplausible(match_->contradiction);
 
     if (const std::string doubt = settings_.classes->unknownNameWarning({*settings_.labels});
-        !doubt.empty() && warn_)
+        !doubt.empty() && warn_ && !codeFile_)
         warn_(fmt::format("{}: {}", settings_.classes.origin(), doubt));
+}
+
+void Postprocessor::keepUserDecoder()
+{
+    const Setting<std::string> &decoder = settings_.decoder;
+    if (codeFile_ && codeFile_->path == *decoder)
+        return;
+    codeFile_.reset();
+    userDecoder_.reset();
+    if (!namesCodeFile(*decoder))
+        return;
+    userDecoder_ = model_->openUserDecoder(settings_, codeContext_);
+    codeFile_ = std::make_shared<const CodeFile>(CodeFile::read(*decoder, decoder.origin()));
 }
 
 void Postprocessor::decode(const Inference &inference, Predictions &predictions,

@@ -16,6 +16,11 @@ public:
 
     /* It applies at the next use(), which keeps the decoder unless that reads what has changed. */
     void configure(const PostprocessSettings &own);
+    /* For a decoder of the user's. It comes before the first use(). */
+    void setCodeContext(std::shared_ptr<const CodeContext> context)
+    {
+        codeContext_ = std::move(context);
+    }
     /* For `blur`: see Decoder::setExhaustive(). */
     void setExhaustive(bool exhaustive) { exhaustive_ = exhaustive; }
     /* Gets ready for a model, or throws if it cannot be decoded. decode() does this too. */
@@ -41,11 +46,14 @@ public:
     float threshold() const { return settings_.threshold.valueOr(family().threshold); }
     /* The same without the own settings. */
     float modelThreshold() const { return modelThreshold_.valueOr(family().threshold); }
+    /* Null unless the decoder is the user's. */
+    const std::shared_ptr<const CodeFile> &codeFile() const { return codeFile_; }
     /* Null until something has been decoded. */
     const std::shared_ptr<const DetectorClasses> &classes() const { return classes_; }
 
 private:
     void replaceDecoder(const InputShape &shape);
+    void keepUserDecoder();
 
     PostprocessSettings own_;
     PostprocessSettings settings_;
@@ -61,6 +69,10 @@ private:
     bool ready_ = false;
     std::shared_ptr<const FamilyMatch> match_;
     DecodeSettings decoderSettings_;
+    /* The user's code goes on running when only the decoder's settings change. */
+    std::shared_ptr<const CodeContext> codeContext_;
+    std::shared_ptr<const CodeFile> codeFile_;
+    std::shared_ptr<UserDecoder> userDecoder_;
     std::unique_ptr<Decoder> decoder_;
     std::shared_ptr<const DetectorClasses> classes_;
 };

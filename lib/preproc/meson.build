@@ -1,4 +1,4 @@
-preproc_needs = [core_dep, hwy_dep]
+preproc_needs = [core_dep, hwy_dep, opencv_dep]
 kernels_lib = static_library('nnpipe-preproc-kernels', 'filter_kernels.cpp', 'kernels.cpp',
   dependencies: preproc_needs,
   # Highway includes each file of kernels again for each instruction set.
@@ -12,6 +12,7 @@ preproc_lib = static_library('nnpipe-preproc',
   'scale_plan.cpp',
   'tap_table.cpp',
   'turning_writer.cpp',
+  'warp.cpp',
   'wide_samples.cpp',
   link_with: kernels_lib,
   dependencies: preproc_needs,

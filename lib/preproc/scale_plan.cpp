@@ -81,6 +81,9 @@ Scaling scalingOf(const InputSpec &spec, Rect region, double pixelAspect)
     } else if (spec.resize == Resize::Letterbox) {
         const Size size = fitInside(region.size(), pixelAspect, spec.size);
         picture = spec.align == Align::Center ? centred(size, picture) : Rect::of(size);
+    } else if (spec.resize == Resize::Line) {
+        const double width = region.width * pixelAspect * picture.height / region.height;
+        picture.width = static_cast<int>(std::min<double>(picture.width, std::ceil(width)));
     }
     return {region, picture.size(), Rect::of(picture.size()), picture};
 }

@@ -12,6 +12,7 @@ constexpr int kDefaultMotionRefresh = 1000;
 
 /* In the order of their spellings in the key table. */
 enum class Normalization { Bytes, Unit, Signed, ImageNet, Clip };
+enum class RegionAlign { None, Corners, Keypoints };
 
 /* Per model: how pixels become its input tensor. */
 struct InputSettings {
@@ -35,6 +36,10 @@ struct InputSettings {
     Setting<PerChannel> mean;
     /* The key `std` sets this too, to its reciprocal. */
     Setting<PerChannel> scale;
+    /* The input has the frame's own size, or more if its shorter side is less than this. */
+    Setting<int> minSide;
+    /* The input grows wider for a long line of text. */
+    Setting<bool> widen;
 
     bool operator==(const InputSettings &) const = default;
 };
@@ -63,6 +68,10 @@ struct CropSettings {
     Setting<int> motionThreshold;
     /* In milliseconds. */
     Setting<int> motionRefresh;
+
+    Setting<RegionAlign> regionAlign;
+    /* Where a parent's keypoints are to lie in the input: x and y for each. */
+    Setting<std::vector<float>> regionPoints;
 
     bool operator==(const CropSettings &) const = default;
 };

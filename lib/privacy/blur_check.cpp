@@ -7,6 +7,7 @@
 #include <glib.h>
 
 #include "base/text.h"
+#include "core/user_code.h"
 
 namespace nnpipe {
 
@@ -17,9 +18,16 @@ bool canGive(const DetectorClasses &detector, int id)
     return id != detector.background && (!detector.complete || id < std::ssize(detector.names));
 }
 
-/* For a message: a name that none of the detectors can give, or nothing. */
-std::string findUnknown(const ClassFilter &filter, std::span<const Detector> detectors)
+using CodeFiles = std::span<const std::shared_ptr<const CodeFile>>;
+
+/* For a message: a name that none of the detectors and files can give, or nothing. */
+std::string findUnknown(ClassFilter filter, std::span<const Detector> detectors, CodeFiles code)
 {
+    std::erase_if(filter.names, [&](const std::string &name) {
+        return std::ranges::any_of(code, [&](const auto &file) {
+            return file->mentions(name) || parseInteger(name, 0, INT_MAX);
+        });
+    });
     const auto labels = std::make_shared<Labels>();
     size_t most = 0;
     for (const auto &[classes, regions] : detectors) {
@@ -43,7 +51,11 @@ std::string findUnknown(const ClassFilter &filter, std::span<const Detector> det
                 ? "that class is the background"
                 : fmt::format("the class ids are from 0 to {}", most - 1));
     }
-    return filter.unknownNameWarning({labels});
+    std::string unknown = filter.unknownNameWarning({labels});
+    if (!unknown.empty() && !code.empty())
+        unknown += fmt::format(" If {} gives that label, write it there in quotes.",
+                               code.back()->path.string());
+    return unknown;
 }
 
 /* A detector of one nameless thing may well find what `blur` names, and would leave it clear. */
@@ -87,15 +99,17 @@ void refusePictureTensors(const Setting<ClassFilter> &blur, const Predictions &p
 
 } // namespace
 
-void validateBlur(const Setting<ClassFilter> &blur, std::span<const Detector> detectors)
+void validateBlur(const Setting<ClassFilter> &blur, std::span<const Detector> detectors,
+                  CodeFiles code)
 {
-    if (detectors.empty())
+    if (detectors.empty() && code.empty())
         throw Error(ErrorKind::Settings,
                     "{}: this works on boxes, but no model here gives any. Add a detector.",
                     blur.origin());
-    if (const std::string unknown = findUnknown(*blur, detectors); !unknown.empty())
+    if (const std::string unknown = findUnknown(*blur, detectors, code); !unknown.empty())
         throw Error(ErrorKind::Settings, "{}: {}", blur.origin(), unknown);
-    refuseNamelessDetector(blur, detectors);
+    if (code.empty())
+        refuseNamelessDetector(blur, detectors);
 
     std::vector<const ClassFilter *> sought = {&*blur};
     for (size_t i = detectors.size(); i-- > 1;) {
@@ -105,7 +119,8 @@ void validateBlur(const Setting<ClassFilter> &blur, std::span<const Detector> de
                 return filter->canMatch(&labels);
             }))
             continue;
-        if (const std::string unknown = findUnknown(*regions, detectors.first(i)); !unknown.empty())
+        if (const std::string unknown = findUnknown(*regions, detectors.first(i), code);
+            !unknown.empty())
             throw Error(ErrorKind::Settings,
                         "{}: this needs a model that runs on 'regions', and there {}",
                         blur.origin(), unknown);
@@ -148,7 +163,7 @@ const ClassFilter &BlurValidator::check(const Setting<ClassFilter> &blur,
                              : coverage->labels ? DetectorClasses{coverage->labels->names}
                                                 : DetectorClasses(),
                              coverage->scope->regions});
-    validateBlur(blur, detectors);
+    validateBlur(blur, detectors, results.code);
     checked_ = std::move(known);
     return classes_;
 }

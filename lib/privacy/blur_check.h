@@ -15,8 +15,12 @@ struct Detector {
     std::optional<ClassFilter> regions;
 };
 
-/* Throws if `blur` names a class that none of the detectors, which are in order, can find. */
-void validateBlur(const Setting<ClassFilter> &blur, std::span<const Detector> detectors);
+/*
+ * Throws if `blur` names a class that none of the detectors, which are in order, can find, and that
+ * none of the user's code can give.
+ */
+void validateBlur(const Setting<ClassFilter> &blur, std::span<const Detector> detectors,
+                  std::span<const std::shared_ptr<const CodeFile>> code = {});
 
 /* Checks `blur` against the results of one stream. */
 class BlurValidator

@@ -64,7 +64,8 @@ std::vector<size_t> relevantDetectors(const FrameResults &results, const ClassFi
     std::vector<const ClassFilter *> sought = {&classes};
     for (size_t i = results.coverages.size(); i-- > 0;) {
         const DetectorCoverage &coverage = *results.coverages[i].coverage;
-        if (std::ranges::none_of(sought, [&](const ClassFilter *filter) {
+        /* The user's code may make any class out of any other. */
+        if (results.code.empty() && std::ranges::none_of(sought, [&](const ClassFilter *filter) {
                 return filter->canMatch(coverage.labels.get());
             }))
             continue;
@@ -150,6 +151,8 @@ void PrivacyMask::apply(const Setting<ClassFilter> &setting, const FrameResults 
     keepReferences(results, detectors, frame);
 
     Plan plan{classes, frame, Transform::between(Box::of(results.frame), frame.place)};
+    if (!results.withdrawn.empty())
+        plan.addReported({.detections = results.withdrawn});
     plan.addReported(results);
     const Transform toImage = {1, 1, 1.0 * frame.bounds.x, 1.0 * frame.bounds.y};
     for (const Detection &region : frame.regions) {
@@ -159,7 +162,7 @@ void PrivacyMask::apply(const Setting<ClassFilter> &setting, const FrameResults 
     for (const size_t index : detectors)
         addDetector(index, results, plan);
     /* The application's detector may have died, or its regions been dropped on the way. */
-    if (results.partial)
+    if (results.partial || results.scriptFailed)
         plan.unexamined.push_back(Box::of(frame.bounds));
 
     if (results.status != Status::Inferred)

@@ -73,6 +73,12 @@ void BrokerPublisher::postOrWait(Message message, std::chrono::milliseconds time
     accept(std::move(message));
 }
 
+void BrokerPublisher::postAtOnce(Message message)
+{
+    const std::lock_guard lock(mutex_);
+    accept(std::move(message));
+}
+
 void BrokerPublisher::accept(Message message)
 {
     reported_ = false;

@@ -48,6 +48,9 @@ public:
     /* Waits in the same way until all has arrived. It also throws if a message was rejected. */
     void finish(std::chrono::milliseconds timeout);
 
+    /* For a few messages of either kind of stream. It neither waits nor drops. */
+    void postAtOnce(Message message);
+
     /* While set, nothing waits. */
     void setInterrupted(bool interrupted);
 

@@ -12,6 +12,15 @@ namespace nnpipe {
 
 namespace {
 
+/* Numbers, such as a speed, change as scores do. */
+std::string contentsOf(const Attributes &attributes)
+{
+    std::string text;
+    for (const Attribute &one : attributes)
+        text += one.name + (one.isText || !parseNumber(one.value) ? "=" + one.value : "") + ";";
+    return text;
+}
+
 /* Equal for predictions that hold the same things, in any order. */
 std::string contentsOf(const Predictions &predictions)
 {
@@ -24,8 +33,11 @@ std::string contentsOf(const Predictions &predictions)
     for (size_t i = 0; predictions.detections && i < predictions.detections->size(); i++) {
         const Detection &one = (*predictions.detections)[i];
         add(one.category,
-            fmt::format("#{}({})", one.trackId, one.children ? contentsOf(*one.children) : ""));
+            fmt::format("#{}({}){}", one.trackId, one.children ? contentsOf(*one.children) : "",
+                        contentsOf(one.attributes)));
     }
+    for (size_t i = 0; predictions.texts && i < predictions.texts->size(); i++)
+        items.push_back((*predictions.texts)[i].model + ":" + (*predictions.texts)[i].text);
     std::map<std::string, bool> named;
     for (size_t i = 0; predictions.classifications && i < predictions.classifications->size();
          i++) {
@@ -47,7 +59,8 @@ bool ChangeDetector::isChange(const FrameResults &results)
 {
     if (results.status == Status::Skipped)
         return !results.events.empty();
-    std::string now = (results.status == Status::Failed ? "!" : "") + contentsOf(results);
+    std::string now = (results.status == Status::Failed ? "!" : "") + contentsOf(results) +
+                      contentsOf(results.attributes);
     return std::exchange(last_, now) != now || !results.events.empty();
 }
 

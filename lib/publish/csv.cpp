@@ -62,6 +62,16 @@ struct Row {
     std::string polygons;
     std::string values;
     const Event *event = nullptr;
+    std::string text;
+    const Attributes *attributes = nullptr;
+    const EventAnswer *answer = nullptr;
+
+    const char *eventType() const
+    {
+        return event    ? kEventTypeNames.at(static_cast<size_t>(event->type))
+               : answer ? "answer"
+                        : "";
+    }
 };
 
 class RowWriter
@@ -90,6 +100,8 @@ public:
         for (const Classification &one :
              found.classifications.value_or(std::vector<Classification>()))
             add({one.category.model, &one.category, one.score}, parent);
+        for (const Text &one : found.texts.value_or(std::vector<Text>()))
+            add({.model = one.model, .score = one.score, .text = one.text}, parent);
         for (const Segment &one : found.segments.value_or(std::vector<Segment>()))
             add({one.category.model, &one.category, one.share}, parent);
         for (const auto &map : found.depthMaps)
@@ -109,13 +121,16 @@ public:
         cells.push_back(row.score ? fmt::format("{:.6f}", *row.score) : "");
         for (const auto side : {&Box::x1, &Box::y1, &Box::x2, &Box::y2})
             cells.push_back(row.box ? fmt::format("{}", roundedPixels(row.box->*side)) : "");
-        cells.insert(cells.end(),
-                     {row.trackId ? std::to_string(row.trackId) : "", middle_,
-                      std::to_string(rows_++), parent, textCell(row.keypoints),
-                      textCell(row.polygons), textCell(row.values),
-                      row.event ? kEventTypeNames.at(static_cast<size_t>(row.event->type)) : "",
-                      row.event ? textCell(row.event->place) : "",
-                      row.event ? textCell(row.event->direction) : "", tags_});
+        cells.insert(
+            cells.end(),
+            {row.trackId ? std::to_string(row.trackId) : "", middle_, std::to_string(rows_++),
+             parent, textCell(row.keypoints), textCell(row.polygons), textCell(row.values),
+             row.eventType(), row.event ? textCell(row.event->place) : "",
+             row.event ? textCell(row.event->direction) : "", tags_, textCell(row.text),
+             row.attributes && !row.attributes->empty() ? textCell(toJson(*row.attributes)) : "",
+             textCell(row.event    ? row.event->id
+                      : row.answer ? row.answer->eventId
+                                   : "")});
         text_ += join(cells, ",") + '\n';
     }
 
@@ -125,6 +140,7 @@ private:
     void add(const Detection &one, const std::string &parent)
     {
         Row row = {one.category.model, &one.category, one.score, &one.box, one.trackId};
+        row.attributes = &one.attributes;
         if (!one.keypoints.empty())
             row.keypoints = jsonListOf(one.keypoints, [](const Keypoint &point) {
                 return fmt::format("[{},{},{:.6f}]", roundedPixels(point.position.x),
@@ -169,19 +185,34 @@ std::string predictionsAsCsv(const FrameResults &results)
 {
     RowWriter writer(results);
     writer.add(results, "");
+    if (!results.attributes.empty())
+        writer.add({.attributes = &results.attributes}, "");
     return writer.take();
 }
 
 std::string eventsAsCsv(const FrameResults &results)
 {
     RowWriter writer(results);
-    for (const Event &event : results.events)
+    for (const Event &event : results.events) {
+        std::vector<std::string> texts;
+        texts.reserve(event.texts.size());
+        for (const Text &one : event.texts)
+            texts.push_back(one.text);
         writer.add({.model = event.category.model,
-                    .category = &event.category,
-                    .box = &event.box,
+                    .category = event.hasObject() ? &event.category : nullptr,
+                    .box = event.hasObject() ? &event.box : nullptr,
                     .trackId = event.trackId,
-                    .event = &event},
+                    .event = &event,
+                    .text = join(texts, " "),
+                    .attributes = &event.attributes},
                    "");
+    }
+    for (const EventAnswer &answer : results.answers) {
+        const Attributes error(answer.error.empty() ? 0 : 1, {"error", answer.error});
+        writer.add(
+            {.model = answer.model, .text = answer.text, .attributes = &error, .answer = &answer},
+            "");
+    }
     return writer.take();
 }
 

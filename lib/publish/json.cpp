@@ -67,6 +67,28 @@ Json listOf(const Box &box)
 
 void addPredictions(Json &object, const Predictions &predictions);
 
+Json objectOf(const Attributes &attributes)
+{
+    Json object = Json::object();
+    for (const auto &[name, value, isText] : attributes)
+        object[name] = isText ? Json(value) : Json::parse(value);
+    return object;
+}
+
+Json objectOf(const Text &text)
+{
+    return {{"model", text.model}, {"text", text.text}, {"score", fraction(text.score)}};
+}
+
+Json objectOf(const EventAnswer &answer)
+{
+    const bool failed = !answer.error.empty();
+    return {{"id", answer.eventId},
+            {"model", answer.model},
+            {"question", answer.question},
+            {failed ? "error" : "text", failed ? answer.error : answer.text}};
+}
+
 Json objectOf(const Detection &detection)
 {
     Json object = objectOf(detection.category);
@@ -83,6 +105,8 @@ Json objectOf(const Detection &detection)
         object["polygons"] = Json::array();
     for (const Polygon &polygon : detection.polygons)
         object["polygons"].push_back(listOf(polygon));
+    if (!detection.attributes.empty())
+        object["attributes"] = objectOf(detection.attributes);
     if (detection.children) {
         object["age_ms"] = milliseconds(detection.children->age);
         addPredictions(object, *detection.children);
@@ -129,18 +153,29 @@ Json objectOf(const RawOutput &output)
 Json objectOf(const Event &event)
 {
     const bool crossing = event.type == EventType::Cross;
+    const bool custom = event.type == EventType::Custom;
     Json object = {{"id", event.id},
                    {"type", kEventTypeNames.at(static_cast<size_t>(event.type))},
-                   {crossing ? "line" : "zone", event.place}};
+                   {crossing ? "line"
+                    : custom ? "name"
+                             : "zone",
+                    event.place}};
     if (crossing)
         object["direction"] = event.direction;
-    else if (event.type != EventType::Enter)
+    else if (event.type != EventType::Enter && !custom)
         object["duration_ms"] = milliseconds(event.duration);
     if (event.type == EventType::Leave)
         object["lost"] = event.lost;
-    object.update(objectOf(event.category));
-    object["track_id"] = event.trackId;
-    object["box"] = listOf(event.box);
+    if (event.hasObject()) {
+        object.update(objectOf(event.category));
+        if (event.trackId || !custom)
+            object["track_id"] = event.trackId;
+        object["box"] = listOf(event.box);
+    }
+    for (const Text &text : event.texts)
+        object["texts"].push_back(objectOf(text));
+    if (!event.attributes.empty())
+        object["attributes"] = objectOf(event.attributes);
     return object;
 }
 
@@ -192,6 +227,7 @@ void addPredictions(Json &object, const Predictions &predictions)
 {
     addList(object, "detections", predictions.detections);
     addList(object, "classifications", predictions.classifications);
+    addList(object, "texts", predictions.texts);
     addList(object, "segments", predictions.segments);
     addList(object, "depth_maps", predictions.depthMaps);
     addList(object, "embeddings", predictions.embeddings);
@@ -226,6 +262,11 @@ std::optional<std::string> streamOf(const std::string &line)
                : std::nullopt;
 }
 
+std::string toJson(const Attributes &attributes)
+{
+    return objectOf(attributes).dump();
+}
+
 std::string toJson(const FrameResults &results, const Envelope &envelope)
 {
     const FrameIdentity &frame = results.identity;
@@ -245,11 +286,14 @@ std::string toJson(const FrameResults &results, const Envelope &envelope)
     object["age_ms"] = milliseconds(results.age);
     if (envelope.withPredictions)
         addPredictions(object, results);
+    if (!results.attributes.empty())
+        object["attributes"] = objectOf(results.attributes);
     for (const ZoneCounts &counts : results.zoneCounts)
         object[counts.spec->isLine() ? "lines" : "zones"].push_back(objectOf(counts));
     if (!results.zoneCounts.empty())
         object["events"] = Json::array();
     addList(object, "events", results.events);
+    addList(object, "answers", results.answers);
 
     /* A file's name, and so a model's, need not be UTF-8. */
     return object.dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -16,6 +16,9 @@ struct Envelope {
 /* One line of JSON, without its line end. It is the same in every locale. */
 std::string toJson(const FrameResults &results, const Envelope &envelope = {});
 
+/* One object, with a member for each. */
+std::string toJson(const Attributes &attributes);
+
 /* The stream that such a line is from. Nothing if it is no such line. */
 std::optional<std::string> streamOf(const std::string &line);
 

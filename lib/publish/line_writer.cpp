@@ -145,23 +145,28 @@ void LineWriter::begin(Mode mode)
             "it away, or set results to another file.",
             destination());
     /* A job that finds nothing still gives the header. */
-    enqueue("");
+    enqueue("", true);
 }
 
 void LineWriter::write(std::string line)
 {
-    if (!line.ends_with('\n'))
-        line += '\n';
-    enqueue(std::move(line));
+    enqueue(std::move(line), true);
 }
 
-void LineWriter::enqueue(std::string line)
+void LineWriter::writeAtOnce(std::string line)
 {
+    enqueue(std::move(line), false);
+}
+
+void LineWriter::enqueue(std::string line, bool waits)
+{
+    if (!line.empty() && !line.ends_with('\n'))
+        line += '\n';
     State &state = *state_;
     std::unique_lock lock(state.mutex);
     state.changed.wait(lock, [&] {
         return (state.lines.size() < kMostLines && state.bytes < kMostBytes) || state.interrupted ||
-               state.failure;
+               state.failure || !waits;
     });
     state.bytes += line.size();
     state.lines.push_back(std::move(line));

@@ -38,6 +38,8 @@ public:
 
     /* These throw once writing has failed for good. */
     void write(std::string line);
+    /* It does not wait for room, so it is for a few lines only. */
+    void writeAtOnce(std::string line);
     void drain();
     void check() const;
 
@@ -56,7 +58,7 @@ private:
     /* Shared with the thread, since a write that blocks cannot be interrupted. */
     struct State;
 
-    void enqueue(std::string line);
+    void enqueue(std::string line, bool waits);
 
     const std::shared_ptr<State> state_;
     std::jthread thread_;

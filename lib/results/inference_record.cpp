@@ -32,7 +32,7 @@ void addApplications(const Predictions &predictions, Objects &objects)
     if (!predictions.detections)
         return;
     for (const Detection &detection : *predictions.detections) {
-        if (detection.category.model == kApplicationModel)
+        if (detection.category.model == kApplicationModel || detection.edit != Edit::None)
             objects.push_back(objectOf(detection, false));
         if (detection.children)
             addApplications(*detection.children, objects);

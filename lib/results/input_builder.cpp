@@ -4,6 +4,7 @@
 
 #include "config/sidecar.h"
 #include "core/detector_coverage.h"
+#include "results/region_alignment.h"
 #include "results/tiles.h"
 
 namespace nnpipe {
@@ -27,8 +28,9 @@ std::shared_ptr<const SearchScope> scopeOf(const PreprocessSettings &settings)
 
 InputBuilder::InputBuilder(std::shared_ptr<const Model> model, const InputPlan &plan,
                            const MessageCallback &warn)
-    : model_(std::move(model)), plan_(plan), scope_(scopeOf(plan.settings)), shape_(plan.shape),
-      preprocessor_(plan.spec)
+    : model_(std::move(model)), plan_(std::make_shared<const InputPlan>(plan)),
+      scope_(scopeOf(plan.settings)), shape_(plan.shape), preprocessor_(plan.spec),
+      preparedSize_(plan.spec.size)
 {
     if (plan.settings.regions)
         picker_.emplace(plan.settings, warn);
@@ -36,27 +38,37 @@ InputBuilder::InputBuilder(std::shared_ptr<const Model> model, const InputPlan &
         gate_.emplace(plan.settings.motionThreshold.valueOr(kDefaultMotionThreshold));
 }
 
+void InputBuilder::setTracked(bool tracked)
+{
+    if (picker_)
+        picker_->setTracksByAppearance(tracked && plan_->match &&
+                                       plan_->match->family->task == Task::Embedding);
+}
+
 InputBuilder::CropPlan InputBuilder::plan(const FrameStamp &stamp, const Rect &visible,
                                           const FrameResults &earlier)
 {
-    CropPlan cropPlan{{.model = model_, .shape = shape_, .stamp = stamp, .scope = scope_}};
+    CropPlan cropPlan{
+        {.model = model_, .shape = shape_, .stamp = stamp, .scope = scope_, .plan = plan_}};
     if (picker_) {
         RegionPicker::Choice picked = picker_->choose(earlier, stamp);
         cropPlan.request.cropMode = CropMode::Regions;
         cropPlan.request.subjects = std::move(picked.subjects);
         cropPlan.request.reuse = picker_->reuse();
-        cropPlan.cuts = std::move(picked.due);
+        for (const RegionPicker::Region &region : picked.due)
+            cropPlan.cuts.push_back(
+                {region, alignmentOf(*region.detection, *plan_, stamp.size, stamp.display)});
         return cropPlan;
     }
 
-    const PreprocessSettings &settings = plan_.settings;
+    const PreprocessSettings &settings = plan_->settings;
     Rect area = visible;
     if (settings.area) {
         const Rect stated = areaOf(settings, stamp.size);
         area = stated.intersected(visible).empty() ? stated : stated.intersected(visible);
     }
-    if (area_.size() != area.size() || display_ != stamp.display)
-        fitTo(area.size(), stamp.display);
+    if ((area_.size() != area.size() || display_ != stamp.display) && !plan_->sizesEachCrop())
+        shape_.size = fittedSize(*model_, *plan_, area.size(), stamp.display);
     area_ = area;
     display_ = stamp.display;
     cropPlan.request.shape = shape_;
@@ -71,19 +83,11 @@ InputBuilder::CropPlan InputBuilder::plan(const FrameStamp &stamp, const Rect &v
         cropPlan.request.cropMode = CropMode::Tiles;
         for (const Rect &tile :
              tilesOf(area, grid, settings.tileOverlap.valueOr(kDefaultTileOverlap)))
-            cropPlan.cuts.push_back({.rect = tile});
+            cropPlan.cuts.push_back({{.rect = tile}});
     }
     if (!tiled || !*settings.tilesOnly)
-        cropPlan.cuts.push_back({.rect = area});
+        cropPlan.cuts.push_back({{.rect = area}});
     return cropPlan;
-}
-
-void InputBuilder::fitTo(Size picture, const DisplayGeometry &display)
-{
-    InputSpec spec = plan_.spec;
-    spec.size = fittedSize(*model_, plan_, picture, display);
-    if (std::exchange(shape_.size, spec.size) != spec.size)
-        preprocessor_ = Preprocessor(spec);
 }
 
 bool InputBuilder::markIfStill(CropPlan &cropPlan, const Image &image, const Rect &frame)
@@ -108,22 +112,43 @@ void InputBuilder::fill(CropPlan &cropPlan, const Image &image, const Rect &fram
     if (!cropPlan.cuts.empty())
         request.frameToken = std::make_shared<const char>();
     const Image ranged = grayRange_.applyTo(image, frame, statedGrayRange());
-    for (const RegionPicker::Region &cut : cropPlan.cuts) {
+    for (const Cut &cut : cropPlan.cuts) {
         Crop &crop =
             request.crops.emplace_back(Inference{model_, shape_}, cut.parent, cut.parentBox);
         if (picker_)
             crop.pendingToken = picker_->take(cut, request.stamp);
 
-        Inference &inference = crop.inference;
-        inference.input = model_->allocateInput(shape_);
-        InputMapping &mapping = inference.mapping;
-        mapping = preprocessor_.run(ranged, cut.rect.shifted(frame.x, frame.y),
-                                    *inference.input.memory, request.stamp.display);
+        crop.visibility = cut.visibility;
+
+        InputMapping &mapping = crop.inference.mapping;
+        if (cut.warp) {
+            const Picture upright = warped(ranged, frame, *cut.warp);
+            fillInput(crop.inference, upright.image(), Rect::of(upright.size), {});
+            mapping.source = cut.rect;
+        } else {
+            fillInput(crop.inference, ranged, cut.rect.shifted(frame.x, frame.y),
+                      request.stamp.display);
+            mapping.source = mapping.source.shifted(-frame.x, -frame.y);
+        }
         mapping.frame = frame.size();
-        mapping.source = mapping.source.shifted(-frame.x, -frame.y);
     }
     request.state =
         request.crops.empty() ? InferenceRequest::State::Done : InferenceRequest::State::Prepared;
+}
+
+void InputBuilder::fillInput(Inference &inference, const Image &image, const Rect &part,
+                             const DisplayGeometry &display)
+{
+    if (plan_->sizesEachCrop())
+        inference.ownSize = fittedSize(*model_, *plan_, part.size(), display);
+    const InputShape shape = inference.shapeOfInput();
+    if (std::exchange(preparedSize_, shape.size) != shape.size) {
+        InputSpec spec = plan_->spec;
+        spec.size = shape.size;
+        preprocessor_ = Preprocessor(spec);
+    }
+    inference.input = model_->allocateInput(shape);
+    inference.mapping = preprocessor_.run(image, part, *inference.input.memory, display);
 }
 
 } // namespace nnpipe

@@ -5,6 +5,7 @@
 #include "model/input_plan.h"
 #include "preproc/motion_gate.h"
 #include "preproc/preprocessor.h"
+#include "preproc/warp.h"
 #include "preproc/wide_samples.h"
 #include "results/region_picker.h"
 
@@ -14,21 +15,28 @@ namespace nnpipe {
 class InputBuilder
 {
 public:
+    struct Cut : RegionPicker::Region {
+        /* Set if it is turned upright, in place of cutting out its rectangle. */
+        std::optional<Warp> warp;
+    };
+
     /* What a frame would give the model. */
     struct CropPlan {
         /* It is skipped until it has been filled. */
         InferenceRequest request;
-        std::vector<RegionPicker::Region> cuts;
+        std::vector<Cut> cuts;
     };
 
     InputBuilder(std::shared_ptr<const Model> model, const InputPlan &plan,
                  const MessageCallback &warn);
 
     bool needsEarlierResults() const { return picker_.has_value(); }
+    /* Whether the nnpostproc of this stage tracks. */
+    void setTracked(bool tracked);
 
     /* This reads no pixel. `visible` is the part of the frame that is meant to be seen. */
     CropPlan plan(const FrameStamp &stamp, const Rect &visible, const FrameResults &earlier);
-    const std::vector<int> &statedGrayRange() const { return *plan_.settings.grayRange; }
+    const std::vector<int> &statedGrayRange() const { return *plan_->settings.grayRange; }
     bool hasGate() const { return gate_.has_value(); }
 
     /* For both, `frame` is where the frame lies in the image. A still frame needs no filling. */
@@ -36,14 +44,16 @@ public:
     void fill(CropPlan &cropPlan, const Image &image, const Rect &frame);
 
 private:
-    void fitTo(Size picture, const DisplayGeometry &display);
+    void fillInput(Inference &inference, const Image &image, const Rect &part,
+                   const DisplayGeometry &display);
 
     const std::shared_ptr<const Model> model_;
-    const InputPlan plan_;
+    const std::shared_ptr<const InputPlan> plan_;
     const std::shared_ptr<const SearchScope> scope_;
-    /* What the preprocessor is for. */
     InputShape shape_;
     Preprocessor preprocessor_;
+    /* Of the inputs that the preprocessor makes. */
+    Size preparedSize_;
     std::optional<MotionGate> gate_;
     /* The frame that the gate compares with, and the part of the present one that it looks at. */
     FrameStamp inferred_;

@@ -57,7 +57,7 @@ struct TrackingRules {
  */
 struct PredictionFeed {
     /* Tells the feeds of one stream apart, from frame to frame. */
-    enum class Id { Model, Given };
+    enum class Id { Model, Given, Script };
 
     Id id = Id::Model;
     /* Oldest first. In live mode a frame may bring none, or several. */
@@ -73,7 +73,11 @@ struct PredictionFeed {
     /* The age of a carried result that has expired with this frame. */
     std::optional<StreamTime> expired;
     /* Tracking sets this, if it has ever run on the feed. It is valid during this frame. */
-    const Tracker *tracker = nullptr;
+    Tracker *tracker = nullptr;
+    /* The model that has run, if there is one. */
+    std::shared_ptr<const ConfiguredModel> model;
+    /* Whether its embeddings are to tell the tracks of an earlier stage apart. */
+    bool tracksByAppearance = false;
 };
 
 } // namespace nnpipe

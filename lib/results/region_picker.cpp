@@ -36,40 +36,75 @@ RegionPicker::RegionPicker(CropSettings settings, MessageCallback warn)
 RegionPicker::Choice RegionPicker::choose(const FrameResults &earlier, const FrameStamp &stamp)
 {
     check(earlier);
-    if (!stamp.continues(std::exchange(last_, stamp)))
+    if (!stamp.continues(std::exchange(last_, stamp))) {
         visits_.clear();
+        sampler_ = {};
+    }
     std::erase_if(visits_, [](const auto &visit) { return visit.second.pendingToken.expired(); });
 
     std::vector<const Detection *> parents;
     collect(earlier, Box::of(areaOf(settings_, stamp.size)), parents);
     std::ranges::stable_sort(parents, std::greater(), &Detection::score);
 
-    const auto lastVisit = [&](const Region &region) {
-        const auto visit = visits_.find(region.parent);
-        return visit == visits_.end() ? StreamTime::min() : visit->second.time;
-    };
     Choice picked;
+    std::vector<Region> regions;
     for (const Detection *parent : parents) {
-        const Region region = {
-            parent->objectId, parent->box,
-            regionAround(parent->box, settings_, stamp.size, stamp.display.pixelAspect)};
-        if (region.rect.empty())
+        const Rect rect =
+            regionAround(parent->box, settings_, stamp.size, stamp.display.pixelAspect);
+        if (rect.empty())
             continue;
-        picked.subjects.push_back(region.parent);
-        if (lastVisit(region) <= stamp.time - reuse())
-            picked.due.push_back(region);
+        picked.subjects.push_back(parent->objectId);
+        regions.push_back({parent->objectId, parent->box, rect, parent});
     }
+    picked.due = dueAmong(std::move(regions), earlier, stamp);
 
     /* Where results are kept, the cap makes the tracks take turns. Otherwise the best win. */
     if (reuse() > StreamTime())
-        std::ranges::stable_sort(picked.due, std::less(), lastVisit);
+        std::ranges::stable_sort(picked.due, std::less(),
+                                 [&](const Region &region) { return lastVisitOf(region); });
     if (settings_.maxRegions && std::ssize(picked.due) > *settings_.maxRegions)
         picked.due.resize(*settings_.maxRegions);
     return picked;
 }
 
+std::vector<RegionPicker::Region> RegionPicker::dueAmong(std::vector<Region> regions,
+                                                         const FrameResults &earlier,
+                                                         const FrameStamp &stamp)
+{
+    std::vector<AppearanceSampler::Subject> subjects;
+    for (size_t i = 0; tracksByAppearance_ && i < regions.size(); i++)
+        subjects.push_back({regions[i].parent, regions[i].parentBox, regions[i].detection->score});
+    if (tracksByAppearance_ && earlier.detections)
+        sampler_.choose(subjects, stamp.time, stamp.size);
+
+    std::vector<Region> due;
+    for (size_t i = 0; i < regions.size(); i++) {
+        const StreamTime last = lastVisitOf(regions[i]);
+        if (tracksByAppearance_)
+            regions[i].visibility = subjects[i].visibility;
+        if (leavesChoiceToSampler() ? subjects[i].due || last == StreamTime::min()
+                                    : last <= stamp.time - reuse())
+            due.push_back(regions[i]);
+    }
+    return due;
+}
+
+StreamTime RegionPicker::lastVisitOf(const Region &region) const
+{
+    const auto visit = visits_.find(region.parent);
+    return visit == visits_.end() ? StreamTime::min() : visit->second.time;
+}
+
+StreamTime RegionPicker::reuse() const
+{
+    return leavesChoiceToSampler() ? AppearanceSampler::kLongestPause
+                                   : std::chrono::milliseconds(*settings_.regionReuse);
+}
+
 std::shared_ptr<const void> RegionPicker::take(const Region &region, const FrameStamp &stamp)
 {
+    if (tracksByAppearance_)
+        sampler_.take(region.parent, stamp.time);
     if (reuse() == StreamTime())
         return nullptr;
     auto pendingToken = std::make_shared<const char>();
@@ -88,9 +123,9 @@ void RegionPicker::check(const FrameResults &earlier)
     const std::string doubt = detects
                                   ? settings_.regions->unknownNameWarning(earlier.labelSets)
                                   : "no earlier model gives detections. Put a detector before it.";
-    if (!doubt.empty() && !earlier.external)
+    if (!doubt.empty() && !earlier.hasOwnLabels())
         warn_(fmt::format("{}: {}", settings_.regions.origin(), doubt));
-    if (reuse() > StreamTime() && !earlier.tracked)
+    if (*settings_.regionReuse > 0 && !earlier.tracked)
         warn_(fmt::format(
             "{}: results are used again for a track, but nothing is tracked. Set "
             "track=true on the nnpostproc before it, or give your own regions track ids.",

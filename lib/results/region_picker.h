@@ -4,6 +4,7 @@
 
 #include "core/results.h"
 #include "schedule/inference_request.h"
+#include "track/appearance_sampler.h"
 
 namespace nnpipe {
 
@@ -18,6 +19,9 @@ public:
         uint64_t parent;
         Box parentBox;
         Rect rect;
+        /* It points into the results that the choice was made from. */
+        const Detection *detection = nullptr;
+        float visibility = 1;
     };
 
     struct Choice {
@@ -29,7 +33,10 @@ public:
 
     RegionPicker(CropSettings settings, MessageCallback warn);
 
-    StreamTime reuse() const { return std::chrono::milliseconds(*settings_.regionReuse); }
+    /* If set, and `region-reuse` is not, it chooses only the crops that the tracker needs. */
+    void setTracksByAppearance(bool tracks) { tracksByAppearance_ = tracks; }
+    /* For how long a result stands for its track. */
+    StreamTime reuse() const;
 
     Choice choose(const FrameResults &earlier, const FrameStamp &stamp);
     /* Notes that the region is being inferred, and gives its crop's token. */
@@ -41,6 +48,10 @@ private:
         std::weak_ptr<const void> pendingToken;
     };
 
+    bool leavesChoiceToSampler() const { return tracksByAppearance_ && !settings_.regionReuse; }
+    std::vector<Region> dueAmong(std::vector<Region> regions, const FrameResults &earlier,
+                                 const FrameStamp &stamp);
+    StreamTime lastVisitOf(const Region &region) const;
     void check(const FrameResults &earlier);
     void collect(const Predictions &predictions, const Box &area,
                  std::vector<const Detection *> &found) const;
@@ -52,6 +63,8 @@ private:
     FrameStamp last_;
     /* By the parent's object id. */
     std::map<uint64_t, Visit> visits_;
+    bool tracksByAppearance_ = false;
+    AppearanceSampler sampler_;
 };
 
 } // namespace nnpipe

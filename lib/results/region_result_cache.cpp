@@ -15,6 +15,14 @@ void RegionResultCache::Memory::decode(Postprocessor &postprocessor, const Decod
                          detects && rules.blurs
                              ? std::optional(kWeakestForBlur * blurThreshold(postprocessor))
                              : std::nullopt);
+    const uint64_t serial = deriveObjectId(rules.stage, crop.parent, time.count());
+    for (Embedding &embedding : predictions.embeddings) {
+        embedding.serial = serial;
+        embedding.time = time;
+        embedding.visibility = crop.visibility;
+    }
+    for (size_t i = 0; predictions.texts && i < predictions.texts->size(); i++)
+        (*predictions.texts)[i].serial = serial;
     if (!predictions.detections)
         return;
     excludeWeak(predictions, threshold);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/user_code.h"
 #include "results/inference_record.h"
 #include "results/kept_tensors.h"
 
@@ -28,14 +29,23 @@ PredictionFeed ResultBuilder::decode(const InferenceMetaData &metaData, FrameRes
     } catch (const LostInference &lost) {
         if (lost.cause() != BackendError::Cause::Unavailable)
             throw;
-        failing_ = true;
-        frameDecoder_.forget();
-        regionCache_ = {};
-        addCoverage(metaData, nullptr, results);
-        results.status = Status::Failed;
-        results.labelSets.push_back(*settings().labels);
+        noteFailure(metaData, results);
+    } catch (const LostCall &) {
+        noteFailure(metaData, results);
     }
+    if (postprocessor_.codeFile())
+        results.code.push_back(postprocessor_.codeFile());
     return feed;
+}
+
+void ResultBuilder::noteFailure(const InferenceMetaData &metaData, FrameResults &results)
+{
+    failing_ = true;
+    frameDecoder_.forget();
+    regionCache_ = {};
+    addCoverage(metaData, nullptr, results);
+    results.status = Status::Failed;
+    results.labelSets.push_back(*settings().labels);
 }
 
 void ResultBuilder::build(const InferenceMetaData &metaData, FrameResults &results,
@@ -54,6 +64,11 @@ void ResultBuilder::build(const InferenceMetaData &metaData, FrameResults &resul
                                .counts = later_.counts || settings().counts()};
     feed.tracking = FrameDecoder::trackingRules(postprocessor_, rules);
     postprocessor_.setExhaustive(rules.blurs);
+    if (!configured_ || configured_->plan != own.plan)
+        configured_ = std::make_shared<const ConfiguredModel>(own.model, own.plan, settings());
+    feed.model = configured_;
+    feed.tracksByAppearance = rules.tracks && own.cropMode == CropMode::Regions &&
+                              postprocessor_.family().task == Task::Embedding;
     if (std::exchange(reconfigured_, false)) {
         if (auto again = frameDecoder_.decodeAgain(postprocessor_, rules))
             feed.arrived.push_back(std::move(*again));
@@ -163,7 +178,8 @@ void ResultBuilder::addCoverage(const InferenceMetaData &metaData,
                               .labels = *settings().labels,
                               .classes = postprocessor_.classes(),
                               .frameToken = own.frameToken,
-                              .carries = metaData.live || own.reuse > StreamTime()};
+                              .carries = metaData.live || own.reuse > StreamTime(),
+                              .detector = configured_};
     if (own.cropMode == CropMode::Regions) {
         coverage.targets = regionTargets(results, *own.scope, own.stamp.display.pixelAspect);
         for (DetectorCoverage::Target &target : coverage.targets)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "results/configured_model.h"
 #include "results/frame_decoder.h"
 #include "results/region_result_cache.h"
 #include "results/result_ttl.h"
@@ -26,6 +27,10 @@ public:
 
     /* The change also applies to results that are being carried. */
     void configure(const PostprocessSettings &own);
+    void setCodeContext(std::shared_ptr<const CodeContext> context)
+    {
+        postprocessor_.setCodeContext(std::move(context));
+    }
     void setLaterNeeds(const LaterNeeds &needs) { later_ = needs; }
 
     /*
@@ -40,6 +45,7 @@ public:
 
 private:
     void build(const InferenceMetaData &metaData, FrameResults &results, PredictionFeed &feed);
+    void noteFailure(const InferenceMetaData &metaData, FrameResults &results);
     void follow(const FrameStamp &stamp);
     void take(const InferenceRequest &request, const DecodeRules &rules, PredictionFeed &feed);
     void chooseShown(const InferenceMetaData &metaData, FrameResults &results,
@@ -49,6 +55,7 @@ private:
                      std::shared_ptr<const InferenceRecord> ofFrame, FrameResults &results) const;
 
     Postprocessor postprocessor_;
+    std::shared_ptr<const ConfiguredModel> configured_;
     LaterNeeds later_;
     bool reconfigured_ = false;
 

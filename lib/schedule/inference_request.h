@@ -9,6 +9,7 @@
 
 namespace nnpipe {
 
+struct InputPlan;
 struct SearchScope;
 
 enum class CropMode { Whole, Tiles, Regions };
@@ -21,6 +22,8 @@ struct Crop {
     Box parentBox;
     /* While someone holds this, the region's result is on its way or remembered. */
     std::shared_ptr<const void> pendingToken;
+    /* The share of that detection which no other covers, if tracking by appearance needs it. */
+    float visibility = 1;
 };
 
 /* What the model is to do, or has done, for one frame. It depends on no element and no buffer. */
@@ -43,10 +46,12 @@ struct InferenceRequest {
     std::shared_ptr<const SearchScope> scope;
     /* Set if the model was given this frame, and other frames may carry the result. */
     std::shared_ptr<const void> frameToken;
+    /* How its inputs were made. */
+    std::shared_ptr<const InputPlan> plan;
 
     InferenceRequest without(State why) const
     {
-        return {model, shape, stamp, cropMode, why, {}, subjects, reuse, scope, frameToken};
+        return {model, shape, stamp, cropMode, why, {}, subjects, reuse, scope, frameToken, plan};
     }
 };
 

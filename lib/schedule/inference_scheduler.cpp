@@ -151,7 +151,8 @@ bool InferenceScheduler::runTogether(std::span<BatchItem> items, const std::stop
         model_->trialOutputs(shape, stop);
         if (items.size() > 1 && !model_->takesBatches(shape, stop))
             return false;
-        std::vector<Tensors> outputs = model_->runRaw(pictures, shape, stop);
+        std::vector<Tensors> outputs =
+            model_->runRaw(pictures, first.inference().shapeOfInput(), stop);
         for (size_t i = 0; i < items.size(); i++)
             items[i].inference().outputs = model_->prepare(std::move(outputs[i]));
         first.beginsRun = true;

@@ -158,12 +158,16 @@ std::vector<SchedulingPolicy::BatchItem> SchedulingPolicy::formBatch()
     for (size_t i = 0; items.size() < limit && i < ready.size(); i++) {
         const std::shared_ptr<StreamState> stream = ready[i];
         const std::shared_ptr<Submission> submission = stream->submissions.front();
-        items.push_back({.stream = stream,
-                         .submission = submission,
-                         .crop = submission->retries.empty() ? submission->taken++
-                                                             : submission->retries.back()});
-        if (!submission->retries.empty())
+        const bool isRetry = !submission->retries.empty();
+        BatchItem item = {stream, submission,
+                          isRetry ? submission->retries.back() : submission->taken};
+        if (!items.empty() && item.inference().ownSize != items.front().inference().ownSize)
+            continue;
+        items.push_back(std::move(item));
+        if (isRetry)
             submission->retries.pop_back();
+        else
+            submission->taken++;
         if (!submission->hasWaitingCrops())
             stream->submissions.pop_front();
         else

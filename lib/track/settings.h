@@ -14,6 +14,7 @@ struct TrackSettings {
     Setting<int> trackMemory;
     Setting<int> trail;
     Setting<int> maxAge;
+    Setting<int> appearanceMemory;
 
     bool operator==(const TrackSettings &) const = default;
 };

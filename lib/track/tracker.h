@@ -35,6 +35,9 @@ public:
     /* Whether a track still exists. */
     bool follows(uint64_t key) const { return find(key) != nullptr; }
 
+    /* An id that none of its own tracks will get. */
+    uint64_t takeId() { return ++lastId_; }
+
     /* Drops every track. Time may then start anywhere. */
     void forget();
     /* The same, and ids count from 1 again. */

@@ -11,12 +11,15 @@ from ._model import Model
 from ._native import Error
 from ._pipeline import PipelineWarning
 from ._reader import read
-from ._results import Box, Category, Detection, Findings, Frame, Tensor
+from ._results import Box, Category, Detection, Findings, Frame, Tensor, Text
 from ._runner import Fragment, run
+from ._scripting import ClassMap, DecoderContext, ScriptFrame
 
 __all__ = [
     "Box",
     "Category",
+    "ClassMap",
+    "DecoderContext",
     "Detection",
     "Error",
     "Findings",
@@ -24,7 +27,9 @@ __all__ = [
     "Frame",
     "Model",
     "PipelineWarning",
+    "ScriptFrame",
     "Tensor",
+    "Text",
     "read",
     "run",
 ]

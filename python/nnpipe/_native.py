@@ -81,7 +81,16 @@ TYPES: dict[str, Any] = {
     "f": c.c_float,
 }
 
-LISTS = ("detection", "classification", "segment", "mask", "depth_map", "embedding", "tensor")
+LISTS = (
+    "detection",
+    "classification",
+    "segment",
+    "mask",
+    "depth_map",
+    "embedding",
+    "tensor",
+    "text",
+)
 
 # A letter for the result's type, and then one for each parameter's.
 SIGNATURES = {
@@ -135,6 +144,7 @@ SIGNATURES = {
     "nnpipe_detection_get_polygon": "ppup",
     "nnpipe_detection_get_results": "pp",
     "nnpipe_detection_get_track_id": "qp",
+    "nnpipe_results_attributes_to_json": "pp",
     "nnpipe_results_events_to_json": "pp",
     "nnpipe_results_from_buffer": "pp",
     "nnpipe_results_get_age": "qp",
@@ -147,6 +157,9 @@ SIGNATURES = {
     "nnpipe_results_get_stream": "sp",
     "nnpipe_results_get_width": "ip",
     "nnpipe_results_unref": "-p",
+    "nnpipe_text_get_model": "sp",
+    "nnpipe_text_get_score": "fp",
+    "nnpipe_text_get_text": "sp",
     **{f"nnpipe_results_get_{item}": "ppu" for item in LISTS},
     **{
         f"nnpipe_{kind}_get_{member}": signature

@@ -4,6 +4,7 @@ import ctypes as c
 import json
 import os
 import re
+import sys
 import warnings
 from collections.abc import Generator, Iterator, Mapping, Sequence
 
@@ -71,7 +72,9 @@ def stages_of(
     stages[0] |= properties
     # The next model has to see the frame without the boxes.
     draws = [stage.pop("draw") for stage in stages if "draw" in stage]
-    stages = [{"draw": False, "keep_tensors": True} | stage for stage in stages]
+    # A script finds the same packages as the program that runs it.
+    usual = {"draw": False, "keep_tensors": True, "python": sys.executable or None}
+    stages = [usual | stage for stage in stages]
     stages[-1]["draw"] = draws[-1] if draws else False
     return stages
 

@@ -10,8 +10,9 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from ._grids import Grid
 from ._native import NO_TIME, Buffer, Error, native, text
-from ._results import Box, Category, Detection, Frame, Status, Tensor
+from ._results import Box, Category, Detection, Frame, Status, Tensor, Text
 
 
 def read(source: object, caps: object = None, *, picture: bool = True) -> Frame | None:
@@ -85,10 +86,14 @@ def _picture_of(buffer: int, caps: int) -> NDArray[np.uint8]:
         native().g_bytes_unref(pixels)
 
 
+def _take_json(address: int) -> Any:
+    value = json.loads(c.string_at(address))
+    native().g_free(address)
+    return value
+
+
 def _counts_of(results: int) -> dict[str, Any]:
-    line = native().nnpipe_results_events_to_json(results)
-    message = json.loads(c.string_at(line))
-    native().g_free(line)
+    message = _take_json(native().nnpipe_results_events_to_json(results))
     return {name: message.get(name, []) for name in ("zones", "lines", "events")}
 
 
@@ -108,6 +113,8 @@ def _findings_of(results: int, area: Box, frame: Box) -> dict[str, Any]:
         "classifications": [
             Category(**_class_of("category", one)) for one in each("classification")
         ],
+        "texts": [_text_of(one) for one in each("text")],
+        "attributes": _take_json(api.nnpipe_results_attributes_to_json(results)),
         "segments": [Category(**_class_of("category", one)) for one in each("segment")],
         "masks": by_model("mask", lambda mask: _laid_over(mask, area, frame)),
         "depth_maps": by_model("depth_map", lambda depths: _laid_over(depths, area, frame)),
@@ -122,6 +129,12 @@ def _class_of(kind: str, node: int) -> dict[str, Any]:
 
     names = {"model": text(get("model")), "label": text(get("label"))}
     return names | {"class_id": get("class_id"), "score": get("score")}
+
+
+def _text_of(node: int) -> Text:
+    api = native()
+    read, model = api.nnpipe_text_get_text(node), api.nnpipe_text_get_model(node)
+    return Text(text(read), api.nnpipe_text_get_score(node), text(model))
 
 
 def _detection_of(found: int, frame: Box) -> Detection:
@@ -156,23 +169,11 @@ def _tensor_of(array: int) -> Tensor:
 
 
 def _laid_over(array: int, area: Box, frame: Box) -> NDArray[Any]:
-    """The grid's cell at the centre of each pixel of the area."""
     api = native()
-    grid = _values_of(array)
     extent = _box_from(api.nnpipe_array_get_extent, array)
     valid = _box_from(api.nnpipe_array_get_valid_area, array)
-    nothing = np.nan if grid.dtype.kind == "f" else api.nnpipe_array_get_background(array) % 2**16
-
-    # A row and a column are added, for the pixels that the grid does not hold for.
-    grid = np.pad(grid, (0, 1), constant_values=nothing)
-    for axis, pixels in enumerate(area.slices):
-        first, last, cells = 1 - axis, 3 - axis, grid.shape[axis] - 1
-        centres = np.arange(pixels.start, min(pixels.stop, frame[last])) + 0.5
-        places = (centres - extent[first]) * cells / max(extent[last] - extent[first], 1e-6)
-        seen = (centres >= valid[first]) & (centres <= valid[last])
-        seen &= (places >= 0) & (places < cells)
-        grid = grid.take(np.where(seen, places, cells).astype(int), axis)
-    return grid
+    grid = Grid(_values_of(array), extent, valid, api.nnpipe_array_get_background(array))
+    return grid.laid_over(area, frame)
 
 
 def _values_of(array: int) -> NDArray[Any]:

@@ -9,6 +9,11 @@ from numpy.typing import NDArray
 
 Status = Literal["inferred", "predicted", "skipped", "failed"]
 
+# The model's name for what a script adds.
+SCRIPT = "script"
+NO_KEYPOINTS = np.empty((0, 3), np.float32)
+NO_CORNERS = np.empty((0, 2), np.float32)
+
 
 class Box(NamedTuple):
     """In pixels of the frame, where pixel i covers i to i + 1."""
@@ -29,10 +34,19 @@ class Box(NamedTuple):
 class Category:
     """A classifier's answer, or a class in a mask, whose score is its share of the picture."""
 
-    model: str
-    class_id: int
-    label: str
-    score: float
+    model: str = SCRIPT
+    class_id: int = 0
+    label: str = ""
+    score: float = 1.0
+
+
+@dataclass
+class Text:
+    """What a model has read."""
+
+    text: str
+    score: float = 1.0
+    model: str = SCRIPT
 
 
 @dataclass(eq=False)
@@ -45,7 +59,7 @@ class Tensor:
     extent: Box
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Findings:
     """What models found in a frame, or inside a detection. Lists are best first.
 
@@ -53,36 +67,41 @@ class Findings:
     the detection's `box.slices`. Where the model did not look they have the background, or NaN.
     """
 
-    age_ns: int
-    detections: list["Detection"]
-    classifications: list[Category]
-    segments: list[Category]
-    masks: dict[str, NDArray[np.uint16]] = field(repr=False)
-    depth_maps: dict[str, NDArray[np.float32]] = field(repr=False)
-    embeddings: dict[str, NDArray[np.float32]] = field(repr=False)
-    tensors: list[Tensor]
+    age_ns: int = 0
+    detections: list["Detection"] = field(default_factory=list)
+    classifications: list[Category] = field(default_factory=list)
+    texts: list[Text] = field(default_factory=list)
+    segments: list[Category] = field(default_factory=list)
+    masks: dict[str, NDArray[np.uint16]] = field(default_factory=dict, repr=False)
+    depth_maps: dict[str, NDArray[np.float32]] = field(default_factory=dict, repr=False)
+    embeddings: dict[str, NDArray[np.float32]] = field(default_factory=dict, repr=False)
+    tensors: list[Tensor] = field(default_factory=list)
+    # What scripts have attached.
+    attributes: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Detection(Findings):
     """An object. The findings are those of later models inside it."""
 
-    model: str
-    class_id: int
-    label: str
-    score: float
-    box: Box
-    track_id: int | None
+    model: str = SCRIPT
+    class_id: int = 0
+    label: str = ""
+    score: float = 1.0
+    box: Box = field(default=Box(0, 0, 0, 0))
+    track_id: int | None = None
     # Rows of x, y and score.
-    keypoints: NDArray[np.float32] = field(repr=False)
+    keypoints: NDArray[np.float32] = field(default_factory=lambda: NO_KEYPOINTS, repr=False)
     # Rows of x and y: the four of an oriented box, and those along each outline of the mask.
-    corners: NDArray[np.float32] = field(repr=False)
-    polygons: list[NDArray[np.float32]] = field(repr=False)
+    corners: NDArray[np.float32] = field(default_factory=lambda: NO_CORNERS, repr=False)
+    polygons: list[NDArray[np.float32]] = field(default_factory=list, repr=False)
     # Whether the object is at each pixel of `box.slices`.
-    mask: NDArray[np.bool_] | None = field(repr=False)
+    mask: NDArray[np.bool_] | None = field(default=None, repr=False)
+    # In a script: which of the frame's detections it is, or is a copy of.
+    _origin: Any = field(default=None, repr=False)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Frame(Findings):
     stream: str
     number: int

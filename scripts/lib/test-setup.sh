@@ -54,6 +54,7 @@ need_slow_suites() {
     each_runtime _for_slow_tests
     need_slow_services
     need_python_packages "$root/tests/models/exporters-requirements.txt" exporters-venv
+    need_python_packages "$root/tests/text/ocr-requirements.txt" ocr-venv
     [[ $architecture == amd64 ]] || return 0
 
     need_packages qemu-system-x86 qemu-user-static g++-aarch64-linux-gnu

@@ -27,6 +27,8 @@ REAL_MODELS = {
 
 
 COUNTING = "people-counting"
+# tests/events/test_asking.py runs it.
+ASKING = "ask"
 # Nothing can stand in for their models.
 ONLY_REAL = {"hands", "pose"}
 
@@ -83,7 +85,7 @@ def make_stand_ins(data):
 
 def test_every_example_has_a_case():
     examples = {file.stem for file in (ROOT / "configs").glob("*.yaml")}
-    assert examples == {*EXAMPLES, *ONLY_REAL, COUNTING}
+    assert examples == {*EXAMPLES, *ONLY_REAL, COUNTING, ASKING}
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

@@ -18,7 +18,7 @@ from support.samples import PEOPLE
 FRAMES = 8
 RUNNABLE = ("sh", "python")
 KINDS = re.compile(
-    r"sh( needs=(camera|display|install|internet))?|python( fragment)?"
+    r"sh( needs=(camera|display|install|internet))?|python( fragment| file=\S+)?"
     r"|yaml (file=\S+|config|fragment)|text|json|ini|c|meson|mermaid"
 )
 BROKER = "localhost:1883"
@@ -28,6 +28,8 @@ FILES = {
     "yolox_nano.onnx": "models/yolox_nano/yolox_nano.onnx",
     "best.onnx": "models/yolox_reheaded/yolov8_layout.onnx",
     "weights.bin": "models/yolox_reheaded/weights.bin",
+    "osnet_x0_25_msmt17.onnx": "models/osnet_x0_25/osnet_x0_25_msmt17.onnx",
+    "osnet_x0_25_msmt17.onnx.data": "models/osnet_x0_25/osnet_x0_25_msmt17.onnx.data",
     "yunet.onnx": "models/yunet_n_dynamic/yunet_n_dynamic.onnx",
     "face_landmark.tflite": "models/face_landmark/face_landmark.tflite",
 }
@@ -65,7 +67,7 @@ def run_examples(page):
         for kind, text in blocks_of(page):
             for old, new in changes.items():
                 text = text.replace(old, new)
-            if kind.startswith("yaml file="):
+            if " file=" in kind:
                 Path(kind.partition("=")[2]).write_text(text)
             elif kind in RUNNABLE:
                 if "--input input.npy" in text:
@@ -80,7 +82,7 @@ def run_examples(page):
 
 def assert_only_loopback(page):
     for kind, text in blocks_of(page):
-        if kind in RUNNABLE or kind.startswith("yaml file="):
+        if kind in RUNNABLE or " file=" in kind:
             code = re.sub(r"# .*", "", text)
             assert set(re.findall(r"://([^/\s]+)", code)) <= {BROKER}, text
             assert not re.search(r"sudo|/dev/|v4l2src|kmssink|models fetch", code), text

@@ -2,7 +2,8 @@ fuzz_lib = static_library('nnpipe-fuzz', 'targets.cpp',
   '../../lib/backends/hailo/detections.cpp',
   '../../lib/backends/hailo/hef_file.cpp',
   '../../lib/backends/rknn/model_file.cpp',
-  dependencies: [backend_dep, plan_dep, integrity_dep, runtime_dep, zones_dep],
+  '../../lib/user_code/reply_reader.cpp',
+  dependencies: [backend_dep, plan_dep, integrity_dep, json_dep, runtime_dep, zones_dep],
   override_options: ['optimization=0'],
 )
 if not get_option('fuzzers')
@@ -14,7 +15,7 @@ endif
 fuzzers = []
 foreach name : [
   'bundle', 'config', 'container', 'counts', 'description', 'exif', 'exporter', 'jevois',
-  'labels', 'manifest', 'metadata', 'modelinfo', 'npu', 'scales', 'sei', 'tensors',
+  'labels', 'manifest', 'metadata', 'modelinfo', 'npu', 'reply', 'scales', 'sei', 'tensors',
 ]
   fuzzers += executable(name + '_fuzzer', 'entry.cpp',
     cpp_args: '-DNNPIPE_FUZZ_TARGET=' + name,

@@ -146,6 +146,17 @@ def lone_scales():
     yield Path(tflite.hybrid([layer, layer])).read_bytes()
 
 
+def replies():
+    named = {"model": "m", "class_id": 1, "label": "a", "score": 0.5}
+    found = named | {"box": [1, 2, 9, 9], "keypoints": [3, 4, 1], "corners": [1] * 8, "track_id": 2}
+    attributes = [["a", True, "b"], ["c", False, "[1]"]]
+    lists = {"classifications": [named], "texts": [named | {"text": "t"}], "attributes": attributes}
+    yield json.dumps(lists | {"detections": [found | lists | {"mask": [2, 2, 0]}]})
+    yield json.dumps({"detections": [0, found | {"index": 0, "detections": [found]}]})
+    event = {"name": "e", "attributes": attributes, "detection": found}
+    yield json.dumps({"events": [event], "class_maps": [[2, 1, 4]]})
+
+
 def containers():
     yield b"\0\0\0\x0cftypisom\0\0\0\x01mdat\0\0\0\0\0\0\0\x12ab\0\0\0\x08moov"
     yield bytes.fromhex("1a45dfa380 18538067ff 1f43b67588 e78100 a383010203 1c53bb6b80")
@@ -190,6 +201,7 @@ SEEDS = {
     "labels": lambda: [
         "\ufeffcat\r\n???\r\n# note\r\ndog\r\n",
         "0 cat\n3 dog\n",
+        "<blank>\n#\n \n京\n0\n",
         "names:\n  0: cat\n  1: 'dog'\n",
         '{"categories": [{"id": 1, "name": "cat"}], "id2label": {"0": "dog"}}',
         "{0: 'cat', 1: \"dog's\"}",
@@ -208,6 +220,7 @@ SEEDS = {
         np.float32([1, 0, 0, 1, 1, 0.5, 0]).tobytes(),
         b"\1\0" + bytes(23),
     ],
+    "reply": replies,
     "scales": lone_scales,
     "sei": lambda: [
         bytes.fromhex("000001 06 0504 00000301 02 2f03 080009 80 000001 6588"),

@@ -19,6 +19,7 @@
 #include "integrity/picture_scan.h"
 #include "integrity/sei_scan.h"
 #include "runtime/model_format.h"
+#include "user_code/reply_reader.h"
 #include "zones/zone_counter.h"
 
 namespace nnpipe::fuzz {
@@ -174,6 +175,19 @@ void labels(const std::string &bytes)
     for (const char *name : {"labels.txt", "labels.yaml", "labels.json", "labels.csv"})
         mayRefuse([&] { readLabelFile(written(name, bytes)); });
     readJevoisLabels(written("labels.txt", bytes));
+}
+
+void reply(const std::string &bytes)
+{
+    const user_code::Message message = {user_code::Json::parse(bytes, nullptr, false), bytes};
+    FrameResults results({320, 240});
+    const Detection known = {.box = {1, 2, 30, 40}};
+    try {
+        user_code::applyScriptReply(message, {&known}, results);
+        user_code::readDecoded(message);
+    } catch (const std::logic_error &error) {
+        throw Error(ErrorKind::Runtime, "{}", error.what());
+    }
 }
 
 void tensors(const std::string &bytes)

@@ -25,6 +25,8 @@ void labels(const std::string &bytes);
 void manifest(const std::string &bytes);
 /* A .hef file, an .rknn file, or the boxes that HailoRT gives. */
 void npu(const std::string &bytes);
+/* What a script or a decoder of the user's gives back. */
+void reply(const std::string &bytes);
 void tensors(const std::string &bytes);
 /* A model's file, with the metadata and files in it. */
 void metadata(const std::string &bytes);

@@ -7,6 +7,7 @@ import pytest
 from support.app import coloured, finder, write_config
 from support.pipeline import nnpipe, run
 from support.places import BUILD, ROOT
+from support.user_code import script
 
 LIBRARIES = ("mosquitto", "rdkafka", "microhttpd", "libssl", "libcurl")
 
@@ -20,7 +21,7 @@ def test_the_plugin_links_no_library_for_the_network():
 @pytest.mark.slow
 def test_it_runs_and_says_what_it_lacks(monkeypatch):
     build = ROOT / "build-lean"
-    parts = ("mqtt", "kafka", "http", "kserve", "tests", "benchmarks")
+    parts = ("mqtt", "kafka", "http", "kserve", "user_code", "tests", "benchmarks")
     # As in a subproject, each file is compiled by itself.
     options = ["-Dwerror=true", "-Dunity=off", *(f"-D{part}=disabled" for part in parts)]
     command = [ROOT / "scripts/build", *options]
@@ -33,3 +34,5 @@ def test_it_runs_and_says_what_it_lacks(monkeypatch):
     assert "-Dhttp=enabled" in nnpipe("run", "app.yaml", "--http", "0", status=1).stderr
     config = write_config(**site, results="mqtt://127.0.0.1/t")
     assert "-Dmqtt" in nnpipe("run", config, status=1).stderr
+    config = write_config(**site, script=script("pass"))
+    assert "-Duser_code" in nnpipe("run", config, status=1).stderr

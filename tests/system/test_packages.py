@@ -22,6 +22,7 @@ from support.chroot import (
 )
 from support.pipeline import read_results
 from support.places import ROOT
+from support.user_code import script
 
 pytestmark = pytest.mark.slow
 
@@ -84,6 +85,18 @@ def install_and_try_packages(folder):
     assert Path("debian/usr/share/nnpipe/results.schema.json").is_file()
     program = "import nnpipe; print(len(next(nnpipe.run('/in.png', '/finder.onnx')).detections))"
     assert inside("python3", "-c", program) == "1\n"
+    script("frame.detections.clear()", "debian/rule.py")
+    inside(
+        "nnpipe",
+        "predict",
+        "/finder.onnx",
+        "/in.png",
+        "--set",
+        "script=/rule.py",
+        "--results",
+        "/r.jsonl",
+    )
+    assert read_results("debian/r.jsonl")[0]["detections"] == []
 
     apt("purge", *(Path(name).name.split("_")[0] for name in wanted))
     assert not list(Path("debian/usr/lib").glob("*/*nnpipe*"))

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "app/runtime/picture_file.h"
+#include "app/runtime/any_picture.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "eval/agreement.h"

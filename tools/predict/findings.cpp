@@ -22,6 +22,15 @@ std::string lineOf(const ZoneCounts &counts)
     return fmt::format("zone {}: {} entered, {} left", spec.name, counts.inOut[0], counts.inOut[1]);
 }
 
+bool hasText(const Predictions &predictions)
+{
+    const auto holdsText = [](const Detection &one) {
+        return one.children && hasText(*one.children);
+    };
+    return (predictions.texts && !predictions.texts->empty()) ||
+           (predictions.detections && std::ranges::any_of(*predictions.detections, holdsText));
+}
+
 } // namespace
 
 std::string Findings::nameOf(const Category &category)
@@ -54,6 +63,8 @@ void Findings::add(const FrameResults &results)
         if (!segment.background)
             present.insert(nameOf(segment.category));
     }
+    if (hasText(results))
+        present.insert("text that was read");
     for (const std::string &name : present)
         classes_[name].frames++;
     if (!results.depthMaps.empty() || !results.embeddings.empty() || !results.tensors.empty())

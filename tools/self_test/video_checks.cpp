@@ -1,7 +1,7 @@
 /* The codecs, the cameras and the display, through the elements that the app would use. */
 
 #include "app/plan/encoder_choice.h"
-#include "app/runtime/picture_file.h"
+#include "app/runtime/any_picture.h"
 #include "app/runtime/source_setup.h"
 #include "app/validation/devices.h"
 #include "app/validation/host_capabilities.h"

@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "core/picture.h"
 #include "core/results.h"
-#include "eval/picture.h"
 #include "gst/common/handles.h"
 
 namespace nnpipe {

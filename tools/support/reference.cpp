@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "app/config/paths.h"
-#include "app/runtime/picture_file.h"
+#include "app/runtime/any_picture.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "config/keys.h"

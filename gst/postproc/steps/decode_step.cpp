@@ -9,6 +9,7 @@ DecodeStep::DecodeStep(StepContext &context)
     : Step(context), builder_(*context.settings, context.warn, context.inform)
 {
     context.settings = &builder_.settings();
+    builder_.setCodeContext(context.code);
 }
 
 void DecodeStep::process(StepFrame &frame)

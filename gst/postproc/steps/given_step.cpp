@@ -25,8 +25,11 @@ void GivenStep::process(StepFrame &frame)
         frame.hasResults = true;
     }
     hasHadResults_ |= !frame.results.partial;
-    if (!hasHadResults_ && ++framesWithout_ == kFramesBeforeWarning &&
-        (settings().blurs() || settings().counts()))
+    /* A script takes the place of a detector once it has shown that it is one. */
+    if (!hasHadResults_ && context().scriptDetects)
+        frame.results.partial = false;
+    else if (!hasHadResults_ && ++framesWithout_ == kFramesBeforeWarning &&
+             (settings().blurs() || settings().counts()))
         context().warn(describeNothingGiven());
 
     /* These are merged first, so that they stay in front of later results with equal scores. */
@@ -50,7 +53,8 @@ FrameResults GivenStep::readResults(const StepFrame &frame, Size size) const
         if (settings().blurs() || !(any || hasHadResults_))
             refuseLostResults(context());
     }
-    const bool expectsApplication = settings().draw || *settings().track || settings().counts();
+    const bool expectsApplication =
+        settings().draw || *settings().track || settings().givesEvents();
     if (!any && !hasHadResults_ && !expectsApplication)
         refuseFrame(context(), "no tensors");
     if (!any) {
@@ -78,7 +82,7 @@ void GivenStep::handleEvent(GstEvent *event)
 
 void GivenStep::finish()
 {
-    if (hasHadResults_ || framesWithout_ == 0)
+    if (hasHadResults_ || context().scriptDetects || framesWithout_ == 0)
         return;
     if (settings().blurs())
         throw Error(ErrorKind::Pipeline, "{}", describeNothingGiven());

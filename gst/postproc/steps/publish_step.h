@@ -17,10 +17,10 @@ public:
 
     void process(StepFrame &frame) override
     {
-        publisher_.publish(settings(), frame.buffer, frame.results);
+        publisher_.publish(settings(), frame.buffer, frame.number, frame.results);
         context().needsEveryFrame =
             publisher_.isJob() &&
-            (publisher_.hasDestination() || *settings().postMessages || settings().counts());
+            (publisher_.hasDestination() || *settings().postMessages || settings().givesEvents());
     }
 
     /* An application may read the file as soon as it sees the end of the stream. */
@@ -38,6 +38,7 @@ public:
             publisher_.reopen();
     }
 
+    void handleAnswers(const FrameResults &answers) override { publisher_.publishAnswers(answers); }
     void addStats(GstStructure *stats) const override { publisher_.addStats(stats); }
 
 private:

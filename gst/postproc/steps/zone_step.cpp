@@ -2,6 +2,7 @@
 
 #include "config/zone_check.h"
 #include "gst/source/upstream.h"
+#include "publish/json.h"
 
 namespace nnpipe {
 
@@ -17,13 +18,23 @@ void ZoneStep::process(StepFrame &frame)
         validated_ = frame.results.labelSets;
         validate(frame.results);
     }
+    const auto earlierEvents = std::ssize(frame.results.events);
     analytics_.update(settings(), frame.stamp, frame.results);
+    context().textVotes.addToEvents(frame.results.events);
+
+    context().lastCounts.clear();
+    if (!settings().hasScript() || frame.results.zoneCounts.empty())
+        return;
+    FrameResults counted;
+    counted.zoneCounts = frame.results.zoneCounts;
+    counted.events.assign(frame.results.events.begin() + earlierEvents, frame.results.events.end());
+    context().lastCounts = toJson(counted);
 }
 
 void ZoneStep::validate(const FrameResults &results) const
 {
     UpstreamModels models = {.detects = results.detections || !results.coverages.empty(),
-                             .external = results.external,
+                             .external = results.hasOwnLabels(),
                              .tracks = results.trackMemory.has_value()};
     for (const auto &[coverage, place] : results.coverages) {
         if (!coverage->scope->regions)

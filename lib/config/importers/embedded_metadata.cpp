@@ -8,6 +8,7 @@
 #include "config/keys.h"
 #include "config/labels/labels.h"
 #include "config/setting_text.h"
+#include "core/user_code.h"
 
 namespace nnpipe {
 
@@ -19,7 +20,7 @@ void takeTfliteEntry(const std::string &key, const Value &value, Embedded &embed
     const Key *setting = key.starts_with(kPrefix) ? findKey(key.substr(kPrefix.size())) : nullptr;
     /* An ONNX file's metadata may have any key, and must not name an output or a library. */
     if (!setting || setting->userOnly || setting->section == Section::Inference ||
-        key == "tflite.labels")
+        key == "tflite.labels" || (setting == findKey("decoder") && namesCodeFile(value.text)))
         return;
     setting->assign(embedded.description, value);
 
@@ -51,7 +52,7 @@ void readOwnMetadata(const Path &file, const Graph &graph, Embedded &embedded)
         const Value value{.text = entry.second, .origin = originInMetadata(file, entry.first)};
         embedded.attempt([&] { takeTfliteEntry(entry.first, value, embedded); });
     }
-    for (const auto import : {importUltralytics, importRfDetr, importCustomVision})
+    for (const auto import : {importUltralytics, importRfDetr, importCustomVision, importPaddleOcr})
         embedded.attempt([&] { import(file, graph, embedded); });
     embedded.attempt([&] { takeAttachedLabels(file, graph, embedded); });
 }

@@ -13,6 +13,7 @@ void importUltralyticsFile(const Path &path, const Path &model, const Graph &gra
 bool isUltralyticsNote(std::string_view text);
 
 void importRfDetr(const Path &file, const Graph &graph, Embedded &embedded);
+void importPaddleOcr(const Path &file, const Graph &graph, Embedded &embedded);
 void importOpenVino(const Path &file, const Graph &graph, Embedded &embedded);
 void importCustomVision(const Path &file, const Graph &graph, Embedded &embedded);
 /* The cvexport.manifest and metadata_properties.json of their export folders. */

@@ -4,6 +4,7 @@
 #include "config/keys/key_makers.h"
 #include "config/keys/sections.h"
 #include "config/labels/labels.h"
+#include "core/user_code.h"
 
 namespace nnpipe {
 
@@ -17,6 +18,12 @@ std::shared_ptr<const Labels> readLabelValue(const Value &value)
     return std::make_shared<const Labels>(labelsFrom(value));
 }
 
+std::string readDecoder(const Value &value)
+{
+    return namesCodeFile(value.asText()) ? resolvePath(value.text, value.base).string()
+                                         : readName(value);
+}
+
 } // namespace
 
 void addDecodingKeys(const SectionBuilder<PostprocessSettings> &section)
@@ -25,18 +32,18 @@ void addDecodingKeys(const SectionBuilder<PostprocessSettings> &section)
     section.add(&S::task, topLevel(choice("task",
                                           {"detection", "classification", "segmentation", "pose",
                                            "instance-segmentation", "oriented-detection",
-                                           "landmarks", "depth", "embedding", "raw"},
+                                           "landmarks", "depth", "embedding", "raw", "text"},
                                           "What kind of result the model gives")));
     section.add(
         &S::labels,
         topLevel(text("labels", "Class names: a built-in set (coco80, coco90, coco91, imagenet, "
-                                "voc21), a file, or a list with commas")),
+                                "voc21), a file, or a list with commas. For text, the alphabet")),
         readLabelValue);
     section.add(&S::decoder,
                 text("decoder",
-                     "The model's family, such as yolov8, yolox, ssd or classification; if "
-                     "not set, recognised from the model"),
-                readName);
+                     "The model's family, such as yolov8, yolox, ssd or classification, or a .py "
+                     "or .so file of your own; if not set, recognised from the model"),
+                readDecoder);
     section.add(&S::threshold,
                 live(ranged("threshold", Type::Number, 0, 1,
                             "Lowest score to report; if not set, the family's, and 0 for "

@@ -84,8 +84,16 @@ void addScalingKeys(const SectionBuilder<PreprocessSettings> &section)
                 ranged("short-side", Type::Integer, 1, 8192,
                        "For a model of dynamic size: give the input the frame's shape, with a "
                        "shorter side of so many pixels"));
-    section.add(&S::longSide, ranged("long-side", Type::Integer, 1, 8192,
-                                     "With short-side, the most pixels of the longer side"));
+    section.add(&S::longSide,
+                ranged("long-side", Type::Integer, 1, 8192,
+                       "With short-side or min-side, the most pixels of the longer side"));
+    section.add(&S::minSide,
+                ranged("min-side", Type::Integer, 1, 8192,
+                       "For a model of dynamic size: give the input the frame's own size, but a "
+                       "shorter side of at least so many pixels"));
+    section.add(&S::widen, choice("widen", {"false", "true"},
+                                  "For a text reader of dynamic width: widen the input for a long "
+                                  "line"));
     section.add(&S::interpolation,
                 choice("interpolation",
                        {"linear", "linear-antialias", "cubic-antialias", "area", "nearest"},
@@ -126,18 +134,23 @@ void addCoverageKeys(const SectionBuilder<PreprocessSettings> &section)
     section.add(&S::regionSquare,
                 choice("region-square", {"false", "true"},
                        "Widen each region to a square; if not set, the family's or false"));
+    section.add(&S::regionAlign,
+                choice("region-align", {"none", "corners", "keypoints"},
+                       "What turns each region upright; if not set, what suits the model"));
+    section.add(&S::regionPoints,
+                key::numbers("region-points", 0, -kLongestSide, kLongestSide,
+                             "Where a detection's keypoints are to lie in the model's input, as "
+                             "x,y,x,y and so on; if not set, where ArcFace has them"));
     section.add(&S::regionMinSize,
                 unsetAs(0, ranged("region-min-size", Type::Integer, 0, kLongestFrameSide,
                                   "Leave out detections with a side of fewer pixels")));
     section.add(&S::maxRegions,
                 ranged("max-regions", Type::Integer, 1, 100000,
                        "The most regions to run on for a frame; no limit if not set"));
-    section.add(
-        &S::regionReuse,
-        unsetAs(
-            0,
-            ranged("region-reuse", Type::Integer, 0, kDay,
-                   "Milliseconds for which a track keeps its result before it is run on again")));
+    section.add(&S::regionReuse,
+                ranged("region-reuse", Type::Integer, 0, kDay,
+                       "Milliseconds for which a track keeps its result before it is run on again; "
+                       "if not set, 0, or as tracking by appearance needs"));
 }
 
 void addSavingKeys(const SectionBuilder<PreprocessSettings> &section)
@@ -174,7 +187,7 @@ void addPreprocessKeys(std::vector<Key> &keys)
     const SectionBuilder<S> section{keys, Section::Preprocess, &Description::preprocess};
     section.add(&S::size, text("size", "Width x height of the model's input, such as 640x480; "
                                        "needed only if that size is dynamic"));
-    section.add(&S::resize, choice("resize", {"stretch", "letterbox", "crop"},
+    section.add(&S::resize, choice("resize", {"stretch", "letterbox", "crop", "line"},
                                    "How the frame is fitted to the model's input"));
     section.add(&S::align,
                 choice("align", {"top-left", "center"}, "Where a letterboxed image lies"));

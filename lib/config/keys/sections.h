@@ -14,6 +14,7 @@ void addInferenceKeys(std::vector<Key> &keys);
 void addDecodingKeys(const SectionBuilder<PostprocessSettings> &section);
 void addHeadKeys(const SectionBuilder<PostprocessSettings> &section);
 void addTrackingKeys(const SectionBuilder<PostprocessSettings> &section);
+void addResultKeys(const SectionBuilder<PostprocessSettings> &section);
 void addAnalyticsKeys(const SectionBuilder<PostprocessSettings> &section);
 void addDrawingKeys(const SectionBuilder<PostprocessSettings> &section);
 void addPublishingKeys(const SectionBuilder<PostprocessSettings> &section);

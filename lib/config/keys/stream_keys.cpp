@@ -17,6 +17,17 @@ std::string readPlace(const Value &value)
     return resolvePath(value.asText(), value.base);
 }
 
+std::string readPlaceOrNone(const Value &value)
+{
+    return value.asText() == "none" ? "" : readPlace(value);
+}
+
+/* A name with no folder is looked for on the PATH. */
+std::string readProgram(const Value &value)
+{
+    return value.asText().find('/') == std::string::npos ? value.text : readPlace(value);
+}
+
 std::string readDestination(const Value &value)
 {
     if (BrokerAddress::isMeant(value.asText()))
@@ -65,11 +76,42 @@ void addTrackingKeys(const SectionBuilder<PostprocessSettings> &section)
                 unsetAs(kDefaultTrackMemory,
                         ranged("track-memory", Type::Integer, 0, kMinute,
                                "Milliseconds for which a hidden object keeps its id")));
+    section.add(&S::appearanceMemory,
+                ranged("appearance-memory", Type::Integer, 0, kDay,
+                       "Milliseconds for which a lost object can be known again by its appearance; "
+                       "if not set, 30000, or track-memory for one that has left the frame"));
     section.add(&S::trail, live(unsetAs(0, ranged("trail", Type::Integer, 0, kMinute,
                                                   "Milliseconds of each track's path to draw"))));
     section.add(&S::maxAge, live(ranged("max-age", Type::Integer, 0, kDay,
                                         "In live mode, milliseconds after which a result expires; "
                                         "if not set, 1000, or more for a model that needs it")));
+}
+
+void addResultKeys(const SectionBuilder<PostprocessSettings> &section)
+{
+    using S = PostprocessSettings;
+    section.add(&S::script,
+                userOnly(text("script", "A Python file whose process(frame) gets each frame's "
+                                        "results, and may change them")),
+                readPlaceOrNone);
+    section.add(
+        &S::python,
+        userOnly(text("python", "The interpreter for a script or decoder in Python; "
+                                "if not set, the first python3 on the PATH that has NumPy")),
+        readProgram);
+    section.add(&S::codeTimeout,
+                ranged("code-timeout", Type::Number, 0.01, kDay / 1000,
+                       "Seconds for which a script or your own decoder may work on one frame; if "
+                       "not set, 30, or 4 for a live source"));
+    section.add(&S::gallery,
+                userOnly(text("gallery", "A folder with a subfolder of example pictures for each "
+                                         "name, which embeddings are matched against")),
+                readPlaceOrNone);
+    section.add(&S::textVotes,
+                live(unsetAs(kDefaultTextVotes,
+                             ranged("text-votes", Type::Integer, 1, 1000,
+                                    "How many of the latest readings along a track choose its "
+                                    "text"))));
 }
 
 void addAnalyticsKeys(const SectionBuilder<PostprocessSettings> &section)
@@ -110,10 +152,11 @@ void addDrawingKeys(const SectionBuilder<PostprocessSettings> &section)
                             "set, by the size of the text and the box")));
     section.add(&S::colorBy, live(choice("color-by", {"class", "track"},
                                          "What gives a detection its colour; class if not set")));
-    section.add(&S::labelFormat,
-                live(text("label-format", "A detection's label, from {label}, {class_id}, {id}, "
-                                          "{score}, {model} and {nested}; or none")),
-                readLabelFormat);
+    section.add(
+        &S::labelFormat,
+        live(text("label-format", "A detection's label, from {label}, {class_id}, {id}, "
+                                  "{score}, {model}, {nested}, {text} and {attributes}; or none")),
+        readLabelFormat);
     section.add(
         &S::keepTensors,
         live({"keep-tensors",

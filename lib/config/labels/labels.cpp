@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "config/labels/alphabet.h"
 #include "config/labels/builtin_labels.h"
 #include "config/labels/label_file.h"
 
@@ -34,6 +35,25 @@ Labels checked(Names names, const std::string &source)
     return {std::move(names), source};
 }
 
+/* Only the decoder knows whether it needs class names or an alphabet, so this gives both. */
+template <typename ReadNames>
+Labels withAlphabet(const std::string &text, const std::string &source, const ReadNames &readNames)
+{
+    constexpr size_t kShortestAlphabet = 10;
+    Labels labels = {.source = source};
+    Names alphabet = alphabetIn(text);
+    try {
+        labels = checked(readNames(), source);
+    } catch (const Error &error) {
+        if (alphabet.size() < kShortestAlphabet || alphabet.size() > kMostClasses ||
+            text.starts_with("{\"") || text.starts_with("[\""))
+            throw;
+        labels.errorAsClasses = error.what();
+    }
+    labels.alphabet = std::move(alphabet);
+    return labels;
+}
+
 Labels labelsOfText(const Value &value)
 {
     const auto &sets = builtinLabels();
@@ -61,10 +81,12 @@ Labels labelsOfText(const Value &value)
     if (!hasComma && nearestSpelling(value.text, setNames))
         throw Error(ErrorKind::Settings, "{}: '{}' is neither a file nor a built-in set. {}",
                     value.origin, value.text, suggestChoices(value.text, setNames));
-    return checked(value.asList(),
-                   hasComma ? value.origin
-                            : fmt::format("{}: '{}' does not exist as a file, so it is one name",
-                                          value.origin, value.text));
+    if (hasComma)
+        return checked(value.asList(), value.origin);
+    return withAlphabet(value.text,
+                        fmt::format("{}: '{}' does not exist as a file, so it is one name",
+                                    value.origin, value.text),
+                        [&] { return value.asList(); });
 }
 
 } // namespace
@@ -89,8 +111,9 @@ Labels readLabelFile(const Path &path)
     if (toLower(path.extension().string()) == ".json")
         return checked(namesInYaml(YamlFile::ofLiteral(text, path, "label file")), path.string());
     const std::string extension = toLower(path.extension().string());
-    return checked(namesInText(text, path.string(), extension == ".csv" || extension == ".tsv"),
-                   path.string());
+    if (extension == ".csv" || extension == ".tsv")
+        return checked(namesInText(text, path.string(), true), path.string());
+    return withAlphabet(text, path.string(), [&] { return namesInText(text, path.string()); });
 }
 
 Labels labelsInText(const std::string &text, const std::string &source)

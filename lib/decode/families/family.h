@@ -110,6 +110,8 @@ struct Family {
     std::function<std::optional<FamilyMatch>(const DecodeContext &, const Tensors &)> read;
     /* Other names that `decoder` takes for it. */
     std::vector<std::string> aliases;
+    /* Whether one decoder serves inputs of all sizes, so that each crop may have its own. */
+    bool takesAnySize = false;
 };
 
 /* Each is defined in the file of its name. */
@@ -123,5 +125,9 @@ std::vector<Family> landmarkFamilies();
 Family segmentationFamily();
 Family depthFamily();
 Family fomoFamily();
+Family ctcFamily();
+Family dbFamily();
+/* For a decoder that is a file of the user's. */
+const Family &userFamily(Task task);
 
 } // namespace nnpipe

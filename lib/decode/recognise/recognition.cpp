@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "core/user_code.h"
 
 namespace nnpipe {
 
@@ -75,8 +76,8 @@ std::string namesOf(const std::vector<FamilyMatch> &matches, bool widely = false
     const Setting<std::vector<int>> &strides = context.settings.strides;
     throw Error(ErrorKind::Model,
                 "{}: the model gives {}, which no decoder recognises{}. {}Set decoder to the "
-                "model's family, set columns to spell out a detector's head, or set decoder to raw "
-                "for the tensors themselves.{}",
+                "model's family or to a .py file of your own, set columns to spell out a "
+                "detector's head, or set decoder to raw for the tensors themselves.{}",
                 context.modelFile.string(), describe(outputs),
                 task ? fmt::format(" for the task of {}", task.origin()) : "",
                 near.empty() ? "" : fmt::format("The shapes, but not the values, suit: {}. ", near),
@@ -118,7 +119,8 @@ const std::vector<Family> &allFamilies()
         std::vector<Family> all;
         for (const auto &group : {anchorFamilies(), yoloFamilies(), rowFamilies(), priorFamilies(),
                                   faceFamilies(), landmarkFamilies(), vectorFamilies(),
-                                  std::vector{fomoFamily(), segmentationFamily(), depthFamily()}})
+                                  std::vector{fomoFamily(), segmentationFamily(), depthFamily(),
+                                              ctcFamily(), dbFamily()}})
             all.insert(all.end(), group.begin(), group.end());
         return all;
     }();
@@ -129,6 +131,8 @@ const Family *namedFamily(const DecodeSettings &settings)
 {
     if (!settings.decoder && !settings.columns)
         return nullptr;
+    if (namesCodeFile(*settings.decoder))
+        return &userFamily(settings.task.valueOr(Task::Detection));
     const std::string name = settings.decoder.valueOr("custom");
     std::vector<std::string> names;
     for (const Family &family : allFamilies()) {

@@ -10,9 +10,9 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include <fmt/core.h>
 #include <glib.h>
 
-#include "base/error.h"
 #include "base/handle.h"
 #include "base/text.h"
 
@@ -31,10 +31,13 @@ UniqueFd copyAbove(int fd, int least)
 }
 
 /* Returns an errno value. */
-int spawn(pid_t &id, const Path &program, const char *argument, const Path &folder, int output,
-          int socket, int socketAs)
+int spawn(pid_t &id, const ChildProcess::Command &command, int output)
 {
-    const UniqueFd highOutput = copyAbove(output, socketAs);
+    const auto &[program, arguments, folder, socket, socketAs, printsToUser] = command;
+    /* A host that has closed its standard error may have the socket or the pipe in its place. */
+    const bool hasStandardError = (fcntl(STDERR_FILENO, F_GETFD) & FD_CLOEXEC) == 0;
+    const UniqueFd highOutput =
+        copyAbove(printsToUser && hasStandardError ? STDERR_FILENO : output, socketAs);
     const UniqueFd highSocket = copyAbove(socket, socketAs);
     if (!highOutput.valid() || !highSocket.valid())
         return errno;
@@ -62,9 +65,12 @@ int spawn(pid_t &id, const Path &program, const char *argument, const Path &fold
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
                                               POSIX_SPAWN_SETPGROUP);
 
-    const std::array<const char *, 3> arguments = {program.c_str(), argument, nullptr};
-    return posix_spawn(&id, program.c_str(), &actions, &attributes,
-                       const_cast<char *const *>(arguments.data()), environ);
+    std::vector<const char *> words = {program.c_str()};
+    for (const std::string &argument : arguments)
+        words.push_back(argument.c_str());
+    words.push_back(nullptr);
+    return posix_spawnp(&id, program.c_str(), &actions, &attributes,
+                        const_cast<char *const *>(words.data()), environ);
 }
 
 std::string describeEnd(const siginfo_t &end)
@@ -81,22 +87,16 @@ std::string describeEnd(const siginfo_t &end)
 
 } // namespace
 
-ChildProcess::ChildProcess(const Path &program, const char *argument, const Path &folder,
-                           int socket, int socketAs)
+ChildProcess::ChildProcess(const Command &command)
 {
     std::array<int, 2> ends = {-1, -1};
     int failure = pipe2(ends.data(), O_CLOEXEC) == 0 ? 0 : errno;
     output_ = UniqueFd(ends[0]);
     const UniqueFd childOutput(ends[1]);
     if (!failure)
-        failure = spawn(id_, program, argument, folder, childOutput.get(), socket, socketAs);
+        failure = spawn(id_, command, childOutput.get());
     if (failure)
-        throw Error(ErrorKind::Runtime,
-                    "{}: cannot start the worker: {}. {}, or set nninfer's isolation to none.",
-                    program.string(), errorText(failure),
-                    failure == ENOENT || failure == EACCES
-                        ? "Install it, set NNPIPE_WORKER to its path"
-                        : "Raise the process's limits");
+        throw std::system_error(failure, std::generic_category());
     fcntl(output_.get(), F_SETFL, O_NONBLOCK);
 }
 

@@ -22,9 +22,20 @@ namespace nnpipe {
 class ChildProcess
 {
 public:
-    /* The child gets `socket` as descriptor `socketAs`, and no other of the host's. */
-    ChildProcess(const Path &program, const char *argument, const Path &folder, int socket,
-                 int socketAs);
+    struct Command {
+        /* A name with no folder is looked for on the PATH. */
+        Path program;
+        std::vector<std::string> arguments;
+        Path folder;
+        /* The child gets `socket` as descriptor `socketAs`, and no other of the host's. */
+        int socket = -1;
+        int socketAs = -1;
+        /* What it prints then goes to the host's standard error, and is not remembered. */
+        bool printsToUser = false;
+    };
+
+    /* Throws std::system_error. */
+    explicit ChildProcess(const Command &command);
     ChildProcess(const ChildProcess &) = delete;
     ChildProcess &operator=(const ChildProcess &) = delete;
     ~ChildProcess();

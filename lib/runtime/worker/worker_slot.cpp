@@ -25,9 +25,15 @@ std::array<UniqueFd, 2> makeSockets()
 } // namespace
 
 WorkerSlot::Worker::Worker(const Path &program, const Path &folder, std::array<UniqueFd, 2> sockets)
-    : control(std::move(sockets[0])),
-      process(program, protocol::kVersion, folder, sockets[1].get(), protocol::kSocketFd)
-{
+try : control(std::move(sockets[0])),
+    process({program, {protocol::kVersion}, folder, sockets[1].get(), protocol::kSocketFd}) {
+} catch (const std::system_error &failure) {
+    const int cause = failure.code().value();
+    throw Error(ErrorKind::Runtime,
+                "{}: cannot start the worker: {}. {}, or set nninfer's isolation to none.",
+                program.string(), errorText(cause),
+                cause == ENOENT || cause == EACCES ? "Install it, set NNPIPE_WORKER to its path"
+                                                   : "Raise the process's limits");
 }
 
 std::shared_ptr<WorkerSlot> WorkerSlot::ofDevice(const std::string &device, const Path &program)

@@ -1,4 +1,4 @@
-#include "eval/picture.h"
+#include "core/picture.h"
 
 namespace nnpipe {
 

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "app/runtime/frame.h"
 #include "base/files.h"
-#include "eval/picture.h"
+#include "core/picture.h"
 
 namespace nnpipe {
 
@@ -12,14 +11,13 @@ namespace nnpipe {
  */
 Picture readPicture(const Path &path);
 
-/* The same, but a file with another extension is decoded by GStreamer. */
-Picture readPictureOfAnyFormat(const Path &path);
-
 /* The indices of a palette PNG, or the values of a grey one. */
 Mask readMask(const Path &path);
 
-/* The frame has to be RGB. */
-Picture pictureOf(const app::Frame &frame);
+/* For other decoders. `file` is the content that the picture was decoded from. */
+constexpr size_t kLargestPictureFile = size_t{256} << 20;
+Picture uprightByExif(Picture picture, const std::string &file);
+[[noreturn]] void refusePicture(const Path &path, const char *cause);
 
 std::string encodePng(const Picture &picture);
 /* The quality is from 1 to 100. */

@@ -1,31 +1,20 @@
-#include "app/runtime/picture_file.h"
+#include "pictures/picture_file.h"
 
 #include <spng.h>
 #include <turbojpeg.h>
 
-#include "app/config/paths.h"
-#include "app/runtime/source_setup.h"
 #include "base/error.h"
 #include "base/exif.h"
 #include "base/handle.h"
 #include "base/text.h"
-#include "gst/common/video_frame.h"
 
 namespace nnpipe {
 
 namespace {
 
-constexpr size_t kLargestFile = size_t{256} << 20;
 constexpr uint32_t kLongestSide = 16384;
 
 using Png = Handle<spng_ctx, spng_ctx_free>;
-
-[[noreturn]] void refuse(const Path &path, const char *cause)
-{
-    throw Error(ErrorKind::Settings,
-                "{}: cannot decode the picture: {}. Replace it with a whole JPEG or PNG.",
-                path.string(), cause);
-}
 
 Size checkedSize(const Path &path, uint32_t width, uint32_t height)
 {
@@ -34,25 +23,6 @@ Size checkedSize(const Path &path, uint32_t width, uint32_t height)
                     "{}: the picture is {}x{}, but sides must be from 1 to {}. Scale it.",
                     path.string(), width, height, kLongestSide);
     return {static_cast<int>(width), static_cast<int>(height)};
-}
-
-/* Exif's orientations 2 to 4 flip the picture, and 5 to 8 also transpose it. */
-Picture upright(Picture picture, const std::string &file)
-{
-    const int code =
-        findExifOrientation({reinterpret_cast<const uint8_t *>(file.data()), file.size()}).value;
-    if (code < 2)
-        return picture;
-
-    const Size size = picture.size;
-    const bool turned = code > 4;
-    const bool fromRight = code == 2 || code == 3 || code == 7 || code == 8;
-    const bool fromBottom = code == 3 || code == 4 || code == 6 || code == 7;
-    return picture.remapped(turned ? Size{size.height, size.width} : size, [&](int x, int y) {
-        if (turned)
-            std::swap(x, y);
-        return std::pair(fromRight ? size.width - 1 - x : x, fromBottom ? size.height - 1 - y : y);
-    });
 }
 
 /*
@@ -81,7 +51,7 @@ Picture decodeJpeg(const Path &path, const std::string &bytes)
     /* A warning counts as a failure here too, so the size shows whether it worked. */
     tjDecompressHeader3(decoder.get(), data, bytes.size(), &width, &height, &sampling, &colors);
     if (width == 0)
-        refuse(path, "it is cut short or damaged");
+        refusePicture(path, "it is cut short or damaged");
 
     Picture picture{checkedSize(path, width, height)};
     const bool inks = colors == TJCS_CMYK || colors == TJCS_YCCK;
@@ -92,10 +62,10 @@ Picture decodeJpeg(const Path &path, const std::string &bytes)
                       inks ? TJPF_CMYK : TJPF_RGB, 0) != 0 &&
         (tjGetErrorCode(decoder.get()) == TJERR_FATAL ||
          containsAny(tjGetErrorStr2(decoder.get()), {"premature"})))
-        refuse(path, tjGetErrorStr2(decoder.get()));
+        refusePicture(path, tjGetErrorStr2(decoder.get()));
     if (inks)
         inksToRgb(picture.rgb);
-    return upright(std::move(picture), bytes);
+    return uprightByExif(std::move(picture), bytes);
 }
 
 struct DecodedPng {
@@ -108,7 +78,7 @@ DecodedPng decodePng(const Path &path, const std::string &bytes, spng_format for
 {
     const auto check = [&](int status) {
         if (status != SPNG_OK)
-            refuse(path, spng_strerror(status));
+            refusePicture(path, spng_strerror(status));
     };
     const Png png(spng_ctx_new(0));
     DecodedPng decoded;
@@ -124,47 +94,47 @@ DecodedPng decodePng(const Path &path, const std::string &bytes, spng_format for
 
 } // namespace
 
+void refusePicture(const Path &path, const char *cause)
+{
+    throw Error(ErrorKind::Settings,
+                "{}: cannot decode the picture: {}. Replace it with a whole JPEG or PNG.",
+                path.string(), cause);
+}
+
+/* Exif's orientations 2 to 4 flip the picture, and 5 to 8 also transpose it. */
+Picture uprightByExif(Picture picture, const std::string &file)
+{
+    const int code =
+        findExifOrientation({reinterpret_cast<const uint8_t *>(file.data()), file.size()}).value;
+    if (code < 2)
+        return picture;
+
+    const Size size = picture.size;
+    const bool turned = code > 4;
+    const bool fromRight = code == 2 || code == 3 || code == 7 || code == 8;
+    const bool fromBottom = code == 3 || code == 4 || code == 6 || code == 7;
+    return picture.remapped(turned ? Size{size.height, size.width} : size, [&](int x, int y) {
+        if (turned)
+            std::swap(x, y);
+        return std::pair(fromRight ? size.width - 1 - x : x, fromBottom ? size.height - 1 - y : y);
+    });
+}
+
 Picture readPicture(const Path &path)
 {
-    const std::string bytes = readStart(path, "picture", kLargestFile);
+    const std::string bytes = readStart(path, "picture", kLargestPictureFile);
     if (bytes.starts_with("\xff\xd8"))
         return decodeJpeg(path, bytes);
     if (!bytes.starts_with("\x89PNG"))
-        refuse(path, "it is in another format");
+        refusePicture(path, "it is in another format");
     DecodedPng png = decodePng(path, bytes, SPNG_FMT_RGB8);
-    return upright({png.size, std::move(png.bytes)}, bytes);
-}
-
-Picture readPictureOfAnyFormat(const Path &path)
-{
-    using namespace std::chrono_literals;
-    if (app::namesJpegOrPng(path) || app::extensionOf(path) == ".jfif")
-        return readPicture(path);
-    const std::string bytes = readStart(path, "picture", kLargestFile);
-    /* Of GStreamer's decoders for TIFF, one ignores the tag and another applies half of it. */
-    if (findTiffOrientation({reinterpret_cast<const uint8_t *>(bytes.data()), bytes.size()}) != 1)
-        refuse(path, "it is a TIFF file that is stored turned or mirrored");
-
-    /* Some decoders need the file in one buffer, and without a queue decodebin would pull pieces.
-     */
-    const app::ElementList elements = {
-        {"filesrc", {{"location", path}, {"blocksize", std::to_string(bytes.size())}}},
-        {"queue"},
-        {"decodebin"},
-        {"videoconvert"},
-        app::caps("video/x-raw,format=RGB")};
-    Picture picture;
-    app::decodeFirstFrame(elements, 20s, {}, [&](const app::Pipeline &, const app::Frame &frame) {
-        picture = pictureOf(frame);
-    });
-    if (picture.rgb.empty())
-        refuse(path, "it is damaged, or GStreamer has no plugin for its format");
-    return upright(std::move(picture), bytes);
+    return uprightByExif({png.size, std::move(png.bytes)}, bytes);
 }
 
 Mask readMask(const Path &path)
 {
-    const DecodedPng png = decodePng(path, readStart(path, "mask", kLargestFile), SPNG_FMT_PNG);
+    const DecodedPng png =
+        decodePng(path, readStart(path, "mask", kLargestPictureFile), SPNG_FMT_PNG);
     const unsigned bits = png.header.bit_depth;
     if ((png.header.color_type != SPNG_COLOR_TYPE_INDEXED &&
          png.header.color_type != SPNG_COLOR_TYPE_GRAYSCALE) ||
@@ -183,17 +153,6 @@ Mask readMask(const Path &path)
                                ((1U << bits) - 1));
     }
     return mask;
-}
-
-Picture pictureOf(const app::Frame &frame)
-{
-    VideoFrame mapped(frame.info, frame.buffer.get(), GST_MAP_READ);
-    Picture picture{sizeOf(frame.info)};
-    picture.rgb.reserve(size_t{3} * picture.size.width * picture.size.height);
-    const auto *row = static_cast<const uint8_t *>(mapped.raw()->data[0]);
-    for (int y = 0; y < picture.size.height; y++, row += mapped.raw()->info.stride[0])
-        picture.rgb.insert(picture.rgb.end(), row, row + 3 * picture.size.width);
-    return picture;
 }
 
 std::string encodeJpeg(const Picture &picture, int quality)

@@ -1,0 +1,48 @@
+#include "app/runtime/any_picture.h"
+
+#include "app/config/paths.h"
+#include "app/runtime/source_setup.h"
+#include "base/exif.h"
+#include "gst/common/video_frame.h"
+
+namespace nnpipe {
+
+Picture readPictureOfAnyFormat(const Path &path)
+{
+    using namespace std::chrono_literals;
+    if (app::namesJpegOrPng(path) || app::extensionOf(path) == ".jfif")
+        return readPicture(path);
+    const std::string bytes = readStart(path, "picture", kLargestPictureFile);
+    /* Of GStreamer's decoders for TIFF, one ignores the tag and another applies half of it. */
+    if (findTiffOrientation({reinterpret_cast<const uint8_t *>(bytes.data()), bytes.size()}) != 1)
+        refusePicture(path, "it is a TIFF file that is stored turned or mirrored");
+
+    /* Some decoders need the file in one buffer, and without a queue decodebin would pull pieces.
+     */
+    const app::ElementList elements = {
+        {"filesrc", {{"location", path}, {"blocksize", std::to_string(bytes.size())}}},
+        {"queue"},
+        {"decodebin"},
+        {"videoconvert"},
+        app::caps("video/x-raw,format=RGB")};
+    Picture picture;
+    app::decodeFirstFrame(elements, 20s, {}, [&](const app::Pipeline &, const app::Frame &frame) {
+        picture = pictureOf(frame);
+    });
+    if (picture.rgb.empty())
+        refusePicture(path, "it is damaged, or GStreamer has no plugin for its format");
+    return uprightByExif(std::move(picture), bytes);
+}
+
+Picture pictureOf(const app::Frame &frame)
+{
+    VideoFrame mapped(frame.info, frame.buffer.get(), GST_MAP_READ);
+    Picture picture{sizeOf(frame.info)};
+    picture.rgb.reserve(size_t{3} * picture.size.width * picture.size.height);
+    const auto *row = static_cast<const uint8_t *>(mapped.raw()->data[0]);
+    for (int y = 0; y < picture.size.height; y++, row += mapped.raw()->info.stride[0])
+        picture.rgb.insert(picture.rgb.end(), row, row + 3 * picture.size.width);
+    return picture;
+}
+
+} // namespace nnpipe

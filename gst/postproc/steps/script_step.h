@@ -1,0 +1,30 @@
+#pragma once
+
+#include "gst/postproc/step.h"
+#include "results/feed_tracker.h"
+
+namespace nnpipe {
+
+/* Passes the results through the user's script, and tracks the detections that it adds. */
+class ScriptStep final : public Step
+{
+public:
+    explicit ScriptStep(StepContext &context);
+
+    void process(StepFrame &frame) override;
+
+private:
+    void open();
+    UserScript::Frame describe(StepFrame &frame) const;
+    void trackAdded(StepFrame &frame, std::vector<Detection> &added);
+
+    std::shared_ptr<const CodeFile> file_;
+    std::unique_ptr<UserScript> script_;
+    IdSource eventIds_;
+    uint64_t detections_ = 0;
+    FeedTracker tracker_;
+    /* The ids that the model's tracker has set aside for tracks of this one, by their keys. */
+    std::map<uint64_t, uint64_t> ids_;
+};
+
+} // namespace nnpipe
