@@ -89,9 +89,12 @@ private:
         if (endless)
             console_.report("Stop with Ctrl-C.\n");
 
+        const bool keepsCounts = std::ranges::any_of(options_.settings, [](const std::string &one) {
+            return one.starts_with("counts-file=");
+        });
         app::Application application(
             {.style = {.table = console_.isTerminal(), .brief = true},
-             .resetsCounts = true,
+             .resetsCounts = !keepsCounts,
              .onResults = [this](const FrameResults &results) { findings_.add(results); }},
             console_, control_, nullptr);
         const uint64_t before = findings_.frames();

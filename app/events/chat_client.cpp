@@ -52,7 +52,14 @@ ChatReply chatReplyOf(long status, const std::string &text, const std::string &k
                                      reason.empty() ? "" : ": ", reason.substr(0, kLongestReason)),
                 .mayPass = status == 429 || status >= 500};
     }
-    const std::string answer(trim(textAt(body, "/choices/0/message/content")));
+    std::string content = textAt(body, "/choices/0/message/content");
+    /* Some servers stream the answer, whatever is asked for. */
+    for (const std::string &line : split(text, '\n')) {
+        if (line.starts_with("data:"))
+            content += textAt(nlohmann::json::parse(line.substr(5), nullptr, false),
+                              "/choices/0/delta/content");
+    }
+    const std::string answer(trim(content));
     return {answer,
             answer.empty() ? "the server's answer has no text in OpenAI's chat format" : ""};
 }

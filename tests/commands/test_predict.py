@@ -343,3 +343,21 @@ def test_a_shorter_run_leaves_none_of_the_numbered_pictures_of_a_longer_one():
     Path("out/99.jpg").write_text("not ours")
     predict("clip.mp4", "-o", "out/%02d.jpg", "--set", "frames=2", "--set", "blur=all")
     assert files_in("out") == ["00.jpg", "01.jpg", "99.jpg"]
+
+
+def test_a_setting_that_is_given_twice_is_refused():
+    twice = ("--set", "blur=1", "--set", "blur=0")
+    said = predict(write_clip("clip.mp4", MP4), "-o", "out.mp4", *twice, status=1).stderr
+    assert_mentions(said, "--set blur", "given already")
+    assert not Path("out.mp4").exists()
+
+
+def test_counts_go_on_only_in_a_counts_file():
+    def crossings(*more):
+        line = "lines={gate: [[60, 120], [60, 0]]}"
+        predict("clip.mp4", "-o", "none", "--results", "results.jsonl", "--set", line, *more)
+        return sum(read_results()[-1]["lines"][0]["crossings"].values())
+
+    write_clip("clip.mp4", MP4)
+    assert [crossings(), crossings()] == [1, 1]
+    assert [crossings("--set", "counts-file=kept.json") for _ in range(2)] == [1, 2]

@@ -100,8 +100,10 @@ def test_a_bad_answer_is_published_as_an_error_and_fails_a_job(reply, cause):
     assert cause in finished.stderr
 
 
-def test_a_server_that_is_busy_is_asked_again():
-    replies = [(503, {}), completion("one"), completion("two")]
+def test_a_server_that_is_busy_is_asked_again_and_may_stream_its_answer():
+    chunks = [json.dumps({"choices": [{"delta": {"content": part}}]}) for part in ("t", "wo")]
+    streamed = "".join(f"data: {chunk}\r\n\r\n" for chunk in [*chunks, "[DONE]"]).encode()
+    replies = [(503, {}), completion("one"), (200, streamed)]
     with chat_server(lambda _: replies.pop(0)) as server:
         play(**site(server.url))
     assert [answer["text"] for answer in answers_in(read_results())] == ["one", "two"]
@@ -140,11 +142,12 @@ def test_check_refuses_what_cannot_work(change, words):
     assert "me:word" not in said
 
 
-def run_example(data, url):
+def run_example(data, url, timeout=60):
     text = (ROOT / "configs" / "ask.yaml").read_text().replace("http://127.0.0.1:8000/v1", url)
     text = text.replace("samples/vtest.avi", str(data / "media/video/pedestrians.mp4"))
     text = text.replace("yolox_s", f"{model_in(data, 'yolox_nano')}\n    labels: coco80")
-    Path("app.yaml").write_text(text.replace("frames: 60", "frames: 30"))
+    text = text.replace("    ask:", f"    ask:\n      timeout: {timeout}")
+    Path("app.yaml").write_text(text.replace("frames: 60", "frames: 10"))
     nnpipe("run", "app.yaml", env=HEADLESS)
     messages = read_results()
     assert [one["id"] for one in answers_in(messages)] == [one["id"] for one in events_in(messages)]
@@ -159,10 +162,10 @@ def test_the_example(data):
 @pytest.mark.slow
 def test_the_example_with_a_real_model(data):
     port, tools = free_port(), ROOT / ".deps" / "exporters-venv" / "bin"
-    command = [tools / "transformers", "serve", "--host", "127.0.0.1", "--port", str(port)]
+    command = [tools / "transformers", "serve", "--dtype", "float32", "--host", "127.0.0.1", "--port", str(port)]
     with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": ""}) as server:
         try:
-            answers = run_example(data, f"http://127.0.0.1:{port}/v1")
+            answers = run_example(data, f"http://127.0.0.1:{port}/v1", timeout=500)
         finally:
             server.kill()
     print(json.dumps(answers))

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 #include <glib.h>
 
@@ -141,17 +142,22 @@ Mapping outputOf(const Job &job, const PredictOptions &options, size_t jobs)
 
 PredictOptions withUsualSettings(PredictOptions options)
 {
+    std::set<std::string> given = {"model"};
+    if (!options.results.empty())
+        given.insert("results");
     for (std::string &setting : std::exchange(options.settings, {})) {
         const size_t equals = setting.find('=');
         std::string key = canonicalSpelling(setting.substr(0, equals));
         if (equals == std::string::npos ||
             std::ranges::count(kInputKeys, key) + std::ranges::count(kOutputKeys, key) == 0)
             key = propertyOf(setting);
-        if (key == "results" && options.results.empty())
-            options.results = setting.substr(equals + 1);
-        else if (key == "results" || key == "model")
+        if (!given.insert(key).second)
             throw Error(ErrorKind::Settings,
-                        "--set {}: this is given already. Keep one of the two.", key);
+                        "--set {}: this is given already. Keep one of the two, or put a list into "
+                        "one.",
+                        key);
+        if (key == "results")
+            options.results = setting.substr(equals + 1);
         else
             options.settings.push_back(key + setting.substr(equals));
     }
