@@ -72,6 +72,11 @@ std::optional<Warp> alongCorners(const Detection &parent, const InputPlan &plan,
     std::ranges::transform(parent.corners, quad.begin(),
                            [&](Point one) { return view.spotOf(one); });
     quad = inReadingOrder(quad, plan.shape.size.width >= 2 * plan.shape.size.height);
+    /* OpenCV, and so every text reader's own code, turns a crop about its first pixel's centre. */
+    const Spot half(0.5, 0.5);
+    const Spot shift = half - half * std::polar(1.0, std::arg(quad[1] - quad[0]));
+    for (Spot &corner : quad)
+        corner += shift;
     if (isUpsideDown(parent))
         std::ranges::rotate(quad, quad.begin() + 2);
     const Spot centre = (quad[0] + quad[1] + quad[2] + quad[3]) / 4.0;

@@ -20,7 +20,7 @@ MODELS = (
     "ch_ppocr_mobile_v2.0_cls_mobile.onnx",
     "PP-OCRv6_rec_small.onnx",
 )
-PICTURES = 120
+PICTURES = 200
 FONTS = [
     f"DejaVu{face}{weight}.ttf"
     for face in ("Sans", "SansMono", "Serif")
@@ -53,7 +53,7 @@ def plate(random):
 
 def write_picture(number):
     """Half are straight, and most of the others turned by up to 35 degrees."""
-    random = np.random.default_rng(number)
+    random = np.random.default_rng([1, number])
     lines = (
         [plate(random)] if number % 2 else list(random.choice(SIGNS, random.integers(1, 3), False))
     )

@@ -36,13 +36,24 @@ float meanInside(const cv::Mat1f &scores, const cv::RotatedRect &rectangle)
     return static_cast<float>(cv::mean(scores(bounds), inside)[0]);
 }
 
-/* The model is trained to mark a shrunken copy of each line. */
-cv::RotatedRect unclipped(cv::RotatedRect rectangle)
+/*
+ * The model is trained to mark a shrunken copy of each line. PaddleOCR grows it in whole cells, and
+ * doubtful readings agree with its own only if the rounding does.
+ */
+cv::RotatedRect unclipped(const cv::RotatedRect &rectangle)
 {
-    cv::Size2f &size = rectangle.size;
-    const float growth = std::round(kUnclipRatio * size.area() / (2 * (size.width + size.height)));
-    size += cv::Size2f(2 * growth, 2 * growth);
-    return rectangle;
+    constexpr int kDirections = 64;
+    const cv::Size2f size = rectangle.size;
+    const double growth = kUnclipRatio * size.area() / (2 * (size.width + size.height));
+    std::vector<cv::Point> outline;
+    for (const cv::Point2f &corner : cornersOf(rectangle)) {
+        const cv::Point2d whole(std::trunc(corner.x), std::trunc(corner.y));
+        for (int step = 0; step < kDirections; step++) {
+            const double angle = CV_PI * (rectangle.angle / 180 + 2.0 * step / kDirections);
+            outline.emplace_back(whole + growth * cv::Point2d(std::cos(angle), std::sin(angle)));
+        }
+    }
+    return cv::minAreaRect(outline);
 }
 
 /* In whole pixels, so that a straight line is cut out as it is. The first is the top left one. */
