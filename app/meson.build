@@ -29,7 +29,7 @@ plan_lib = static_library('nnpipe-plan',
 plan_dep = declare_dependency(link_with: plan_lib, dependencies: plan_needs)
 
 app_dep = disabler()
-app_needs = [plan_dep, eval_dep, plugin_core_dep, json_dep]
+app_needs = [plan_dep, plugin_core_dep, json_dep]
 if get_option('tools').require(reads_pictures, error_message: 'it needs -Dpictures').disabled()
   subdir_done()
 endif

@@ -60,6 +60,8 @@ ChatReply chatReplyOf(long status, const std::string &text, const std::string &k
                               "/choices/0/delta/content");
     }
     const std::string answer(trim(content));
+    if (answer.empty() && textAt(body, "/choices/0/finish_reason") == "length")
+        return {.error = "the model has used up its tokens before it answered. Raise max-tokens"};
     return {answer,
             answer.empty() ? "the server's answer has no text in OpenAI's chat format" : ""};
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <unistd.h>
+
 #include "app/config/config_file.h"
 #include "app/config/picture_set.h"
 #include "app/events/chat_client.h"
@@ -20,7 +22,17 @@ namespace nnpipe::app {
 
 namespace {
 
-constexpr size_t kMostHashed = size_t{64} << 20;
+/* A script may import the modules beside it. */
+std::string digestOfCode(const Path &file)
+{
+    constexpr size_t kMostHashed = size_t{64} << 20;
+    std::string digest = sha256Of(readStart(file, "file of code", kMostHashed));
+    for (const Path &other : listFolder(std::filesystem::absolute(file).parent_path())) {
+        if (other.extension() == ".py" && access(other.c_str(), R_OK) == 0 && isFile(other))
+            digest += sha256Of(readStart(other, "file of code", kMostHashed));
+    }
+    return digest;
+}
 
 std::string digestOf(const Credentials &credentials)
 {
@@ -79,7 +91,7 @@ void LoadedConfig::validatePlan(Purpose purpose)
                     digestOf(readCredentials(*modelStage.credentials));
             for (const Setting<std::string> &file : {modelStage.script, modelStage.decoder}) {
                 if (namesCodeFile(*file) && !otherDigests.contains(*file))
-                    otherDigests[*file] = sha256Of(readStart(*file, "file of code", kMostHashed));
+                    otherDigests[*file] = digestOfCode(*file);
             }
             if (!modelStage.gallery->empty() && !otherDigests.contains(*modelStage.gallery))
                 otherDigests[*modelStage.gallery] =

@@ -189,7 +189,9 @@ public:
         std::vector<std::string> known = {kEventTypeNames.begin(), kEventTypeNames.end()};
         known.insert(known.end(), places_.begin(), places_.end());
         for (const std::string &name : filter.names) {
-            if (name != "all" && scripted_.empty() && std::ranges::count(known, name) == 0 &&
+            const auto mayRaise = [&](const auto &code) { return code.second->mentions(name); };
+            if (name != "all" && std::ranges::none_of(loadedCode_, mayRaise) &&
+                std::ranges::count(known, name) == 0 &&
                 std::ranges::count(kEventTypeNames, toLower(name)) == 0)
                 diagnostics_.warning(fmt::format("{}: '{}' is no kind of event, zone or line. {}",
                                                  filter.origin, name, suggestChoices(name, known)));
@@ -197,25 +199,28 @@ public:
     }
 
 private:
-    /* A script is loaded on trial, so that a reload with a broken one changes nothing. */
+    /* Code is loaded on trial, so that a reload with a broken file changes nothing. */
     void validateFiles(const PostprocessSettings &settings, size_t input,
                        std::vector<std::shared_ptr<const CodeFile>> &code)
     {
         if (!settings.gallery->empty())
             Gallery::list(settings.gallery);
+        const auto load = [&](const Setting<std::string> &path, auto open) {
+            if (!loadedCode_.contains(*path)) {
+                const CodeLaunch launch = {CodeFile::read(*path, path.origin()), *settings.python,
+                                           std::nullopt, installation(),
+                                           std::make_shared<CodeContext>()};
+                auto file = (UserCodeModule::load(launch).*open)(launch)->file();
+                loadedCode_[*path] = std::move(file);
+            }
+            code.push_back(loadedCode_.at(*path));
+        };
         if (namesCodeFile(*settings.decoder))
-            code.push_back(std::make_shared<const CodeFile>(
-                CodeFile::read(*settings.decoder, settings.decoder.origin())));
+            load(settings.decoder, &UserCodeModule::openDecoder);
         if (!settings.hasScript())
             return;
-        code.push_back(std::make_shared<const CodeFile>(
-            CodeFile::read(*settings.script, settings.script.origin())));
         scripted_.insert(input);
-        if (!loadedScripts_.insert(*settings.script).second)
-            return;
-        const CodeLaunch launch = {*settings.script, *settings.python, std::nullopt, installation(),
-                                   std::make_shared<CodeContext>()};
-        UserCodeModule::load(launch).openScript(launch);
+        load(settings.script, &UserCodeModule::openScript);
     }
 
     void validateAsking(const FlowConfig &flow, const PostprocessSettings &last) const
@@ -262,9 +267,9 @@ private:
     /* The inputs for which something is counted, and the names of all zones and lines. */
     std::set<size_t> counting_;
     std::set<std::string> places_;
-    /* The inputs that have a script, and the files of those. */
+    /* The inputs that have a script. */
     std::set<size_t> scripted_;
-    std::set<std::string> loadedScripts_;
+    std::map<std::string, std::shared_ptr<const CodeFile>> loadedCode_;
     /* By input: each `blur` in its flows, and each flow that counts, with what that one hides. */
     std::multimap<size_t, Setting<ClassFilter>> blurs_;
     std::multimap<size_t, std::pair<const FlowConfig *, ClassFilter>> counters_;

@@ -1,5 +1,7 @@
 #include "core/user_code.h"
 
+#include <algorithm>
+
 #include "base/module.h"
 #include "base/text.h"
 
@@ -19,14 +21,22 @@ try {
     throw Error(error.kind(), "{}: {}", origin, error.what());
 }
 
-bool CodeFile::mentions(const std::string &label) const
+bool CodeFile::mentions(const std::string &text) const
 {
     /* A literal has quotes around it in Python, and ends in a zero byte in a library. */
-    const std::string name = canonicalSpelling(label);
+    const std::string name = canonicalSpelling(text);
     if (toLower(path.extension().string()) != ".py")
         return content.find(name + '\0') != std::string::npos;
     return content.find('"' + name + '"') != std::string::npos ||
            content.find('\'' + name + '\'') != std::string::npos;
+}
+
+bool CodeFile::mayGive(const std::string &label) const
+{
+    const auto isThat = [&](const std::string &one) {
+        return canonicalSpelling(one) == canonicalSpelling(label);
+    };
+    return labels ? std::ranges::any_of(*labels, isThat) : mentions(label);
 }
 
 const UserCodeModule &UserCodeModule::load(const CodeLaunch &launch)
@@ -36,7 +46,7 @@ const UserCodeModule &UserCodeModule::load(const CodeLaunch &launch)
         throw Error(ErrorKind::NotFound,
                     "{} is missing, so {} cannot run. Install nnpipe-user-code, or build with "
                     "-Duser_code=enabled.",
-                    file.string(), launch.file.string());
+                    file.string(), launch.file.path.string());
     return loadModule<UserCodeModule>(file, "nnpipe_user_code");
 }
 

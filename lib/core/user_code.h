@@ -20,12 +20,17 @@ struct CodeFile {
     Path path;
     /* In the spelling that canonicalSpelling() gives. */
     std::string content;
+    /* Whether it makes detections or changes their classes. It is known once the code is loaded. */
+    bool givesClasses = true;
+    /* Those that Python code can give. */
+    std::optional<std::vector<std::string>> labels;
 
     /* Throws if it cannot be read. `origin` is the setting that names it. */
     static CodeFile read(const Path &path, const std::string &origin);
 
-    /* Code can hardly give a label that does not stand in it. */
-    bool mentions(const std::string &label) const;
+    /* Whether that stands in it as a literal. */
+    bool mentions(const std::string &text) const;
+    bool mayGive(const std::string &label) const;
 };
 
 /* What the stream tells the code's process about itself. */
@@ -40,7 +45,7 @@ struct CodeContext {
 };
 
 struct CodeLaunch {
-    Path file;
+    CodeFile file;
     /* The interpreter, or empty for the usual one. */
     std::string python;
     /* For one frame, in seconds. */
@@ -53,16 +58,22 @@ struct CodeLaunch {
 struct LostCall : std::exception {
 };
 
-class UserDecoder
+class UserCode
 {
 public:
-    virtual ~UserDecoder() = default;
+    virtual ~UserCode() = default;
 
+    virtual std::shared_ptr<const CodeFile> file() const = 0;
+};
+
+class UserDecoder : public UserCode
+{
+public:
     /* In pixels of the model's input, with no model names. Throws Error or LostCall. */
     virtual Predictions decode(const Tensors &outputs, Size input, float threshold) = 0;
 };
 
-class UserScript
+class UserScript : public UserCode
 {
 public:
     struct Frame {
@@ -72,8 +83,6 @@ public:
         /* Called only if the script asks. */
         std::function<Picture()> picture;
     };
-
-    virtual ~UserScript() = default;
 
     /* Its events have no ids yet. After Error or LostCall, the results are as they were. */
     virtual void process(const Frame &frame, FrameResults &results) = 0;

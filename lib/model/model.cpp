@@ -286,7 +286,7 @@ Model::openUserDecoder(const DecodeSettings &settings,
                        std::shared_ptr<const CodeContext> context) const
 {
     const CodeLaunch launch = {
-        CodeFile::read(*settings.decoder, settings.decoder.origin()).path, *settings.python,
+        CodeFile::read(*settings.decoder, settings.decoder.origin()), *settings.python,
         settings.codeTimeout ? std::optional(*settings.codeTimeout) : std::nullopt,
         loaded_->installation, context ? std::move(context) : std::make_shared<CodeContext>()};
     return UserCodeModule::load(launch).openDecoder(launch);

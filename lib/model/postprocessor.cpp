@@ -80,7 +80,7 @@ void Postprocessor::keepUserDecoder()
     if (!namesCodeFile(*decoder))
         return;
     userDecoder_ = model_->openUserDecoder(settings_, codeContext_);
-    codeFile_ = std::make_shared<const CodeFile>(CodeFile::read(*decoder, decoder.origin()));
+    codeFile_ = userDecoder_->file();
 }
 
 void Postprocessor::decode(const Inference &inference, Predictions &predictions,

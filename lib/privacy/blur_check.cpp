@@ -25,7 +25,7 @@ std::string findUnknown(ClassFilter filter, std::span<const Detector> detectors,
 {
     std::erase_if(filter.names, [&](const std::string &name) {
         return std::ranges::any_of(code, [&](const auto &file) {
-            return file->mentions(name) || parseInteger(name, 0, INT_MAX);
+            return file->mayGive(name) || parseInteger(name, 0, INT_MAX);
         });
     });
     const auto labels = std::make_shared<Labels>();
@@ -53,7 +53,7 @@ std::string findUnknown(ClassFilter filter, std::span<const Detector> detectors,
     }
     std::string unknown = filter.unknownNameWarning({labels});
     if (!unknown.empty() && !code.empty())
-        unknown += fmt::format(" If {} gives that label, write it there in quotes.",
+        unknown += fmt::format(" If {} gives that label, write it out there, as in label=\"name\".",
                                code.back()->path.string());
     return unknown;
 }
@@ -100,8 +100,10 @@ void refusePictureTensors(const Setting<ClassFilter> &blur, const Predictions &p
 } // namespace
 
 void validateBlur(const Setting<ClassFilter> &blur, std::span<const Detector> detectors,
-                  CodeFiles code)
+                  CodeFiles allCode)
 {
+    std::vector<std::shared_ptr<const CodeFile>> code;
+    std::ranges::copy_if(allCode, std::back_inserter(code), &CodeFile::givesClasses);
     if (detectors.empty() && code.empty())
         throw Error(ErrorKind::Settings,
                     "{}: this works on boxes, but no model here gives any. Add a detector.",

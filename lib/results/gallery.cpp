@@ -119,9 +119,6 @@ std::vector<Gallery::Entry> Gallery::list(const Setting<std::string> &folder)
                         "{}: there is no picture for this name. Add a JPEG or PNG, or remove it.",
                         path.string());
     }
-    if (entries.empty())
-        throw Error(ErrorKind::Settings, "{}: {} has no subfolder. {}", folder.origin(), *folder,
-                    remedy);
     return entries;
 }
 

@@ -30,6 +30,7 @@ public:
     /* The name with the most similar example, if that reaches the threshold. */
     std::optional<Classification> match(const Embedding &embedding,
                                         const Setting<float> &threshold) const;
+    bool empty() const { return names_.empty(); }
 
 private:
     struct Example {

@@ -11,13 +11,15 @@ namespace {
 
 constexpr size_t kMostPlaces = 64;
 
-size_t countTexts(const Detection &detection)
+std::vector<Text> nestedTexts(const Detection &detection)
 {
     if (!detection.children)
-        return 0;
-    size_t count = detection.children->texts ? detection.children->texts->size() : 0;
-    forEachDetection(*detection.children, [&](const Detection &one) { count += countTexts(one); });
-    return count;
+        return {};
+    std::vector<Text> texts = detection.children->texts.value_or(std::vector<Text>());
+    forEachDetection(*detection.children, [&](const Detection &one) {
+        std::ranges::move(nestedTexts(one), std::back_inserter(texts));
+    });
+    return texts;
 }
 
 /* A sure reading counts for far more than a doubtful one. Of equals, the latest wins. */
@@ -57,7 +59,9 @@ void TextVotes::vote(FrameResults &results, StreamTime now, size_t most)
             known->second.seen = now;
         if (detection.trackId && detection.children)
             voteIn(detection, Detection{.box = detection.box, .trackId = detection.trackId},
-                   countTexts(detection));
+                   nestedTexts(detection).size());
+        if (const auto known = tracks_.find(detection.trackId); known != tracks_.end())
+            known->second.isRead = !nestedTexts(detection).empty();
     });
 }
 
@@ -111,12 +115,31 @@ TextVotes::Place &TextVotes::placeFor(Track &track, const Text &text, const Box 
     return place;
 }
 
+void TextVotes::noteEdits(const FrameResults &results)
+{
+    /* A track that the script has dropped has no texts either. */
+    for (auto &[id, track] : tracks_) {
+        if (std::exchange(track.isRead, false))
+            track.edited.emplace();
+    }
+    forEachDetection(results, [&](const Detection &detection) {
+        if (std::vector<Text> texts = nestedTexts(detection); detection.trackId && !texts.empty()) {
+            tracks_[detection.trackId].edited = std::move(texts);
+            tracks_[detection.trackId].seen = now_;
+        }
+    });
+}
+
 void TextVotes::addToEvents(std::vector<Event> &events) const
 {
     for (Event &event : events) {
         const auto track = tracks_.find(event.trackId);
         if (!event.texts.empty() || track == tracks_.end())
             continue;
+        if (track->second.edited) {
+            event.texts = *track->second.edited;
+            continue;
+        }
         size_t most = 0;
         for (const Place &place : track->second.places)
             most = std::max(most, place.readings.size());

@@ -14,6 +14,8 @@ class TextVotes
 public:
     /* Replaces each new reading in a tracked detection by the choice of the last `most`. */
     void vote(FrameResults &results, StreamTime now, size_t most);
+    /* What a script has made of the texts is what events get. */
+    void noteEdits(const FrameResults &results);
     /* Gives the events that have no texts those of their track. */
     void addToEvents(std::vector<Event> &events) const;
 
@@ -33,6 +35,10 @@ private:
     struct Track {
         std::vector<Place> places;
         StreamTime seen = {};
+        /* As a script has last left them, if there is one. */
+        std::optional<std::vector<Text>> edited;
+        /* Whether it has texts in this frame, before any script. */
+        bool isRead = false;
     };
 
     void voteIn(Detection &detection, const Detection &tracked, size_t count);

@@ -69,14 +69,14 @@ CodeProcess::~CodeProcess()
 
 bool CodeProcess::isPython() const
 {
-    return role_ == Role::Script || toLower(launch_.file.extension().string()) == ".py";
+    return role_ == Role::Script || toLower(launch_.file.path.extension().string()) == ".py";
 }
 
 void CodeProcess::start()
 {
     const Path &folder = launch_.installation.userCodeDirectory;
     ChildProcess::Command command = {.program = folder / "nnpipe-decoder-host",
-                                     .arguments = {std::filesystem::absolute(launch_.file)},
+                                     .arguments = {std::filesystem::absolute(launch_.file.path)},
                                      .socketAs = kSocketFd,
                                      .printsToUser = true};
     if (isPython()) {
@@ -95,7 +95,7 @@ void CodeProcess::start()
         const UniqueFd theirs(command.socket = ends[1]);
         child_ = std::make_unique<ChildProcess>(command);
     } catch (const std::system_error &error) {
-        throw Failure{launch_.file,
+        throw Failure{launch_.file.path,
                       fmt::format("{} does not start ({})", command.program.string(),
                                   errorText(error.code().value())),
                       isPython() ? "Install Python 3.10 or later with NumPy, or set python to it."
@@ -104,11 +104,23 @@ void CodeProcess::start()
 
     Deadline deadline = after(timeout_ = kLoadTimeout);
     try {
-        receiveMessage(deadline);
+        noteLabels(receiveMessage(deadline).json);
     } catch (const Failure &) {
         child_.reset();
         throw;
     }
+}
+
+void CodeProcess::noteLabels(const Json &loaded)
+{
+    auto file = std::make_shared<CodeFile>(launch_.file);
+    if (const auto labels = loaded.find("labels"); labels != loaded.end()) {
+        file->givesClasses = role_ == Role::Decoder || labels->is_array();
+        file->labels.emplace();
+        for (const Json &label : *labels)
+            file->labels->push_back(label.is_string() ? label.get<std::string>() : "");
+    }
+    file_ = std::move(file);
 }
 
 void CodeProcess::call(const Message &request, const Reader &read)
@@ -140,7 +152,7 @@ void CodeProcess::exchange(const Message &request, const Reader &read)
         try {
             answer = read(reply);
         } catch (const std::logic_error &error) {
-            throw Failure{launch_.file, error.what(), "Correct the code."};
+            throw Failure{launch_.file.path, error.what(), "Correct the code."};
         }
     } while (answer);
 }
@@ -233,7 +245,7 @@ Message CodeProcess::receiveMessage(Deadline &deadline)
                                                                  : usual;
     };
     if (message.json.contains("error"))
-        throw Failure{launch_.file.string() + member("line", ""), member("error", ""),
+        throw Failure{launch_.file.path.string() + member("line", ""), member("error", ""),
                       member("remedy", "Correct the code.")};
     return message;
 }
@@ -257,7 +269,7 @@ void CodeProcess::giveUp(std::string stack, bool hangs)
 std::string CodeProcess::placeIn(const std::string &stack) const
 {
     const std::string mark =
-        fmt::format("File \"{}\", line ", std::filesystem::absolute(launch_.file).string());
+        fmt::format("File \"{}\", line ", std::filesystem::absolute(launch_.file.path).string());
     for (const std::string &line : split(stack, '\n')) {
         const size_t colon = line.rfind(':');
         const std::vector<std::string> rest =
@@ -265,11 +277,12 @@ std::string CodeProcess::placeIn(const std::string &stack) const
         if (rest.empty() || !parseInteger(rest[0], 1, INT_MAX))
             continue;
         if (line.starts_with(mark))
-            return fmt::format("{}:{}", launch_.file.string(), rest[0]);
+            return fmt::format("{}:{}", launch_.file.path.string(), rest[0]);
         if (!isPython() && colon != std::string::npos)
-            return fmt::format("{} ({}:{})", launch_.file.string(), line.substr(0, colon), rest[0]);
+            return fmt::format("{} ({}:{})", launch_.file.path.string(), line.substr(0, colon),
+                               rest[0]);
     }
-    return launch_.file;
+    return launch_.file.path;
 }
 
 } // namespace nnpipe::user_code

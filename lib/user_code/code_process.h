@@ -20,6 +20,7 @@ public:
     /* The code gets a moment to close its files. */
     ~CodeProcess();
 
+    const std::shared_ptr<const CodeFile> &file() const { return file_; }
     bool isPython() const;
     /* Throws Error, or LostCall if the stream is to go on. */
     void call(const Message &request, const Reader &read);
@@ -35,6 +36,7 @@ private:
     };
 
     void start();
+    void noteLabels(const Json &loaded);
     void exchange(const Message &request, const Reader &read);
     void settle(const Failure &failure, int attempt);
     void waitFor(short events, Deadline &deadline);
@@ -46,6 +48,7 @@ private:
 
     const CodeLaunch launch_;
     const Role role_;
+    std::shared_ptr<const CodeFile> file_;
     UniqueFd socket_;
     /* Null once it has crashed or hung. */
     std::unique_ptr<ChildProcess> child_;

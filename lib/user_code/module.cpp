@@ -13,6 +13,8 @@ public:
     {
     }
 
+    std::shared_ptr<const CodeFile> file() const override { return process_.file(); }
+
     Predictions decode(const Tensors &outputs, Size input, float threshold) override
     {
         Predictions found;
@@ -32,6 +34,8 @@ class RemoteScript final : public UserScript
 {
 public:
     explicit RemoteScript(const CodeLaunch &launch) : process_(launch, CodeProcess::Role::Script) {}
+
+    std::shared_ptr<const CodeFile> file() const override { return process_.file(); }
 
     void process(const Frame &frame, FrameResults &results) override
     {

@@ -283,6 +283,12 @@ try {
     ReplyReader reader(reply, none, {});
     Predictions found;
     reader.readFindings(reply.json, found);
+    const auto isInFirstPixel = [](const Detection &one) {
+        return std::max(one.box.x2, one.box.y2) <= 1.5F && one.box.area() > 0.001F;
+    };
+    if (found.detections && !found.detections->empty() &&
+        std::ranges::all_of(*found.detections, isInFirstPixel))
+        refuse("its boxes are fractions, and have to be multiplied by the input's size");
     for (const Json &row : reply.json.value("class_maps", Json::array()))
         found.classMaps.push_back(std::make_shared<const ClassMap>(reader.gridIn(row)));
     return found;

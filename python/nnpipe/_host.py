@@ -18,6 +18,7 @@ import time
 import traceback
 import types
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 SOCKET_FD = 3
@@ -92,6 +93,14 @@ def load(file: str, name: str) -> Callable[..., Any]:
     return loaded
 
 
+def own_sources(file: str) -> list[bytes]:
+    """Of the file, and of the modules beside it that it has imported."""
+    beside = Path(file).resolve().parent
+    loaded = [str(getattr(module, "__file__", "")) for module in list(sys.modules.values())]
+    files = {Path(one) for one in loaded if one.endswith(".py") and Path(one).parent == beside}
+    return [one.read_bytes() for one in files | {Path(file)}]
+
+
 def call_script(messages: Any, link: Link, process: Callable[..., Any], request: object) -> None:
     def fetch_picture() -> Any:
         link.send({"wants_picture": True})
@@ -132,12 +141,14 @@ def main(name: str, file: str, *folders: str) -> None:
         sys.path[0] = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
         usual, sys.dont_write_bytecode = sys.dont_write_bytecode, True
         messages = importlib.import_module("nnpipe._messages")
+        labels_given_in = importlib.import_module("nnpipe._labels").labels_given_in
         sys.dont_write_bytecode = usual
         function = load(file, name)
+        labels = labels_given_in(own_sources(file))
     except BaseException as error:
         link.send(report_of(error, file))
         return
-    link.send({})
+    link.send({"labels": labels})
 
     call = call_script if name == "process" else call_decoder
     while True:

@@ -100,6 +100,10 @@ class Detection(Findings):
     # In a script: which of the frame's detections it is, or is a copy of.
     _origin: Any = field(default=None, repr=False)
 
+    def __post_init__(self) -> None:
+        if type(self.box) is not Box:
+            self.box = Box(*np.ravel(self.box).tolist())
+
 
 @dataclass(eq=False, kw_only=True)
 class Frame(Findings):

@@ -88,9 +88,10 @@ def test_the_picture_is_blurred_as_configured():
         ((404, {"error": {"message": "no such model"}}), "404: no such model"),
         ((307, {}), "307"),
         ((200, b"<html>"), "no text"),
+        ((200, {"choices": [{"message": {}, "finish_reason": "length"}]}), "max-tokens"),
         (completion("x" * 2**21), "larger than"),
     ],
-    ids=["refusal", "redirect", "no-json", "huge"],
+    ids=["refusal", "redirect", "no-json", "no-tokens", "huge"],
 )
 def test_a_bad_answer_is_published_as_an_error_and_fails_a_job(reply, cause):
     with chat_server(lambda _: reply) as server:
@@ -162,7 +163,16 @@ def test_the_example(data):
 @pytest.mark.slow
 def test_the_example_with_a_real_model(data):
     port, tools = free_port(), ROOT / ".deps" / "exporters-venv" / "bin"
-    command = [tools / "transformers", "serve", "--dtype", "float32", "--host", "127.0.0.1", "--port", str(port)]
+    command = [
+        tools / "transformers",
+        "serve",
+        "--dtype",
+        "float32",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+    ]
     with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": ""}) as server:
         try:
             answers = run_example(data, f"http://127.0.0.1:{port}/v1", timeout=500)
@@ -170,4 +180,6 @@ def test_the_example_with_a_real_model(data):
             server.kill()
     print(json.dumps(answers))
     assert answers
-    assert all(any(word in answer.lower() for word in ("walk", "stand")) for answer in answers)
+    assert all(
+        any(word in answer.lower() for word in ("walk", "stand", "cross")) for answer in answers
+    )

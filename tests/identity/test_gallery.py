@@ -1,6 +1,7 @@
 """Names from example pictures, and crops that are aligned by keypoints."""
 
 import json
+import shutil
 from pathlib import Path
 
 import cv2
@@ -110,7 +111,7 @@ def test_a_model_that_gives_no_embeddings_is_refused():
     assert "needs embeddings" in only_error(f"{source_of(texture(1))} ! {stage} ! fakesink")
 
 
-def test_a_reload_takes_a_new_name():
+def test_a_reload_takes_a_new_name_and_forgets_even_the_last():
     example("a", texture(1))
     cv2.imwrite("scene.png", texture(2)[..., ::-1])
     site = {
@@ -122,6 +123,10 @@ def test_a_reload_takes_a_new_name():
         example("b", texture(2))
         app.reload()
         app.wait_until(lambda: names_of(last_result()) == ["b"])
+        for name in "ab":
+            shutil.rmtree(f"gallery/{name}")
+        app.reload()
+        app.wait_until(lambda: names_of(last_result()) == [] and "nobody gets a name" in app.said)
         app.stop()
 
 

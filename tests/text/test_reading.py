@@ -21,7 +21,7 @@ from support.pipeline import (
 )
 from support.python import outcome_of, python
 from support.traffic import GATE_PROPERTY, events_in
-from support.user_code import SAVE_FRAMES, decoder, on_swing
+from support.user_code import SAVE_FRAMES, decoder, on_swing, script
 
 ALPHABET = "01AB 京ЖéΩ=#,"
 WORDS = "京A 110Ж,#Ω"
@@ -177,6 +177,16 @@ def test_readings_vote_along_a_track_and_its_events_carry_the_choice():
     assert [event["texts"][0]["text"] for event in events_in(frames)] == ["AB 123"] * 2
     texts, _ = plates("track=true text-votes=1")
     assert {tuple(one) for one in texts} == {("AB 123",), ("A8 123",), ()}
+
+
+@pytest.mark.parametrize(
+    ("change", "wanted"), [("found.texts.clear()", []), ("found.texts[0].text = 'XX'", ["XX"])]
+)
+def test_events_carry_the_text_that_a_script_has_left(change, wanted):
+    rule = script(f"(found,) = frame.detections\n{change}\nframe.raise_event('seen', found)")
+    events = events_in(plates(f"{GATE_PROPERTY} script={rule}")[1])
+    assert {event["type"] for event in events} == {"custom", "cross"}
+    assert all([one["text"] for one in event.get("texts", [])] == wanted for event in events)
 
 
 COUNTS_MEMORY = """

@@ -115,6 +115,11 @@ def test_a_decoders_exception_names_its_line():
     assert_mentions(only_error(on_swing(f"decoder={head}")), "head.py:5", "frame ", "IndexError")
 
 
+def test_boxes_in_fractions_of_the_input_are_an_error():
+    head = decoder("return np.array([[0.1, 0.2, 0.5, 0.9, 0.9, 1]])")
+    assert_mentions(only_error(on_swing(f"decoder={head}")), "head.py", "fractions")
+
+
 def test_a_decoder_that_crashes_once_loses_no_frame_of_a_job():
     head = decoder(f"""{COUNTED}import os
 if decode.calls == 5 and not os.path.exists("crashed"):

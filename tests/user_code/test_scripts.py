@@ -11,7 +11,7 @@ import pytest
 from support import models
 from support.app import Running, finder, last_result, picture_in, play, square_at, write_config
 from support.brokers import Mosquitto
-from support.pipeline import assert_mentions, model_stage, nnpipe, read_results, succeed
+from support.pipeline import assert_mentions, model_stage, nnpipe, only_error, read_results, succeed
 from support.python import outcome_of
 from support.schema import valid
 from support.traffic import GATE, GATE_PROPERTY, SWING, events_in, spooled, swinging
@@ -164,6 +164,41 @@ def test_what_it_adds_is_blurred():
     assert not is_blurred(0, *SQUARE)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        'frame.detections = [one for one in frame.detections if one.label == "people"]',
+        'pass  # label="people"',
+        'wanted = {"people"}\nframe.detections[0].label = "other"',
+        'if frame.detections[0].label == "people": frame.detections[0].label = str(1)',
+    ],
+)
+def test_a_label_that_it_only_looks_for_cannot_be_blurred(body):
+    assert "'people' selects nothing" in only_error(on_swing(f"script={script(body)} blur=people"))
+    camera = swinging(script="rule.py", blur="people")
+    config = write_config(inputs={"cam": camera}, models={"m": finder(labels=["none", "square"])})
+    assert "'people' selects nothing" in nnpipe("check", config, status=1).stderr
+
+
+def test_a_label_from_a_list_in_a_module_beside_it_can_be_blurred():
+    Path("names.py").write_text("NAMES = ['door', 'window']")
+    body = """
+        frame.detections.append(nnpipe.Detection(label=NAMES[1], box=(110, 80, 150, 118)))
+        assert frame.detections[-1].box.y2 == 118
+    """
+    rule = script(body, before="import nnpipe; from names import NAMES")
+    post = f"script={rule} blur=window draw=false"
+    succeed(on_swing(post, source=speckled_source(1), sink=SAVE_FRAMES))
+    assert is_blurred(0, 112, 82, 148, 116)
+
+
+def test_check_warns_of_an_event_that_it_does_not_raise():
+    camera = swinging(script=script(RAISES), save={"folder": "events", "snapshot": ["odd", "od"]})
+    said = nnpipe("check", write_config(inputs={"cam": camera}, models={"m": finder()})).stderr
+    assert "'od' is no kind of event" in said
+    assert "'odd' is no kind of event" not in said
+
+
 def test_it_changes_what_is_nested_and_a_later_model_runs_on_what_it_adds():
     adds = script("frame.detections.append(nnpipe.Detection(label='own', box=(0, 0, 30, 30)))")
     renames = script("for one in frame.detections: one.classifications[0].label += '!'", "late.py")
@@ -214,9 +249,11 @@ def test_a_reload_takes_a_changed_script_and_refuses_a_broken_one():
     camera = swinging(script=script("frame.attributes['version'] = 1"), lines=GATE)
     with Running(inputs={"cam": camera}, models={"m": finder()}, results="results.jsonl") as app:
         app.wait_until(lambda: version() == 1)
-        script("frame.attributes['version'] = 2")
-        app.reload()
-        app.wait_until(lambda: version() == 2)
+        script("frame.attributes['version'] = VERSION", before="from helper import VERSION")
+        for wanted in (20, 2):
+            Path("helper.py").write_text(f"VERSION = {wanted}")
+            app.reload()
+            app.wait_until(lambda wanted=wanted: version() == wanted)
         script("if")
         assert_mentions(app.reload("not reloaded"), "rule.py:3", "SyntaxError")
         app.wait_for_lines("results.jsonl", 5)

@@ -46,6 +46,10 @@ void GalleryStep::open(const std::shared_ptr<const ConfiguredModel> &model,
     }
     gallery_.reset();
     gallery_ = Gallery::open(settings().gallery, *model, detector.get());
+    if (gallery_->empty())
+        context().warn(fmt::format("{}: nobody gets a name, since {} has no subfolder. Add one "
+                                   "with pictures for each name.",
+                                   settings().gallery.origin(), *settings().gallery));
     model_ = model;
     matches_.clear();
     context().setupTime += Clock::now() - before;

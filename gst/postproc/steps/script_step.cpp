@@ -49,16 +49,13 @@ ScriptStep::ScriptStep(StepContext &context) : Step(context)
 /* A model's description, which is known from the first frame, may name the script too. */
 void ScriptStep::open()
 {
-    if (!settings().hasScript() || (file_ && file_->path == *settings().script))
+    if (!settings().hasScript() || (script_ && script_->file()->path == *settings().script))
         return;
     const Setting<float> &timeout = settings().codeTimeout;
-    auto file = std::make_shared<const CodeFile>(
-        CodeFile::read(*settings().script, settings().script.origin()));
-    const CodeLaunch launch = {file->path, *settings().python,
-                               timeout ? std::optional(*timeout) : std::nullopt, installation(),
-                               context().code};
+    const CodeLaunch launch = {CodeFile::read(*settings().script, settings().script.origin()),
+                               *settings().python, timeout ? std::optional(*timeout) : std::nullopt,
+                               installation(), context().code};
     script_ = UserCodeModule::load(launch).openScript(launch);
-    file_ = std::move(file);
 }
 
 void ScriptStep::process(StepFrame &frame)
@@ -67,7 +64,7 @@ void ScriptStep::process(StepFrame &frame)
     if (!script_)
         return;
     FrameResults &results = frame.results;
-    results.code.push_back(file_);
+    results.code.push_back(script_->file());
     const size_t earlierEvents = results.events.size();
     try {
         script_->process(describe(frame), results);
@@ -75,6 +72,7 @@ void ScriptStep::process(StepFrame &frame)
         return markAsFailed(results);
     }
     frame.pixels.unmap();
+    context().textVotes.noteEdits(results);
 
     /* Those that it has just added, and to which it has given no track id. */
     std::vector<Detection> added;

@@ -18,7 +18,6 @@ private:
     UserScript::Frame describe(StepFrame &frame) const;
     void trackAdded(StepFrame &frame, std::vector<Detection> &added);
 
-    std::shared_ptr<const CodeFile> file_;
     std::unique_ptr<UserScript> script_;
     IdSource eventIds_;
     uint64_t detections_ = 0;

@@ -1,7 +1,7 @@
 # The module has a copy of the Python package, so that the two are always of one release.
 foreach name : [
-  '__init__', '_grids', '_host', '_messages', '_model', '_native', '_newest', '_pipeline', '_reader',
-  '_results', '_runner', '_scripting',
+  '__init__', '_grids', '_host', '_labels', '_messages', '_model', '_native', '_newest',
+  '_pipeline', '_reader', '_results', '_runner', '_scripting',
 ]
   fs.copyfile(meson.project_source_root() / 'python' / 'nnpipe' / name + '.py',
     install: true,
