@@ -75,7 +75,7 @@ std::string readChatUrl(const Value &value)
                     "{}: give an address such as http://127.0.0.1:8000/v1, with no password or "
                     "query. A key goes into the file that 'key-file' names.",
                     value.origin);
-    const std::string url = value.text.substr(0, value.text.find_last_not_of('/') + 1);
+    std::string url = value.text.substr(0, value.text.find_last_not_of('/') + 1);
     if (url.ends_with("/chat/completions"))
         return url;
     return url + (path->size() <= 1 ? "/v1" : "") + "/chat/completions";
@@ -114,12 +114,11 @@ PropertyOverride overrideOf(const Key &key, Value value)
     if (plain && namesOneOf(key, {"results", "spool", "counts-file"}) && value.text != "-" &&
         value.text != "none" && !BrokerAddress::isMeant(value.text))
         value.text = findPlaceFor(value);
-    else if (plain &&
-             namesOneOf(key, {"labels", "anchors", "delegate", "credentials", "script", "decoder",
-                              "python"}) &&
-             isFile(find(value.text)))
-        value.text = find(value.text);
-    else if (plain && namesOneOf(key, {"gallery"}) && isDirectory(find(value.text)))
+    else if (plain && (namesOneOf(key, {"gallery"})
+                           ? isDirectory(find(value.text))
+                           : namesOneOf(key, {"labels", "anchors", "delegate", "credentials",
+                                              "script", "decoder", "python"}) &&
+                                 isFile(find(value.text))))
         value.text = find(value.text);
     for (auto &[option, text] : value.entries) {
         if (namesOneOf(key, {"options"}) && isPathOption(option))

@@ -98,8 +98,15 @@ void EventAsker::encode(const std::stop_token &stop) noexcept
 
 void EventAsker::ask(const std::stop_token &stop) noexcept
 {
-    for (Question question{FrameResults()}; take(toAsk_, question, stop);)
-        finish(question, askUntilAnswered(question.jpeg));
+    for (Question question{FrameResults()}; take(toAsk_, question, stop);) {
+        ChatReply reply;
+        try {
+            reply = askUntilAnswered(question.jpeg);
+        } catch (const std::exception &error) {
+            reply.error = error.what();
+        }
+        finish(question, reply);
+    }
 }
 
 ChatReply EventAsker::askUntilAnswered(const std::string &jpeg)

@@ -10,11 +10,21 @@ namespace nnpipe {
 Picture readPictureOfAnyFormat(const Path &path)
 {
     using namespace std::chrono_literals;
-    if (app::namesJpegOrPng(path) || app::extensionOf(path) == ".jfif")
+    /* A PNG says before its pixels whether it is animated. */
+    constexpr size_t kLongestPngStart = 65536;
+    const bool isOwnFormat = app::namesJpegOrPng(path) || app::extensionOf(path) == ".jfif";
+    const std::string bytes =
+        readStart(path, "picture", isOwnFormat ? kLongestPngStart : kLargestPictureFile);
+    const std::span file(reinterpret_cast<const uint8_t *>(bytes.data()), bytes.size());
+    if (holdsSeveralPictures(file))
+        throw Error(ErrorKind::Settings,
+                    "{}: this holds several pictures, and only the first could be read. Convert it "
+                    "to a video, or to a file for each.",
+                    path.string());
+    if (isOwnFormat)
         return readPicture(path);
-    const std::string bytes = readStart(path, "picture", kLargestPictureFile);
     /* Of GStreamer's decoders for TIFF, one ignores the tag and another applies half of it. */
-    if (findTiffOrientation({reinterpret_cast<const uint8_t *>(bytes.data()), bytes.size()}) != 1)
+    if (findTiffOrientation(file) != 1)
         refusePicture(path, "it is a TIFF file that is stored turned or mirrored");
 
     /* Some decoders need the file in one buffer, and without a queue decodebin would pull pieces.

@@ -97,8 +97,8 @@ void LoadedConfig::validatePlan(Purpose purpose)
                 otherDigests[*modelStage.gallery] =
                     Gallery::fingerprintOf(Gallery::list(modelStage.gallery));
         }
-        if (inference.ask)
-            otherDigests[inference.ask->keyFile] = sha256Of(readApiKey(inference.ask->keyFile));
+        const std::string keyFile = inference.ask.value_or(AskConfig()).keyFile;
+        otherDigests[keyFile] = sha256Of(readApiKey(keyFile));
     }
 }
 
@@ -115,7 +115,7 @@ Plan LoadedConfig::plan() const
             for (const auto &file : {modelStage.script, modelStage.decoder, modelStage.gallery})
                 inference.filesDigest += digestOfFile(*file);
         }
-        inference.filesDigest += inference.ask ? digestOfFile(inference.ask->keyFile) : "";
+        inference.filesDigest += digestOfFile(inference.ask.value_or(AskConfig()).keyFile);
     }
     return planned;
 }

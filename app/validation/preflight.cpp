@@ -188,6 +188,32 @@ private:
         }
         for (const Path &path : made)
             noteWritten(path, {file.origin(), shared});
+        if (!shared)
+            validateNumbers(
+                file, NumberedName::of(identityOf(NumberedName::of(*file).at(0)).parent_path() /
+                                       Path(*file).filename()));
+    }
+
+    /* The later numbers of a%d.jpg are the first ones of a1%d.jpg. */
+    void validateNumbers(const Setting<std::string> &file, const NumberedName &name)
+    {
+        const auto reaches = [](const NumberedName &one, const NumberedName &other) {
+            const std::string first = other.at(0);
+            const size_t around = one.before.size() + one.after.size();
+            if (!one.digits || !other.digits || first.size() <= around)
+                return false;
+            const auto number =
+                parseInteger(first.substr(one.before.size(), first.size() - around), 0, INT_MAX);
+            return number && one.at(static_cast<int>(*number)) == first;
+        };
+        for (const auto &[origin, other] : numbered_) {
+            if (origin != file.origin() && (reaches(name, other) || reaches(other, name)))
+                throw Error(ErrorKind::Output,
+                            "{}: its numbers would overwrite the files of {}. Name another.",
+                            file.origin(), origin);
+        }
+        if (name.digits)
+            numbered_.emplace_back(file.origin(), name);
     }
 
     void validateFolder(const OutputConfig &output, const InputConfig &input)
@@ -301,6 +327,8 @@ private:
     Preflight found_{probeHost()};
     /* Who reads or writes each file. */
     std::map<std::string, User> users_;
+    /* By origin. */
+    std::vector<std::pair<std::string, NumberedName>> numbered_;
 };
 
 } // namespace

@@ -87,7 +87,37 @@ ExifOrientation orientationInChunks(ByteSpan start, bool isPng)
     return {};
 }
 
+bool isTiff(ByteSpan file)
+{
+    return hasAt(file, 0, "II*") || hasAt(file, 0, {"MM\0*", 4});
+}
+
+/* A second directory may also be a thumbnail, which its first entry then says. */
+bool hasSecondPage(ByteSpan tiff)
+{
+    constexpr uint32_t kSubfileTypeTag = 0xfe;
+    const bool bigEndian = tiff[0] == 'M';
+    const size_t first = numberAt(tiff, 4, 4, bigEndian);
+    const size_t entries = numberAt(tiff, first, 2, bigEndian);
+    const size_t second = numberAt(tiff, first + 2 + 12 * entries, 4, bigEndian);
+    return second != 0 && !(numberAt(tiff, second + 2, 2, bigEndian) == kSubfileTypeTag &&
+                            numberAt(tiff, second + 10, 4, bigEndian) % 2 == 1);
+}
+
 } // namespace
+
+bool holdsSeveralPictures(ByteSpan file)
+{
+    const std::optional<PictureFormat> format = pictureFormatOf(file);
+    if (format == PictureFormat::WebP)
+        return hasAt(file, 12, "VP8X") && (numberAt(file, 20, 1, false) & 2) != 0;
+    for (uint64_t at = 8; format == PictureFormat::Png && at + 8 <= file.size();
+         at += uint64_t{12} + numberAt(file, at, 4, true)) {
+        if (hasAt(file, at + 4, "acTL"))
+            return numberAt(file, at + 8, 4, true) > 1;
+    }
+    return isTiff(file) && hasSecondPage(file);
+}
 
 std::optional<PictureFormat> pictureFormatOf(ByteSpan start)
 {
@@ -101,7 +131,7 @@ std::optional<PictureFormat> pictureFormatOf(ByteSpan start)
 
 int findTiffOrientation(ByteSpan file)
 {
-    return hasAt(file, 0, "II*") || hasAt(file, 0, {"MM\0*", 4}) ? orientationInTiff(file) : 1;
+    return isTiff(file) ? orientationInTiff(file) : 1;
 }
 
 ExifOrientation findExifOrientation(ByteSpan start)

@@ -83,6 +83,8 @@ protected:
 
     /* Lines the labels up with the classes, or throws. `background` is a class id, if known. */
     void matchLabels(size_t classes, int background = kNoBackground);
+    /* For a model whose number of classes is not known. */
+    void setBackground(int classId) { background_ = classId; }
     Category categoryOf(int classId);
     /* Whether the setting `classes` lets it through. The labels must have been matched. */
     bool isWanted(int classId);

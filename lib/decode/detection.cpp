@@ -136,6 +136,8 @@ private:
                                    : std::max<size_t>(outputLayout_.width(Part::Classes), 1);
         if (classes > 0)
             matchLabels(classes, head_.backgroundAmong(classes));
+        else
+            setBackground(head_.background);
     }
 
     OutputLayout rearranged(const Tensors &outputs) const

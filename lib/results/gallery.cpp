@@ -40,7 +40,7 @@ public:
         : plan_(*embedder.plan), embedder_(embedder)
     {
         if (detector && plan_.alignment == RegionAlign::Keypoints)
-            detector_.emplace(*detector);
+            detector_ = std::make_unique<PictureRunner>(*detector);
     }
 
     std::vector<float> embed(const Path &file)
@@ -83,7 +83,7 @@ private:
 
     const InputPlan &plan_;
     PictureRunner embedder_;
-    std::optional<PictureRunner> detector_;
+    std::unique_ptr<PictureRunner> detector_;
 };
 
 /* What a gallery's vectors depend on. */

@@ -204,7 +204,7 @@ void CodeProcess::send(std::string_view bytes, Deadline &deadline)
             ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
         if (count > 0)
             bytes.remove_prefix(count);
-        else if (errno == EAGAIN || errno == EINTR)
+        else if (count < 0 && (errno == EAGAIN || errno == EINTR))
             waitFor(POLLOUT, deadline);
         else
             giveUp("", false);

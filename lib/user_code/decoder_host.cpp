@@ -4,6 +4,7 @@
 #include <charconv>
 #include <csignal>
 #include <deque>
+#include <map>
 #include <span>
 #include <thread>
 
@@ -93,11 +94,16 @@ void sendReply(const Message &reply)
 /* The C frame, with the reply that its functions add to. */
 struct Call : NnpipeDecoderFrame {
     Message reply;
+    std::map<std::string, Json::array_t> lists;
 
+    static void add(NnpipeDecoderFrame *frame, const char *list, Json entry)
+    {
+        static_cast<Call *>(frame)->lists[list].push_back(std::move(entry));
+    }
     static Message &replyOf(NnpipeDecoderFrame *frame) { return static_cast<Call *>(frame)->reply; }
 };
 
-Json categoryOf(int32_t classId, const char *label, float score)
+Json::object_t categoryOf(int32_t classId, const char *label, float score)
 {
     return {{"model", ""}, {"class_id", classId}, {"label", label ? label : ""}, {"score", score}};
 }
@@ -113,7 +119,7 @@ void addDetection(NnpipeDecoderFrame *frame, const NnpipeDecoderDetection *given
         return std::vector<float>(values, values + (values ? count : 0));
     };
     Message &reply = Call::replyOf(frame);
-    Json detection = categoryOf(given->class_id, given->label, given->score);
+    Json::object_t detection = categoryOf(given->class_id, given->label, given->score);
     detection["box"] = listOf(given->box, 4);
     detection["corners"] = listOf(given->corners, 8);
     detection["keypoints"] = listOf(given->keypoints, size_t{3} * given->n_keypoints);
@@ -122,7 +128,7 @@ void addDetection(NnpipeDecoderFrame *frame, const NnpipeDecoderDetection *given
                                                                          given->mask_height);
         detection["mask"] = gridOf(reply, cells, given->mask_width, given->mask_height);
     }
-    reply.json["detections"].push_back(std::move(detection));
+    Call::add(frame, "detections", std::move(detection));
 }
 
 Message decode(const NnpipeDecoder &decoder, const Json &request, const std::string &arrays)
@@ -140,19 +146,19 @@ Message decode(const NnpipeDecoder &decoder, const Json &request, const std::str
                   request.at("height"), request.at("threshold"), addDetection}};
     call.add_classification = [](NnpipeDecoderFrame *frame, int32_t id, const char *label,
                                  float score) noexcept {
-        Call::replyOf(frame).json["classifications"].push_back(categoryOf(id, label, score));
+        Call::add(frame, "classifications", categoryOf(id, label, score));
     };
     call.add_text = [](NnpipeDecoderFrame *frame, const char *text, float score) noexcept {
-        Call::replyOf(frame).json["texts"].push_back(
-            {{"model", ""}, {"text", text}, {"score", score}});
+        Call::add(frame, "texts", {{"model", ""}, {"text", text}, {"score", score}});
     };
     call.add_class_map = [](NnpipeDecoderFrame *frame, const uint16_t *ids, uint32_t width,
                             uint32_t height) noexcept {
         Message &reply = Call::replyOf(frame);
-        reply.json["class_maps"].push_back(
-            gridOf(reply, {ids, size_t{width} * height}, width, height));
+        Call::add(frame, "class_maps", gridOf(reply, {ids, size_t{width} * height}, width, height));
     };
     const char *error = decoder.decode(&call);
+    for (auto &[name, list] : call.lists)
+        call.reply.json[name] = std::move(list);
     return error ? Message{{{"error", error}}} : std::move(call.reply);
 }
 

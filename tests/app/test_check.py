@@ -257,3 +257,13 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" fo
 def test_what_is_no_config_or_is_beyond_a_limit_gets_one_error(text, parts):
     (problem,) = problems_in(text, "--syntax-only")
     assert_mentions(problem["message"], "app.yaml", *parts)
+
+
+@pytest.mark.parametrize(("second", "status"), [("a1%d.jpg", 1), ("a1-%d.jpg", 0), ("b%d.jpg", 0)])
+def test_numbered_outputs_cannot_run_into_each_other(second, status):
+    config = write_config(
+        inputs={"in": coloured("red", 1)},
+        outputs={"one": "a%d.jpg", "two": second},
+        flows={"one": ["in", None, "one"], "two": ["in", None, "two"]},
+    )
+    assert ("would overwrite" in nnpipe("check", config, status=status).stderr) == bool(status)

@@ -17,11 +17,7 @@ from support.places import DATA
 DETECTOR = DATA / "models/yolox_nano/yolox_nano.onnx"
 EMBEDDER = DATA / "models/osnet_x0_25/osnet_x0_25_msmt17.onnx"
 SCENES, FRAMES = 8, 400
-WAYS = {
-    "motion": {},
-    "appearance": {"embedder": EMBEDDER},
-    "every vector": {"embedder": EMBEDDER, "pre": "region-reuse=0"},
-}
+WAYS = {"motion": None, "appearance": EMBEDDER}
 
 
 def write_scene(street, cast, seed):
@@ -51,8 +47,8 @@ def main():
     casts = walkers.casts_of(street, SCENES)
     truths = [write_scene(street, cast, seed) for seed, cast in enumerate(casts)]
     idf1, embedded = {}, {}
-    for way, settings in WAYS.items():
-        runs = [walkers.results_of(f"{seed}.avi", DETECTOR, **settings) for seed in range(SCENES)]
+    for way, embedder in WAYS.items():
+        runs = [walkers.results_of(f"{seed}.avi", DETECTOR, embedder) for seed in range(SCENES)]
         scores = motmetrics.metrics.create().compute_many(
             list(map(accumulate, truths, runs)),
             metrics=["idf1", "num_switches"],

@@ -361,3 +361,16 @@ def test_counts_go_on_only_in_a_counts_file():
     write_clip("clip.mp4", MP4)
     assert [crossings(), crossings()] == [1, 1]
     assert [crossings("--set", "counts-file=kept.json") for _ in range(2)] == [1, 2]
+
+
+@pytest.mark.parametrize("name", ["many.png", "many.tiff", "many.webp"])
+def test_a_file_with_several_pictures_is_refused(name):
+    first, second = (Image.fromarray(moving_square(place)) for place in (1, 5))
+    first.save(name, save_all=True, append_images=[second])
+    assert_mentions(predict(name, "-o", "none", status=1).stderr, name, "several pictures")
+
+
+def test_save_takes_a_mapping():
+    line, save = "lines={gate: [[60, 120], [60, 0]]}", "save={folder: kept, clip: true}"
+    predict(write_clip("clip.mp4", MP4), "-o", "none", "--set", line, "--set", save)
+    assert sorted(file.suffix for file in Path("kept").glob("*/*")) == [".jpg", ".mp4"]

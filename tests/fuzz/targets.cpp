@@ -139,6 +139,7 @@ void exif(const std::string &bytes)
 {
     const std::span all(reinterpret_cast<const uint8_t *>(bytes.data()), bytes.size());
     findTiffOrientation(all);
+    holdsSeveralPictures(all);
     PictureScan scan;
     for (size_t at = 0; at < all.size(); at += 16)
         scan.feed(all.subspan(at, std::min<size_t>(16, all.size() - at)));

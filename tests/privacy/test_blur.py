@@ -346,3 +346,11 @@ def test_a_detector_of_one_nameless_class_beside_a_labelled_one_is_an_error():
     assert_mentions(nnpipe("check", config, status=1).stderr, "detector 1 of 2", "Set its labels")
     site["models"]["far"]["labels"] = "face"
     nnpipe("check", write_config(**site, flows={"f": ["cam", ["far", "near"], "o"]}))
+
+
+def test_a_class_that_a_head_with_class_ids_drops_as_background_cannot_be_blurred():
+    rows = np.zeros((1, 300, 6), np.float32)
+    rows[0, 0] = [4, 4, 20, 20, 0.9, 0]
+    post = "decoder=end-to-end background=first labels=coco80 blur=person"
+    line = f"{swing_source(1)} ! {model_stage(models.fixed([rows]), 'std=1', post)} ! fakesink"
+    assert "'person' selects nothing" in only_error(line)

@@ -22,13 +22,13 @@ class Street(NamedTuple):
     stretches: list[tuple[range, list[np.ndarray]]]
 
 
-def results_of(video, detector, embedder=None, pre="", post=""):
+def results_of(video, detector, embedder=None):
     line = f"filesrc location={video} ! decodebin ! nnpreproc ! nninfer model={detector}"
     line += " ! nnpostproc labels=coco80 classes=person"
     if embedder:
-        line += f" ! nnpreproc regions=person normalize=imagenet {pre} ! nninfer model={embedder}"
+        line += f" ! nnpreproc regions=person normalize=imagenet ! nninfer model={embedder}"
         line += " ! nnpostproc task=embedding"
-    line += f" track=true draw=false {post} results=- ! fakesink"
+    line += " track=true draw=false results=- ! fakesink"
     printed = subprocess.check_output(["gst-launch-1.0", "-q", *line.split()])
     return [json.loads(frame) for frame in printed.splitlines()]
 

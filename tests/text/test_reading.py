@@ -70,8 +70,9 @@ def test_either_layout_is_read_with_the_blank_at_either_end(blank_first, charact
         ("\n".join(ALPHABET).replace(" ", ""), "utf-8"),
         ("<blank>\n" + "\n".join(ALPHABET), "utf-8"),
         (ALPHABET + "\n", "utf-8"),
+        (f" \n{ALPHABET}  \n  \n", "utf-8"),
     ],
-    ids=["windows", "utf-16", "trimmed", "with-blank", "one-line"],
+    ids=["windows", "utf-16", "trimmed", "with-blank", "one-line", "stray-spaces"],
 )
 def test_an_alphabet_is_read_as_people_save_it(text, encoding):
     frame = infer(source_of(GREY), reader(), "std=1", alphabet_file(text, encoding))
@@ -90,6 +91,11 @@ def test_the_space_that_paddleocrs_files_leave_out_is_the_last_class():
 def test_a_missing_or_wrong_alphabet_is_refused(labels, words):
     stage = model_stage(reader(), "std=1", f"task=text {labels}")
     assert_mentions(only_error(f"{source_of(GREY)} ! {stage} ! fakesink"), *words)
+
+
+def test_a_stray_line_in_the_alphabet_is_not_read_as_a_shift():
+    stage = model_stage(reader(), "std=1", alphabet_file("\n".join(["0", "  ", *ALPHABET[1:]])))
+    assert "Check the alphabet" in only_error(f"{source_of(GREY)} ! {stage} ! fakesink")
 
 
 def test_text_reaches_csv_python_and_the_overlay():

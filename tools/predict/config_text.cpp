@@ -55,8 +55,12 @@ public:
     {
         for (const std::string &setting : settings) {
             const std::string key = setting.substr(0, setting.find('='));
-            if (std::ranges::count(keys, key) > 0)
-                set(key, scalarOf(setting.substr(key.size() + 1)));
+            if (std::ranges::count(keys, key) == 0)
+                continue;
+            const std::string value = setting.substr(key.size() + 1);
+            const bool isMapping =
+                key == "save" && value.starts_with('{') && value.find('\n') == std::string::npos;
+            set(key, isMapping ? value : scalarOf(value));
         }
     }
 

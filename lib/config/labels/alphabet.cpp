@@ -39,12 +39,17 @@ std::vector<std::string> alphabetIn(const std::string &text)
 {
     std::vector<std::string> entries = charactersInLines(text);
     /* A few entries may be longer, such as a name for the blank or a letter with its accent. */
-    if (entries.size() != 1)
+    if (std::ssize(entries) - std::ranges::count(entries, " ") != 1)
         return 2 * std::ranges::count_if(entries, isOneCharacter) > std::ssize(entries)
                    ? entries
                    : std::vector<std::string>();
 
-    const std::string line = text.substr(0, text.find('\n'));
+    const size_t first = text.find_first_not_of(" \t\n");
+    const size_t start = text.rfind('\n', first) + 1;
+    std::string line = text.substr(start, text.find('\n', start) - start);
+    /* Only one space can be a character. */
+    while (line.ends_with('\t') || (line.ends_with(' ') && std::ranges::count(line, ' ') > 1))
+        line.pop_back();
     if (!g_utf8_validate(line.data(), std::ssize(line), nullptr))
         return {};
     entries.clear();

@@ -164,13 +164,15 @@ std::vector<CtcLayout> layoutsFor(const Shape &sides, const Alphabet &alphabet,
     return layouts;
 }
 
-/* Most positions of any picture are blank, and nearly all of an empty one. */
+/* Most positions of any picture are blank, and nearly all of an empty one. It is 0 if another
+ * class is more common. */
 double shareOfBlanks(const Tensor &output, const CtcLayout &layout)
 {
     const CtcTable table(output, layout);
-    double blanks = 0;
+    std::vector<int> counts(layout.classes);
     for (size_t position = 0; position < table.positions(); position++)
-        blanks += table.bestAt(position) == layout.blank ? 1 : 0;
+        counts[table.bestAt(position)]++;
+    const int blanks = counts[layout.blank] == std::ranges::max(counts) ? counts[layout.blank] : 0;
     return blanks / static_cast<double>(table.positions());
 }
 
