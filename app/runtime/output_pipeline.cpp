@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <gst/base/gstbasesink.h>
 
 #include "app/runtime/output_files.h"
@@ -128,6 +131,8 @@ void OutputPipeline::open(Duration origin)
     waitingSince_ = Clock::now();
     pipeline_.start();
     waitingSince_ = kNever;
+    if (plan_.config.kind == SinkKind::Recording && !files_.empty())
+        recording_ = UniqueFd(::open(files_[0].c_str(), O_PATH | O_CLOEXEC));
     opened_ = true;
 }
 
@@ -212,6 +217,7 @@ void OutputPipeline::abort()
     if (thread_.joinable())
         thread_.join();
     pipeline_.stop();
+    recording_ = UniqueFd();
     tidyFiles();
 }
 
@@ -336,6 +342,10 @@ void OutputPipeline::send(Frame frame, Duration time, Duration duration)
         open(time);
     if (!lastTime_ && !keepsEarlier_ && plan_.config.kind == SinkKind::Pictures)
         removeEarlierSequence(NumberedName::of(*plan_.config.sink));
+    if (struct stat status = {}; plan_.endless && fstat(recording_.get(), &status) == 0 &&
+                                 S_ISREG(status.st_mode) && status.st_nlink == 0)
+        pipeline_.fail({"Its file has been deleted while it was being written.", GST_RESOURCE_ERROR,
+                        GST_RESOURCE_ERROR_WRITE});
     lastTime_ = std::max(time, lastTime_ ? *lastTime_ + kRounding : origin_);
     GST_BUFFER_PTS(frame.buffer.get()) = (*lastTime_ - origin_).count();
     GST_BUFFER_DURATION(frame.buffer.get()) = duration.count();

@@ -5,6 +5,7 @@
 #include "app/runtime/input_pipeline.h"
 #include "app/runtime/mosaic_compositor.h"
 #include "app/runtime/sound_branch.h"
+#include "base/unique_fd.h"
 
 namespace nnpipe::app {
 
@@ -115,6 +116,8 @@ private:
     Duration origin_ = {};
     /* The single files that it writes, as far as it knows them. */
     std::vector<Path> files_;
+    /* It tells a deleted recording from one that has been renamed. */
+    UniqueFd recording_;
     std::optional<Duration> lastTime_;
     std::atomic<bool> endedEmpty_ = false;
     /* The end of the last frame that was sent. */

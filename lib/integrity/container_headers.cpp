@@ -5,6 +5,7 @@
 #include <cstring>
 #include <numeric>
 #include <string_view>
+#include <utility>
 
 #include "base/text.h"
 #include "integrity/container_scan.h"
@@ -136,6 +137,7 @@ uint64_t ContainerScan::readBox()
     if (size < 8 || size > kLongestFile ||
         (fragmented_ && !std::all_of(header_.begin() + 4, header_.begin() + 8, isText)))
         return giveUp(false);
+    joined_ |= spells(4, "moov") && std::exchange(hasMovie_, true) && !fragmented_;
     fragmented_ |= spells(4, "moof");
     inIndex_ = fragmented_ && spells(4, "mfra");
     if (spells(4, "mdat") || spells(4, "moof") || spells(4, "moov"))
@@ -186,6 +188,7 @@ uint64_t ContainerScan::readChunk()
     if (filled_ < kListHeader || (spells(0, "avih") && filled_ < kTotalFramesAt + 4))
         return 0;
     const bool amongFrames = next_ < statedEnd_;
+    joined_ |= next_ > 0 && spells(0, "RIFF") && spells(8, "AVI ");
     const uint64_t size = littleEndian(4);
     if (!std::all_of(header_.begin(), header_.begin() + 4, isText) ||
         (amongFrames && next_ + 8 + size > statedEnd_))
@@ -207,6 +210,7 @@ uint64_t ContainerScan::readTag()
         return 0;
     if (next_ == 0)
         return bigEndian(5, 4) + 4;
+    joined_ |= spells(0, "FLV\1");
     if (std::ranges::count(kTypes, header_[0] & 0x1F) == 0 || bigEndian(8, 3) != 0)
         return giveUp(true);
     statedEnd_ = next_ + kTagHeader + bigEndian(1, 3);

@@ -47,7 +47,7 @@ ContainerState ContainerScan::finishFrom(const std::filesystem::path &file)
                        static_cast<size_t>(bytes.gcount())});
     }
     ContainerState state = stateOf(size);
-    state.stopsEarly = done_ && format_ != Format::Unknown && hidesFrames(bytes, size);
+    state.stopsEarly |= done_ && format_ != Format::Unknown && hidesFrames(bytes, size);
     return state;
 }
 
@@ -97,7 +97,7 @@ ContainerState ContainerScan::stateOf(uint64_t fileSize) const
                                 format_ != Format::Ogg && format_ != Format::Ivf &&
                                 format_ != Format::Y4m;
     return {!inIndex_ && (statedEnd_ > fileSize || endsInAHeader), damaged_, statedFrames_,
-            statesDuration};
+            statesDuration, joined_};
 }
 
 } // namespace nnpipe

@@ -85,6 +85,9 @@ private:
     bool done_ = false;
     bool damaged_ = false;
     bool fragmented_ = false;
+    bool hasMovie_ = false;
+    /* A second file follows the first, and demuxers stop between them. */
+    bool joined_ = false;
     /* Where the next header is, and those of its bytes that have come. */
     uint64_t next_ = 0;
     std::array<uint8_t, 288> header_ = {};

@@ -27,6 +27,7 @@ public:
     LineFile(UniqueFd file, const struct stat &status);
 
     bool isRegular() const { return S_ISREG(mode_); }
+    bool isDeleted() const;
 
     /*
      * Comes before the first line. Only the first call counts. It empties the file if `afresh` and

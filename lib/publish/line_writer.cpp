@@ -237,10 +237,13 @@ void LineWriter::State::work(const std::stop_token &stop) noexcept
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
     std::unique_lock lock(mutex);
+    bool wasDeleted = false;
     try {
         while (!failure && changed.wait(lock, stop, [&] { return !lines.empty() || reopens; }) &&
                !stop.stop_requested()) {
-            if (std::exchange(reopens, false))
+            /* A file may have had no name from the start, and reopening may fail. */
+            const bool isGone = !std::exchange(wasDeleted, file->isDeleted()) && wasDeleted;
+            if (std::exchange(reopens, false) || (isGone && destination != "-"))
                 reopenFile(lock);
             else
                 writeFirst(lock, stop);

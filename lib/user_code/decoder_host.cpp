@@ -110,7 +110,7 @@ Json::object_t categoryOf(int32_t classId, const char *label, float score)
 
 Json gridOf(Message &reply, std::span<const uint16_t> cells, uint32_t width, uint32_t height)
 {
-    return {width, height, reply.addArray(cells.data(), cells.size_bytes())};
+    return Json::array_t{width, height, reply.addArray(cells.data(), cells.size_bytes())};
 }
 
 void addDetection(NnpipeDecoderFrame *frame, const NnpipeDecoderDetection *given) noexcept
@@ -149,7 +149,7 @@ Message decode(const NnpipeDecoder &decoder, const Json &request, const std::str
         Call::add(frame, "classifications", categoryOf(id, label, score));
     };
     call.add_text = [](NnpipeDecoderFrame *frame, const char *text, float score) noexcept {
-        Call::add(frame, "texts", {{"model", ""}, {"text", text}, {"score", score}});
+        Call::add(frame, "texts", Json::object_t{{"model", ""}, {"text", text}, {"score", score}});
     };
     call.add_class_map = [](NnpipeDecoderFrame *frame, const uint16_t *ids, uint32_t width,
                             uint32_t height) noexcept {

@@ -184,3 +184,15 @@ def test_it_ends_when_the_reader_of_its_results_has_gone():
             assert app.wait(PATIENCE) == 1
         finally:
             app.kill()
+
+
+def test_a_recording_and_a_results_file_that_are_deleted_are_started_again():
+    site = {"inputs": {"cam": swinging()}, "outputs": {"out": "out.mp4"}}
+    with Running(**site, models={"m": finder()}, results="results.jsonl") as app:
+        app.wait_for_lines("results.jsonl", 10)
+        for name in ("results.jsonl", "out.mp4"):
+            Path(name).unlink()
+        app.wait_until(lambda: "has been deleted" in app.said and Path("out.mp4").exists())
+        app.wait_for_lines("results.jsonl", 20)
+        app.stop()
+    assert frames_of("out.mp4")

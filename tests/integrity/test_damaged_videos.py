@@ -319,3 +319,10 @@ def test_a_photo_that_is_cut_short_is_an_error():
     # Where decodebin puts jpegparse first, as in 1.26, that refuses it before we see it.
     for said in (finished.stderr, outcome_of("photo.jpg", models.finder(80, 60), std=1)):
         assert "cut short" in said or "No valid frames" in said
+
+
+@pytest.mark.parametrize("name", ["clip.avi", "clip.flv", "fast.mp4"])
+def test_the_second_of_two_joined_files_is_not_left_out_in_silence(name):
+    file = made(name)
+    file.write_bytes(file.read_bytes() * 2)
+    assert name in job(name, status=1)

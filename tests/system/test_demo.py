@@ -64,7 +64,7 @@ def test_the_demo_a_prediction_and_the_tests(release, data):
     assert "class 0" in in_checkout(predict)
 
     for_the_demo = files_compiled()
-    said = in_checkout("scripts/test")
+    said = in_checkout("scripts/test", "PYTEST_ADDOPTS=-rfE")
     assert re.search(r"^[1-9]\d+ passed, 0 failed", said.splitlines()[-1]), said[-3000:]
     hits = re.findall(r"^\w+_cache_hit\t(\d+)", in_checkout("ccache --print-stats"), re.M)
     assert sum(map(int, hits)) > for_the_demo / 2
