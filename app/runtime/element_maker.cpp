@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "gst/common/bin_elements.h"
 
 namespace nnpipe::app {
 

@@ -299,10 +299,9 @@ std::optional<Failure> Pipeline::takeNewFailure() const
 
 bool Pipeline::record(GstMessage *message)
 {
-    const bool ours =
-        g_str_has_prefix(G_OBJECT_TYPE_NAME(GST_MESSAGE_SRC(message) ? GST_MESSAGE_SRC(message)
-                                                                     : GST_OBJECT(element())),
-                         "GstNn");
+    GstObject *sender = GST_MESSAGE_SRC(message);
+    const bool ours = sender && (sender == GST_OBJECT(element()) ||
+                                 g_str_has_prefix(G_OBJECT_TYPE_NAME(sender), "GstNn"));
     switch (GST_MESSAGE_TYPE(message)) {
     case GST_MESSAGE_EOS:
         endTime_ = Clock::now();

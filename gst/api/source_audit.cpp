@@ -6,6 +6,34 @@
 
 #include "gst/common/bin_elements.h"
 
+namespace {
+
+/*
+ * A decodebin gives a new pad when the video's stream changes, as between joined files. The parser
+ * of a launch line links only the first.
+ */
+void relinkAfterChanges(GstElement *decodebin)
+{
+    void (*const relink)(GstElement *, GstPad *, gpointer) = [](GstElement *, GstPad *pad,
+                                                                gpointer peer) noexcept {
+        if (!gst_pad_is_linked(GST_PAD(peer)))
+            gst_pad_link(pad, GST_PAD(peer));
+    };
+    static const GCallback kRelink = G_CALLBACK(relink);
+    void (*const notePeer)(GstElement *, gpointer) = [](GstElement *element, gpointer) noexcept {
+        const auto note = [](GstElement *owner, GstPad *pad, gpointer) noexcept -> gboolean {
+            const nnpipe::ObjectPtr<GstPad> peer(gst_pad_get_peer(pad));
+            if (peer && nnpipe::markOnce(peer.get(), "nnpipe-relinked"))
+                g_signal_connect_object(owner, "pad-added", kRelink, peer.get(), GConnectFlags());
+            return TRUE;
+        };
+        gst_element_foreach_src_pad(element, note, nullptr);
+    };
+    g_signal_connect(decodebin, "no-more-pads", G_CALLBACK(notePeer), nullptr);
+}
+
+} // namespace
+
 extern "C" {
 
 /* The audit lasts as long as the pipeline, which must not have started. */
@@ -15,6 +43,10 @@ extern "C" {
                            new (std::nothrow) nnpipe::SourceAudit(pipeline), [](gpointer audit) {
                                delete static_cast<nnpipe::SourceAudit *>(audit);
                            });
+    nnpipe::forEachElement(pipeline, [](GstElement *one) {
+        if (nnpipe::isMadeBy(one, "uridecodebin"))
+            relinkAfterChanges(one);
+    });
 }
 
 [[gnu::visibility("default")]] gboolean nnpipe_private_has_element(GstElement *pipeline,

@@ -7,6 +7,7 @@
 
 #include <gst/base/gstbasetransform.h>
 
+#include "gst/common/bin_elements.h"
 #include "gst/elements.h"
 #include "gst/meta/region_watch.h"
 #include "gst/postproc/output_caps.h"

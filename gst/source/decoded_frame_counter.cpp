@@ -60,6 +60,18 @@ uint64_t DecodedFrameCounter::decoded() const
     return stream_.counter.decoded();
 }
 
+uint64_t DecodedFrameCounter::streams() const
+{
+    const std::lock_guard lock(mutex_);
+    return streams_;
+}
+
+bool DecodedFrameCounter::isUnlinked() const
+{
+    const std::lock_guard lock(mutex_);
+    return unlinked_;
+}
+
 std::optional<FrameCounter::Loss> DecodedFrameCounter::findLoss(const ContainerState &container,
                                                                 uint64_t arrived) const
 {
@@ -104,13 +116,16 @@ void DecodedFrameCounter::noteCoded(GstPad *pad, GstBuffer *frame)
 
 void DecodedFrameCounter::noteDecoded(GstPad *pad, GstBuffer *frame)
 {
+    const bool refused = gst_pad_get_last_flow_return(pad) == GST_FLOW_NOT_LINKED;
     std::unique_lock lock(mutex_);
     if (stream_.inScope != true)
         return;
+    unlinked_ |= refused;
     stream_.counter.noteDecoded(streamTimeAt(pad, frame),
                                 GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_CORRUPTED));
     if (stream_.counter.decoded() > 1)
         return;
+    streams_++;
     lock.unlock();
     const std::optional<FrameCounter::Time> duration = durationAt(pad);
     lock.lock();

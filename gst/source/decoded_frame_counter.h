@@ -26,6 +26,10 @@ public:
     static DecodedFrameCounter *of(GstElement *element);
 
     uint64_t decoded() const;
+    /* How many streams it has decoded, one after another. */
+    uint64_t streams() const;
+    /* Whether nothing is linked to take its frames. That shows from the second frame on. */
+    bool isUnlinked() const;
     /*
      * At the end of the stream. Nothing if the video is whole. If fewer frames have `arrived` than
      * were decoded, an element on the way may have ended the stream early.
@@ -48,9 +52,11 @@ private:
     void noteDecoded(GstPad *pad, GstBuffer *frame);
 
     const Scope scope_;
-    /* Guards stream_. It is not held during a query. */
+    /* Guards the members below it. It is not held during a query. */
     mutable std::mutex mutex_;
     Stream stream_;
+    uint64_t streams_ = 0;
+    bool unlinked_ = false;
 };
 
 } // namespace nnpipe

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
 #include <gst/base/gstbasesrc.h>
 
 #include "gst/common/bin_elements.h"
@@ -14,7 +15,7 @@
 
 namespace nnpipe {
 
-SourceAudit::SourceAudit(GstElement *pipeline)
+SourceAudit::SourceAudit(GstElement *pipeline) : pipeline_(pipeline)
 {
     forEachElementFromNowOn(pipeline, [this](GstElement *element) { watch(element); });
 }
@@ -76,13 +77,39 @@ ContainerState SourceAudit::examineContainer()
 std::optional<FrameCounter::Loss> SourceAudit::findLoss()
 {
     const std::lock_guard lock(mutex_);
-    const ContainerState container = examineContainer();
-    /* The decoder of a second video stops when it finds that nothing takes its frames. */
-    const auto used = std::ranges::max_element(decoders_, {}, [](const auto &one) {
-        return DecodedFrameCounter::of(one.get())->decoded();
-    });
-    return used == decoders_.end() ? FrameCounter().findLoss(container, {})
-                                   : DecodedFrameCounter::of(used->get())->findLoss(container);
+    ContainerState container = examineContainer();
+    std::vector<const DecodedFrameCounter *> used;
+    uint64_t parts = 0;
+    size_t unread = 0;
+    for (const ObjectPtr<GstElement> &decoder : decoders_) {
+        const DecodedFrameCounter *counter = DecodedFrameCounter::of(decoder.get());
+        if (counter->isUnlinked()) {
+            unread++;
+            continue;
+        }
+        used.push_back(counter);
+        parts += counter->streams();
+    }
+    if (unread > 0 && !used.empty())
+        warnOfUnreadTracks(unread);
+    container.noteDecodedParts(parts);
+    const auto longest = std::ranges::max_element(used, {}, &DecodedFrameCounter::decoded);
+    return longest == used.end() ? FrameCounter().findLoss(container, {})
+                                 : (*longest)->findLoss(container);
+}
+
+void SourceAudit::warnOfUnreadTracks(size_t count) const
+{
+    const Path file =
+        sources_.size() == 1 ? localFileAt(GST_BASE_SRC_PAD(sources_.front().get())) : Path();
+    const std::string text = fmt::format(
+        "{} has {} video tracks, and the first is read. To read the second, copy it to a file of "
+        "its own with 'ffmpeg -i FILE -map 0:v:1 -c copy second.mkv'.",
+        file.empty() ? "The video" : file.string(), count + 1);
+    const Handle<GError, g_error_free> error(
+        g_error_new_literal(GST_STREAM_ERROR, GST_STREAM_ERROR_DEMUX, text.c_str()));
+    gst_element_post_message(pipeline_,
+                             gst_message_new_warning(GST_OBJECT(pipeline_), error.get(), nullptr));
 }
 
 } // namespace nnpipe

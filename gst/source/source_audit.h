@@ -21,14 +21,19 @@ public:
     /* Before the pipeline starts. */
     explicit SourceAudit(GstElement *pipeline);
 
-    /* When the pipeline has ended or failed, and is not stopped yet. It is thread-safe. */
+    /*
+     * When the pipeline has ended or failed, and is not stopped yet. It is thread-safe. The
+     * pipeline posts a warning if the file has more video tracks than the one that was read.
+     */
     std::optional<FrameCounter::Loss> findLoss();
 
 private:
     void watch(GstElement *element);
     void noteSource(GstPadProbeInfo *probe);
     ContainerState examineContainer();
+    void warnOfUnreadTracks(size_t count) const;
 
+    GstElement *const pipeline_;
     /* Guards the members below it. */
     std::mutex mutex_;
     /* With more than one, bytes cannot be matched with frames. */

@@ -56,7 +56,9 @@ void SourceFileCheck::noteFrame(GstBuffer *frame)
 
 void SourceFileCheck::noteNewStream()
 {
+    const uint64_t earlier = earlierStreams_ + (counter_.decoded() > 0);
     *this = SourceFileCheck(sink_);
+    earlierStreams_ = earlier;
 }
 
 void SourceFileCheck::finish(bool needsEveryFrame)
@@ -70,7 +72,8 @@ void SourceFileCheck::finish(bool needsEveryFrame)
     /* An element after the decoder has ended the stream early. */
     if (decoder && !GST_PAD_IS_EOS(GST_VIDEO_DECODER_SRC_PAD(decoder.get())))
         return;
-    const ContainerState container = ContainerScan().finishFrom(file);
+    ContainerState container = ContainerScan().finishFrom(file);
+    container.noteDecodedParts(earlierStreams_ + 1);
     const auto loss =
         decoder ? DecodedFrameCounter::of(decoder.get())->findLoss(container, counter_.decoded())
                 : counter_.findLoss(container, duration_);
@@ -90,7 +93,7 @@ ObjectPtr<GstElement> SourceFileCheck::findDecoder() const
         return found;
     forEachElement(pipeline.get(), [&](GstElement *element) {
         const DecodedFrameCounter *counter = DecodedFrameCounter::of(element);
-        if (!counter || counter->decoded() == 0)
+        if (!counter || counter->decoded() == 0 || counter->isUnlinked())
             return;
         GstPad *pad = GST_VIDEO_DECODER_SRC_PAD(element);
         const std::pair<bool, uint64_t> progress = {GST_PAD_IS_EOS(pad), counter->decoded()};

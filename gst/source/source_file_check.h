@@ -33,6 +33,7 @@ private:
     /* Of the frames that arrive, for a video that has no decoder in this pipeline. */
     std::optional<FrameCounter::Time> duration_;
     FrameCounter counter_;
+    uint64_t earlierStreams_ = 0;
 };
 
 } // namespace nnpipe

@@ -233,6 +233,10 @@ uint64_t ContainerScan::readPacket()
             format_ = Format::Unknown;
         return giveUp(format_ == Format::Transport);
     }
+    const size_t payloadAt = packet[3] & 0x20 ? 5 + packet[4] : 4;
+    const bool beginsUnit = (packet[1] & 0x40) && payloadAt + 4 <= kPacketSize;
+    if (beginsUnit && filled_ < prefix_ + payloadAt + 4)
+        return 0;
 
     const unsigned stream = bigEndian(prefix_ + 1, 2) & kStuffing;
     const unsigned counter = packet[3] & 0xF;
@@ -243,10 +247,19 @@ uint64_t ContainerScan::readPacket()
         /* A packet may be sent twice. Files that were joined count from 0 or 1 again. */
         damaged_ |= !announcesJump && ((counter - last) & 0xF) > 1 && counter > 1;
         last = counter;
+        /* The start code of a video's PES packet. */
+        if (beginsUnit && bigEndian(prefix_ + payloadAt, 4) >> 4 == 0x1E)
+            noteFrameOf(stream);
     }
     if (next_ >= kPacketsToBeSure * kPacketSize)
         statedEnd_ = next_ + prefix_ + kPacketSize;
     return prefix_ + kPacketSize;
+}
+
+void ContainerScan::noteFrameOf(unsigned stream)
+{
+    videoChanges_ += std::exchange(video_, stream).value_or(stream) != stream;
+    frames_++;
 }
 
 uint64_t ContainerScan::readPack()

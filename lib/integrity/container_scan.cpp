@@ -96,8 +96,15 @@ ContainerState ContainerScan::stateOf(uint64_t fileSize) const
     const bool statesDuration = format_ != Format::Transport && format_ != Format::Program &&
                                 format_ != Format::Ogg && format_ != Format::Ivf &&
                                 format_ != Format::Y4m;
-    return {!inIndex_ && (statedEnd_ > fileSize || endsInAHeader), damaged_, statedFrames_,
-            statesDuration, joined_};
+    /* Videos that play at the same time take turns far more often. */
+    constexpr uint64_t kFewestFramesOfAPart = 16;
+    const bool inSequence = videoChanges_ == 1 || videoChanges_ * kFewestFramesOfAPart < frames_;
+    return {!inIndex_ && (statedEnd_ > fileSize || endsInAHeader),
+            damaged_,
+            statedFrames_,
+            statesDuration,
+            joined_,
+            inSequence ? videoChanges_ + 1 : 1};
 }
 
 } // namespace nnpipe

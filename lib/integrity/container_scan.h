@@ -22,6 +22,11 @@ struct ContainerState {
     bool statesDuration = true;
     /* Frames follow, or once did, the place at which a demuxer stops. */
     bool stopsEarly = false;
+    /* How many videos of a transport stream follow one another, as when files were joined. */
+    uint64_t parts = 1;
+
+    /* A demuxer may not notice that a later part begins. */
+    void noteDecodedParts(uint64_t decoded) { stopsEarly |= parts > 1 && decoded < parts; }
 };
 
 /*
@@ -67,6 +72,7 @@ private:
     uint64_t readChunk();
     uint64_t readTag();
     uint64_t readPacket();
+    void noteFrameOf(unsigned stream);
     uint64_t readPack();
     uint64_t readPage();
     uint64_t readPageBody();
@@ -105,6 +111,10 @@ private:
     size_t prefix_ = 0;
     /* The number of each stream's last packet or page. */
     std::map<unsigned, unsigned> counters_;
+    /* Of a transport stream: its last frame's video, and how often that has changed. */
+    std::optional<unsigned> video_;
+    uint64_t videoChanges_ = 0;
+    uint64_t frames_ = 0;
     /* The length of an ASF packet or a Y4M frame. */
     uint64_t unitSize_ = 0;
     /* Of the Ogg page that is being read. */

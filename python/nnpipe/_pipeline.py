@@ -201,6 +201,7 @@ class Pipeline:
             loss = text(c.string_at(found))
             native().g_free(found)
             raise Error(f"{_without_passwords(self._source_name)} {loss} Get a whole copy of it.")
+        self._check_bus()
 
     def element(self, name: str) -> int:
         """It lasts as long as the pipeline."""
@@ -226,7 +227,7 @@ class Pipeline:
             sender = Object.from_address(Message.from_address(message).source).name
             gst.gst_mini_object_unref(message)
             said = _take_error(error)
-            if not text(sender).startswith(ELEMENTS):
+            if not text(sender).startswith(ELEMENTS) and self._source_name not in said:
                 said = f"{self._source_name}: {said}"
             yield _without_passwords(said), fatal
 

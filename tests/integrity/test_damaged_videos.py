@@ -15,7 +15,7 @@ from PIL import Image
 from support import models
 from support.app import H264, Running, finder, frames_of, lines_in, play, write_config
 from support.pipeline import launch, model_stage, nnpipe, only_error, run, succeed
-from support.python import outcome_of
+from support.python import outcome_of, python
 
 FRAMES = 200
 VIDEO = f"videotestsrc num-buffers={FRAMES} pattern=snow ! video/x-raw,width=64,height=48"
@@ -326,3 +326,46 @@ def test_the_second_of_two_joined_files_is_not_left_out_in_silence(name):
     file = made(name)
     file.write_bytes(file.read_bytes() * 2)
     assert name in job(name, status=1)
+
+
+def ffmpeg(arguments):
+    assert run(["ffmpeg", "-v", "error", *arguments.split()]).returncode == 0
+
+
+@pytest.mark.parametrize("tables", [15, 16])
+def test_joined_transport_streams_with_different_pids_are_read_whole_or_fail(tables):
+    """After 16 tables the counter of the second file's first one fits, and tsdemux skips it."""
+    frames = 5 * tables
+    clip = f"-f lavfi -i testsrc=s=64x48:r=25 -frames:v {frames} -pix_fmt yuv420p -c:v libx264"
+    clip += " -g 5 -sc_threshold 0 -pat_period 100"
+    ffmpeg(f"{clip} first.ts")
+    ffmpeg(f"{clip} -mpegts_start_pid 0x200 -output_ts_offset {frames / 25} second.ts")
+    Path("joined.ts").write_bytes(Path("first.ts").read_bytes() + Path("second.ts").read_bytes())
+
+    finished = nnpipe(
+        "predict",
+        models.finder(80, 60),
+        "joined.ts",
+        "--set=std=1",
+        "--results=r.jsonl",
+        status=(0, 1),
+    )
+    outcome = outcome_of("joined.ts", models.finder(80, 60), std=1)
+    if finished.returncode == 0 or tables == 15:
+        assert lines_in("r.jsonl") == len(outcome) == 2 * frames
+    else:
+        assert "joined.ts is damaged" in finished.stderr
+        assert "joined.ts is damaged" in outcome
+        assert "joined.ts is damaged" in launch(through_the_elements("joined.ts")).stderr
+
+
+@pytest.mark.parametrize("name", ["two.mkv", "two.mp4", "two.ts"])
+def test_of_two_video_tracks_the_first_is_read_and_the_second_is_named(name):
+    tracks = "-f lavfi -i testsrc=d=1:s=64x48:r=25 -f lavfi -i testsrc=d=3:s=64x48:r=25"
+    ffmpeg(f"{tracks} -map 0 -map 1 -pix_fmt yuv420p -c:v libx264 {name}")
+    assert f"{name} has 2 video tracks" in job(name, status=0)
+    assert lines_in("results.jsonl") == 25
+    model = str(models.finder(80, 60))
+    said = python(f"import nnpipe; print(len(list(nnpipe.run({name!r}, {model!r}, std=1))))")
+    assert said.stdout == "25\n" and f"{name} has 2 video tracks" in said.stderr
+    succeed(through_the_elements(name))
