@@ -22,6 +22,7 @@ public:
     void advance(Time time, Size frame);
     /* Holds the centre of every observation that could continue the track. */
     Box reach() const;
+    Box likeliestBox() const { return seenNow() ? last_ : expectedBox_; }
     /*
      * The logarithm of the odds that the observation is this object, and not a new or a false one.
      * It is worth taking when positive.

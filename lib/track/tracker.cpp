@@ -77,17 +77,22 @@ void Tracker::noteClutter(std::span<const Observation> observations)
     for (const Track &track : tracks_) {
         if (!track.confirmed() || track.lastSeen() == now_)
             continue;
-        for (const Entry &entry : entriesAcross(track.expectedBox())) {
+        const Box &expected = track.expectedBox();
+        for (const size_t index :
+             entryIndex_.within(expected.grown(0, 1.2F * expected.height()), expected)) {
+            const Entry &entry = entries_[index];
             if (!entry.clutter &&
-                track.expectedBox().iou(observations[entry.observation].box) >= kBadBoxOverlap)
+                expected.iou(observations[entry.observation].box) >= kBadBoxOverlap)
                 excused[entry.observation] = true;
         }
     }
     clutter_.clear();
+    std::vector<Box> boxes;
     for (const Entry &entry : entries_) {
         if (entry.track == Assignment::kNone && !excused[entry.observation])
-            clutter_.push_back(observations[entry.observation]);
+            boxes.push_back(clutter_.emplace_back(observations[entry.observation]).box);
     }
+    clutterIndex_ = BoxIndex(boxes);
 }
 
 void Tracker::advance(Time time, Size frame)
@@ -120,40 +125,32 @@ void Tracker::learnThreshold(std::span<const Observation> observations)
 void Tracker::enter(std::span<const Observation> observations)
 {
     entries_.clear();
-    for (size_t i = 0; i < observations.size(); i++)
-        if (Measurement::possible(observations[i].box))
-            entries_.push_back({Measurement::of(observations[i].box), static_cast<int>(i),
-                                Assignment::kNone,
-                                !observations[i].strong && isClutter(observations[i])});
-    std::ranges::sort(entries_, {}, [](const Entry &entry) {
-        return std::pair(entry.measured.centre[0], entry.observation);
-    });
     entryOfObservation_.assign(observations.size(), Assignment::kNone);
-    for (size_t i = 0; i < entries_.size(); i++)
-        entryOfObservation_[entries_[i].observation] = static_cast<int>(i);
-}
-
-/* Those whose centres lie between the box's left and right edges. */
-std::span<const Tracker::Entry> Tracker::entriesAcross(const Box &box) const
-{
-    const auto x = [](const Entry &entry) { return entry.measured.centre[0]; };
-    const auto first = std::ranges::lower_bound(entries_, box.x1, {}, x);
-    return {first, std::ranges::upper_bound(first, entries_.end(), box.x2, {}, x)};
+    std::vector<Box> boxes;
+    for (size_t i = 0; i < observations.size(); i++) {
+        if (!Measurement::possible(observations[i].box))
+            continue;
+        entryOfObservation_[i] = static_cast<int>(entries_.size());
+        entries_.push_back({Measurement::of(observations[i].box), static_cast<int>(i),
+                            Assignment::kNone,
+                            !observations[i].strong && isClutter(observations[i])});
+        boxes.push_back(observations[i].box);
+    }
+    entryIndex_ = BoxIndex(boxes);
 }
 
 void Tracker::gate(int track, std::span<const Observation> observations)
 {
     const size_t first = gated_.size();
-    const Box reach = tracks_[track].reach();
-    for (const Entry &entry : entriesAcross(reach)) {
-        if (entry.measured.centre[1] < reach.y1 || entry.measured.centre[1] > reach.y2)
-            continue;
+    const Track &own = tracks_[track];
+    for (const size_t index : entryIndex_.within(own.reach(), own.likeliestBox(), track)) {
+        const Entry &entry = entries_[index];
         const Observation &observation = observations[entry.observation];
         /* A track would otherwise stay on a bollard that its object has passed. */
         if (entry.clutter)
             continue;
         const double logLikelihoodRatio =
-            tracks_[track].logLikelihoodRatio(observation, entry.measured, noiseModel_);
+            own.logLikelihoodRatio(observation, entry.measured, noiseModel_);
         if (!(logLikelihoodRatio > 0))
             continue;
         gated_.push_back({track, entry.observation, logLikelihoodRatio});
@@ -161,11 +158,11 @@ void Tracker::gate(int track, std::span<const Observation> observations)
             fallbacks_[track] = std::max(fallbacks_[track], logLikelihoodRatio);
     }
 
-    const std::span<Pairing> own = std::span(gated_).subspan(first);
-    if (own.size() <= kMostGated)
+    const std::span<Pairing> gates = std::span(gated_).subspan(first);
+    if (gates.size() <= kMostGated)
         return;
     /* Ties go by place in the list, so that a stack of equal boxes does not want the same few. */
-    std::ranges::partial_sort(own, own.begin() + kMostGated, {}, [](const Pairing &pairing) {
+    std::ranges::partial_sort(gates, gates.begin() + kMostGated, {}, [](const Pairing &pairing) {
         return std::tuple(-pairing.gain, std::abs(pairing.column - pairing.row), pairing.column);
     });
     gated_.resize(first + kMostGated);
@@ -200,23 +197,21 @@ double Tracker::marginOf(const Observation &observation) const
 }
 
 /* The class matters, since a car often has a weak box as a truck too, which no track takes. */
-bool Tracker::isClutter(const Observation &observation) const
+bool Tracker::isClutter(const Observation &observation)
 {
     const Box &box = observation.box;
-    const auto x = [](const Observation &one) { return one.box.centre().x; };
-    const auto first = std::ranges::lower_bound(clutter_, box.x1, {}, x);
-    return std::any_of(first, std::ranges::upper_bound(first, clutter_.end(), box.x2, {}, x),
-                       [&](const Observation &one) {
-                           return one.classId == observation.classId &&
-                                  one.box.iou(box) >= kClutterOverlap;
-                       });
+    return std::ranges::any_of(clutterIndex_.within(box, box), [&](size_t index) {
+        const Observation &one = clutter_[index];
+        return one.classId == observation.classId && one.box.iou(box) >= kClutterOverlap;
+    });
 }
 
 /* Suppression by class lets a vehicle through both as a car and as a truck. */
-bool Tracker::isDuplicate(const Entry &entry, std::span<const Observation> observations) const
+bool Tracker::isDuplicate(const Entry &entry, std::span<const Observation> observations)
 {
     const Observation &own = observations[entry.observation];
-    return std::ranges::any_of(entriesAcross(own.box), [&](const Entry &other) {
+    return std::ranges::any_of(entryIndex_.within(own.box, own.box), [&](size_t index) {
+        const Entry &other = entries_[index];
         const Observation &observation = observations[other.observation];
         return observation.classId != own.classId && other.track != Assignment::kNone &&
                tracks_[other.track].confirmed() && observation.box.iou(own.box) > kDuplicateOverlap;
@@ -240,6 +235,7 @@ void Tracker::forget()
 {
     tracks_.clear();
     clutter_.clear();
+    clutterIndex_ = {};
     threshold_ = 0;
     start_.reset();
     noiseModel_ = {};

@@ -8,6 +8,7 @@
 
 #include "core/geometry.h"
 #include "track/assignment.h"
+#include "track/box_index.h"
 #include "track/observation.h"
 #include "track/track.h"
 
@@ -61,9 +62,8 @@ private:
     void associate(std::span<const Observation> observations, bool strong);
     double marginOf(const Observation &observation) const;
     void noteClutter(std::span<const Observation> observations);
-    bool isClutter(const Observation &observation) const;
-    bool isDuplicate(const Entry &entry, std::span<const Observation> observations) const;
-    std::span<const Entry> entriesAcross(const Box &box) const;
+    bool isClutter(const Observation &observation);
+    bool isDuplicate(const Entry &entry, std::span<const Observation> observations);
     const Track *find(uint64_t key) const;
 
     Time memory_;
@@ -77,11 +77,13 @@ private:
     MeasurementNoise noiseModel_;
     /* The score that parts weak observations from strong ones, as far as they have shown it. */
     double threshold_ = 0;
-    /* The weak observations that no track took in the last update, by the x of their centres. */
+    /* The weak observations that no track took in the last update. */
     std::vector<Observation> clutter_;
+    BoxIndex clutterIndex_;
 
-    /* These serve one update, and are kept for their memory. Entries run from left to right. */
+    /* These serve one update, and are kept for their memory. */
     std::vector<Entry> entries_;
+    BoxIndex entryIndex_;
     std::vector<int> entryOfObservation_;
     std::vector<Pairing> gated_;
     std::vector<Pairing> pairings_;

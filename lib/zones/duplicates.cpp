@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "zones/box_index.h"
+#include "track/box_index.h"
 #include "zones/polygon.h"
 
 namespace nnpipe {
@@ -83,7 +83,7 @@ std::vector<Pair> findPairs(std::span<const TrackedBox> trackedBoxes)
 
     std::vector<Pair> pairs;
     for (size_t i = 0; i < boxes.size(); i++) {
-        for (const size_t k : index.within(boxes[i].grown(scaleOf(boxes[i]) / 4))) {
+        for (const size_t k : index.within(boxes[i].grown(scaleOf(boxes[i]) / 4), boxes[i], i)) {
             if (const float agreement = k > i ? agreementOf(trackedBoxes[i], trackedBoxes[k]) : 0;
                 agreement > 0)
                 pairs.push_back({i, k, agreement});

@@ -1,5 +1,4 @@
 zones_lib = static_library('nnpipe-zones',
-  'box_index.cpp',
   'counted_object.cpp',
   'counts_file.cpp',
   'duplicates.cpp',

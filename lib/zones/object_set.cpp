@@ -3,8 +3,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "track/box_index.h"
 #include "track/measurement_noise.h"
-#include "zones/box_index.h"
 #include "zones/polygon.h"
 
 namespace nnpipe {
@@ -262,7 +262,8 @@ void ObjectSet::reidentify(std::span<const uint64_t> newcomers, Size frame)
     for (const uint64_t number : newcomers) {
         const CountedObject &newcomer = objects_.at(number);
         const Box spot = Box::around(std::array{newcomer.box.centre()});
-        for (const size_t i : index.within(spot.grown(kFarthestReach * scaleOf(newcomer.box)))) {
+        for (const size_t i :
+             index.within(spot.grown(kFarthestReach * scaleOf(newcomer.box)), newcomer.box)) {
             if (const std::optional<Candidate> candidate = compare(objects_, number, lost[i]))
                 candidates.push_back(*candidate);
         }

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "zones/box_index.h"
+#include "track/box_index.h"
 #include "zones/polygon.h"
 
 namespace nnpipe {
@@ -79,8 +79,8 @@ void assess(std::span<CountedObject *const> seen)
 
     for (CountedObject *object : seen) {
         const size_t itself = object->confirmed() && isCredible(*object) ? 1 : 0;
-        const auto neighbours =
-            static_cast<float>(index.within(neighbourhoodOf(object->box)).size() - itself);
+        const auto neighbours = static_cast<float>(
+            index.count(neighbourhoodOf(object->box), static_cast<size_t>(kCrowd) + 2) - itself);
         const float crowding = std::clamp((neighbours - kFew) / (kCrowd - kFew), 0.0F, 1.0F);
         const StreamTime since = std::exchange(object->assessedAt, object->lastSeen);
         object->credibility =
