@@ -15,6 +15,7 @@ cpp = meson.get_compiler('cpp')
 plugin_install_dir = get_option('libdir') / 'gstreamer-1.0'
 worker_install_dir = get_option('libdir') / 'nnpipe'
 backend_install_dir = worker_install_dir / 'backends'
+gl_install_dir = worker_install_dir / 'gl'
 publisher_install_dir = worker_install_dir / 'publishers'
 user_code_install_dir = worker_install_dir / 'user-code'
 zoo_install_dir = get_option('datadir') / 'nnpipe' / 'zoo'
@@ -35,17 +36,19 @@ add_project_arguments(
     '-Wno-missing-field-initializers',
     # GCC 12 reports overlaps that do not exist in std::string concatenation.
     '-Wno-restrict',
+    # GCC then collects its garbage less often. The largest targets need this much in any case.
+    '--param=ggc-min-heapsize=524288',
   ),
   language: 'cpp',
 )
 
-# For code that reads files and settings at the start.
+# For code that reads files and settings at the start, or only hands frames on.
 setup_options = get_option('optimization') in ['2', '3'] ? ['optimization=g'] : []
 
 # For code that does little for each frame. It builds in half the time, and is smaller.
 cold_options = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
 
-# For code that runs for each frame, but has no loop over pixels or a tensor's values.
+# For code that runs for each frame, and leaves its loops over pixels or values to Highway.
 warm_options = get_option('optimization') == '3' ? ['optimization=2'] : []
 
 # For a target whose files use the same names on purpose.

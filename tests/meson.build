@@ -38,6 +38,7 @@ units = {
   'scheduling/latency_estimator': schedule_dep,
   'scheduling/scheduling_policy': schedule_dep,
   'scheduling/stream': results_dep,
+  'tracking/box_index': track_dep,
   'tracking/feed': results_dep,
   'tracking/identity': track_dep,
   'tracking/track': track_dep,
@@ -58,6 +59,13 @@ foreach path, tested : units
     unit_tests += program
   endif
 endforeach
+if gl_dep.found()
+  test('gl', executable('gl_test', 'preprocessing/gl_test.cpp',
+    cpp_args: '-DGL_MODULE_FILE="@0@"'.format(gl_module.full_path()),
+    dependencies: [test_dep, frames_dep, nnpipe_dep, preproc_dep],
+    override_options: ['optimization=1'],
+  ), depends: gl_module, timeout: 300)
+endif
 alias_target('units', unit_tests)
 
 shared_module('gstboardelements', 'app/board_elements.cpp',

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "app/runtime/any_picture.h"
-#include "base/cpu_count.h"
+#include "base/resources.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "draw/overlay.h"

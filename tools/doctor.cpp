@@ -6,6 +6,8 @@
 #include "base/error.h"
 #include "gst/common/handles.h"
 #include "gst/elements.h"
+#include "gst/gl/gl_module.h"
+#include "gst/postproc/dma_heap.h"
 #include "publish/broker_loader.h"
 #include "runtime/probe.h"
 #include "tools/subcommands.h"
@@ -84,9 +86,31 @@ Json examinePublishers()
     return list;
 }
 
+Json examineDeviceMemory()
+{
+    std::vector<Finding> found = {
+        {"cpu", true,
+         "makes the tensors by default, and copies the rows that it needs of a DMA-BUF once"}};
+    try {
+        const GlModule::Driver driver = GlModule::load(installation()).findDriver();
+        found.push_back({"gl", true, "for GL memory and preprocessor=gl, on " + driver.name});
+        found.push_back({"gl-import", driver.importsDmaBuf,
+                         driver.importsDmaBuf
+                             ? "the driver can take a DMA-BUF with no copy; import-copied in "
+                               "nnpreproc's stats says whether it did"
+                             : "the driver cannot import a DMA-BUF, so preprocessor=gl copies it"});
+    } catch (const Error &error) {
+        found.push_back({"gl", false, error.what()});
+    }
+    const std::string heap = DmaHeap::findDevice();
+    found.push_back({"dma-heap", !heap.empty(),
+                     fmt::format("{}, for drawing on a DMA-BUF that is still in use",
+                                 heap.empty() ? "/dev/dma_heap" : heap)});
+    return listOf(found);
+}
+
 Json examineElements()
 {
-    gst_init(nullptr, nullptr);
     Json list = Json::array();
     for (const Element &element : kElements) {
         const bool found =
@@ -126,9 +150,11 @@ void printSection(const char *title, const Json &report, const char *ifNone = ""
 
 bool runDoctor(const DoctorOptions &options)
 {
+    gst_init(nullptr, nullptr);
     Json report = {{"version", NNPIPE_VERSION},          {"runtimes", examineRuntimes()},
                    {"publishers", examinePublishers()},  {"cameras", listOf(findCameras())},
                    {"displays", listOf(findDisplays())}, {"elements", examineElements()}};
+    report["device_memory"] = examineDeviceMemory();
     report["gstreamer"] = StringPtr(gst_version_string()).get();
 
     const auto isUsable = [](const Json &finding) { return finding["usable"].get<bool>(); };
@@ -154,6 +180,7 @@ bool runDoctor(const DoctorOptions &options)
     printSection(
         "Displays", report["displays"],
         "None. Write a video file, or only results with nnpostproc results=FILE ! fakesink.");
+    printSection("Frames in device memory", report["device_memory"]);
     printSection("GStreamer elements", report["elements"]);
     fmt::print("\n{}\n", !runs     ? "Not ready: no runtime is usable."
                          : !plugin ? "Not ready: GStreamer does not find the plugin."

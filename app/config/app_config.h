@@ -56,6 +56,18 @@ struct SaveConfig {
     std::chrono::milliseconds after = std::chrono::seconds(5);
     int mostMebibytes = 1024;
     int bitsPerSecond = 4'000'000;
+    /* Whether clips are cut from the camera's own stream, and not drawn on and encoded. */
+    Setting<bool> originalClips;
+
+    bool annotatesClips() const { return !clips.names.empty() && !*originalClips; }
+    bool cutsClips() const { return !clips.names.empty() && *originalClips; }
+};
+
+/* A recording of all of a camera's own stream. */
+struct RecordConfig {
+    Setting<std::string> folder;
+    std::chrono::milliseconds segment = std::chrono::minutes(1);
+    int mostMebibytes = 10240;
 };
 
 /* A question about the snapshot of each event, for a server with OpenAI's chat protocol. */
@@ -77,6 +89,7 @@ struct StreamConfig {
     std::vector<PropertyOverride> overrides;
     std::optional<SaveConfig> save;
     std::optional<AskConfig> ask;
+    std::optional<RecordConfig> record;
 
     Description describe() const;
 };
@@ -101,6 +114,8 @@ struct InputConfig : Named {
     /* Unset if the entry is too broken to say. */
     Setting<std::string> source;
     SourceKind kind = SourceKind::Video;
+    /* The RTSP address of a larger stream of the same camera, which is recorded and not decoded. */
+    Setting<std::string> mainStream;
     /* Of a picture set: its folders, patterns and files, and the pictures once they are found. */
     std::vector<std::string> members;
     std::shared_ptr<const std::vector<Path>> pictures;

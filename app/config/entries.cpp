@@ -293,6 +293,12 @@ InputConfig readInput(Document document, const YamlFile::Entry &entry)
     MainValue source;
     source.listen(reader, "source");
     source.listen(reader, "gstreamer", true);
+    reader.on("main-stream", [&](const Value &value) {
+        if (!schemeOf(value.asText()).starts_with("rtsp"))
+            throw Error(ErrorKind::Settings, "{}: this takes an address that begins with rtsp://.",
+                        value.origin);
+        input.mainStream = {value.text, value.origin};
+    });
     reader.onInteger("width", input.width, 1, kLongestFrameSide);
     reader.onInteger("height", input.height, 1, kLongestFrameSide);
     reader.on("framerate", [&](const Value &value) {

@@ -54,6 +54,9 @@ SaveConfig readSave(Document document, const YamlFile::Entry &entry)
     reader.on("after", [&](const Value &value) { save.after = value.asDuration(kLongestReach); });
     reader.onInteger("max-size", save.mostMebibytes, 1, INT_MAX);
     reader.onInteger("bitrate", save.bitsPerSecond, 1000, 50'000'000);
+    reader.on("clip-video", [&](const Value &value) {
+        save.originalClips = {value.asChoice({"annotated", "original"}) == 1, value.origin};
+    });
     if (entry.node.IsScalar())
         readFolder(document.file.valueOf(entry));
     else if (!reader.read(entry, "'save'"))
@@ -62,6 +65,34 @@ SaveConfig readSave(Document document, const YamlFile::Entry &entry)
         throw Error(ErrorKind::Settings,
                     "{}: 'save' names no folder. Add one, as in 'folder: events'.", entry.place);
     return save;
+}
+
+RecordConfig readRecord(Document document, const YamlFile::Entry &entry)
+{
+    RecordConfig record;
+    const auto readFolder = [&](const Value &value) {
+        if (std::ranges::count(std::array{"true", "yes", "on", "false", "no", "off"},
+                               toLower(value.asText())) > 0)
+            value.refuse("a folder, such as recordings.");
+        record.folder = {findPlaceFor(value), value.origin};
+    };
+    KeyReader reader(document);
+    reader.on("folder", readFolder);
+    reader.on("segment", [&](const Value &value) {
+        record.segment = value.asDuration(std::chrono::hours(1));
+        if (record.segment < std::chrono::seconds(1))
+            value.refuse("a time of at least 1 s.");
+    });
+    reader.onInteger("max-size", record.mostMebibytes, 1, INT_MAX);
+    if (entry.node.IsScalar())
+        readFolder(document.file.valueOf(entry));
+    else if (!reader.read(entry, "'record'"))
+        return record;
+    if (record.folder->empty())
+        throw Error(ErrorKind::Settings,
+                    "{}: 'record' names no folder. Add one, as in 'folder: recordings'.",
+                    entry.place);
+    return record;
 }
 
 /* People know a server by the address that OpenAI's clients take, which ends in /v1. */
@@ -147,6 +178,9 @@ void listenToStreamKeys(Document document, KeyReader &reader, StreamConfig &stre
     reader.onEntry("save", [document, &stream](const YamlFile::Entry &entry) {
         stream.save = readSave(document, entry);
     });
+    reader.onEntry("record", [document, &stream](const YamlFile::Entry &entry) {
+        stream.record = readRecord(document, entry);
+    });
     reader.onEntry("ask", [document, &stream](const YamlFile::Entry &entry) {
         stream.ask = readAsk(document, entry);
     });
@@ -175,6 +209,8 @@ void inherit(StreamConfig &stream, const StreamConfig &shared)
         stream.save = shared.save;
     if (!stream.ask)
         stream.ask = shared.ask;
+    if (!stream.record)
+        stream.record = shared.record;
 }
 
 Description StreamConfig::describe() const

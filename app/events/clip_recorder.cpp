@@ -8,8 +8,6 @@ namespace nnpipe::app {
 
 namespace {
 
-/* A busy scene would otherwise make one endless clip. */
-constexpr std::chrono::minutes kLongestClip(5);
 constexpr std::chrono::seconds kLongestClipFinish(5);
 
 Duration timeOfSample(GstSample *sample)
@@ -140,9 +138,7 @@ void ClipRecorder::trimHistory(Duration time)
 
 void ClipRecorder::begin(const Path &file, Duration event, Duration after)
 {
-    /* One clip should not push all other files out. */
-    const size_t mostBytes = (static_cast<size_t>(save_.mostMebibytes) << 20) / 8;
-    if (clip_ && (event - clip_->start > kLongestClip || clip_->bytes > mostBytes ||
+    if (clip_ && (event - clip_->start > kLongestClip || clip_->bytes > folder_.largestFile() ||
                   clip_->start < earliest_))
         finishClip();
     if (clip_) {

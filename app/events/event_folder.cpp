@@ -19,22 +19,38 @@ std::string asFolderName(std::string name)
     return name.starts_with('.') ? "_" + name : name;
 }
 
-/* Nothing else in the folder is ever removed. */
-bool isSavedEvent(const Path &file)
+constexpr const char *kEventName =
+    R"(^\d{8}T\d{6}\.\d{3}Z-[a-z]+-[0-9a-f]{16}-\d+\.(jpg|mp4|mkv)$)";
+constexpr const char *kSegmentName = R"(^\d{8}T\d{6}\.\d{3}Z(-\d{4})?\.mkv$)";
+
+std::vector<Path> partsOf(const Path &file)
 {
-    return g_regex_match_simple(R"(^\d{8}T\d{6}\.\d{3}Z-[a-z]+-[0-9a-f]{16}-\d+\.(jpg|mp4)$)",
-                                file.filename().c_str(), G_REGEX_RAW, GRegexMatchFlags());
+    if (file.extension() == ".mkv")
+        return {file, EventFolder::resultsBeside(file)};
+    return {file};
 }
 
 } // namespace
 
 EventFolder::EventFolder(const SaveConfig &save, const std::string &input)
     : folder_(Path(*save.folder) / asFolderName(input)),
-      mostBytes_(static_cast<uintmax_t>(save.mostMebibytes) << 20)
+      mostBytes_(static_cast<uintmax_t>(save.mostMebibytes) << 20), pattern_(kEventName)
+{
+}
+
+EventFolder::EventFolder(const RecordConfig &record, const std::string &input)
+    : folder_(Path(*record.folder) / asFolderName(input)),
+      mostBytes_(static_cast<uintmax_t>(record.mostMebibytes) << 20), pattern_(kSegmentName)
 {
 }
 
 Path EventFolder::placeFor(const FrameIdentity &frame, const Event &event)
+{
+    return placeFor(frame.wallClock) +=
+           fmt::format("-{}-{}", kEventTypeNames.at(static_cast<size_t>(event.type)), event.id);
+}
+
+Path EventFolder::placeFor(std::chrono::system_clock::time_point time)
 {
     if (g_mkdir_with_parents(folder_.c_str(), 0777) != 0)
         throw Error(ErrorKind::Output, "{}: cannot make the folder: {}. Set 'folder' to another.",
@@ -49,10 +65,9 @@ Path EventFolder::placeFor(const FrameIdentity &frame, const Event &event)
                     "{}: the disk is nearly full, so nothing is saved. Free some space, or lower "
                     "'max-size'.",
                     folder_.string());
-    std::string time = isoTime(frame.wallClock);
-    std::erase_if(time, [](char c) { return c == '-' || c == ':'; });
-    return folder_ / fmt::format("{}-{}-{}", time,
-                                 kEventTypeNames.at(static_cast<size_t>(event.type)), event.id);
+    std::string name = isoTime(time);
+    std::erase_if(name, [](char c) { return c == '-' || c == ':'; });
+    return folder_ / name;
 }
 
 void EventFolder::keep(const Path &file)
@@ -61,7 +76,8 @@ void EventFolder::keep(const Path &file)
     count(file);
     for (; bytes_ > mostBytes_ && files_.size() > 1; files_.pop_front()) {
         std::error_code failed;
-        std::filesystem::remove(files_.front().first, failed);
+        for (const Path &part : partsOf(files_.front().first))
+            std::filesystem::remove(part, failed);
         bytes_ -= files_.front().second;
     }
 }
@@ -73,7 +89,8 @@ void EventFolder::countEarlier()
     if (listed_)
         return;
     for (const Path &earlier : listFolder(folder_)) {
-        if (isSavedEvent(earlier))
+        if (g_regex_match_simple(pattern_, earlier.filename().c_str(), G_REGEX_RAW,
+                                 GRegexMatchFlags()))
             count(earlier);
     }
     listed_ = true;
@@ -82,11 +99,16 @@ void EventFolder::countEarlier()
 /* Events that share a clip each have a share of its size. */
 void EventFolder::count(const Path &file)
 {
-    std::error_code failed;
-    const uintmax_t size = std::filesystem::file_size(file, failed);
-    const uintmax_t names = failed ? 0 : std::filesystem::hard_link_count(file, failed);
-    if (!failed && names > 0)
-        bytes_ += files_.emplace_back(file, size / names).second;
+    std::optional<uintmax_t> bytes;
+    for (const Path &part : partsOf(file)) {
+        std::error_code failed;
+        const uintmax_t size = std::filesystem::file_size(part, failed);
+        const uintmax_t names = failed ? 0 : std::filesystem::hard_link_count(part, failed);
+        if (!failed && names > 0)
+            bytes = bytes.value_or(0) + size / names;
+    }
+    if (bytes)
+        bytes_ += files_.emplace_back(file, *bytes).second;
 }
 
 } // namespace nnpipe::app

@@ -8,16 +8,28 @@
 
 namespace nnpipe::app {
 
-/* Where one input's snapshots and clips go. Every method is thread-safe. */
+/* A busy scene would otherwise make one endless clip. */
+constexpr std::chrono::minutes kLongestClip(5);
+
+/*
+ * Where one input's snapshots and clips go, or the segments of its recording. A Matroska file has
+ * its results beside it, and the two count and go as one. Every method is thread-safe.
+ */
 class EventFolder
 {
 public:
     EventFolder(const SaveConfig &save, const std::string &input);
+    EventFolder(const RecordConfig &record, const std::string &input);
 
-    /* Without an extension. Names sort by time. It makes the folder, or throws. */
+    static Path resultsBeside(Path video) { return video.replace_extension(".jsonl"); }
+
+    /* Without an extension. Names sort by time. They make the folder, or throw. */
+    Path placeFor(std::chrono::system_clock::time_point time);
     Path placeFor(const FrameIdentity &frame, const Event &event);
     /* Counts a finished file, and removes the oldest ones that are beyond the limit. */
     void keep(const Path &file);
+    /* One file should not push all others out. */
+    uintmax_t largestFile() const { return mostBytes_ / 8; }
 
 private:
     void countEarlier();
@@ -25,6 +37,8 @@ private:
 
     const Path folder_;
     const uintmax_t mostBytes_;
+    /* For the names of its own files. Nothing else in the folder is ever removed. */
+    const char *const pattern_;
 
     /* Guards the members below it. */
     std::mutex mutex_;

@@ -18,10 +18,10 @@ constexpr int kSnapshotQuality = 90;
 EventRecorder::EventRecorder(const InferencePlan &inference, SaveConfig save,
                              const SourcePlan &source, Console &console)
     : drops_(source.drops()), console_(console), renderer_(inference),
-      folder_(save, source.config.name),
+      folder_(std::make_shared<EventFolder>(save, source.config.name)),
       clips_(inference.clipEncoder.empty()
                  ? nullptr
-                 : std::make_unique<ClipRecorder>(save, inference.clipEncoder, folder_, console)),
+                 : std::make_unique<ClipRecorder>(save, inference.clipEncoder, *folder_, console)),
       config_(std::make_shared<const SaveConfig>(std::move(save))),
       thread_(&EventRecorder::work, this)
 {
@@ -49,7 +49,8 @@ void EventRecorder::hideEarlierFrames()
     hidesEarlier_ = true;
 }
 
-void EventRecorder::offer(const Frame &frame, const std::shared_ptr<const FrameResults> &results)
+void EventRecorder::offer(const Frame &frame, const std::shared_ptr<const FrameResults> &results,
+                          const std::shared_ptr<OriginalRecorder> &original)
 {
     std::unique_lock lock(mutex_);
     const size_t wanted = std::ranges::count_if(results->events, [&](const Event &event) {
@@ -59,8 +60,8 @@ void EventRecorder::offer(const Frame &frame, const std::shared_ptr<const FrameR
         return;
 
     const auto enqueue = [&](Frame held) {
-        queue_.push_back(
-            {std::move(held), results, wanted, config_, std::exchange(hidesEarlier_, false)});
+        queue_.push_back({std::move(held), results, wanted, config_,
+                          std::exchange(hidesEarlier_, false), original});
     };
     if (!drops_)
         changed_.wait(lock, [&] { return queue_.size() < kMostLentFrames; });
@@ -114,7 +115,7 @@ void EventRecorder::save(const PendingSave &pending)
         std::vector<Path> files;
         for (const Event &event : results.events) {
             if (filter.matches(event))
-                files.push_back(folder_.placeFor(results.identity, event) += extension);
+                files.push_back(folder_->placeFor(results.identity, event) += extension);
         }
         return files;
     };
@@ -124,8 +125,14 @@ void EventRecorder::save(const PendingSave &pending)
             renderer_.asJpeg(pending.frame, kLongestFrameSide, kSnapshotQuality);
         for (const Path &file : files) {
             writeFile(file, jpeg);
-            folder_.keep(file);
+            folder_->keep(file);
         }
+    }
+    if (config.cutsClips() && pending.original) {
+        for (Path &file : filesFor(config.clips, ".mkv"))
+            pending.original->requestClip({std::move(file), folder_,
+                                           pending.frame.time() - config.before,
+                                           pending.frame.time() + config.after});
     }
     if (!clips_)
         return;

@@ -5,6 +5,7 @@
 
 #include "app/events/clip_recorder.h"
 #include "app/events/snapshot_renderer.h"
+#include "app/original/original_recorder.h"
 
 namespace nnpipe::app {
 
@@ -25,8 +26,9 @@ public:
     /* No clip that begins with the next frame or later shows one from before it. */
     void hideEarlierFrames();
     void restyle(const InferencePlan &inference) { renderer_.restyle(inference); }
-    /* It may wait, unless the source drops frames. */
-    void offer(const Frame &frame, const std::shared_ptr<const FrameResults> &results);
+    /* It may wait, unless the source drops frames. `original` is the source's, and may be null. */
+    void offer(const Frame &frame, const std::shared_ptr<const FrameResults> &results,
+               const std::shared_ptr<OriginalRecorder> &original);
 
     /* Events that got no file, since storage was too slow or failed. */
     uint64_t unsaved() const { return unsaved_; }
@@ -39,6 +41,7 @@ private:
         size_t wanted = 0;
         std::shared_ptr<const SaveConfig> config;
         bool hidesEarlier = false;
+        std::shared_ptr<OriginalRecorder> original;
     };
 
     void work() noexcept;
@@ -50,7 +53,7 @@ private:
 
     /* These belong to the thread. */
     SnapshotRenderer renderer_;
-    EventFolder folder_;
+    const std::shared_ptr<EventFolder> folder_;
     std::unique_ptr<ClipRecorder> clips_;
     bool unpassedHiding_ = false;
 

@@ -36,68 +36,92 @@ DrawSettings SnapshotRenderer::settings() const
 
 Frame SnapshotRenderer::forVideo(const Frame &frame)
 {
-    return paint(frame, video_,
-                 video_.converter ? video_.to : planarFormatFor(frame.info, kLongestFrameSide));
+    Frame painted =
+        convert(frame, video_,
+                video_.converter ? video_.to : planarFormatFor(frame.info, kLongestFrameSide));
+    annotate(frame, VideoFrame(painted.info, painted.buffer.get(), GST_MAP_READWRITE).image(),
+             video_.converter->picture());
+    return painted;
 }
 
 std::string SnapshotRenderer::asJpeg(const Frame &frame, int longestSide, int quality)
 {
-    GstVideoInfo info = planarFormatFor(frame.info, longestSide);
-    info.colorimetry = frame.info.colorimetry;
-    info.colorimetry.range = GST_VIDEO_COLOR_RANGE_0_255;
-    info.colorimetry.matrix = GST_VIDEO_COLOR_MATRIX_BT601;
-    const Frame painted = paint(frame, still_, info);
-    const VideoFrame mapped(info, painted.buffer.get(), GST_MAP_READ);
-    const Image image = mapped.image();
+    static const CapsPtr kReadable(gst_caps_from_string(NNPIPE_VIDEO_CAPS));
+    const Size size = sizeOf(planarFormatFor(frame.info, longestSide));
+    const Image image =
+        scaledToRgb(gst_caps_can_intersect(frame.caps.get(), kReadable.get())
+                        ? frame.shared()
+                        : convert(frame, still_, planarFormatFor(frame.info, kLongestFrameSide)),
+                    size);
+    annotate(frame, image, Rect::of(size));
 
-    std::array<const unsigned char *, 3> planes = {};
-    std::array<int, 3> strides = {};
-    for (size_t i = 0; i < planes.size(); i++) {
-        planes[i] = image.components[i].data;
-        strides[i] = static_cast<int>(image.components[i].stride);
-    }
     const Handle<void, tjDestroy> encoder(tjInitCompress());
     unsigned char *bytes = nullptr;
-    unsigned long size = 0;
-    const int status =
-        tjCompressFromYUVPlanes(encoder.get(), planes.data(), info.width, strides.data(),
-                                info.height, TJSAMP_420, &bytes, &size, quality, 0);
+    unsigned long length = 0;
+    const int status = tjCompress2(encoder.get(), rgb_->data(), size.width, 0, size.height,
+                                   TJPF_RGB, &bytes, &length, TJSAMP_420, quality, 0);
     const Handle<unsigned char, tjFree> owned(bytes);
     if (status != 0)
         throw Error(ErrorKind::Output, "A picture cannot be encoded: {}.",
                     tjGetErrorStr2(encoder.get()));
-    return {reinterpret_cast<const char *>(bytes), size};
+    return {reinterpret_cast<const char *>(bytes), length};
 }
 
-Frame SnapshotRenderer::paint(const Frame &frame, ConverterCache &converters,
-                              const GstVideoInfo &to)
+/* The kernels that make a model's input do this several times as fast as GstVideoConverter. */
+Image SnapshotRenderer::scaledToRgb(const Frame &frame, Size size)
+{
+    const VideoFrame source(frame.info, frame.buffer.get(), GST_MAP_READ);
+    const InputSpec spec = {.size = size,
+                            .layout = Layout::Nhwc,
+                            .type = DataType::UInt8,
+                            .interpolation = source.visible().width > 2 * size.width
+                                                 ? Interpolation::Area
+                                                 : Interpolation::Linear};
+    if (const std::pair wanted(size, spec.interpolation);
+        std::exchange(scaling_, wanted) != wanted) {
+        scaler_.emplace(spec);
+        rgb_.emplace(spec.bytes());
+    }
+    scaler_->run(source.image(), source.visible(), *rgb_);
+
+    Image image = {size, ColorModel::Rgb, {.fullRange = true}};
+    for (int i = 0; i < 3; i++)
+        image.components.at(i) = {rgb_->data() + i, ptrdiff_t{3} * size.width, 3};
+    return image;
+}
+
+Frame SnapshotRenderer::convert(const Frame &frame, ConverterCache &converters,
+                                const GstVideoInfo &to)
 {
     if (!converters.converter || !gst_video_info_is_equal(&converters.from, &frame.info)) {
         converters.from = frame.info;
         converters.to = to;
         converters.converter.emplace(frame.info, converters.to);
     }
-    Frame painted = Frame::of(BufferPtr(gst_buffer_new_allocate(nullptr, to.size, nullptr)), to);
-    gst_buffer_copy_into(painted.buffer.get(), frame.buffer.get(), GST_BUFFER_COPY_TIMESTAMPS, 0,
+    Frame converted = Frame::of(BufferPtr(gst_buffer_new_allocate(nullptr, to.size, nullptr)), to);
+    gst_buffer_copy_into(converted.buffer.get(), frame.buffer.get(), GST_BUFFER_COPY_TIMESTAMPS, 0,
                          SIZE_MAX);
     VideoFrame source(frame.info, frame.buffer.get(), GST_MAP_READ);
-    VideoFrame target(to, painted.buffer.get(), GST_MAP_READWRITE);
+    VideoFrame target(to, converted.buffer.get(), GST_MAP_WRITE);
     converters.converter->convert(source, target);
+    return converted;
+}
 
+/* `picture` is the part of the image that shows the frame. */
+void SnapshotRenderer::annotate(const Frame &frame, const Image &image, const Rect &picture)
+{
     const MetaPayload<FrameResults> results = ResultsMeta::get(frame.buffer.get());
     const DrawSettings current = settings();
     /* With `draw: true`, the inference pipeline has drawn on the frames itself. */
     if (!results.payload || current.draw.valueOr(Draw::Never) == Draw::Always)
-        return painted;
+        return;
     if (!overlay_)
         overlay_ = std::make_unique<Overlay>();
-    const Rect &picture = converters.converter->picture();
     const Box place =
         Transform::between(Box::of(results.frame), Box::of(picture)).apply(results.place);
-    Canvas canvas(target.image(), picture);
+    Canvas canvas(image, picture);
     overlay_->draw(canvas, *results.payload,
                    Transform::between(Box::of(results.payload->frame), place), current);
-    return painted;
 }
 
 } // namespace nnpipe::app

@@ -4,6 +4,7 @@
 #include "app/runtime/pipeline.h"
 #include "draw/overlay.h"
 #include "gst/common/frame_converter.h"
+#include "preproc/preprocessor.h"
 
 namespace nnpipe::app {
 
@@ -30,14 +31,20 @@ private:
     };
 
     DrawSettings settings() const;
-    Frame paint(const Frame &frame, ConverterCache &converters, const GstVideoInfo &to);
+    static Frame convert(const Frame &frame, ConverterCache &converters, const GstVideoInfo &to);
+    Image scaledToRgb(const Frame &frame, Size size);
+    void annotate(const Frame &frame, const Image &image, const Rect &picture);
 
     /* Guards settings_. */
     mutable std::mutex mutex_;
     DrawSettings settings_;
 
     ConverterCache video_;
+    /* For a format that the preprocessor cannot read. */
     ConverterCache still_;
+    std::optional<Preprocessor> scaler_;
+    std::pair<Size, Interpolation> scaling_;
+    std::optional<TensorMemory> rgb_;
     /* Made on first use, since loading fonts takes time. */
     std::unique_ptr<Overlay> overlay_;
 };

@@ -17,6 +17,7 @@ constexpr size_t kForInference = 2;
 constexpr size_t kForRendering = 4;
 constexpr size_t kForAnOutput = 6;
 constexpr size_t kForClips = 6;
+constexpr size_t kForOriginals = 40;
 constexpr size_t kForAFile = 2;
 constexpr size_t kForABroker = 5;
 constexpr size_t kForAWorker = 6;
@@ -51,7 +52,7 @@ size_t descriptorsFor(const Plan &plan)
 {
     size_t count = kForTheApp + plan.sinks.size() * kForAnOutput;
     for (const SourcePlan &source : plan.sources)
-        count += descriptorsFor(source.config.kind);
+        count += descriptorsFor(source.config.kind) + (source.original ? kForOriginals : 0);
     std::set<const void *> schedulers;
     std::set<std::string> files;
     for (const InferencePlan &inference : plan.inferences) {

@@ -78,6 +78,9 @@ ElementList sourceElements(const InputConfig &input, const HostCapabilities &hos
 ElementList sinkElements(const OutputConfig &output, const HostCapabilities &host,
                          const MessageCallback &warn);
 
+/* Its last element gives the video's packets. */
+ElementList undecodedRtsp(const std::string &url);
+
 /* For a video file or a download. The last element has a pad for each stream, not decoded. */
 ElementList containerElements(const InputConfig &input);
 

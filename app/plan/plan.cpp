@@ -4,6 +4,7 @@
 #include <map>
 
 #include "app/plan/counts_files.h"
+#include "app/plan/source_use.h"
 #include "base/text.h"
 #include "config/model_names.h"
 
@@ -87,6 +88,7 @@ public:
         settleTiming(plan_);
         for (InferencePlan &inference : plan_.inferences)
             fill(inference);
+        settleSourceUse(plan_);
         return std::move(plan_);
     }
 
@@ -156,7 +158,7 @@ private:
             inference.save = stream.save;
             inference.ask = stream.ask;
         }
-        if (inference.save && !inference.save->clips.names.empty())
+        if (inference.save && inference.save->annotatesClips())
             inference.clipEncoder = clipEncoder(*inference.save, host_, [](const std::string &) {});
 
         for (RenderPlan &render : inference.renders) {

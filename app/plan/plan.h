@@ -7,6 +7,15 @@
 /* What runs for a config: sources feed inference pipelines, whose render pipelines feed sinks. */
 namespace nnpipe::app {
 
+/* What is kept of a camera's stream as it came. */
+struct OriginalPlan {
+    /* Empty if the input's own source gives the packets. */
+    ElementList mainStream;
+    std::optional<RecordConfig> record;
+    /* How far a clip reaches back from its event. Unset if no clips are cut. */
+    std::optional<std::chrono::milliseconds> history;
+};
+
 struct SourcePlan {
     InputConfig config;
     /* The name, as a pipeline or a file may have it. */
@@ -20,6 +29,9 @@ struct SourcePlan {
     bool realTime = false;
     /* It is a camera or a stream, so an end of stream means that it is lost. */
     bool reconnects = false;
+    std::optional<OriginalPlan> original;
+    /* How many frames a second its flows have a use for. 0 if they want all. */
+    double wantedRate = 0;
 
     bool drops() const { return realTime && config.drop; }
 };

@@ -29,6 +29,14 @@ std::string fieldsOfElements(const ElementList &elements, bool withCaps = true)
     return text;
 }
 
+std::string fieldsOfOriginal(const OriginalPlan &original)
+{
+    const RecordConfig record = original.record.value_or(RecordConfig());
+    return fieldsOf(*record.folder, record.segment.count(), record.mostMebibytes,
+                    original.history ? original.history->count() : -1) +
+           fieldsOfElements(original.mainStream);
+}
+
 /* Of all that a reload changes in place, only these decide whom a `blur` finds. */
 std::string weightsAndThresholdsOf(const InferencePlan &inference)
 {
@@ -52,7 +60,8 @@ std::string signatureOf(const SourcePlan &source)
     return fieldsOf(input.name, *input.source, *input.width, *input.height, bool(input.rate),
                     input.rate->value(), input.index, input.loop, input.drop, *input.frames,
                     source.realTime, source.endless, inQuotes(input.members)) +
-           fieldsOfElements(source.elements);
+           fieldsOfElements(source.elements) +
+           (source.original ? fieldsOfOriginal(*source.original) : "");
 }
 
 InferenceSignature signatureOf(const InferencePlan &inference)
@@ -74,7 +83,7 @@ InferenceSignature signatureOf(const InferencePlan &inference)
     if (const std::optional<SaveConfig> &save = inference.save)
         text += fieldsOf(*save->folder, inQuotes(save->snapshots.names),
                          inQuotes(save->clips.names), save->before.count(), save->after.count(),
-                         save->mostMebibytes, save->bitsPerSecond);
+                         save->mostMebibytes, save->bitsPerSecond, *save->originalClips);
     for (const RenderPlan &render : inference.renders) {
         if (const DebugConfig &debug = render.flow.debug; debug.mask != 0)
             text += fieldsOf(render.flow.name, debug.mask, debug.folder.string(), debug.firstFrame,

@@ -172,15 +172,19 @@ ElementSpec networkSource(const char *factory, const std::string &url,
     return source;
 }
 
-ElementList network(const InputConfig &input)
+ElementList rtsp(const std::string &url, const char *reader)
 {
     /* In microseconds: when to give up on UDP and try TCP, and when to give up on that. */
-    if (input.kind == SourceKind::Rtsp)
-        return {
-            networkSource("rtspsrc", *input.source,
+    return {networkSource("rtspsrc", url,
                           {{"latency", "100"}, {"timeout", "2000000"}, {"tcp-timeout", "4000000"}}),
             caps("application/x-rtp,media=video"),
-            {"decodebin"}};
+            {reader}};
+}
+
+ElementList network(const InputConfig &input)
+{
+    if (input.kind == SourceKind::Rtsp)
+        return rtsp(*input.source, "decodebin");
     if (input.kind == SourceKind::HttpFile)
         return {networkSource("souphttpsrc", *input.source, {}), {"decodebin"}};
     return {networkSource("souphttpsrc", *input.source,
@@ -235,6 +239,11 @@ ElementList testPattern(const InputConfig &input)
 }
 
 } // namespace
+
+ElementList undecodedRtsp(const std::string &url)
+{
+    return rtsp(url, "parsebin");
+}
 
 ElementList containerElements(const InputConfig &input)
 {

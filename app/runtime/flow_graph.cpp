@@ -245,6 +245,8 @@ std::shared_ptr<OutputPipeline> FlowGraph::sinkFor(const Plan &plan, size_t inde
 std::vector<std::string> FlowGraph::adjust(const Plan &plan, const PipelineSet &next,
                                            const PipelineSet &coming)
 {
+    for (size_t i = 0; i < plan.sources.size(); i++)
+        next.sources[i]->demand().setRate(plan.sources[i].wantedRate);
     std::vector<std::string> adjusted;
     auto render = next.renders.begin();
     for (size_t i = 0; i < plan.inferences.size(); i++) {

@@ -339,13 +339,17 @@ void InferencePipeline::hand(Frame frame)
         eventRecorder_->hideEarlierFrames();
     }
     if (results && eventRecorder_)
-        eventRecorder_->offer(frame, results);
+        eventRecorder_->offer(frame, results, source_->original());
+    if (results && source_->original())
+        source_->original()->addResults(frame.time(), *results);
     if (results && asker_ && !results->events.empty())
         asker_->offer(frame, *results);
     if (results && context_.events && !results->events.empty())
         context_.events->add(*results);
     if (results && context_.onResults)
         context_.onResults(*results);
+    if (preview_->isWatched())
+        source_->demand().noteViewer();
     preview_->offer(frame);
 
     std::unique_lock lock(mutex_);

@@ -47,7 +47,14 @@ bool InputPipeline::take(Attempt &attempt, Frame frame, const std::stop_token &s
         paceDownload(attempt, frame, stop);
         notePeriod(attempt, frame);
     }
+    const bool timed = GST_BUFFER_PTS_IS_VALID(frame.buffer.get());
+    const Duration own = frame.time();
     const Duration time = assignTimestamp(attempt, frame);
+    if (attempt.connection && timed)
+        attempt.connection->offset = time - own;
+    if (attempt.tap && attempt.frames == 0 && !attempt.tap->hasVideo())
+        original_->warn("Its source gives decoded video. Take the decoder out of it, or use a "
+                        "camera that sends H.264 or H.265.");
     if (plan_.live && isTooLate(attempt, time))
         return true;
     attempt.delivering = true;
@@ -126,7 +133,7 @@ void InputPipeline::paceDownload(Attempt &attempt, Frame &frame, const std::stop
 void InputPipeline::notePeriod(Attempt &attempt, const Frame &frame)
 {
     const Clock::time_point now = Clock::now();
-    const Duration shown = attempt.lastFrame
+    const Duration shown = attempt.lastFrame && demand_.rate() == 0
                                ? std::max<Duration>(now - *attempt.lastFrame, period_.load() / 2)
                                : period_.load();
     const Duration stated = nnpipe::periodOf(frame.info).value_or(Duration());

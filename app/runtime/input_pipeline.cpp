@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/config/paths.h"
+#include "app/original/main_stream.h"
 #include "app/runtime/picture_reader.h"
 #include "app/runtime/source_setup.h"
 #include "app/validation/on_demand.h"
@@ -37,18 +38,30 @@ InputPipeline::InputPipeline(SourcePlan plan, Context &context)
       timeline_(plan_.live      ? Timeline::Kind::Live
                 : plan_.endless ? Timeline::Kind::Endless
                                 : Timeline::Kind::Finite),
-      fanOut_(plan_.live)
+      fanOut_(plan_.live),
+      original_(plan_.original ? std::make_shared<OriginalRecorder>(plan_, context) : nullptr)
 {
 }
 
 void InputPipeline::start()
 {
     thread_ = std::jthread([this](const std::stop_token &stop) { run(stop); });
+    if (plan_.original && !plan_.original->mainStream.empty())
+        mainStreamThread_ = std::jthread([this](const std::stop_token &stop) {
+            receiveMainStream(plan_, *original_, context_, stop);
+        });
+}
+
+void InputPipeline::join()
+{
+    thread_ = {};
+    mainStreamThread_ = {};
 }
 
 void InputPipeline::stop()
 {
     thread_.request_stop();
+    mainStreamThread_.request_stop();
     fanOut_.end();
 }
 
@@ -196,10 +209,17 @@ void InputPipeline::supervise(const std::stop_token &stop)
 std::optional<Failure> InputPipeline::playOnce(Attempt &attempt, const std::stop_token &stop)
 {
     std::optional<SourceAudit> audit;
+    if (plan_.original && plan_.original->mainStream.empty()) {
+        attempt.connection = std::make_shared<Connection>(context_.now());
+        attempt.tap = std::make_unique<PacketTap>(attempt.connection, original_->receiver());
+    }
     Pipeline pipeline(fmt::format("input-{}", plan_.label), context_);
     openSource(pipeline, plan_.elements,
                {[&](Frame frame) { return take(attempt, std::move(frame), stop); }, {}},
-               {.live = plan_.live, .lastData = &attempt.lastSign});
+               {.live = plan_.live,
+                .lastData = &attempt.lastSign,
+                .tap = attempt.tap.get(),
+                .demand = plan_.live ? &demand_ : nullptr});
     /* Its running time starts with each connection, and assignTimestamp() moves it to the app's
      * base time. */
     pipeline.shareClock(std::nullopt);

@@ -3,8 +3,10 @@
 #include <condition_variable>
 #include <thread>
 
+#include "app/original/original_recorder.h"
 #include "app/plan/plan.h"
 #include "app/runtime/context.h"
+#include "app/runtime/decode_limiter.h"
 #include "app/runtime/frame_fan_out.h"
 #include "app/runtime/timeline.h"
 
@@ -26,12 +28,15 @@ public:
     void start();
     /* Ends the stream at once. The pipeline is taken down in the background. */
     void stop();
-    void join() { thread_ = {}; }
+    void join();
 
     /* These are thread-safe. */
     /* One that suits its frames. For a live source, it never waits. */
     std::shared_ptr<FrameSrc> makeFrameSrc(Pipeline &pipeline) const;
     FrameFanOut &fanOut() { return fanOut_; }
+    FrameDemand &demand() { return demand_; }
+    /* Null unless the camera's own stream is kept. */
+    const std::shared_ptr<OriginalRecorder> &original() const { return original_; }
     const SourcePlan &plan() const { return plan_; }
     State state() const { return state_; }
     /* From 0 to 1, if the input has a known end. */
@@ -53,6 +58,9 @@ private:
         std::optional<Clock::time_point> lateSince;
         std::atomic<bool> behind = false;
         const Pipeline *pipeline = nullptr;
+        /* Set if the recorder has this pipeline's packets. */
+        std::shared_ptr<Connection> connection;
+        std::unique_ptr<PacketTap> tap;
         /* When the last frame of a live source came. */
         std::optional<Clock::time_point> lastFrame;
         /* A live address has turned out to be a file. If that is cut short, its pass fails. */
@@ -130,6 +138,8 @@ private:
     std::optional<Clock::time_point> zero_;
 
     FrameFanOut fanOut_;
+    FrameDemand demand_;
+    const std::shared_ptr<OriginalRecorder> original_;
 
     /* Guards the members below it. */
     std::mutex mutex_;
@@ -137,6 +147,7 @@ private:
     std::condition_variable_any timer_;
     std::optional<std::string> failure_;
 
+    std::jthread mainStreamThread_;
     std::jthread thread_;
 };
 

@@ -112,12 +112,19 @@ void openSource(Pipeline &pipeline, const ElementList &elements, Pipeline::Recei
     GstElement *last = nullptr;
     for (size_t i = 0; i < elements.size(); i++) {
         last = pipeline.append({elements[i]}, last);
-        if (isMadeBy(last, "rtspsrc"))
+        if (isMadeBy(last, "rtspsrc") && options.tap)
+            options.tap->receiveSoundOf(last);
+        else if (isMadeBy(last, "rtspsrc"))
             selectOnlyVideo(last);
         if (i == 1 && options.lastData)
             watchForData(last, *options.lastData);
     }
     pipeline.deliver(last, std::move(receiver));
+    /* Probes run in this order, so the tap also sees what is not decoded. */
+    if (options.tap)
+        options.tap->watchDecoders(pipeline);
+    if (options.demand)
+        limitDecoding(pipeline, *options.demand);
     pipeline.configureElements(options.live ? configureLiveSourceElement : configureSourceElement);
 }
 

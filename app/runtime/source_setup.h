@@ -1,6 +1,8 @@
 #pragma once
 
+#include "app/original/packet_tap.h"
 #include "app/runtime/context.h"
+#include "app/runtime/decode_limiter.h"
 #include "app/runtime/pipeline.h"
 
 /* How every source is opened, to be played or only checked, and what can then be asked of it. */
@@ -13,6 +15,10 @@ struct SourceOptions {
     bool live = false;
     /* If given, it is set to the time whenever data leaves the first element. */
     std::atomic<Clock::time_point> *lastData = nullptr;
+    /* If given, it gets the packets before they are decoded. */
+    PacketTap *tap = nullptr;
+    /* If given, no more frames are decoded than it asks for. */
+    const FrameDemand *demand = nullptr;
 };
 
 /* Fills an empty pipeline, which then has to be started. Throws if an element cannot be made. */

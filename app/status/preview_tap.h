@@ -25,6 +25,8 @@ public:
     /* A JPEG that is newer than this call, or null if none came in time. */
     Picture nextPicture(Duration timeout, const std::stop_token &stop);
 
+    /* Whether a viewer is waiting for a picture. */
+    bool isWatched() const { return viewers_ > 0; }
     uint64_t picturesEncoded() const { return encoded_; }
 
 private:
@@ -37,7 +39,7 @@ private:
     /* Guards the members below it. */
     std::mutex mutex_;
     std::condition_variable_any changed_;
-    int viewers_ = 0;
+    std::atomic<int> viewers_ = 0;
     Clock::time_point due_;
     Frame pending_;
     bool encoding_ = false;

@@ -9,6 +9,8 @@
 #include "app/events/chat_client.h"
 #include "app/plan/counts_files.h"
 #include "app/plan/descriptors.h"
+#include "app/plan/source_use.h"
+#include "app/runtime/element_maker.h"
 #include "app/validation/model_preload.h"
 #include "app/validation/on_demand.h"
 #include "app/validation/original_video.h"
@@ -81,6 +83,12 @@ void LoadedConfig::validatePlan(Purpose purpose)
 {
     const Plan planned = plan();
     validateCountsFiles(planned);
+    validateOriginals(planned);
+    if (std::ranges::any_of(planned.sources,
+                            [](const SourcePlan &one) { return one.original.has_value(); })) {
+        for (const char *element : {"h264parse", "h265parse", "matroskamux"})
+            makeElement({element});
+    }
     if (purpose != Purpose::Running)
         return;
     validateDescriptors(planned, config.file);

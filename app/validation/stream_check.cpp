@@ -171,11 +171,13 @@ public:
             diagnostics_.warning(fmt::format("{}: nothing is asked, since there are no events. Add "
                                              "zones, lines or a script to an input.",
                                              ask->url.origin()));
+        if (const std::optional<RecordConfig> &record = input.stream.record)
+            validateFolder(*record->folder, record->folder.origin(), "folder");
         if (!input.stream.save)
             return;
         const SaveConfig &save = *input.stream.save;
         validateFolder(*save.folder, save.folder.origin(), "folder");
-        if (!save.clips.names.empty())
+        if (save.annotatesClips())
             clipEncoder(save, host, [&](const std::string &text) { diagnostics_.warning(text); });
         if (counting_.empty() && scripted_.empty())
             diagnostics_.warning(fmt::format("{}: nothing is saved, since there are no zones or "

@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "gst/api/tree.h"
 #include "gst/common/frame_converter.h"
+#include "gst/common/memory_caps.h"
 
 namespace nnpipe::api {
 namespace {
@@ -29,7 +30,7 @@ GBytes *nnpipe_copy_picture(GstBuffer *buffer, const GstCaps *caps, gint *width,
 {
     g_return_val_if_fail(GST_IS_BUFFER(buffer) && GST_IS_CAPS(caps), nullptr);
     GstVideoInfo info;
-    if (!gst_caps_is_fixed(caps) || !gst_video_info_from_caps(&info, caps) || info.size == 0)
+    if (!gst_caps_is_fixed(caps) || !nnpipe::readVideoInfo(caps, info) || info.size == 0)
         return nullptr;
     nnpipe::api::give(width, info.width);
     nnpipe::api::give(height, info.height);

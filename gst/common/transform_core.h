@@ -34,6 +34,8 @@ protected:
     virtual void notice(GstEvent *event) = 0;
     /* Whether an event from downstream is to go no further. It is asked on any thread. */
     virtual bool absorbs(GstEvent *) const { return false; }
+    /* The links downstream have changed. It is called on any thread. */
+    virtual void noteRelink() {}
     /* Answers one of the plugin's own queries, on any thread. False for any other query. */
     virtual bool answer(GstQuery *query) = 0;
 
@@ -79,8 +81,10 @@ void TransformCore::install(GstBaseTransformClass &transform, Section section)
             gst_event_unref(event);
             return TRUE;
         }
-        if (GST_EVENT_TYPE(event) == GST_EVENT_RECONFIGURE)
+        if (GST_EVENT_TYPE(event) == GST_EVENT_RECONFIGURE) {
             kCoreOf(self).relinked_ = true;
+            kCoreOf(self).noteRelink();
+        }
         return kParent->src_event(self, event);
     };
     transform.query = [](GstBaseTransform *self, GstPadDirection direction,

@@ -28,6 +28,36 @@ bool fitsItsMemory(const GstVideoFrame &frame)
     return true;
 }
 
+/* Under DMA_DRM caps the meta may name no real format, which gst_video_frame_map() refuses. */
+bool mapByMeta(GstVideoFrame &frame, const GstVideoInfo &info, GstVideoMeta *meta,
+               GstMapFlags flags)
+{
+    if (meta->n_planes != GST_VIDEO_INFO_N_PLANES(&info) ||
+        meta->width < static_cast<guint>(info.width) ||
+        meta->height < static_cast<guint>(info.height) ||
+        std::max(meta->width, meta->height) > G_MAXUINT16)
+        return false;
+    frame = {.info = info, .buffer = meta->buffer, .meta = meta, .id = meta->id};
+    frame.info.width = static_cast<int>(meta->width);
+    frame.info.height = static_cast<int>(meta->height);
+    for (guint plane = 0; plane < meta->n_planes; plane++) {
+        frame.info.offset[plane] = meta->offset[plane];
+        if (gst_video_meta_map(meta, plane, &frame.map[plane], &frame.data[plane],
+                               &frame.info.stride[plane], flags))
+            continue;
+        while (plane-- > 0)
+            gst_video_meta_unmap(meta, plane, &frame.map[plane]);
+        return false;
+    }
+    return true;
+}
+
+bool hasDrmFormat(const GstVideoMeta *meta)
+{
+    return meta && (meta->format == GST_VIDEO_FORMAT_UNKNOWN ||
+                    g_strcmp0(gst_video_format_to_string(meta->format), "DMA_DRM") == 0);
+}
+
 } // namespace
 
 Colorimetry colorimetryOf(const GstVideoInfo &info)
@@ -71,7 +101,14 @@ VideoFrame::VideoFrame(const GstVideoInfo &info, GstBuffer *buffer, GstMapFlags 
 {
     const auto flags =
         static_cast<GstMapFlags>(access | GstMapFlags(GST_VIDEO_FRAME_MAP_FLAG_NO_REF));
-    const bool mapped = gst_video_frame_map(&frame_, &info, buffer, flags);
+    GstVideoMeta *meta = gst_buffer_get_video_meta(buffer);
+    if (meta && !hasDrmFormat(meta) && meta->format != GST_VIDEO_INFO_FORMAT(&info))
+        throw Error(ErrorKind::Pipeline,
+                    "A frame is laid out as {}, but its caps say {}. Have its source give a linear "
+                    "format.",
+                    gst_video_format_to_string(meta->format), GST_VIDEO_INFO_NAME(&info));
+    const bool mapped = hasDrmFormat(meta) ? mapByMeta(frame_, info, meta, flags)
+                                           : gst_video_frame_map(&frame_, &info, buffer, flags);
     if (!mapped || !fitsItsMemory(frame_)) {
         if (mapped)
             gst_video_frame_unmap(&frame_);
@@ -86,11 +123,7 @@ VideoFrame::VideoFrame(const GstVideoInfo &info, GstBuffer *buffer, GstMapFlags 
 Image imageOf(const GstVideoFrame &frame)
 {
     const GstVideoInfo &info = frame.info;
-    Image image{sizeOf(info),
-                GST_VIDEO_INFO_IS_YUV(&info)   ? ColorModel::Yuv
-                : GST_VIDEO_INFO_IS_RGB(&info) ? ColorModel::Rgb
-                                               : ColorModel::Gray,
-                colorimetryOf(info)};
+    Image image{sizeOf(info), colorModelOf(info), colorimetryOf(info)};
     for (guint i = 0; i < GST_VIDEO_INFO_N_COMPONENTS(&info); i++)
         image.components[i] = {
             GST_VIDEO_FRAME_COMP_DATA(&frame, i), GST_VIDEO_FRAME_COMP_STRIDE(&frame, i),

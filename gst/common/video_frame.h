@@ -25,6 +25,13 @@ inline Size sizeOf(const GstVideoInfo &info)
     return {info.width, info.height};
 }
 
+inline ColorModel colorModelOf(const GstVideoInfo &info)
+{
+    return GST_VIDEO_INFO_IS_YUV(&info)   ? ColorModel::Yuv
+           : GST_VIDEO_INFO_IS_RGB(&info) ? ColorModel::Rgb
+                                          : ColorModel::Gray;
+}
+
 Colorimetry colorimetryOf(const GstVideoInfo &info);
 Image imageOf(const GstVideoFrame &frame);
 

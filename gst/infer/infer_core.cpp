@@ -3,10 +3,11 @@
 #include <utility>
 
 #include "gst/common/liveness.h"
+#include "gst/common/memory_caps.h"
 #include "gst/common/queries.h"
-#include "gst/common/video_frame.h"
 #include "gst/elements.h"
 #include "gst/meta/metas.h"
+#include "schedule/rate_limiter.h"
 
 namespace nnpipe {
 
@@ -45,7 +46,10 @@ bool InferCore::load()
 {
     beginRun();
     output_.resetCounts();
-    mode_.configure(loader_.load());
+    const InferenceSettings settings = loader_.load();
+    mode_.configure(settings);
+    modelSlot().setInterval(settings.maxRate ? RateLimiter::intervalOf(*settings.maxRate)
+                                             : StreamTime());
     return true;
 }
 
@@ -132,7 +136,7 @@ GstFlowReturn InferCore::sinkEvent(EventPtr event)
         gst_event_parse_caps(event.get(), &caps);
         GST_CAT_INFO_OBJECT(category(), element(), "caps are %" GST_PTR_FORMAT, caps);
         GstVideoInfo info;
-        if (gst_video_info_from_caps(&info, caps))
+        if (readVideoInfo(caps, info))
             mode_.setPeriod(periodOf(info).value_or(StreamTime()));
         askIfLive();
         break;
@@ -247,7 +251,7 @@ size_t InferCore::mostQueued() const
     const Clock::duration wait = modelSlot().longestWait().value_or(Clock::duration());
     /* The next frame waits while others run, so the model is never idle between them. */
     const std::shared_ptr<InferenceScheduler::StreamHandle> handle = modelSlot().currentHandle();
-    const size_t running = handle ? handle->scheduler().concurrency() : 1;
+    const size_t running = handle ? handle->scheduler().mostConcurrency(mode_.isSourceLive()) : 1;
     return std::min<size_t>(wait / (period > StreamTime() ? period : kUnknownPeriod) + running + 1,
                             kMostQueued);
 }
@@ -283,7 +287,7 @@ bool InferCore::answerAllocation(GstQuery *query)
     GstCaps *caps = nullptr;
     gst_query_parse_allocation(query, &caps, nullptr);
     GstVideoInfo info;
-    if (!caps || !gst_video_info_from_caps(&info, caps))
+    if (!caps || !readVideoInfo(caps, info))
         return false;
     if (gst_query_get_n_allocation_pools(query) == 0)
         gst_query_add_allocation_pool(query, nullptr, info.size, 0, 0);

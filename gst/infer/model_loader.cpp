@@ -31,6 +31,11 @@ void addRuntime(GstStructure *structure, const Model &model)
                       nullptr);
 }
 
+guint64 instancesOf(const InferenceScheduler::StreamHandle &handle)
+{
+    return handle.scheduler().counters().concurrency / handle.model()->session().info().maxInFlight;
+}
+
 } // namespace
 
 ModelLoader::ModelLoader(ElementCore &core, GstPad *sink, GstPad *source,
@@ -66,6 +71,10 @@ InferenceSettings ModelLoader::load()
 void ModelLoader::unload()
 {
     replacement_.disable();
+    if (const auto handle = modelSlot_->currentHandle())
+        GST_CAT_INFO_OBJECT(core_.category(), core_.element(),
+                            "the model ends with %" G_GUINT64_FORMAT " instances",
+                            instancesOf(*handle));
     modelSlot_->close();
     NameClaim::release(core_.element());
 }
@@ -78,12 +87,12 @@ void ModelLoader::addStats(GstStructure *stats) const
     addRuntime(stats, *handle->model());
     const SessionCounters counters = handle->model()->session().counters();
     const InferenceScheduler::Counters shared = handle->scheduler().counters();
-    gst_structure_set(stats, "tensor-allocations", G_TYPE_UINT64, counters.allocations,
-                      "tensor-copies", G_TYPE_UINT64, counters.copies, "restarts", G_TYPE_UINT64,
-                      counters.restarts, "worker-pid", G_TYPE_INT, counters.worker, "streams",
-                      G_TYPE_UINT64, guint64{shared.streams}, "queued", G_TYPE_UINT64,
-                      guint64{shared.queued}, "runs", G_TYPE_UINT64, shared.runs, "pictures",
-                      G_TYPE_UINT64, shared.pictures, nullptr);
+    gst_structure_set(
+        stats, "tensor-allocations", G_TYPE_UINT64, counters.allocations, "tensor-copies",
+        G_TYPE_UINT64, counters.copies, "restarts", G_TYPE_UINT64, counters.restarts, "worker-pid",
+        G_TYPE_INT, counters.worker, "streams", G_TYPE_UINT64, guint64{shared.streams}, "queued",
+        G_TYPE_UINT64, guint64{shared.queued}, "runs", G_TYPE_UINT64, shared.runs, "pictures",
+        G_TYPE_UINT64, shared.pictures, "instances", G_TYPE_UINT64, instancesOf(*handle), nullptr);
 }
 
 Description ModelLoader::givenSettings()

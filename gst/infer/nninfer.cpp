@@ -5,7 +5,7 @@
  *   gst-launch-1.0 v4l2src ! nnpreproc ! nninfer model=yolox_nano.onnx ! nnpostproc ! kmssink
  */
 
-#include "gst/common/video_frame.h"
+#include "gst/common/memory_caps.h"
 #include "gst/elements.h"
 #include "gst/infer/infer_core.h"
 
@@ -90,7 +90,7 @@ GstPad *addPad(GstElement *self, const char *name)
 static void gst_nn_infer_class_init(GstNnInferClass *klass)
 {
     nnpipe::ElementCore::install<GstNnInfer>(klass, nnpipe::Section::Inference);
-    nnpipe::addPadTemplates(&klass->parent, NNPIPE_INPUT_CAPS, NNPIPE_INPUT_CAPS);
+    nnpipe::addPadTemplates(&klass->parent, NNPIPE_ANY_INPUT_CAPS, NNPIPE_ANY_INPUT_CAPS);
     gst_element_class_set_static_metadata(
         &klass->parent, "Neural network inference", "Filter/Analyzer/Video",
         "Runs a model on the tensor that nnpreproc made", "The gst-nnpipe authors");

@@ -135,7 +135,7 @@ GstFlowReturn OutputTask::deliverFrame(FrameQueue::Item &item)
     } else if (metaData.own.state == InferenceRequest::State::Skipped) {
         skipped_++;
     }
-    if (metaData.live && !mode_.isSourceLive()) {
+    if (metaData.live && !metaData.overRate && !mode_.isSourceLive()) {
         const StreamTime period = mode_.period();
         const std::lock_guard lock(mutex_);
         outages_.noteFrame(metaData.own.state == InferenceRequest::State::Skipped, Clock::now(),

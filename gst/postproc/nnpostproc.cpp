@@ -86,18 +86,22 @@ GstCaps *transformCaps(GstBaseTransform *self, GstPadDirection direction, GstCap
 {
     const CapsPtr possible(
         gst_pad_get_pad_template_caps(direction == GST_PAD_SINK ? self->srcpad : self->sinkpad));
-    const CapsPtr own =
-        direction == GST_PAD_SINK ? DepthReducer::reduced(caps) : CapsPtr(gst_caps_ref(caps));
-    CapsPtr result(gst_caps_intersect_full(alternativesTo(own.get()).get(), possible.get(),
-                                           GST_CAPS_INTERSECT_FIRST));
-    if (filter)
-        result.reset(gst_caps_intersect_full(filter, result.get(), GST_CAPS_INTERSECT_FIRST));
-    return result.release();
+    const CapsPtr others = direction == GST_PAD_SINK ? outputsFor(caps) : inputsFor(caps);
+    const CapsPtr result(
+        gst_caps_intersect_full(others.get(), possible.get(), GST_CAPS_INTERSECT_FIRST));
+    if (direction == GST_PAD_SRC)
+        return offerUpstream(result.get(), filter).release();
+    return filter ? gst_caps_intersect_full(filter, result.get(), GST_CAPS_INTERSECT_FIRST)
+                  : gst_caps_ref(result.get());
 }
 
-GstCaps *fixateCaps(GstBaseTransform *, GstPadDirection, GstCaps *caps, GstCaps *offered)
+GstCaps *fixateCaps(GstBaseTransform *self, GstPadDirection, GstCaps *caps, GstCaps *offered)
 {
-    return chooseNearest(DepthReducer::reduced(caps).get(), CapsPtr(offered).get()).release();
+    CapsPtr chosen = chooseNearest(caps, CapsPtr(offered).get());
+    if (gst_caps_is_empty(chosen.get()))
+        return chosen.release();
+    CapsPtr marked = withOverlayFeature(chosen.get());
+    return (asksForOverlay(self->srcpad, marked.get()) ? marked : chosen).release();
 }
 
 gboolean setCaps(GstBaseTransform *self, GstCaps *input, GstCaps *output)
@@ -112,7 +116,7 @@ gboolean transformSize(GstBaseTransform *, GstPadDirection, GstCaps *, gsize, Gs
                        gsize *otherSize)
 {
     GstVideoInfo info;
-    if (!gst_video_info_from_caps(&info, other))
+    if (!readVideoInfo(other, info))
         return FALSE;
     *otherSize = info.size;
     return TRUE;
@@ -141,6 +145,8 @@ gboolean proposeAllocation(GstBaseTransform *self, GstQuery *downstream, GstQuer
     const bool discarded = isDiscardedAfter(GST_ELEMENT(self));
     if (!reduces && !parent().propose_allocation(self, downstream, query) && !discarded)
         return FALSE;
+    if (!reduces && !downstream)
+        coreOf(self).noteAllocation(query);
     if (reduces || downstream || discarded)
         gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
     return TRUE;
@@ -154,6 +160,7 @@ gboolean decideAllocation(GstBaseTransform *self, GstQuery *query)
     GstVideoInfo info;
     if (!caps || !gst_video_info_from_caps(&info, caps))
         return FALSE;
+    coreOf(self).noteAllocation(query);
     if (gst_query_get_n_allocation_pools(query) == 0)
         gst_query_add_allocation_pool(query, nullptr, 0, 0, 0);
 
@@ -227,8 +234,9 @@ static void gst_nn_postproc_class_init(GstNnPostprocClass *klass)
 {
     GstElementClass *element = GST_ELEMENT_CLASS(klass);
     nnpipe::TransformCore::install<GstNnPostproc>(klass->parent, nnpipe::Section::Postprocess);
-    nnpipe::addPadTemplates(element, NNPIPE_INPUT_CAPS,
-                            GST_VIDEO_CAPS_MAKE("{ " NNPIPE_FORMATS ", RGB16, BGR16 }"));
+    nnpipe::addPadTemplates(
+        element, NNPIPE_ANY_INPUT_CAPS,
+        GST_VIDEO_CAPS_MAKE("{ " NNPIPE_FORMATS ", RGB16, BGR16 }") "; " NNPIPE_DEVICE_OUTPUT_CAPS);
     gst_element_class_set_static_metadata(
         element, "Neural network post-processor", "Filter/Analyzer/Video",
         "Decodes, publishes and draws the outputs of nninfer", "The gst-nnpipe authors");

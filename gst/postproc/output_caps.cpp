@@ -3,7 +3,8 @@
 #include <array>
 #include <tuple>
 
-#include <gst/video/video.h>
+#include "gst/common/memory_caps.h"
+#include "gst/postproc/depth_reducer.h"
 
 namespace nnpipe {
 
@@ -85,8 +86,6 @@ void fixateSize(const GstVideoInfo &input, GstStructure *output)
               width == rounded(nearestHeight * shape) ? nearestHeight : rounded(width / shape));
 }
 
-} // namespace
-
 CapsPtr alternativesTo(const GstCaps *caps)
 {
     GstCaps *all = gst_caps_new_empty();
@@ -95,7 +94,7 @@ CapsPtr alternativesTo(const GstCaps *caps)
     return CapsPtr(all);
 }
 
-CapsPtr chooseNearest(const GstCaps *input, GstCaps *offered)
+CapsPtr chooseInSystemMemory(const GstCaps *input, GstCaps *offered)
 {
     GstVideoInfo info;
     if (!gst_video_info_from_caps(&info, input))
@@ -121,6 +120,48 @@ CapsPtr chooseNearest(const GstCaps *input, GstCaps *offered)
         return CapsPtr(gst_caps_fixate(gst_caps_new_full(output.release(), nullptr)));
     }
     return CapsPtr(gst_caps_new_empty());
+}
+
+} // namespace
+
+CapsPtr outputsFor(const GstCaps *input)
+{
+    CapsPtr copies = alternativesTo(DepthReducer::reduced(copiedToSystem(input).get()).get());
+    return CapsPtr(gst_caps_merge(copies.release(), devicePartOf(input).release()));
+}
+
+CapsPtr inputsFor(const GstCaps *output)
+{
+    CapsPtr inSystem = alternativesTo(systemPartOf(output).get());
+    CapsPtr toCopy = inDeviceMemory(inSystem.get());
+    return CapsPtr(gst_caps_merge(
+        gst_caps_merge(inSystem.release(), devicePartOf(output).release()), toCopy.release()));
+}
+
+CapsPtr withOverlayFeature(const GstCaps *caps)
+{
+    CapsPtr marked(gst_caps_copy(caps));
+    gst_caps_features_add(gst_caps_get_features(marked.get(), 0),
+                          GST_CAPS_FEATURE_META_GST_VIDEO_OVERLAY_COMPOSITION);
+    return marked;
+}
+
+bool asksForOverlay(GstPad *source, GstCaps *marked)
+{
+    const CapsPtr offered(gst_pad_peer_query_caps(source, nullptr));
+    for (guint i = 0; i < gst_caps_get_size(offered.get()); i++) {
+        if (!gst_caps_features_is_any(gst_caps_get_features(offered.get(), i)) &&
+            gst_caps_can_intersect(CapsPtr(gst_caps_copy_nth(offered.get(), i)).get(), marked))
+            return true;
+    }
+    return false;
+}
+
+CapsPtr chooseNearest(GstCaps *input, GstCaps *offered)
+{
+    if (memoryOf(input) != MemoryKind::System && gst_caps_can_intersect(input, offered))
+        return CapsPtr(gst_caps_ref(input));
+    return chooseInSystemMemory(DepthReducer::reduced(copiedToSystem(input).get()).get(), offered);
 }
 
 } // namespace nnpipe

@@ -2,13 +2,22 @@
 
 #include "gst/common/handles.h"
 
-/* nnpostproc's negotiation: change nothing if possible, else the format, and only then the size. */
+/*
+ * nnpostproc passes a frame on as it is if it can. Otherwise it converts the frame, always into
+ * system memory, and changes as little as it must: first the format, and then the size.
+ */
 namespace nnpipe {
 
-/* What the other pad can have, in that order of preference. */
-CapsPtr alternativesTo(const GstCaps *caps);
+/* Both have the best first. They are not yet limited to the pads' templates. */
+CapsPtr outputsFor(const GstCaps *input);
+CapsPtr inputsFor(const GstCaps *output);
 
-/* The fixed caps among `offered` that are the least change from `input`. */
-CapsPtr chooseNearest(const GstCaps *input, GstCaps *offered);
+/* Fixed caps that also say that frames may have an overlay for the sink to draw. */
+CapsPtr withOverlayFeature(const GstCaps *caps);
+/* Whether downstream names such caps, and does not merely take any. */
+bool asksForOverlay(GstPad *source, GstCaps *marked);
+
+/* Fixed caps from those offered, or empty ones. */
+CapsPtr chooseNearest(GstCaps *input, GstCaps *offered);
 
 } // namespace nnpipe

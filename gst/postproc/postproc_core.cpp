@@ -6,6 +6,7 @@
 #include "gst/elements.h"
 #include "gst/meta/attachment.h"
 #include "gst/meta/scalers.h"
+#include "gst/postproc/output_caps.h"
 
 namespace nnpipe {
 
@@ -60,7 +61,7 @@ void PostprocCore::start()
 /* It leaves the converter to the next setCaps(), which may still be running on another thread. */
 void PostprocCore::stop()
 {
-    needsEveryFrame_ = false;
+    needsEveryFrame_ = sinkHasAnswered_ = sinkTakesOverlay_ = false;
     upstream_.hasModel = upstream_.hasPostproc = upstream_.leavesDrawing = false;
     std::unique_ptr<Run> ended;
     const std::lock_guard lock(mutex_);
@@ -70,14 +71,16 @@ void PostprocCore::stop()
 bool PostprocCore::setCaps(GstCaps *input, GstCaps *output)
 {
     GstVideoInfo given;
-    if (!gst_video_info_from_caps(&given, input) ||
-        !gst_video_info_from_caps(&input_, DepthReducer::reduced(input).get()) ||
-        !gst_video_info_from_caps(&output_, output))
+    if (!readVideoInfo(input, given) ||
+        !readVideoInfo(DepthReducer::reduced(copiedToSystem(input).get()).get(), input_) ||
+        !readVideoInfo(output, output_))
         return false;
     reducer_ =
         given.finfo == input_.finfo ? nullptr : std::make_unique<DepthReducer>(given, input_);
     converter_.reset();
-    if (FrameConverter::isNeeded(input_, output_))
+    outputMemory_ = memoryOf(output);
+    if (FrameConverter::isNeeded(input_, output_) ||
+        (!reducer_ && memoryOf(input) != outputMemory_))
         converter_ = std::make_unique<FrameConverter>(input_, output_);
     GST_CAT_INFO_OBJECT(category(), element(),
                         "negotiated %" GST_PTR_FORMAT " to %" GST_PTR_FORMAT ", %s", input, output,
@@ -92,6 +95,7 @@ void PostprocCore::accept(BufferPtr &buffer)
     if (takeRelink())
         queryDownstream();
     run_->context.converts = converts();
+    run_->copier.setMemory(outputMemory_);
 
     buffer = reducer_ ? reducer_->reduce(buffer.get()) : makeWritable(std::move(buffer));
     StepFrame frame = frameOf(input_, buffer.get());
@@ -121,7 +125,10 @@ uint64_t PostprocCore::numberNextFrame()
 
 void PostprocCore::drawInPlace(GstBuffer *buffer)
 {
+    askAboutOverlay();
     drawOnInput(buffer);
+    if (!keepsCachedCopy_)
+        CachedCopy::dropFrom(buffer);
     finishFrame();
 }
 
@@ -137,23 +144,26 @@ void PostprocCore::drawOnInput(GstBuffer *buffer)
 
 void PostprocCore::convertAndDraw(GstBuffer *input, GstBuffer *output)
 {
+    askAboutOverlay();
     /* Drawing last keeps text sharp at the output's size, and leaves the input as it is. */
-    if (!isDrawable(output_))
+    const bool drawsFirst = !isDrawable(output_) && !run_->context.sinkTakesOverlay;
+    if (drawsFirst)
         drawOnInput(input);
 
     const MetaPayload<FrameResults> results = ResultsMeta::get(input);
     StepFrame from = frameOf(input_, input);
     from.place = results.place;
     StepFrame to = frameOf(output_, output);
-    converter_->convert(from.pixels.read(), to.pixels.write());
+    converter_->convert(from.pixels.read(), to.pixels.overwrite());
     to.attached = results.payload;
     to.visible = converter_->picture();
     to.place = Transform::between(Box::of(from.pixels.read().visible()), Box::of(to.visible))
                    .apply(from.placeInImage());
-    if (isDrawable(output_))
+    if (!drawsFirst)
         runSteps(Step::Phase::Draw, to);
     from.pixels.unmap();
     to.pixels.unmap();
+    CachedCopy::dropFrom(output);
 
     attachResults(output, *results.payload, to.place, sizeOf(output_),
                   run_->context.isLastPostproc(), run_->context.scalers);
@@ -175,6 +185,7 @@ void PostprocCore::runSteps(Step::Phase phase, StepFrame &frame) const
         if (step->phase() == phase)
             step->process(frame);
     }
+    frame.pixels.unmap();
 }
 
 bool PostprocCore::carryMeta(GstBuffer *output, GstMeta *meta, GstBuffer *input)
@@ -225,6 +236,32 @@ void PostprocCore::notice(GstEvent *event)
 bool PostprocCore::absorbs(GstEvent *event) const
 {
     return GST_EVENT_TYPE(event) == GST_EVENT_QOS && needsEveryFrame_;
+}
+
+/* Not every source sends an allocation query, and an element that works in place sends none. */
+void PostprocCore::askAboutOverlay()
+{
+    if (!sinkHasAnswered_) {
+        const CapsPtr caps(gst_pad_get_current_caps(source()));
+        const QueryPtr query(gst_query_new_allocation(caps.get(), FALSE));
+        if (caps && run_->context.isLastPostproc())
+            gst_pad_peer_query(source(), query.get());
+        noteAllocation(query.get());
+    }
+    run_->context.sinkTakesOverlay = sinkTakesOverlay_;
+}
+
+/* gloverlaycompositor always offers the meta, but draws it only if the caps can say so too. */
+void PostprocCore::noteAllocation(GstQuery *answered)
+{
+    sinkHasAnswered_ = true;
+    const CapsPtr caps(gst_pad_get_current_caps(source()));
+    sinkTakesOverlay_ =
+        caps &&
+        gst_query_find_allocation_meta(answered, GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE,
+                                       nullptr) &&
+        !gst_caps_is_empty(
+            CapsPtr(gst_pad_peer_query_caps(source(), withOverlayFeature(caps.get()).get())).get());
 }
 
 void PostprocCore::send(Step::Command command)
@@ -300,6 +337,7 @@ void PostprocCore::queryDownstream()
     const DownstreamQuery &later = context.downstream =
         DownstreamQuery::ask(source(), !context.settings->draw);
     context.scalers = BorderingScalers::after(source());
+    keepsCachedCopy_ = CachedCopy::staysValidAfter(source());
     GST_CAT_DEBUG_OBJECT(category(), element(),
                          "downstream: nnpostproc %d, tracks %d, counts %d, blurs %d, model %d",
                          later.answered, later.wantsTracking, later.counts, later.blurs,
@@ -314,7 +352,8 @@ void PostprocCore::finishFrame()
 void PostprocCore::addStats(GstStructure *stats) const
 {
     gst_structure_set(stats, "copies", G_TYPE_UINT64, copies_.load(), "conversions", G_TYPE_UINT64,
-                      conversions_.load(), nullptr);
+                      conversions_.load(), "overlay-meta", G_TYPE_BOOLEAN,
+                      static_cast<gboolean>(sinkTakesOverlay_), nullptr);
     const std::lock_guard lock(mutex_);
     if (!run_)
         return;

@@ -27,6 +27,9 @@ public:
     bool reducesDepth() const { return reducer_ != nullptr; }
     bool converts() const { return converter_ != nullptr; }
 
+    /* Sees downstream's answer to an allocation query. */
+    void noteAllocation(GstQuery *answered);
+
     /* Runs the steps that come before drawing, which leave the results on the buffer. */
     void accept(BufferPtr &buffer);
     void drawInPlace(GstBuffer *buffer);
@@ -54,10 +57,12 @@ private:
     void stop() override;
     void notice(GstEvent *event) override;
     bool absorbs(GstEvent *event) const override;
+    void noteRelink() override { sinkHasAnswered_ = false; }
     bool answer(GstQuery *query) override;
 
     void applyChanges();
     void queryDownstream();
+    void askAboutOverlay();
     uint64_t numberNextFrame();
     StepFrame frameOf(const GstVideoInfo &info, GstBuffer *buffer) const;
     void runSteps(Step::Phase phase, StepFrame &frame) const;
@@ -70,6 +75,8 @@ private:
     std::atomic<uint64_t> conversions_ = 0;
     /* The source is not live, and its results are published or counted. */
     std::atomic<bool> needsEveryFrame_ = false;
+    std::atomic<bool> sinkHasAnswered_ = false;
+    std::atomic<bool> sinkTakesOverlay_ = false;
 
     /* Guards own_, and the pointer run_ against other threads than the streaming one. */
     mutable std::mutex mutex_;
@@ -79,6 +86,8 @@ private:
     /* These belong to the streaming thread. */
     GstVideoInfo input_ = {};
     GstVideoInfo output_ = {};
+    MemoryKind outputMemory_ = MemoryKind::System;
+    bool keepsCachedCopy_ = false;
     std::unique_ptr<DepthReducer> reducer_;
     std::unique_ptr<FrameConverter> converter_;
     Clock::time_point began_;

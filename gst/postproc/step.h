@@ -38,6 +38,8 @@ struct StepContext {
     std::shared_ptr<const BorderingScalers> scalers;
     /* Whether the output has another format or size than the input. */
     bool converts = false;
+    /* Whether the sink draws a GstVideoOverlayCompositionMeta. */
+    bool sinkTakesOverlay = false;
     /* Set while no frame may be dropped before the element. Any thread may read it. */
     std::atomic<bool> &needsEveryFrame;
 

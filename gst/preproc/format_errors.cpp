@@ -19,13 +19,12 @@ std::string elementsToInsert(const GstCaps *caps)
         return "bayer2rgb";
     if (!gst_structure_has_name(structure, "video/x-raw"))
         return "decodebin";
-    for (const auto &[feature, elements] :
-         {std::pair("memory:GLMemory", "glcolorconvert ! gldownload"),
-          {"memory:NVMM", "nvvidconv"},
-          {"memory:CUDAMemory", "cudadownload"},
-          {"memory:VAMemory", "vapostproc"},
-          {"memory:VASurface", "vaapipostproc"},
-          {"memory:DMABuf", "glupload ! glcolorconvert ! gldownload"}}) {
+    for (const auto &[feature, elements] : {std::pair("memory:GLMemory", "glcolorconvert"),
+                                            {"memory:NVMM", "nvvidconv"},
+                                            {"memory:CUDAMemory", "cudadownload"},
+                                            {"memory:VAMemory", "vapostproc"},
+                                            {"memory:VASurface", "vaapipostproc"},
+                                            {"memory:DMABuf", "glupload ! glcolorconvert"}}) {
         if (gst_caps_features_contains(features, feature))
             return elements;
     }
@@ -40,7 +39,8 @@ void reportIfRefused(GstElement *nnpreproc, const GstCaps *caps)
         gst_caps_can_intersect(caps, CapsPtr(gst_pad_get_pad_template_caps(sink.get())).get()))
         return;
     const GstStructure *structure = gst_caps_get_structure(caps, 0);
-    const char *format = gst_structure_get_string(structure, "format");
+    const char *layout = gst_structure_get_string(structure, "drm-format");
+    const char *format = layout ? layout : gst_structure_get_string(structure, "format");
     const StringPtr features(gst_caps_features_to_string(gst_caps_get_features(caps, 0)));
     const bool plain = g_str_equal(features.get(), GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY);
     const std::string text = fmt::format(

@@ -7,7 +7,7 @@
 
 #include <gst/base/gstbasetransform.h>
 
-#include "gst/common/video_frame.h"
+#include "gst/common/memory_caps.h"
 #include "gst/elements.h"
 #include "gst/preproc/format_errors.h"
 #include "gst/preproc/preproc_core.h"
@@ -31,9 +31,18 @@ PreprocCore &coreOf(GstBaseTransform *self)
     return *reinterpret_cast<GstNnPreproc *>(self)->core;
 }
 
+GstCaps *transformCaps(GstBaseTransform *, GstPadDirection direction, GstCaps *caps,
+                       GstCaps *filter)
+{
+    if (direction == GST_PAD_SRC)
+        return offerUpstream(caps, filter).release();
+    return filter ? gst_caps_intersect_full(filter, caps, GST_CAPS_INTERSECT_FIRST)
+                  : gst_caps_ref(caps);
+}
+
 gboolean setCaps(GstBaseTransform *self, GstCaps *in, GstCaps *)
 {
-    return coreOf(self).setCaps(in);
+    return coreOf(self).guard(false, [&] { return coreOf(self).setCaps(in); });
 }
 
 GstStateChangeReturn changeState(GstElement *self, GstStateChange change)
@@ -58,7 +67,7 @@ GstFlowReturn transformInPlace(GstBaseTransform *self, GstBuffer *buffer)
 static void gst_nn_preproc_class_init(GstNnPreprocClass *klass)
 {
     nnpipe::TransformCore::install<GstNnPreproc>(klass->parent, nnpipe::Section::Preprocess);
-    nnpipe::addPadTemplates(GST_ELEMENT_CLASS(klass), NNPIPE_INPUT_CAPS, NNPIPE_INPUT_CAPS);
+    nnpipe::addPadTemplates(GST_ELEMENT_CLASS(klass), NNPIPE_ANY_INPUT_CAPS, NNPIPE_ANY_INPUT_CAPS);
     gst_element_class_set_static_metadata(
         GST_ELEMENT_CLASS(klass), "Neural network pre-processor", "Filter/Analyzer/Video",
         "Makes the input tensor for the nninfer after it", "The gst-nnpipe authors");
@@ -66,6 +75,7 @@ static void gst_nn_preproc_class_init(GstNnPreprocClass *klass)
     /* Not a GstVideoFilter, which would map the frame for writing and so copy a shared one. */
     GstBaseTransformClass &transform = klass->parent;
     GST_ELEMENT_CLASS(klass)->change_state = nnpipe::preproc::changeState;
+    transform.transform_caps = nnpipe::preproc::transformCaps;
     transform.set_caps = nnpipe::preproc::setCaps;
     transform.transform_ip = nnpipe::preproc::transformInPlace;
 }

@@ -33,12 +33,13 @@ void PreprocCore::start()
 void PreprocCore::stop()
 {
     inputBuilder_.reset();
+    reader_.stop();
     modelQuery_ = {};
 }
 
 bool PreprocCore::setCaps(GstCaps *caps)
 {
-    if (!gst_video_info_from_caps(&info_, caps))
+    if (!reader_.setCaps(caps))
         return false;
     GST_CAT_INFO_OBJECT(category(), element(), "caps are %" GST_PTR_FORMAT, caps);
     clock_.setPeriod(periodOf(info_));
@@ -64,6 +65,7 @@ GstFlowReturn PreprocCore::process(GstBuffer *buffer)
         clock_.noteGap();
     if (takeRelink() || !modelQuery_.modelSlot) {
         scalers_ = BorderingScalers::after(source());
+        keepsCachedCopy_ = CachedCopy::staysValidAfter(source());
         if (const GstFlowReturn found = findInfer(); !modelQuery_.modelSlot)
             return found;
     }
@@ -85,6 +87,8 @@ GstFlowReturn PreprocCore::process(GstBuffer *buffer)
     }
     inputBuilder_->setTracked(*tracked_);
     attachInput(buffer);
+    if (!keepsCachedCopy_)
+        CachedCopy::dropFrom(buffer);
     return GST_FLOW_OK;
 }
 
@@ -100,22 +104,29 @@ void PreprocCore::attachInput(GstBuffer *buffer)
         stamp, placement.visible.shifted(-placement.frame.x, -placement.frame.y),
         inputBuilder_->needsEarlierResults() ? earlierResults(buffer, size) : FrameResults());
 
-    std::optional<VideoFrame> frame;
-    const auto image = [&] {
-        return (frame ? *frame : frame.emplace(info_, buffer, GST_MAP_READ)).image();
-    };
-    const bool still =
-        inputBuilder_->hasGate() && inputBuilder_->markIfStill(cropPlan, image(), placement.frame);
-    const Admission admission = cropPlan.cuts.empty() ? Admission::Waits : admit(buffer, cropPlan);
+    std::optional<FrameReader::Source> pixels;
+    pixels.emplace(reader_, buffer, inputBuilder_->settings().preprocessor);
+    const bool still = inputBuilder_->markIfStill(cropPlan, *pixels, placement.frame);
+    if (!stamp.continues(std::exchange(lastStamp_, stamp)))
+        rateLimiter_.reset();
+    const StreamTime interval = modelQuery_.modelSlot->interval();
+    const bool overRate =
+        !cropPlan.cuts.empty() && !rateLimiter_.isDue(stamp.time, clock_.period());
+    const Admission admission = overRate                ? Admission::Skipped
+                                : cropPlan.cuts.empty() ? Admission::Waits
+                                                        : admit(buffer, cropPlan);
+    if (interval > StreamTime() && !cropPlan.cuts.empty() && admission != Admission::Skipped)
+        rateLimiter_.take(stamp.time, clock_.period(), interval);
     if (still) {
         still_++;
     } else if (admission == Admission::Skipped) {
         skipped_++;
     } else {
-        inputBuilder_->fill(cropPlan, image(), placement.frame);
+        inputBuilder_->fill(cropPlan, *pixels, placement.frame);
         recordFrame(Clock::now() - began);
     }
-    frame.reset();
+    /* An imported frame is not writable until this has let go of it. */
+    pixels.reset();
     GST_CAT_LOG_OBJECT(category(), element(),
                        "frame %" GST_TIME_FORMAT ": %s, inputs: %zu, in %.2f ms",
                        GST_TIME_ARGS(GST_BUFFER_PTS(buffer)),
@@ -128,7 +139,9 @@ void PreprocCore::attachInput(GstBuffer *buffer)
                                   .generation = generation_,
                                   .waits = admission == Admission::Waits,
                                   .period = clock_.period(),
-                                  .grayRange = inputBuilder_->statedGrayRange()};
+                                  .grayRange = inputBuilder_->statedGrayRange(),
+                                  .interval = interval,
+                                  .overRate = overRate};
     InferenceMeta::set(buffer,
                        {.payload = std::make_shared<const InferenceMetaData>(std::move(metaData)),
                         .place = Box::of(size),
@@ -171,6 +184,7 @@ void PreprocCore::addStats(GstStructure *stats) const
 {
     gst_structure_set(stats, "skipped", G_TYPE_UINT64, skipped_.load(), "still", G_TYPE_UINT64,
                       still_.load(), "simd", G_TYPE_STRING, kernels::best().target, nullptr);
+    reader_.addStats(stats);
 }
 
 GstFlowReturn PreprocCore::findInfer()

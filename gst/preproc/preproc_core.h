@@ -6,7 +6,9 @@
 
 #include "gst/common/transform_core.h"
 #include "gst/meta/metas.h"
+#include "gst/preproc/frame_reader.h"
 #include "results/input_builder.h"
+#include "schedule/rate_limiter.h"
 #include "schedule/stream_clock.h"
 
 namespace nnpipe {
@@ -16,7 +18,8 @@ class PreprocCore final : public TransformCore
 {
 public:
     explicit PreprocCore(GstBaseTransform *transform)
-        : TransformCore(transform, Section::Preprocess), segment_(transform->segment)
+        : TransformCore(transform, Section::Preprocess), segment_(transform->segment),
+          reader_([this](const std::string &text) { postInfo(text); })
     {
     }
 
@@ -49,8 +52,12 @@ private:
 
     /* These belong to the streaming thread. */
     const GstSegment &segment_;
-    GstVideoInfo info_ = {};
+    FrameReader reader_;
+    const GstVideoInfo &info_ = reader_.info();
+    bool keepsCachedCopy_ = false;
     StreamClock clock_;
+    FrameStamp lastStamp_;
+    RateLimiter rateLimiter_;
     ModelQuery modelQuery_;
     std::shared_ptr<const BorderingScalers> scalers_;
     /* Counted until a frame has had some, or the user has been warned. */

@@ -36,6 +36,7 @@ Installation Installation::around(const Path &directory, const Path &installedAs
     installation.backendDirectories.push_back(find(NNPIPE_BACKEND_DIR, "lib/backends"));
     installation.publisherDirectory = find(NNPIPE_PUBLISHER_DIR, "lib/publish/brokers");
     installation.userCodeDirectory = find(NNPIPE_USER_CODE_DIR, "lib/user_code");
+    installation.glDirectory = find(NNPIPE_GL_DIR, "gst/gl");
 
     installation.worker = environment("NNPIPE_WORKER");
     if (installation.worker.empty())

@@ -21,6 +21,7 @@ struct Installation {
     Path worker;
     /* For the user's scripts and decoders: the module, its programs and its Python package. */
     Path userCodeDirectory;
+    Path glDirectory;
 
     /* `directory` holds the running binary, and `installedAs` is that folder below the prefix. */
     static Installation around(const Path &directory, const Path &installedAs);

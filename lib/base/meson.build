@@ -3,14 +3,15 @@ base_needs = [
 ]
 base_lib = static_library('nnpipe-base',
   'broker_address.cpp',
-  'cpu_count.cpp',
   'exif.cpp',
   'files.cpp',
   'installation.cpp',
+  'resources.cpp',
   'text.cpp',
   'url.cpp',
   cpp_args: [
     '-DNNPIPE_BACKEND_DIR="@0@"'.format(backend_install_dir),
+    '-DNNPIPE_GL_DIR="@0@"'.format(gl_install_dir),
     '-DNNPIPE_PUBLISHER_DIR="@0@"'.format(publisher_install_dir),
     '-DNNPIPE_USER_CODE_DIR="@0@"'.format(user_code_install_dir),
     '-DNNPIPE_WORKER_DIR="@0@"'.format(worker_install_dir),

@@ -34,6 +34,17 @@ struct InputSpec {
     Interpolation interpolation = Interpolation::Linear;
 
     int channels() const { return color == ColorOrder::Gray ? 1 : 3; }
+    /* Of red, green or blue. */
+    float padOf(size_t primary) const
+    {
+        return padColor ? padColor->at(primary) : static_cast<float>(pad);
+    }
+    /* What is stored in a channel of the tensor is pixel * gain + bias. */
+    float gainOf(size_t channel) const { return scale[channel] / quantization[channel].scale; }
+    float biasOf(size_t channel) const
+    {
+        return quantization[channel].toStored(-mean[channel] * scale[channel]);
+    }
     size_t bytes() const { return sizeOf(type) * size.width * size.height * channels(); }
 };
 

@@ -36,5 +36,6 @@ decode_lib = static_library('nnpipe-decode',
   'recognise/output_stats.cpp',
   'recognise/recognition.cpp',
   dependencies: decode_needs,
+  override_options: warm_options,
 )
 decode_dep = declare_dependency(link_with: decode_lib, dependencies: decode_needs)

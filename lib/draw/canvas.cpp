@@ -68,10 +68,12 @@ const std::vector<uint8_t> &spreadOver(const Plane &plane, const AlphaMask &alph
     const Rect samples = plane.samplesOf(area);
     std::vector<uint8_t> spread(static_cast<size_t>(samples.width) * samples.height * plane.step);
     uint8_t *bytes = spread.data();
+    const bool subsampled = plane.shiftX > 0 || plane.shiftY > 0;
     for (int y = 0; y < samples.height; y++) {
         for (int x = 0; x < samples.width; x++, bytes += plane.step) {
-            const uint8_t coverage = coverageOfSample(alphaMask, area, plane, x, y);
-            for (int byte = 0; byte < plane.span; byte++)
+            const uint8_t coverage = subsampled ? coverageOfSample(alphaMask, area, plane, x, y)
+                                                : alphaMask.coverage[y * area.width + x];
+            for (int byte = 0; coverage > 0 && byte < plane.span; byte++)
                 bytes[byte] = plane.components[byte] == Plane::kNone ? 0 : coverage;
         }
     }

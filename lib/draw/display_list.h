@@ -65,6 +65,9 @@ using DisplayItem = std::variant<shape::Rectangle, shape::Line, shape::Disc, sha
 /* What is to be drawn on one frame. Later shapes lie over earlier ones. */
 using DisplayList = std::vector<DisplayItem>;
 
+/* Rectangles inside `bounds` that together hold every pixel that the shapes can touch. */
+std::vector<Rect> extentsOf(const DisplayList &shapes, const Rect &bounds);
+
 /* `image` is the size of the image that they lie in before. Masks and heat maps stay as they are.
  */
 void turnShapes(std::span<DisplayItem> shapes, const Orientation &orientation, Size image);

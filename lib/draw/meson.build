@@ -13,6 +13,7 @@ draw_sources = files(
   'overlay_layout.cpp',
   'palette.cpp',
   'plane.cpp',
+  'sprite_renderer.cpp',
   'zone_layout.cpp',
 )
 draw_args = []

@@ -14,6 +14,6 @@ model_lib = static_library('nnpipe-model',
   'ports.cpp',
   'postprocessor.cpp',
   dependencies: model_needs,
-  override_options: warm_options,
+  override_options: cold_options,
 )
 model_dep = declare_dependency(link_with: model_lib, dependencies: model_needs)

@@ -23,11 +23,6 @@ std::vector<std::vector<int>> bundlesOf(const Image &image)
     return bundles;
 }
 
-float padOf(const InputSpec &spec, size_t channel)
-{
-    return spec.padColor ? spec.padColor->at(channel) : static_cast<float>(spec.pad);
-}
-
 /* An FNV-1a hash of all that decides the padding, so that streams can use each other's. */
 uint64_t paddingKeyOf(const InputSpec &spec, const Rect &picture)
 {
@@ -41,7 +36,7 @@ uint64_t paddingKeyOf(const InputSpec &spec, const Rect &picture)
     mix(picture.x, picture.y, picture.width, picture.height, spec.size.width, spec.size.height,
         spec.color, spec.layout, spec.type);
     for (size_t channel = 0; channel < 3; channel++)
-        mix(padOf(spec, channel), spec.mean[channel], spec.scale[channel],
+        mix(spec.padOf(channel), spec.mean[channel], spec.scale[channel],
             spec.quantization[channel].scale, spec.quantization[channel].zeroPoint);
     return hash;
 }
@@ -55,9 +50,8 @@ kernels::RowFormat rowFormatOf(const InputSpec &spec)
     format.type = spec.type;
     format.planeBytes = spec.bytes() / spec.channels();
     for (size_t channel = 0; channel < 3; channel++) {
-        format.gain[channel] = spec.scale[channel] / spec.quantization[channel].scale;
-        format.bias[channel] =
-            spec.quantization[channel].toStored(-spec.mean[channel] * spec.scale[channel]);
+        format.gain[channel] = spec.gainOf(channel);
+        format.bias[channel] = spec.biasOf(channel);
     }
     return format;
 }
@@ -167,7 +161,7 @@ void Preprocessor::fillPadding(uint8_t *tensor)
 {
     const Rect &picture = plan_.mapping.picture;
     for (size_t channel = 0; channel < 3; channel++)
-        std::fill_n(floatRow(channel), floatsPerRow_, padOf(spec_, channel));
+        std::fill_n(floatRow(channel), floatsPerRow_, spec_.padOf(channel));
     const auto fill = [&](int from, int to, int y) {
         if (from < to)
             kernels_.store(format_, {floatRow(0), floatRow(1), floatRow(2)}, to - from,

@@ -12,6 +12,7 @@ constexpr int kDefaultMotionRefresh = 1000;
 
 /* In the order of their spellings in the key table. */
 enum class Normalization { Bytes, Unit, Signed, ImageNet, Clip };
+enum class PreprocessorKind { Cpu, Gl };
 enum class RegionAlign { None, Corners, Keypoints };
 
 /* Per model: how pixels become its input tensor. */
@@ -72,6 +73,8 @@ struct CropSettings {
     Setting<RegionAlign> regionAlign;
     /* Where a parent's keypoints are to lie in the input: x and y for each. */
     Setting<std::vector<float>> regionPoints;
+
+    Setting<PreprocessorKind> preprocessor;
 
     bool operator==(const CropSettings &) const = default;
 };

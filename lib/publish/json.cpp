@@ -277,7 +277,7 @@ std::string toJson(const FrameResults &results, const Envelope &envelope)
         object["id"] = envelope.id;
     for (const auto &[name, value] : frame.tags)
         object["tags"][name] = value;
-    if (frame.timestamp)
+    if (frame.timestamp && envelope.withTimestamp)
         object["pts_ns"] = frame.timestamp->count();
     object["time"] = isoTime(frame.wallClock);
     object["width"] = results.frame.width;

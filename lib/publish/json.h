@@ -11,6 +11,7 @@ struct Envelope {
     std::string id;
     /* If false, the message has only the counts and events. */
     bool withPredictions = true;
+    bool withTimestamp = true;
 };
 
 /* One line of JSON, without its line end. It is the same in every locale. */

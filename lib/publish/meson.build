@@ -14,6 +14,6 @@ publish_lib = static_library('nnpipe-publish',
   'sender.cpp',
   'spool.cpp',
   dependencies: publish_needs,
-  override_options: warm_options,
+  override_options: cold_options,
 )
 publish_dep = declare_dependency(link_with: publish_lib, dependencies: publish_needs)

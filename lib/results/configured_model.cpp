@@ -29,7 +29,8 @@ Predictions PictureRunner::run(const Picture &picture, const Detection *parent)
     InputBuilder builder(configured_.model, plan, [](const std::string &) {});
     const Rect all = Rect::of(picture.size);
     InputBuilder::CropPlan cropPlan = builder.plan({picture.size}, all, earlier);
-    builder.fill(cropPlan, picture.image(), all);
+    ImageSource source(picture.image());
+    builder.fill(cropPlan, source, all);
     Predictions found;
     for (const Crop &crop : cropPlan.request.crops)
         postprocessor_.decode(crop.inference.run(), found);

@@ -90,12 +90,13 @@ InputBuilder::CropPlan InputBuilder::plan(const FrameStamp &stamp, const Rect &v
     return cropPlan;
 }
 
-bool InputBuilder::markIfStill(CropPlan &cropPlan, const Image &image, const Rect &frame)
+bool InputBuilder::markIfStill(CropPlan &cropPlan, FrameSource &source, const Rect &frame)
 {
     InferenceRequest &request = cropPlan.request;
+    const Rect area = area_.shifted(frame.x, frame.y);
     if (!gate_ ||
-        gate_->hasMoved(grayRange_.applyTo(image, frame, statedGrayRange()),
-                        area_.shifted(frame.x, frame.y)) ||
+        gate_->hasMoved(
+            grayRange_.applyTo(source.image(std::array{area}), frame, statedGrayRange()), area) ||
         !request.stamp.continues(inferred_) || request.stamp.time - inferred_.time >= request.reuse)
         return false;
     request.state = InferenceRequest::State::Still;
@@ -103,7 +104,7 @@ bool InputBuilder::markIfStill(CropPlan &cropPlan, const Image &image, const Rec
     return true;
 }
 
-void InputBuilder::fill(CropPlan &cropPlan, const Image &image, const Rect &frame)
+void InputBuilder::fill(CropPlan &cropPlan, FrameSource &source, const Rect &frame)
 {
     InferenceRequest &request = cropPlan.request;
     if (gate_)
@@ -111,7 +112,16 @@ void InputBuilder::fill(CropPlan &cropPlan, const Image &image, const Rect &fram
     inferred_ = request.stamp;
     if (!cropPlan.cuts.empty())
         request.frameToken = std::make_shared<const char>();
-    const Image ranged = grayRange_.applyTo(image, frame, statedGrayRange());
+    std::optional<Image> ranged;
+    const auto image = [&]() -> const Image & {
+        if (ranged)
+            return *ranged;
+        std::vector<Rect> parts;
+        parts.reserve(cropPlan.cuts.size());
+        for (const Cut &cut : cropPlan.cuts)
+            parts.push_back(cut.warp ? frame : cut.rect.shifted(frame.x, frame.y));
+        return ranged.emplace(grayRange_.applyTo(source.image(parts), frame, statedGrayRange()));
+    };
     for (const Cut &cut : cropPlan.cuts) {
         Crop &crop =
             request.crops.emplace_back(Inference{model_, shape_}, cut.parent, cut.parentBox);
@@ -122,12 +132,19 @@ void InputBuilder::fill(CropPlan &cropPlan, const Image &image, const Rect &fram
 
         InputMapping &mapping = crop.inference.mapping;
         if (cut.warp) {
-            const Picture upright = warped(ranged, frame, *cut.warp);
-            fillInput(crop.inference, upright.image(), Rect::of(upright.size), {});
+            const Picture upright = warped(image(), frame, *cut.warp);
+            const InputSpec spec = allocateInput(crop.inference, upright.size, {});
+            mapping = preprocessorFor(spec).run(upright.image(), Rect::of(upright.size),
+                                                *crop.inference.input.memory);
             mapping.source = cut.rect;
         } else {
-            fillInput(crop.inference, ranged, cut.rect.shifted(frame.x, frame.y),
-                      request.stamp.display);
+            const DisplayGeometry &display = request.stamp.display;
+            const Rect part = cut.rect.shifted(frame.x, frame.y);
+            const InputSpec spec = allocateInput(crop.inference, part.size(), display);
+            TensorMemory &tensor = *crop.inference.input.memory;
+            const auto onDevice = source.preprocessOnDevice(spec, part, tensor, display);
+            mapping =
+                onDevice ? *onDevice : preprocessorFor(spec).run(image(), part, tensor, display);
             mapping.source = mapping.source.shifted(-frame.x, -frame.y);
         }
         mapping.frame = frame.size();
@@ -136,19 +153,23 @@ void InputBuilder::fill(CropPlan &cropPlan, const Image &image, const Rect &fram
         request.crops.empty() ? InferenceRequest::State::Done : InferenceRequest::State::Prepared;
 }
 
-void InputBuilder::fillInput(Inference &inference, const Image &image, const Rect &part,
-                             const DisplayGeometry &display)
+InputSpec InputBuilder::allocateInput(Inference &inference, Size part,
+                                      const DisplayGeometry &display) const
 {
     if (plan_->sizesEachCrop())
-        inference.ownSize = fittedSize(*model_, *plan_, part.size(), display);
+        inference.ownSize = fittedSize(*model_, *plan_, part, display);
     const InputShape shape = inference.shapeOfInput();
-    if (std::exchange(preparedSize_, shape.size) != shape.size) {
-        InputSpec spec = plan_->spec;
-        spec.size = shape.size;
-        preprocessor_ = Preprocessor(spec);
-    }
     inference.input = model_->allocateInput(shape);
-    inference.mapping = preprocessor_.run(image, part, *inference.input.memory, display);
+    InputSpec spec = plan_->spec;
+    spec.size = shape.size;
+    return spec;
+}
+
+Preprocessor &InputBuilder::preprocessorFor(const InputSpec &spec)
+{
+    if (std::exchange(preparedSize_, spec.size) != spec.size)
+        preprocessor_ = Preprocessor(spec);
+    return preprocessor_;
 }
 
 } // namespace nnpipe

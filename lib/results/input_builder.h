@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "model/input_plan.h"
+#include "preproc/frame_source.h"
 #include "preproc/motion_gate.h"
 #include "preproc/preprocessor.h"
 #include "preproc/warp.h"
@@ -37,15 +38,15 @@ public:
     /* This reads no pixel. `visible` is the part of the frame that is meant to be seen. */
     CropPlan plan(const FrameStamp &stamp, const Rect &visible, const FrameResults &earlier);
     const std::vector<int> &statedGrayRange() const { return *plan_->settings.grayRange; }
-    bool hasGate() const { return gate_.has_value(); }
+    const PreprocessSettings &settings() const { return plan_->settings; }
 
     /* For both, `frame` is where the frame lies in the image. A still frame needs no filling. */
-    bool markIfStill(CropPlan &cropPlan, const Image &image, const Rect &frame);
-    void fill(CropPlan &cropPlan, const Image &image, const Rect &frame);
+    bool markIfStill(CropPlan &cropPlan, FrameSource &source, const Rect &frame);
+    void fill(CropPlan &cropPlan, FrameSource &source, const Rect &frame);
 
 private:
-    void fillInput(Inference &inference, const Image &image, const Rect &part,
-                   const DisplayGeometry &display);
+    InputSpec allocateInput(Inference &inference, Size part, const DisplayGeometry &display) const;
+    Preprocessor &preprocessorFor(const InputSpec &spec);
 
     const std::shared_ptr<const Model> model_;
     const std::shared_ptr<const InputPlan> plan_;

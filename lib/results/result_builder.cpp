@@ -58,7 +58,7 @@ void ResultBuilder::build(const InferenceMetaData &metaData, FrameResults &resul
         postprocessor_.use(own.model, own.shape);
     const DecodeRules rules = {.tracks =
                                    settings().track.valueOr(later_.tracks || settings().counts()),
-                               .live = metaData.live,
+                               .live = metaData.skipsFrames(),
                                .stage = static_cast<unsigned>(results.labelSets.size()),
                                .blurs = later_.blurs || settings().blurs(),
                                .counts = later_.counts || settings().counts()};
@@ -134,7 +134,8 @@ void ResultBuilder::chooseShown(const InferenceMetaData &metaData, FrameResults 
                                 PredictionFeed &feed)
 {
     const std::optional<StreamTime> inferred = frameDecoder_.time();
-    if (inferred && now_.time - *inferred > resultTtl_.limit(settings()) + metaData.own.reuse) {
+    if (inferred && now_.time - *inferred >
+                        resultTtl_.limit(settings(), metaData.interval) + metaData.own.reuse) {
         feed.expired = now_.time - *inferred;
         frameDecoder_.forget();
     }
@@ -148,7 +149,7 @@ void ResultBuilder::chooseShown(const InferenceMetaData &metaData, FrameResults 
 
     const bool still = metaData.own.state == InferenceRequest::State::Still;
     feed.shownAt = still ? *inferred : now_.time;
-    feed.carries = metaData.live || metaData.own.reuse > StreamTime();
+    feed.carries = metaData.skipsFrames() || metaData.own.reuse > StreamTime();
     results.age = std::max(results.age, now_.time - *inferred);
     if (results.status != Status::Failed)
         results.status = results.age > StreamTime() ? Status::Predicted : Status::Inferred;
@@ -160,8 +161,9 @@ void ResultBuilder::chooseShown(const InferenceMetaData &metaData, FrameResults 
 void ResultBuilder::addRegionResults(const InferenceMetaData &metaData, FrameResults &results)
 {
     const InferenceRequest &own = metaData.own;
-    regionCache_.expire(now_.time - own.reuse -
-                        (metaData.live ? resultTtl_.limit(settings()) : StreamTime()));
+    regionCache_.expire(
+        now_.time - own.reuse -
+        (metaData.skipsFrames() ? resultTtl_.limit(settings(), metaData.interval) : StreamTime()));
     regionCache_.nestIn(results, own);
     if (givesDetections(postprocessor_.family().task))
         addCoverage(metaData, nullptr, results);
@@ -178,7 +180,7 @@ void ResultBuilder::addCoverage(const InferenceMetaData &metaData,
                               .labels = *settings().labels,
                               .classes = postprocessor_.classes(),
                               .frameToken = own.frameToken,
-                              .carries = metaData.live || own.reuse > StreamTime(),
+                              .carries = metaData.skipsFrames() || own.reuse > StreamTime(),
                               .detector = configured_};
     if (own.cropMode == CropMode::Regions) {
         coverage.targets = regionTargets(results, *own.scope, own.stamp.display.pixelAspect);

@@ -22,11 +22,12 @@ public:
         arrived_ = now;
     }
 
-    StreamTime limit(const TrackSettings &settings) const
+    /* `interval` is the time that `max-rate` leaves between two inferences. */
+    StreamTime limit(const TrackSettings &settings, StreamTime interval = {}) const
     {
         if (settings.maxAge)
             return std::chrono::milliseconds(*settings.maxAge);
-        return std::max<StreamTime>(std::chrono::seconds(1), usual_ * 3 / 2);
+        return std::max<StreamTime>(std::chrono::seconds(1) + interval, usual_ * 3 / 2);
     }
 
 private:

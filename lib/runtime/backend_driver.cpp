@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "base/cpu_count.h"
+#include "base/resources.h"
 #include "runtime/backend_loader.h"
 #include "runtime/table_arrays.h"
 #include "runtime/tensor_layout.h"

@@ -22,6 +22,8 @@ public:
     std::shared_ptr<TensorMemory> allocateInput(size_t bytes) override;
     Tensors run(const Tensors &inputs, Thresholds thresholds, const std::stop_token &stop) override;
     SessionCounters counters() const override { return session_->counters(); }
+    InstanceLimits instanceLimits() const override { return session_->instanceLimits(); }
+    bool addInstance(const std::stop_token &stop) override { return session_->addInstance(stop); }
 
 private:
     using Time = std::chrono::steady_clock::time_point;

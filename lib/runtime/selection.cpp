@@ -5,7 +5,7 @@
 
 #include <glib.h>
 
-#include "base/cpu_count.h"
+#include "base/resources.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "runtime/circuit_breaker.h"
@@ -247,9 +247,28 @@ private:
                 members.push_back(std::make_unique<LocalSession>(request));
             checkOffload(members.back()->info(), settings);
         }
+        if (members.size() == 1 && !device && mayGrow(members.front()->info(), settings))
+            return growing(std::move(members.front()));
         const size_t sharing = members.size() / (device ? 1 : instances);
         return members.size() == 1 ? std::move(members.front())
                                    : std::make_unique<SessionPool>(std::move(members), sharing);
+    }
+
+    /* Whoever sets the threads or the instances has decided how much of the machine is used. */
+    bool mayGrow(const SessionInfo &info, const SessionSettings &settings) const
+    {
+        return !settings.instances && !settings.threads && isIsolated(settings) &&
+               info.device == "CPU" && info.threads > 0 && !isUrl(model_.file.native());
+    }
+
+    std::unique_ptr<Session> growing(std::unique_ptr<Session> first) const
+    {
+        auto &original = static_cast<ProcessSession &>(*first);
+        return std::make_unique<SessionPool>(
+            std::move(first), InstanceLimits::of(usableCores(), original.info().threads),
+            [&original, program = installation_.worker](const std::stop_token &stop) {
+                return original.duplicate(program, stop);
+            });
     }
 
     /* Loads one instance in a worker, with a session for each run that may be in flight. */

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "core/tensor.h"
+#include "runtime/instance_limits.h"
 #include "runtime/settings.h"
 
 namespace nnpipe {
@@ -140,6 +141,11 @@ public:
     virtual Tensors run(const Tensors &inputs, Thresholds thresholds,
                         const std::stop_token &stop) = 0;
     virtual SessionCounters counters() const = 0;
+
+    /* Both are 1 unless the number of its instances is left to the scheduler. */
+    virtual InstanceLimits instanceLimits() const { return {}; }
+    /* Loads the model once more, for one caller at a time. False if it cannot or should not. */
+    virtual bool addInstance(const std::stop_token &) { return false; }
 };
 
 /* The size of a tensor, unless a dimension is open or it is beyond what any model needs. */

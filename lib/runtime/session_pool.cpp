@@ -17,9 +17,32 @@ struct OwnerTag {
 
 } // namespace
 
+SessionPool::SessionPool(std::vector<std::unique_ptr<Session>> members, size_t sharing)
+    : members_(std::move(members)), size_(members_.size()), sharing_(sharing)
+{
+}
+
+SessionPool::SessionPool(std::unique_ptr<Session> first, InstanceLimits limits, Factory factory)
+    : members_(limits.forFiles), limits_(limits), factory_(std::move(factory))
+{
+    members_.front() = std::move(first);
+}
+
+bool SessionPool::addInstance(const std::stop_token &stop)
+{
+    if (size_ == members_.size() ||
+        !InstanceLimits::hasRoom(peakMemoryOf(counters().worker), MemoryBudget::now()))
+        return false;
+    members_[size_] = factory_(stop);
+    if (!members_[size_])
+        return false;
+    size_++;
+    return true;
+}
+
 std::shared_ptr<TensorMemory> SessionPool::allocateInput(size_t bytes)
 {
-    const size_t member = turn_++ % members_.size();
+    const size_t member = turn_++ % size_;
     const std::shared_ptr<TensorMemory> block = members_[member]->allocateInput(bytes);
     return {block.get(), OwnerTag{block, member}};
 }
@@ -50,7 +73,7 @@ SessionCounters SessionPool::counters() const
     SessionCounters sums = {.worker = members_.front()->counters().worker};
     size_t index = 0;
     uint64_t restarts = 0;
-    for (const auto &member : members_) {
+    for (const auto &member : std::span(members_).first(size_)) {
         const SessionCounters own = member->counters();
         sums.allocations += own.allocations;
         sums.copies += own.copies;

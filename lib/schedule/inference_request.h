@@ -66,12 +66,19 @@ struct InferenceMetaData {
     StreamTime period = {};
     /* What `gray-range` says, so that the video shows what the model saw. Empty if unset. */
     std::vector<int> grayRange;
+    /* What `max-rate` leaves between two inferences, or 0, and whether it has skipped this frame.
+     */
+    StreamTime interval = {};
+    bool overRate = false;
 
     /* nninfer sets these. */
     bool passedModel = false;
     bool live = false;
     /* Requests of earlier frames that have ended since the last frame left, oldest first. */
     std::vector<InferenceRequest> late;
+
+    /* Whether some frames of the stream carry the results of earlier ones. */
+    bool skipsFrames() const { return live || interval > StreamTime(); }
 };
 
 } // namespace nnpipe

@@ -63,13 +63,38 @@ void InferenceScheduler::StreamHandle::clear()
 }
 
 InferenceScheduler::InferenceScheduler(std::shared_ptr<const Model> model, TimeSource now)
-    : model_(std::move(model)), now_(std::move(now)),
+    : model_(std::move(model)), now_(std::move(now)), limits_(model_->session().instanceLimits()),
       policy_(
           model_->file(), [this](const InputShape &shape) { return model_->batchLimit(shape); },
           now_, model_->concurrency())
 {
-    while (threads_.size() < concurrency())
-        threads_.emplace_back([this](const std::stop_token &stop) { work(stop); });
+    while (threads_.size() < mostConcurrency(false))
+        threads_.emplace_back([this, index = threads_.size()](const std::stop_token &stop) {
+            pthread_setname_np(pthread_self(), "nninfer:model");
+            if (index < model_->concurrency() || addInstanceWhenWanted(index, stop))
+                work(stop);
+        });
+}
+
+size_t InferenceScheduler::mostConcurrency(bool liveSource) const
+{
+    return std::max(model_->concurrency(), liveSource ? limits_.forCameras : limits_.forFiles);
+}
+
+/* If it fails, the model goes on with the instances that it has. */
+bool InferenceScheduler::addInstanceWhenWanted(size_t index, const std::stop_token &stop) noexcept
+{
+    std::unique_lock lock(mutex_);
+    if (!overloaded_.wait(lock, stop, [&] {
+            return policy_.wantsInstance(limits_) && policy_.counters().concurrency == index;
+        }))
+        return false;
+    lock.unlock();
+    if (!model_->session().addInstance(stop))
+        return false;
+    lock.lock();
+    policy_.noteNewInstance();
+    return true;
 }
 
 InferenceScheduler::Counters InferenceScheduler::counters() const
@@ -100,8 +125,6 @@ bool InferenceScheduler::isUsable(const std::stop_token &stop)
 
 void InferenceScheduler::work(const std::stop_token &stop) noexcept
 {
-    pthread_setname_np(pthread_self(), "nninfer:model");
-
     std::unique_lock lock(mutex_);
     while (waitForWork(lock, stop)) {
         std::vector<BatchItem> items = policy_.formBatch();
@@ -120,6 +143,8 @@ void InferenceScheduler::work(const std::stop_token &stop) noexcept
 
         lock.lock();
         policy_.completeBatch(items, each);
+        if (policy_.wantsInstance(limits_))
+            overloaded_.notify_all();
     }
 }
 

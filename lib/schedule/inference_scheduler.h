@@ -10,7 +10,8 @@ namespace nnpipe {
 
 /*
  * Runs one model for any number of streams, on a thread for each run that it takes at once. Its
- * SchedulingPolicy chooses the order. It never waits for a stream.
+ * SchedulingPolicy chooses the order. It never waits for a stream. While the model is behind, it
+ * loads more instances of it, as far as the session allows.
  */
 class InferenceScheduler
 {
@@ -65,7 +66,8 @@ public:
     explicit InferenceScheduler(std::shared_ptr<const Model> model, TimeSource now = Clock::now);
 
     const std::shared_ptr<const Model> &model() const { return model_; }
-    size_t concurrency() const { return model_->concurrency(); }
+    /* The most runs that will ever go on at once for a stream of this kind. */
+    size_t mostConcurrency(bool liveSource) const;
     Counters counters() const;
     /* Whether a new stream could use it. After a stream's error, it runs the model to find out. */
     bool isUsable(const std::stop_token &stop);
@@ -73,16 +75,19 @@ public:
 private:
     using BatchItem = SchedulingPolicy::BatchItem;
 
+    bool addInstanceWhenWanted(size_t index, const std::stop_token &stop) noexcept;
     void work(const std::stop_token &stop) noexcept;
     bool waitForWork(std::unique_lock<std::mutex> &lock, const std::stop_token &stop);
     bool runTogether(std::span<BatchItem> items, const std::stop_token &stop);
 
     const std::shared_ptr<const Model> model_;
     const TimeSource now_;
+    const InstanceLimits limits_;
 
     /* Guards the policy and its streams. It is never held while the model runs. */
     mutable std::mutex mutex_;
     std::condition_variable_any submitted_;
+    std::condition_variable_any overloaded_;
     SchedulingPolicy policy_;
 
     std::vector<std::jthread> threads_;

@@ -42,6 +42,9 @@ public:
     /* Absent for a stream in which every frame is inferred. */
     void setLongestWait(std::optional<Clock::duration> wait);
     std::optional<Clock::duration> longestWait() const;
+    /* From one inferred frame to the next, as `max-rate` asks. 0 if there is no limit. */
+    void setInterval(StreamTime interval) { interval_ = interval; }
+    StreamTime interval() const { return interval_; }
 
     AdmissionDecision admit(uint64_t generation, const InputShape &shape, size_t pictures,
                             StreamTime period) const;
@@ -52,6 +55,8 @@ private:
         std::shared_ptr<InferenceScheduler::StreamHandle> handle;
         bool taken = false;
     };
+
+    std::atomic<StreamTime> interval_ = StreamTime();
 
     /* Guards the members below it. It is taken before a scheduler's lock. */
     mutable std::mutex mutex_;

@@ -58,6 +58,8 @@ AdmissionDecision SchedulingPolicy::admit(StreamState &stream, size_t pictures,
     stream.keepsPlaceUntil = admission == Admission::Skipped ? now + limits.period * 3 / 2 : now;
     if (admission != Admission::Skipped)
         stream.reservations.push_back(now);
+    else
+        hasSkipped_ = true;
     return {admission, estimate};
 }
 
@@ -136,7 +138,11 @@ SchedulingPolicy::Counters SchedulingPolicy::counters() const
     size_t queued = 0;
     for (const auto &stream : streams_)
         queued += std::ranges::count(stream->submissions, 0, &Submission::taken);
-    return {.streams = streams_.size(), .queued = queued, .runs = runs_, .pictures = pictures_};
+    return {.streams = streams_.size(),
+            .queued = queued,
+            .runs = runs_,
+            .pictures = pictures_,
+            .concurrency = concurrency_};
 }
 
 /* A batch has at most one frame of each stream, so the results of a lone stream are repeatable. */
@@ -187,6 +193,7 @@ std::vector<SchedulingPolicy::BatchItem> SchedulingPolicy::formBatch()
 void SchedulingPolicy::completeBatch(std::vector<BatchItem> &items, Clock::duration each)
 {
     dues_.erase(std::ranges::find(dues_, items.front().due));
+    noteLoad(items.front().beginsRun ? times(items.size(), each) : Clock::duration());
     for (BatchItem &item : items)
         completeItem(item, each,
                      &*std::ranges::find(items, item.stream, &BatchItem::stream) == &item);
@@ -211,6 +218,38 @@ void SchedulingPolicy::completeBatch(std::vector<BatchItem> &items, Clock::durat
         if (item.stream->listener.changed)
             item.stream->listener.changed();
     }
+}
+
+void SchedulingPolicy::noteLoad(Clock::duration runTime)
+{
+    /* A model that is faster than this is not what a pipeline waits for. */
+    constexpr std::chrono::milliseconds kShortestRun(2);
+    const bool skipped = std::exchange(hasSkipped_, false);
+    if (runTime < kShortestRun || !(skipped || hasSubmissions())) {
+        overload_ = {};
+        return;
+    }
+    /* Only a source that is not live waits out an outage. */
+    const bool hasFile = std::ranges::any_of(streams_, [](const auto &stream) {
+        return !stream->submissions.empty() && stream->submissions.front()->outageTimeout;
+    });
+    overload_ = {overload_.runs + 1, overload_.time + runTime, hasFile};
+}
+
+bool SchedulingPolicy::wantsInstance(const InstanceLimits &limits) const
+{
+    using namespace std::chrono_literals;
+    constexpr size_t kFewestRuns = 3;
+    /* Cameras deliver in bursts when they connect, which is no lasting load. */
+    return overload_.runs >= kFewestRuns &&
+           (overload_.hasFile ? overload_.time >= 50ms && concurrency_ < limits.forFiles
+                              : overload_.time >= 2s && concurrency_ < limits.forCameras);
+}
+
+void SchedulingPolicy::noteNewInstance()
+{
+    concurrency_++;
+    overload_ = {};
 }
 
 void SchedulingPolicy::completeItem(BatchItem &item, Clock::duration each, bool firstOfStream)

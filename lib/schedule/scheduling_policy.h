@@ -86,6 +86,8 @@ public:
         /* Calls of the model, and the pictures in them. */
         uint64_t runs = 0;
         uint64_t pictures = 0;
+        /* How many runs can go on at once. */
+        size_t concurrency = 1;
     };
 
     /* The most crops of this shape that one run takes. */
@@ -124,6 +126,10 @@ public:
      * crop. */
     void completeBatch(std::vector<BatchItem> &items, Clock::duration each);
 
+    /* Whether the model has been behind for so long that it should have another instance. */
+    bool wantsInstance(const InstanceLimits &limits) const;
+    void noteNewInstance();
+
     Counters counters() const;
     /* Whether the latest run ended a stream with an error. */
     bool hasFailed() const { return failed_; }
@@ -132,6 +138,14 @@ public:
     const std::optional<InputShape> &goodShape() const { return goodShape_; }
 
 private:
+    /* The latest runs in a row that left frames waiting or skipped. */
+    struct Overload {
+        size_t runs = 0;
+        Clock::duration time = {};
+        bool hasFile = false;
+    };
+
+    void noteLoad(Clock::duration runTime);
     /* For each of the runs that can go on at once, how long until it is free for this stream. */
     std::vector<Clock::duration> timesUntilFree(const StreamState &stream) const;
     void completeItem(BatchItem &item, Clock::duration each, bool firstOfStream);
@@ -141,13 +155,16 @@ private:
     const Path modelFile_;
     const BatchLimit batchLimit_;
     const TimeSource now_;
-    const size_t concurrency_;
+    size_t concurrency_;
 
     /* The one that has waited longest comes first. */
     std::list<std::shared_ptr<StreamState>> streams_;
     uint64_t runs_ = 0;
     uint64_t pictures_ = 0;
     bool failed_ = false;
+    Overload overload_;
+    /* Whether a frame has been refused since the last run ended. */
+    bool hasSkipped_ = false;
     std::optional<InputShape> goodShape_;
     /* When each running batch should end. */
     std::vector<Clock::time_point> dues_;

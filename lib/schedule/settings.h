@@ -18,6 +18,8 @@ struct ScheduleSettings {
     Setting<int> maxLatency;
     /* In seconds. */
     Setting<float> outageTimeout;
+    /* In frames a second. */
+    Setting<float> maxRate;
 
     bool operator==(const ScheduleSettings &) const = default;
 };

@@ -49,7 +49,6 @@ SessionKey keyOf(const ModelSource &source, const Installation &installation)
     /* A default that is written out is the same setting. */
     key.settings.isolation.inherit({Isolation::Process, ""});
     key.settings.fallback.inherit({false, ""});
-    key.settings.instances.inherit({1, ""});
     key.settings.minOffload.inherit({0, ""});
     key.settings.maxRestarts.inherit({kDefaultMaxRestarts, ""});
     return key;

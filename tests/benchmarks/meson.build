@@ -9,6 +9,11 @@ if wanted.allowed()
     dependencies: zones_dep,
     override_options: cold_options,
   )
+  executable('crowd_benchmark', 'crowd_benchmark.cpp',
+    include_directories: '..',
+    dependencies: zones_dep,
+    override_options: cold_options,
+  )
   executable('tracking_benchmark', 'tracking_benchmark.cpp',
     dependencies: track_dep,
     override_options: cold_options,

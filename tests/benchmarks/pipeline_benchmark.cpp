@@ -136,7 +136,7 @@ private:
             const StructurePtr stats(given);
             guint64 count = 0;
             for (const char *name : {"copies", "conversions", "tensor-allocations", "tensor-copies",
-                                     "skipped", "still"}) {
+                                     "skipped", "still", "pictures"}) {
                 if (gst_structure_get_uint64(given, name, &count))
                     reading[name] = reading.value(name, 0.0) + static_cast<double>(count);
             }

@@ -10,16 +10,19 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import onnx
 from PIL import Image
 
 from support.pipeline import run, source_of
 from support.places import BUILD, DATA, ROOT
 from support.routes.ncnn import converted
 
-ROUNDS = 7
+ROUNDS = int(os.environ.get("NNPIPE_BENCHMARK_ROUNDS", "7"))
 STEADY_FRAMES = 2000
 PROGRAMS = BUILD / "tests" / "benchmarks"
 YOLOX = DATA / "models/yolox_nano/yolox_nano.onnx"
+PEDESTRIANS = DATA / "media/video/pedestrians.mp4"
+SPEED_PYTHON = ROOT / ".deps/speed-venv/bin/python"
 WANTED = sys.argv[1] if len(sys.argv) > 1 else ""
 CORES = len(os.sched_getaffinity(0))
 
@@ -77,7 +80,7 @@ def pipeline(line, frames, warm_up=30, frame=None):
 
 
 def bare(model, *numbers):
-    command = [ROOT / ".deps/speed-venv/bin/python", Path(__file__).with_name("bare_runtime.py")]
+    command = [SPEED_PYTHON, Path(__file__).with_name("bare_runtime.py")]
     return lambda: json.loads(subprocess.check_output([*command, model, *map(str, numbers)]))
 
 
@@ -98,6 +101,25 @@ def camera(width, height, live=False):
     caps = source_of(np.asarray(photo), "NV12", "bt709", file=file).split("! ")[1]
     caps = caps.replace("25/1", "30/1") + ",pixel-aspect-ratio=1/1"
     return f'appsrc format=time is-live={live} caps="{caps}"', file
+
+
+def idle_onnx(objects=20):
+    """Its output is a constant of 2.8 MB, which the runtime copies on each run."""
+    rows = np.zeros((1, 84, 8400), np.float32)
+    rows[0, :4] = 50
+    for i in range(objects):
+        rows[0, :4, 400 * i] = [64 + 128 * (i % 5), 190 + 85 * (i // 5), 70, 70]
+        rows[0, 4 + i, 400 * i] = 0.9
+    value = onnx.numpy_helper.from_array(rows, "rows")
+    ports = [
+        [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)]
+        for name, shape in (("images", [1, 3, 640, 640]), ("output", rows.shape))
+    ]
+    node = onnx.helper.make_node("Identity", ["rows"], ["output"])
+    graph = onnx.helper.make_graph([node], "idle", *ports, [value])
+    versions = {"ir_version": 8, "opset_imports": [onnx.helper.make_opsetid("", 13)]}
+    onnx.save(onnx.helper.make_model(graph, **versions), "idle.onnx")
+    return "idle.onnx"
 
 
 def with_idle_model():
@@ -126,9 +148,14 @@ def with_idle_model():
             f"{scaled} ! {steps} ! fakesink", 150, frame=large[1]
         )
 
+    line = f"{large[0]} ! nnpreproc std=255 ! nninfer model={idle_onnx()}"
+    line += " ! nnpostproc decoder=yolov8 labels=coco80 ! fakesink"
+    contenders["with an ONNX file"] = pipeline(line, STEADY_FRAMES // 2, 300, large[1])
+
     figures = interleaved(contenders)
     title, times = "elements with an idle model", figures["cpu_ms"]
-    ratio(title, times, "ours", "videoconvertscale", "<= 0.4")
+    ratio(title, times, "ours", "videoconvertscale", "<= 0.2")
+    ratio(title, times, "with an ONNX file", "videoconvertscale", "<= 0.4")
     ratio(title, times, "16 streams", "ours", "<= 1.1")
     ratio(title, times, "200 boxes", "ours", "<= 10")
     ratio(title, times, "ours", "a tenth of the pixels", "<= 10")
@@ -180,21 +207,57 @@ def paced_camera():
 
 
 def file_on_all_cores():
-    def ours(setting):
-        line = f"filesrc location={DATA}/media/video/pedestrians.mp4 ! decodebin ! nnpreproc"
-        line += f" ! nninfer model={YOLOX} {setting}={CORES} ! nnpostproc labels=coco80 ! fakesink"
-        return pipeline(line, 120, 10)
+    line = f"filesrc location={PEDESTRIANS} ! decodebin ! nnpreproc ! nninfer model={YOLOX}"
+    contenders = {"ours": pipeline(f"{line} ! nnpostproc labels=coco80 ! fakesink", 200, 40)}
+    ways = {"threads": bare(YOLOX, CORES, 1, 120), "callers": bare(YOLOX, 1, CORES, 120)}
+    times = interleaved(contenders | ways)["wall_ms"]
+    times["bare best"] = min((times[way] for way in ways), key=np.median)
+    ratio("file with YOLOX-nano, elapsed", times, "bare best", "ours", ">= 0.92")
 
-    contenders = {"threads": ours("threads"), "bare threads": bare(YOLOX, CORES, 1, 120)}
-    contenders |= {"instances": ours("instances"), "bare callers": bare(YOLOX, 1, CORES, 120)}
+
+def whole_job():
+    """Each side is timed from the start of its process to its end."""
+    model = DATA / "models/yolox_reheaded/yolov8_layout.onnx"
+    scale = ["-vf", "scale=1280:720", "-frames:v", "300", "-preset", "veryfast", "720.mp4"]
+    subprocess.run(["ffmpeg", "-v", "error", "-i", PEDESTRIANS, *scale], check=True)
+    line = f"filesrc location=720.mp4 ! decodebin ! nnpreproc ! nninfer model={model}"
+    line += " ! nnpostproc results=ours.jsonl ! fakesink"
+
+    def timed(command, results):
+        began = time.monotonic()
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        elapsed = time.monotonic() - began
+        assert Path(results).read_text().count("\n") == 300
+        return {"wall_ms": elapsed * 1000 / 300}
+
+    loop = [SPEED_PYTHON, Path(__file__).with_name("python_loop.py"), model, "720.mp4", "py.jsonl"]
+    contenders = {
+        "ours": partial(timed, ["gst-launch-1.0", "-q", *line.split()], "ours.jsonl"),
+        "Python loop": partial(timed, loop, "py.jsonl"),
+    }
     times = interleaved(contenders)["wall_ms"]
-    for name, ways in {
-        "our best": ("threads", "instances"),
-        "bare best": ("bare threads", "bare callers"),
-    }.items():
-        times[name] = min((times[way] for way in ways), key=np.median)
-    ratio("file with YOLOX-nano, elapsed", times, "bare best", "our best", ">= 0.9")
-    ratio("file with YOLOX-nano, elapsed", times, "bare threads", "threads", ">= 0.9")
+    ratio("720p file to results, elapsed", times, "ours", "Python loop", "<= 0.8")
+
+
+def slow_model_on_four_instances():
+    os.environ["NNPIPE_BACKEND_PATH"] = str(BUILD / "tests" / "elements")
+    Path("slow.bin").write_text("takes 80")
+    source, frame = camera(640, 360, live=True)
+    line = f"{source} ! nnpreproc ! nninfer backend=finder model=slow.bin instances=4"
+    figures = interleaved({"ours": pipeline(f"{line} ! nnpostproc ! fakesink", 90, 15, frame)})
+    rates = np.array(figures["pictures"]["ours"]) / (0.09 * np.array(figures["wall_ms"]["ours"]))
+    row("camera at 30 fps, 80 ms model, 4 instances", "inferences a second", [], rates, ">= 29")
+
+
+def crowd():
+    def boxes(count, spread):
+        command = [PROGRAMS / "crowd_benchmark", str(count), str(spread)]
+        return lambda: json.loads(subprocess.check_output(command))
+
+    for name, spread in (("all over the frame", 1), ("in a pile", 0.2)):
+        figures = interleaved({str(count): boxes(count, spread) for count in (500, 5000)})
+        assert max(figures["ids"]["5000"]) < 5100, "the tracks do not hold"
+        ratio(f"tracking and zones, {name}", figures["cpu_ms"], "5000", "500", "<= 15")
 
 
 def on_ncnn():
@@ -211,11 +274,11 @@ def on_ncnn():
 
 def start():
     source = "videotestsrc pattern=black ! video/x-raw,format=NV12,width=1920,height=1080"
-    line = f"{source} ! nnpreproc ! nninfer model={YOLOX} threads=1"
+    line = f"{source} ! nnpreproc ! nninfer model={YOLOX}"
     line += " ! nnpostproc threshold=0 max-detections=5 ! fakesink"
     times = interleaved({"ours": pipeline(line, 1, 1), "bare": bare(YOLOX, 1, 1, 1)})["first_ms"]
     ours, alone = np.array(times["ours"]), np.array(times["bare"])
-    row("start with YOLOX-nano, elapsed", "ours - bare", [ours, alone], ours - alone, "<= 150")
+    row("start with YOLOX-nano, elapsed", "ours - bare", [ours, alone], ours - alone, "<= 50")
 
 
 def main():
@@ -223,7 +286,8 @@ def main():
     kernels()
     if not DATA.is_dir():
         sys.exit(f"The pipelines need real models and pictures in {DATA}")
-    for part in (with_idle_model, against_pillow, paced_camera, file_on_all_cores, on_ncnn, start):
+    jobs = (whole_job, file_on_all_cores, slow_model_on_four_instances, crowd, start)
+    for part in (*jobs, with_idle_model, against_pillow, paced_camera, on_ncnn):
         if WANTED in part.__name__:
             part()
 

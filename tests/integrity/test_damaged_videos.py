@@ -367,5 +367,6 @@ def test_of_two_video_tracks_the_first_is_read_and_the_second_is_named(name):
     assert lines_in("results.jsonl") == 25
     model = str(models.finder(80, 60))
     said = python(f"import nnpipe; print(len(list(nnpipe.run({name!r}, {model!r}, std=1))))")
-    assert said.stdout == "25\n" and f"{name} has 2 video tracks" in said.stderr
+    assert said.stdout == "25\n"
+    assert f"{name} has 2 video tracks" in said.stderr
     succeed(through_the_elements(name))

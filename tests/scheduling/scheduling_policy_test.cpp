@@ -435,5 +435,47 @@ TEST_F(Policy, ARemovedStreamsRunEndsWithoutCallingItsListener)
     EXPECT_FALSE(policy.hasSubmissions());
 }
 
+TEST_F(Policy, AFileThatKeepsWaitingWantsAnotherInstanceAndACameraOnlyAfterSeconds)
+{
+    const InstanceLimits limits = {.forFiles = 3, .forCameras = 2};
+    const auto runBehind = [&](int runs, std::optional<Clock::duration> timeout,
+                               Clock::duration took) {
+        for (int i = 0; i < runs; i++) {
+            submit(a, 1, timeout);
+            run(Outcome::Works, took);
+        }
+    };
+    submit(a, 1, 30s);
+    runBehind(200, 30s, 1ms);
+    EXPECT_FALSE(policy.wantsInstance(limits)) << "such a model is not the bottleneck";
+    runBehind(3, 30s, 20ms);
+    EXPECT_TRUE(policy.wantsInstance(limits));
+    run();
+    EXPECT_FALSE(policy.wantsInstance(limits)) << "it has caught up";
+
+    submit(a);
+    runBehind(50, {}, 20ms);
+    EXPECT_FALSE(policy.wantsInstance(limits));
+    runBehind(50, {}, 20ms);
+    EXPECT_TRUE(policy.wantsInstance(limits));
+    policy.noteNewInstance();
+    runBehind(200, {}, 20ms);
+    EXPECT_FALSE(policy.wantsInstance(limits));
+}
+
+TEST(InstanceLimits, FollowTheCoresAndTheMemory)
+{
+    const auto limitsOf = [](size_t cores, size_t threads) {
+        const InstanceLimits limits = InstanceLimits::of(cores, threads);
+        return std::vector{limits.forFiles, limits.forCameras};
+    };
+    EXPECT_THAT(limitsOf(1, 1), ElementsAre(1, 1));
+    EXPECT_THAT(limitsOf(2, 1), ElementsAre(2, 1));
+    EXPECT_THAT(limitsOf(4, 3), ElementsAre(2, 1));
+    EXPECT_THAT(limitsOf(16, 4), ElementsAre(4, 3));
+    EXPECT_TRUE(InstanceLimits::hasRoom(100, {.total = 1000, .available = 450}));
+    EXPECT_FALSE(InstanceLimits::hasRoom(100, {.total = 1000, .available = 449}));
+}
+
 } // namespace
 } // namespace nnpipe

@@ -1,8 +1,6 @@
 """The headline pipeline and the app in a virtual machine, from a V4L2 camera to a KMS display."""
 
 import json
-import shutil
-import subprocess
 import time
 from pathlib import Path
 
@@ -10,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from support.machine import boot, link_plugins, make_initramfs
 from support.pipeline import assert_mentions, source_of
 from support.places import BUILD, ROOT
 
@@ -22,9 +21,6 @@ CAR_COLOUR = (255, 194, 26)
 
 # vivid gets one HDMI input and one HDMI output, and loops the second into the first.
 MODULES = {
-    "virtio_pci": "",
-    "9pnet_virtio": "",
-    "9p": "",
     "virtio_gpu": "",
     "vivid": "node_types=0x101 num_inputs=1 input_types=3 num_outputs=1 output_types=1",
 }
@@ -62,52 +58,6 @@ models:
 outputs:
   screen: kmssink
 """
-
-
-def make_initramfs():
-    (release,) = (path.name for path in (KERNEL / "lib" / "modules").iterdir())
-    subprocess.run(["/sbin/depmod", "-b", KERNEL, release], check=True)
-    for folder in ("bin", "modules"):
-        Path("initramfs", folder).mkdir(parents=True)
-    shutil.copy("/bin/busybox", "initramfs/bin")
-    shutil.copy(Path(__file__).with_name("guest-init"), "initramfs/init")
-
-    order = {}
-    for module, options in MODULES.items():
-        query = ["/sbin/modprobe", "-d", KERNEL, "-S", release, "--show-depends", module]
-        for line in subprocess.check_output(query, text=True).splitlines():
-            if line.startswith("insmod"):
-                file = Path(shutil.copy(line.split()[1], "initramfs/modules"))
-                order.setdefault(file.name, options if file.name == f"{module}.ko" else "")
-    Path("initramfs/modules/order").write_text("".join(f"{m} {o}\n" for m, o in order.items()))
-    archive = "find . | cpio --quiet -o -H newc > ../initramfs.cpio"
-    subprocess.run(archive, shell=True, cwd="initramfs", check=True)
-    return KERNEL / "boot" / f"vmlinuz-{release}"
-
-
-def link_plugins():
-    """A registry scan of every plugin would take minutes under emulation."""
-    query = ["pkg-config", "--variable=pluginsdir", "gstreamer-1.0"]
-    installed = Path(subprocess.check_output(query, text=True).strip())
-    Path("plugins").mkdir()
-    names = "app coreelements imagefreeze jpeg kms playback rawparse typefindfunctions"
-    for name in (*names.split(), "video4linux2", "videoconvertscale", "videorate"):
-        Path(f"plugins/libgst{name}.so").symlink_to(installed / f"libgst{name}.so")
-
-
-def boot(kernel):
-    share = "local,security_model=none,multidevs=remap"
-    # AVX2 is slower under emulation than the older vector units.
-    command = [
-        *("qemu-system-x86_64", "-cpu", "Westmere", "-smp", "2", "-m", "1536", "-no-reboot"),
-        *("-nic", "none", "-display", "none", "-vga", "none", "-device", "virtio-gpu-pci"),
-        *("-kernel", kernel, "-initrd", "initramfs.cpio"),
-        *("-append", "console=ttyS0 quiet panic=-1"),
-        *("-serial", "file:console.log", "-monitor", "stdio"),
-        *("-virtfs", f"{share},path=/,mount_tag=host,readonly=on"),
-        *("-virtfs", f"{share},path={Path.cwd()},mount_tag=exchange"),
-    ]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True)
 
 
 def frames_with_detections():
@@ -167,9 +117,11 @@ def show_cars(data, command):
     Path("model.yaml").write_text(json.dumps(description))
     script = GUEST.format(root=ROOT, build=BUILD, command=command.format(root=ROOT))
     Path("guest.sh").write_text(script)
-    link_plugins()
+    link_plugins(
+        "imagefreeze jpeg kms playback rawparse typefindfunctions videoconvertscale videorate"
+    )
 
-    with boot(make_initramfs()) as machine:
+    with boot(make_initramfs(KERNEL, MODULES), "-device", "virtio-gpu-pci") as machine:
         try:
             screen = take_screenshot(machine)
         finally:

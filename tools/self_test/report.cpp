@@ -7,7 +7,7 @@
 #include <gst/gst.h>
 
 #include "app/status/console.h"
-#include "base/cpu_count.h"
+#include "base/resources.h"
 #include "base/text.h"
 #include "gst/common/handles.h"
 #include "tools/subcommands.h"

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <future>
+
 #include "draw/cpu_renderer.h"
 #include "draw/overlay_layout.h"
+#include "draw/sprite_renderer.h"
 #include "gst/postproc/step.h"
 
 namespace nnpipe {
@@ -10,17 +13,21 @@ namespace nnpipe {
 class LayoutStep final : public Step
 {
 public:
-    using Step::Step;
+    explicit LayoutStep(StepContext &context);
 
     Phase phase() const override { return Phase::Draw; }
     void process(StepFrame &frame) override;
 
 private:
-    /* It is made on first use, since loading fonts takes time. */
+    /* It is made on first use or taken from here, since loading fonts takes time. */
+    std::future<std::unique_ptr<OverlayLayout>> loading_;
     std::unique_ptr<OverlayLayout> layout_;
 };
 
-/* Paints the display list into the frame. A frame with nothing to draw is not mapped or copied. */
+/*
+ * Paints the display list into the frame, or attaches it for a sink that draws overlays. The frame
+ * is then not mapped or copied, and neither is one with nothing to draw.
+ */
 class RenderStep final : public Step
 {
 public:
@@ -30,7 +37,10 @@ public:
     void process(StepFrame &frame) override;
 
 private:
+    void attachOverlay(StepFrame &frame);
+
     CpuRenderer renderer_;
+    SpriteRenderer sprites_;
 };
 
 } // namespace nnpipe

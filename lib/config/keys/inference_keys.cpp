@@ -95,9 +95,12 @@ void addSchedulingKeys(const SectionBuilder<InferenceSettings> &section)
                        "The most images in one run of a model with a dynamic batch; if "
                        "not set, 8, or 1 where the runtime would compile again"));
     section.add(&S::instances,
-                unsetAs(1, ranged("instances", Type::Integer, 1, 15,
-                                  "Copies of the model that run at once on different frames, for "
-                                  "more frames a second from several cores")));
+                ranged("instances", Type::Integer, 1, 15,
+                       "Copies of the model that run at once on different frames; if not set, a "
+                       "model on the CPU gets more while it is behind and cores are free"));
+    section.add(&S::maxRate, ranged("max-rate", Type::Number, 0.001, 10000,
+                                    "The most frames a second that this stream gives the model; "
+                                    "the others carry the latest results"));
 }
 
 } // namespace

@@ -103,6 +103,9 @@ void addScalingKeys(const SectionBuilder<PreprocessSettings> &section)
                 text("gray-range", "The samples of 16-bit grey that are black and white, such as "
                                    "29000,31000; if not set, they follow the picture"),
                 readGrayRange);
+    section.add(&S::preprocessor,
+                choice("preprocessor", {"cpu", "gl"},
+                       "What makes the tensor; auto is gl for frames in GL memory"));
 }
 
 void addCoverageKeys(const SectionBuilder<PreprocessSettings> &section)

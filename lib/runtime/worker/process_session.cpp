@@ -80,9 +80,16 @@ ProcessSession::Place ProcessSession::Place::make(const Path &program,
 
 ProcessSession::ProcessSession(SessionRequest request, const SessionSettings &settings, Place place,
                                const std::stop_token &stop)
+    : ProcessSession(std::move(request), settings, std::move(place), currentFolder(), {}, stop)
+{
+}
+
+ProcessSession::ProcessSession(SessionRequest request, const SessionSettings &settings, Place place,
+                               Path folder, std::vector<Shape> warmUpShapes,
+                               const std::stop_token &stop)
     : request_(std::move(request)), settings_(settings), place_(std::move(place)),
-      folder_(currentFolder()), fingerprint_(fingerprintOf(request_, folder_)),
-      inputPool_(makePool())
+      folder_(std::move(folder)), fingerprint_(fingerprintOf(request_, folder_)),
+      inputPool_(makePool()), lastShapes_(std::move(warmUpShapes))
 {
     startWorker();
     std::optional<SessionInfo> loaded = awaitInfo(stop);
@@ -96,6 +103,27 @@ ProcessSession::~ProcessSession()
 {
     if (worker_ && worker_->loaded)
         worker_->link.close();
+}
+
+std::unique_ptr<Session> ProcessSession::duplicate(const Path &program, const std::stop_token &stop)
+{
+    const auto isUnchanged = [&] { return fingerprintOf(request_, folder_) == fingerprint_; };
+    std::unique_lock lock(mutex_);
+    std::vector<Shape> shapes = lastShapes_;
+    lock.unlock();
+    if (!isUnchanged())
+        return nullptr;
+    try {
+        std::unique_ptr<ProcessSession> other(new ProcessSession(
+            request_, settings_, {std::make_shared<WorkerSlot>(program, folder_), place_.key},
+            folder_, std::move(shapes), stop));
+        const SessionInfo &again = other->info_;
+        const bool isSame = isUnchanged() && again.offload == info_.offload &&
+                            again.threads == info_.threads && again.outputs == info_.outputs;
+        return isSame ? std::move(other) : nullptr;
+    } catch (const Error &) {
+        return nullptr;
+    }
 }
 
 std::shared_ptr<TensorMemory> ProcessSession::allocateInput(size_t bytes)
@@ -304,6 +332,7 @@ std::optional<Tensors> ProcessSession::infer(const Tensors &inputs, Thresholds t
         Tensors outputs = collect(worker.link.expect<protocol::Done>(std::move(*answer)).shapes,
                                   std::move(blocks));
         durations_[call.shapes] = std::chrono::steady_clock::now() - began;
+        const std::lock_guard lock(mutex_);
         lastShapes_ = std::move(call.shapes);
         return outputs;
     }

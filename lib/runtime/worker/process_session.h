@@ -37,6 +37,9 @@ public:
     Tensors run(const Tensors &inputs, Thresholds thresholds, const std::stop_token &stop) override;
     SessionCounters counters() const override;
 
+    /* The same model in a worker of its own. Null if its files have changed, or if it fails. */
+    std::unique_ptr<Session> duplicate(const Path &program, const std::stop_token &stop);
+
 private:
     /* What lasts as long as one worker. */
     struct Worker {
@@ -48,6 +51,9 @@ private:
         BackendBlocks blocks;
         bool loaded = false;
     };
+
+    ProcessSession(SessionRequest request, const SessionSettings &settings, Place place,
+                   Path folder, std::vector<Shape> warmUpShapes, const std::stop_token &stop);
 
     Tensors runInTurn(const Tensors &inputs, Thresholds thresholds, const std::stop_token &stop);
     void startWorker();
@@ -95,7 +101,7 @@ private:
 
     /* These belong to the thread that has set running_. */
     std::unique_ptr<Worker> worker_;
-    /* Of the last run that worked. */
+    /* Of the last run that worked. It is changed under mutex_, so that others can read it. */
     std::vector<Shape> lastShapes_;
     /* Of the last run with each set of input shapes. */
     std::map<std::vector<Shape>, Seconds> durations_;
