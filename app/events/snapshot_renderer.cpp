@@ -79,8 +79,8 @@ Image SnapshotRenderer::scaledToRgb(const Frame &frame, Size size)
                                                  : Interpolation::Linear};
     if (const std::pair wanted(size, spec.interpolation);
         std::exchange(scaling_, wanted) != wanted) {
-        scaler_.emplace(spec);
-        rgb_.emplace(spec.bytes());
+        scaler_ = std::make_unique<Preprocessor>(spec);
+        rgb_ = std::make_unique<TensorMemory>(spec.bytes());
     }
     scaler_->run(source.image(), source.visible(), *rgb_);
 
@@ -96,7 +96,7 @@ Frame SnapshotRenderer::convert(const Frame &frame, ConverterCache &converters,
     if (!converters.converter || !gst_video_info_is_equal(&converters.from, &frame.info)) {
         converters.from = frame.info;
         converters.to = to;
-        converters.converter.emplace(frame.info, converters.to);
+        converters.converter = std::make_unique<FrameConverter>(frame.info, converters.to);
     }
     Frame converted = Frame::of(BufferPtr(gst_buffer_new_allocate(nullptr, to.size, nullptr)), to);
     gst_buffer_copy_into(converted.buffer.get(), frame.buffer.get(), GST_BUFFER_COPY_TIMESTAMPS, 0,

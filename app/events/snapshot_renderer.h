@@ -27,7 +27,7 @@ private:
     struct ConverterCache {
         GstVideoInfo from = {};
         GstVideoInfo to = {};
-        std::optional<FrameConverter> converter;
+        std::unique_ptr<FrameConverter> converter;
     };
 
     DrawSettings settings() const;
@@ -42,9 +42,9 @@ private:
     ConverterCache video_;
     /* For a format that the preprocessor cannot read. */
     ConverterCache still_;
-    std::optional<Preprocessor> scaler_;
+    std::unique_ptr<Preprocessor> scaler_;
     std::pair<Size, Interpolation> scaling_;
-    std::optional<TensorMemory> rgb_;
+    std::unique_ptr<TensorMemory> rgb_;
     /* Made on first use, since loading fonts takes time. */
     std::unique_ptr<Overlay> overlay_;
 };

@@ -1,5 +1,7 @@
 #include "app/original/main_stream.h"
 
+#include "app/runtime/reorder_watch.h"
+
 namespace nnpipe::app {
 
 namespace {
@@ -33,6 +35,7 @@ Outcome receiveOnce(const SourcePlan &source, OriginalRecorder &recorder, Contex
     tap.receiveSoundOf(camera);
     tap.watchVideoSink(
         pipeline, pipeline.append({{"fakesink", {{"sync", "false"}, {"async", "false"}}}}, parser));
+    pipeline.configureElements(watchReordering);
     pipeline.shareClock(std::nullopt);
     pipeline.start();
     connection->offset = pipeline.baseTime() - context.began;

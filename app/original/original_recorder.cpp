@@ -116,8 +116,11 @@ void OriginalRecorder::process(Batch batch, bool last)
     for (const ClipRequest &request : batch.requests)
         beginClip(request);
 
+    const bool stopped = last || Clock::now() - lastPacket_ > kLongestStreamGap;
+    if (stopped)
+        offerToEndings({});
     for (std::unique_ptr<PacketFile> *file : {&segment_, &clip_}) {
-        if (*file && (last || (*file)->failure() || Clock::now() - lastPacket_ > kLongestStreamGap))
+        if (*file && (stopped || (*file)->failure()))
             finish(*file);
     }
     writeResults(last);
@@ -127,7 +130,9 @@ void OriginalRecorder::process(Batch batch, bool last)
 void OriginalRecorder::noteSound(const Packet &packet)
 {
     if (packet.caps != sound_.caps && !PacketFile::holdsSound(packet.caps.get()))
-        return warn(fmt::format("Its sound is left out, since that is {}.", kindOf(packet)));
+        return warn(fmt::format(
+            "Its sound is left out, since that is {}. Set the camera to AAC, G.711 or Opus.",
+            kindOf(packet)));
     sound_ = {nullptr, CapsPtr(gst_caps_ref(packet.caps.get())), packet.time, true,
               packet.connection};
 }
@@ -142,13 +147,15 @@ GstCaps *OriginalRecorder::soundFor(const Packet &keyframe) const
 
 void OriginalRecorder::record(const Packet &packet)
 {
+    if (!packet.isSound)
+        offerToEndings(packet);
     for (std::unique_ptr<PacketFile> *file : {&segment_, &clip_}) {
         if (*file && !(*file)->isOf(packet))
             finish(*file);
     }
     /* Frames come in decoding order, so only a keyframe is sure to leave none behind. */
     if (clip_ && packet.inputTime() > clipEnd_ + (packet.isKeyframe() ? 0s : 30s))
-        finish(clip_, packet.time);
+        endAt(clip_, packet);
     if (clip_)
         clip_->write(packet);
 
@@ -157,7 +164,7 @@ void OriginalRecorder::record(const Packet &packet)
         if (segment_ && (segment_->lengthAt(packet) >= plan_.record->segment - 100ms ||
                          segment_->isTooLarge() || segment_->wasDeleted() ||
                          !segment_->suits(packet, soundFor(packet))))
-            finish(segment_, packet.time);
+            endAt(segment_, packet);
         if (!segment_ && Clock::now() >= nextAttempt_)
             beginSegment(packet);
     }
@@ -213,6 +220,29 @@ void OriginalRecorder::finish(std::unique_ptr<PacketFile> &file, std::optional<D
                  : failure->text);
     }
     finished_.push_back({std::move(file), Clock::now() + kLongestResultDelay});
+}
+
+void OriginalRecorder::endAt(std::unique_ptr<PacketFile> &file, const Packet &packet)
+{
+    if (packet.isKeyframe())
+        endings_.push_back({std::move(file), packet.shared()});
+    else
+        finish(file, packet.time);
+}
+
+/* A packet that does not belong in a file finishes it, as an empty one does. */
+void OriginalRecorder::offerToEndings(const Packet &packet)
+{
+    for (Ending &ending : endings_) {
+        if (!ending.file->isOf(packet) || packet.time >= ending.keyframe.time) {
+            finish(ending.file, ending.keyframe.time);
+            continue;
+        }
+        if (!std::exchange(ending.hasKeyframe, true))
+            ending.file->write(ending.keyframe);
+        ending.file->write(packet);
+    }
+    std::erase_if(endings_, [](const Ending &ending) { return !ending.file; });
 }
 
 void OriginalRecorder::writeResults(bool last)

@@ -46,6 +46,16 @@ private:
         Clock::time_point closesAt;
     };
 
+    /*
+     * In an open GOP, some frames follow a keyframe but are shown before it. They need it and the
+     * pictures before it, so the file that ends there gets them, and the keyframe too.
+     */
+    struct Ending {
+        std::unique_ptr<PacketFile> file;
+        Packet keyframe;
+        bool hasKeyframe = false;
+    };
+
     void add(Packet packet);
     void run(const std::stop_token &stop) noexcept;
     void process(Batch batch, bool last);
@@ -55,6 +65,8 @@ private:
     void beginSegment(const Packet &keyframe);
     void beginClip(const ClipRequest &request);
     void finish(std::unique_ptr<PacketFile> &file, std::optional<Duration> end = {});
+    void endAt(std::unique_ptr<PacketFile> &file, const Packet &packet);
+    void offerToEndings(const Packet &packet);
     void writeResults(bool last);
     void trimHistory();
 
@@ -81,6 +93,7 @@ private:
     std::unique_ptr<PacketFile> segment_;
     std::unique_ptr<PacketFile> clip_;
     Duration clipEnd_ = {};
+    std::vector<Ending> endings_;
     /* They wait for the results of their last frames. */
     std::deque<Finished> finished_;
     /* After a failure, no segment is begun until then. */

@@ -37,6 +37,11 @@ struct Packet {
     {
         return !isSound && !GST_BUFFER_FLAG_IS_SET(buffer.get(), GST_BUFFER_FLAG_DELTA_UNIT);
     }
+    Packet shared() const
+    {
+        return {BufferPtr(gst_buffer_ref(buffer.get())), CapsPtr(gst_caps_ref(caps.get())), time,
+                isSound, connection};
+    }
     size_t bytes() const { return gst_buffer_get_size(buffer.get()); }
     Duration inputTime() const { return time + connection->offset.load(); }
 };

@@ -25,7 +25,10 @@ CapsPtr referenceTo(GstCaps *caps)
 ElementList soundParserFor(const GstCaps *sound)
 {
     const GstStructure *fields = gst_caps_get_structure(sound, 0);
-    if (g_strcmp0(gst_structure_get_string(fields, "stream-format"), "adts") == 0)
+    const char *format = gst_structure_get_string(fields, "stream-format");
+    /* rtpmp4gdepay states neither rate nor channels. */
+    if (g_strcmp0(format, "adts") == 0 ||
+        (g_strcmp0(format, "raw") == 0 && !gst_structure_has_field(fields, "rate")))
         return {{"aacparse"}};
     return {};
 }
@@ -51,7 +54,8 @@ PacketFile::PacketFile(const Path &file, std::shared_ptr<EventFolder> folder,
                        const Packet &keyframe, GstCaps *sound, Console &console)
     : folder_(std::move(folder)), connection_(keyframe.connection),
       videoCaps_(referenceTo(keyframe.caps.get())), soundCaps_(referenceTo(sound)), names_{file},
-      start_(keyframe.time), end_(start_), lastSound_(start_), pipeline_("original", console)
+      start_(keyframe.time), end_(start_), lastSound_(start_),
+      results_(EventFolder::resultsBeside(file)), pipeline_("original", console)
 {
     GstElement *muxer = pipeline_.append({{"matroskamux"}}, nullptr);
     pipeline_.append({{"filesink", {{"location", file}, {"buffer-mode", "unbuffered"}}}}, muxer);
@@ -106,6 +110,8 @@ void PacketFile::addName(const Path &file)
 {
     std::error_code unsupported;
     std::filesystem::create_hard_link(names_.front(), file, unsupported);
+    std::filesystem::create_hard_link(EventFolder::resultsBeside(names_.front()),
+                                      EventFolder::resultsBeside(file), unsupported);
     names_.push_back(file);
 }
 
@@ -127,7 +133,7 @@ void PacketFile::finishVideo(std::optional<Duration> end)
     if (!pipeline_.isDone())
         pipeline_.fail({"The disk is too slow."});
     pipeline_.stop();
-    end_ = end.value_or(end_);
+    end_ = std::max(end_, end.value_or(end_));
     finished_ = true;
 }
 
@@ -144,24 +150,15 @@ void PacketFile::writeResults(const std::deque<ResultLine> &lines)
         nextLine_ = line->number + 1;
         if (isLater || time + kTimeTolerance < start_)
             continue;
-        if (!results_.is_open() && results_.good())
-            results_.open(EventFolder::resultsBeside(names_.front()));
         results_ << std::string_view(line->json).substr(0, line->json.size() - 1)
                  << fmt::format(",\"pts_ns\":{}}}\n", std::max(time - start_, Duration()).count());
     }
-    if (results_.is_open())
-        results_.flush();
+    results_.flush();
 }
 
 void PacketFile::close()
 {
     results_ = {};
-    for (const Path &name : names_) {
-        std::error_code unsupported;
-        if (name != names_.front())
-            std::filesystem::create_hard_link(EventFolder::resultsBeside(names_.front()),
-                                              EventFolder::resultsBeside(name), unsupported);
-    }
     for (const Path &name : names_)
         folder_->keep(name);
 }

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include <glib.h>
+
+#include "base/handle.h"
+#include "base/text.h"
 #include "base/url.h"
 
 namespace nnpipe::app {
@@ -21,11 +25,27 @@ std::optional<std::string> originalAskedAt(const InputConfig &input)
     return std::nullopt;
 }
 
+/* The same for the usual ways to write one camera's address. */
+std::string normalAddress(const std::string &source)
+{
+    const std::string url = splitUrl(source).url;
+    const Handle<GUri, g_uri_unref> uri(g_uri_parse(url.c_str(), G_URI_FLAGS_NONE, nullptr));
+    if (!uri || !g_uri_get_host(uri.get()))
+        return url;
+    constexpr int kRtspPort = 554;
+    const int port = g_uri_get_port(uri.get());
+    const char *query = g_uri_get_query(uri.get());
+    const std::string_view path = g_uri_get_path(uri.get());
+    return fmt::format("{}:{}{}?{}", toLower(g_uri_get_host(uri.get())),
+                       port < 0 ? kRtspPort : port, path.substr(0, path.find_last_not_of('/') + 1),
+                       query ? query : "");
+}
+
 bool shareAnAddress(const InputConfig &one, const InputConfig &other)
 {
     const auto addressesOf = [](const InputConfig &input) {
-        return std::array{splitUrl(*input.source).url,
-                          splitUrl(input.mainStream.valueOr(*input.source)).url};
+        return std::array{normalAddress(*input.source),
+                          normalAddress(input.mainStream.valueOr(*input.source))};
     };
     const std::array own = addressesOf(one);
     return std::ranges::find_first_of(own, addressesOf(other)) != own.end();
@@ -112,9 +132,9 @@ void validateOriginals(const Plan &plan)
             continue;
         if (const std::optional<std::string> blur = blurSetAt(plan, input))
             throw Error(ErrorKind::Settings,
-                        "{}: the camera's own stream would show what {} is to hide. Remove one of "
-                        "the two. An output or annotated clips keep the blurred video.",
-                        *asked, *blur);
+                        "{}: the camera's own stream would show what {} is to hide. Remove that or "
+                        "'{}'. An output or annotated clips keep the blurred video.",
+                        *asked, *blur, input.stream.record ? "record" : "clip-video");
         const bool isRaw = input.isPictures() || input.kind == SourceKind::TestPattern ||
                            input.kind == SourceKind::Libcamera ||
                            (input.kind == SourceKind::Camera && !input.format->starts_with("h26") &&

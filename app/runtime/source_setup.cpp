@@ -1,5 +1,6 @@
 #include "app/runtime/source_setup.h"
 
+#include "app/runtime/reorder_watch.h"
 #include "base/text.h"
 #include "gst/source/mixer_watch.h"
 #include "gst/source/picture_watch.h"
@@ -78,6 +79,7 @@ void configureSourceElement(GstElement *element)
     watchMixer(element);
     watchPictureDecoder(element);
     watchCodedOrientation(element);
+    watchReordering(element);
     /* decodebin would hold the pictures back for 10 s, in case a second stream follows. */
     if (isMadeBy(element, "multipartdemux"))
         g_object_set(element, "single-stream", TRUE, nullptr);

@@ -17,7 +17,9 @@ ObjectPtr<GstGLContext> makeContext()
     const ObjectPtr<GstGLDisplay> display(gst_gl_display_new());
     gst_gl_display_filter_gl_api(display.get(),
                                  static_cast<GstGLAPI>(GST_GL_API_GLES2 | GST_GL_API_OPENGL3));
-    ObjectPtr<GstGLContext> context(gst_gl_context_new(display.get()));
+    /* A window system that cannot be reached gives a display with no handle. */
+    const bool reached = gst_gl_display_get_handle(display.get()) != 0;
+    ObjectPtr<GstGLContext> context(reached ? gst_gl_context_new(display.get()) : nullptr);
     GError *failure = nullptr;
     const bool created = context && gst_gl_context_create(context.get(), nullptr, &failure);
     const Handle<GError, g_error_free> error(failure);
@@ -25,7 +27,9 @@ ObjectPtr<GstGLContext> makeContext()
         throw Error(ErrorKind::Runtime,
                     "No GL context can be made ({}). With no desktop, set GST_GL_PLATFORM=egl and "
                     "GST_GL_WINDOW=egl-device.",
-                    error ? error->message : "there is no driver");
+                    error     ? error->message
+                    : reached ? "there is no driver"
+                              : "the display cannot be opened");
     return context;
 }
 

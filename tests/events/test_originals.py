@@ -16,6 +16,7 @@ from support.app import (
     free_port,
     lines_in,
     moving_square,
+    rtsp_cameras,
     rtsp_server,
     write_config,
 )
@@ -26,6 +27,7 @@ CODECS = {
     "baseline": "libx264 -bf 0 -g 10 -sc_threshold 0",
     "h264": "libx264 -bf 2 -g 10 -sc_threshold 0",
     "hevc": "libx265 -x265-params keyint=10:scenecut=0:open-gop=0:log-level=0",
+    "open": "libx265 -x265-params keyint=10:scenecut=0:bframes=3:b-adapt=0:log-level=0",
 }
 
 
@@ -87,6 +89,39 @@ def test_segments_have_every_frame_untouched_with_sound_and_results(codec):
         packets += int(sound["nb_read_packets"])
         assert_results_fit(file)
     assert packets == pytest.approx(int(streams_in("camera.mp4")[1]["nb_read_packets"]), abs=3)
+
+
+def test_frames_that_are_shown_before_their_keyframe_are_kept():
+    camera = swinging_video("open") | {"record": {"folder": "rec", "segment": 1}, "drop": False}
+    with Running(inputs={"cam": camera}, models={"m": finder()}) as app:
+        app.wait_until(lambda: len(segments()) > 4)
+        app.stop()
+    files = segments()[:3]
+    assert [numbers_in(file) for file in files] == [list(range(i, i + 21)) for i in (0, 20, 40)]
+    for file in files:
+        assert_results_fit(file)
+
+
+@pytest.mark.parametrize("key", ["source", "main-stream"])
+def test_a_camera_with_b_frames_and_aac_keeps_its_times_and_its_sound(key):
+    command = (
+        "ffmpeg -v error -f lavfi -i testsrc=s=160x120:r=10:d=30 -f lavfi -i sine=d=30 -c:v libx264"
+        " -bf 3 -b_strategy 0 -g 20 -pix_fmt yuv420p -c:a aac camera.mkv"
+    )
+    assert run(command.split()).returncode == 0
+    port = free_port()
+    camera = coloured("white") if key == "main-stream" else {}
+    camera |= {key: f"rtsp://127.0.0.1:{port}/a", "record": {"folder": "rec", "segment": 2}}
+    with (
+        rtsp_cameras(port, "camera.mkv", ["a"]),
+        Running(inputs={"cam": camera}, models={"m": finder()}) as app,
+    ):
+        app.wait_until(lambda: len(segments()) > 2)
+        app.stop()
+    assert streams_in(segments()[1])[1]["codec_name"] == "aac"
+    command = "ffprobe -v error -select_streams v -show_entries packet=pts_time -of csv=p=0"
+    times = run([*command.split(), segments()[1]]).stdout.replace(",", " ").split()
+    assert np.diff(sorted(map(float, times))) == pytest.approx([0.1] * 19, abs=0.03)
 
 
 def test_a_byte_stream_with_one_set_of_parameters_can_begin_at_any_keyframe():
@@ -196,7 +231,7 @@ def test_with_blur_no_untouched_stream_is_written(keeps, where):
     if where == "description":
         Path("finder.yaml").write_text("postprocess: {blur: all}")
     if where == "other input":
-        inputs["again"] = {"source": CAMERA.replace("//", "//me:pw@")} | blur
+        inputs["again"] = {"source": CAMERA.replace("//", "//me:pw@") + "/"} | blur
     site = {"inputs": inputs, "models": {"m": model}, "flows": {one: [one, "m"] for one in inputs}}
     said = nnpipe("run", write_config(**site, **blur if where == "top" else {}), status=1).stderr
     assert "the camera's own stream would show what" in said

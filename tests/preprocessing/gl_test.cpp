@@ -33,13 +33,13 @@ struct Noise {
         std::vector<uint8_t> bytes(info.size);
         std::ranges::generate(bytes, [&] { return dice.between(0, 255); });
         buffer.reset(gst_buffer_new_memdup(bytes.data(), bytes.size()));
-        mapped.emplace(info, buffer.get(), GST_MAP_READ);
+        mapped = std::make_unique<VideoFrame>(info, buffer.get(), GST_MAP_READ);
     }
 
     GstVideoInfo info = {};
     CapsPtr caps;
     BufferPtr buffer;
-    std::optional<VideoFrame> mapped;
+    std::unique_ptr<VideoFrame> mapped;
 };
 
 class EveryApi : public testing::TestWithParam<const char *>

@@ -119,8 +119,11 @@ def test_what_gl_cannot_do_is_an_error_if_it_was_asked_for_and_otherwise_is_said
     assert sum("the CPU makes their tensors" in note for note in notes_of(finished)) == 1
 
 
-def test_with_no_gl_driver_the_error_names_the_remedy():
-    broken = HEADLESS_GL | {"__EGL_VENDOR_LIBRARY_FILENAMES": "/none"}
+@pytest.mark.parametrize(
+    "lacks", [{"__EGL_VENDOR_LIBRARY_FILENAMES": "/none"}, {"GST_GL_WINDOW": "x11", "DISPLAY": ""}]
+)
+def test_with_no_gl_driver_or_display_the_error_names_the_remedy(lacks):
+    broken = HEADLESS_GL | lacks
     finished = launch(f"{square()} ! {stage('preprocessor=gl')} ! fakesink", broken)
     assert finished.returncode == 1
     assert_mentions(finished.stderr, "No GL context", "preprocessor=cpu")

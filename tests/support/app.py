@@ -141,7 +141,7 @@ def rtsp_server(port, codec="h264", *credentials):
 
 @contextlib.contextmanager
 def rtsp_cameras(port, files, names):
-    """Each loops numbered JPEGs, or plays an MP4. It gives a function that lists who has played."""
+    """Each loops numbered JPEGs, or plays a file. It gives a function that lists who has played."""
     with serving(port, files, *names):
         yield lambda: Path("plays.txt").read_text().split()
 

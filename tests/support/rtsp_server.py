@@ -58,6 +58,12 @@ def main(port, source, *more):
         line = f"{pictures} ! jpegdec ! {CODECS['h264']}"
         if source.endswith(".mp4"):
             line = f"filesrc location={source} ! qtdemux ! rtph264pay config-interval=-1"
+        if source.endswith(".mkv"):
+            line = (
+                f"filesrc location={source} ! matroskademux name=file "
+                "file.audio_0 ! queue ! aacparse ! rtpmp4gpay pt=97 name=pay1 "
+                "file.video_0 ! queue ! h264parse ! rtph264pay config-interval=-1"
+            )
         for name in more:
             add_camera(server, name, f"{line} name=pay0")
         server.connect(
