@@ -71,12 +71,22 @@ void PacketTap::watch(GstElement *element, Stream &stream)
         auto &own = *static_cast<Watch *>(data);
         if (!own.isFirst)
             own.isFirst = !own.stream.claimed.exchange(true);
-        if (*own.isFirst)
+        if (!*own.isFirst)
+            return GST_PAD_PROBE_OK;
+        if (info->type & GST_PAD_PROBE_TYPE_BUFFER) {
             own.stream.tap.take(pad, GST_PAD_PROBE_INFO_BUFFER(info), own.stream);
+            return GST_PAD_PROBE_OK;
+        }
+        GstBufferList *list = GST_PAD_PROBE_INFO_BUFFER_LIST(info);
+        for (guint i = 0; i < gst_buffer_list_length(list); i++)
+            own.stream.tap.take(pad, gst_buffer_list_get(list, i), own.stream);
         return GST_PAD_PROBE_OK;
     };
+    /* Newer depayloaders give lists. */
+    const auto type =
+        static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_BUFFER_LIST);
     if (const ObjectPtr<GstPad> pad{gst_element_get_static_pad(element, "sink")})
-        gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, probe, new Watch{stream},
+        gst_pad_add_probe(pad.get(), type, probe, new Watch{stream},
                           [](gpointer own) { delete static_cast<Watch *>(own); });
 }
 

@@ -92,6 +92,8 @@ uint64_t ContainerScan::readHeader()
         return readIvfFrame();
     case Format::Y4m:
         return readY4mLine();
+    case Format::Jpeg:
+        return readJpegMarker();
     default:
         return readPacket();
     }
@@ -119,6 +121,8 @@ bool ContainerScan::recognise()
         format_ = Format::Ivf;
     else if (spells(0, "YUV4"))
         format_ = Format::Y4m;
+    else if (bigEndian(0, 3) == 0xFFD8FF)
+        format_ = Format::Jpeg;
     else if (header_[0] == kSyncByte || header_[4] == kSyncByte)
         format_ = Format::Transport;
     /* Blu-ray and AVCHD put a time before each packet. */
@@ -387,6 +391,35 @@ uint64_t ContainerScan::readY4mLine()
         return giveUp(true);
     statedEnd_ = next_ + end + 1 + unitSize_;
     return statedEnd_ - next_;
+}
+
+/* A picture states no length, so it counts as endless until its end marker has come. */
+uint64_t ContainerScan::readJpegMarker()
+{
+    constexpr uint8_t kPrefix = 0xFF;
+    constexpr uint8_t kFirstRestart = 0xD0;
+    constexpr uint8_t kStart = 0xD8;
+    constexpr uint8_t kEnd = 0xD9;
+    const bool inPicture = statedEnd_ != 0;
+    if (filled_ > 0 && header_[0] != kPrefix) {
+        if (!inPicture)
+            return header_[0] == 0 ? 1 : giveUp(false);
+        return std::find(header_.begin(), header_.begin() + filled_, kPrefix) - header_.begin();
+    }
+    if (filled_ < 2)
+        return 0;
+    const uint8_t marker = header_[1];
+    if (marker == kPrefix)
+        return 1;
+    if (!inPicture && marker != kStart)
+        return giveUp(false);
+    if (marker == kStart || marker == kEnd) {
+        joined_ |= inPicture && marker == kStart;
+        statedEnd_ = marker == kStart ? kLongestFile : 0;
+    }
+    if (marker <= 1 || (marker >= kFirstRestart && marker <= kEnd))
+        return 2;
+    return filled_ < 4 ? 0 : 2 + bigEndian(2, 2);
 }
 
 uint64_t ContainerScan::giveUp(bool damaged)

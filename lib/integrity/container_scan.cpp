@@ -90,12 +90,13 @@ bool ContainerScan::hidesFrames(std::istream &file, uint64_t size) const
 ContainerState ContainerScan::stateOf(uint64_t fileSize) const
 {
     const bool allowsTrailer = format_ == Format::Boxes || format_ == Format::Riff ||
-                               format_ == Format::Flash || format_ == Format::Asf;
+                               format_ == Format::Flash || format_ == Format::Asf ||
+                               format_ == Format::Jpeg;
     const bool endsInAHeader = !done_ && filled_ > 0 && next_ + filled_ == fileSize &&
                                format_ != Format::Unknown && !allowsTrailer;
     const bool statesDuration = format_ != Format::Transport && format_ != Format::Program &&
                                 format_ != Format::Ogg && format_ != Format::Ivf &&
-                                format_ != Format::Y4m;
+                                format_ != Format::Y4m && format_ != Format::Jpeg;
     /* Videos that play at the same time take turns far more often. */
     constexpr uint64_t kFewestFramesOfAPart = 16;
     const bool inSequence = videoChanges_ == 1 || videoChanges_ * kFewestFramesOfAPart < frames_;

@@ -30,10 +30,9 @@ struct ContainerState {
 };
 
 /*
- * Follows the headers of an MP4, Matroska, AVI, FLV, MPEG-TS, MPEG-PS, Ogg, ASF, MXF, IVF or Y4M
- * file. Demuxers pass over a missing
- * end or a broken part in silence, and timestamps alone cannot tell that from a pause in a good
- * file.
+ * Follows the headers of an MP4, Matroska, AVI, FLV, MPEG-TS, MPEG-PS, Ogg, ASF, MXF, IVF, Y4M or
+ * MJPEG file. Demuxers pass over a missing end or a broken part in silence, and timestamps alone
+ * cannot tell that from a pause in a good file.
  */
 class ContainerScan
 {
@@ -59,7 +58,8 @@ private:
         Asf,
         Mxf,
         Ivf,
-        Y4m
+        Y4m,
+        Jpeg
     };
 
     /* No file is this long, and no sum of two such numbers overflows. */
@@ -80,6 +80,7 @@ private:
     uint64_t readTriplet();
     uint64_t readIvfFrame();
     uint64_t readY4mLine();
+    uint64_t readJpegMarker();
     bool recognise();
     bool hidesFrames(std::istream &file, uint64_t size) const;
     uint64_t giveUp(bool damaged);
@@ -92,7 +93,7 @@ private:
     bool damaged_ = false;
     bool fragmented_ = false;
     bool hasMovie_ = false;
-    /* A second file follows the first, and demuxers stop between them. */
+    /* A second file follows the first, or a picture follows half of one. */
     bool joined_ = false;
     /* Where the next header is, and those of its bytes that have come. */
     uint64_t next_ = 0;

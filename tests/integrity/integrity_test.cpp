@@ -98,6 +98,19 @@ TEST(ContainerScan, FormatsThatAreARowOfPartsAreCutWithinAnyOfThem)
     }
 }
 
+TEST(ContainerScan, EachPictureOfAnMjpegFileNeedsItsEnd)
+{
+    const std::string thumbnail = "\xFF\xE1\0\6\xFF\xD8\xFF\xD9"s;
+    const std::string picture = "\xFF\xD8" + thumbnail + "\xFF\xDA\0\2x\xFF\0x\xFF\xD1x\xFF\xD9"s;
+    for (const std::string &between : {""s, "\0\0"s, "\xFF"s, "a trailer"s}) {
+        const ContainerState state = stateOf(std::string(picture).append(between).append(picture));
+        EXPECT_FALSE(state.cut || state.stopsEarly);
+    }
+    for (unsigned length = 2; length < picture.size(); length++)
+        EXPECT_TRUE(stateOf(picture + picture.substr(0, length), length).cut) << length;
+    EXPECT_TRUE(stateOf(picture.substr(0, picture.size() - 2) + picture).stopsEarly);
+}
+
 TEST(ContainerScan, WhatFollowsAWholeFileAndOtherFormatsAreLeftAlone)
 {
     const std::string indexed =

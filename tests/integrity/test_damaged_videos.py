@@ -328,6 +328,15 @@ def test_the_second_of_two_joined_files_is_not_left_out_in_silence(name):
     assert name in job(name, status=1)
 
 
+@pytest.mark.parametrize("after", [0, 2])
+def test_half_a_picture_in_a_bare_mjpeg_file_is_reported(after):
+    picture = made("one.jpg", "jpegenc", VIDEO.replace(str(FRAMES), "1")).read_bytes()
+    Path("clip.mjpg").write_bytes(picture * 3)
+    job("clip.mjpg", status=0)
+    Path("clip.mjpg").write_bytes(picture * 2 + picture[:-200] + picture * after)
+    assert re.search("clip.mjpg is (cut short|damaged)", job("clip.mjpg", status=1))
+
+
 def ffmpeg(arguments):
     assert run(["ffmpeg", "-v", "error", *arguments.split()]).returncode == 0
 
