@@ -28,7 +28,7 @@ std::optional<std::string> originalAskedAt(const InputConfig &input)
 /* The same for the usual ways to write one camera's address. */
 std::string normalAddress(const std::string &source)
 {
-    const std::string url = splitUrl(source).url;
+    std::string url = splitUrl(source).url;
     const Handle<GUri, g_uri_unref> uri(g_uri_parse(url.c_str(), G_URI_FLAGS_NONE, nullptr));
     if (!uri || !g_uri_get_host(uri.get()))
         return url;
