@@ -54,8 +54,6 @@ Outcome receiveOnce(const SourcePlan &source, OriginalRecorder &recorder, Contex
 void receiveMainStream(const SourcePlan &source, OriginalRecorder &recorder, Context &context,
                        const std::stop_token &stop) noexcept
 {
-    std::mutex mutex;
-    std::condition_variable_any timer;
     for (std::string reported; !stop.stop_requested();) {
         Outcome outcome;
         try {
@@ -69,8 +67,7 @@ void receiveMainStream(const SourcePlan &source, OriginalRecorder &recorder, Con
                                 fmt::format("The main stream of the input '{}' gives no video, and "
                                             "is retried. {}",
                                             source.config.name, outcome.reason));
-        std::unique_lock lock(mutex);
-        timer.wait_for(lock, stop, kPauseBeforeReconnecting, [] { return false; });
+        sleepUntil(Clock::now() + kPauseBeforeReconnecting, stop);
     }
 }
 

@@ -76,10 +76,9 @@ void OriginalRecorder::requestClip(ClipRequest request)
 
 void OriginalRecorder::run(const std::stop_token &stop) noexcept
 {
-    std::condition_variable_any timer;
     for (bool last = false; !last;) {
+        sleepUntil(Clock::now() + kBatchPeriod, stop);
         std::unique_lock lock(mutex_);
-        timer.wait_for(lock, stop, kBatchPeriod, [] { return false; });
         last = stop.stop_requested();
         Batch batch = std::exchange(batch_, {});
         lock.unlock();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <condition_variable>
+#include <mutex>
 #include <thread>
 
 #include "app/original/packet_file.h"

@@ -126,7 +126,7 @@ void InputPipeline::paceDownload(Attempt &attempt, Frame &frame, const std::stop
                               ? Duration(std::min<GstClockTime>(timestamp - last, GST_SECOND))
                               : nnpipe::periodOf(frame.info).value_or(kUsualPeriod);
     attempt.due = std::max(attempt.due + step, Clock::now());
-    waitUntil(attempt.due, stop);
+    sleepUntil(attempt.due, stop);
 }
 
 /* One long gap is forgotten within a few frames. */
@@ -171,7 +171,7 @@ void InputPipeline::keepPace(Duration time, const std::stop_token &stop)
         zero_ = context_.began;
     else if (!zero_ || zeroIfDueNow - *zero_ > 500ms)
         zero_ = zeroIfDueNow;
-    waitUntil(*zero_ + time, stop);
+    sleepUntil(*zero_ + time, stop);
 }
 
 /* Timestamps that are missing, repeated or backward come out going forward. */

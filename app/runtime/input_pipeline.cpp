@@ -201,7 +201,7 @@ void InputPipeline::supervise(const std::stop_token &stop)
             context_.console.say(Level::Warning,
                                  fmt::format("The input '{}' gives no video, and is retried. {}",
                                              input.name, failure->text));
-        waitUntil(Clock::now() + pause, stop);
+        sleepUntil(Clock::now() + pause, stop);
         pause = std::min(2 * pause, kLongestPause);
     }
 }
@@ -337,12 +337,6 @@ bool InputPipeline::isHopeless(const Failure &failure) const
                              failure.is(GST_STREAM_ERROR, GST_STREAM_ERROR_CODEC_NOT_FOUND) ||
                              failure.flow == GST_FLOW_NOT_NEGOTIATED;
     return !plan_.live || (unsupported && frames_ == 0);
-}
-
-void InputPipeline::waitUntil(Clock::time_point until, const std::stop_token &stop)
-{
-    std::unique_lock lock(mutex_);
-    timer_.wait_until(lock, stop, until, [] { return false; });
 }
 
 bool InputPipeline::hasGivenAll() const

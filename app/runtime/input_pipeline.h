@@ -1,6 +1,6 @@
 #pragma once
 
-#include <condition_variable>
+#include <mutex>
 #include <thread>
 
 #include "app/original/original_recorder.h"
@@ -108,7 +108,6 @@ private:
     std::optional<Failure> findHang(Attempt &attempt, Clock::time_point &next) const;
     void measureProgress(const Pipeline &pipeline, const Attempt &attempt);
     bool isHopeless(const Failure &failure) const;
-    void waitUntil(Clock::time_point until, const std::stop_token &stop);
     bool hasGivenAll() const;
 
     /* These are in input_frames.cpp. */
@@ -144,7 +143,6 @@ private:
     /* Guards the members below it. */
     std::mutex mutex_;
     /* Only a request to stop ends a wait for it early. */
-    std::condition_variable_any timer_;
     std::optional<std::string> failure_;
 
     std::jthread mainStreamThread_;

@@ -89,13 +89,13 @@ LineFile::LineFile(UniqueFd file, const struct stat &status)
 {
 }
 
-/* Each process that writes holds a shared lock, so only the first of them can empty the file. */
 bool LineFile::isDeleted() const
 {
     struct stat status = {};
     return isRegular() && fstat(file_.get(), &status) == 0 && status.st_nlink == 0;
 }
 
+/* Each process that writes holds a shared lock, so only the first of them can empty the file. */
 int LineFile::begin(bool afresh)
 {
     const std::lock_guard lock(mutex_);
