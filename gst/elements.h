@@ -22,10 +22,4 @@ struct FrameResults;
 /* Has an nnpostproc publish results that hold only answers. Any thread may call it. */
 void publishAnswers(GstElement *postproc, const FrameResults &answers);
 
-/*
- * The app sets this data on an nnpostproc that takes over in the middle of a job. It points to a
- * uint64_t, which is the number of the element's first frame.
- */
-constexpr const char *kFirstFrameKey = "nnpipe-first-frame";
-
 } // namespace nnpipe

@@ -10,11 +10,8 @@ namespace nnpipe {
 Picture readPictureOfAnyFormat(const Path &path)
 {
     using namespace std::chrono_literals;
-    /* A PNG says before its pixels whether it is animated. */
-    constexpr size_t kLongestPngStart = 65536;
     const bool isOwnFormat = app::namesJpegOrPng(path) || app::extensionOf(path) == ".jfif";
-    const std::string bytes =
-        readStart(path, "picture", isOwnFormat ? kLongestPngStart : kLargestPictureFile);
+    const std::string bytes = readStart(path, "picture", kLargestPictureFile);
     const std::span file(reinterpret_cast<const uint8_t *>(bytes.data()), bytes.size());
     if (holdsSeveralPictures(file))
         throw Error(ErrorKind::Settings,

@@ -63,7 +63,8 @@ void refuseToLoseCounts(const PipelineSet &leaving, const PipelineSet &coming)
         const auto replacement =
             std::ranges::find(coming.inferences, old->source(), &InferencePipeline::source);
         if (replacement == coming.inferences.end() || old->pipeline().isDone() ||
-            std::ranges::none_of(old->plan().modelStages, countsInMemory))
+            std::ranges::none_of(old->plan().modelStages, countsInMemory) ||
+            (*replacement)->keepsCountsOf(*old))
             continue;
         const FlowConfig &flow = (*replacement)->plan().renders[0].flow;
         throw Error(ErrorKind::Settings,

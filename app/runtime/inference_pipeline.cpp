@@ -5,6 +5,7 @@
 #include "app/plan/live_settings.h"
 #include "app/plan/signature.h"
 #include "app/runtime/element_maker.h"
+#include "gst/common/stream_state.h"
 #include "gst/elements.h"
 #include "gst/infer/name_claim.h"
 #include "gst/meta/metas.h"
@@ -138,10 +139,14 @@ InferencePipeline::InferencePipeline(const InferencePlan &plan,
     pipeline_.deliver(pipeline_.append(plan_.elements, frameSrc_->element()),
                       {take, [this] { endRenders(); }});
     const std::vector<ElementSpec> nodes = nodesOf(plan, "nnpostproc");
+    /* All models have the same epoch, so that the counts can move from one to another. */
+    const StreamClock clock;
     for (const InferencePlan::ModelStage &modelStage : plan.modelStages) {
         const LiveSettings settings = liveSettingsFor(nodes[models_.size()], modelStage.traits,
                                                       modelStage.traits.description);
-        Running &model = models_.emplace_back(Running{{}, modelStage.traits, settings.properties});
+        Running &model = models_.emplace_back(
+            Running{{}, modelStage.traits, settings.properties, std::make_shared<StreamState>()});
+        model.state->clock = clock;
         for (const Section section : kSections)
             model.elements[section] = pipeline_.find(modelStage.prefix + kSuffixes[section]);
         imposeModelName(model.at(Section::Inference), modelStage.model);
@@ -183,6 +188,20 @@ void InferencePipeline::takeOverFrom(InferencePipeline &earlier)
         eventRecorder_ = earlier.eventRecorder_;
 }
 
+bool InferencePipeline::keepsCountsOf(const InferencePipeline &earlier) const
+{
+    const auto countersOf = [](const InferencePlan &plan) {
+        std::vector<std::string> files;
+        for (const InferencePlan::ModelStage &modelStage : plan.modelStages) {
+            if (modelStage.counts)
+                files.push_back(*modelStage.countsFile);
+        }
+        return files;
+    };
+    return haveFlowInCommon(earlier.plan_, plan_) &&
+           countersOf(earlier.adjustedPlan_) == countersOf(plan_);
+}
+
 void InferencePipeline::goOnFrom(const InferencePipeline &earlier)
 {
     if (earlier.gaveRecorder_ && plan_.save) {
@@ -191,11 +210,32 @@ void InferencePipeline::goOnFrom(const InferencePipeline &earlier)
             eventRecorder_->hideEarlierFrames();
         eventRecorder_->restyle(plan_);
     }
-    if (source_->plan().endless)
-        return;
-    firstFrame_ = earlier.firstFrame_ + earlier.handed_;
-    for (const Running &model : models_)
-        g_object_set_data(G_OBJECT(model.at(Section::Postprocess)), kFirstFrameKey, &firstFrame_);
+    if (earlier.stopped_)
+        takeStreamStates(earlier);
+    if (!source_->plan().endless)
+        firstFrame_ = earlier.firstFrame_ + earlier.handed_;
+}
+
+/* Tracks stay with a model's place in the flow. The counts go to whichever model counts now. */
+void InferencePipeline::takeStreamStates(const InferencePipeline &earlier)
+{
+    std::deque<std::shared_ptr<ZoneAnalytics>> counting;
+    for (size_t i = 0; i < earlier.models_.size(); i++) {
+        if (earlier.adjustedPlan_.modelStages[i].counts)
+            counting.push_back(earlier.models_[i].state->analytics);
+    }
+    for (size_t i = 0; i < models_.size(); i++) {
+        std::shared_ptr<StreamState> &state = models_[i].state;
+        if (i < earlier.models_.size())
+            state = earlier.models_[i].state;
+        else
+            state->clock = earlier.models_.front().state->clock;
+        state->analytics = std::make_shared<ZoneAnalytics>();
+        if (plan_.modelStages[i].counts && !counting.empty()) {
+            state->analytics = std::move(counting.front());
+            counting.pop_front();
+        }
+    }
 }
 
 void InferencePipeline::leaveSource()
@@ -218,6 +258,11 @@ void InferencePipeline::start()
 {
     if (earlier_)
         goOnFrom(*std::exchange(earlier_, nullptr));
+    for (const Running &model : models_) {
+        model.state->nextFrame = firstFrame_;
+        StreamState::give(model.at(Section::Preprocess), model.state);
+        StreamState::give(model.at(Section::Postprocess), model.state);
+    }
     try {
         takeOverDefaultCounts(plan_);
         pipeline_.start();
@@ -236,6 +281,7 @@ void InferencePipeline::stop()
     if (asker_)
         asker_->endWithin({});
     pipeline_.stop();
+    stopped_ = true;
 
     std::unique_lock lock(mutex_);
     abandoned_ += waiting + entered_.exchange(0) - left_.exchange(0);
@@ -299,7 +345,7 @@ void InferencePipeline::resetCountsFiles(const InferencePlan &plan)
 void InferencePipeline::resetCounts()
 {
     for (const Running &model : models_)
-        g_signal_emit_by_name(model.at(Section::Postprocess), "reset-counts");
+        model.state->analytics->requestReset();
     /* While the camera is lost, no frame brings the new counts. */
     std::unique_lock lock(mutex_);
     for (ZoneCounts &counts : zoneCounts_)

@@ -8,6 +8,10 @@
 #include "app/status/preview_tap.h"
 #include "app/status/status.h"
 
+namespace nnpipe {
+struct StreamState;
+}
+
 namespace nnpipe::app {
 
 /* One input's models. It stays up while the input is lost, so results and tracks go on. */
@@ -34,6 +38,8 @@ public:
      * source and a flow in common. It has to live until this one has started.
      */
     void takeOverFrom(InferencePipeline &earlier);
+    /* Whether it can go on with the counts that the other keeps in memory alone. */
+    bool keepsCountsOf(const InferencePipeline &earlier) const;
     /* It takes the source's frames from then on. */
     void start();
     /* It takes no more, and ends its stream after those that it has. */
@@ -74,12 +80,14 @@ private:
         PerElement<ObjectPtr<GstElement>> elements;
         ModelTraits traits;
         std::vector<Property> settings;
+        std::shared_ptr<StreamState> state;
 
         GstElement *at(Section section) const { return elements[section].get(); }
     };
 
     void addDumps(const FlowConfig &flow);
     void goOnFrom(const InferencePipeline &earlier);
+    void takeStreamStates(const InferencePipeline &earlier);
     void hand(Frame frame);
     void endRenders();
 
@@ -94,6 +102,8 @@ private:
     std::shared_ptr<FrameSrc> nextFrameSrc_;
     /* The number of its first frame in a job. */
     uint64_t firstFrame_ = 0;
+    /* Its elements have let go of their states. */
+    std::atomic<bool> stopped_ = false;
 
     /* The pipeline's threads use what follows, so it outlives the pipeline. */
     std::deque<DebugDump> dumps_;

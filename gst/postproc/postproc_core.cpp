@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "gst/common/liveness.h"
-#include "gst/elements.h"
 #include "gst/meta/attachment.h"
 #include "gst/meta/scalers.h"
 #include "gst/postproc/output_caps.h"
@@ -28,6 +27,12 @@ std::string describeForLog(const PostprocessSettings &own)
                        sizeOfList(own.lines), own.blurs() ? "on" : "off");
 }
 
+std::shared_ptr<StreamState> stateFor(GstElement *element)
+{
+    std::shared_ptr<StreamState> given = StreamState::givenTo(element);
+    return given ? given : std::make_shared<StreamState>();
+}
+
 } // namespace
 
 PostprocCore::Run::Run(PostprocCore &core, PostprocessSettings own)
@@ -39,7 +44,8 @@ PostprocCore::Run::Run(PostprocCore &core, PostprocessSettings own)
               .inform = [&core](const std::string &text) { core.postInfo(text); },
               .settings = &settingsAtStart,
               .upstream = core.upstream_,
-              .needsEveryFrame = core.needsEveryFrame_},
+              .needsEveryFrame = core.needsEveryFrame_,
+              .stream = stateFor(core.element())},
       copier(core.copies_), steps(makeSteps(context))
 {
     context.code->warn = context.warn;
@@ -101,6 +107,7 @@ void PostprocCore::accept(BufferPtr &buffer)
     StepFrame frame = frameOf(input_, buffer.get());
     frame.number = numberNextFrame();
     runSteps(Step::Phase::Analyse, frame);
+    run_->context.stream->lastStamp = frame.stamp;
 
     const FrameResults &results = *frame.attached;
     GST_CAT_LOG_OBJECT(category(), element(),
@@ -116,11 +123,9 @@ void PostprocCore::accept(BufferPtr &buffer)
 uint64_t PostprocCore::numberNextFrame()
 {
     CodeContext &code = *run_->context.code;
-    if (code.frame)
-        return ++*code.frame;
-    code.live = hasLiveSource(GST_BASE_TRANSFORM_SINK_PAD(element())).value_or(true);
-    const void *first = g_object_get_data(G_OBJECT(element()), kFirstFrameKey);
-    return code.frame.emplace(first ? *static_cast<const uint64_t *>(first) : 0);
+    if (!code.frame)
+        code.live = hasLiveSource(GST_BASE_TRANSFORM_SINK_PAD(element())).value_or(true);
+    return code.frame.emplace(run_->context.stream->nextFrame++);
 }
 
 void PostprocCore::drawInPlace(GstBuffer *buffer)

@@ -6,10 +6,9 @@
 #include "draw/display_list.h"
 #include "gst/common/element_core.h"
 #include "gst/common/queries.h"
+#include "gst/common/stream_state.h"
 #include "gst/meta/metas.h"
 #include "gst/postproc/frame_pixels.h"
-#include "results/prediction_feed.h"
-#include "results/text_votes.h"
 
 namespace nnpipe {
 
@@ -42,6 +41,7 @@ struct StepContext {
     bool sinkTakesOverlay = false;
     /* Set while no frame may be dropped before the element. Any thread may read it. */
     std::atomic<bool> &needsEveryFrame;
+    const std::shared_ptr<StreamState> stream;
 
     /* The layout fills it and the renderer empties it, so its memory serves every frame. */
     DisplayList displayList;
@@ -54,7 +54,6 @@ struct StepContext {
     bool scriptDetects = false;
     /* The counts and events of the last frame, as JSON. They are kept only for a script. */
     std::string lastCounts;
-    TextVotes textVotes;
 
     bool isLastPostproc() const { return !downstream.answered; }
 };
@@ -126,6 +125,7 @@ public:
 protected:
     StepContext &context() const { return context_; }
     const PostprocessSettings &settings() const { return *context_.settings; }
+    StreamState &stream() const { return *context_.stream; }
 
 private:
     StepContext &context_;

@@ -1,5 +1,6 @@
 #include "gst/preproc/preproc_core.h"
 
+#include "gst/common/stream_state.h"
 #include "gst/common/video_frame.h"
 #include "gst/meta/metas.h"
 #include "gst/meta/read_placed.h"
@@ -23,7 +24,10 @@ bool isSameTimeline(const GstSegment &a, const GstSegment &b)
 void PreprocCore::start()
 {
     skipped_ = still_ = 0;
-    clock_ = {};
+    const std::shared_ptr<StreamState> given = StreamState::givenTo(element());
+    clock_ = given ? std::shared_ptr<StreamClock>(given, &given->clock)
+                   : std::make_shared<StreamClock>();
+    resumes_ = given != nullptr;
     framesWithoutRegions_ = 0;
     PreprocessSettings own = properties().resolve(name()).preprocess;
     const std::lock_guard lock(mutex_);
@@ -42,7 +46,7 @@ bool PreprocCore::setCaps(GstCaps *caps)
     if (!reader_.setCaps(caps))
         return false;
     GST_CAT_INFO_OBJECT(category(), element(), "caps are %" GST_PTR_FORMAT, caps);
-    clock_.setPeriod(periodOf(info_));
+    clock_->setPeriod(periodOf(info_));
     return true;
 }
 
@@ -52,17 +56,19 @@ void PreprocCore::notice(GstEvent *event)
     const GstSegment *segment = &segment_;
     if (type == GST_EVENT_SEGMENT)
         gst_event_parse_segment(event, &segment);
-    if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START ||
-        (type == GST_EVENT_SEGMENT && !isSameTimeline(*segment, segment_)))
-        clock_.beginEpoch();
+    const bool jumps = type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START ||
+                       (type == GST_EVENT_SEGMENT && !isSameTimeline(*segment, segment_));
+    if (jumps && !resumes_)
+        clock_->beginEpoch();
     if (type == GST_EVENT_EOS && framesWithoutRegions_ > 0)
         warnOfNoRegions();
 }
 
 GstFlowReturn PreprocCore::process(GstBuffer *buffer)
 {
+    resumes_ = false;
     if (GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_RESYNC))
-        clock_.noteGap();
+        clock_->noteGap();
     if (takeRelink() || !modelQuery_.modelSlot) {
         scalers_ = BorderingScalers::after(source());
         keepsCachedCopy_ = CachedCopy::staysValidAfter(source());
@@ -98,7 +104,7 @@ void PreprocCore::attachInput(GstBuffer *buffer)
     const auto began = Clock::now();
     const Placement placement = Placement::of(info_, buffer);
     const Size size = placement.frame.size();
-    FrameStamp stamp = clock_.stamp(size, timeOf(buffer));
+    FrameStamp stamp = clock_->stamp(size, timeOf(buffer));
     stamp.display = displayGeometryAt(element(), info_, buffer);
     InputBuilder::CropPlan cropPlan = inputBuilder_->plan(
         stamp, placement.visible.shifted(-placement.frame.x, -placement.frame.y),
@@ -111,12 +117,12 @@ void PreprocCore::attachInput(GstBuffer *buffer)
         rateLimiter_.reset();
     const StreamTime interval = modelQuery_.modelSlot->interval();
     const bool overRate =
-        !cropPlan.cuts.empty() && !rateLimiter_.isDue(stamp.time, clock_.period());
+        !cropPlan.cuts.empty() && !rateLimiter_.isDue(stamp.time, clock_->period());
     const Admission admission = overRate                ? Admission::Skipped
                                 : cropPlan.cuts.empty() ? Admission::Waits
                                                         : admit(buffer, cropPlan);
     if (interval > StreamTime() && !cropPlan.cuts.empty() && admission != Admission::Skipped)
-        rateLimiter_.take(stamp.time, clock_.period(), interval);
+        rateLimiter_.take(stamp.time, clock_->period(), interval);
     if (still) {
         still_++;
     } else if (admission == Admission::Skipped) {
@@ -138,7 +144,7 @@ void PreprocCore::attachInput(GstBuffer *buffer)
     InferenceMetaData metaData = {.own = std::move(cropPlan.request),
                                   .generation = generation_,
                                   .waits = admission == Admission::Waits,
-                                  .period = clock_.period(),
+                                  .period = clock_->period(),
                                   .grayRange = inputBuilder_->statedGrayRange(),
                                   .interval = interval,
                                   .overRate = overRate};
@@ -152,7 +158,7 @@ void PreprocCore::attachInput(GstBuffer *buffer)
 Admission PreprocCore::admit(GstBuffer *buffer, const InputBuilder::CropPlan &cropPlan) const
 {
     const auto [admission, estimate] = modelQuery_.modelSlot->admit(
-        generation_, cropPlan.request.shape, cropPlan.cuts.size(), clock_.period());
+        generation_, cropPlan.request.shape, cropPlan.cuts.size(), clock_->period());
     if (admission != Admission::Waits)
         GST_CAT_DEBUG_OBJECT(category(), element(),
                              "frame %" GST_TIME_FORMAT

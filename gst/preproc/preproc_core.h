@@ -55,7 +55,9 @@ private:
     FrameReader reader_;
     const GstVideoInfo &info_ = reader_.info();
     bool keepsCachedCopy_ = false;
-    StreamClock clock_;
+    std::shared_ptr<StreamClock> clock_ = std::make_shared<StreamClock>();
+    /* The clock is that of an earlier element, so the events before the first frame are no jump. */
+    bool resumes_ = false;
     FrameStamp lastStamp_;
     RateLimiter rateLimiter_;
     ModelQuery modelQuery_;

@@ -104,11 +104,36 @@ bool hasSecondPage(ByteSpan tiff)
                             numberAt(tiff, second + 10, 4, bigEndian) % 2 == 1);
 }
 
+/* A photo may be followed by a preview, a depth map or a gain map, which its header announces. */
+bool isFollowedByAnotherJpeg(ByteSpan jpeg)
+{
+    constexpr uint8_t kMarker = 0xff;
+    constexpr uint8_t kFirstRestart = 0xd0;
+    constexpr uint8_t kEndOfImage = 0xd9;
+    const std::string_view bytes(reinterpret_cast<const char *>(jpeg.data()), jpeg.size());
+    for (size_t at = 2; (at = bytes.find('\xff', at)) < bytes.size() - 1;) {
+        const uint8_t marker = jpeg[at + 1];
+        if (marker == kEndOfImage)
+            return hasAt(jpeg, bytes.find_first_not_of('\0', at + 2), "\xff\xd8\xff");
+        if (marker <= 1 || marker == kMarker || (marker >= kFirstRestart && marker < kEndOfImage)) {
+            at++;
+            continue;
+        }
+        const std::string_view segment = bytes.substr(at + 2, numberAt(jpeg, at + 2, 2, true));
+        if (hasAt(jpeg, at + 4, "MPF") || segment.find("Container:Directory") != segment.npos)
+            return false;
+        at += 2 + segment.size();
+    }
+    return false;
+}
+
 } // namespace
 
 bool holdsSeveralPictures(ByteSpan file)
 {
     const std::optional<PictureFormat> format = pictureFormatOf(file);
+    if (format == PictureFormat::Jpeg)
+        return isFollowedByAnotherJpeg(file);
     if (format == PictureFormat::WebP)
         return hasAt(file, 12, "VP8X") && (numberAt(file, 20, 1, false) & 2) != 0;
     for (uint64_t at = 8; format == PictureFormat::Png && at + 8 <= file.size();

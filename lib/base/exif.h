@@ -23,7 +23,7 @@ ExifOrientation findExifOrientation(std::span<const uint8_t> start);
 /* From 1 to 8, and 1 unless the bytes are a whole TIFF file that states another. */
 int findTiffOrientation(std::span<const uint8_t> file);
 
-/* Whether the file is an animated PNG or WebP, or a TIFF with several pages. */
+/* Whether the file is an animated PNG or WebP, a TIFF with several pages, or joined JPEGs. */
 bool holdsSeveralPictures(std::span<const uint8_t> file);
 
 } // namespace nnpipe

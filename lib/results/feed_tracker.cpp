@@ -76,9 +76,11 @@ std::vector<TrackMatch> FeedTracker::match(const StampedPredictions &found,
 {
     if (!tracker_)
         tracker_.emplace(rules.memory);
-    if (classSet_.lock() != rules.classSet)
+    tracker_->setMemory(rules.memory);
+    if (!hasSameClasses(rules))
         tracker_->forget();
-    classSet_ = rules.classSet;
+    labels_ = rules.labels;
+    model_ = rules.model;
 
     std::vector<Observation> observations;
     forEachDetection(found.predictions, [&](const Detection &one) {
@@ -93,6 +95,13 @@ std::vector<TrackMatch> FeedTracker::match(const StampedPredictions &found,
     std::erase_if(lastStrongScores_,
                   [&](const auto &entry) { return !tracker_->follows(entry.first); });
     return matches;
+}
+
+bool FeedTracker::hasSameClasses(const TrackingRules &rules) const
+{
+    if (!labels_ || !rules.labels)
+        return labels_ == rules.labels && model_ == rules.model;
+    return labels_ == rules.labels || labels_->names == rules.labels->names;
 }
 
 /* It also gives the detection its track id, if it is to have one. */

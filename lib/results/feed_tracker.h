@@ -27,11 +27,13 @@ private:
 
     void track(StampedPredictions &found, const TrackingRules &rules, PredictionFeed::Id feed);
     std::vector<TrackMatch> match(const StampedPredictions &found, const TrackingRules &rules);
+    bool hasSameClasses(const TrackingRules &rules) const;
     Verdict judge(Detection &detection, const TrackMatch &match, const TrackingRules &rules);
 
     FrameStamp last_;
     std::optional<Tracker> tracker_;
-    std::weak_ptr<const void> classSet_;
+    std::shared_ptr<const Labels> labels_;
+    std::string model_;
     /*
      * By key: a track's last score that reached the threshold. Once the threshold is raised above
      * that, its weak observations are left out.

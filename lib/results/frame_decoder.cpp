@@ -60,7 +60,8 @@ std::optional<TrackingRules> FrameDecoder::trackingRules(const Postprocessor &po
                          .reportThreshold = postprocessor.threshold(),
                          .memory = std::chrono::milliseconds(
                              postprocessor.settings().trackMemory.valueOr(kDefaultTrackMemory)),
-                         .classSet = postprocessor.model(),
+                         .labels = *postprocessor.settings().labels,
+                         .model = postprocessor.model()->name(),
                          .idOffset = rules.stage * kTrackIdsPerStage,
                          .stage = rules.stage};
 }

@@ -39,12 +39,16 @@ struct TrackingRules {
     float startThreshold = 0;
     /* A detection with a lower score is reported only on a track that has reached it. */
     float reportThreshold = 0;
-    /* How long a track that is not seen keeps its id. It is read when tracking starts. */
+    /* How long a track that is not seen keeps its id. */
     std::chrono::milliseconds memory = {};
     /* If this is not empty, only the detections of this model that have no track id are tracked. */
     std::string_view onlyModel;
-    /* Stands for the meaning of the class ids. All tracks end when it changes. */
-    std::shared_ptr<const void> classSet;
+    /*
+     * What the class ids mean: the labels, or the model's name if there are none. All tracks end
+     * when that changes.
+     */
+    std::shared_ptr<const Labels> labels;
+    std::string_view model;
     /* It is added to each track id, so that the ids of different sources differ. */
     uint64_t idOffset = 0;
     /* How many model stages have added to the frame's results before this source. */

@@ -22,6 +22,7 @@ public:
 
     /* `memory` is how long a track that is not seen waits for its object. */
     explicit Tracker(Time memory);
+    void setMemory(Time memory) { memory_ = memory; }
 
     /*
      * Gives a match for each observation. Time does not run backwards. A second call for the same

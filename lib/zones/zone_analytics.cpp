@@ -7,29 +7,42 @@
 
 namespace nnpipe {
 
-ZoneAnalytics::ZoneAnalytics(MessageCallback warn, std::function<bool()> followsTheClock)
-    : warn_(std::move(warn)), followsTheClock_(std::move(followsTheClock))
-{
-}
+ZoneAnalytics::ZoneAnalytics() = default;
 
 ZoneAnalytics::~ZoneAnalytics()
 {
+    stop();
+}
+
+void ZoneAnalytics::start(MessageCallback warn, std::function<bool()> followsTheClock)
+{
+    warn_ = std::move(warn);
+    followsTheClock_ = std::move(followsTheClock);
+}
+
+void ZoneAnalytics::stop()
+{
+    opened_ = false;
+    /* It is closed after the mutex is released, since it waits for the disk and may warn. */
+    std::unique_ptr<CountsFile> file;
+    const std::lock_guard lock(mutex_);
+    file.swap(file_);
     try {
         /* Objects may have moved since the last change of a count. */
-        if (file_)
-            file_->save(counter_->save());
+        if (file)
+            file->save(counter_->save());
     } catch (const std::exception &) {
-        file_.reset();
+        return;
     }
 }
 
 void ZoneAnalytics::update(const ZoneSettings &settings, const FrameStamp &stamp,
                            FrameResults &results)
 {
-    if (!counter_ && !settings.counts())
+    if (!opened_ && !settings.counts())
         return;
-    if (!counter_)
-        start(settings);
+    if (!opened_)
+        open(settings);
 
     std::unique_lock lock(mutex_);
     counter_->update(settings, stamp, results);
@@ -42,7 +55,7 @@ void ZoneAnalytics::update(const ZoneSettings &settings, const FrameStamp &stamp
 }
 
 /* The file is kept only once it has been read, so that a damaged one is never written to. */
-void ZoneAnalytics::start(const ZoneSettings &settings)
+void ZoneAnalytics::open(const ZoneSettings &settings)
 {
     auto counter = std::make_unique<ZoneCounter>(
         [this](const std::string &text) { warnings_.push_back(text); });
@@ -59,10 +72,13 @@ void ZoneAnalytics::start(const ZoneSettings &settings)
     }
 
     const std::lock_guard lock(mutex_);
-    if (resetsAtStart_)
-        counter->reset();
-    counter_ = std::move(counter);
+    if (!counter_ || path_ != *settings.countsFile)
+        counter_ = std::move(counter);
+    if (std::exchange(resetsAtStart_, false))
+        counter_->reset();
+    path_ = *settings.countsFile;
     file_ = std::move(file);
+    opened_ = true;
 }
 
 void ZoneAnalytics::requestReset()

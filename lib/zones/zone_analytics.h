@@ -17,13 +17,19 @@ class CountsFile;
 class ZoneAnalytics
 {
 public:
+    ZoneAnalytics();
+    ~ZoneAnalytics();
+
     /*
      * `warn` is also called from the thread that writes the counts file. `followsTheClock` is asked
      * at the first frame. Only if it holds, or is unset, can saved objects have moved on since.
      */
-    explicit ZoneAnalytics(MessageCallback warn, std::function<bool()> followsTheClock = {});
-    /* Saves the counts. */
-    ~ZoneAnalytics();
+    void start(MessageCallback warn, std::function<bool()> followsTheClock = {});
+    /*
+     * Saves the counts, and lets go of their file. After another start with the same `counts-file`,
+     * counting goes on as if there had been no stop.
+     */
+    void stop();
 
     /*
      * Adds the counts and this frame's events. The settings may differ from the last call's.
@@ -35,10 +41,14 @@ public:
     void requestReset();
 
 private:
-    void start(const ZoneSettings &settings);
+    void open(const ZoneSettings &settings);
 
-    const MessageCallback warn_;
-    const std::function<bool()> followsTheClock_;
+    /* These belong to the streaming thread. */
+    MessageCallback warn_;
+    std::function<bool()> followsTheClock_;
+    bool opened_ = false;
+    /* The `counts-file` that the counter is for. */
+    std::string path_;
 
     /* Guards the members below it. Only the streaming thread sets the pointers. */
     std::mutex mutex_;

@@ -179,12 +179,44 @@ def test_a_reload_does_not_reset_the_counts_of_a_job():
     with Running(**site) as app:
         app.wait_until(lambda: crossings() >= 3)
         write_config(**site, blur="all")
+        app.reload()
+        app.wait_for_lines("results.jsonl", 5)
+        write_config(**site, flows={"other": ["cam", "m"]})
         app.process.send_signal(signal.SIGHUP)
         app.wait_until(lambda: "would reset the counts" in app.said)
         app.wait_for_lines("results.jsonl", 5)
         app.stop()
     counts = list(map(crossings, read_results()))
     assert counts == sorted(counts)
+
+
+@pytest.mark.parametrize("frames", [None, 100_000])
+def test_restarts_of_a_flow_change_no_track_and_no_event(frames):
+    def follow(changes):
+        site = counting(frames=frames, zones={"half": [[80, 0], [160, 0], [160, 120], [80, 120]]})
+        site["models"]["second"] = finder(regions="all")
+        Path("results.jsonl").unlink(missing_ok=True)
+        with Running("--reset-counts", **site, flows={"f": ["cam", "m"]}) as app:
+            for change in changes:
+                app.wait_for_lines("results.jsonl", 3)
+                app.reload(**({"flows": {"f": ["cam", "m"]}} | site | change))
+            app.wait_until(lambda: lines_in("results.jsonl") > max(least, 50))
+            app.stop()
+        return [
+            (
+                [one.get("track_id") for one in result["detections"]],
+                [(one["type"], one["track_id"]) for one in result.get("events", [])],
+                crossings(result),
+            )
+            for result in read_results()
+        ]
+
+    least = 0
+    changes = [{"save": {"folder": "events", "before": before}} for before in (1, 2)]
+    changes += [{"blur": "all"}, {"flows": {"f": ["cam", ["m", "second"]]}}, {}]
+    restarted = follow(changes * 2)
+    least = len(restarted)
+    assert restarted == follow([])[:least]
 
 
 def test_a_new_counts_file_takes_over_the_counts():

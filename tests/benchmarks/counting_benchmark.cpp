@@ -35,6 +35,7 @@ public:
         }
         settings_.zones = {std::make_shared<const ZoneSpecs>(zones), "zones"};
         settings_.lines = {std::make_shared<const ZoneSpecs>(lines), "lines"};
+        analytics_.start([](const std::string &text) { std::cerr << text << '\n'; });
     }
 
     void readFrame(bool inferred)
@@ -78,7 +79,7 @@ private:
     float threshold_ = 0;
     ZoneSettings settings_;
     std::map<unsigned, TrackedDetector> detectors_;
-    ZoneAnalytics analytics_{[](const std::string &text) { std::cerr << text << '\n'; }};
+    ZoneAnalytics analytics_;
 };
 
 int run()

@@ -35,7 +35,8 @@ void measure(size_t count, float spread)
     settings.zones = {std::make_shared<const ZoneSpecs>(ZoneSpecs{.list = {zone}}), "zones"};
     settings.lines = {std::make_shared<const ZoneSpecs>(ZoneSpecs{.list = {line}}), "lines"};
     TrackedDetector detector;
-    ZoneAnalytics analytics([](const std::string &text) { std::cerr << text << '\n'; });
+    ZoneAnalytics analytics;
+    analytics.start([](const std::string &text) { std::cerr << text << '\n'; });
 
     clock_t spent = 0;
     std::set<uint64_t> ids;

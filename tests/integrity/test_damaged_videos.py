@@ -337,6 +337,14 @@ def test_half_a_picture_in_a_bare_mjpeg_file_is_reported(after):
     assert re.search("clip.mjpg is (cut short|damaged)", job("clip.mjpg", status=1))
 
 
+def test_joined_jpegs_are_not_taken_for_one_photo_and_a_photo_with_a_preview_is():
+    picture = made("one.jpg", "jpegenc", VIDEO.replace(str(FRAMES), "1")).read_bytes()
+    Path("joined.jpg").write_bytes(picture * 3)
+    assert "joined.jpg: this holds several pictures" in job("joined.jpg", status=1)
+    Path("phone.jpg").write_bytes(picture[:2] + b"\xff\xe2\0\6MPF\0" + picture[2:] + picture)
+    job("phone.jpg", status=0)
+
+
 def ffmpeg(arguments):
     assert run(["ffmpeg", "-v", "error", *arguments.split()]).returncode == 0
 

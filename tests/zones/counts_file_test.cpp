@@ -245,7 +245,8 @@ TEST_F(Counts, TwoCannotShareAFile)
 {
     useFile();
     see({});
-    ZoneAnalytics other([](const std::string &) {});
+    ZoneAnalytics other;
+    other.start([](const std::string &) {});
     FrameResults results(stamp_.size);
     EXPECT_THAT([&] { other.update(settings_, stamp_, results); },
                 ThrowsMessage<Error>(HasSubstr("its own counts-file")));

@@ -50,7 +50,8 @@ protected:
     void restart()
     {
         analytics_.reset();
-        analytics_ = std::make_unique<ZoneAnalytics>([this](const std::string &) { warnings_++; });
+        analytics_ = std::make_unique<ZoneAnalytics>();
+        analytics_->start([this](const std::string &) { warnings_++; });
         first_ = TrackedDetector(0);
         second_ = TrackedDetector(1);
         stamp_.time = {};

@@ -1,7 +1,5 @@
 #include "gst/postproc/steps/identity_step.h"
 
-#include <utility>
-
 #include "results/configured_model.h"
 
 namespace nnpipe {
@@ -13,11 +11,12 @@ void IdentityStep::process(StepFrame &frame)
         if (feed.tracksByAppearance)
             embedder_ = feed.model->model->name();
     }
-    const FrameStamp before = std::exchange(last_, frame.stamp);
+    const FrameStamp &before = stream().lastStamp;
+    IdentityTracker &tracker = stream().identities;
     if (before.epoch != frame.stamp.epoch)
-        tracker_ = {};
+        tracker = {};
     else if (!frame.stamp.continues(before))
-        tracker_.forget();
+        tracker.forget();
     FrameResults &results = frame.results;
     if (!embedder_ || !results.detections)
         return;
@@ -32,7 +31,7 @@ void IdentityStep::process(StepFrame &frame)
         sightings.push_back(sightingOf(detection));
     });
     const std::vector<uint64_t> ids =
-        tracker_.update(sightings, frame.stamp.time, results.frame, memoryFor(results));
+        tracker.update(sightings, frame.stamp.time, results.frame, memoryFor(results));
     for (size_t i = 0; i < ids.size(); i++) {
         uint64_t &id = detections[i]->trackId;
         id = ids[i] ? id - id % kTrackIdsPerStage + ids[i] : 0;

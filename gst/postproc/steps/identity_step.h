@@ -1,7 +1,6 @@
 #pragma once
 
 #include "gst/postproc/step.h"
-#include "track/identity_tracker.h"
 
 namespace nnpipe {
 
@@ -19,8 +18,6 @@ private:
 
     /* The name of the model that gives the vectors. Unset until this stage has shown to be one. */
     std::optional<std::string> embedder_;
-    FrameStamp last_;
-    IdentityTracker tracker_;
 };
 
 } // namespace nnpipe

@@ -72,7 +72,7 @@ void ScriptStep::process(StepFrame &frame)
         return markAsFailed(results);
     }
     frame.pixels.unmap();
-    context().textVotes.noteEdits(results);
+    stream().textVotes.noteEdits(results);
 
     /* Those that it has just added, and to which it has given no track id. */
     std::vector<Detection> added;
@@ -136,21 +136,22 @@ void ScriptStep::trackAdded(StepFrame &frame, std::vector<Detection> &added)
                                          .stage = stage}}};
     StampedPredictions &found =
         feed.arrived.emplace_back(frame.stamp, Predictions{.detections = std::move(added)});
-    tracker_.update(feed, frame.stamp);
+    stream().trackers[feed.id].update(feed, frame.stamp);
     added = std::move(listOf(found.predictions.detections));
     results.tracked = true;
     results.trackMemory = std::max(results.trackMemory.value_or(memory), memory);
     frame.feeds.front().extendsTrails |= results.labelSets.empty();
 
     /* Beside a detector's tracks, the ids are from the same count, so that no two look alike. */
-    std::erase_if(ids_, [&](const auto &entry) { return !feed.tracker->follows(entry.first); });
+    std::map<uint64_t, uint64_t> &ids = stream().scriptTrackIds;
+    std::erase_if(ids, [&](const auto &entry) { return !feed.tracker->follows(entry.first); });
     const PredictionFeed &ofModel = frame.feeds.back();
     if (ofModel.id != PredictionFeed::Id::Model || !ofModel.tracker || !ofModel.tracking)
         return;
     for (Detection &detection : added) {
         if (!detection.trackId)
             continue;
-        uint64_t &id = ids_[found.trackKeys.at(detection.objectId)];
+        uint64_t &id = ids[found.trackKeys.at(detection.objectId)];
         detection.trackId = id = id ? id : ofModel.tracking->idOffset + ofModel.tracker->takeId();
     }
 }

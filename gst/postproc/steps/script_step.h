@@ -1,7 +1,6 @@
 #pragma once
 
 #include "gst/postproc/step.h"
-#include "results/feed_tracker.h"
 
 namespace nnpipe {
 
@@ -21,9 +20,6 @@ private:
     std::unique_ptr<UserScript> script_;
     IdSource eventIds_;
     uint64_t detections_ = 0;
-    FeedTracker tracker_;
-    /* The ids that the model's tracker has set aside for tracks of this one, by their keys. */
-    std::map<uint64_t, uint64_t> ids_;
 };
 
 } // namespace nnpipe

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <utility>
-
 #include "gst/postproc/step.h"
 
 namespace nnpipe {
@@ -15,14 +13,11 @@ public:
     void process(StepFrame &frame) override
     {
         /* Track ids start again only with an epoch. */
-        if (std::exchange(epoch_, frame.stamp.epoch) != frame.stamp.epoch)
-            context().textVotes = {};
-        context().textVotes.vote(frame.results, frame.stamp.time,
-                                 settings().textVotes.valueOr(kDefaultTextVotes));
+        if (stream().lastStamp.epoch != frame.stamp.epoch)
+            stream().textVotes = {};
+        stream().textVotes.vote(frame.results, frame.stamp.time,
+                                settings().textVotes.valueOr(kDefaultTextVotes));
     }
-
-private:
-    uint64_t epoch_ = 0;
 };
 
 } // namespace nnpipe

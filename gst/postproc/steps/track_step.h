@@ -3,7 +3,6 @@
 #include <map>
 
 #include "gst/postproc/step.h"
-#include "results/feed_tracker.h"
 
 namespace nnpipe {
 
@@ -16,16 +15,10 @@ public:
     void process(StepFrame &frame) override;
 
 private:
-    struct FeedState {
-        FeedTracker tracker;
-        /* For the log alone: the last frame, and the id of each open track, by its key. */
-        FrameStamp lastLogged;
-        std::map<uint64_t, uint64_t> openTracks;
-    };
+    void logTracks(const PredictionFeed &feed, const FrameStamp &now);
 
-    void logTracks(const PredictionFeed &feed, const FrameStamp &now, FeedState &state) const;
-
-    std::map<PredictionFeed::Id, FeedState> feeds_;
+    /* For the log alone: the ids of each feed's open tracks, by their keys. */
+    std::map<PredictionFeed::Id, std::map<uint64_t, uint64_t>> openTracks_;
 };
 
 } // namespace nnpipe

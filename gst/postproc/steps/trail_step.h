@@ -1,9 +1,6 @@
 #pragma once
 
-#include <utility>
-
 #include "gst/postproc/step.h"
-#include "results/trails.h"
 
 namespace nnpipe {
 
@@ -15,17 +12,13 @@ public:
 
     void process(StepFrame &frame) override
     {
-        if (!frame.stamp.continues(std::exchange(last_, frame.stamp)))
-            trails_ = {};
+        if (!frame.stamp.continues(stream().lastStamp))
+            stream().trails = {};
         if (frame.results.detections &&
             std::ranges::any_of(frame.feeds, &PredictionFeed::extendsTrails))
-            trails_.extend(*frame.results.detections, frame.stamp.time,
-                           std::chrono::milliseconds(*settings().trail));
+            stream().trails.extend(*frame.results.detections, frame.stamp.time,
+                                   std::chrono::milliseconds(*settings().trail));
     }
-
-private:
-    FrameStamp last_;
-    Trails trails_;
 };
 
 } // namespace nnpipe

@@ -6,10 +6,15 @@
 
 namespace nnpipe {
 
-ZoneStep::ZoneStep(StepContext &context)
-    : Step(context),
-      analytics_(context.warn, [element = context.element] { return followsTheClock(element); })
+ZoneStep::ZoneStep(StepContext &context) : Step(context)
 {
+    stream().analytics->start(context.warn,
+                              [element = context.element] { return followsTheClock(element); });
+}
+
+ZoneStep::~ZoneStep()
+{
+    stream().analytics->stop();
 }
 
 void ZoneStep::process(StepFrame &frame)
@@ -19,8 +24,8 @@ void ZoneStep::process(StepFrame &frame)
         validate(frame.results);
     }
     const auto earlierEvents = std::ssize(frame.results.events);
-    analytics_.update(settings(), frame.stamp, frame.results);
-    context().textVotes.addToEvents(frame.results.events);
+    stream().analytics->update(settings(), frame.stamp, frame.results);
+    stream().textVotes.addToEvents(frame.results.events);
 
     context().lastCounts.clear();
     if (!settings().hasScript() || frame.results.zoneCounts.empty())
@@ -56,7 +61,7 @@ void ZoneStep::configure(const PostprocessSettings &own)
 void ZoneStep::handleCommand(Command command)
 {
     if (command == Command::ResetCounts)
-        analytics_.requestReset();
+        stream().analytics->requestReset();
 }
 
 } // namespace nnpipe

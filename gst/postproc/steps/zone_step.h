@@ -1,7 +1,6 @@
 #pragma once
 
 #include "gst/postproc/step.h"
-#include "zones/zone_analytics.h"
 
 namespace nnpipe {
 
@@ -10,6 +9,7 @@ class ZoneStep final : public Step
 {
 public:
     explicit ZoneStep(StepContext &context);
+    ~ZoneStep() override;
 
     void process(StepFrame &frame) override;
     void configure(const PostprocessSettings &own) override;
@@ -18,7 +18,6 @@ public:
 private:
     void validate(const FrameResults &results) const;
 
-    ZoneAnalytics analytics_;
     /* The labels against which the zones and lines have been checked. */
     std::optional<std::vector<std::shared_ptr<const Labels>>> validated_;
 };
