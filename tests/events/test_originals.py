@@ -160,6 +160,17 @@ def test_a_clip_begins_at_a_keyframe_before_its_event_and_has_its_results():
         assert clip.with_suffix(".jpg").exists()
 
 
+def test_each_event_of_a_shared_clip_has_its_results_after_a_kill():
+    save = {"folder": "rec", "clip": True, "clip-video": "original", "before": 0.2, "after": 60}
+    camera = swinging_video() | {"lines": GATE, "save": save, "drop": False}
+    with Running(inputs={"cam": camera}, models={"m": finder()}, results="results.jsonl") as app:
+        app.wait_for_lines("results.jsonl", 70)
+        app.stop(signal.SIGKILL, -signal.SIGKILL)
+    for event in events_in(read_results())[:4]:
+        (clip,) = Path("rec/cam").glob(f"*-{event['id']}.mkv")
+        assert event in events_in(read_results(clip.with_suffix(".jsonl")))
+
+
 def test_the_oldest_segments_go_with_their_results_and_nothing_else_does():
     old = Path("rec/cam/20200101T000000.000Z.mkv")
     old.parent.mkdir(parents=True)
