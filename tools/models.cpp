@@ -1,57 +1,12 @@
 /* nnpipe models. */
 
-#include <glib.h>
-
-#include "base/error.h"
-#include "base/text.h"
-#include "config/zoo.h"
-#include "gst/elements.h"
 #include "tools/subcommands.h"
 #include "tools/support/command.h"
-#include "tools/support/download.h"
-#include "tools/support/wheel.h"
+#include "tools/support/zoo_fetch.h"
 
 namespace nnpipe {
 
 namespace {
-
-/* The variable is the one with which the hub's own clients are pointed at a mirror. */
-std::string urlOf(const ZooFile &file)
-{
-    const char *mirror = g_getenv("HF_ENDPOINT");
-    std::string hub = mirror && *mirror ? mirror : "https://huggingface.co";
-    if (hub.ends_with('/'))
-        hub.pop_back();
-    return fmt::format("{}/{}/resolve/main/{}", hub, file.repository, file.path);
-}
-
-/* `wheels` has those that earlier entries needed, so that each is downloaded once. */
-void fetch(const ZooEntry &entry, std::map<std::string, Wheel> &wheels)
-{
-    for (const ZooFile &file : entry.files) {
-        if (isFile(file.local) && (file.sha256.empty() || checksumOf(file.local) == file.sha256))
-            continue;
-        if (entry.wheel.empty())
-            download(urlOf(file), file.local, file.sha256);
-        else
-            wheels.try_emplace(entry.wheel, entry.wheel, entry.cache)
-                .first->second.extract(file.path, file.local, file.sha256);
-    }
-}
-
-std::vector<ZooEntry> select(const std::vector<ZooEntry> &zoo,
-                             const std::vector<std::string> &names)
-{
-    std::vector<ZooEntry> selected;
-    for (const std::string &name : names) {
-        const ZooEntry *entry = findEntry(zoo, name);
-        if (!entry)
-            throw Error(ErrorKind::NotFound, "The zoo has no model '{}'. {}", name,
-                        suggestChoices(name, namesOf(zoo)));
-        selected.push_back(*entry);
-    }
-    return selected;
-}
 
 Json reportOf(const std::vector<ZooEntry> &entries)
 {
@@ -91,27 +46,19 @@ void printTable(const std::vector<ZooEntry> &zoo)
 
 void runModels(const ModelsOptions &options)
 {
-    const std::vector<ZooEntry> zoo = readZoo(installation());
-    if (zoo.empty())
-        throw Error(ErrorKind::NotFound,
-                    "{} holds no zoo index. Reinstall gst-nnpipe, or set NNPIPE_ZOO to the zoo's "
-                    "folder.",
-                    installation().zooDirectory.string());
-
-    const std::vector<ZooEntry> wanted = select(zoo, options.fetch);
-    std::map<std::string, Wheel> wheels;
-    for (const ZooEntry &entry : wanted) {
-        fetch(entry, wheels);
+    std::vector<ZooEntry> fetched;
+    fetchModels(options.fetch, [&](const ZooEntry &entry) {
+        fetched.push_back(entry);
         if (!options.json)
             fmt::print("{0} is in {1}. Use it as 'nninfer model={0}'.{2}\n", entry.name,
                        entry.cache.string(),
                        entry.tested ? "" : " Its description is untested: check its results.");
-    }
+    });
 
     if (options.json)
-        printJson(reportOf(wanted.empty() ? zoo : wanted));
-    else if (wanted.empty())
-        printTable(zoo);
+        printJson(reportOf(fetched.empty() ? installedZoo() : fetched));
+    else if (fetched.empty())
+        printTable(installedZoo());
 }
 
 } // namespace nnpipe
