@@ -44,6 +44,7 @@ units = {
   'tracking/track': track_dep,
   'zones/counts': zones_dep,
   'zones/counts_file': zones_dep,
+  'zones/rules': zones_dep,
   'zones/zone_specs': config_dep,
   'zones/zones': zones_dep,
 }

@@ -38,6 +38,11 @@ struct PropertyOverride {
     Value value;
     /* TI's viz_threshold is ignored by classifiers and segmenters. */
     bool onlyForDetectors = false;
+
+    bool isOneOf(std::initializer_list<std::string_view> names) const
+    {
+        return std::ranges::count(names, key->name) > 0;
+    }
 };
 
 /* Events by their type, by their zone or line, or as `all`. */
@@ -85,7 +90,7 @@ struct AskConfig {
 
 /* What happens to an input's results, whichever models made them. */
 struct StreamConfig {
-    /* For the last nnpostproc of each of its flows. */
+    /* For each of its flows. settingsForStage() says which nnpostproc gets which. */
     std::vector<PropertyOverride> overrides;
     std::optional<SaveConfig> save;
     std::optional<AskConfig> ask;

@@ -136,7 +136,7 @@ private:
         reader.onEntry("debug", [&](const Entry &entry) { debug_ = readDebug(document_, entry); });
         reader.on("log_level",
                   [&](const Value &value) { config_.logLevel = value.asInteger(0, 3); });
-        for (const char *name : {"zones", "lines"})
+        for (const char *name : {"zones", "lines", "ignore", "ground"})
             reader.refuse(name, "Move it into the input that it is drawn on.");
         listenToStreamKeys(document_, reader, shared_, Reach::AllStreams);
 

@@ -161,11 +161,12 @@ PropertyOverride overrideOf(const Key &key, Value value)
 
 void listenToStreamKeys(Document document, KeyReader &reader, StreamConfig &stream, Reach reach)
 {
-    std::vector<const char *> names = {
-        "results", "publish",   "credentials",      "spool",  "spool-size", "tags",
-        "blur",    "client-id", "delivery-timeout", "script", "python",     "code-timeout"};
+    std::vector<const char *> names = {"results",          "publish", "credentials", "spool",
+                                       "spool-size",       "tags",    "blur",        "client-id",
+                                       "delivery-timeout", "script",  "python",      "code-timeout",
+                                       "threshold",        "limits",  "interval"};
     if (reach == Reach::OneStream)
-        names.insert(names.end(), {"zones", "lines", "counts-file"});
+        names.insert(names.end(), {"zones", "lines", "counts-file", "ignore", "ground"});
     for (const char *name : names) {
         reader.onEntry(name, [document, &stream, &key = *findKey(name)](const auto &entry) {
             const PropertyOverride propertyOverride =
@@ -188,7 +189,7 @@ void listenToStreamKeys(Document document, KeyReader &reader, StreamConfig &stre
 
 void refuseStreamKeys(KeyReader &reader)
 {
-    for (const char *name : {"zones", "lines", "blur", "script"})
+    for (const char *name : {"zones", "lines", "ignore", "limits", "ground", "blur", "script"})
         reader.refuse(name, "Move it into the input or the model.");
 }
 
@@ -224,7 +225,8 @@ Description StreamConfig::describe() const
 bool EventFilter::matches(const Event &event) const
 {
     return std::ranges::any_of(names, [&](const std::string &name) {
-        return name == "all" || name == event.place ||
+        /* The end of an interval shows nothing, so it has to be asked for. */
+        return (event.type != EventType::Interval && (name == "all" || name == event.place)) ||
                toLower(name) == kEventTypeNames.at(static_cast<size_t>(event.type));
     });
 }

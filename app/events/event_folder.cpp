@@ -19,6 +19,13 @@ std::string asFolderName(std::string name)
     return name.starts_with('.') ? "_" + name : name;
 }
 
+std::string asFileName(std::chrono::system_clock::time_point time)
+{
+    std::string name = isoTime(time);
+    std::erase_if(name, [](char c) { return c == '-' || c == ':'; });
+    return name;
+}
+
 constexpr const char *kEventName =
     R"(^\d{8}T\d{6}\.\d{3}Z-[a-z]+-[0-9a-f]{16}-\d+\.(jpg|mp4|mkv)$)";
 constexpr const char *kSegmentName = R"(^\d{8}T\d{6}\.\d{3}Z(-\d{4})?\.mkv$)";
@@ -44,13 +51,26 @@ EventFolder::EventFolder(const RecordConfig &record, const std::string &input)
 {
 }
 
-Path EventFolder::placeFor(const FrameIdentity &frame, const Event &event)
+void EventFolder::nameFiles(const SaveConfig &save, const std::string &input,
+                            const FrameIdentity &frame, Event &event)
 {
-    return placeFor(frame.wallClock) +=
-           fmt::format("-{}-{}", kEventTypeNames.at(static_cast<size_t>(event.type)), event.id);
+    const std::string stem =
+        std::filesystem::absolute(*save.folder).lexically_normal() / asFolderName(input) /
+        fmt::format("{}-{}-{}", asFileName(frame.wallClock),
+                    kEventTypeNames.at(static_cast<size_t>(event.type)), event.id);
+    if (event.snapshot.empty() && save.snapshots.matches(event))
+        event.snapshot = stem + ".jpg";
+    if (event.clip.empty() && save.clips.matches(event))
+        event.clip = stem + (save.cutsClips() ? ".mkv" : ".mp4");
 }
 
 Path EventFolder::placeFor(std::chrono::system_clock::time_point time)
+{
+    prepare();
+    return folder_ / asFileName(time);
+}
+
+void EventFolder::prepare()
 {
     if (g_mkdir_with_parents(folder_.c_str(), 0777) != 0)
         throw Error(ErrorKind::Output, "{}: cannot make the folder: {}. Set 'folder' to another.",
@@ -65,9 +85,6 @@ Path EventFolder::placeFor(std::chrono::system_clock::time_point time)
                     "{}: the disk is nearly full, so nothing is saved. Free some space, or lower "
                     "'max-size'.",
                     folder_.string());
-    std::string name = isoTime(time);
-    std::erase_if(name, [](char c) { return c == '-' || c == ':'; });
-    return folder_ / name;
 }
 
 void EventFolder::keep(const Path &file)

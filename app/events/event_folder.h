@@ -23,9 +23,14 @@ public:
 
     static Path resultsBeside(Path video) { return video.replace_extension(".jsonl"); }
 
-    /* Without an extension. Names sort by time. They make the folder, or throw. */
+    /* Gives the event the names of the files that `save` asks for. Names sort by time. */
+    static void nameFiles(const SaveConfig &save, const std::string &input,
+                          const FrameIdentity &frame, Event &event);
+
+    /* Makes the folder, or throws. It also throws if the disk is nearly full. */
+    void prepare();
+    /* Does that, and gives a segment's name without an extension. */
     Path placeFor(std::chrono::system_clock::time_point time);
-    Path placeFor(const FrameIdentity &frame, const Event &event);
     /* Counts a finished file, and removes the oldest ones that are beyond the limit. */
     void keep(const Path &file);
     /* One file should not push all others out. */

@@ -53,8 +53,8 @@ void EventRecorder::offer(const Frame &frame, const std::shared_ptr<const FrameR
                           const std::shared_ptr<OriginalRecorder> &original)
 {
     std::unique_lock lock(mutex_);
-    const size_t wanted = std::ranges::count_if(results->events, [&](const Event &event) {
-        return config_->snapshots.matches(event) || config_->clips.matches(event);
+    const size_t wanted = std::ranges::count_if(results->events, [](const Event &event) {
+        return !event.snapshot.empty() || !event.clip.empty();
     });
     if (wanted == 0 && !clips_)
         return;
@@ -111,16 +111,18 @@ void EventRecorder::save(const PendingSave &pending)
     const SaveConfig &config = *pending.config;
     /* A snapshot that cannot be saved must not keep this from the clip recorder. */
     unpassedHiding_ |= pending.hidesEarlier;
-    const auto filesFor = [&](const EventFilter &filter, const char *extension) {
+    const auto filesFor = [&](std::string Event::*name) {
         std::vector<Path> files;
         for (const Event &event : results.events) {
-            if (filter.matches(event))
-                files.push_back(folder_->placeFor(results.identity, event) += extension);
+            if (!(event.*name).empty())
+                files.emplace_back(event.*name);
         }
+        if (!files.empty())
+            folder_->prepare();
         return files;
     };
 
-    if (const std::vector<Path> files = filesFor(config.snapshots, ".jpg"); !files.empty()) {
+    if (const std::vector<Path> files = filesFor(&Event::snapshot); !files.empty()) {
         const std::string jpeg =
             renderer_.asJpeg(pending.frame, kLongestFrameSide, kSnapshotQuality);
         for (const Path &file : files) {
@@ -129,7 +131,7 @@ void EventRecorder::save(const PendingSave &pending)
         }
     }
     if (config.cutsClips() && pending.original) {
-        for (Path &file : filesFor(config.clips, ".mkv"))
+        for (Path &file : filesFor(&Event::clip))
             pending.original->requestClip({std::move(file), folder_,
                                            pending.frame.time() - config.before,
                                            pending.frame.time() + config.after});
@@ -137,7 +139,7 @@ void EventRecorder::save(const PendingSave &pending)
     if (!clips_)
         return;
     clips_->add(renderer_.forVideo(pending.frame),
-                {filesFor(config.clips, ".mp4"), config.before, config.after, unpassedHiding_});
+                {filesFor(&Event::clip), config.before, config.after, unpassedHiding_});
     unpassedHiding_ = false;
 }
 

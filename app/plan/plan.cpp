@@ -149,7 +149,7 @@ private:
         Description drawing;
         for (size_t i = 0; i < first.models.size(); i++) {
             const ModelTraits &traits = traits_[first.models[i]];
-            addModelStage(inference, i, i + 1 == first.models.size() ? stream : StreamConfig());
+            addModelStage(inference, i, settingsForStage(stream, first, i, traits_));
             drawing = layered(traits.settings, drawing);
             drawing.postprocess.draw = traits.settings.postprocess.draw;
         }
@@ -203,6 +203,17 @@ private:
             defaults.push_back({"counts-file", *countsFile});
         }
 
+        /* An input's threshold is the more particular, and so beats the model's. */
+        ModelConfig adjusted = model;
+        for (const PropertyOverride &ofInput : stream.overrides) {
+            if (!ofInput.isOneOf({"threshold"}))
+                continue;
+            std::erase_if(adjusted.overrides,
+                          [&](const PropertyOverride &one) { return one.key == ofInput.key; });
+            std::erase_if(defaults, [](const Property &one) { return one.name == "threshold"; });
+            adjusted.overrides.push_back(ofInput);
+        }
+
         inference.modelStages.push_back({.prefix = unusedLabel(flow.name + "-" + model.name),
                                          .model = names_.at(flow.models)[position],
                                          .settings = traits.settings,
@@ -215,7 +226,7 @@ private:
                                          .decoder = own.decoder,
                                          .gallery = own.gallery});
         inference.elements +=
-            modelElements(model, traits, inference.modelStages.back().prefix, defaults);
+            modelElements(adjusted, traits, inference.modelStages.back().prefix, defaults);
         if (own.results)
             inference.destinations.push_back(*own.results);
         if (!BrokerAddress::isMeant(*own.results))
@@ -288,8 +299,24 @@ StreamConfig streamOf(const AppConfig &config, const FlowConfig &flow,
                             }) ||
         std::ranges::count(stream.overrides, findKey("script"), &PropertyOverride::key) > 0;
     std::erase_if(stream.overrides, [&](const PropertyOverride &propertyOverride) {
-        return !detects && (propertyOverride.key == findKey("zones") ||
-                            propertyOverride.key == findKey("lines"));
+        return !detects &&
+               propertyOverride.isOneOf({"zones", "lines", "ignore", "limits", "ground"});
+    });
+    return stream;
+}
+
+StreamConfig settingsForStage(StreamConfig stream, const FlowConfig &flow, size_t position,
+                              const std::vector<ModelTraits> &traits)
+{
+    const auto seesWholeFrame = [&](size_t model) {
+        return traits[model].detector && !traits[model].settings.preprocess.regions;
+    };
+    const bool last = position + 1 == flow.models.size();
+    const bool filters = std::ranges::any_of(flow.models, seesWholeFrame)
+                             ? seesWholeFrame(flow.models[position])
+                             : last;
+    std::erase_if(stream.overrides, [&](const PropertyOverride &one) {
+        return !(one.isOneOf({"threshold", "ignore", "limits"}) ? filters : last);
     });
     return stream;
 }

@@ -136,6 +136,13 @@ InferencePlan withoutSchedulers(InferencePlan inference);
 StreamConfig streamOf(const AppConfig &config, const FlowConfig &flow,
                       const std::vector<ModelTraits> &traits);
 
+/*
+ * The part of that which one of the flow's models gets. What leaves detections out goes to each
+ * detector of whole frames, and the rest to the last model.
+ */
+StreamConfig settingsForStage(StreamConfig stream, const FlowConfig &flow, size_t position,
+                              const std::vector<ModelTraits> &traits);
+
 /* For a config with no errors. There are traits for each of its models. */
 Plan makePlan(const AppConfig &config, const std::vector<ModelTraits> &traits,
               const HostCapabilities &host);

@@ -260,6 +260,10 @@ void InferencePipeline::start()
         goOnFrom(*std::exchange(earlier_, nullptr));
     for (const Running &model : models_) {
         model.state->nextFrame = firstFrame_;
+        model.state->nameFiles = nullptr;
+        if (plan_.save)
+            model.state->nameFiles =
+                std::bind_front(EventFolder::nameFiles, *plan_.save, source_->plan().config.name);
         StreamState::give(model.at(Section::Preprocess), model.state);
         StreamState::give(model.at(Section::Postprocess), model.state);
     }

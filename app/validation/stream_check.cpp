@@ -50,7 +50,7 @@ void validateBroker(const PostprocessSettings &settings)
 /* The model's would win in silence. */
 void validateRivals(const Description &ofModel, const Description &ofInput)
 {
-    for (const char *name : {"zones", "lines", "blur", "script"}) {
+    for (const char *name : {"zones", "lines", "ignore", "limits", "ground", "blur", "script"}) {
         const Setting<std::string> first = findKey(name)->show(ofModel);
         const Setting<std::string> second = findKey(name)->show(ofInput);
         if (first && second)
@@ -83,7 +83,8 @@ public:
 
     void validateFlow(const FlowConfig &flow)
     {
-        const Description ofInput = streamOf(config_, flow, traits_).describe();
+        const StreamConfig stream = streamOf(config_, flow, traits_);
+        const Description ofInput = stream.describe();
         const auto detects = [&](size_t model) { return traits_[model].detector; };
         const auto mayDetect = [&](size_t model) {
             return detects(model) || ofInput.postprocess.hasScript() ||
@@ -103,10 +104,10 @@ public:
         for (const size_t &model : flow.models) {
             const ModelTraits &traits = traits_[model];
             const bool last = &model == &flow.models.back();
-            if (last)
-                validateRivals(traits.settings, ofInput);
-            const PostprocessSettings settings =
-                layered(traits.settings, last ? ofInput : Description()).postprocess;
+            const Description given =
+                settingsForStage(stream, flow, &model - flow.models.data(), traits_).describe();
+            validateRivals(traits.settings, given);
+            const PostprocessSettings settings = layered(traits.settings, given).postprocess;
             diagnostics_.attempt([&] { validateBroker(settings); }, settings.results.origin());
             notePlaces(settings, flow.input);
             validateFiles(settings, flow.input, code);
@@ -120,6 +121,7 @@ public:
 
             if (traits.detector && !traits.settings.preprocess.regions)
                 upstream.detectors.push_back({traits.labels, settings.classes});
+            upstream.labelSets.push_back(traits.labels);
             upstream.detects |= traits.detector || settings.hasScript();
             /* Of a model that has not been loaded, nothing is known. */
             upstream.external |= !traits.loaded;

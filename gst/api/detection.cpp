@@ -87,6 +87,18 @@ guint64 nnpipe_detection_get_track_id(NnpipeDetection *detection)
     return detection->detection.trackId;
 }
 
+gboolean nnpipe_detection_get_ground(NnpipeDetection *detection, gfloat *x, gfloat *y,
+                                     gfloat *speed)
+{
+    g_return_val_if_fail(detection, FALSE);
+    const nnpipe::GroundPosition ground =
+        detection->detection.ground.value_or(nnpipe::GroundPosition());
+    nnpipe::api::give(x, ground.position.x);
+    nnpipe::api::give(y, ground.position.y);
+    nnpipe::api::give(speed, ground.speed.value_or(-1));
+    return detection->detection.ground.has_value();
+}
+
 void nnpipe_detection_set_track_id(NnpipeDetection *detection, guint64 track_id)
 {
     g_return_if_fail(detection);

@@ -7,6 +7,8 @@
 #include "results/trails.h"
 #include "schedule/stream_clock.h"
 #include "track/identity_tracker.h"
+#include "zones/detection_filter.h"
+#include "zones/ground_tracker.h"
 #include "zones/zone_analytics.h"
 
 namespace nnpipe {
@@ -29,7 +31,12 @@ struct StreamState {
     IdentityTracker identities;
     TextVotes textVotes;
     Trails trails;
+    DetectionFilter filter;
+    GroundTracker ground;
     std::shared_ptr<ZoneAnalytics> analytics = std::make_shared<ZoneAnalytics>();
+    /* The app's way to name an event's snapshot and clip before it is published. It may be empty.
+     */
+    std::function<void(const FrameIdentity &, Event &)> nameFiles;
 
     /* For an element that has not started. */
     static void give(GstElement *element, std::shared_ptr<StreamState> state);

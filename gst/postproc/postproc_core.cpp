@@ -298,7 +298,7 @@ bool PostprocCore::answer(GstQuery *query)
         const DownstreamQuery later = DownstreamQuery::ask(source(), false);
         const std::lock_guard lock(mutex_);
         downstream->answered = true;
-        downstream->wantsTracking |= own_.track.valueOr(later.wantsTracking || own_.counts());
+        downstream->wantsTracking |= own_.track.valueOr(later.wantsTracking || own_.needsTracks());
         downstream->feedsModel |= later.feedsModel;
         downstream->counts |= later.counts || own_.counts();
         downstream->blurs |= later.blurs || own_.blurs();
@@ -329,6 +329,7 @@ void PostprocCore::applyChanges()
         lock.unlock();
         /* An earlier nnpostproc then asks again what this one needs. */
         if (upstream_.hasPostproc && (changed->postprocess.counts() != before.counts() ||
+                                      changed->postprocess.needsTracks() != before.needsTracks() ||
                                       changed->postprocess.blurs() != before.blurs()))
             gst_base_transform_reconfigure_sink(GST_BASE_TRANSFORM_CAST(element()));
     }

@@ -76,21 +76,26 @@ std::unique_ptr<BrokerPublisher> Publisher::makeBroker(const PostprocessSettings
         connect, std::move(credentials), warn_);
 }
 
-void Publisher::publish(const PostprocessSettings &settings, GstBuffer *frame, uint64_t number,
-                        FrameResults &results)
+FrameIdentity Publisher::identify(const PostprocessSettings &settings, GstBuffer *frame,
+                                  uint64_t number)
 {
     open(settings);
     begin();
     frames_++;
-    results.identity = {settings.streamId.valueOr(defaultStream_),
-                        number,
-                        std::nullopt,
-                        live_ == true ? captureTime(element_, sink_.get(), frame)
-                                      : std::chrono::system_clock::now(),
-                        *settings.tags,
-                        pictureNameOf(frame).file};
+    FrameIdentity identity = {settings.streamId.valueOr(defaultStream_),
+                              number,
+                              std::nullopt,
+                              live_ == true ? captureTime(element_, sink_.get(), frame)
+                                            : std::chrono::system_clock::now(),
+                              *settings.tags,
+                              pictureNameOf(frame).file};
     if (GST_BUFFER_PTS_IS_VALID(frame))
-        results.identity.timestamp = std::chrono::nanoseconds(GST_BUFFER_PTS(frame));
+        identity.timestamp = std::chrono::nanoseconds(GST_BUFFER_PTS(frame));
+    return identity;
+}
+
+void Publisher::publish(const PostprocessSettings &settings, const FrameResults &results)
+{
     if (writer_)
         writer_->check();
     if ((!writer_ && !broker_ && !*settings.postMessages) || !isWanted(*settings.publish, results))

@@ -30,9 +30,9 @@ public:
 
     /* Opens what the settings name, if that is not open yet. A file keeps its content for now. */
     void open(const PostprocessSettings &settings);
-    /* It gives the results their identity first. */
-    void publish(const PostprocessSettings &settings, GstBuffer *frame, uint64_t number,
-                 FrameResults &results);
+    /* This comes first for each frame. */
+    FrameIdentity identify(const PostprocessSettings &settings, GstBuffer *frame, uint64_t number);
+    void publish(const PostprocessSettings &settings, const FrameResults &results);
     void drain();
     bool hasDestination() const { return writer_ || broker_; }
     /* False until the first frame. */

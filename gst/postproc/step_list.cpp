@@ -2,8 +2,10 @@
 #include "gst/postproc/steps/blur_step.h"
 #include "gst/postproc/steps/decode_step.h"
 #include "gst/postproc/steps/draw_steps.h"
+#include "gst/postproc/steps/filter_step.h"
 #include "gst/postproc/steps/gallery_step.h"
 #include "gst/postproc/steps/given_step.h"
+#include "gst/postproc/steps/ground_step.h"
 #include "gst/postproc/steps/identity_step.h"
 #include "gst/postproc/steps/merge_step.h"
 #include "gst/postproc/steps/publish_step.h"
@@ -23,7 +25,8 @@ StepList makeSteps(StepContext &context)
     steps.push_back(std::make_unique<DecodeStep>(context));
     steps.push_back(std::make_unique<GivenStep>(context));
 
-    /* A step that changes detections before they are tracked belongs here, and works on feeds. */
+    /* These work on the feeds. */
+    steps.push_back(std::make_unique<FilterStep>(context));
     steps.push_back(std::make_unique<TrackStep>(context));
     steps.push_back(std::make_unique<MergeStep>(context));
 
@@ -36,6 +39,7 @@ StepList makeSteps(StepContext &context)
     /* From here on, the frame's results are complete. Blurring must come before any output. */
     steps.push_back(std::make_unique<BlurStep>(context));
     steps.push_back(std::make_unique<TrailStep>(context));
+    steps.push_back(std::make_unique<GroundStep>(context));
     steps.push_back(std::make_unique<ZoneStep>(context));
     steps.push_back(std::make_unique<SourceCheckStep>(context));
     steps.push_back(std::make_unique<PublishStep>(context));

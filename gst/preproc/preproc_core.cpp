@@ -89,7 +89,7 @@ GstFlowReturn PreprocCore::process(GstBuffer *buffer)
     if (!tracked_) {
         const PostprocessSettings after =
             generation.model->postprocessSettings(modelQuery_.postprocess);
-        tracked_ = after.track.valueOr(after.counts() || modelQuery_.laterTracks);
+        tracked_ = after.track.valueOr(after.needsTracks() || modelQuery_.laterTracks);
     }
     inputBuilder_->setTracked(*tracked_);
     attachInput(buffer);

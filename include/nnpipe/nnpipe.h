@@ -368,6 +368,20 @@ NNPIPE_API void nnpipe_detection_get_box(NnpipeDetection *detection, gfloat *x1,
 NNPIPE_API guint64 nnpipe_detection_get_track_id(NnpipeDetection *detection);
 
 /**
+ * nnpipe_detection_get_ground:
+ * @detection: a detection
+ * @x: (out) (optional): its position across the ground
+ * @y: (out) (optional): its position along the ground
+ * @speed: (out) (optional): its speed per second, or -1 if that is not known yet
+ *
+ * The unit is that of the setting `ground`.
+ *
+ * Returns: whether it has a position on the ground
+ */
+NNPIPE_API gboolean nnpipe_detection_get_ground(NnpipeDetection *detection, gfloat *x, gfloat *y,
+                                                gfloat *speed);
+
+/**
  * nnpipe_detection_set_track_id:
  * @detection: a detection
  * @track_id: the same number for an object in every frame, or 0

@@ -30,6 +30,7 @@ struct InferenceSettings : SessionSettings, ScheduleSettings {
 
 /* Those of nnpostproc. */
 struct PostprocessSettings : DecodeSettings,
+                             FilterSettings,
                              ZoneSettings,
                              PrivacySettings,
                              DrawSettings,

@@ -50,6 +50,11 @@ std::string textOf(const Rect &rect)
     return fmt::format("{},{},{},{}", rect.x, rect.y, rect.width, rect.height);
 }
 
+std::string textOf(Point point)
+{
+    return fmt::format("[{},{}]", point.x, point.y);
+}
+
 std::string textOf(const ClassFilter &filter)
 {
     return join(filter.names, ",");
@@ -87,25 +92,62 @@ std::string textOf(const std::shared_ptr<const ZoneSpecs> &specs)
     const ZoneSpec usual;
     std::vector<std::string> entries;
     for (const ZoneSpec &spec : specs->list) {
-        std::vector<std::string> points;
-        for (const Point &point : spec.points)
-            points.push_back(fmt::format("[{},{}]", point.x, point.y));
-        std::string keys = fmt::format("points: [{}]", join(points, ","));
+        std::string keys = fmt::format("points: [{}]", textOf(spec.points));
         if (spec.classes.names != usual.classes.names)
             keys += ", classes: " + inQuotes(spec.classes.names);
-        if (spec.anchor != usual.anchor)
-            keys += ", anchor: center";
+        if (spec.anchor != specs->usualAnchor)
+            keys += spec.anchor == AnchorPoint::Center ? ", anchor: center" : ", anchor: bottom";
         if (spec.margin != usual.margin)
             keys += fmt::format(", margin: {}", spec.margin);
         if (spec.delay != usual.delay)
             keys += fmt::format(", delay: {}ms", spec.delay.count());
         if (const std::optional<std::chrono::milliseconds> dwell = spec.dwell)
             keys += fmt::format(", dwell: {}ms", dwell->count());
+        if (const std::optional<int> limit = spec.moreThan)
+            keys += fmt::format(", more-than: {}", *limit);
+        if (const std::optional<int> limit = spec.fewerThan)
+            keys += fmt::format(", fewer-than: {}", *limit);
+        if (spec.limitDelay != usual.limitDelay)
+            keys += ", for: " + textOf(spec.limitDelay);
         if (const auto &[first, second] = spec.directions; spec.directions != usual.directions)
             keys += ", directions: " + inQuotes(std::vector{first, second});
         entries.push_back(fmt::format("{}: {{{}}}", inQuotes(spec.name), keys));
     }
     return "{" + join(entries) + "}";
+}
+
+std::string textOf(const std::shared_ptr<const ClassLimits> &limits)
+{
+    if (!limits)
+        return "none";
+    std::vector<std::string> entries;
+    for (const ClassLimits::Entry &entry : limits->entries) {
+        std::vector<std::string> keys;
+        for (const auto &[name, value] : {std::pair("threshold", entry.threshold),
+                                          {"min-width", entry.width.least},
+                                          {"max-width", entry.width.most},
+                                          {"min-height", entry.height.least},
+                                          {"max-height", entry.height.most},
+                                          {"min-area", entry.area.least},
+                                          {"max-area", entry.area.most}}) {
+            if (value)
+                keys.push_back(fmt::format("{}: {}", name, *value));
+        }
+        entries.push_back(fmt::format("{}: {{{}}}", inQuotes(entry.classes.names[0]), join(keys)));
+    }
+    return "{" + join(entries) + "}";
+}
+
+std::string textOf(const std::shared_ptr<const GroundSpec> &ground)
+{
+    return ground ? fmt::format("{{points: [{}], positions: [{}]}}", textOf(ground->points),
+                                textOf(ground->positions))
+                  : "none";
+}
+
+std::string textOf(std::chrono::milliseconds time)
+{
+    return fmt::format("{}ms", time.count());
 }
 
 std::string textOf(const ColumnPlan &plan)

@@ -149,9 +149,9 @@ bool Value::asFlag() const
 std::chrono::milliseconds Value::asDuration(std::chrono::seconds most) const
 {
     static const std::map<std::string, double> kMilliseconds = {
-        {"", 1000}, {"ms", 1}, {"s", 1000}, {"min", 60'000}};
+        {"", 1000}, {"ms", 1}, {"s", 1000}, {"min", 60'000}, {"h", 3'600'000}};
     const std::string written = toLower(asText());
-    const size_t end = written.find_last_not_of("mins") + 1;
+    const size_t end = written.find_last_not_of("minsh") + 1;
     const auto unit = kMilliseconds.find(written.substr(end));
     const std::optional<double> number =
         parseNumber(trim(std::string_view(written).substr(0, end)));

@@ -38,7 +38,7 @@ struct Value {
     /* The index of one of the spellings. */
     int asChoice(const std::vector<std::string> &choices) const;
     bool asFlag() const;
-    /* Seconds, unless it ends in ms, s or min. */
+    /* Seconds, unless it ends in ms, s, min or h. */
     std::chrono::milliseconds asDuration(std::chrono::seconds most) const;
     Size asSize() const;
     PerChannel asPerChannel() const;

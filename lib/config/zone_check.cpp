@@ -35,11 +35,36 @@ std::string findUncountable(const ClassFilter &wanted, const UpstreamModels &mod
     return {};
 }
 
+/* A misspelt class would be left as it is in silence. */
+void validateFilters(const PostprocessSettings &settings, const UpstreamModels &models,
+                     const MessageCallback &warn)
+{
+    for (const auto &[isSet, origin] :
+         {std::pair(*settings.ignore != nullptr, settings.ignore.origin()),
+          {*settings.limits != nullptr, settings.limits.origin()},
+          {*settings.ground != nullptr, settings.ground.origin()}}) {
+        if (isSet && !models.detects)
+            throw Error(ErrorKind::Settings,
+                        "{}: this works on boxes, but no model here gives any. Add a detector.",
+                        origin);
+    }
+    const auto check = [&](const ClassFilter &classes, const std::string &origin) {
+        if (const std::string doubt = classes.unknownNameWarning(models.labelSets);
+            !doubt.empty() && !models.external)
+            warn(fmt::format("{}: {}", origin, doubt));
+    };
+    for (size_t i = 0; *settings.ignore && i < (*settings.ignore)->list.size(); i++)
+        check((*settings.ignore)->list[i].classes, settings.ignore.origin());
+    for (size_t i = 0; *settings.limits && i < (*settings.limits)->entries.size(); i++)
+        check((*settings.limits)->entries[i].classes, settings.limits.origin());
+}
+
 } // namespace
 
 void validateZones(const PostprocessSettings &settings, const UpstreamModels &models,
                    const MessageCallback &warn)
 {
+    validateFilters(settings, models, warn);
     if (!settings.counts())
         return;
     const std::string &origin = *settings.zones ? settings.zones.origin() : settings.lines.origin();

@@ -19,9 +19,11 @@ struct UpstreamModels {
     /* Whether the application adds detections, with any labels. */
     bool external = false;
     bool tracks = true;
+    /* Of each model, also of those in a cascade. */
+    std::vector<std::shared_ptr<const Labels>> labelSets;
 };
 
-/* Looks for zones and lines that would count nothing. */
+/* Looks for zones, lines and other rules that would do nothing. */
 void validateZones(const PostprocessSettings &settings, const UpstreamModels &models,
                    const MessageCallback &warn);
 

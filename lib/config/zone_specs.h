@@ -4,12 +4,12 @@
 
 namespace nnpipe {
 
-enum class ZoneKind { Zone, Line };
+enum class ZoneKind { Zone, Line, Ignored };
 
 /* From a mapping by name. */
 ZoneSpecs readZoneSpecs(ZoneKind kind, const YamlFile &file, const YamlFile::Entry &entry);
 
-/* From the same mapping on one line, as a property holds it. */
-ZoneSpecs readZoneSpecs(ZoneKind kind, const Value &value);
+/* From a list of pairs, in which a point that is repeated counts once. */
+std::vector<Point> readCorners(ZoneKind kind, const Value &value);
 
 } // namespace nnpipe

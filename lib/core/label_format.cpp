@@ -17,8 +17,8 @@ constexpr size_t kLongestFormat = 256;
 LabelFormat::Field fieldNamed(const std::string &name, const std::string &origin)
 {
     /* In the order of the enumerators. */
-    const std::vector<std::string> names = {"label", "class_id", "id",   "score",
-                                            "model", "nested",   "text", "attributes"};
+    const std::vector<std::string> names = {"label",  "class_id", "id",         "score", "model",
+                                            "nested", "text",     "attributes", "speed", "kmh"};
     const auto known = std::ranges::find(names, canonicalSpelling(trim(name)), canonicalSpelling);
     if (known == names.end())
         throw Error(ErrorKind::Settings, "{}: a label has no field {{{}}}. {}", origin, name,

@@ -8,7 +8,18 @@ namespace nnpipe {
 
 /* A template for the label of a detection, such as "{label} #{id} {score}". */
 struct LabelFormat {
-    enum class Field { Label, ClassId, Id, Score, Model, Nested, Texts, AttributeList };
+    enum class Field {
+        Label,
+        ClassId,
+        Id,
+        Score,
+        Model,
+        Nested,
+        Texts,
+        AttributeList,
+        Speed,
+        SpeedKmh
+    };
 
     /* Plain text, and then a field if there is one. */
     struct Piece {

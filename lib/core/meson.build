@@ -1,6 +1,7 @@
 core_needs = [base_dep]
 core_lib = static_library('nnpipe-core',
   'class_filter.cpp',
+  'class_limits.cpp',
   'columns.cpp',
   'events.cpp',
   'geometry.cpp',

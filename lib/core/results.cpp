@@ -138,6 +138,16 @@ void Predictions::turn(const Orientation &orientation, Size frame)
     }
 }
 
+void Predictions::refill(size_t count)
+{
+    if (!detections || detections->size() >= count)
+        return;
+    const auto end = overLimit.begin() +
+                     static_cast<ptrdiff_t>(std::min(count - detections->size(), overLimit.size()));
+    std::move(overLimit.begin(), end, std::back_inserter(*detections));
+    overLimit.erase(overLimit.begin(), end);
+}
+
 void Predictions::add(Predictions more)
 {
     merge(detections, more.detections, &Detection::score);

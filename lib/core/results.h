@@ -62,6 +62,13 @@ using Attributes = std::vector<Attribute>;
 /* What a script has done to a detection. */
 enum class Edit { None, Changed, Added };
 
+/* In the unit in which the user has measured the ground. */
+struct GroundPosition {
+    Point position;
+    /* Per second. Unset until the object has been tracked for long enough. */
+    std::optional<float> speed;
+};
+
 struct Detection {
     Category category;
     float score = 0;
@@ -89,6 +96,7 @@ struct Detection {
     int regionId = 0;
     Attributes attributes;
     Edit edit = Edit::None;
+    std::optional<GroundPosition> ground;
 
     void move(const Transform &transform);
     /* `frame` is the size of the frame that it lies in before. */
@@ -183,6 +191,8 @@ struct Predictions {
     std::chrono::nanoseconds age = {};
     std::optional<std::vector<Text>> texts;
 
+    /* After some detections have been taken out, reports up to `count` again. */
+    void refill(size_t count);
     /* Adds another model's, apart from their age. */
     void add(Predictions more);
     void move(const Transform &transform);
@@ -203,7 +213,7 @@ enum class Status {
 inline constexpr std::array<const char *, 4> kStatusNames = {"inferred", "predicted", "skipped",
                                                              "failed"};
 
-/* What a confirmed track did at a zone or a line, or what a script has reported. */
+/* What has happened at a zone or a line, or what a script has reported. */
 struct Event {
     std::string id;
     EventType type = EventType::Enter;
@@ -211,19 +221,27 @@ struct Event {
     std::string place;
     Category category;
     uint64_t trackId = 0;
-    /* Where it was last seen. It is empty if a script's event is about no object. */
+    /* Where it was last seen. It is empty if the event is about no object. */
     Box box;
     /* For a crossing. */
     std::string direction;
-    /* For a dwell or a leave: the time in the zone. */
+    /* For a dwell or a leave: the time in the zone. For an occupancy: the time past its limit. */
     std::chrono::nanoseconds duration = {};
     /* For a leave: its track ended inside. */
     bool lost = false;
     /* What has been read on the object. */
     std::vector<Text> texts;
     Attributes attributes;
+    std::optional<GroundPosition> ground;
+    OccupancyChange occupancy;
+    /* For an interval: its counts, and the zone or line that they are of. */
+    IntervalCounts interval;
+    std::shared_ptr<const ZoneSpec> spec;
+    /* The files that the app saves for it, or empty. */
+    std::string snapshot;
+    std::string clip;
 
-    bool hasObject() const { return type != EventType::Custom || !box.empty(); }
+    bool hasObject() const { return type < EventType::Custom || !box.empty(); }
 };
 
 /* What a vision-language model has said of an event's snapshot. */
@@ -283,7 +301,8 @@ struct FrameResults : Predictions {
     std::vector<EventAnswer> answers;
     /* The files of the scripts and of the user's decoders so far. */
     std::vector<std::shared_ptr<const CodeFile>> code;
-    /* Detections as they were before a script dropped or changed them. `blur` still hides them. */
+    /* Detections as they were before a script or a rule dropped or changed them. `blur` still hides
+     * them. */
     std::vector<Detection> withdrawn;
     /* Nothing is known of what the script would have had blurred. */
     bool scriptFailed = false;

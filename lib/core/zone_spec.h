@@ -14,7 +14,7 @@ namespace nnpipe {
 /* The point of a box that stands for its object. */
 enum class AnchorPoint { Bottom, Center };
 
-/* A zone's outline or a line, as the user has set it. */
+/* A zone's outline, a line or an area to ignore, as the user has set it. */
 struct ZoneSpec {
     std::string name;
     /* A line has two, and a zone more. */
@@ -27,6 +27,10 @@ struct ZoneSpec {
     std::chrono::milliseconds delay = {};
     /* For a zone. */
     std::optional<std::chrono::milliseconds> dwell;
+    /* For a zone: limits of its occupancy, and how long it must be past one to give an event. */
+    std::optional<int> moreThan;
+    std::optional<int> fewerThan;
+    std::chrono::milliseconds limitDelay = std::chrono::seconds(1);
     /* For a line: to the right of the way from its first point to its second, and to the left. */
     std::array<std::string, 2> directions = {"in", "out"};
 
@@ -44,6 +48,8 @@ struct ZoneSpec {
 
 struct ZoneSpecs {
     std::vector<ZoneSpec> list;
+    /* For those that name none. */
+    AnchorPoint usualAnchor = AnchorPoint::Bottom;
 
     bool operator==(const ZoneSpecs &) const = default;
 };

@@ -13,6 +13,7 @@ namespace {
 std::string textOfField(LabelFormat::Field field, const Detection &detection, const TextCache &text)
 {
     using Field = LabelFormat::Field;
+    const float speed = detection.ground ? detection.ground->speed.value_or(-1) : -1;
     switch (field) {
     case Field::Label:
         return nameToDraw(detection.category, text);
@@ -28,6 +29,10 @@ std::string textOfField(LabelFormat::Field field, const Detection &detection, co
         return join(textsIn(detection), " ");
     case Field::AttributeList:
         return join(textsOf(detection.attributes));
+    case Field::Speed:
+        return speed >= 0 ? fmt::format("{:.1f}", speed) : "";
+    case Field::SpeedKmh:
+        return speed >= 0 ? fmt::format("{:.0f}", speed * 3.6F) : "";
     case Field::Nested:
         break;
     }

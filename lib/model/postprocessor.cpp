@@ -42,7 +42,7 @@ void Postprocessor::use(const std::shared_ptr<const Model> &model, const InputSh
     /* A new decoder would forget what this one has learnt from frames, and warn again. */
     if (!decoder_ || settingsForDecoder(settings_) != decoderSettings_)
         replaceDecoder(shape);
-    model_->keepDetectionsFor(settings_, family().threshold);
+    model_->keepDetectionsFor(settings_, std::min(family().threshold, lowestThreshold()));
     ready_ = true;
 }
 
@@ -92,6 +92,17 @@ void Postprocessor::decode(const Inference &inference, Predictions &predictions,
                      least.value_or(threshold()));
     if (!classes_)
         classes_ = std::make_shared<const DetectorClasses>(decoder_->classes());
+}
+
+float Postprocessor::thresholdFor(const Category &category) const
+{
+    return *settings_.limits ? (*settings_.limits)->thresholdFor(category, threshold())
+                             : threshold();
+}
+
+float Postprocessor::lowestThreshold() const
+{
+    return *settings_.limits ? (*settings_.limits)->lowestThreshold(threshold()) : threshold();
 }
 
 void Postprocessor::dryRun(const std::shared_ptr<const Model> &model, const InputShape &shape)

@@ -44,7 +44,10 @@ public:
     const std::shared_ptr<const FamilyMatch> &match() const { return match_; }
     const Family &family() const { return decoder_->family(); }
     float threshold() const { return settings_.threshold.valueOr(family().threshold); }
-    /* The same without the own settings. */
+    /* Those that `limits` may set for single classes. */
+    float thresholdFor(const Category &category) const;
+    float lowestThreshold() const;
+    /* The threshold without the own settings. */
     float modelThreshold() const { return modelThreshold_.valueOr(family().threshold); }
     /* Null unless the decoder is the user's. */
     const std::shared_ptr<const CodeFile> &codeFile() const { return codeFile_; }

@@ -65,6 +65,7 @@ struct Row {
     std::string text;
     const Attributes *attributes = nullptr;
     const EventAnswer *answer = nullptr;
+    std::optional<GroundPosition> ground;
 
     const char *eventType() const
     {
@@ -131,6 +132,13 @@ public:
              textCell(row.event    ? row.event->id
                       : row.answer ? row.answer->eventId
                                    : "")});
+        for (const std::optional<float> number :
+             {row.ground ? std::optional(row.ground->position.x) : std::nullopt,
+              row.ground ? std::optional(row.ground->position.y) : std::nullopt,
+              row.ground ? row.ground->speed : std::nullopt})
+            cells.push_back(number ? fmt::format("{:.3f}", *number) : "");
+        cells.push_back(row.event ? textCell(row.event->snapshot) : "");
+        cells.push_back(row.event ? textCell(row.event->clip) : "");
         text_ += join(cells, ",") + '\n';
     }
 
@@ -141,6 +149,7 @@ private:
     {
         Row row = {one.category.model, &one.category, one.score, &one.box, one.trackId};
         row.attributes = &one.attributes;
+        row.ground = one.ground;
         if (!one.keypoints.empty())
             row.keypoints = jsonListOf(one.keypoints, [](const Keypoint &point) {
                 return fmt::format("[{},{},{:.6f}]", roundedPixels(point.position.x),
@@ -202,9 +211,11 @@ std::string eventsAsCsv(const FrameResults &results)
                     .category = event.hasObject() ? &event.category : nullptr,
                     .box = event.hasObject() ? &event.box : nullptr,
                     .trackId = event.trackId,
+                    .values = event.type > EventType::Custom ? detailsAsJson(event) : "",
                     .event = &event,
                     .text = join(texts, " "),
-                    .attributes = &event.attributes},
+                    .attributes = &event.attributes,
+                    .ground = event.ground},
                    "");
     }
     for (const EventAnswer &answer : results.answers) {

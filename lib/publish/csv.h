@@ -14,7 +14,7 @@ bool isCsvName(std::string_view destination);
 constexpr std::string_view kCsvHeader =
     "stream,frame,time_s,model,class_id,label,score,x1,y1,x2,y2,track_id,"
     "picture,time,status,index,parent_index,keypoints,polygons,values,event,zone,direction,tags,"
-    "text,attributes,event_id\n";
+    "text,attributes,event_id,ground_x,ground_y,speed,snapshot,clip\n";
 
 /*
  * A row for each thing that the models found, or for each event and answer. Each has its line end.

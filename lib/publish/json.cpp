@@ -89,6 +89,15 @@ Json objectOf(const EventAnswer &answer)
             {failed ? "error" : "text", failed ? answer.error : answer.text}};
 }
 
+Json objectOf(const GroundPosition &ground)
+{
+    const auto rounded = [](float value) { return std::round(value * 1e3) / 1e3 + 0.0; };
+    Json object = {{"position", {rounded(ground.position.x), rounded(ground.position.y)}}};
+    if (ground.speed)
+        object["speed"] = rounded(*ground.speed);
+    return object;
+}
+
 Json objectOf(const Detection &detection)
 {
     Json object = objectOf(detection.category);
@@ -96,6 +105,8 @@ Json objectOf(const Detection &detection)
     object["box"] = listOf(detection.box);
     if (detection.trackId)
         object["track_id"] = detection.trackId;
+    if (detection.ground)
+        object["ground"] = objectOf(*detection.ground);
     for (const Keypoint &point : detection.keypoints)
         object["keypoints"].push_back({roundedPixels(point.position.x),
                                        roundedPixels(point.position.y), fraction(point.score)});
@@ -150,42 +161,85 @@ Json objectOf(const RawOutput &output)
             {"values", listOf(output.tensor.reals())}};
 }
 
+Json objectOf(const InOutCounts &inOut, const ZoneSpec &spec)
+{
+    if (!spec.isLine())
+        return {{"entered", inOut[0]}, {"left", inOut[1]}};
+    Json object;
+    for (size_t way = 0; way < inOut.size(); way++)
+        object["crossings"][spec.directions[way]] = inOut[way];
+    return object;
+}
+
+Json objectOf(const InOutCounts &inOut, uint64_t occupancy, const ZoneSpec &spec)
+{
+    Json object = spec.isLine() ? Json::object() : Json{{"occupancy", occupancy}};
+    object.update(objectOf(inOut, spec));
+    return object;
+}
+
+Json objectOf(const IntervalCounts &interval, const ZoneSpec &spec)
+{
+    using WallTime = std::chrono::system_clock::time_point;
+    Json object = interval.followsClock ? Json{{"start", isoTime(WallTime(interval.start))},
+                                               {"end", isoTime(WallTime(interval.end))}}
+                                        : Json{{"start_ms", interval.start.count()},
+                                               {"end_ms", interval.end.count()}};
+    object.update(objectOf(interval.inOut, spec));
+    return object;
+}
+
+/* What only events of its type have. */
+Json detailsOf(const Event &event)
+{
+    const int64_t duration = milliseconds(event.duration);
+    const OccupancyChange &change = event.occupancy;
+    switch (event.type) {
+    case EventType::Leave:
+        return {{"duration_ms", duration}, {"lost", event.lost}};
+    case EventType::Dwell:
+        return {{"duration_ms", duration}};
+    case EventType::Cross:
+        return {{"direction", event.direction}};
+    case EventType::Occupancy:
+        return {{"state", change.ends ? "end" : "start"},
+                {change.isMoreThan ? "more_than" : "fewer_than", change.limit},
+                {"occupancy", change.occupancy},
+                {"duration_ms", duration}};
+    case EventType::Interval:
+        return objectOf(event.interval, *event.spec);
+    default:
+        return Json::object();
+    }
+}
+
 Json objectOf(const Event &event)
 {
-    const bool crossing = event.type == EventType::Cross;
+    const bool atLine = event.type == EventType::Cross || (event.spec && event.spec->isLine());
     const bool custom = event.type == EventType::Custom;
     Json object = {{"id", event.id},
                    {"type", kEventTypeNames.at(static_cast<size_t>(event.type))},
-                   {crossing ? "line"
+                   {atLine   ? "line"
                     : custom ? "name"
                              : "zone",
                     event.place}};
-    if (crossing)
-        object["direction"] = event.direction;
-    else if (event.type != EventType::Enter && !custom)
-        object["duration_ms"] = milliseconds(event.duration);
-    if (event.type == EventType::Leave)
-        object["lost"] = event.lost;
+    object.update(detailsOf(event));
     if (event.hasObject()) {
         object.update(objectOf(event.category));
         if (event.trackId || !custom)
             object["track_id"] = event.trackId;
         object["box"] = listOf(event.box);
     }
+    if (event.ground)
+        object["ground"] = objectOf(*event.ground);
     for (const Text &text : event.texts)
         object["texts"].push_back(objectOf(text));
     if (!event.attributes.empty())
         object["attributes"] = objectOf(event.attributes);
-    return object;
-}
-
-Json objectOf(const InOutCounts &inOut, uint64_t occupancy, const ZoneSpec &spec)
-{
-    if (!spec.isLine())
-        return {{"occupancy", occupancy}, {"entered", inOut[0]}, {"left", inOut[1]}};
-    Json object;
-    for (size_t way = 0; way < inOut.size(); way++)
-        object["crossings"][spec.directions[way]] = inOut[way];
+    if (!event.snapshot.empty())
+        object["snapshot"] = event.snapshot;
+    if (!event.clip.empty())
+        object["clip"] = event.clip;
     return object;
 }
 
@@ -194,6 +248,8 @@ Json objectOf(const ZoneCounts &counts)
     Json object = {{"name", counts.spec->name}};
     object.update(objectOf(counts.inOut, counts.occupancy, *counts.spec));
     object["since"] = isoTime(counts.since);
+    if (counts.reportsInterval)
+        object["interval"] = objectOf(counts.interval, *counts.spec);
     Json &classes = object["classes"] = Json::object();
     for (const auto &[name, inOut] : counts.classes)
         classes[name] = objectOf(inOut, 0, *counts.spec);
@@ -265,6 +321,16 @@ std::optional<std::string> streamOf(const std::string &line)
 std::string toJson(const Attributes &attributes)
 {
     return objectOf(attributes).dump();
+}
+
+std::string detailsAsJson(const Event &event)
+{
+    return detailsOf(event).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string toJson(const IntervalCounts &interval, const ZoneSpec &spec)
+{
+    return objectOf(interval, spec).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 std::string toJson(const FrameResults &results, const Envelope &envelope)

@@ -20,6 +20,11 @@ std::string toJson(const FrameResults &results, const Envelope &envelope = {});
 /* One object, with a member for each. */
 std::string toJson(const Attributes &attributes);
 
+std::string toJson(const IntervalCounts &interval, const ZoneSpec &spec);
+
+/* One object, with what only events of this type have. */
+std::string detailsAsJson(const Event &event);
+
 /* The stream that such a line is from. Nothing if it is no such line. */
 std::optional<std::string> streamOf(const std::string &line);
 

@@ -88,7 +88,7 @@ std::vector<TrackMatch> FeedTracker::match(const StampedPredictions &found,
             observations.push_back({.box = one.box,
                                     .score = one.score,
                                     .classId = classKeyOf(one.category),
-                                    .strong = one.score >= rules.startThreshold});
+                                    .strong = one.score >= rules.startThresholdFor(one.category)});
     });
     std::vector<TrackMatch> matches =
         tracker_->update(observations, found.stamp.time, found.stamp.size);
@@ -108,12 +108,13 @@ bool FeedTracker::hasSameClasses(const TrackingRules &rules) const
 FeedTracker::Verdict FeedTracker::judge(Detection &detection, const TrackMatch &match,
                                         const TrackingRules &rules)
 {
-    const bool reaches = detection.score >= rules.reportThreshold;
+    const float threshold = rules.reportThresholdFor(detection.category);
+    const bool reaches = detection.score >= threshold;
     if (!rules.givesIds || !match.key)
         return reaches ? Verdict::Report : Verdict::Drop;
 
     std::optional<float> &lastStrong = lastStrongScores_[match.key];
-    if (!reaches && lastStrong < rules.reportThreshold)
+    if (!reaches && lastStrong < threshold)
         return Verdict::Drop;
     if (!match.id)
         return reaches ? Verdict::Report : Verdict::Faint;

@@ -58,6 +58,7 @@ std::optional<TrackingRules> FrameDecoder::trackingRules(const Postprocessor &po
     return TrackingRules{.givesIds = rules.tracks,
                          .startThreshold = rules.tracks ? trackThreshold(postprocessor, rules) : 0,
                          .reportThreshold = postprocessor.threshold(),
+                         .limits = *postprocessor.settings().limits,
                          .memory = std::chrono::milliseconds(
                              postprocessor.settings().trackMemory.valueOr(kDefaultTrackMemory)),
                          .labels = *postprocessor.settings().labels,
@@ -73,18 +74,23 @@ StampedPredictions FrameDecoder::decode(const InferenceRequest &request,
     constexpr uint64_t kUntracked = std::numeric_limits<uint64_t>::max();
 
     const bool detects = givesDetections(postprocessor.family().task);
-    const float threshold = postprocessor.threshold();
+    const ClassLimits *limits = postprocessor.settings().limits->get();
+    const float start = trackThreshold(postprocessor, rules);
     std::optional<float> least;
-    if (detects && rules.blurs)
-        least = kWeakestForBlur * blurThreshold(postprocessor);
-    if (detects && rules.tracks)
-        least =
-            std::min(least.value_or(threshold), kWeakest * trackThreshold(postprocessor, rules));
+    if (detects)
+        least = weakestToDecode(postprocessor, rules.blurs);
+    if (least && rules.tracks)
+        least = std::min(*least, kWeakest * (limits ? limits->lowestThreshold(start) : start));
     StampedPredictions found = {request.stamp, decodeRequest(request, postprocessor, least)};
 
     if (Predictions &predictions = found.predictions; predictions.detections) {
-        if (!rules.tracks)
-            excludeWeak(predictions, threshold);
+        if (!rules.tracks || limits)
+            excludeWeak(predictions, [&](const Category &category) {
+                const float threshold = postprocessor.thresholdFor(category);
+                return rules.tracks
+                           ? std::min(threshold, kWeakest * limits->thresholdFor(category, start))
+                           : threshold;
+            });
         found.record =
             recordOf(request.frameToken, request.crops, predictions, blurThreshold(postprocessor));
         predictions.excluded.clear();

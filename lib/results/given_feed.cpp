@@ -10,7 +10,7 @@ PredictionFeed GivenFeed::take(FrameResults &results, const FrameStamp &stamp,
                                const PostprocessSettings &settings)
 {
     PredictionFeed feed = {.id = PredictionFeed::Id::Given, .shownAt = stamp.time};
-    if (settings.track.valueOr(settings.counts()) && results.detections &&
+    if (settings.track.valueOr(settings.needsTracks()) && results.detections &&
         (results.external || activeEpoch_ == stamp.epoch)) {
         activeEpoch_ = stamp.epoch;
         const TrackingRules &rules = feed.tracking.emplace(rulesFor(results, settings));

@@ -58,6 +58,12 @@ float blurThreshold(const Postprocessor &postprocessor)
                      postprocessor.family().threshold});
 }
 
+float weakestToDecode(const Postprocessor &postprocessor, bool blurs)
+{
+    return std::min(postprocessor.lowestThreshold(),
+                    blurs ? kWeakestForBlur * blurThreshold(postprocessor) : 1);
+}
+
 std::shared_ptr<InferenceRecord> recordOf(std::shared_ptr<const void> frameToken,
                                           std::span<const Crop> crops,
                                           const Predictions &predictions, float threshold)
@@ -92,17 +98,22 @@ void noteReported(const Predictions &predictions, InferenceRecord &record)
     record.objects = std::move(objects);
 }
 
-void excludeWeak(Predictions &predictions, float threshold)
+void excludeWeak(Predictions &predictions,
+                 const std::function<float(const Category &)> &thresholdFor)
 {
     const auto exclude = [&](std::vector<Detection> &list) {
-        const auto weak = std::ranges::stable_partition(
-            list, [&](const Detection &detection) { return detection.score >= threshold; });
+        const auto weak = std::ranges::stable_partition(list, [&](const Detection &detection) {
+            return detection.score >= thresholdFor(detection.category);
+        });
         std::ranges::move(weak, std::back_inserter(predictions.excluded));
         list.erase(weak.begin(), weak.end());
     };
-    if (predictions.detections)
-        exclude(*predictions.detections);
+    if (!predictions.detections)
+        return;
+    const size_t reported = predictions.detections->size();
+    exclude(*predictions.detections);
     exclude(predictions.overLimit);
+    predictions.refill(reported);
 }
 
 std::vector<DetectorCoverage::Target> regionTargets(const FrameResults &earlier,

@@ -11,6 +11,9 @@ namespace nnpipe {
 /* A threshold that is raised for cleaner results must not show the people below it. */
 float blurThreshold(const Postprocessor &postprocessor);
 
+/* The lowest score that can be reported, or that `blur` can have a use for. */
+float weakestToDecode(const Postprocessor &postprocessor, bool blurs);
+
 /* From this fraction of that threshold, `blur` takes a detection as a hint. */
 constexpr float kWeakestForBlur = 0.5F;
 
@@ -29,7 +32,8 @@ std::shared_ptr<InferenceRecord> recordOf(std::shared_ptr<const void> frameToken
 void noteReported(const Predictions &predictions, InferenceRecord &record);
 
 /* Moves the detections below the threshold to `excluded`. */
-void excludeWeak(Predictions &predictions, float threshold);
+void excludeWeak(Predictions &predictions,
+                 const std::function<float(const Category &)> &thresholdFor);
 
 /* The detections that a model on regions is meant to examine, whatever has limited it. */
 std::vector<DetectorCoverage::Target> regionTargets(const FrameResults &earlier,

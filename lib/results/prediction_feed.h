@@ -5,6 +5,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "core/class_limits.h"
 #include "core/detector_coverage.h"
 #include "core/frame_stamp.h"
 
@@ -39,6 +40,8 @@ struct TrackingRules {
     float startThreshold = 0;
     /* A detection with a lower score is reported only on a track that has reached it. */
     float reportThreshold = 0;
+    /* Its thresholds replace those two for their classes. It may be null. */
+    std::shared_ptr<const ClassLimits> limits;
     /* How long a track that is not seen keeps its id. */
     std::chrono::milliseconds memory = {};
     /* If this is not empty, only the detections of this model that have no track id are tracked. */
@@ -53,6 +56,16 @@ struct TrackingRules {
     uint64_t idOffset = 0;
     /* How many model stages have added to the frame's results before this source. */
     unsigned stage = 0;
+
+    float startThresholdFor(const Category &category) const
+    {
+        return limits && givesIds ? limits->thresholdFor(category, startThreshold) : startThreshold;
+    }
+
+    float reportThresholdFor(const Category &category) const
+    {
+        return limits ? limits->thresholdFor(category, reportThreshold) : reportThreshold;
+    }
 };
 
 /*
@@ -80,6 +93,8 @@ struct PredictionFeed {
     Tracker *tracker = nullptr;
     /* The model that has run, if there is one. */
     std::shared_ptr<const ConfiguredModel> model;
+    /* The name of that model, if it gives detections. */
+    std::string_view detector;
     /* Whether its embeddings are to tell the tracks of an earlier stage apart. */
     bool tracksByAppearance = false;
 };

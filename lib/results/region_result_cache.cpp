@@ -9,12 +9,10 @@ namespace nnpipe {
 void RegionResultCache::Memory::decode(Postprocessor &postprocessor, const DecodeRules &rules)
 {
     const bool detects = givesDetections(postprocessor.family().task);
-    const float threshold = postprocessor.threshold();
     predictions = {};
     postprocessor.decode(crop.inference, predictions,
-                         detects && rules.blurs
-                             ? std::optional(kWeakestForBlur * blurThreshold(postprocessor))
-                             : std::nullopt);
+                         detects ? std::optional(weakestToDecode(postprocessor, rules.blurs))
+                                 : std::nullopt);
     const uint64_t serial = deriveObjectId(rules.stage, crop.parent, time.count());
     for (Embedding &embedding : predictions.embeddings) {
         embedding.serial = serial;
@@ -25,7 +23,7 @@ void RegionResultCache::Memory::decode(Postprocessor &postprocessor, const Decod
         (*predictions.texts)[i].serial = serial;
     if (!predictions.detections)
         return;
-    excludeWeak(predictions, threshold);
+    excludeWeak(predictions, std::bind_front(&Postprocessor::thresholdFor, &postprocessor));
     const std::shared_ptr<InferenceRecord> found =
         recordOf(frameToken, {&crop, 1}, predictions, blurThreshold(postprocessor));
     for (size_t i = 0; i < predictions.detections->size(); i++)

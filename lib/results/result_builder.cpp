@@ -56,17 +56,19 @@ void ResultBuilder::build(const InferenceMetaData &metaData, FrameResults &resul
     /* A frame with nothing to decode should not wait for that. */
     if (own.state == InferenceRequest::State::Done || !postprocessor_.isUsing(own.model))
         postprocessor_.use(own.model, own.shape);
-    const DecodeRules rules = {.tracks =
-                                   settings().track.valueOr(later_.tracks || settings().counts()),
-                               .live = metaData.skipsFrames(),
-                               .stage = static_cast<unsigned>(results.labelSets.size()),
-                               .blurs = later_.blurs || settings().blurs(),
-                               .counts = later_.counts || settings().counts()};
+    const DecodeRules rules = {
+        .tracks = settings().track.valueOr(later_.tracks || settings().needsTracks()),
+        .live = metaData.skipsFrames(),
+        .stage = static_cast<unsigned>(results.labelSets.size()),
+        .blurs = later_.blurs || settings().blurs(),
+        .counts = later_.counts || settings().counts()};
     feed.tracking = FrameDecoder::trackingRules(postprocessor_, rules);
     postprocessor_.setExhaustive(rules.blurs);
     if (!configured_ || configured_->plan != own.plan)
         configured_ = std::make_shared<const ConfiguredModel>(own.model, own.plan, settings());
     feed.model = configured_;
+    if (givesDetections(postprocessor_.family().task))
+        feed.detector = own.model->name();
     feed.tracksByAppearance = rules.tracks && own.cropMode == CropMode::Regions &&
                               postprocessor_.family().task == Task::Embedding;
     if (std::exchange(reconfigured_, false)) {

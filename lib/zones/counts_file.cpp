@@ -182,6 +182,7 @@ void resetCountsFile(const Path &path)
             SavedCounts saved = file.load().value_or(SavedCounts());
             for (SavedCounts::Place &place : saved.places) {
                 place.classes.clear();
+                place.intervals.clear();
                 place.since = std::chrono::system_clock::now();
             }
             file.save(std::move(saved));

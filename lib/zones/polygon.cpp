@@ -40,6 +40,32 @@ float depthIn(std::span<const Point> corners, Point point)
     return inside ? nearest : -nearest;
 }
 
+/* A box that the frame cuts off stands just inside it, and so inside a zone that ends there. */
+Point anchorOf(const Box &box, AnchorPoint anchor, const Orientation &orientation, Size frame)
+{
+    if (orientation.turns()) {
+        const Size upright = orientation.apply(frame);
+        return orientation.inverse().apply(
+            anchorOf(orientation.apply(box, frame), anchor, {}, upright), upright);
+    }
+    const Point centre = box.centre();
+    const float y = anchor == AnchorPoint::Bottom ? box.y2 : centre.y;
+    return {centre.x, std::min(y, static_cast<float>(frame.height) - 1.5F)};
+}
+
+const std::vector<Point> &PointLayout::layOut(const std::vector<Point> &points, Size frame)
+{
+    if (points != given_) {
+        given_ = points;
+        drawnOn_ = ZoneSpec::areShares(points) ? Size{1, 1} : frame;
+    }
+    const Transform toFrame = Transform::between(Box::of(drawnOn_), Box::of(frame));
+    laidOut_.clear();
+    for (const Point &point : given_)
+        laidOut_.push_back(toFrame.apply(point));
+    return laidOut_;
+}
+
 float distanceBetween(Point a, Point b)
 {
     return std::hypot(a.x - b.x, a.y - b.y);

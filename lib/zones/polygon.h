@@ -2,7 +2,8 @@
 
 #include <span>
 
-#include "core/geometry.h"
+#include "core/orientation.h"
+#include "core/zone_spec.h"
 
 namespace nnpipe {
 
@@ -11,6 +12,21 @@ float offsetFrom(Point start, Point end, Point point);
 
 /* The distance from a polygon's outline: positive inside, and negative outside. */
 float depthIn(std::span<const Point> corners, Point point);
+
+/* `orientation` would make the frame upright. */
+Point anchorOf(const Box &box, AnchorPoint anchor, const Orientation &orientation, Size frame);
+
+/* Lays a user's points over frames. Pixels are those of the first frame that the points met. */
+class PointLayout
+{
+public:
+    const std::vector<Point> &layOut(const std::vector<Point> &points, Size frame);
+
+private:
+    std::vector<Point> given_;
+    Size drawnOn_;
+    std::vector<Point> laidOut_;
+};
 
 float distanceBetween(Point a, Point b);
 

@@ -16,6 +16,7 @@ using WallTime = std::chrono::system_clock::time_point;
 
 constexpr const char *kFormat = "nnpipe-counts";
 constexpr int64_t kVersion = 1;
+constexpr std::array kLimitNames = {"more_than", "fewer_than"};
 
 /* These keep all later sums and differences in range. The time is in the year 2100. */
 constexpr int64_t kLatestTime = 4'102'444'800'000;
@@ -37,12 +38,21 @@ Json toJson(const SavedCounts::Place &place)
     Json points = Json::array();
     for (const Point &point : place.points)
         points.push_back({point.x, point.y});
-    return {{"name", place.name},
-            {"points", points},
-            {"drawn_on", {place.drawnOn.width, place.drawnOn.height}},
-            {"since_ms", millisecondsOf(place.since.time_since_epoch())},
-            {"classes", place.classes},
-            {"by_center", place.anchor != AnchorPoint::Bottom}};
+    Json json = {{"name", place.name},
+                 {"points", points},
+                 {"drawn_on", {place.drawnOn.width, place.drawnOn.height}},
+                 {"since_ms", millisecondsOf(place.since.time_since_epoch())},
+                 {"classes", place.classes},
+                 {"by_center", place.anchor != AnchorPoint::Bottom}};
+    for (const auto &[start, end, followsClock, inOut] : place.intervals)
+        json["intervals"].push_back(
+            {millisecondsOf(start), millisecondsOf(end), inOut[0], inOut[1]});
+    for (size_t i = 0; i < kLimitNames.size(); i++) {
+        if (const std::optional<OccupancyLimit::Passed> &passed = place.passedLimits[i])
+            json[kLimitNames[i]] = {{"limit", passed->limit},
+                                    {"duration_ms", millisecondsOf(passed->duration)}};
+    }
+    return json;
 }
 
 float withinRange(float pixels)
@@ -145,6 +155,18 @@ SavedCounts::Place readPlace(const Json &value, bool isLine)
     }
     if (value.value("by_center", false))
         place.anchor = AnchorPoint::Center;
+    const Json intervals = value.value("intervals", Json::array());
+    for (const Json &one : readList(intervals)) {
+        IntervalCounts &interval =
+            place.intervals.emplace_back(readMilliseconds(one.at(0)), readMilliseconds(one.at(1)));
+        for (size_t way = 0; way < 2; way++)
+            interval.inOut[way] = readInteger(one.at(2 + way), 0, kLargestCount);
+    }
+    for (size_t i = 0; i < kLimitNames.size(); i++) {
+        if (const auto passed = value.find(kLimitNames[i]); passed != value.end())
+            place.passedLimits[i] = {static_cast<int>(readInteger(passed->at("limit"), 0, INT_MAX)),
+                                     readMilliseconds(passed->at("duration_ms"))};
+    }
     return place;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/results.h"
+#include "zones/occupancy_limit.h"
 
 namespace nnpipe {
 
@@ -20,6 +21,10 @@ struct SavedCounts {
         /* The totals are their sums. */
         std::map<std::string, InOutCounts> classes;
         AnchorPoint anchor = AnchorPoint::Bottom;
+        /* The last is the one that had not ended. */
+        std::vector<IntervalCounts> intervals;
+        /* For `more-than` and `fewer-than`. */
+        std::array<std::optional<OccupancyLimit::Passed>, 2> passedLimits;
     };
 
     struct Stay {

@@ -57,13 +57,16 @@ void ZoneAnalytics::update(const ZoneSettings &settings, const FrameStamp &stamp
 /* The file is kept only once it has been read, so that a damaged one is never written to. */
 void ZoneAnalytics::open(const ZoneSettings &settings)
 {
+    const bool isLive = !followsTheClock_ || followsTheClock_();
+    /* Counts that go on from run to run have no one video whose time they could follow. */
     auto counter = std::make_unique<ZoneCounter>(
-        [this](const std::string &text) { warnings_.push_back(text); });
+        [this](const std::string &text) { warnings_.push_back(text); },
+        isLive || !settings.countsFile->empty());
     std::unique_ptr<CountsFile> file;
     if (!settings.countsFile->empty()) {
         file = std::make_unique<CountsFile>(*settings.countsFile, warn_);
         if (std::optional<SavedCounts> saved = file->load()) {
-            if (followsTheClock_ && !followsTheClock_()) {
+            if (!isLive) {
                 for (SavedCounts::Object &object : saved->objects)
                     object.motion.reset();
             }

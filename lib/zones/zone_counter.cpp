@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "zones/intervals.h"
 #include "zones/polygon.h"
 
 namespace nnpipe {
@@ -31,10 +32,11 @@ void ZoneCounter::update(const ZoneSettings &settings, const FrameStamp &stamp,
                          FrameResults &results)
 {
     updatedAt_ = WallClock::now();
-    follow(stamp, results.frame);
+    const StreamTime step = follow(stamp, results.frame);
     orientation_ = results.orientation;
     if (configured_ != std::array{*settings.zones, *settings.lines})
         configure(settings);
+    advanceIntervals(settings);
 
     if (results.detections) {
         const std::chrono::milliseconds ownMemory(
@@ -48,6 +50,8 @@ void ZoneCounter::update(const ZoneSettings &settings, const FrameStamp &stamp,
         }
     }
     countOccupants();
+    if (results.detections && !results.partial)
+        checkLimits(step);
 
     for (const Place &place : places_)
         results.zoneCounts.push_back(place.counts);
@@ -55,25 +59,50 @@ void ZoneCounter::update(const ZoneSettings &settings, const FrameStamp &stamp,
     events_.clear();
 }
 
-void ZoneCounter::follow(const FrameStamp &stamp, Size frame)
+/* Returns the time since the last frame, or 0 after a gap. */
+StreamTime ZoneCounter::follow(const FrameStamp &stamp, Size frame)
 {
+    StreamTime step = {};
     if (const std::optional<FrameStamp> last = std::exchange(stamp_, stamp)) {
         now_ += stamp.epoch == last->epoch ? stamp.time - last->time : StreamTime(1);
         if (stamp.epoch != last->epoch || stamp.gaps != last->gaps) {
             for (auto &[number, object] : objects_.all())
                 forgetSides(object);
             objects_.interrupt();
+        } else {
+            step = stamp.time - last->time;
         }
     }
 
     const Size before = std::exchange(frame_, frame);
     if (frame == before)
-        return;
+        return step;
     for (auto &[number, object] : objects_.all())
         object.rescale(Transform::between(Box::of(before), Box::of(frame)));
     for (Place &place : places_)
         layOut(place);
     changed_ = true;
+    return step;
+}
+
+void ZoneCounter::advanceIntervals(const ZoneSettings &settings)
+{
+    /* The frames of 1/30 s add up to a little less than whole seconds. */
+    const auto time = std::chrono::round<std::chrono::milliseconds>(
+        followsClock_ ? updatedAt_.time_since_epoch() : now_);
+    for (Place &place : places_) {
+        ZoneCounts &counts = place.counts;
+        counts.reportsInterval = static_cast<bool>(settings.interval);
+        const std::optional<IntervalCounts> ended =
+            advanceInterval(counts, time, settings.interval.valueOr(kUsualInterval), followsClock_);
+        changed_ |= ended.has_value();
+        if (ended && counts.reportsInterval)
+            events_.push_back({.id = ids_.next(),
+                               .type = EventType::Interval,
+                               .place = counts.spec->name,
+                               .interval = *ended,
+                               .spec = counts.spec});
+    }
 }
 
 void ZoneCounter::configure(const ZoneSettings &settings)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "zones/object_set.h"
+#include "zones/occupancy_limit.h"
 #include "zones/saved_counts.h"
 #include "zones/settings.h"
 
@@ -14,7 +15,11 @@ namespace nnpipe {
 class ZoneCounter
 {
 public:
-    explicit ZoneCounter(MessageCallback warn) : warn_(std::move(warn)) {}
+    /* Intervals are those of the clock if it `followsClock`, and otherwise those of the video. */
+    explicit ZoneCounter(MessageCallback warn, bool followsClock = false)
+        : warn_(std::move(warn)), followsClock_(followsClock)
+    {
+    }
 
     /* Goes on from an earlier run. Call it before anything else. */
     void restore(const SavedCounts &saved);
@@ -36,10 +41,12 @@ private:
         /* The size of frame in whose pixels its points were given. */
         Size drawnOn;
         Box extent;
+        std::array<OccupancyLimit, 2> limits = {OccupancyLimit(true), OccupancyLimit(false)};
     };
 
     /* zone_counter.cpp: settings and time. */
-    void follow(const FrameStamp &stamp, Size frame);
+    StreamTime follow(const FrameStamp &stamp, Size frame);
+    void advanceIntervals(const ZoneSettings &settings);
     void configure(const ZoneSettings &settings);
     void redefine(Place &place, std::shared_ptr<const ZoneSpec> spec, const std::string &origin);
     void layOut(Place &place) const;
@@ -61,10 +68,12 @@ private:
     void addInOut(size_t index, const Category &category, size_t way);
     void findOccupants(size_t zone);
     void countOccupants();
+    void checkLimits(StreamTime step);
     Point anchorOf(const Box &box, const ZoneSpec &spec) const;
     float depthOf(const Box &box, const Place &zone) const;
 
     const MessageCallback warn_;
+    const bool followsClock_;
     std::array<std::shared_ptr<const ZoneSpecs>, 2> configured_;
     std::vector<Place> places_;
     ObjectSet objects_;

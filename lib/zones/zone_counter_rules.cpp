@@ -21,14 +21,6 @@ float marginFor(const Box &box, const ZoneSpec &spec)
     return spec.margin * scaleOf(box);
 }
 
-/* A box that the frame cuts off stands just inside it, and so inside a zone that ends there. */
-Point uprightAnchorOf(const Box &box, const ZoneSpec &spec, Size frame)
-{
-    const Point centre = box.centre();
-    const float y = spec.anchor == AnchorPoint::Bottom ? box.y2 : centre.y;
-    return {centre.x, std::min(y, static_cast<float>(frame.height) - 1.5F)};
-}
-
 bool canCount(const CountedObject &object)
 {
     return object.confirmed() && isCredible(object);
@@ -213,6 +205,7 @@ void ZoneCounter::addInOut(size_t index, const Category &category, size_t way)
 {
     ZoneCounts &counts = places_[index].counts;
     counts.inOut.at(way)++;
+    counts.interval.inOut.at(way)++;
     counts.classes[countedName(category)].at(way)++;
 }
 
@@ -252,13 +245,26 @@ void ZoneCounter::countOccupants()
     }
 }
 
+void ZoneCounter::checkLimits(StreamTime step)
+{
+    for (Place &place : places_) {
+        for (OccupancyLimit &limit : place.limits) {
+            const auto change = limit.update(*place.counts.spec, place.counts.occupancy, step);
+            if (!change)
+                continue;
+            changed_ = true;
+            events_.push_back({.id = ids_.next(),
+                               .type = EventType::Occupancy,
+                               .place = place.counts.spec->name,
+                               .duration = change->duration,
+                               .occupancy = change->what});
+        }
+    }
+}
+
 Point ZoneCounter::anchorOf(const Box &box, const ZoneSpec &spec) const
 {
-    if (!orientation_.turns())
-        return uprightAnchorOf(box, spec, frame_);
-    const Size upright = orientation_.apply(frame_);
-    return orientation_.inverse().apply(
-        uprightAnchorOf(orientation_.apply(box, frame_), spec, upright), upright);
+    return nnpipe::anchorOf(box, spec.anchor, orientation_, frame_);
 }
 
 /* It is exact only within the margin of the zone. */

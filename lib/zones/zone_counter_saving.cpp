@@ -64,6 +64,13 @@ void ZoneCounter::restore(const SavedCounts &saved)
         ZoneCounts &counts = places_.back().counts;
         for (const auto &[name, inOut] : one.classes)
             counts.inOut = {counts.inOut[0] + inOut[0], counts.inOut[1] + inOut[1]};
+        if (!one.intervals.empty()) {
+            counts.interval = one.intervals.back();
+            counts.history = std::make_shared<const std::vector<IntervalCounts>>(
+                one.intervals.begin(), one.intervals.end() - 1);
+        }
+        places_.back().limits = {OccupancyLimit(true, one.passedLimits[0]),
+                                 OccupancyLimit(false, one.passedLimits[1])};
     }
 
     /* It is negative if a board has started with its clock behind. */
@@ -91,9 +98,19 @@ SavedCounts ZoneCounter::save()
 {
     changed_ = false;
     SavedCounts saved = {updatedAt_, frame_};
-    for (const auto &[counts, drawnOn, extent] : places_)
-        saved.places.push_back({counts.spec->name, counts.spec->isLine(), counts.spec->points,
-                                drawnOn, counts.since, counts.classes, counts.spec->anchor});
+    for (const auto &[counts, drawnOn, extent, limits] : places_) {
+        auto intervals = counts.history ? *counts.history : std::vector<IntervalCounts>();
+        intervals.push_back(counts.interval);
+        saved.places.push_back({counts.spec->name,
+                                counts.spec->isLine(),
+                                counts.spec->points,
+                                drawnOn,
+                                counts.since,
+                                counts.classes,
+                                counts.spec->anchor,
+                                std::move(intervals),
+                                {limits[0].passed(), limits[1].passed()}});
+    }
     for (auto &[number, object] : objects_.all()) {
         object.savedBox = object.box;
         SavedCounts::Object one = saveObject(object);

@@ -138,6 +138,7 @@ SIGNATURES = {
     "nnpipe_copy_picture": "ppppp",
     "nnpipe_detection_get_box": "-ppppp",
     "nnpipe_detection_get_corners": "ppp",
+    "nnpipe_detection_get_ground": "ipppp",
     "nnpipe_detection_get_keypoints": "ppp",
     "nnpipe_detection_get_mask": "pp",
     "nnpipe_detection_get_n_polygons": "up",

@@ -141,8 +141,12 @@ def _detection_of(found: int, frame: Box) -> Detection:
     api = native()
     box = _box_from(api.nnpipe_detection_get_box, found)
     mask = api.nnpipe_detection_get_mask(found)
+    x, y, speed = c.c_float(), c.c_float(), c.c_float()
+    located = api.nnpipe_detection_get_ground(found, c.byref(x), c.byref(y), c.byref(speed))
     return Detection(
         box=box,
+        position=(x.value, y.value) if located else None,
+        speed=speed.value if speed.value >= 0 else None,
         track_id=api.nnpipe_detection_get_track_id(found) or None,
         keypoints=_rows_from(3, api.nnpipe_detection_get_keypoints, found),
         corners=_rows_from(2, api.nnpipe_detection_get_corners, found),

@@ -90,6 +90,9 @@ class Detection(Findings):
     score: float = 1.0
     box: Box = field(default=Box(0, 0, 0, 0))
     track_id: int | None = None
+    # With the setting `ground`, in its unit. The speed is per second.
+    position: tuple[float, float] | None = None
+    speed: float | None = None
     # Rows of x, y and score.
     keypoints: NDArray[np.float32] = field(default_factory=lambda: NO_KEYPOINTS, repr=False)
     # Rows of x and y: the four of an oriented box, and those along each outline of the mask.

@@ -53,8 +53,8 @@ FrameResults GivenStep::readResults(const StepFrame &frame, Size size) const
         if (settings().blurs() || !(any || hasHadResults_))
             refuseLostResults(context());
     }
-    const bool expectsApplication =
-        settings().draw || *settings().track || settings().givesEvents();
+    const bool expectsApplication = settings().draw || *settings().track ||
+                                    settings().givesEvents() || settings().needsTracks();
     if (!any && !hasHadResults_ && !expectsApplication)
         refuseFrame(context(), "no tensors");
     if (!any) {

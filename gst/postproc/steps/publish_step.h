@@ -17,7 +17,11 @@ public:
 
     void process(StepFrame &frame) override
     {
-        publisher_.publish(settings(), frame.buffer, frame.number, frame.results);
+        FrameResults &results = frame.results;
+        results.identity = publisher_.identify(settings(), frame.buffer, frame.number);
+        for (size_t i = 0; stream().nameFiles && i < results.events.size(); i++)
+            stream().nameFiles(results.identity, results.events[i]);
+        publisher_.publish(settings(), results);
         context().needsEveryFrame =
             publisher_.isJob() &&
             (publisher_.hasDestination() || *settings().postMessages || settings().givesEvents());

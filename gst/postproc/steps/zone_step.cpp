@@ -26,6 +26,8 @@ void ZoneStep::process(StepFrame &frame)
     const auto earlierEvents = std::ssize(frame.results.events);
     stream().analytics->update(settings(), frame.stamp, frame.results);
     stream().textVotes.addToEvents(frame.results.events);
+    if (*settings().ground)
+        stream().ground.addToEvents(frame.results.events);
 
     context().lastCounts.clear();
     if (!settings().hasScript() || frame.results.zoneCounts.empty())
@@ -41,6 +43,7 @@ void ZoneStep::validate(const FrameResults &results) const
     UpstreamModels models = {.detects = results.detections || !results.coverages.empty(),
                              .external = results.hasOwnLabels(),
                              .tracks = results.trackMemory.has_value()};
+    models.labelSets = results.labelSets;
     for (const auto &[coverage, place] : results.coverages) {
         if (!coverage->scope->regions)
             models.detectors.push_back({coverage->labels});

@@ -3,6 +3,7 @@
 #include "base/broker_address.h"
 #include "config/keys/key_makers.h"
 #include "config/keys/sections.h"
+#include "config/rule_specs.h"
 #include "config/zone_specs.h"
 
 namespace nnpipe {
@@ -47,17 +48,35 @@ LabelFormat readLabelFormat(const Value &value)
     return LabelFormat::parse(value.text, value.origin);
 }
 
+std::chrono::milliseconds readInterval(const Value &value)
+{
+    constexpr std::chrono::hours kWholeDay(24);
+    const std::chrono::milliseconds length = value.asDuration(kWholeDay);
+    if (length < std::chrono::seconds(1) || (kWholeDay % length).count() != 0)
+        value.refuse("a time of at least 1 s that divides a day, such as 15min, 1h or 24h.");
+    return length;
+}
+
 template <ZoneKind Kind>
-void addZoneKey(const SectionBuilder<PostprocessSettings> &section,
-                Setting<std::shared_ptr<const ZoneSpecs>> PostprocessSettings::*member, Key key)
+ZoneSpecs readZonesOf(const YamlFile &file, const YamlFile::Entry &entry)
+{
+    return readZoneSpecs(Kind, file, entry);
+}
+
+/* For a mapping, which a property holds as one line of YAML. An empty one is the same as none. */
+template <auto Read, typename Spec, typename Owner>
+void addNestedKey(const SectionBuilder<PostprocessSettings> &section,
+                  Setting<std::shared_ptr<const Spec>> Owner::*member, Key key)
 {
     key.flatten = [](const YamlFile &file, const YamlFile::Entry &entry) {
-        const auto all = std::make_shared<const ZoneSpecs>(readZoneSpecs(Kind, file, entry));
-        return all->list.empty() ? "" : textOf(all);
+        return entry.node.size() == 0 ? ""
+                                      : textOf(std::make_shared<const Spec>(Read(file, entry)));
     };
-    section.addWith(member, std::move(key), [](const Key &, const Value &value) {
-        return value.text == "none" ? nullptr
-                                    : std::make_shared<const ZoneSpecs>(readZoneSpecs(Kind, value));
+    section.addWith(member, live(std::move(key)), [](const Key &, const Value &value) {
+        if (value.asText() == "none")
+            return std::shared_ptr<const Spec>();
+        const YamlFile file = YamlFile::ofText(value.text, value.origin, "value");
+        return std::make_shared<const Spec>(Read(file, file.root()));
     });
 }
 
@@ -117,13 +136,28 @@ void addResultKeys(const SectionBuilder<PostprocessSettings> &section)
 void addAnalyticsKeys(const SectionBuilder<PostprocessSettings> &section)
 {
     using S = PostprocessSettings;
-    addZoneKey<ZoneKind::Zone>(
+    addNestedKey<readZonesOf<ZoneKind::Ignored>>(
+        section, &S::ignore,
+        text("ignore",
+             "Areas whose detections are left out, as YAML: {tree: [[0,0], [90,0], [90,90]]}"));
+    addNestedKey<readClassLimits>(section, &S::limits,
+                                  text("limits", "A threshold and sizes for each class, as YAML: "
+                                                 "{car: {threshold: 0.6, min-width: 40}}"));
+    addNestedKey<readZonesOf<ZoneKind::Zone>>(
         section, &S::zones,
-        live(text("zones",
-                  "Areas to count tracks in, as YAML: {desk: [[0,0], [320,0], [320,240]]}")));
-    addZoneKey<ZoneKind::Line>(
+        text("zones", "Areas to count tracks in, as YAML: {desk: [[0,0], [320,0], [320,240]]}"));
+    addNestedKey<readZonesOf<ZoneKind::Line>>(
         section, &S::lines,
-        live(text("lines", "Lines to count tracks over, as YAML: {door: [[0,240], [640,240]]}")));
+        text("lines", "Lines to count tracks over, as YAML: {door: [[0,240], [640,240]]}"));
+    addNestedKey<readGroundSpec>(
+        section, &S::ground,
+        text("ground",
+             "Four points on the ground and their distances, for positions and speeds, as "
+             "YAML: {points: [...], size: [3.5, 12]}"));
+    section.add(&S::interval,
+                live(text("interval", "Report the counts of zones and lines for each interval of "
+                                      "this length, such as 1h")),
+                readInterval);
     section.add(
         &S::countsFile,
         userOnly(text("counts-file", "A file that keeps the counts of zones and lines from one run "
@@ -154,8 +188,9 @@ void addDrawingKeys(const SectionBuilder<PostprocessSettings> &section)
                                          "What gives a detection its colour; class if not set")));
     section.add(
         &S::labelFormat,
-        live(text("label-format", "A detection's label, from {label}, {class_id}, {id}, "
-                                  "{score}, {model}, {nested}, {text} and {attributes}; or none")),
+        live(text("label-format",
+                  "A detection's label, from {label}, {class_id}, {id}, "
+                  "{score}, {model}, {nested}, {text}, {attributes}, {speed} and {kmh}; or none")),
         readLabelFormat);
     section.add(
         &S::keepTensors,

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "gst/postproc/step.h"
+
+namespace nnpipe {
+
+/* Gives detections their position and speed on the ground. */
+class GroundStep final : public Step
+{
+public:
+    using Step::Step;
+
+    void process(StepFrame &frame) override
+    {
+        if (*settings().ground)
+            stream().ground.update(**settings().ground, frame.stamp, frame.results);
+    }
+};
+
+} // namespace nnpipe
