@@ -219,6 +219,7 @@ private:
                                          .settings = traits.settings,
                                          .traits = traits,
                                          .counts = own.counts(),
+                                         .blurs = own.blurs(),
                                          .countsFile = countsFile,
                                          .countsFileIsDefault = countsFile && !own.countsFile,
                                          .defaultCountsFile = defaultFile,

@@ -55,6 +55,7 @@ struct InferencePlan {
         ModelTraits traits;
         /* Whether it has zones or lines, of its own or from the input. */
         bool counts = false;
+        bool blurs = false;
         Setting<std::string> countsFile;
         /* The app has chosen that file, since the user named none. */
         bool countsFileIsDefault = false;

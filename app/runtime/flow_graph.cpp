@@ -74,6 +74,24 @@ void refuseToLoseCounts(const PipelineSet &leaving, const PipelineSet &coming)
     }
 }
 
+void refuseToRepeatJobs(const PipelineSet &leaving, const PipelineSet &coming)
+{
+    for (const std::shared_ptr<InputPipeline> &old : leaving.sources) {
+        const InputConfig &before = old->plan().config;
+        if (old->plan().endless || old->state() != InputPipeline::State::Playing)
+            continue;
+        for (const std::shared_ptr<InputPipeline> &source : coming.sources) {
+            const InputConfig &after = source->plan().config;
+            if (*after.source == *before.source && after.members == before.members &&
+                !source->plan().live)
+                throw Error(ErrorKind::Settings,
+                            "{}: this change would start the input '{}' again, and repeat its "
+                            "results. Stop the app, and run the job again.",
+                            after.place, after.name);
+        }
+    }
+}
+
 } // namespace
 
 /* Stopping a pipeline lets go of the threads that wait to give it frames. */
@@ -111,7 +129,16 @@ FlowGraph::Change FlowGraph::change(const Plan &plan, const Broken &broken)
     const PipelineSet next = collectPipelines(plan, broken);
     const PipelineSet leaving = pipelines_.without(next);
     const PipelineSet coming = next.without(pipelines_);
+    refuseToRepeatJobs(leaving, coming);
     refuseToLoseCounts(leaving, coming);
+    for (const std::shared_ptr<RenderPipeline> &render : coming.renders) {
+        if (render->tile()->source->state() == InputPipeline::State::Ended)
+            context_.console.say(
+                Level::Warning,
+                fmt::format("The input of the flow '{}' has ended, so the change does not "
+                            "apply to what it has written.",
+                            render->plan().flow.name));
+    }
     const JobPause pause(pipelines_, next, context_);
 
     /* A sink ends with its last tile, so the new ones come before the old ones go. */

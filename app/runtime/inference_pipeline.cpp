@@ -210,32 +210,41 @@ void InferencePipeline::goOnFrom(const InferencePipeline &earlier)
             eventRecorder_->hideEarlierFrames();
         eventRecorder_->restyle(plan_);
     }
-    if (earlier.stopped_)
+    if (earlier.stopped_ && !earlier.models_.empty())
         takeStreamStates(earlier);
     if (!source_->plan().endless)
         firstFrame_ = earlier.firstFrame_ + earlier.handed_;
 }
 
-/* Tracks stay with a model's place in the flow. The counts go to whichever model counts now. */
+/*
+ * Tracks stay with a model's place in the flow. What has been counted or blurred goes to whichever
+ * model does that now.
+ */
 void InferencePipeline::takeStreamStates(const InferencePipeline &earlier)
 {
-    std::deque<std::shared_ptr<ZoneAnalytics>> counting;
-    for (size_t i = 0; i < earlier.models_.size(); i++) {
-        if (earlier.adjustedPlan_.modelStages[i].counts)
-            counting.push_back(earlier.models_[i].state->analytics);
-    }
     for (size_t i = 0; i < models_.size(); i++) {
-        std::shared_ptr<StreamState> &state = models_[i].state;
         if (i < earlier.models_.size())
-            state = earlier.models_[i].state;
+            models_[i].state = earlier.models_[i].state;
         else
-            state->clock = earlier.models_.front().state->clock;
-        state->analytics = std::make_shared<ZoneAnalytics>();
-        if (plan_.modelStages[i].counts && !counting.empty()) {
-            state->analytics = std::move(counting.front());
-            counting.pop_front();
-        }
+            models_[i].state->clock = earlier.models_.front().state->clock;
     }
+
+    using Stage = InferencePlan::ModelStage;
+    const auto passOn = [&]<typename Part>(std::shared_ptr<Part> StreamState::*part,
+                                           bool Stage::*uses) {
+        std::vector<std::shared_ptr<Part>> used;
+        for (size_t i = 0; i < earlier.models_.size(); i++) {
+            if (earlier.adjustedPlan_.modelStages[i].*uses)
+                used.push_back(*earlier.models_[i].state.*part);
+        }
+        auto next = used.begin();
+        for (size_t i = 0; i < models_.size(); i++)
+            *models_[i].state.*part = plan_.modelStages[i].*uses && next != used.end()
+                                          ? *next++
+                                          : std::make_shared<Part>();
+    };
+    passOn(&StreamState::analytics, &Stage::counts);
+    passOn(&StreamState::blurred, &Stage::blurs);
 }
 
 void InferencePipeline::leaveSource()

@@ -144,7 +144,10 @@ bool StatsCollector::update()
     std::string lines;
     for (Flow &flow : flows_) {
         flow.recent.push_back(flow.read());
-        if (flow.recent.size() > kSecondsInAMean + 1)
+        /* A camera that is decoded only for `max-rate` may give a frame less often than that. */
+        const double wanted = flow.inference->source()->demand().rate();
+        const auto seconds = static_cast<size_t>(wanted > 0 ? std::min(2 / wanted, 60.0) : 0);
+        while (flow.recent.size() > std::max(kSecondsInAMean, seconds) + 1)
             flow.recent.pop_front();
         remember(flow.rates, flow.now().rate);
         lines += lineOf(flow);

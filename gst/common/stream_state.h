@@ -2,6 +2,7 @@
 
 #include <gst/gst.h>
 
+#include "privacy/privacy_mask.h"
 #include "results/feed_tracker.h"
 #include "results/text_votes.h"
 #include "results/trails.h"
@@ -16,7 +17,7 @@ namespace nnpipe {
 /*
  * What one model's nnpreproc and nnpostproc know of a stream's past. An element has its own from
  * start to stop, unless the app gives it one. The app passes that on to the elements that replace
- * these, once these have stopped, so that tracks and counts go on.
+ * these, once these have stopped, so that tracks, counts and blurring go on.
  */
 struct StreamState {
     /* This belongs to the streaming thread of nnpreproc, and the rest to that of nnpostproc. */
@@ -33,6 +34,7 @@ struct StreamState {
     Trails trails;
     DetectionFilter filter;
     GroundTracker ground;
+    std::shared_ptr<PrivacyMask::History> blurred = std::make_shared<PrivacyMask::History>();
     std::shared_ptr<ZoneAnalytics> analytics = std::make_shared<ZoneAnalytics>();
     /* The app's way to name an event's snapshot and clip before it is published. It may be empty.
      */

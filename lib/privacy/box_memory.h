@@ -45,7 +45,6 @@ public:
 
     /* Returns the boxes to cover. */
     std::vector<Box> update(const std::vector<Entry> &entries, const Frame &frame);
-    void clear() { boxes_.clear(); }
 
 private:
     struct Remembered {

@@ -140,13 +140,16 @@ void PrivacyMask::apply(const Setting<ClassFilter> &setting, const FrameResults 
                         const FrameStamp &stamp, const Frame &frame)
 {
     const ClassFilter &classes = validator_.check(setting, results);
-    const bool moved = std::exchange(lastPlace_, frame.place) != frame.place;
-    if (!stamp.continues(std::exchange(last_, stamp)) || moved) {
-        objects_.clear();
-        regions_.clear();
+    History &history = *history_;
+    const bool moved = history.lastPlace != frame.place;
+    if (!stamp.continues(history.last) || moved)
         references_.clear();
-        carriedAt_.reset();
-    }
+    /* Whoever was hard to find before an outage may still be there after it. */
+    history.last.gaps = stamp.gaps;
+    if (!stamp.continues(history.last) || moved)
+        history = {};
+    history.last = stamp;
+    history.lastPlace = frame.place;
     const std::vector<size_t> detectors = relevantDetectors(results, classes);
     keepReferences(results, detectors, frame);
 
@@ -166,12 +169,12 @@ void PrivacyMask::apply(const Setting<ClassFilter> &setting, const FrameResults 
         plan.unexamined.push_back(Box::of(frame.bounds));
 
     if (results.status != Status::Inferred)
-        carriedAt_ = stamp.time;
-    const BoxMemory::Frame timing = {stamp.time,
-                                     carriedAt_ && stamp.time - *carriedAt_ <= kSparseTime,
-                                     plan.inferred.value_or(true)};
-    std::vector<Box> covered = objects_.update(plan.objects, timing);
-    std::ranges::copy(regions_.update(plan.regions, timing), std::back_inserter(covered));
+        history.carriedAt = stamp.time;
+    const BoxMemory::Frame timing = {
+        stamp.time, history.carriedAt && stamp.time - *history.carriedAt <= kSparseTime,
+        plan.inferred.value_or(true)};
+    std::vector<Box> covered = history.objects.update(plan.objects, timing);
+    std::ranges::copy(history.regions.update(plan.regions, timing), std::back_inserter(covered));
     std::ranges::copy(plan.unexamined, std::back_inserter(covered));
     if (covered.empty() && plan.comparisons.empty())
         return;

@@ -29,7 +29,23 @@ public:
         std::vector<Detection> regions;
     };
 
-    explicit PrivacyMask(MessageCallback warn) : validator_(std::move(warn)) {}
+    /* What stays covered because of earlier frames. A later mask of the stream can go on with it.
+     */
+    struct History {
+        FrameStamp last;
+        Box lastPlace;
+        /* When a frame last had only the results of another. */
+        std::optional<StreamTime> carriedAt;
+        BoxMemory objects;
+        /* Detections that a later model should have examined, and has not. */
+        BoxMemory regions;
+    };
+
+    explicit PrivacyMask(MessageCallback warn,
+                         std::shared_ptr<History> history = std::make_shared<History>())
+        : validator_(std::move(warn)), history_(std::move(history))
+    {
+    }
 
     /*
      * If set, a skipped frame is replaced by the last examined one, instead of having its changed
@@ -61,17 +77,11 @@ private:
 
     BlurValidator validator_;
     bool repeatsFrames_ = false;
-    FrameStamp last_;
-    Box lastPlace_;
-    /* When a frame last had only the results of another. */
-    std::optional<StreamTime> carriedAt_;
+    std::shared_ptr<History> history_;
     /* For each detector, by its place among the coverages. */
     std::map<size_t, References> references_;
     std::map<size_t, std::weak_ptr<const InferenceRecord>> lastRecords_;
     MemoryPool pool_;
-    BoxMemory objects_;
-    /* Detections that a later model should have examined, and has not. */
-    BoxMemory regions_;
 };
 
 } // namespace nnpipe

@@ -85,10 +85,11 @@ std::vector<TrackMatch> FeedTracker::match(const StampedPredictions &found,
     std::vector<Observation> observations;
     forEachDetection(found.predictions, [&](const Detection &one) {
         if (isToBeTracked(one, rules))
-            observations.push_back({.box = one.box,
-                                    .score = one.score,
-                                    .classId = classKeyOf(one.category),
-                                    .strong = one.score >= rules.startThresholdFor(one.category)});
+            observations.push_back(
+                {.box = one.box,
+                 .score = one.score,
+                 .classId = rules.model.empty() ? classKeyOf(one.category) : one.category.classId,
+                 .strong = one.score >= rules.startThresholdFor(one.category)});
     });
     std::vector<TrackMatch> matches =
         tracker_->update(observations, found.stamp.time, found.stamp.size);
@@ -99,9 +100,8 @@ std::vector<TrackMatch> FeedTracker::match(const StampedPredictions &found,
 
 bool FeedTracker::hasSameClasses(const TrackingRules &rules) const
 {
-    if (!labels_ || !rules.labels)
-        return labels_ == rules.labels && model_ == rules.model;
-    return labels_ == rules.labels || labels_->names == rules.labels->names;
+    return model_ == rules.model ||
+           (labels_ && rules.labels && labels_->names == rules.labels->names);
 }
 
 /* It also gives the detection its track id, if it is to have one. */

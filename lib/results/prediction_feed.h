@@ -47,8 +47,8 @@ struct TrackingRules {
     /* If this is not empty, only the detections of this model that have no track id are tracked. */
     std::string_view onlyModel;
     /*
-     * What the class ids mean: the labels, or the model's name if there are none. All tracks end
-     * when that changes.
+     * The labels and the name of the model, if there is one. All tracks end when both change, since
+     * the class ids then mean something else.
      */
     std::shared_ptr<const Labels> labels;
     std::string_view model;

@@ -213,6 +213,8 @@ def test_restarts_of_a_flow_change_no_track_and_no_event(frames):
 
     least = 0
     changes = [{"save": {"folder": "events", "before": before}} for before in (1, 2)]
+    Path("names.txt").write_text("ground\nsquare\n")
+    changes += [{"models": {"m": finder(labels="names.txt")}}]
     changes += [{"blur": "all"}, {"flows": {"f": ["cam", ["m", "second"]]}}, {}]
     restarted = follow(changes * 2)
     least = len(restarted)

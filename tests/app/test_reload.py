@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from onnx import helper
 
 from support import models
 from support.app import (
@@ -405,6 +406,48 @@ def test_a_job_s_frame_numbers_go_on_when_its_flow_restarts():
         app.stop()
     numbers = [frame["frame"] for frame in read_results()]
     assert numbers == list(range(len(numbers)))
+
+
+@pytest.mark.parametrize("change", [{"drop": False}, {"width": 80}])
+def test_a_job_is_not_started_again_in_the_middle(change):
+    site = {"models": {"m": slow(10)}, "results": "results.jsonl"}
+    with Running(**site, inputs={"in": coloured("white", 100_000)}, env=SLOW_BACKEND) as app:
+        app.wait_for_lines("results.jsonl", 5)
+        inputs = {"in": coloured("white", 100_000, **change)}
+        assert "repeat its results" in app.reload("was not reloaded", **site, inputs=inputs)
+        app.wait_for_lines("results.jsonl", 5)
+        app.stop()
+    assert [frame["frame"] for frame in read_results()] == list(range(lines_in("results.jsonl")))
+
+
+def test_someone_who_is_hard_to_find_stays_blurred_when_the_flow_restarts():
+    """The model's score is the picture's brightness, which falls below the threshold."""
+    for number in range(90):
+        stripes = np.zeros((120, 160), np.uint8)
+        stripes[:, ::2] = 250 if number < 3 else 160
+        cv2.imwrite(f"in{number}.png", stripes)
+    boxes, classes, _, count = models.ssd_outputs([[0.2, 0.2, 0.8, 0.8]], [0], [0])
+    nodes = [helper.make_node("Identity", [name], [f"out_{name}"]) for name in "bcn"]
+    nodes.append(helper.make_node("ReduceMean", ["image"], ["out_s"], axes=[1, 2, 3], keepdims=0))
+    nodes.append(helper.make_node("Reshape", ["out_s", "one"], ["scores"]))
+    shapes = {"out_b": [1, 1, 4], "out_c": [1, 1], "scores": [1, 1], "out_n": [1]}
+    model = models.save_onnx(
+        "fading.onnx",
+        nodes,
+        [("image", models.FLOAT, [1, 3, 120, 160])],
+        [(name, models.FLOAT, shape) for name, shape in shapes.items()],
+        {"b": boxes, "c": classes, "n": count, "one": np.int64([1, 1])},
+    )
+    entry = {"model_path": model, "std": 255, "threshold": 0.45, "draw": False, "decoder": "ssd"}
+    site = {"inputs": {"in": {"source": "in%d.png", "framerate": 10, "loop": True, "drop": False}}}
+    site |= {"models": {"m": entry}, "outputs": {"out": "out%d.png"}, "results": "results.jsonl"}
+    with Running(**site, blur="all") as app:
+        app.wait_for_lines("results.jsonl", 12)
+        assert "started: flow0" in app.reload(**site, blur="0,all")
+        app.wait_for_lines("results.jsonl", 10)
+        app.stop()
+    assert not read_results()[-1]["detections"]
+    assert max(picture_in(file)[40:80, 50:110].std() for file in Path().glob("out*.png")) < 20
 
 
 def test_every_frame_of_a_camera_is_delivered_or_counted_across_restarts_with_no_broker():

@@ -11,7 +11,9 @@ namespace nnpipe {
 class BlurStep final : public Step
 {
 public:
-    explicit BlurStep(StepContext &context) : Step(context), mask_(context.warn) {}
+    explicit BlurStep(StepContext &context) : Step(context), mask_(context.warn, stream().blurred)
+    {
+    }
 
     void process(StepFrame &frame) override
     {
