@@ -75,10 +75,13 @@ Json examineRuntimes()
 Json examinePublishers()
 {
     Json list = Json::array();
-    for (const char *protocol : {"mqtt", "kafka"}) {
+    for (const char *protocol : {"mqtt", "kafka", "webhook"}) {
         try {
             loadBrokerModule(protocol, installation());
-            list.push_back(jsonOf({protocol, true, fmt::format("for results={}://", protocol)}));
+            list.push_back(
+                jsonOf({protocol, true,
+                        fmt::format("for results={}://",
+                                    g_str_equal(protocol, "webhook") ? "http" : protocol)}));
         } catch (const Error &error) {
             list.push_back(jsonOf({protocol, false, error.what()}));
         }

@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "app/config/paths.h"
-#include "base/broker_address.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "config/destinations.h"
+#include "config/setting_text.h"
 #include "core/results.h"
 
 namespace nnpipe::app {
@@ -15,6 +16,12 @@ namespace {
 bool namesOneOf(const Key &key, std::initializer_list<std::string_view> names)
 {
     return std::ranges::count(names, key.name) > 0;
+}
+
+/* It also finds a file of credentials, which exists already. */
+std::string findPlaceForResults(const Value &value)
+{
+    return value.origin.ends_with("credentials") ? findPath(value) : findPlaceFor(value);
 }
 
 EventFilter readEventFilter(const Value &value)
@@ -142,8 +149,9 @@ PropertyOverride overrideOf(const Key &key, Value value)
     };
     const bool plain = value.kind == Value::Kind::Text && !value.text.empty() &&
                        canonicalSpelling(value.text) != "auto";
-    if (plain && namesOneOf(key, {"results", "spool", "counts-file"}) && value.text != "-" &&
-        value.text != "none" && !BrokerAddress::isMeant(value.text))
+    if (plain && namesOneOf(key, {"results"}) && value.text != "none")
+        value.text = textOf(readDestinations(value, findPlaceForResults));
+    else if (plain && namesOneOf(key, {"spool", "counts-file"}) && value.text != "none")
         value.text = findPlaceFor(value);
     else if (plain && (namesOneOf(key, {"gallery"})
                            ? isDirectory(find(value.text))
@@ -161,10 +169,10 @@ PropertyOverride overrideOf(const Key &key, Value value)
 
 void listenToStreamKeys(Document document, KeyReader &reader, StreamConfig &stream, Reach reach)
 {
-    std::vector<const char *> names = {"results",          "publish", "credentials", "spool",
-                                       "spool-size",       "tags",    "blur",        "client-id",
-                                       "delivery-timeout", "script",  "python",      "code-timeout",
-                                       "threshold",        "limits",  "interval"};
+    std::vector<const char *> names = {
+        "results",   "publish",   "credentials",      "spool",         "spool-size", "tags",
+        "blur",      "client-id", "delivery-timeout", "script",        "python",     "code-timeout",
+        "threshold", "limits",    "interval",         "home-assistant"};
     if (reach == Reach::OneStream)
         names.insert(names.end(), {"zones", "lines", "counts-file", "ignore", "ground"});
     for (const char *name : names) {

@@ -228,13 +228,10 @@ private:
                                          .gallery = own.gallery});
         inference.elements +=
             modelElements(adjusted, traits, inference.modelStages.back().prefix, defaults);
-        if (own.results)
-            inference.destinations.push_back(*own.results);
-        if (!BrokerAddress::isMeant(*own.results))
-            return;
+        for (const Destination &destination : *own.results)
+            inference.destinations.push_back(destination.place);
         InferencePlan::ModelStage &modelStage = inference.modelStages.back();
-        modelStage.credentials = *own.credentials;
-        modelStage.broker = BrokerAddress::parse(*own.results, own.results.origin());
+        modelStage.routes = routesOf(own);
         modelStage.stream = own.streamId.valueOr(source.config.name);
     }
 

@@ -2,7 +2,7 @@
 
 #include "app/config/diagnostics.h"
 #include "app/plan/element_list.h"
-#include "base/broker_address.h"
+#include "config/destinations.h"
 
 /* What runs for a config: sources feed inference pipelines, whose render pipelines feed sinks. */
 namespace nnpipe::app {
@@ -61,10 +61,8 @@ struct InferencePlan {
         bool countsFileIsDefault = false;
         /* Where its counts would be if the user had named no file. Empty unless one is named. */
         Path defaultCountsFile;
-        /* The file of credentials, which may be empty, if it publishes to a broker. */
-        std::optional<std::string> credentials;
-        /* The broker that it publishes to, and the stream's name in messages. */
-        std::optional<BrokerAddress> broker;
+        /* Where it publishes to, and the stream's name in messages. */
+        std::vector<Route> routes;
         std::string stream;
         /* Its script, its decoder and its gallery, where those are files. */
         Setting<std::string> script;

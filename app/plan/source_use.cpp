@@ -82,7 +82,7 @@ double rateWantedBy(const InferencePlan &inference, const InputConfig &input)
         const PostprocessSettings after =
             layered(own, last ? input.stream.describe() : Description()).postprocess;
         const bool writesEachFrame =
-            !after.results->empty() && after.publish.valueOr(Publish::Frames) == Publish::Frames;
+            std::ranges::count(routesOf(after), Publish::Frames, &Route::publish) > 0;
         if (writesEachFrame || after.hasScript() ||
             !(own.inference.maxRate || own.preprocess.regions))
             return 0;

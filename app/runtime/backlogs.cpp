@@ -9,10 +9,12 @@ Backlogs::Held Backlogs::heldFor(const Plan &plan)
     Held held;
     for (const InferencePlan &inference : plan.inferences) {
         for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
-            if (modelStage.broker)
-                held[Backlog::hold(*modelStage.broker, modelStage.stream)] = {
-                    modelStage.broker->uri(), modelStage.stream,
-                    plan.sources[inference.source].endless};
+            for (const Route &route : modelStage.routes) {
+                if (route.broker)
+                    held[Backlog::hold(*route.broker, modelStage.stream)] = {
+                        route.broker->name(), modelStage.stream,
+                        plan.sources[inference.source].endless};
+            }
         }
     }
     return held;

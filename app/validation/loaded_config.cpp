@@ -39,7 +39,7 @@ std::string digestOfCode(const Path &file)
 std::string digestOf(const Credentials &credentials)
 {
     constexpr size_t kLongestPem = size_t{1} << 20;
-    std::vector<std::string> parts = {credentials.username, credentials.password,
+    std::vector<std::string> parts = {credentials.username, credentials.password, credentials.token,
                                       credentials.mechanism};
     for (const std::string &file :
          {credentials.authority, credentials.certificate, credentials.key})
@@ -94,9 +94,11 @@ void LoadedConfig::validatePlan(Purpose purpose)
     validateDescriptors(planned, config.file);
     for (const InferencePlan &inference : planned.inferences) {
         for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
-            if (modelStage.credentials && !credentialsDigests.contains(*modelStage.credentials))
-                credentialsDigests[*modelStage.credentials] =
-                    digestOf(readCredentials(*modelStage.credentials));
+            for (const Route &route : modelStage.routes) {
+                if (route.broker && !credentialsDigests.contains({route.place, route.credentials}))
+                    credentialsDigests[{route.place, route.credentials}] =
+                        digestOf(readCredentials(route.credentials, *route.broker));
+            }
             for (const Setting<std::string> &file : {modelStage.script, modelStage.decoder}) {
                 if (namesCodeFile(*file) && !otherDigests.contains(*file))
                     otherDigests[*file] = digestOfCode(*file);
@@ -118,8 +120,11 @@ Plan LoadedConfig::plan() const
     Plan planned = makePlan(config, preflight.traits, preflight.host);
     for (InferencePlan &inference : planned.inferences) {
         for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
-            if (modelStage.credentials && credentialsDigests.contains(*modelStage.credentials))
-                inference.filesDigest += credentialsDigests.at(*modelStage.credentials);
+            for (const Route &route : modelStage.routes) {
+                if (credentialsDigests.contains({route.place, route.credentials}))
+                    inference.filesDigest +=
+                        credentialsDigests.at({route.place, route.credentials});
+            }
             for (const auto &file : {modelStage.script, modelStage.decoder, modelStage.gallery})
                 inference.filesDigest += digestOfFile(*file);
         }
@@ -150,7 +155,7 @@ void LoadedConfig::reloadModels(const std::set<std::string> &flows, const std::s
 
 bool LoadedConfig::printsResults() const
 {
-    const auto prints = [](const Description &one) { return *one.postprocess.results == "-"; };
+    const auto prints = [](const Description &one) { return one.postprocess.sendsTo("-"); };
     return std::ranges::any_of(preflight.traits, prints, &ModelTraits::settings) ||
            std::ranges::any_of(config.inputs, prints,
                                [](const InputConfig &input) { return input.stream.describe(); });

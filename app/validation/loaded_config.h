@@ -28,9 +28,9 @@ struct LoadedConfig {
     Preflight preflight;
     /* Whether the inputs of all shards end by themselves. */
     bool ends = true;
-    /* By the name of the file, as it was when the config was read. */
-    std::map<std::string, std::string> credentialsDigests;
-    /* The same for scripts, decoders, galleries and keys. */
+    /* By the destination and the name of the file, as that was when the config was read. */
+    std::map<std::pair<std::string, std::string>, std::string> credentialsDigests;
+    /* By their names, the same for scripts, decoders, galleries and keys. */
     std::map<std::string, std::string> otherDigests;
     /* The flows whose models could not be loaded again, with the reasons. */
     std::map<std::string, std::string> unloadable;

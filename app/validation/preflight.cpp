@@ -57,10 +57,10 @@ public:
         }
         for (const InputConfig &input : config_.inputs)
             diagnostics_.attempt(
-                [&] { validatePlace(input.stream.describe().postprocess.results, true); });
+                [&] { validateResults(input.stream.describe().postprocess.results); });
         for (size_t i = 0; i < config_.models.size(); i++)
             diagnostics_.attempt(
-                [&] { validatePlace(found_.traits[i].settings.postprocess.results, true); },
+                [&] { validateResults(found_.traits[i].settings.postprocess.results); },
                 config_.models[i].path.origin());
         for (const InputConfig &input : config_.inputs)
             diagnostics_.attempt(
@@ -111,7 +111,11 @@ private:
     bool isWrittenAlready(const std::string &file) const
     {
         const auto namesIt = [&](const PropertyOverride &propertyOverride) {
-            return propertyOverride.value.text == file;
+            if (!propertyOverride.isOneOf({"results"}))
+                return propertyOverride.value.text == file;
+            Description parsed;
+            propertyOverride.key->assign(parsed, propertyOverride.value);
+            return parsed.postprocess.sendsTo(file);
         };
         return running_ &&
                (std::ranges::any_of(running_->outputs,
@@ -157,6 +161,12 @@ private:
     void noteRead(const Path &file, const std::string &origin)
     {
         users_.emplace(fileKeyOf(file), User{origin, false});
+    }
+
+    void validateResults(const Setting<Destinations> &results)
+    {
+        for (const Destination &one : *results)
+            validatePlace({one.place, results.origin()}, true);
     }
 
     /* Several flows may share a file of results, but nothing else. */

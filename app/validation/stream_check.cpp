@@ -34,17 +34,19 @@ void validateFolder(const Path &folder, const std::string &origin, const char *k
                     origin, folder.string(), key);
 }
 
-void validateBroker(const PostprocessSettings &settings)
+void validateBrokers(const PostprocessSettings &settings)
 {
-    if (!BrokerAddress::isMeant(*settings.results))
-        return;
     const Installation installed = installation();
-    loadBrokerModule(BrokerAddress::parse(*settings.results, {}).protocol, installed);
-    readCredentials(*settings.credentials);
-    if (settings.needsSpool())
-        validateFolder(settings.spool.valueOr(installed.spool),
-                       settings.spool ? settings.spool.origin() : settings.results.origin(),
-                       "spool");
+    for (const Route &route : routesOf(settings)) {
+        if (!route.broker)
+            continue;
+        loadBrokerModule(route.broker->protocol, installed);
+        readCredentials(route.credentials, *route.broker);
+        if (route.needsSpool)
+            validateFolder(settings.spool.valueOr(installed.spool),
+                           settings.spool ? settings.spool.origin() : settings.results.origin(),
+                           "spool");
+    }
 }
 
 /* The model's would win in silence. */
@@ -108,7 +110,7 @@ public:
                 settingsForStage(stream, flow, &model - flow.models.data(), traits_).describe();
             validateRivals(traits.settings, given);
             const PostprocessSettings settings = layered(traits.settings, given).postprocess;
-            diagnostics_.attempt([&] { validateBroker(settings); }, settings.results.origin());
+            diagnostics_.attempt([&] { validateBrokers(settings); }, settings.results.origin());
             notePlaces(settings, flow.input);
             validateFiles(settings, flow.input, code);
             counts |= settings.givesEvents();

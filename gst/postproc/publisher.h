@@ -1,30 +1,21 @@
 #pragma once
 
-#include <memory>
 #include <mutex>
-#include <optional>
-#include <tuple>
 
-#include <gst/gst.h>
-
-#include "config/description.h"
-#include "core/results.h"
 #include "gst/common/handles.h"
-#include "publish/broker_publisher.h"
-#include "publish/change_detector.h"
-#include "publish/line_writer.h"
-#include "publish/repeated_embeddings.h"
+#include "gst/postproc/outlet.h"
 
 namespace nnpipe {
 
-/* Sends each frame's results where the settings say: to a file or a broker, and to the bus. */
+/* Sends each frame's results where the settings say: to files, brokers, webhooks and the bus. */
 class Publisher
 {
 public:
     /* `warn` may be called on any thread. */
     Publisher(GstElement *element, std::string defaultStream, MessageCallback warn)
         : element_(element), sink_(gst_element_get_static_pad(element, "sink")),
-          defaultStream_(std::move(defaultStream)), warn_(std::move(warn))
+          defaultStream_(std::move(defaultStream)), warn_(std::move(warn)),
+          bus_(Outlet::onBus(element, warn_))
     {
     }
 
@@ -34,9 +25,9 @@ public:
     FrameIdentity identify(const PostprocessSettings &settings, GstBuffer *frame, uint64_t number);
     void publish(const PostprocessSettings &settings, const FrameResults &results);
     void drain();
-    bool hasDestination() const { return writer_ || broker_; }
+    bool hasDestination() const { return !outlets_.empty(); }
     /* False until the first frame. */
-    bool isJob() const { return live_ == false; }
+    bool isJob() const { return stream_.live == false; }
 
     /* The only methods that another thread than the streaming one may call. */
     void publishAnswers(const FrameResults &answers);
@@ -46,37 +37,30 @@ public:
     void addStats(GstStructure *stats) const;
 
 private:
-    /* The destination, stream, credentials, client id, spool and its size. */
-    using Route = std::tuple<std::string, std::string, std::string, std::string, std::string, int>;
+    struct Open {
+        /* What the outlet was made from. */
+        std::vector<std::string> key;
+        Publish what = Publish::Frames;
+        std::unique_ptr<Outlet> outlet;
+        bool begun = false;
+    };
 
-    std::unique_ptr<BrokerPublisher> makeBroker(const PostprocessSettings &settings) const;
-    void replace(std::unique_ptr<LineWriter> writer, std::unique_ptr<BrokerPublisher> broker);
+    std::vector<std::string> keyOf(const Route &route, const PostprocessSettings &settings) const;
     void begin();
-    void send(const PostprocessSettings &settings, const FrameResults &results);
-    std::string nextId();
-    void writeRows(Publish what, const FrameResults &results);
-    bool isWanted(Publish what, const FrameResults &results);
 
     GstElement *element_;
     const ObjectPtr<GstPad> sink_;
     const std::string defaultStream_;
     const MessageCallback warn_;
-    /* Whether the source is live. It is asked at the first frame, and may not say. */
-    std::optional<bool> live_;
-    bool writerBegun_ = false;
-    std::chrono::milliseconds deliveryTimeout_ = {};
-    uint64_t frames_ = 0;
-    ChangeDetector changes_;
-    RepeatedEmbeddings repeatedEmbeddings_;
-    /* What the writer or the broker publisher was made from. */
-    Route route_;
+    const std::unique_ptr<Outlet> bus_;
+    Outlet::Stream stream_;
+    bool hadFrame_ = false;
+    std::optional<PublishSettings> applied_;
 
-    /* Guards the pointers against those methods. The streaming thread reads them freely. */
+    /* Guards the list against those methods. The streaming thread reads it freely. */
     mutable std::mutex mutex_;
     bool interrupted_ = false;
-    IdSource ids_;
-    std::unique_ptr<LineWriter> writer_;
-    std::unique_ptr<BrokerPublisher> broker_;
+    std::vector<Open> outlets_;
 };
 
 } // namespace nnpipe

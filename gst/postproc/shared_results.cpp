@@ -46,7 +46,7 @@ bool mayBeLiveStream(const FeedingElements &chain, const OwnedElements &pipeline
 }
 
 /* Empty if its settings are wrong, which it will report itself. */
-std::string destinationOf(const FeedingElements &chain)
+Destinations destinationsOf(const FeedingElements &chain)
 {
     try {
         const Description own =
@@ -62,9 +62,9 @@ std::string destinationOf(const FeedingElements &chain)
             return *layered(given, findModel(*given.model, installation()).description)
                         .postprocess.results;
         }
-        return "";
+        return {};
     } catch (const Error &) {
-        return "";
+        return {};
     }
 }
 
@@ -77,9 +77,12 @@ bool sharesFileWithLiveStream(GstElement *postproc, const std::string &file)
         if (other.get() == postproc || G_OBJECT_TYPE(other.get()) != G_OBJECT_TYPE(postproc))
             return false;
         const FeedingElements chain(other.get());
-        std::error_code absent;
+        const auto isThatFile = [&](const Destination &one) {
+            std::error_code absent;
+            return std::filesystem::equivalent(one.place, file, absent);
+        };
         return mayBeLiveStream(chain, pipeline) &&
-               std::filesystem::equivalent(destinationOf(chain), file, absent);
+               std::ranges::any_of(destinationsOf(chain), isThatFile);
     });
 }
 

@@ -5,6 +5,7 @@
 #include <glib.h>
 
 #include "base/error.h"
+#include "base/handle.h"
 #include "base/text.h"
 #include "base/url.h"
 
@@ -39,6 +40,13 @@ std::optional<BrokerAddress::Server> readServer(std::string_view text, int usual
 const char *faultOfTopic(const BrokerAddress &address)
 {
     const std::string topic = address.topicFor("s");
+    const auto suitsUrl = [](char c) {
+        return g_ascii_isgraph(c) && c != '#' && c != '{' && c != '}';
+    };
+    if (address.isWebhook())
+        return std::ranges::all_of(topic, suitsUrl)
+                   ? nullptr
+                   : "has a character that a URL cannot hold. Write it as %XX";
     if (topic.empty())
         return "has no topic. Add one after a slash";
     if (containsAny(topic, {"?"}))
@@ -58,27 +66,36 @@ const char *faultOfTopic(const BrokerAddress &address)
 
 BrokerAddress BrokerAddress::parse(std::string_view text, const std::string &origin)
 {
-    const auto refuse = [&](std::string_view fault) {
-        throw Error(ErrorKind::Settings, "{}: the broker's address {}.", origin, fault);
-    };
     const std::string scheme = schemeOf(text);
+    const bool webhook = scheme == "http" || scheme == "https";
+    const auto refuse = [&](std::string_view fault) {
+        throw Error(ErrorKind::Settings, "{}: the {}'s address {}.", origin,
+                    webhook ? "webhook" : "broker", fault);
+    };
     const std::string_view rest = text.substr(text.find("://") + 3);
-    if (rest.find('@') != std::string_view::npos)
+    if (webhook && findUserInfo(rest).text)
+        refuse("has a user or password, which process lists and logs would show. Put them in the "
+               "file that 'credentials' names");
+    if (!webhook && rest.find('@') != std::string_view::npos)
         refuse("has a user or password, which process lists and logs would show. Put them in the "
                "file that 'credentials' names, or in NNPIPE_BROKER_USERNAME and "
                "NNPIPE_BROKER_PASSWORD");
 
     BrokerAddress address;
     address.secure = scheme.ends_with('s');
-    address.protocol = scheme.substr(0, scheme.size() - (address.secure ? 1 : 0));
+    address.protocol =
+        webhook ? "webhook" : scheme.substr(0, scheme.size() - (address.secure ? 1 : 0));
     const bool kafka = address.protocol == "kafka";
-    if (!kafka && address.protocol != "mqtt")
-        refuse("is of an unknown kind. Start it with mqtt://, mqtts://, kafka:// or kafkas://, or "
-               "name a file, or - for standard output");
+    if (!kafka && !webhook && address.protocol != "mqtt")
+        refuse("is of an unknown kind. Start it with mqtt://, mqtts://, kafka://, kafkas://, "
+               "http:// or https://, or name a file, or - for standard output");
 
     /* A list of servers is not a URI, so each one is parsed alone. The topic is taken as typed. */
-    const size_t slash = std::min(rest.find('/'), rest.size());
-    const int usualPort = kafka ? 9092 : address.secure ? 8883 : 1883;
+    const size_t slash = std::min(rest.find_first_of(webhook ? "/?" : "/"), rest.size());
+    const int usualPort = kafka            ? 9092
+                          : webhook        ? (address.secure ? 443 : 80)
+                          : address.secure ? 8883
+                                           : 1883;
     for (const std::string &item : split(rest.substr(0, slash), ',')) {
         const std::optional<Server> server = readServer(item, usualPort);
         if (server && (kafka || address.servers.empty()))
@@ -88,7 +105,7 @@ BrokerAddress BrokerAddress::parse(std::string_view text, const std::string &ori
                                "to 65535",
                                scheme));
     }
-    address.topic = rest.substr(std::min(slash + 1, rest.size()));
+    address.topic = rest.substr(slash + (rest.substr(slash).starts_with('/') ? 1 : 0));
     if (const char *fault = faultOfTopic(address))
         refuse(fault);
     return address;
@@ -105,14 +122,36 @@ std::string BrokerAddress::serverList() const
 
 std::string BrokerAddress::uri() const
 {
-    return fmt::format("{}{}://{}/{}", protocol, secure ? "s" : "", serverList(), topic);
+    return fmt::format("{}{}://{}/{}", isWebhook() ? "http" : protocol, secure ? "s" : "",
+                       serverList(), topic);
+}
+
+std::string BrokerAddress::name() const
+{
+    constexpr size_t kLongestShown = 12;
+    BrokerAddress shown = *this;
+    if (const size_t end = std::min(topic.find_first_of("/?"), topic.size());
+        isWebhook() && (end < topic.size() || end > kLongestShown))
+        shown.topic = (end > kLongestShown ? "" : topic.substr(0, end + 1)) + "...";
+    return shown.uri();
+}
+
+std::string BrokerAddress::statusTopicFor(const std::string &stream) const
+{
+    BrokerAddress own = *this;
+    if (topic.find(kStreamMark) == std::string::npos)
+        (own.topic += '/') += kStreamMark;
+    return own.topicFor(stream);
 }
 
 std::string BrokerAddress::topicFor(std::string stream) const
 {
     const bool plain = protocol == "kafka" || !g_utf8_validate(stream.c_str(), -1, nullptr);
-    std::ranges::replace_if(
-        stream, [&](char c) { return plain ? !isNameLetter(c) : !suitsMqttTopic(c); }, '_');
+    if (isWebhook())
+        stream = Handle<char, g_free>(g_uri_escape_string(stream.c_str(), nullptr, FALSE)).get();
+    else
+        std::ranges::replace_if(
+            stream, [&](char c) { return plain ? !isNameLetter(c) : !suitsMqttTopic(c); }, '_');
     std::string filled = topic;
     for (size_t at = 0; (at = filled.find(kStreamMark, at)) != std::string::npos;
          at += stream.size())

@@ -37,7 +37,6 @@ struct PostprocessSettings : DecodeSettings,
                              PublishSettings,
                              ResultSettings {
     bool givesEvents() const { return counts() || hasScript(); }
-    bool needsSpool() const { return givesEvents() || *publish != Publish::Frames; }
     bool operator==(const PostprocessSettings &) const = default;
 };
 

@@ -31,7 +31,9 @@ Value Key::valueIn(const YamlFile &file, const YamlFile::Entry &entry) const
 {
     if (!flatten || entry.node.IsNull() || entry.node.IsScalar())
         return file.valueOf(entry);
-    return {.text = flatten(file, entry), .origin = fmt::format("{}: {}", entry.place, entry.name)};
+    return {.text = flatten(file, entry),
+            .origin = fmt::format("{}: {}", entry.place, entry.name),
+            .base = file.folder()};
 }
 
 void Key::assign(Description &description, const Value &value) const

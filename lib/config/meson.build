@@ -1,6 +1,7 @@
 config_needs = [core_dep, json_dep, yaml_dep, graph_dep]
 config_lib = static_library('nnpipe-config',
   'description_file.cpp',
+  'destinations.cpp',
   'head_values.cpp',
   'json_tree.cpp',
   'keys.cpp',

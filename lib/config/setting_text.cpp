@@ -150,6 +150,30 @@ std::string textOf(std::chrono::milliseconds time)
     return fmt::format("{}ms", time.count());
 }
 
+std::string textOf(const Destinations &destinations)
+{
+    if (destinations.empty())
+        return {};
+    if (const Destination plain = {destinations[0].place};
+        destinations == Destinations{plain} && !plain.place.ends_with(']'))
+        return plain.place;
+    std::vector<std::string> items;
+    for (const Destination &one : destinations) {
+        std::string keys = "to: " + inQuotes(one.place);
+        if (const std::optional<Publish> publish = one.publish)
+            keys += fmt::format(", publish: {}", std::array{"frames", "changes", "events"}.at(
+                                                     static_cast<size_t>(*publish)));
+        for (const auto &[name, value] : {std::pair("credentials", one.credentials),
+                                          {"client-id", one.clientId},
+                                          {"home-assistant", one.homeAssistant}}) {
+            if (value)
+                keys += fmt::format(", {}: {}", name, inQuotes(*value));
+        }
+        items.push_back("{" + keys + "}");
+    }
+    return "[" + join(items) + "]";
+}
+
 std::string textOf(const ColumnPlan &plan)
 {
     return describe(plan);

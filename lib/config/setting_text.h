@@ -31,6 +31,7 @@ std::string textOf(const std::shared_ptr<const ZoneSpecs> &specs);
 std::string textOf(const std::shared_ptr<const ClassLimits> &limits);
 std::string textOf(const std::shared_ptr<const GroundSpec> &ground);
 std::string textOf(std::chrono::milliseconds time);
+std::string textOf(const Destinations &destinations);
 std::string textOf(const ColumnPlan &plan);
 std::string textOf(const Anchors &anchors);
 std::string textOf(const KeypointShape &shape);

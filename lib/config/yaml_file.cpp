@@ -150,7 +150,7 @@ Value YamlFile::valueOf(const Entry &entry) const
 {
     Value value;
     value.origin = fmt::format("{}: {}", entry.place, entry.name);
-    value.base = path_.parent_path();
+    value.base = folder();
     if (entry.node.IsSequence()) {
         value.kind = Value::Kind::List;
         for (const auto &item : entry.node) {

@@ -63,6 +63,8 @@ public:
     /* The items of a list, each with the list's name. */
     std::vector<Entry> itemsOf(const Entry &list) const;
     const Entry &root() const { return root_; }
+    /* Where its relative paths start. */
+    Path folder() const { return path_.parent_path(); }
 
     Value valueOf(const Entry &entry) const;
     bool hasAnchor(const Entry &entry) const { return anchored_.contains(entry.node.Mark().pos); }

@@ -22,6 +22,8 @@ namespace nnpipe {
 struct Credentials {
     std::string username;
     std::string password;
+    /* For a webhook, as a bearer token. */
+    std::string token;
     /* For Kafka's SASL. */
     std::string mechanism;
     /* PEM files. */
@@ -30,6 +32,8 @@ struct Credentials {
     std::string key;
     /* The client's name at the broker. If it is empty, each connection makes one up. */
     std::string clientId;
+    /* For MQTT: where it says whether it is online. */
+    std::string availabilityTopic;
 
     bool asksForTls() const { return !authority.empty() || !certificate.empty(); }
 };
@@ -48,7 +52,9 @@ enum class Answer {
     /* It will never take this one, for its size or its content. */
     Rejected,
     /* The cause may be the packet, or one that passes, such as a missing permission. */
-    Refused
+    Refused,
+    /* The server can take none just now, and is to be offered the same again. */
+    Postponed,
 };
 
 /* One connection. After a failure it is thrown away. It belongs to one thread, which it blocks. */
@@ -63,6 +69,9 @@ public:
      * packets, it keeps the connection alive.
      */
     virtual std::string deliver(std::span<const Packet> packets, std::span<Answer> answers) = 0;
+
+    /* Has the broker keep the payload as the topic's value. False if it will not. */
+    virtual bool retain(const Packet &) { return false; }
 };
 
 /* After a stop is requested, the connection's calls fail as soon as its library allows. */

@@ -25,9 +25,10 @@ std::string messagesAre(uint64_t count)
 } // namespace
 
 BrokerPublisher::BrokerPublisher(Outbox::Settings settings, Connect connect,
-                                 Credentials credentials, MessageCallback warn)
+                                 Credentials credentials, MessageCallback warn,
+                                 RetainedSource retained)
     : settings_(std::move(settings)), connect_(connect), credentials_(std::move(credentials)),
-      warn_(std::move(warn)), thread_(&BrokerPublisher::run, this)
+      warn_(std::move(warn)), retained_(std::move(retained)), thread_(&BrokerPublisher::run, this)
 {
 }
 
@@ -47,7 +48,7 @@ BrokerPublisher::~BrokerPublisher()
     if (const uint64_t lost = left.waiting.total() - left.spooled;
         lost > 0 && !reported_ && !failure_)
         warn_(fmt::format("{}: {} lost, since the stream was stopped before the broker took them.",
-                          settings_.broker.uri(), messagesAre(lost)));
+                          settings_.broker.name(), messagesAre(lost)));
 }
 
 void BrokerPublisher::post(Message message)
@@ -102,7 +103,7 @@ void BrokerPublisher::drain(std::chrono::milliseconds longest)
     const Counters left = countersLocked();
     lock.unlock();
     warn_(fmt::format("{}: {} messages had not arrived {} s after the end of the stream.{}",
-                      settings_.broker.uri(), left.waiting.total(), longest.count() / 1000,
+                      settings_.broker.name(), left.waiting.total(), longest.count() / 1000,
                       describeSpooled(left)));
 }
 
@@ -115,9 +116,9 @@ void BrokerPublisher::finish(std::chrono::milliseconds timeout)
     waitOrThrow(lock, timeout, 0, [&] { return hasSentAll(); });
     if (const uint64_t rejected = countersLocked().rejected; rejected > 0 && !interrupted_)
         throw Error(ErrorKind::Output,
-                    "{}: {} missing, which the broker refused. If they are too large, raise its "
+                    "{}: {} missing, which the {} refused. If they are too large, raise its "
                     "limit, or lower max-detections.",
-                    settings_.broker.uri(), messagesAre(rejected));
+                    settings_.broker.name(), messagesAre(rejected), settings_.broker.noun());
 }
 
 void BrokerPublisher::waitOrThrow(std::unique_lock<std::mutex> &lock,
@@ -135,7 +136,7 @@ void BrokerPublisher::waitOrThrow(std::unique_lock<std::mutex> &lock,
         const Counters left = countersLocked();
         throw Error(
             ErrorKind::Output, "{}: {} missing after a wait of {:g} s, since {}{}{}",
-            settings_.broker.uri(), messagesAre(left.waiting.total() + left.rejected + unposted),
+            settings_.broker.name(), messagesAre(left.waiting.total() + left.rejected + unposted),
             std::chrono::duration<double>(timeout).count(),
             left.trouble.empty() ? "the broker takes none. Check it, or raise delivery-timeout."
                                  : left.trouble,
@@ -184,11 +185,14 @@ void BrokerPublisher::run() noexcept
 {
     try {
         Outbox outbox(settings_, warn_);
-        Sender sender(connect_, settings_.broker, credentials_, [this] {
-            const std::lock_guard lock(mutex_);
-            woken_ = true;
-            changed_.notify_all();
-        });
+        Sender sender(
+            connect_, settings_.broker, credentials_,
+            [this] {
+                const std::lock_guard lock(mutex_);
+                woken_ = true;
+                changed_.notify_all();
+            },
+            retained_);
         pump(outbox, sender);
         const std::lock_guard lock(mutex_);
         /* A job's error has declared its messages missing, and the job may be run again. */
@@ -257,12 +261,17 @@ void BrokerPublisher::pump(Outbox &outbox, Sender &sender)
 /* Warns once when an outage begins, and once when it ends. */
 void BrokerPublisher::reportStatus(const Sender::Report &report)
 {
+    if (report.refusesRetained && !std::exchange(saidRefusesRetained_, true))
+        warn_(fmt::format("{}: the broker refuses the messages for Home Assistant. Let this user "
+                          "write retained messages below this topic and the discovery prefix.",
+                          settings_.broker.name()));
     const bool troubled = !report.trouble.empty();
     if (std::exchange(troubled_, troubled) == troubled)
         return;
     warn_(troubled ? fmt::format("{}: {} Messages wait, and it is tried again.",
-                                 settings_.broker.uri(), report.trouble)
-                   : fmt::format("{}: the broker is connected.", settings_.broker.uri()));
+                                 settings_.broker.name(), report.trouble)
+                   : fmt::format("{}: the {} is connected.", settings_.broker.name(),
+                                 settings_.broker.noun()));
 }
 
 } // namespace nnpipe

@@ -29,7 +29,7 @@ public:
 
     /* `warn` is called on any thread, and never after the destructor. */
     BrokerPublisher(Outbox::Settings settings, Connect connect, Credentials credentials,
-                    MessageCallback warn);
+                    MessageCallback warn, RetainedSource retained = {});
     /*
      * Durable messages that have not arrived are left in the spool, and the others in the stream's
      * Backlog. If nobody holds one, it warns of them.
@@ -71,8 +71,10 @@ private:
     const Connect connect_;
     const Credentials credentials_;
     const MessageCallback warn_;
-    /* Only `thread_` uses it. */
+    const RetainedSource retained_;
+    /* Only `thread_` uses these. */
     bool troubled_ = false;
+    bool saidRefusesRetained_ = false;
 
     /* Guards the members below it. It is taken after the sender's. */
     mutable std::mutex mutex_;

@@ -22,9 +22,10 @@ struct CredentialField {
     const char *role;
 };
 
-constexpr std::array<CredentialField, 6> kCredentialFields = {
+constexpr std::array<CredentialField, 7> kCredentialFields = {
     {{"USERNAME", &Credentials::username, nullptr},
      {"PASSWORD", &Credentials::password, nullptr},
+     {"TOKEN", &Credentials::token, nullptr},
      {"MECHANISM", &Credentials::mechanism, nullptr},
      {"CA", &Credentials::authority, "CA file"},
      {"CERTIFICATE", &Credentials::certificate, "client certificate"},
@@ -51,7 +52,7 @@ void readCredentialLine(std::string_view line, const Path &file, size_t number, 
     if (mark == std::string_view::npos || field == kCredentialFields.end())
         throw Error(ErrorKind::Settings,
                     "{}:{}: this line is not understood. Write NAME=VALUE, where NAME is "
-                    "username, password, mechanism, ca, certificate or key.",
+                    "username, password, token, mechanism, ca, certificate or key.",
                     file.string(), number);
 
     std::string &value = found.*field->member;
@@ -71,9 +72,11 @@ std::string brokerVariable(std::string_view name)
 
 } // namespace
 
-Credentials readCredentials(std::string file)
+Credentials readCredentials(std::string file, const BrokerAddress &address)
 {
-    if (file.empty())
+    /* A broker's password must not reach a web server. */
+    const bool inherits = !address.isWebhook();
+    if (file.empty() && inherits)
         file = brokerVariable("CREDENTIALS");
     Credentials found;
     const std::vector<std::string> lines =
@@ -85,7 +88,7 @@ Credentials readCredentials(std::string file)
 
     for (const CredentialField &field : kCredentialFields) {
         std::string &value = found.*field.member;
-        if (value.empty())
+        if (value.empty() && inherits)
             value = brokerVariable(field.name);
         if (!field.role || value.empty())
             continue;
@@ -101,6 +104,13 @@ Credentials readCredentials(std::string file)
                     source);
     if (found.username.empty() && !found.password.empty())
         throw Error(ErrorKind::Settings, "{}: there is a password but no username. Give both.",
+                    source);
+    if (!found.token.empty() && !address.isWebhook())
+        throw Error(ErrorKind::Settings,
+                    "{}: only a webhook takes a token. Give a username and a password.", source);
+    if (address.isWebhook() && found.asksForTls() && !address.secure)
+        throw Error(ErrorKind::Settings,
+                    "{}: a certificate needs TLS. Start the webhook's address with https://.",
                     source);
     return found;
 }

@@ -5,9 +5,10 @@
 namespace nnpipe {
 
 /*
- * From `file`, or if that is empty from the one that NNPIPE_BROKER_CREDENTIALS names. What the file
- * leaves out comes from the environment. Errors quote nothing that the file holds but paths.
+ * From `file`. For a broker, an empty one stands for that which NNPIPE_BROKER_CREDENTIALS names,
+ * and what the file leaves out comes from the environment. Errors quote nothing that the file holds
+ * but paths.
  */
-Credentials readCredentials(std::string file);
+Credentials readCredentials(std::string file, const BrokerAddress &address = {});
 
 } // namespace nnpipe

@@ -158,6 +158,16 @@ void LineWriter::writeAtOnce(std::string line)
     enqueue(std::move(line), false);
 }
 
+bool LineWriter::offer(std::string line)
+{
+    std::unique_lock lock(state_->mutex);
+    if (state_->bytes >= kMostBytes)
+        return false;
+    lock.unlock();
+    enqueue(std::move(line), false);
+    return true;
+}
+
 void LineWriter::enqueue(std::string line, bool waits)
 {
     if (!line.empty() && !line.ends_with('\n'))

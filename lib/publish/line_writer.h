@@ -40,6 +40,8 @@ public:
     void write(std::string line);
     /* It does not wait for room, so it is for a few lines only. */
     void writeAtOnce(std::string line);
+    /* It never waits, and returns false if the queue has no room for the line. */
+    bool offer(std::string line);
     void drain();
     void check() const;
 

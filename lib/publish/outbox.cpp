@@ -63,7 +63,7 @@ void Outbox::dropOverLimit(std::deque<Item> &items, const char *warning)
         release(items.front());
         dropped_.of(items.front())++;
         items.pop_front();
-        warnOnce(fmt::format("{}: {}", settings_.broker.uri(), warning));
+        warnOnce(fmt::format("{}: {}", settings_.broker.name(), warning));
     }
 }
 
@@ -274,7 +274,7 @@ void Outbox::settleRefused(Item item)
         rejected_ += item.topic == settings_.broker.topicFor(settings_.stream) ? 1 : 0;
         warnOnce(fmt::format("{}: the broker refuses messages for {}, so they stay in the spool "
                              "until the next run. Let this user write to that topic.",
-                             settings_.broker.uri(), item.topic));
+                             settings_.broker.name(), item.topic));
     } else {
         reject(item);
     }
@@ -285,9 +285,9 @@ void Outbox::reject(const Item &item)
     release(item);
     dropped_.of(item)++;
     rejected_++;
-    warnOnce(fmt::format("{}: the broker refuses some messages, and they are dropped. If they are "
+    warnOnce(fmt::format("{}: the {} refuses some messages, and they are dropped. If they are "
                          "too large, raise its limit, or lower max-detections.",
-                         settings_.broker.uri()));
+                         settings_.broker.name(), settings_.broker.noun()));
 }
 
 MessageCounts Outbox::waiting() const

@@ -20,9 +20,12 @@ constexpr int kFailuresOfAnOutage = 10;
 } // namespace
 
 Sender::Sender(Connect connect, BrokerAddress broker, Credentials credentials,
-               std::function<void()> wake)
-    : state_(
-          new State{connect, std::move(broker), std::move(credentials), {}, {}, std::move(wake)}),
+               std::function<void()> wake, RetainedSource retained)
+    : state_(new State{.connect = connect,
+                       .broker = std::move(broker),
+                       .credentials = std::move(credentials),
+                       .retainedSource = std::move(retained),
+                       .wake = std::move(wake)}),
       thread_([state = state_](const std::stop_token &stop) { state->work(stop); })
 {
 }
@@ -78,15 +81,22 @@ void Sender::State::work(const std::stop_token &stop) noexcept
 /* It returns if a batch has cost the connection, which is then made again at once. */
 void Sender::State::serve(BrokerConnection &connection, const std::stop_token &stop)
 {
+    /* A broker that has restarted may have forgotten them. */
+    for (auto &[topic, payload] : retained)
+        payload.clear();
     std::unique_lock lock(mutex);
     while (!stop.stop_requested()) {
         /* A broker that lets a client in but takes nothing from it does not count as connected. */
-        if (failures < kFailuresOfAnOutage && !std::exchange(report.connected, true)) {
+        if (failures < kFailuresOfAnOutage && postponements == 0 &&
+            !std::exchange(report.connected, true)) {
             report.trouble.clear();
             wake();
         }
         changed.wait_for(lock, stop, kIdleCheck, [&] { return !batch.packets.empty(); });
-        if (batch.isRetry)
+        if (postponements > 0)
+            changed.wait_for(lock, stop, std::min(postponements * kFirstRetry, kLongestRetry),
+                             [] { return false; });
+        else if (batch.isRetry)
             changed.wait_for(lock, stop, std::min(failures * kPausePerRefusal, kLongestRetry),
                              [] { return false; });
         const std::vector<Packet> packets = std::exchange(batch, {}).packets;
@@ -95,8 +105,29 @@ void Sender::State::serve(BrokerConnection &connection, const std::stop_token &s
             connection.deliver({}, {});
         else if (!deliver(connection, packets))
             return;
+        updateRetained(connection);
         lock.lock();
     }
+}
+
+/* An empty payload makes the broker forget a topic. */
+void Sender::State::updateRetained(BrokerConnection &connection)
+{
+    const auto now = std::chrono::steady_clock::now();
+    if (!retainedSource || now < retainedDue)
+        return;
+    retainedDue = now + kIdleCheck / 2;
+    const Retained wanted = retainedSource();
+    bool refused = false;
+    for (const auto &[topic, payload] : retained)
+        refused |= !wanted.contains(topic) && !connection.retain({topic});
+    for (const auto &[topic, payload] : wanted)
+        refused |= retained[topic] != payload && !connection.retain({topic, {}, payload});
+    retained = wanted;
+
+    const std::lock_guard lock(mutex);
+    if (refused && !std::exchange(report.refusesRetained, true))
+        wake();
 }
 
 /* False if the connection has failed. */
@@ -121,8 +152,10 @@ bool Sender::State::deliver(BrokerConnection &connection, std::span<const Packet
     const bool silent = failed && std::chrono::steady_clock::now() - began >= kBrokerTimeout;
 
     const std::lock_guard lock(mutex);
-    failures = anySettled ? 0 : failures + 1;
-    report.connected = !silent && failures < kFailuresOfAnOutage;
+    const bool postponed = answers.back() == Answer::Postponed;
+    postponements = postponed ? std::min(postponements + 1, kFailuresOfAnOutage * 2) : 0;
+    failures = anySettled || postponed ? 0 : failures + 1;
+    report.connected = !silent && !postponed && failures < kFailuresOfAnOutage;
     report.trouble = report.connected ? "" : cause;
     report.answers = std::move(answers);
     wake();

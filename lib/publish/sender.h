@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -17,6 +18,11 @@ struct Batch {
     bool isRetry = false;
 };
 
+/* The payloads that the broker is to retain, by topic. */
+using Retained = std::map<std::string, std::string>;
+/* It is asked about twice a second, on the sender's thread, which may outlast its owner. */
+using RetainedSource = std::function<Retained()>;
+
 /* Keeps a connection on a thread of its own, and tries one batch at a time on it. */
 class Sender
 {
@@ -27,11 +33,12 @@ public:
         bool connected = false;
         /* Why the broker cannot be reached, or takes nothing. */
         std::string trouble;
+        bool refusesRetained = false;
     };
 
     /* `wake` is called on that thread when the report changes, and never after the destructor. */
     Sender(Connect connect, BrokerAddress broker, Credentials credentials,
-           std::function<void()> wake);
+           std::function<void()> wake, RetainedSource retained = {});
     ~Sender();
 
     /* The batch before it has to have been answered. */
@@ -44,6 +51,10 @@ private:
         const Connect connect;
         const BrokerAddress broker;
         const Credentials credentials;
+        const RetainedSource retainedSource;
+        /* These two belong to the thread. The first is what it has last given to the broker. */
+        Retained retained;
+        std::chrono::steady_clock::time_point retainedDue;
 
         /* Guards the members below it. It is held around `wake`. */
         std::mutex mutex;
@@ -53,10 +64,13 @@ private:
         Report report;
         /* The batches in a row of which nothing was taken. */
         int failures = 0;
+        /* Likewise, those that the server has postponed. */
+        int postponements = 0;
         bool ended = false;
 
         void work(const std::stop_token &stop) noexcept;
         void serve(BrokerConnection &connection, const std::stop_token &stop);
+        void updateRetained(BrokerConnection &connection);
         bool deliver(BrokerConnection &connection, std::span<const Packet> packets);
     };
 

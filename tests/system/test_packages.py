@@ -80,7 +80,7 @@ def install_and_try_packages(folder):
     get_the_runtime_that_doctor_names()
     assert_it_works("onnxruntime")
     publishers = json.loads(inside("nnpipe", "doctor", "--json"))["publishers"]
-    assert [one["name"] for one in publishers if one["usable"]] == ["mqtt", "kafka"]
+    assert [one["name"] for one in publishers if one["usable"]] == ["mqtt", "kafka", "webhook"]
     assert "The page is at" in inside("nnpipe", "run", "/app.yaml", "--http", "0")
     assert Path("debian/usr/share/nnpipe/results.schema.json").is_file()
     program = "import nnpipe; print(len(next(nnpipe.run('/in.png', '/finder.onnx')).detections))"

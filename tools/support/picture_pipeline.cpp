@@ -52,7 +52,7 @@ PicturePipeline::PicturePipeline(const std::string &model, const std::vector<std
     /* The pictures have nothing to do with each other, whatever a description says. */
     setProperty(elements[1], *findKey("mode"), "every-frame");
     setProperty(elements[2], *findKey("track"), "false");
-    for (const char *name : {"zones", "lines", "blur", "results"})
+    for (const char *name : {"zones", "lines", "ignore", "ground", "blur", "results"})
         setProperty(elements[2], *findKey(name), "none");
     setProperty(elements[2], *findKey("publish"), "frames");
     for (const std::string &setting : settings) {

@@ -5,7 +5,7 @@
 
 namespace nnpipe {
 
-/* Sends the results to a file or a broker, and to the bus. */
+/* Sends the results to their destinations, and to the bus. */
 class PublishStep final : public Step
 {
 public:

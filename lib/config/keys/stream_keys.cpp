@@ -1,6 +1,6 @@
 /* The keys of nnpostproc that say what is done with a stream's results. */
 
-#include "base/broker_address.h"
+#include "config/destinations.h"
 #include "config/keys/key_makers.h"
 #include "config/keys/sections.h"
 #include "config/rule_specs.h"
@@ -29,16 +29,22 @@ std::string readProgram(const Value &value)
     return value.asText().find('/') == std::string::npos ? value.text : readPlace(value);
 }
 
-std::string readDestination(const Value &value)
+Destinations readResults(const Value &value)
 {
-    if (BrokerAddress::isMeant(value.asText()))
-        return BrokerAddress::parse(value.text, value.origin).uri();
-    if (value.text.starts_with("mqtt:") || value.text.starts_with("kafka:"))
-        throw Error(ErrorKind::Settings,
-                    "{}: a broker's address needs two slashes after the colon.", value.origin);
-    if (value.text == "none")
-        return {};
-    return value.text == "-" ? value.text : readPlace(value);
+    return readDestinations(value, readPlace);
+}
+
+Key resultsKey()
+{
+    Key key = userOnly(
+        text("results", "A file for one JSON line per frame, or for CSV if it ends in .csv; - for "
+                        "standard output; mqtt://HOST:PORT/TOPIC, kafka://... or http://...; or a "
+                        "YAML list of these"));
+    key.flatten = [](const YamlFile &file, const YamlFile::Entry &entry) {
+        const Destinations all = readDestinations(file, entry, &Value::text);
+        return all.empty() ? "none" : textOf(all);
+    };
+    return key;
 }
 
 LabelFormat readLabelFormat(const Value &value)
@@ -201,22 +207,21 @@ void addDrawingKeys(const SectionBuilder<PostprocessSettings> &section)
 void addPublishingKeys(const SectionBuilder<PostprocessSettings> &section)
 {
     using S = PostprocessSettings;
-    section.add(
-        &S::results,
-        userOnly(text("results",
-                      "A file for one JSON line per frame, or for CSV if it ends in .csv; - for "
-                      "standard output; or mqtt://HOST:PORT/TOPIC or kafka://...")),
-        readDestination);
+    section.add(&S::results, resultsKey(), readResults);
     section.add(&S::publish, choice("publish", {"frames", "changes", "events"},
                                     "Which frames give a message; all if not set"));
     section.add(
         &S::credentials,
-        userOnly(text("credentials", "A file with the broker's username, password, ca, certificate "
-                                     "and key, as NAME=VALUE lines")),
+        userOnly(text("credentials", "A file with the username, password, token, ca, certificate "
+                                     "and key for a broker or webhook, as NAME=VALUE lines")),
         readPlace);
     section.add(&S::clientId,
                 userOnly(text("client-id",
                               "The client's name at the broker; if not set, one is generated")));
+    section.add(&S::homeAssistant,
+                userOnly(text("home-assistant", "Announce the counts to Home Assistant through "
+                                                "MQTT: true, or its discovery prefix")),
+                readDiscoveryPrefix);
     section.add(&S::deliveryTimeout,
                 unsetAs(kDefaultOutageTimeout,
                         ranged("delivery-timeout", Type::Number, 0, kDay / 1000,

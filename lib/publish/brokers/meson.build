@@ -1,6 +1,8 @@
 # Each is a module, so that the plugin does not depend on its library, or on TLS.
 publisher_symbols = meson.current_source_dir() / 'publisher.map'
-foreach name, library : {'kafka': ['rdkafka', '>= 1.8'], 'mqtt': ['libmosquitto', '>= 2.0']}
+foreach name, library : {
+  'kafka': ['rdkafka', '>= 1.8'], 'mqtt': ['libmosquitto', '>= 2.0'], 'webhook': ['libcurl', '>= 7.87'],
+}
   client_dep = dependency(library[0], version: library[1], required: get_option(name), include_type: 'system')
   if client_dep.found()
     shared_module('nnpipe-publisher-' + name, name + '.cpp',

@@ -84,8 +84,9 @@ class MqttConnection final : public BrokerConnection
 public:
     MqttConnection(int version, const BrokerAddress &address, const Credentials &credentials,
                    std::stop_token stop)
-        : version_(version), id_(credentials.clientId, address.serverList()),
-          client_(newClient(id_, this)), stop_(std::move(stop))
+        : version_(version), availabilityTopic_(credentials.availabilityTopic),
+          id_(credentials.clientId, address.serverList()), client_(newClient(id_, this)),
+          stop_(std::move(stop))
     {
         if (!client_)
             throw std::runtime_error("the client cannot start. Give client-id as plain text.");
@@ -97,9 +98,20 @@ public:
                                             orNull(credentials.password)));
         if (address.secure)
             useTls(credentials);
+        if (!availabilityTopic_.empty())
+            check(mosquitto_will_set(client(), availabilityTopic_.c_str(), kOffline.size(),
+                                     kOffline.data(), 1, true));
     }
 
-    ~MqttConnection() override { mosquitto_disconnect(client()); }
+    /* A broker drops the will of a client that says goodbye. */
+    ~MqttConnection() override
+    {
+        unanswered_.clear();
+        if (announcedAt_)
+            mosquitto_publish(client(), nullptr, availabilityTopic_.c_str(), kOffline.size(),
+                              kOffline.data(), 0, true);
+        mosquitto_disconnect(client());
+    }
 
     /* False if the broker may not speak version 5. */
     bool open(const BrokerAddress::Server &server)
@@ -113,6 +125,7 @@ public:
          */
         const bool unanswered = failure != MOSQ_ERR_SUCCESS && failure != MOSQ_ERR_KEEPALIVE &&
                                 failure != MOSQ_ERR_TLS && !detail_[0];
+        hungUp_ = unanswered;
         if (version_ == MQTT_PROTOCOL_V5 &&
             (unanswered || code == MQTT_RC_UNSUPPORTED_PROTOCOL_VERSION ||
              code == CONNACK_REFUSED_PROTOCOL_VERSION))
@@ -124,11 +137,37 @@ public:
                                                      ? mosquitto_connack_string(code)
                                                      : mosquitto_reason_string(code),
                                                  remedyForGreeting(code)));
+        if (!availabilityTopic_.empty())
+            announce();
         return true;
+    }
+
+    /* After open() has failed: whether the broker was reached, and may have minded only the will.
+     */
+    bool mayRefuseAvailability() const
+    {
+        return !availabilityTopic_.empty() && (greeting_ || hungUp_);
+    }
+
+    bool retain(const Packet &packet) override
+    {
+        if (availabilityTopic_.empty())
+            return false;
+        const int refusal = refusal_;
+        int id = 0;
+        check(mosquitto_publish(client(), &id, packet.topic.c_str(),
+                                static_cast<int>(packet.payload.size()), packet.payload.data(), 1,
+                                true));
+        unanswered_[id] = &retainedAnswer_;
+        check(loopUntil([&] { return unanswered_.empty(); }));
+        refusal_ = refusal;
+        return retainedAnswer_ == Answer::Accepted;
     }
 
     std::string deliver(std::span<const Packet> packets, std::span<Answer> answers) override
     {
+        if (announcedAt_ && Clock::now() > *announcedAt_ + kAnnouncementPeriod)
+            announce();
         for (size_t i = 0; i < packets.size(); i++) {
             const Packet &packet = packets[i];
             int id = 0;
@@ -154,6 +193,16 @@ public:
 
 private:
     using Clock = std::chrono::steady_clock;
+
+    static constexpr std::string_view kOffline = "offline";
+    /* The will of a run that lost its power may come only after the next run has begun. */
+    static constexpr std::chrono::seconds kAnnouncementPeriod{30};
+
+    void announce()
+    {
+        const bool accepted = retain({availabilityTopic_, {}, "online"});
+        announcedAt_ = accepted ? std::optional(Clock::now()) : std::nullopt;
+    }
 
     static const char *orNull(const std::string &text)
     {
@@ -291,10 +340,15 @@ private:
     }
 
     const int version_;
+    /* Empty if the broker takes no will or retained message from this client. */
+    const std::string availabilityTopic_;
     const ClientId id_;
     Handle<mosquitto, mosquitto_destroy> client_;
     const std::stop_token stop_;
     std::optional<int> greeting_;
+    bool hungUp_ = false;
+    std::optional<Clock::time_point> announcedAt_;
+    Answer retainedAnswer_ = Answer::None;
     /* By message id. After a failure these dangle, and the library is not run again. */
     std::map<int, Answer *> unanswered_;
     /* The latest, until a message is accepted. */
@@ -313,8 +367,18 @@ std::unique_ptr<BrokerConnection> connectToMqtt(const BrokerAddress &address,
     for (int tries = 0;; tries++) {
         auto connection = std::make_unique<MqttConnection>(
             tries < 2 ? MQTT_PROTOCOL_V5 : MQTT_PROTOCOL_V311, address, credentials, stop);
-        if (connection->open(address.servers.front()))
-            return connection;
+        try {
+            if (connection->open(address.servers.front()))
+                return connection;
+        } catch (const std::runtime_error &) {
+            if (!connection->mayRefuseAvailability())
+                throw;
+            /* Some brokers hang up on a client for any topic but its own. Results matter more. */
+            connection.reset();
+            Credentials plain = credentials;
+            plain.availabilityTopic.clear();
+            return connectToMqtt(address, plain, stop);
+        }
     }
 }
 
