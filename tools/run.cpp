@@ -23,6 +23,13 @@ void printLine(const app::Plan &plan, app::Console &console)
                 "To print a line, name one picture, or numbered ones as in 'in/%04d.jpg'.",
                 source.config.source.origin());
     }
+    for (const app::SinkPlan &sink : plan.sinks) {
+        if (sink.config.kind == app::SinkKind::Rtsp)
+            throw Error(ErrorKind::Settings,
+                        "{}: gst-launch-1.0 has no element that serves RTSP. To print a line, name "
+                        "another sink.",
+                        sink.config.sink.origin());
+    }
     std::vector<std::string> variables;
     console.print(app::launchLine(plan, variables) + "\n");
     if (!variables.empty())
@@ -43,7 +50,8 @@ void awaitReaders(const app::Console &console, const app::Control &control)
 }
 
 bool play(app::LoadedConfig loadedConfig, const RunOptions &options, app::Console &console,
-          app::Control &control, app::Signals &signals, app::StatusStore *store)
+          app::Control &control, app::Signals &signals, app::StatusStore *store,
+          app::RequestQueue *requests)
 {
     std::vector<std::string> variables;
     console.say(Level::Debug, app::launchLine(loadedConfig.plan(), variables));
@@ -51,7 +59,8 @@ bool play(app::LoadedConfig loadedConfig, const RunOptions &options, app::Consol
         {.shard = options.shard,
          .style = {.table = console.isTerminal() && !options.noCurses, .verbose = options.verbose},
          .writesGraphs = options.dumpDot,
-         .resetsCounts = options.resetCounts},
+         .resetsCounts = options.resetCounts,
+         .requests = requests},
         console, control, store);
     bool done = application.run(std::move(loadedConfig));
 
@@ -75,9 +84,11 @@ bool runApp(const RunOptions &options)
     app::raiseDescriptorLimit();
     /* It starts first, so that probes are answered while the models load. */
     app::StatusStore store(options.shard);
+    app::RequestQueue requests(loop);
     std::optional<app::Server> server;
     if (options.http && !options.printPipeline)
-        server.emplace(*options.http, options.httpTokenFile, store);
+        server.emplace(*options.http, options.httpTokenFile, store, requests);
+    const bool takesWrites = server && server->takesWrites();
 
     app::LoadedConfig loadedConfig(options.config, options.shard, app::Purpose::Running,
                                    control.token());
@@ -93,9 +104,15 @@ bool runApp(const RunOptions &options)
         console.report(fmt::format("The page is at {}\n", server->url()));
 
     try {
+        if (loadedConfig.config.flows.empty() && options.shard.count == 1 && !takesWrites)
+            throw Error(
+                ErrorKind::Settings,
+                "{}: there are no inputs. Add one, as in 'inputs: {{cam: /dev/video0}}', or "
+                "give --http and a token, so that the page and the API can.",
+                options.config);
         if (!options.printPipeline)
             return play(std::move(loadedConfig), options, console, control, signals,
-                        server ? &store : nullptr);
+                        server ? &store : nullptr, takesWrites ? &requests : nullptr);
         printLine(loadedConfig.plan(), console);
         return true;
     } catch (const Error &error) {

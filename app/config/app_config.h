@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "app/config/rtsp_address.h"
+#include "app/config/site_changes.h"
 #include "config/keys.h"
 
 namespace nnpipe {
@@ -164,7 +166,7 @@ struct ModelConfig : Named {
     Description describe(bool detector) const;
 };
 
-enum class SinkKind { Kms, Window, Recording, Pictures, Folder, Remote, Element, Fragment };
+enum class SinkKind { Kms, Window, Recording, Pictures, Folder, Remote, Rtsp, Element, Fragment };
 enum class Encoding { H264, Mp4, Jpeg };
 enum class PerformanceStyle { None, Text, Graph };
 
@@ -189,6 +191,7 @@ struct OutputConfig : Named {
     int connector = 0;
     std::string host = "0.0.0.0";
     int port = 8081;
+    RtspAddress rtsp;
     Setting<Encoding> encoding;
     Setting<std::string> encoder;
     Setting<int> bitsPerSecond;
@@ -235,6 +238,9 @@ struct AppConfig {
     std::vector<ModelConfig> models;
     std::vector<OutputConfig> outputs;
     std::vector<FlowConfig> flows;
+    /* The file's text, and all of its inputs. Null if it could not be read. */
+    std::shared_ptr<const std::string> content;
+    std::shared_ptr<const WrittenSite> written;
 };
 
 } // namespace nnpipe::app

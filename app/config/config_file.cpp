@@ -19,12 +19,12 @@ constexpr size_t kMostEntries = 256;
 constexpr size_t kLongestTitle = 1024;
 
 /* One of inputs, models and outputs. An entry is read when a flow first names it. */
-template <typename Config>
+template <typename Config, typename ItsEntry = Entry>
 struct EntryTable {
     const char *kind;
-    Config (*read)(Document, const Entry &);
+    Config (*read)(Document, const ItsEntry &);
     std::vector<Config> &used;
-    std::vector<Entry> entries;
+    std::vector<ItsEntry> entries;
     /* False if the section is there but could not be read, so that no name can be found. */
     bool whole = true;
 
@@ -61,7 +61,7 @@ struct EntryTable {
                     entry.place, kind));
         }
         document.diagnostics.setLenient(true);
-        for (const Entry &entry : entries) {
+        for (const ItsEntry &entry : entries) {
             if (std::ranges::count(used, entry.name, &Named::name) == 0 &&
                 !document.file.hasAnchor(entry))
                 read(document, entry);
@@ -79,7 +79,7 @@ public:
     {
     }
 
-    void read()
+    void read(const SiteChanges &changes)
     {
         const bool clean = readTopLevel();
         std::vector<WrittenFlow> flows;
@@ -91,8 +91,15 @@ public:
                             "{}: there are more than {} flows. Split the config.", entry.place,
                             kMostEntries);
         }
-        if (flows_.empty() && clean)
+        /* The API can give an app its first input, if it has a model for that. */
+        if (flows_.empty() && clean && (!inputs_.entries.empty() || models_.entries.empty()))
             flows.push_back(onlyFlow());
+        WrittenSite site = applyChanges(document_.file, changes, inputs_.entries, flows);
+        std::ranges::transform(models_.entries, std::back_inserter(site.models), &Entry::name);
+        config_.written = std::make_shared<const WrittenSite>(std::move(site));
+        if (flows.size() > kMostEntries)
+            throw Error(ErrorKind::Settings, "{}: there are more than {} flows. Split the config.",
+                        flows.back().place, kMostEntries);
         for (const WrittenFlow &flow : flows)
             add(flow);
         for (InputConfig &input : config_.inputs)
@@ -120,7 +127,8 @@ private:
         const auto listen = [&](auto &table) {
             reader.onEntry(table.kind + std::string("s"), [&](const Entry &section) {
                 table.whole = false;
-                table.entries = entriesIn(section);
+                for (const Entry &entry : entriesIn(section))
+                    table.entries.push_back({entry});
                 table.whole = true;
             });
         };
@@ -190,7 +198,7 @@ private:
 
     Document document_;
     AppConfig &config_;
-    EntryTable<InputConfig> inputs_;
+    EntryTable<InputConfig, InputEntry> inputs_;
     EntryTable<ModelConfig> models_;
     EntryTable<OutputConfig> outputs_;
     std::vector<Entry> flows_;
@@ -200,15 +208,17 @@ private:
 
 } // namespace
 
-AppConfig readAppConfig(const Path &path, Diagnostics &diagnostics,
-                        const std::optional<std::string> &text)
+AppConfig readAppConfig(const ConfigSource &source, Diagnostics &diagnostics)
 {
-    AppConfig config = {path, text};
+    AppConfig config = {.file = source.file, .text = source.text, .content = source.content};
     diagnostics.attempt([&] {
         const MessageCallback report = [&](const std::string &said) { diagnostics.error(said); };
+        if (!source.text && !config.content)
+            config.content = std::make_shared<const std::string>(readText(source.file, "config"));
         const YamlFile file =
-            text ? YamlFile::ofGenerated(*text, path, "config") : YamlFile(path, "config", report);
-        ConfigReader({file, diagnostics}, config).read();
+            source.text ? YamlFile::ofGenerated(*source.text, source.file, "config")
+                        : YamlFile::withVariables(source.file, *config.content, "config", report);
+        ConfigReader({file, diagnostics}, config).read(source.changes);
     });
     return config;
 }

@@ -19,6 +19,16 @@ std::vector<Diagnostics::Diagnostic> Diagnostics::sorted() const
     return diagnostics;
 }
 
+std::vector<std::string> Diagnostics::textsOf(bool errors) const
+{
+    std::vector<std::string> texts;
+    for (const Diagnostic &one : sorted()) {
+        if (one.isError == errors)
+            texts.push_back(one.text);
+    }
+    return texts;
+}
+
 void Diagnostics::add(bool isError, const std::string &text)
 {
     constexpr ptrdiff_t kMostOfAKind = 200;

@@ -46,6 +46,8 @@ public:
     size_t errors() const { return errors_; }
     /* In the order of their lines. Beyond a few hundred, they are only counted. */
     std::vector<Diagnostic> sorted() const;
+    /* Of the errors, or else of the warnings, in that order. */
+    std::vector<std::string> textsOf(bool errors) const;
 
 private:
     void add(bool isError, const std::string &text);

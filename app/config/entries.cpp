@@ -50,6 +50,8 @@ std::string readWord(const Value &value)
 struct MainValue {
     std::optional<Value> value;
     bool isFragment = false;
+    /* If set, these are read in place of the entry's own keys. */
+    std::optional<std::vector<YamlFile::Entry>> changedKeys;
 
     void listen(KeyReader &reader, const std::string &key, bool fragment = false)
     {
@@ -69,8 +71,10 @@ struct MainValue {
     {
         const std::string owner = fmt::format("the {} '{}'", kind, entry.name);
         bool clean = true;
-        if (entry.node.IsScalar())
-            value = document.file.valueOf(entry);
+        if (changedKeys)
+            clean = reader.read(*changedKeys, owner);
+        else if (entry.node.IsScalar())
+            clean = document.diagnostics.attempt([&] { value = document.file.valueOf(entry); });
         else
             clean = reader.read(entry, owner);
         if (takesList && value && value->kind == Value::Kind::List && !isFragment &&
@@ -147,7 +151,10 @@ void settleSink(OutputConfig &output, const Value &sink)
 {
     using enum SinkKind;
     std::string text = sink.text;
-    if (namesRecording(text) || namesJpegOrPng(text)) {
+    if (text.find("://") != std::string::npos) {
+        output.kind = Rtsp;
+        output.rtsp = RtspAddress::parse(sink);
+    } else if (namesRecording(text) || namesJpegOrPng(text)) {
         output.kind = namesRecording(text) ? Recording : Pictures;
         text = findPlaceFor(sink);
     } else if (text.ends_with('/')) {
@@ -155,7 +162,8 @@ void settleSink(OutputConfig &output, const Value &sink)
         text = findPath(sink);
     } else if (text.find_first_of("./ !=") != std::string::npos) {
         sink.refuse(
-            "window, kmssink, remote, an element's name, a folder that ends in /, or a file that "
+            "window, kmssink, remote, an rtsp:// address, an element's name, a folder that ends in "
+            "/, or a file that "
             "ends in .mp4, .mkv, "
             ".mov, .webm, .jpg or .png. A GStreamer fragment goes under the key 'gstreamer'.");
     } else {
@@ -286,11 +294,11 @@ bool OutputConfig::writesOwnPictures() const
            (kind == SinkKind::Pictures && *matchesInput && !NumberedName::of(*sink).digits);
 }
 
-InputConfig readInput(Document document, const YamlFile::Entry &entry)
+InputConfig readInput(Document document, const InputEntry &entry)
 {
     InputConfig input{{entry.name, entry.place}};
     KeyReader reader(document);
-    MainValue source;
+    MainValue source = {.changedKeys = entry.changedKeys};
     source.listen(reader, "source");
     source.listen(reader, "gstreamer", true);
     reader.on("main-stream", [&](const Value &value) {

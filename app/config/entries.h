@@ -1,11 +1,12 @@
 #pragma once
 
+#include "app/config/changed_inputs.h"
 #include "app/config/key_reader.h"
 
 /* Each reads one entry of a config. Mistakes go to the document's diagnostics. */
 namespace nnpipe::app {
 
-InputConfig readInput(Document document, const YamlFile::Entry &entry);
+InputConfig readInput(Document document, const InputEntry &entry);
 ModelConfig readModel(Document document, const YamlFile::Entry &entry);
 OutputConfig readOutput(Document document, const YamlFile::Entry &entry);
 DebugConfig readDebug(Document document, const YamlFile::Entry &entry);

@@ -213,6 +213,23 @@ void checkInputsOf(const OutputConfig &output, const std::vector<FlowConfig *> &
                                       output.matchesInput.origin()));
 }
 
+/* Outputs on one port have one server, and that has one password. */
+void checkSharedServer(const OutputConfig &output, std::span<const OutputConfig> earlier,
+                       Diagnostics &diagnostics)
+{
+    const RtspAddress &own = output.rtsp;
+    for (const OutputConfig &other : earlier) {
+        if (own.port == 0 || other.rtsp.port != own.port)
+            continue;
+        if (own.path == other.rtsp.path || own.host != other.rtsp.host ||
+            own.user != other.rtsp.user || own.password != other.rtsp.password)
+            diagnostics.error(
+                fmt::format("{}: the output '{}' has this port too. Give both the same "
+                            "host, user and password, and each its own name after the slash.",
+                            output.sink.origin(), other.name));
+    }
+}
+
 } // namespace
 
 std::vector<WrittenFlow> readFlows(Document document, const Entry &entry)
@@ -236,6 +253,8 @@ void layOut(AppConfig &config, Diagnostics &diagnostics)
         if (flows.empty())
             continue;
         layOutOn(config.outputs[index], flows, !config.title.empty(), diagnostics);
+        checkSharedServer(config.outputs[index], std::span(config.outputs).first(index),
+                          diagnostics);
         checkInputsOf(config.outputs[index], flows, config, diagnostics);
     }
 }

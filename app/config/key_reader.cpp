@@ -61,20 +61,27 @@ bool KeyReader::read(const YamlFile::Entry &mapping, const std::string &owner) c
             throw Error(ErrorKind::Settings,
                         "{}: {} has more than {} keys. Check that this is the right file.",
                         mapping.place, owner, kMostKeys);
-        for (const YamlFile::Entry &entry : entries) {
-            const auto key =
-                std::ranges::find(keys_, canonicalSpelling(entry.name), canonicalSpelling);
-            if (const auto refused = refused_.find(canonicalSpelling(entry.name));
-                refused != refused_.end())
-                diagnostics.error(fmt::format("{}: '{}' cannot stand in {}. {}", entry.place,
-                                              entry.name, owner, refused->second));
-            else if (key == keys_.end())
-                reportUnknown(entry, owner);
-            /* A key with no value is ignored, but an empty `blur` is refused. */
-            else if (!entry.node.IsNull() || *key == "blur")
-                diagnostics.attempt([&] { readers_[key - keys_.begin()](entry); });
-        }
+        read(entries, owner);
     });
+    return diagnostics.errors() == errors;
+}
+
+bool KeyReader::read(const std::vector<YamlFile::Entry> &entries, const std::string &owner) const
+{
+    Diagnostics &diagnostics = document_.diagnostics;
+    const size_t errors = diagnostics.errors();
+    for (const YamlFile::Entry &entry : entries) {
+        const auto key = std::ranges::find(keys_, canonicalSpelling(entry.name), canonicalSpelling);
+        if (const auto refused = refused_.find(canonicalSpelling(entry.name));
+            refused != refused_.end())
+            diagnostics.error(fmt::format("{}: '{}' cannot stand in {}. {}", entry.place,
+                                          entry.name, owner, refused->second));
+        else if (key == keys_.end())
+            reportUnknown(entry, owner);
+        /* A key with no value is ignored, but an empty `blur` is refused. */
+        else if (!entry.node.IsNull() || *key == "blur")
+            diagnostics.attempt([&] { readers_[key - keys_.begin()](entry); });
+    }
     return diagnostics.errors() == errors;
 }
 

@@ -33,6 +33,8 @@ public:
 
     /* `owner` is such as "the input 'cam'". Returns whether nothing was wrong. */
     bool read(const YamlFile::Entry &mapping, const std::string &owner) const;
+    /* The same for keys that are not all from one mapping. */
+    bool read(const std::vector<YamlFile::Entry> &entries, const std::string &owner) const;
 
 private:
     void reportUnknown(const YamlFile::Entry &entry, const std::string &owner) const;

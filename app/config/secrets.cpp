@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <unistd.h>
+
 #include "base/text.h"
 #include "base/url.h"
 
@@ -50,6 +52,26 @@ std::string_view namedSecret(std::string_view text, size_t equals)
     return value.substr(0, value.find_first_of("& \t\n\"'\\"));
 }
 
+/* A config may have put these anywhere. A short value would be found where it is not meant. */
+const std::vector<std::string> &secretVariables()
+{
+    static const std::vector<std::string> kValues = [] {
+        constexpr size_t kShortestSecret = 8;
+        std::vector<std::string> values;
+        for (char **variable = environ; *variable; variable++) {
+            const std::string_view pair = *variable;
+            const std::string name = toLower(pair.substr(0, pair.find('=')));
+            const auto endsName = [&](const char *word) { return name.ends_with(word); };
+            if (pair.size() > name.size() + kShortestSecret &&
+                std::ranges::any_of(std::array{"password", "_pass", "token", "secret", "_key"},
+                                    endsName))
+                values.emplace_back(pair.substr(name.size() + 1));
+        }
+        return values;
+    }();
+    return kValues;
+}
+
 } // namespace
 
 std::vector<std::string_view> findSecrets(std::string_view text)
@@ -64,6 +86,10 @@ std::vector<std::string_view> findSecrets(std::string_view text)
                 secret = credentials.substr(colon + 1);
         } else if (text[at] == '=') {
             secret = namedSecret(text, at);
+        }
+        for (const std::string &value : secretVariables()) {
+            if (text.substr(at).starts_with(value))
+                secret = text.substr(at, value.size());
         }
         if (!secret.empty()) {
             secrets.push_back(secret);

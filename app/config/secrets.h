@@ -6,7 +6,8 @@
 
 namespace nnpipe::app {
 
-/* The passwords in URLs, and the values of names such as password= or user-pw=, in order. */
+/* In order: the passwords in URLs, the values of names such as password= or user-pw=, and those of
+ * environment variables such as CAMERA_PASSWORD. */
 std::vector<std::string_view> findSecrets(std::string_view text);
 
 /* The text with *** in place of each secret. */

@@ -53,6 +53,8 @@ bool Shard::owns(const InputConfig &input) const
 AppConfig shareOf(const AppConfig &config, const Shard &shard)
 {
     AppConfig share = {config.file, config.text, config.title, config.logLevel};
+    share.content = config.content;
+    share.written = config.written;
     for (FlowConfig flow : config.flows) {
         if (!shard.owns(config.inputs[flow.input]))
             continue;

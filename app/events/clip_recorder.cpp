@@ -52,7 +52,7 @@ ClipRecorder::ClipRecorder(SaveConfig save, const ElementList &encoder, EventFol
             if (Sample sample{gst_app_sink_pull_sample(from)})
                 self.take(std::move(sample));
         } catch (const std::exception &error) {
-            self.console_.sayOnce(Level::Warning, error.what());
+            self.warn(error.what());
         }
         return GST_FLOW_OK;
     };
@@ -75,8 +75,14 @@ ClipRecorder::~ClipRecorder()
     try {
         finishClip();
     } catch (const std::exception &error) {
-        console_.sayOnce(Level::Warning, error.what());
+        warn(error.what());
     }
+}
+
+void ClipRecorder::warn(const std::string &text)
+{
+    folder_.trouble().note(text);
+    console_.sayOnce(Level::Warning, text);
 }
 
 void ClipRecorder::add(Frame frame, Request request)
@@ -175,11 +181,10 @@ void ClipRecorder::finishClip()
     clip->pipeline.wait(Clock::now() + kLongestClipFinish);
     clip->pipeline.stop();
     if (const std::optional<Failure> failure = clip->pipeline.failure())
-        console_.sayOnce(Level::Warning, fmt::format("{}: a clip could not be written whole. {}",
-                                                     save_.folder.origin(),
-                                                     failure->domain == GST_RESOURCE_ERROR
-                                                         ? "Free some space, or lower 'max-size'."
-                                                         : failure->text));
+        warn(fmt::format("{}: a clip could not be written whole. {}", save_.folder.origin(),
+                         failure->domain == GST_RESOURCE_ERROR
+                             ? "Free some space, or lower 'max-size'."
+                             : failure->text));
     for (const Path &name : clip->names)
         folder_.keep(name);
 }

@@ -47,6 +47,7 @@ private:
         size_t bytes = 0;
     };
 
+    void warn(const std::string &text);
     void take(Sample sample);
     void trimHistory(Duration time);
     void begin(const Path &file, Duration event, Duration after);

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "app/config/app_config.h"
+#include "app/status/recent_trouble.h"
 #include "core/results.h"
 
 namespace nnpipe::app {
@@ -35,6 +36,8 @@ public:
     void keep(const Path &file);
     /* One file should not push all others out. */
     uintmax_t largestFile() const { return mostBytes_ / 8; }
+    /* Of whoever writes to it. */
+    RecentTrouble &trouble() { return trouble_; }
 
 private:
     void countEarlier();
@@ -44,6 +47,7 @@ private:
     const uintmax_t mostBytes_;
     /* For the names of its own files. Nothing else in the folder is ever removed. */
     const char *const pattern_;
+    RecentTrouble trouble_;
 
     /* Guards the members below it. */
     std::mutex mutex_;

@@ -3,38 +3,59 @@
 #include <deque>
 #include <mutex>
 
+#include "app/config/shard.h"
+#include "app/status/json_output.h"
 #include "core/results.h"
+#include "publish/line_writer.h"
 
 namespace nnpipe::app {
 
-/* The latest events of all flows. It is thread-safe. */
+/* The latest events of all flows, which outlive a restart. It is thread-safe. */
 class EventLog
 {
 public:
     struct Entry {
-        FrameIdentity frame;
-        Event event;
+        std::string id;
+        std::string input;
+        std::string type;
+        /* As results have it, so that it sorts by time. */
+        std::string time;
+        /* The classes that its flow blurred then. */
+        std::vector<std::string> blurred;
+        /* The event as JSON, with its input, stream and time. */
+        std::string json;
     };
 
-    void add(const FrameResults &results)
-    {
-        constexpr size_t kMostEntries = 50;
-        const std::lock_guard lock(mutex_);
-        for (const Event &event : results.events)
-            entries_.push_front({results.identity, event});
-        entries_.resize(std::min(entries_.size(), kMostEntries));
-    }
+    /* What is empty leaves nothing out. */
+    struct Filter {
+        std::string id;
+        std::string input;
+        std::string type;
+        /* The id of an event. */
+        std::string before;
+        /* Times as results have them. The second is not included. */
+        std::string from;
+        std::string until;
+    };
+
+    /* Takes up what earlier runs of this config have left, and adds to that from now on. */
+    void open(const Path &config, const Shard &shard);
+    void add(const std::string &input, const std::vector<std::string> &blurred,
+             const FrameResults &results);
 
     /* Newest first. */
-    std::deque<Entry> recent() const
-    {
-        const std::lock_guard lock(mutex_);
-        return entries_;
-    }
+    std::vector<Entry> find(const Filter &filter, size_t most) const;
 
 private:
+    void keep(const Json &line);
+    void store(const std::string &line);
+
+    /* Guards the members below it. */
     mutable std::mutex mutex_;
     std::deque<Entry> entries_;
+    Path file_;
+    std::unique_ptr<LineWriter> writer_;
+    size_t linesInFile_ = 0;
 };
 
 } // namespace nnpipe::app

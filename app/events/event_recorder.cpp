@@ -72,6 +72,8 @@ void EventRecorder::offer(const Frame &frame, const std::shared_ptr<const FrameR
     } else {
         turnedAway_ += wanted;
         unsaved_ += wanted;
+        if (wanted > 0)
+            folder_->trouble().note("Events come faster than their files can be saved.");
     }
     changed_.notify_all();
 }
@@ -91,6 +93,7 @@ void EventRecorder::work() noexcept
         try {
             save(pending);
         } catch (const std::exception &error) {
+            folder_->trouble().note(error.what());
             /* Each error names another file, and the first says enough. */
             if (unsaved_.fetch_add(pending.wanted) == 0 && pending.wanted > 0)
                 console_.say(Level::Warning, error.what());

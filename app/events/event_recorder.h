@@ -32,6 +32,8 @@ public:
 
     /* Events that got no file, since storage was too slow or failed. */
     uint64_t unsaved() const { return unsaved_; }
+    /* Why some have got none lately, or empty. */
+    std::string trouble() const { return folder_->trouble().cause(); }
 
 private:
     struct PendingSave {

@@ -67,6 +67,7 @@ void receiveMainStream(const SourcePlan &source, OriginalRecorder &recorder, Con
                                 fmt::format("The main stream of the input '{}' gives no video, and "
                                             "is retried. {}",
                                             source.config.name, outcome.reason));
+        recorder.trouble().note("Its main stream gives no video. " + outcome.reason);
         sleepUntil(Clock::now() + kPauseBeforeReconnecting, stop);
     }
 }

@@ -43,6 +43,7 @@ PacketTap::Receiver OriginalRecorder::receiver()
 
 void OriginalRecorder::warn(const std::string &text) const
 {
+    trouble_.note("It is not recorded whole. " + text);
     context_.console.sayOnce(Level::Warning,
                              fmt::format("The input '{}' is not recorded whole. {}", name_, text));
 }

@@ -32,6 +32,8 @@ public:
     void requestClip(ClipRequest request);
     void warn(const std::string &text) const;
 
+    RecentTrouble &trouble() const { return trouble_; }
+
 private:
     /* What has come since the thread last looked. */
     struct Batch {
@@ -73,6 +75,7 @@ private:
     const OriginalPlan plan_;
     const std::string name_;
     Context &context_;
+    mutable RecentTrouble trouble_;
     const std::shared_ptr<EventFolder> segments_;
 
     /* Guards the members below it. */

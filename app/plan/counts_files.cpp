@@ -101,15 +101,26 @@ void followFlows(const Path &file, const InferencePlan &inference, size_t number
     }
 }
 
+/*
+ * Links are not followed, since a deployment may point one at each new version of the file. GLib
+ * gives the working directory as the shell has it, with its links.
+ */
+Path lastingPathOf(const Path &config)
+{
+    return (Path(Handle<char, g_free>(g_get_current_dir()).get()) / config).lexically_normal();
+}
+
 } // namespace
+
+std::string stateNameOf(const Path &config)
+{
+    return fmt::format("{}-{}", readable(config.stem()), digestOf(lastingPathOf(config)));
+}
 
 Path countsFileFor(const Path &folder, const AppConfig &config, const FlowConfig &flow,
                    size_t position)
 {
-    /* Links are not followed, since a deployment may point one at each new version of the file.
-     * GLib gives the working directory as the shell has it, with its links. */
-    const Path working = Handle<char, g_free>(g_get_current_dir()).get();
-    const std::vector<std::string> input = {(working / config.file).lexically_normal(),
+    const std::vector<std::string> input = {lastingPathOf(config.file),
                                             config.inputs[flow.input].name};
     std::string name;
     for (const size_t model : flow.models)

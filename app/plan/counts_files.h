@@ -4,6 +4,9 @@
 
 namespace nnpipe::app {
 
+/* A name for what is stored of this config, which no other config has. */
+std::string stateNameOf(const Path &config);
+
 /*
  * Where the nnpostproc of the flow's model at `position` keeps its counts, if the user names no
  * file. The name depends only on the config's path and on the names of the flow's input and models,

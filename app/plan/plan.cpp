@@ -214,18 +214,20 @@ private:
             adjusted.overrides.push_back(ofInput);
         }
 
-        inference.modelStages.push_back({.prefix = unusedLabel(flow.name + "-" + model.name),
-                                         .model = names_.at(flow.models)[position],
-                                         .settings = traits.settings,
-                                         .traits = traits,
-                                         .counts = own.counts(),
-                                         .blurs = own.blurs(),
-                                         .countsFile = countsFile,
-                                         .countsFileIsDefault = countsFile && !own.countsFile,
-                                         .defaultCountsFile = defaultFile,
-                                         .script = own.script,
-                                         .decoder = own.decoder,
-                                         .gallery = own.gallery});
+        inference.modelStages.push_back(
+            {.prefix = unusedLabel(flow.name + "-" + model.name),
+             .model = names_.at(flow.models)[position],
+             .settings = traits.settings,
+             .traits = traits,
+             .counts = own.counts(),
+             .blurs = own.blurs(),
+             .blurred = own.blurs() ? own.blur->names : std::vector<std::string>(),
+             .countsFile = countsFile,
+             .countsFileIsDefault = countsFile && !own.countsFile,
+             .defaultCountsFile = defaultFile,
+             .script = own.script,
+             .decoder = own.decoder,
+             .gallery = own.gallery});
         inference.elements +=
             modelElements(adjusted, traits, inference.modelStages.back().prefix, defaults);
         for (const Destination &destination : *own.results)

@@ -56,6 +56,7 @@ struct InferencePlan {
         /* Whether it has zones or lines, of its own or from the input. */
         bool counts = false;
         bool blurs = false;
+        std::vector<std::string> blurred;
         Setting<std::string> countsFile;
         /* The app has chosen that file, since the user named none. */
         bool countsFileIsDefault = false;

@@ -82,6 +82,13 @@ public:
                    {"udpsink", {{"host", output_.host}, {"port", std::to_string(output_.port)}}})};
     }
 
+    /* The server runs these while someone watches. */
+    ElementList served() const
+    {
+        ElementList elements = encoders_.h264();
+        return elements += {{"rtph264pay", {{"name", "pay0"}, {"config-interval", "-1"}}}};
+    }
+
     ElementList element() const
     {
         if (*output_.sink == "appsink")
@@ -133,6 +140,8 @@ ElementList sinkElements(const OutputConfig &output, const HostCapabilities &hos
         return elements += {{"fakesink"}};
     case Remote:
         return elements += builder.remote();
+    case Rtsp:
+        return elements += builder.served();
     case Element:
         return elements += builder.element();
     case Fragment:

@@ -24,6 +24,8 @@ bool Application::run(LoadedConfig loadedConfig)
     using namespace std::chrono_literals;
     if (settings_.resetsCounts)
         std::ranges::for_each(loadedConfig.plan().inferences, InferencePipeline::resetCountsFiles);
+    if (store_)
+        store_->events().open(loadedConfig.config.file, settings_.shard);
     adopt(std::move(loadedConfig));
     show(true);
     /* By then the formats have been agreed. */
@@ -33,6 +35,9 @@ bool Application::run(LoadedConfig loadedConfig)
         graph_.writeGraphs();
     abandon_.request_stop();
     recovery_.abandon.request_stop();
+    edited_.reset();
+    if (settings_.requests)
+        settings_.requests->close();
     show(false);
     graph_.finish();
     return !graph_.hasFailed();
@@ -52,6 +57,7 @@ void Application::handleWake()
         show(true);
     handleRequests();
     handleReload();
+    handleEdits();
     handleRecovery();
     if (now >= graphsDue_) {
         graphsDue_ = kNever;
@@ -63,13 +69,20 @@ void Application::handleWake()
 FlowGraph::Change Application::adopt(LoadedConfig loadedConfig)
 {
     Plan plan = loadedConfig.plan();
+    const WrittenSite &written = *loadedConfig.config.written;
+    const bool isService =
+        staysUp_ || (settings_.requests && (written.isChanged || !written.fileHasInputs));
+    if (isService)
+        graph_.keepResultsOfJobs();
     const FlowGraph::Change change = graph_.apply(plan);
+    staysUp_ = isService;
     /* What it is loading is for the old config. */
     recovery_.abandon.request_stop();
     status_.title = loadedConfig.config.title;
+    status_.written = loadedConfig.config.written;
     keep(std::move(loadedConfig), std::move(plan));
     collector_.updateFlows();
-    if (graph_.inferences().empty())
+    if (graph_.inferences().empty() && settings_.shard.count > 1)
         context_.console.say(Level::Warning,
                              fmt::format("{}: none of the inputs falls to shard {} of {}.",
                                          loadedConfig_->config.file.string(), settings_.shard.index,
@@ -91,7 +104,8 @@ void Application::keep(LoadedConfig loadedConfig, Plan plan)
 bool Application::isOver() const
 {
     return control_.token().stop_requested() || graph_.wasClosedByViewer() ||
-           (graph_.haveFlowsEnded() && !(graph_.inferences().empty() && !loadedConfig_->ends));
+           (!staysUp_ && graph_.haveFlowsEnded() &&
+            !(graph_.inferences().empty() && !loadedConfig_->ends));
 }
 
 void Application::handleRequests()
@@ -110,7 +124,7 @@ void Application::handleReload()
 {
     if (reading_.isReady())
         finishReload();
-    if (reading_.isPending() || !std::exchange(reloadWanted_, false))
+    if (reading_.isPending() || editing_.isPending() || !std::exchange(reloadWanted_, false))
         return;
     reading_ = {context_.loop, [running = loadedConfig_->config, shard = settings_.shard,
                                 stop = abandon_.get_token()] {
@@ -121,10 +135,13 @@ void Application::handleReload()
 
 void Application::finishReload()
 {
+    status_.reloadErrors.clear();
+    status_.reloadedAt = std::chrono::system_clock::now();
     try {
         status_.lastReloadRefused = !reload();
     } catch (const std::exception &error) {
         context_.console.say(Level::Error, error.what());
+        status_.reloadErrors = {error.what()};
         status_.lastReloadRefused = true;
     }
     if (status_.lastReloadRefused)
@@ -140,6 +157,7 @@ bool Application::reload()
 {
     LoadedConfig loadedConfig = reading_.take();
     context_.console.sayAll(loadedConfig.diagnostics);
+    status_.reloadErrors = loadedConfig.diagnostics.textsOf(true);
     if (loadedConfig.diagnostics.errors() > 0)
         return false;
 
@@ -189,18 +207,27 @@ void Application::handleRecovery()
                          }};
 }
 
+/* New weights may have come with the config that was refused, and need its labels. */
+void Application::refuseUnsureWeights(const LoadedConfig &next) const
+{
+    const std::vector<ModelConfig> &running = loadedConfig_->config.models;
+    for (size_t i = 0; status_.lastReloadRefused && i < next.config.models.size(); i++) {
+        const size_t same =
+            std::ranges::find(running, next.config.models[i].name, &Named::name) - running.begin();
+        if (same < running.size() &&
+            next.preflight.traits[i].weights != loadedConfig_->preflight.traits[same].weights)
+            throw Error(
+                ErrorKind::Settings,
+                "{}: a model's files have changed, and the last reload was refused, so they "
+                "may not suit the config that is running. Correct it, and send SIGHUP.",
+                loadedConfig_->config.file.string());
+    }
+}
+
 /* If a model's files have changed, the flows that still run on it change over too. */
 void Application::recover(LoadedConfig loadedConfig)
 {
-    /* New weights may have come with the config that was refused, and need its labels. */
-    const auto weightsOf = &ModelTraits::weights;
-    if (status_.lastReloadRefused &&
-        !std::ranges::equal(loadedConfig.preflight.traits, loadedConfig_->preflight.traits, {},
-                            weightsOf, weightsOf))
-        throw Error(ErrorKind::Settings,
-                    "{}: a model's files have changed, and the last reload was refused, so they "
-                    "may not suit the config that is running. Correct it, and send SIGHUP.",
-                    loadedConfig_->config.file.string());
+    refuseUnsureWeights(loadedConfig);
     for (const auto &[flow, reason] : loadedConfig.unloadable) {
         graph_.postpone(flow, reason);
         recovery_.flows.erase(flow);
@@ -219,6 +246,7 @@ void Application::show(bool running)
     if (!store_)
         return;
     AppStatus status = status_;
+    status.writable = settings_.requests != nullptr;
     status.flows = collector_.status();
     status.seconds = std::chrono::duration<double>(context_.now()).count();
     status_.ready = status.ready =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/api/request_queue.h"
 #include "app/runtime/async_task.h"
 #include "app/status/stats_collector.h"
 #include "app/status/status_store.h"
@@ -7,7 +8,8 @@
 
 namespace nnpipe::app {
 
-/* Runs a flow graph, reports on it, tries its failed flows again, and changes it at a reload. */
+/* Runs a flow graph, reports on it, tries its failed flows again, and changes it at a reload or a
+ * call of the API. */
 class Application
 {
 public:
@@ -16,6 +18,8 @@ public:
         StatsCollector::Style style;
         bool writesGraphs = false;
         bool resetsCounts = false;
+        /* Null unless the API can change something. */
+        RequestQueue *requests = nullptr;
         /* As in Context. */
         std::function<void(const FrameResults &)> onResults;
     };
@@ -41,6 +45,13 @@ private:
         AsyncTask<LoadedConfig> loading;
     };
 
+    /* A call of the API, while the config that it makes is checked in the background. */
+    struct Edit {
+        InputChange before;
+        InputChange after;
+        LoadedConfig loadedConfig;
+    };
+
     FlowGraph::Change adopt(LoadedConfig loadedConfig);
     void keep(LoadedConfig loadedConfig, Plan plan);
     void handleWake();
@@ -49,9 +60,16 @@ private:
     void handleReload();
     void finishReload();
     bool reload();
+    void refuseUnsureWeights(const LoadedConfig &next) const;
     void handleRecovery();
     void recover(LoadedConfig loadedConfig);
     void show(bool running);
+
+    /* These are in application_edits.cpp. */
+    void handleEdits();
+    void beginEdit(const WriteRequest &request);
+    Reply finishEdit(const WriteRequest &request);
+    Reply resetCountsOf(const std::string &input);
 
     const Settings settings_;
     Control &control_;
@@ -71,7 +89,11 @@ private:
     bool reloadWanted_ = false;
     std::stop_source abandon_;
     AsyncTask<LoadedConfig> reading_;
+    std::optional<RequestQueue::Pending> edited_;
+    AsyncTask<Edit> editing_;
     Recovery recovery_;
+    /* The API may add an input at any time, so the app does not end with its flows. */
+    bool staysUp_ = false;
 };
 
 } // namespace nnpipe::app

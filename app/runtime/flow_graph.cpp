@@ -119,8 +119,9 @@ FlowGraph::Change FlowGraph::apply(const Plan &plan)
     Change done = change(plan, broken);
     reported_.clear();
     const std::vector<std::string> flows = flowNamesOf(pipelines_.renders);
-    std::erase_if(backOffs_,
-                  [&](const auto &one) { return !std::ranges::count(flows, one.first); });
+    const auto isGone = [&](const auto &one) { return !std::ranges::count(flows, one.first); };
+    std::erase_if(backOffs_, isGone);
+    std::erase_if(problems_, isGone);
     return done;
 }
 
@@ -319,7 +320,7 @@ void FlowGraph::holdResultFiles(const Plan &plan)
     for (const std::shared_ptr<InferencePipeline> &inference : pipelines_.inferences)
         hold(inference->plan());
     for (const InferencePlan &inference : plan.inferences) {
-        if (plan.sources[inference.source].endless)
+        if (plan.sources[inference.source].endless || keepsResultsOfJobs_)
             hold(inference);
     }
 }
@@ -332,9 +333,12 @@ void FlowGraph::reopenResults()
         held = isFile(file) ? LineWriter::hold(file) : UniqueFd();
 }
 
-void FlowGraph::resetCounts()
+void FlowGraph::resetCounts(const std::string &input)
 {
-    std::ranges::for_each(pipelines_.inferences, &InferencePipeline::resetCounts);
+    for (const std::shared_ptr<InferencePipeline> &inference : pipelines_.inferences) {
+        if (input.empty() || inference->source()->plan().config.name == input)
+            inference->resetCounts();
+    }
 }
 
 void FlowGraph::finish()

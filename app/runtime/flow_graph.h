@@ -56,7 +56,10 @@ public:
     void finish();
 
     void reopenResults();
-    void resetCounts();
+    /* Of one input, or with no name of all. */
+    void resetCounts(const std::string &input = {});
+    /* From now on, no job starts a results file afresh. */
+    void keepResultsOfJobs() { keepsResultsOfJobs_ = true; }
 
     /* Reports and stops the pipelines that have failed since the last call. */
     void lookForFailures();
@@ -64,6 +67,8 @@ public:
     Clock::time_point nextDeadline(Clock::time_point since) const;
     /* Also true of a flow that is being tried again, until that has worked. */
     bool hasFailed(const InferencePipeline &inference, const RenderPipeline &render) const;
+    /* Why it has last failed. */
+    std::optional<Problem> problemOf(const std::string &flow) const;
     bool haveFlowsEnded() const;
     bool wasClosedByViewer() const { return closedByViewer_; }
     /* Whether something has failed that was not made good. */
@@ -110,6 +115,7 @@ private:
     std::map<std::string, uint64_t> earlierFrames_;
     /* By the name of the flow. */
     std::map<std::string, BackOff> backOffs_;
+    std::map<std::string, Problem> problems_;
     /* An attempt that fails in the same way is not reported again. */
     std::set<std::string> reported_;
     /*
@@ -119,6 +125,7 @@ private:
     bool mayHeal_ = false;
     /* A flow has recovered, but for its results, which have yet to be written. */
     bool awaitsResults_ = false;
+    bool keepsResultsOfJobs_ = false;
     bool finishing_ = false;
     bool failed_ = false;
     bool closedByViewer_ = false;

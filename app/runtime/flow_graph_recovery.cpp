@@ -45,6 +45,24 @@ bool hasPipelineFailed(const InferencePipeline &inference, const RenderPipeline 
            (render.sink() && render.sink()->hasFailed());
 }
 
+Problem problemIn(const InferencePipeline &inference, const RenderPipeline &render)
+{
+    const auto named = [](const char *part, const Failure &failure) {
+        return Problem{isDiskFull(failure) ? "disk" : part, failure.text};
+    };
+    if (const std::optional<Failure> failure = inference.pipeline().failure())
+        return named(failure->is(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE) ? "destination"
+                                                                               : "model",
+                     *failure);
+    for (const Pipeline *pipeline :
+         {render.sink() ? &render.sink()->pipeline() : nullptr, render.pipeline()}) {
+        if (const std::optional<Failure> failure = pipeline ? pipeline->failure() : std::nullopt;
+            failure && !hasSourceFailed(inference))
+            return named("output", *failure);
+    }
+    return {"camera", inference.source()->trouble()};
+}
+
 bool hasShownToWork(const RenderPipeline &render)
 {
     const uint64_t frames = render.flowStats().frames;
@@ -139,6 +157,7 @@ void FlowGraph::watchFlow(const InferencePipeline &inference, RenderPipeline &re
     const InputPipeline &source = *inference.source();
     BackOff &backOff = backOffs_[name];
     if (hasPipelineFailed(inference, render)) {
+        problems_[name] = problemIn(inference, render);
         const bool recovers = canRecover(inference);
         failed_ = failed_ || !recovers;
         if (recovers)
@@ -161,6 +180,7 @@ void FlowGraph::watchFlow(const InferencePipeline &inference, RenderPipeline &re
         awaitsResults_ = true;
     } else if (backOff.noteSuccess(Clock::now())) {
         context_.console.say(Level::Warning, fmt::format("The flow '{}' runs again.", name));
+        problems_.erase(name);
         reported_.clear();
     }
 }
@@ -188,6 +208,12 @@ bool FlowGraph::hasFailed(const InferencePipeline &inference, const RenderPipeli
     const auto backOff = backOffs_.find(render.plan().flow.name);
     return hasPipelineFailed(inference, render) || (render.sink() && render.sink()->isStalled()) ||
            (backOff != backOffs_.end() && backOff->second.isFailing());
+}
+
+std::optional<Problem> FlowGraph::problemOf(const std::string &flow) const
+{
+    const auto found = problems_.find(flow);
+    return found == problems_.end() ? std::nullopt : std::optional(found->second);
 }
 
 bool FlowGraph::haveFlowsEnded() const
@@ -267,6 +293,7 @@ void FlowGraph::retry(const Plan &plan, const std::set<std::string> &flows, bool
 void FlowGraph::postpone(const std::string &flow, const std::string &reason)
 {
     report(reason);
+    problems_[flow] = {"model", reason};
     backOffs_[flow].noteAttempt();
     context_.loop.wake();
 }

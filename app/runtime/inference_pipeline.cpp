@@ -5,6 +5,7 @@
 #include "app/plan/live_settings.h"
 #include "app/plan/signature.h"
 #include "app/runtime/element_maker.h"
+#include "base/text.h"
 #include "gst/common/stream_state.h"
 #include "gst/elements.h"
 #include "gst/infer/name_claim.h"
@@ -65,6 +66,7 @@ ModelStatus modelStatusOf(const std::string &name, const Stats &stats)
     return {name,
             stats.text("backend"),
             stats.text("delegate"),
+            stats.text("device"),
             nodes > 0 && offloaded >= 0 ? std::optional(offloaded / nodes) : std::nullopt,
             stats.flag("fell-back"),
             stats.count("failed"),
@@ -115,7 +117,9 @@ void countFrames(GstElement *element, std::atomic<uint64_t> &count)
 InferencePipeline::InferencePipeline(const InferencePlan &plan,
                                      std::shared_ptr<InputPipeline> source, Context &context)
     : plan_(withoutSchedulers(plan)), source_(std::move(source)), context_(context),
-      preview_(std::make_shared<PreviewTap>(plan_)), pipeline_("flow-" + plan_.label, context)
+      preview_(std::make_shared<PreviewTap>(plan_, PreviewTap::kUsualSide)),
+      fullPreview_(std::make_shared<PreviewTap>(plan_, kLongestFrameSide)),
+      pipeline_("flow-" + plan_.label, context)
 {
     pipeline_.shareClock(context.began);
     frameSrc_ = source_->makeFrameSrc(pipeline_);
@@ -150,6 +154,7 @@ InferencePipeline::InferencePipeline(const InferencePlan &plan,
         for (const Section section : kSections)
             model.elements[section] = pipeline_.find(modelStage.prefix + kSuffixes[section]);
         imposeModelName(model.at(Section::Inference), modelStage.model);
+        std::ranges::copy(modelStage.blurred, std::back_inserter(blurred_));
     }
     for (const RenderPlan &render : plan_.renders)
         addDumps(render.flow);
@@ -204,6 +209,7 @@ bool InferencePipeline::keepsCountsOf(const InferencePipeline &earlier) const
 
 void InferencePipeline::goOnFrom(const InferencePipeline &earlier)
 {
+    zoneCounts_ = earlier.zoneCounts();
     if (earlier.gaveRecorder_ && plan_.save) {
         eventRecorder_->reconfigure(*plan_.save);
         if (earlier.outdatedFrames_ > 0 || mayHideMore(earlier.adjustedPlan_, plan_))
@@ -331,6 +337,7 @@ bool InferencePipeline::adjust(const InferencePlan &plan)
     if (mayHideMore(std::exchange(adjustedPlan_, withoutSchedulers(plan)), plan))
         outdatedFrames_ = framesUnderWay() + 1;
     preview_->restyle(plan);
+    fullPreview_->restyle(plan);
     if (asker_)
         asker_->restyle(plan);
     const std::lock_guard lock(mutex_);
@@ -404,14 +411,19 @@ void InferencePipeline::hand(Frame frame)
     if (results && asker_ && !results->events.empty())
         asker_->offer(frame, *results);
     if (results && context_.events && !results->events.empty())
-        context_.events->add(*results);
+        context_.events->add(source_->plan().config.name, blurred_, *results);
     if (results && context_.onResults)
         context_.onResults(*results);
-    if (preview_->isWatched())
-        source_->demand().noteViewer();
-    preview_->offer(frame);
+    if (results && (results->status == Status::Inferred || results->status == Status::Predicted))
+        withResults_++;
+    for (PreviewTap *preview : {preview_.get(), fullPreview_.get()}) {
+        if (preview->isWatched())
+            source_->demand().noteViewer();
+        preview->offer(frame);
+    }
 
     std::unique_lock lock(mutex_);
+    frameSize_ = {frame.info.width, frame.info.height};
     if (results && context_.events)
         zoneCounts_ = results->zoneCounts;
     const RenderPipelines renders = renders_;
@@ -445,6 +457,11 @@ InferenceTotals InferencePipeline::totals() const
                 totals.work[section].frames = stats.count("frames");
             addBrokerStats(totals.broker, stats);
             totals.resultsBlocked |= stats.flag("lines-blocked");
+            for (const auto &[part, field] :
+                 {std::pair("disk", "lines-trouble"), {"destination", "broker-trouble"}}) {
+                for (const std::string &cause : words(stats.text(field), "\n"))
+                    totals.problems.push_back({part, cause});
+            }
             if (section != Section::Inference)
                 continue;
             totals.models.push_back(modelStatusOf(plan_.modelStages[i].model, stats));
@@ -457,8 +474,23 @@ InferenceTotals InferencePipeline::totals() const
     totals.dropped = frameSrc_->dropped() + abandoned_ + totals.failed;
     totals.unsavedEvents = eventRecorder_ ? eventRecorder_->unsaved() : unsaved_;
     totals.unansweredEvents = asker_ ? asker_->unanswered() : 0;
-    totals.zoneCounts = zoneCounts_;
+    totals.offered = frameSrc_->pushed();
+    totals.handed = handed_ + frameSrc_->dropped();
+    totals.withResults = withResults_;
+    totals.frameSize = frameSize_;
+    totals.modelWarning = pipeline_.modelWarning();
+    if (const std::string cause = eventRecorder_ ? eventRecorder_->trouble() : ""; !cause.empty())
+        totals.problems.push_back({"disk", cause});
+    if (const std::string cause = source_->original() ? source_->original()->trouble().cause() : "";
+        !cause.empty())
+        totals.problems.push_back({"recording", cause});
     return totals;
+}
+
+std::vector<ZoneCounts> InferencePipeline::zoneCounts() const
+{
+    const std::lock_guard lock(mutex_);
+    return zoneCounts_;
 }
 
 uint64_t InferencePipeline::takeFramesWithoutResults()

@@ -66,6 +66,11 @@ public:
     const std::shared_ptr<InputPipeline> &source() const { return source_; }
     const Pipeline &pipeline() const { return pipeline_; }
     const std::shared_ptr<PreviewTap> &preview() const { return preview_; }
+    const std::shared_ptr<PreviewTap> &fullPreview() const { return fullPreview_; }
+    /* The classes that any of its models blurs. */
+    const std::vector<std::string> &blurred() const { return blurred_; }
+    /* Empty unless there is a page that shows them. */
+    std::vector<ZoneCounts> zoneCounts() const;
     InferenceTotals totals() const;
     Unsent unsent() const;
     /* Of a job: the frames that it has been given, and has not handed to its render pipelines yet.
@@ -108,6 +113,8 @@ private:
     /* The pipeline's threads use what follows, so it outlives the pipeline. */
     std::deque<DebugDump> dumps_;
     const std::shared_ptr<PreviewTap> preview_;
+    const std::shared_ptr<PreviewTap> fullPreview_;
+    std::vector<std::string> blurred_;
     std::unique_ptr<DelayGate> gate_;
     std::unique_ptr<EventAsker> asker_;
     /* Frames that have entered the models, and that have left them. */
@@ -115,6 +122,7 @@ private:
     std::atomic<uint64_t> left_ = 0;
     /* Those that every render pipeline has been given. */
     std::atomic<uint64_t> handed_ = 0;
+    std::atomic<uint64_t> withResults_ = 0;
     /* So many more frames may be blurred less than the settings now say. */
     std::atomic<uint64_t> outdatedFrames_ = 0;
 
@@ -128,6 +136,7 @@ private:
     uint64_t abandoned_ = 0;
     RenderPipelines renders_;
     std::vector<ZoneCounts> zoneCounts_;
+    Size frameSize_;
     bool ended_ = false;
 
     std::vector<Running> models_;

@@ -85,6 +85,12 @@ std::optional<std::string> InputPipeline::takeNewFailure()
     return std::exchange(failure_, std::nullopt);
 }
 
+std::string InputPipeline::trouble() const
+{
+    const std::lock_guard lock(mutex_);
+    return trouble_;
+}
+
 std::optional<double> InputPipeline::progress() const
 {
     const InputConfig &input = plan_.config;
@@ -106,6 +112,7 @@ void InputPipeline::run(const std::stop_token &stop) noexcept
     } catch (const std::exception &error) {
         const std::lock_guard lock(mutex_);
         failure_ = fmt::format("{}: {}", plan_.config.source.origin(), error.what());
+        trouble_ = error.what();
         setState(State::Failed);
         /* Its outputs stay open for the source that will replace it. */
         if (plan_.endless)
@@ -194,6 +201,9 @@ void InputPipeline::supervise(const std::stop_token &stop)
         if (isHopeless(*failure))
             throw Error(ErrorKind::Pipeline, "{}", explainFailure(input, *failure));
 
+        std::unique_lock lock(mutex_);
+        trouble_ = failure->text;
+        lock.unlock();
         setState(State::Lost);
         if (attempt.frames > 0)
             pause = kFirstPause;

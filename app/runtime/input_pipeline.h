@@ -46,6 +46,8 @@ public:
     uint64_t reconnections() const { return reconnections_; }
     /* Why it has failed, but only once. */
     std::optional<std::string> takeNewFailure();
+    /* Why it was last lost, or has failed. */
+    std::string trouble() const;
 
 private:
     /* What is kept for one pipeline. Its streaming thread has all but the atomics to itself. */
@@ -141,8 +143,8 @@ private:
     const std::shared_ptr<OriginalRecorder> original_;
 
     /* Guards the members below it. */
-    std::mutex mutex_;
-    /* Only a request to stop ends a wait for it early. */
+    mutable std::mutex mutex_;
+    std::string trouble_;
     std::optional<std::string> failure_;
 
     std::jthread mainStreamThread_;

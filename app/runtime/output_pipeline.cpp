@@ -81,6 +81,15 @@ OutputPipeline::OutputPipeline(SinkPlan plan, bool keepsEarlier, Context &contex
         return;
     }
 
+    if (plan_.config.kind == SinkKind::Rtsp) {
+        const auto serve = [this](Frame frame) {
+            rtsp_->offer(std::move(frame));
+            return true;
+        };
+        pipeline_.deliver(last, {serve, {}});
+        return;
+    }
+
     for (size_t i = 0; i < plan_.elements.size(); i++) {
         last = pipeline_.append({plan_.elements[i]}, last);
         if (!plan_.soundTracks.empty() && i == plan_.muxerIndex())
@@ -128,6 +137,8 @@ void OutputPipeline::open(Duration origin)
         files_ = keepEarlierFiles(pipeline_, plan_.config.name, context_.console);
     else if (plan_.config.kind == SinkKind::Recording)
         files_ = {*plan_.config.sink};
+    if (plan_.config.kind == SinkKind::Rtsp)
+        rtsp_ = std::make_unique<RtspStream>(plan_.config.rtsp, plan_.elements, context_.loop);
     waitingSince_ = Clock::now();
     pipeline_.start();
     waitingSince_ = kNever;
@@ -217,6 +228,7 @@ void OutputPipeline::abort()
     if (thread_.joinable())
         thread_.join();
     pipeline_.stop();
+    rtsp_.reset();
     recording_ = UniqueFd();
     tidyFiles();
 }

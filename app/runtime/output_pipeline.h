@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "app/rtsp/rtsp_stream.h"
 #include "app/runtime/input_pipeline.h"
 #include "app/runtime/mosaic_compositor.h"
 #include "app/runtime/sound_branch.h"
@@ -108,6 +109,8 @@ private:
     const bool keepsEarlier_;
     Context &context_;
     SoundBranch sound_;
+    /* It exists while the pipeline plays. */
+    std::unique_ptr<RtspStream> rtsp_;
     Pipeline pipeline_;
     FrameSrc frameSrc_;
     /* These belong to the thread while it runs. */

@@ -6,6 +6,7 @@
 #include "app/runtime/element_maker.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "gst/elements.h"
 #include "gst/infer/infer_core.h"
 #include "gst/source/orientation_tags.h"
 #include "gst/source/picture_watch.h"
@@ -318,6 +319,10 @@ bool Pipeline::record(GstMessage *message)
     case GST_MESSAGE_INFO:
     case GST_MESSAGE_WARNING:
         console_.sayOnce(ours ? Level::Warning : Level::Info, failureIn(message).text);
+        if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_WARNING && sender &&
+            G_OBJECT_TYPE(sender) == gst_nn_infer_get_type() &&
+            GST_STATE(sender) == GST_STATE_PLAYING)
+            modelWarning_.note(failureIn(message).text);
         break;
     case GST_MESSAGE_ELEMENT:
         if (guint status = 0;

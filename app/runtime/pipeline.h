@@ -10,6 +10,7 @@
 #include "app/plan/element_list.h"
 #include "app/runtime/context.h"
 #include "app/runtime/frame.h"
+#include "app/status/recent_trouble.h"
 #include "gst/common/bin_elements.h"
 #include "gst/common/handles.h"
 
@@ -83,6 +84,8 @@ public:
     Clock::time_point endTime() const { return endTime_; }
     /* Whether an HTTP server has answered one of its elements with an error. */
     bool wasRefused() const { return refused_; }
+    /* What an nninfer has warned of since its stream began, if that was a moment ago. */
+    std::string modelWarning() const { return modelWarning_.cause(); }
     bool isDone() const { return hasEnded() || failure(); }
     /* Returns once it is done, at the deadline, at a stop, or when `ready` holds after a notify().
      */
@@ -113,6 +116,7 @@ private:
     std::list<FrameSink> frameSinks_;
     std::atomic<Clock::time_point> endTime_ = kNever;
     std::atomic<bool> refused_ = false;
+    RecentTrouble modelWarning_;
     /* Guards the four members below it. */
     mutable std::mutex mutex_;
     mutable std::condition_variable_any notified_;

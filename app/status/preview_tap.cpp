@@ -9,7 +9,6 @@ namespace {
 
 /* Every second frame of 30, with room for jitter. */
 constexpr std::chrono::milliseconds kShortestPicturePeriod(55);
-constexpr int kLongestPictureSide = 960;
 constexpr int kPictureQuality = 80;
 constexpr int kViewersNiceness = 10;
 
@@ -53,7 +52,7 @@ PreviewTap::Picture PreviewTap::encode(const Frame &frame) noexcept
     setpriority(PRIO_PROCESS, gettid(), kViewersNiceness);
     try {
         return std::make_shared<const std::string>(
-            renderer_.asJpeg(frame, kLongestPictureSide, kPictureQuality));
+            renderer_.asJpeg(frame, longestSide_, kPictureQuality));
     } catch (const std::exception &) {
         return nullptr;
     }

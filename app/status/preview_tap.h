@@ -17,7 +17,12 @@ class PreviewTap
 public:
     using Picture = std::shared_ptr<const std::string>;
 
-    explicit PreviewTap(const InferencePlan &inference) : renderer_(inference) {}
+    static constexpr int kUsualSide = 960;
+
+    PreviewTap(const InferencePlan &inference, int longestSide)
+        : longestSide_(longestSide), renderer_(inference)
+    {
+    }
 
     void restyle(const InferencePlan &inference) { renderer_.restyle(inference); }
     /* It never waits. */
@@ -32,6 +37,7 @@ public:
 private:
     Picture encode(const Frame &frame) noexcept;
 
+    const int longestSide_;
     /* It belongs to the viewer that has set encoding_. */
     SnapshotRenderer renderer_;
     std::atomic<uint64_t> encoded_ = 0;

@@ -81,6 +81,19 @@ bool StatsCollector::isFailing(const Flow &flow) const
            flow.recent.back().totals.resultsBlocked;
 }
 
+void StatsCollector::updateHealth(Flow &flow) const
+{
+    const InputPipeline &source = *flow.inference->source();
+    std::vector<Problem> found;
+    if (graph_.hasFailed(*flow.inference, *flow.render))
+        found.push_back(graph_.problemOf(flow.config().name)
+                            .value_or(Problem{"output", "It takes no frames."}));
+    else if (source.state() == InputPipeline::State::Lost)
+        found.push_back({"camera", source.trouble()});
+    flow.health.update(std::move(found), flow.recent.back().totals,
+                       source.state() == InputPipeline::State::Playing);
+}
+
 const char *StatsCollector::stateName(const Flow &flow, bool final) const
 {
     constexpr std::array kNames = {"connecting", "playing", "no signal", "ended", "failed"};
@@ -114,8 +127,13 @@ void StatsCollector::updateFlows()
                 known != flows_.end() && (inference->source()->plan().endless ||
                                           known->inference->source() == inference->source());
             const Sample earlier = goesOn ? carryOver(*known, *inference) : Sample{render->began()};
-            Flow &flow =
-                flows.emplace_back(Flow{inference, render, {}, {}, render->began(), earlier});
+            Flow &flow = flows.emplace_back(Flow{inference,
+                                                 render,
+                                                 {},
+                                                 {},
+                                                 render->began(),
+                                                 earlier,
+                                                 goesOn ? known->health : FlowHealth()});
             flow.recent = {flow.read()};
         }
     }
@@ -149,6 +167,7 @@ bool StatsCollector::update()
         const auto seconds = static_cast<size_t>(wanted > 0 ? std::min(2 / wanted, 60.0) : 0);
         while (flow.recent.size() > std::max(kSecondsInAMean, seconds) + 1)
             flow.recent.pop_front();
+        updateHealth(flow);
         remember(flow.rates, flow.now().rate);
         lines += lineOf(flow);
     }
@@ -178,7 +197,12 @@ std::vector<FlowStatus> StatsCollector::status() const
                        .reconnections = source.reconnections(),
                        .latencySeconds = secondsIn(Duration(figures.end.latency)),
                        .totals = figures.end.totals,
-                       .preview = flow.inference->preview()});
+                       .problems = flow.health.problems(),
+                       .lastResult = flow.health.lastResult(),
+                       .blurred = flow.inference->blurred(),
+                       .preview = flow.inference->preview(),
+                       .fullPreview = flow.inference->fullPreview()});
+        all.back().totals.zoneCounts = flow.inference->zoneCounts();
     }
     return all;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/runtime/flow_graph.h"
+#include "app/status/flow_health.h"
 #include "app/status/json_output.h"
 #include "app/status/system_load.h"
 
@@ -71,6 +72,7 @@ private:
         /* When it first began, and the totals of its earlier render pipelines and inference
          * pipelines. */
         Sample earlier;
+        FlowHealth health;
 
         const FlowConfig &config() const { return render->plan().flow; }
         Sample read() const;
@@ -78,6 +80,7 @@ private:
     };
 
     static Sample carryOver(const Flow &flow, const InferencePipeline &next);
+    void updateHealth(Flow &flow) const;
     bool isFailing(const Flow &flow) const;
     const char *stateName(const Flow &flow, bool final) const;
     Rates overall(const Flow &flow) const;

@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 
+#include "app/config/site_changes.h"
 #include "config/keys.h"
 #include "core/events.h"
 
@@ -11,10 +12,19 @@ namespace nnpipe::app {
 
 class PreviewTap;
 
+/* Something that is wrong with a flow just now. */
+struct Problem {
+    /* camera, model, worker, disk, destination, recording or output. */
+    std::string part;
+    std::string cause;
+    std::chrono::system_clock::time_point since;
+};
+
 struct ModelStatus {
     std::string name;
     std::string backend;
     std::string delegate;
+    std::string device;
     /* The share of the graph that the delegate took, if that is known. */
     std::optional<double> offload;
     bool fellBack = false;
@@ -71,6 +81,15 @@ struct InferenceTotals {
     uint64_t unansweredEvents = 0;
     /* Its results wait for a disk that is full, or for a reader that takes none. */
     bool resultsBlocked = false;
+    /* Frames that its source has given it, those that are through, and those that had a result. */
+    uint64_t offered = 0;
+    uint64_t handed = 0;
+    uint64_t withResults = 0;
+    Size frameSize;
+    /* Those that it knows of itself. They have no time yet. */
+    std::vector<Problem> problems;
+    /* What nninfer has last warned of, if that was a moment ago. */
+    std::string modelWarning;
     std::vector<ModelStatus> models;
     /* Summed over its models that publish. */
     std::optional<BrokerStatus> broker;
@@ -96,7 +115,15 @@ struct FlowStatus {
     double latencySeconds = 0;
     InferenceTotals totals;
 
+    std::vector<Problem> problems;
+    /* When a frame last had results, and so the counts were current. */
+    std::optional<std::chrono::system_clock::time_point> lastResult;
+    /* The classes that it blurs. */
+    std::vector<std::string> blurred;
+
+    /* The second gives the frames at their own size. */
     std::shared_ptr<PreviewTap> preview;
+    std::shared_ptr<PreviewTap> fullPreview;
 };
 
 struct AppStatus {
@@ -107,6 +134,11 @@ struct AppStatus {
     uint64_t reloads = 0;
     uint64_t refusedReloads = 0;
     bool lastReloadRefused = false;
+    std::vector<std::string> reloadErrors;
+    std::chrono::system_clock::time_point reloadedAt;
+    /* Whether the API can change something. */
+    bool writable = false;
+    std::shared_ptr<const WrittenSite> written = std::make_shared<const WrittenSite>();
     std::vector<FlowStatus> flows;
 };
 

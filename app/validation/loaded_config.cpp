@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#include "app/config/config_file.h"
+#include "app/api/changes_file.h"
 #include "app/config/picture_set.h"
 #include "app/events/chat_client.h"
 #include "app/plan/counts_files.h"
@@ -52,9 +52,36 @@ std::string digestOf(const Credentials &credentials)
 LoadedConfig::LoadedConfig(const Path &file, const Shard &shard, Purpose purpose,
                            const std::stop_token &stop, const AppConfig *running,
                            const std::optional<std::string> &text)
-    : diagnostics(file), config(readAppConfig(file, diagnostics, text)),
-      ends(std::ranges::all_of(config.inputs, &InputConfig::ends))
+    : diagnostics(file)
 {
+    const ChangesFile changes(file);
+    ConfigSource source = {file, text};
+    if (!text && purpose != Purpose::CheckingSyntax)
+        diagnostics.attempt([&] { source.changes = changes.load(); });
+    load(source, shard, purpose, stop, running);
+    if (config.written && config.written->isChanged)
+        diagnostics.warning(
+            fmt::format("{}: the API has changed some of its inputs. To undo that, delete {}.",
+                        file.string(), changes.path().string()));
+}
+
+LoadedConfig::LoadedConfig(const AppConfig &running, const SiteChanges &changes, const Shard &shard,
+                           const std::stop_token &stop)
+    : diagnostics(running.file)
+{
+    load({running.file, running.text, running.content, changes}, shard, Purpose::Running, stop,
+         &running);
+}
+
+void LoadedConfig::load(const ConfigSource &source, const Shard &shard, Purpose purpose,
+                        const std::stop_token &stop, const AppConfig *running)
+{
+    config = readAppConfig(source, diagnostics);
+    ends = std::ranges::all_of(config.inputs, &InputConfig::ends);
+    if (diagnostics.errors() == 0 && config.flows.empty() && purpose != Purpose::Running)
+        diagnostics.warning(fmt::format(
+            "{}: there are no inputs, so it runs only with --http, whose API can add some.",
+            source.file.string()));
     if (purpose != Purpose::Running)
         validateSyntax(config, diagnostics);
     /* Every shard refuses the same mistakes, but opens only what is its own. */

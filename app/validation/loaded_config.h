@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "app/config/config_file.h"
 #include "app/config/shard.h"
 #include "app/validation/preflight.h"
 
@@ -15,6 +16,9 @@ struct LoadedConfig {
     LoadedConfig(const Path &file, const Shard &shard, Purpose purpose,
                  const std::stop_token &stop = {}, const AppConfig *running = nullptr,
                  const std::optional<std::string> &text = {});
+    /* The running config with these changes in place of the stored ones. Its file is not read. */
+    LoadedConfig(const AppConfig &running, const SiteChanges &changes, const Shard &shard,
+                 const std::stop_token &stop);
 
     /* Only if there are no errors. */
     Plan plan() const;
@@ -36,6 +40,8 @@ struct LoadedConfig {
     std::map<std::string, std::string> unloadable;
 
 private:
+    void load(const ConfigSource &source, const Shard &shard, Purpose purpose,
+              const std::stop_token &stop, const AppConfig *running);
     void validatePlan(Purpose purpose);
 };
 

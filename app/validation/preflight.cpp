@@ -8,6 +8,7 @@
 
 #include "app/config/paths.h"
 #include "app/config/picture_set.h"
+#include "app/rtsp/rtsp_stream.h"
 #include "app/runtime/recording.h"
 #include "app/runtime/source_setup.h"
 #include "app/validation/host_capabilities.h"
@@ -51,9 +52,7 @@ public:
             if (output.kind == SinkKind::Recording || output.kind == SinkKind::Pictures)
                 diagnostics_.attempt([&] { validatePlace(output.sink, false); });
             if (output.sink)
-                diagnostics_.attempt(
-                    [&] { tryToMakeSink(sinkElements(output, found_.host, warn_)); },
-                    output.sink.origin());
+                diagnostics_.attempt([&] { tryToMakeSink(output); }, output.sink.origin());
         }
         for (const InputConfig &input : config_.inputs)
             diagnostics_.attempt(
@@ -255,8 +254,13 @@ private:
         openSource(pipeline, elements, {});
     }
 
-    static void tryToMakeSink(const ElementList &elements)
+    void tryToMakeSink(const OutputConfig &output) const
     {
+        ElementList elements = sinkElements(output, found_.host, warn_);
+        if (output.kind == SinkKind::Rtsp) {
+            RtspStream::requireSupport();
+            elements.push_back({"fakesink"});
+        }
         Console silent(Level::Error, false);
         Pipeline pipeline("trial", silent);
         if (GstElement *last = pipeline.append(elements, nullptr);

@@ -56,4 +56,14 @@ bool namesLoopback(const std::string &host)
     return address && address->isLoopback();
 }
 
+/* Browsers send Sec-Fetch-Site only over HTTPS and to loopback, but no proxy changes its meaning.
+ */
+bool comesFromAnotherSite(std::string_view fetchSite, std::string_view origin,
+                          std::string_view host)
+{
+    if (!fetchSite.empty())
+        return fetchSite != "same-origin";
+    return !origin.empty() && !origin.ends_with(fmt::format("://{}", host));
+}
+
 } // namespace nnpipe::app

@@ -17,4 +17,11 @@ bool holdsToken(std::string_view authorization, const std::string &token);
  */
 bool namesLoopback(const std::string &host);
 
+/*
+ * Whether a request's headers show that another web site has made a browser send it. A browser adds
+ * the token that it has been given to such a request too.
+ */
+bool comesFromAnotherSite(std::string_view fetchSite, std::string_view origin,
+                          std::string_view host);
+
 } // namespace nnpipe::app

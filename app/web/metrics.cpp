@@ -112,7 +112,7 @@ void exposeVideo(Exposition &out, const FlowStatus &flow, const MetricLabels &la
                         work.milliseconds / 1000, work.frames);
     }
     out.counter("pictures_encoded_total", "Pictures that were encoded for viewers.", labels,
-                flow.preview->picturesEncoded());
+                flow.preview->picturesEncoded() + flow.fullPreview->picturesEncoded());
 }
 
 void exposeModel(Exposition &out, const ModelStatus &model, MetricLabels labels)

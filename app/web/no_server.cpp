@@ -9,7 +9,7 @@ class Server::Daemon
 {
 };
 
-Server::Server(const ListenAddress &, const std::string &, const StatusStore &)
+Server::Server(const ListenAddress &, const std::string &, const StatusStore &, RequestQueue &)
 {
     throw Error(ErrorKind::Settings,
                 "this build has no --http. Install libmicrohttpd, and build with -Dhttp=enabled.");

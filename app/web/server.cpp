@@ -4,13 +4,15 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include <microhttpd.h>
+#include <cstring>
 
 #include "app/web/access.h"
+#include "app/web/answer.h"
+#include "app/web/api.h"
 #include "app/web/assets.h"
 #include "app/web/connection_list.h"
 #include "app/web/reports.h"
-#include "app/web/viewer.h"
+#include "base/text.h"
 #include "base/unique_fd.h"
 
 namespace nnpipe::app {
@@ -22,50 +24,51 @@ namespace {
 constexpr unsigned kMostConnections = 4096;
 constexpr unsigned kIdleSeconds = 20;
 
-using Response = Handle<MHD_Response, MHD_destroy_response>;
+constexpr size_t kLargestBody = size_t{1} << 20;
 
-struct Answer {
-    unsigned status;
-    const char *type;
-    Response response;
-};
-
-Answer answerWith(unsigned status, std::string_view body,
-                  const char *type = "text/plain; charset=utf-8")
+HttpAnswer answerProbe(bool well)
 {
-    return {status, type,
-            Response(MHD_create_response_from_buffer(body.size(), const_cast<char *>(body.data()),
-                                                     MHD_RESPMEM_MUST_COPY))};
+    return well ? HttpAnswer::of(MHD_HTTP_OK, "ok\n")
+                : HttpAnswer::of(MHD_HTTP_SERVICE_UNAVAILABLE, "no\n");
 }
 
-Answer answerProbe(bool well)
+HttpAnswer answerWithJson(const Reply &reply)
 {
-    return well ? answerWith(MHD_HTTP_OK, "ok\n")
-                : answerWith(MHD_HTTP_SERVICE_UNAVAILABLE, "no\n");
+    return HttpAnswer::of(reply.status, reply.body.is_null() ? "" : dumpJson(reply.body, -1),
+                          "application/json");
 }
 
-Answer answerWithStream(std::unique_ptr<Viewer> viewer)
+/* The library leaves the escapes in, since an input's name may have a slash. */
+std::string unescaped(const std::string &text)
 {
-    constexpr size_t kBlockBytes = size_t{64} << 10;
-    const auto read = [](void *self, uint64_t, char *buffer, size_t size) noexcept -> ssize_t {
-        try {
-            const size_t count = static_cast<Viewer *>(self)->read({buffer, size});
-            return count > 0 ? static_cast<ssize_t>(count) : MHD_CONTENT_READER_END_OF_STREAM;
-        } catch (const std::exception &) {
-            return MHD_CONTENT_READER_END_WITH_ERROR;
-        }
+    const Handle<char, g_free> plain(g_uri_unescape_string(text.c_str(), nullptr));
+    return plain ? plain.get() : text;
+}
+
+size_t leaveEscapes(void *, MHD_Connection *, char *text)
+{
+    return std::strlen(text);
+}
+
+void forgetBody(void *, MHD_Connection *, void **body, MHD_RequestTerminationCode)
+{
+    delete static_cast<std::string *>(std::exchange(*body, nullptr));
+}
+
+Options argumentsIn(MHD_Connection *connection)
+{
+    Options arguments;
+    const auto add = [](void *all, MHD_ValueKind, const char *name, const char *value) noexcept {
+        (*static_cast<Options *>(all))[name] = unescaped(value ? value : "");
+        return MHD_YES;
     };
-    Response response(
-        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, kBlockBytes, read, viewer.get(),
-                                          [](void *self) { delete static_cast<Viewer *>(self); }));
-    if (response)
-        std::ignore = viewer.release();
-    return {MHD_HTTP_OK, Viewer::kStreamType, std::move(response)};
+    MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add, &arguments);
+    return arguments;
 }
 
-std::string valueIn(MHD_Connection *connection, MHD_ValueKind kind, const char *name)
+std::string headerIn(MHD_Connection *connection, const char *name)
 {
-    const char *value = MHD_lookup_connection_value(connection, kind, name);
+    const char *value = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
     return value ? value : "";
 }
 
@@ -122,13 +125,16 @@ UniqueFd listenOn(ListenAddress &address)
 class Server::Daemon
 {
 public:
-    Daemon(UniqueFd listener, std::string token, const StatusStore &store)
-        : token_(std::move(token)), store_(store), listener_(std::move(listener)),
+    Daemon(UniqueFd listener, std::string token, const StatusStore &store, RequestQueue &requests)
+        : token_(std::move(token)), store_(store), requests_(requests),
+          listener_(std::move(listener)),
           daemon_(MHD_start_daemon(
               MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0,
               nullptr, nullptr, handle, this, MHD_OPTION_LISTEN_SOCKET, listener_.get(),
               MHD_OPTION_CONNECTION_LIMIT, kMostConnections, MHD_OPTION_NOTIFY_CONNECTION, track,
-              &connections_, MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds, MHD_OPTION_END))
+              &connections_, MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds,
+              MHD_OPTION_NOTIFY_COMPLETED, forgetBody, nullptr, MHD_OPTION_UNESCAPE_CALLBACK,
+              leaveEscapes, nullptr, MHD_OPTION_END))
     {
         if (!daemon_)
             throw Error(ErrorKind::Output, "the HTTP server cannot start: {}.", errorText(errno));
@@ -138,103 +144,139 @@ public:
     ~Daemon()
     {
         closing_.request_stop();
+        requests_.close();
         MHD_quiesce_daemon(daemon_.get());
     }
 
 private:
-    static MHD_Result handle(void *self, MHD_Connection *connection, const char *path,
-                             const char *method, const char *, const char *, size_t *,
-                             void **begun) noexcept
-    {
-        /* An answer before the request has ended would close the connection. */
+    static MHD_Result handle(void *data, MHD_Connection *connection, const char *path,
+                             const char *method, const char *, const char *piece, size_t *pieceSize,
+                             void **state) noexcept
+    try {
+        auto &self = *static_cast<Daemon *>(data);
         const bool reads = g_str_equal(method, "GET") || g_str_equal(method, "HEAD");
-        if (reads && !std::exchange(*begun, self))
+        /* An answer before the request has ended would close the connection. */
+        if (!*state) {
+            *state = new std::string;
             return MHD_YES;
-        try {
-            return send(connection, reads ? static_cast<Daemon *>(self)->answer(connection, path)
-                                          : answerWith(MHD_HTTP_METHOD_NOT_ALLOWED, "Use GET.\n"));
-        } catch (const std::exception &) {
-            return MHD_NO;
         }
+        auto &body = *static_cast<std::string *>(*state);
+        if (*pieceSize > 0) {
+            const size_t size = std::exchange(*pieceSize, 0);
+            if (body.size() <= kLargestBody && !self.refusalFor(connection, reads))
+                body.append(piece, size);
+            return MHD_YES;
+        }
+        return self.answer(connection, method, path, reads, body).send(connection);
+    } catch (const std::exception &) {
+        return MHD_NO;
     }
 
-    static MHD_Result send(MHD_Connection *connection, const Answer &answer)
+    std::optional<std::pair<unsigned, const char *>> refusalFor(MHD_Connection *connection,
+                                                                bool reads) const
     {
-        if (!answer.response)
-            return MHD_NO;
-        const auto add = [&](const char *name, const char *value) {
-            MHD_add_response_header(answer.response.get(), name, value);
-        };
-        add("Content-Type", answer.type);
-        add("Cache-Control", "no-store");
-        add("X-Content-Type-Options", "nosniff");
-        add("Cross-Origin-Resource-Policy", "same-origin");
-        add("Content-Security-Policy", "default-src 'self'; img-src 'self' blob: data:; "
-                                       "base-uri 'none'; frame-ancestors 'none'");
-        if (answer.status == MHD_HTTP_UNAUTHORIZED)
-            add("WWW-Authenticate", "Basic realm=\"nnpipe: the token is the password\"");
-        if (answer.status == MHD_HTTP_METHOD_NOT_ALLOWED)
-            add("Allow", "GET, HEAD");
-        return MHD_queue_response(connection, answer.status, answer.response.get());
+        if (token_.empty() && !namesLoopback(headerIn(connection, "Host")))
+            return {{MHD_HTTP_FORBIDDEN,
+                     "Without a token, only localhost is served. Set NNPIPE_HTTP_TOKEN."}};
+        if (!token_.empty() && !holdsToken(headerIn(connection, "Authorization"), token_))
+            return {{MHD_HTTP_UNAUTHORIZED,
+                     "Give the token as the password, or as 'Authorization: Bearer'."}};
+        if (!reads && token_.empty())
+            return {{MHD_HTTP_FORBIDDEN, "A change needs a token. Start the app with "
+                                         "NNPIPE_HTTP_TOKEN or --http-token-file."}};
+        if (!reads &&
+            comesFromAnotherSite(headerIn(connection, "Sec-Fetch-Site"),
+                                 headerIn(connection, "Origin"), headerIn(connection, "Host")))
+            return {{MHD_HTTP_FORBIDDEN, "Another web site cannot change anything."}};
+        return std::nullopt;
     }
 
-    Answer answer(MHD_Connection *connection, std::string_view path)
+    HttpAnswer answer(MHD_Connection *connection, const char *method, std::string_view path,
+                      bool reads, const std::string &body)
     {
         connections_.noteRequest(socketOf(connection));
+        const bool isApi = path == "/api" || path.starts_with("/api/");
+        if (!reads && !isApi) {
+            HttpAnswer refusal = HttpAnswer::of(MHD_HTTP_METHOD_NOT_ALLOWED, "Use GET.\n");
+            refusal.headers["Allow"] = "GET, HEAD";
+            return refusal;
+        }
         if (path == "/healthz")
             return answerProbe(store_.isAlive());
         if (path == "/readyz")
             return answerProbe(store_.isAlive() && store_.status()->ready);
-        if (token_.empty() && !namesLoopback(valueIn(connection, MHD_HEADER_KIND, "Host")))
-            return answerWith(
-                MHD_HTTP_FORBIDDEN,
-                "Without a token, only localhost is served. Set NNPIPE_HTTP_TOKEN.\n");
-        if (!token_.empty() &&
-            !holdsToken(valueIn(connection, MHD_HEADER_KIND, "Authorization"), token_))
-            return answerWith(MHD_HTTP_UNAUTHORIZED,
-                              "Give the token as the password, or as 'Authorization: Bearer'.\n");
+        if (const auto refusal = refusalFor(connection, reads))
+            return isApi ? answerWithJson(Reply::refusal(refusal->first, {refusal->second}))
+                         : HttpAnswer::of(refusal->first, fmt::format("{}\n", refusal->second));
 
-        if (path == "/")
-            return answerWith(MHD_HTTP_OK, kPageMarkup, "text/html; charset=utf-8");
-        if (path == "/page.js")
-            return answerWith(MHD_HTTP_OK, kPageScript, "text/javascript; charset=utf-8");
-        if (path == "/page.css")
-            return answerWith(MHD_HTTP_OK, kPageStyle, "text/css; charset=utf-8");
+        if (isApi)
+            return answerApi(connection, method, path, body);
         if (path == "/status.json")
-            return answerWith(MHD_HTTP_OK, statusJson(store_), "application/json");
+            return HttpAnswer::of(MHD_HTTP_OK, statusJson(store_), "application/json");
         if (path == "/metrics")
-            return answerWith(MHD_HTTP_OK, metricsText(store_),
-                              "text/plain; version=0.0.4; charset=utf-8");
+            return HttpAnswer::of(MHD_HTTP_OK, metricsText(store_),
+                                  "text/plain; version=0.0.4; charset=utf-8");
         if (path == "/frame.jpg" || path == "/video.mjpg")
             return answerViewer(connection, path == "/video.mjpg");
-        return answerWith(MHD_HTTP_NOT_FOUND, "There is no such page.\n");
+        return answerWithAsset(path == "/" ? "/index.html" : path);
     }
 
-    Answer answerViewer(MHD_Connection *connection, bool streams)
+    static HttpAnswer answerWithAsset(std::string_view path)
     {
+        for (const auto &[ending, type] : {std::pair(".html", "text/html; charset=utf-8"),
+                                           {".js", "text/javascript; charset=utf-8"},
+                                           {".css", "text/css; charset=utf-8"}}) {
+            if (path.ends_with(ending) && !assetNamed(path.substr(1)).empty())
+                return HttpAnswer::of(MHD_HTTP_OK, assetNamed(path.substr(1)), type);
+        }
+        return HttpAnswer::of(MHD_HTTP_NOT_FOUND, "There is no such page.\n");
+    }
+
+    HttpAnswer answerApi(MHD_Connection *connection, const char *method, std::string_view path,
+                         const std::string &body)
+    {
+        if (body.size() > kLargestBody)
+            return answerWithJson(Reply::refusal(413, {"The body is larger than 1 MiB."}));
+        ApiCall call = {method, {}, argumentsIn(connection), body};
+        std::ranges::transform(words(path.substr(std::strlen("/api")), "/"),
+                               std::back_inserter(call.path), unescaped);
+        const ApiAnswer given = answerApiCall(call, store_, requests_);
+        if (!given.file.empty())
+            return HttpAnswer::ofFile(given.file, given.fileType, headerIn(connection, "Range"));
+        HttpAnswer answer = answerWithJson(given.reply);
+        if (!given.allowed.empty())
+            answer.headers["Allow"] = given.allowed;
+        return answer;
+    }
+
+    HttpAnswer answerViewer(MHD_Connection *connection, bool streams)
+    {
+        Options arguments = argumentsIn(connection);
         auto viewer = std::make_unique<Viewer>(
-            store_, valueIn(connection, MHD_GET_ARGUMENT_KIND, "flow"),
+            store_, arguments["flow"], arguments["size"] == "full",
             connections_.admitViewer(socketOf(connection)), closing_.get_token());
         if (!viewer->preview())
-            return answerWith(MHD_HTTP_NOT_FOUND, "There is no such flow. Add ?flow=NAME.\n");
+            return HttpAnswer::of(MHD_HTTP_NOT_FOUND, "There is no such flow. Add ?flow=NAME.\n");
         if (viewer->isOneTooMany())
-            return answerWith(MHD_HTTP_SERVICE_UNAVAILABLE, "There are too many viewers.\n");
+            return HttpAnswer::of(MHD_HTTP_SERVICE_UNAVAILABLE, "There are too many viewers.\n");
         if (streams)
-            return answerWithStream(std::move(viewer));
+            return HttpAnswer::ofStream(std::move(viewer));
         const PreviewTap::Picture picture = viewer->nextPicture();
-        return picture ? answerWith(MHD_HTTP_OK, *picture, "image/jpeg")
-                       : answerWith(MHD_HTTP_SERVICE_UNAVAILABLE, "The flow gives no video.\n");
+        return picture ? HttpAnswer::of(MHD_HTTP_OK, *picture, "image/jpeg")
+                       : HttpAnswer::of(MHD_HTTP_SERVICE_UNAVAILABLE, "The flow gives no video.\n");
     }
 
     const std::string token_;
     const StatusStore &store_;
+    RequestQueue &requests_;
     std::stop_source closing_;
     ConnectionList connections_;
     UniqueFd listener_;
     Handle<MHD_Daemon, MHD_stop_daemon> daemon_;
 };
 
-Server::Server(const ListenAddress &address, const std::string &tokenFile, const StatusStore &store)
+Server::Server(const ListenAddress &address, const std::string &tokenFile, const StatusStore &store,
+               RequestQueue &requests)
 {
     std::string token = readToken(tokenFile);
     if (token.empty() && !address.isLoopback())
@@ -242,8 +284,9 @@ Server::Server(const ListenAddress &address, const std::string &tokenFile, const
                     "--http {} would show the video to the network, so it needs a token. Set "
                     "NNPIPE_HTTP_TOKEN, or give --http-token-file.",
                     address.text());
+    takesWrites_ = !token.empty();
     ListenAddress bound = address;
-    daemon_ = std::make_unique<Daemon>(listenOn(bound), std::move(token), store);
+    daemon_ = std::make_unique<Daemon>(listenOn(bound), std::move(token), store, requests);
     url_ = fmt::format("http://{}/", bound.text());
 }
 

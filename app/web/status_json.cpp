@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "app/config/secrets.h"
 #include "app/status/json_output.h"
 #include "app/web/reports.h"
 #include "publish/json.h"
@@ -14,14 +15,10 @@ double inHundredths(double value)
 }
 
 /* In the very form that results have. */
-Json countsAsJson(const std::vector<ZoneCounts> &zoneCounts, const EventLog::Entry *entry = nullptr)
+Json countsAsJson(const std::vector<ZoneCounts> &zoneCounts)
 {
     FrameResults results;
     results.zoneCounts = zoneCounts;
-    if (entry) {
-        results.identity = entry->frame;
-        results.events = {entry->event};
-    }
     return Json::parse(toJson(results));
 }
 
@@ -32,12 +29,23 @@ Json flowAsJson(const FlowStatus &flow)
         models.push_back({{"name", model.name},
                           {"backend", model.backend},
                           {"delegate", model.delegate},
+                          {"device", hideSecrets(model.device)},
+                          {"restarts", model.restarts},
                           {"offload", model.offload ? Json(*model.offload) : Json()},
                           {"fell_back", model.fellBack}});
+    Json problems = Json::array();
+    for (const Problem &problem : flow.problems)
+        problems.push_back({{"part", problem.part},
+                            {"cause", hideSecrets(problem.cause)},
+                            {"since", isoTime(problem.since)}});
     const Json counts = countsAsJson(flow.totals.zoneCounts);
     Json object = {{"name", flow.name},
                    {"input", flow.input},
                    {"state", flow.state},
+                   {"problems", problems},
+                   {"last_result", flow.lastResult ? Json(isoTime(*flow.lastResult)) : Json()},
+                   {"width", flow.totals.frameSize.width},
+                   {"height", flow.totals.frameSize.height},
                    {"frames", flow.frames},
                    {"fps", inHundredths(flow.rate)},
                    {"inferences_per_second", inHundredths(flow.inferenceRate)},
@@ -48,6 +56,7 @@ Json flowAsJson(const FlowStatus &flow)
                    {"skipped", flow.totals.skipped},
                    {"dropped", flow.dropped},
                    {"reconnections", flow.reconnections},
+                   {"unsaved_events", flow.totals.unsavedEvents},
                    {"models", models},
                    {"zones", counts.value("zones", Json::array())},
                    {"lines", counts.value("lines", Json::array())}};
@@ -69,12 +78,12 @@ std::string statusJson(const StatusStore &store)
     for (const FlowStatus &flow : status->flows)
         flows.push_back(flowAsJson(flow));
     Json events = Json::array();
-    for (const EventLog::Entry &entry : store.events().recent()) {
-        const Json message = countsAsJson({}, &entry);
-        Json event = {{"stream", message.at("stream")}, {"time", message.at("time")}};
-        event.update(message.at("events").at(0));
-        events.push_back(std::move(event));
-    }
+    constexpr size_t kEventsInStatus = 50;
+    for (const EventLog::Entry &entry : store.events().find({}, kEventsInStatus))
+        events.push_back(Json::parse(entry.json));
+    Json errors = Json::array();
+    for (const std::string &error : status->reloadErrors)
+        errors.push_back(hideSecrets(error));
     return dumpJson({{"title", status->title},
                      {"version", NNPIPE_VERSION},
                      {"ready", status->ready},
@@ -82,6 +91,11 @@ std::string statusJson(const StatusStore &store)
                      {"shard", store.shard().index},
                      {"shards", store.shard().count},
                      {"last_reload_refused", status->lastReloadRefused},
+                     {"last_reload", status->reloads + status->refusedReloads > 0
+                                         ? Json(isoTime(status->reloadedAt))
+                                         : Json()},
+                     {"reload_errors", errors},
+                     {"writable", status->writable},
                      {"flows", flows},
                      {"events", events}},
                     -1);

@@ -4,9 +4,9 @@
 
 namespace nnpipe::app {
 
-Viewer::Viewer(const StatusStore &store, std::string flow, std::shared_ptr<void> admission,
-               std::stop_token stop)
-    : store_(store), flow_(std::move(flow)), admission_(std::move(admission)),
+Viewer::Viewer(const StatusStore &store, std::string flow, bool fullSize,
+               std::shared_ptr<void> admission, std::stop_token stop)
+    : store_(store), flow_(std::move(flow)), fullSize_(fullSize), admission_(std::move(admission)),
       stop_(std::move(stop))
 {
 }
@@ -15,7 +15,7 @@ std::shared_ptr<PreviewTap> Viewer::preview() const
 {
     const std::shared_ptr<const AppStatus> status = store_.status();
     const auto flow = std::ranges::find(status->flows, flow_, &FlowStatus::name);
-    return flow == status->flows.end() ? nullptr : flow->preview;
+    return flow == status->flows.end() ? nullptr : fullSize_ ? flow->fullPreview : flow->preview;
 }
 
 PreviewTap::Picture Viewer::nextPicture() const

@@ -14,8 +14,8 @@ public:
     static constexpr const char *kStreamType = "multipart/x-mixed-replace; boundary=frame";
 
     /* It holds `admission`, which counts it among the viewers. */
-    Viewer(const StatusStore &store, std::string flow, std::shared_ptr<void> admission,
-           std::stop_token stop);
+    Viewer(const StatusStore &store, std::string flow, bool fullSize,
+           std::shared_ptr<void> admission, std::stop_token stop);
 
     bool isOneTooMany() const { return !admission_; }
     /* Null if there is no such flow. */
@@ -29,6 +29,7 @@ public:
 private:
     const StatusStore &store_;
     const std::string flow_;
+    const bool fullSize_;
     const std::shared_ptr<void> admission_;
     const std::stop_token stop_;
     /* The picture that is being sent, with its heading. */

@@ -62,6 +62,7 @@ Installation Installation::around(const Path &directory, const Path &installedAs
         state = Path(g_get_user_state_dir()) / "nnpipe";
     installation.spool = state / "spool";
     installation.counts = state / "counts";
+    installation.sites = state / "sites";
     return installation;
 }
 

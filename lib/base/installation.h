@@ -18,6 +18,8 @@ struct Installation {
     Path spool;
     /* Where apps keep the counts of their endless inputs. */
     Path counts;
+    /* Where apps keep what their API has changed, and their recent events. */
+    Path sites;
     Path worker;
     /* For the user's scripts and decoders: the module, its programs and its Python package. */
     Path userCodeDirectory;

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include <glib.h>
+
 #include "base/text.h"
 #include "config/json_tree.h"
+#include "config/setting_text.h"
 #include "config/yaml_text.h"
 
 namespace nnpipe {
@@ -18,6 +21,14 @@ bool isYamlName(const Path &path)
 YamlFile::YamlFile(const Path &path, std::string_view role, MessageCallback report)
     : YamlFile(path, readText(path, role), role, std::move(report))
 {
+}
+
+YamlFile YamlFile::withVariables(const Path &path, const std::string &content,
+                                 std::string_view role, MessageCallback report)
+{
+    YamlFile file(path, content, role, std::move(report));
+    file.hasVariables_ = true;
+    return file;
 }
 
 YamlFile YamlFile::ofLiteral(std::string_view text, const std::string &source,
@@ -81,7 +92,9 @@ std::vector<YamlFile::Entry> YamlFile::entriesWithRepeats(const Entry &mapping) 
     std::vector<Entry> entries;
     std::vector<Entry> merged;
     for (const auto &pair : mapping.node) {
-        Entry entry = {scalarOf(pair.first, mapping), placeOf(pair.first.Mark()), pair.second};
+        Entry entry = {scalarOf(pair.first, mapping),
+                       pair.first.Mark().is_null() ? mapping.place : placeOf(pair.first.Mark()),
+                       pair.second};
         if (entry.name != "<<")
             entries.push_back(std::move(entry));
         else if (entry.node.IsSequence())
@@ -162,7 +175,7 @@ Value YamlFile::valueOf(const Entry &entry) const
         for (const Entry &inner : entriesOf(entry))
             value.entries[inner.name] = joinedOf(inner.node, inner);
     } else {
-        value.text = scalarOf(entry.node, entry);
+        value.text = textIn(entry.node, entry);
     }
     return value;
 }
@@ -172,10 +185,10 @@ std::string YamlFile::joinedOf(const YAML::Node &node, const Entry &owner) const
     /* Aliases can repeat a long list in every row. */
     constexpr size_t kLongestRow = 256;
     if (!node.IsSequence() || node.size() > kLongestRow)
-        return scalarOf(node, owner);
+        return textIn(node, owner);
     std::vector<std::string> items;
     for (const auto &item : node)
-        items.push_back(scalarOf(item, owner));
+        items.push_back(textIn(item, owner));
     return join(items, ",");
 }
 
@@ -183,6 +196,37 @@ std::string YamlFile::placeOf(const YAML::Mark &mark) const
 {
     return mark.is_null() || !namesLines_ ? path_.string()
                                           : fmt::format("{}:{}", path_.string(), mark.line + 1);
+}
+
+std::string YamlFile::jsonOf(const Entry &entry) const
+{
+    std::vector<std::string> parts;
+    if (entry.node.IsMap()) {
+        for (const Entry &inner : entriesWithRepeats(entry))
+            parts.push_back(inQuotes(inner.name) + ":" + jsonOf(inner));
+        return "{" + join(parts, ",") + "}";
+    }
+    if (entry.node.IsSequence()) {
+        for (const Entry &item : itemsOf(entry))
+            parts.push_back(jsonOf(item));
+        return "[" + join(parts, ",") + "]";
+    }
+    if (entry.node.IsNull())
+        return "null";
+    const std::string text = scalarOf(entry.node, entry);
+    const bool isQuoted = entry.node.Tag() == "!";
+    const bool isLiteral = g_regex_match_simple(R"(^(true|false|-?(0|[1-9]\d{0,14})(\.\d+)?)$)",
+                                                text.c_str(), G_REGEX_RAW, GRegexMatchFlags());
+    return isLiteral && !isQuoted ? text : inQuotes(text);
+}
+
+/* A node with no line is not from the user's file, and must not reach the environment. */
+std::string YamlFile::textIn(const YAML::Node &node, const Entry &owner) const
+{
+    const std::string text = scalarOf(node, owner);
+    return hasVariables_ && !node.Mark().is_null()
+               ? withVariablesFilledIn(text, placeOf(node.Mark()))
+               : text;
 }
 
 std::string YamlFile::scalarOf(const YAML::Node &node, const Entry &owner) const

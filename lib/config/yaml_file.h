@@ -37,6 +37,11 @@ public:
      */
     YamlFile(const Path &path, std::string_view role, MessageCallback report = {});
 
+    /* The same for a file that has been read, whose values may take ${NAME} from the environment.
+     */
+    static YamlFile withVariables(const Path &path, const std::string &content,
+                                  std::string_view role, MessageCallback report);
+
     /* Reads JSON, or a Python list or dict. `source` says in errors where it came from. */
     static YamlFile ofLiteral(std::string_view text, const std::string &source,
                               std::string_view role);
@@ -67,6 +72,8 @@ public:
     Path folder() const { return path_.parent_path(); }
 
     Value valueOf(const Entry &entry) const;
+    /* As it is written, with no variable filled in. */
+    std::string jsonOf(const Entry &entry) const;
     bool hasAnchor(const Entry &entry) const { return anchored_.contains(entry.node.Mark().pos); }
 
 private:
@@ -76,11 +83,13 @@ private:
 
     std::string joinedOf(const YAML::Node &node, const Entry &owner) const;
     std::string placeOf(const YAML::Mark &mark) const;
+    std::string textIn(const YAML::Node &node, const Entry &owner) const;
     std::string scalarOf(const YAML::Node &node, const Entry &owner) const;
 
     Path path_;
     MessageCallback report_;
     bool namesLines_ = true;
+    bool hasVariables_ = false;
     Entry root_;
     std::set<int> anchored_;
 };

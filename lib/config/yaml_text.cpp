@@ -5,6 +5,7 @@
 #include <sstream>
 #include <utility>
 
+#include <glib.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
@@ -157,6 +158,31 @@ std::string replaceNoBreakSpaces(std::string_view text)
         text.remove_prefix(at + kNoBreakSpace.size());
     }
     return result.append(text);
+}
+
+std::string withVariablesFilledIn(std::string_view text, const std::string &place)
+{
+    constexpr std::string_view kNameLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+    std::string filled;
+    for (size_t at = 0; (at = text.find("${")) != text.npos;) {
+        const size_t end = text.find_first_not_of(kNameLetters, at + 2);
+        const bool escaped = at > 0 && text[at - 1] == '$';
+        if (escaped || end == text.npos || end == at + 2 || text[end] != '}') {
+            (filled += text.substr(0, escaped ? at : at + 1)) += '{';
+            text.remove_prefix(at + 2);
+            continue;
+        }
+        const std::string name(text.substr(at + 2, end - at - 2));
+        const char *value = g_getenv(name.c_str());
+        if (!value || !*value)
+            throw Error(ErrorKind::Settings,
+                        "{}: the environment variable {} is not set. Set it or, for the text "
+                        "itself, write $${{{}}}.",
+                        place, name, name);
+        (filled += text.substr(0, at)) += value;
+        text.remove_prefix(end + 1);
+    }
+    return filled += text;
 }
 
 /* yaml-cpp reads some lines that are indented with tabs as if they were not indented. */

@@ -21,6 +21,9 @@ std::string pythonLiteralAsYaml(std::string_view text);
 /* Text that is pasted from a web page has no-break spaces where spaces were. */
 std::string replaceNoBreakSpaces(std::string_view text);
 
+/* Replaces each ${NAME} by that variable, and $${ by ${. An error starts with `place`. */
+std::string withVariablesFilledIn(std::string_view text, const std::string &place);
+
 /* Throws at the first line that is indented with a tab. */
 void checkIndentation(const Path &path, std::string_view text);
 

@@ -22,7 +22,7 @@ running_packages=(
 # shellcheck disable=SC2034
 build_packages=(
     "${core_packages[@]}" "${running_packages[@]}"
-    libgirepository1.0-dev libmosquitto-dev librdkafka-dev
+    libgirepository1.0-dev libgstrtspserver-1.0-dev libmosquitto-dev librdkafka-dev
     gstreamer1.0-plugins-bad fonts-droid-fallback fonts-noto-core
 )
 

@@ -37,7 +37,7 @@ protected:
     {
         const std::string path = scratch_.write("app.yaml", text);
         app::Diagnostics diagnostics(path);
-        const app::AppConfig config = app::readAppConfig(path, diagnostics);
+        const app::AppConfig config = app::readAppConfig({path}, diagnostics);
         for (const app::Diagnostics::Diagnostic &problem : diagnostics.sorted())
             ADD_FAILURE() << problem.text;
 

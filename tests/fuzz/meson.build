@@ -1,4 +1,5 @@
 fuzz_lib = static_library('nnpipe-fuzz', 'targets.cpp',
+  '../../app/api/input_edit.cpp',
   '../../lib/backends/hailo/detections.cpp',
   '../../lib/backends/hailo/hef_file.cpp',
   '../../lib/backends/rknn/model_file.cpp',
@@ -14,8 +15,9 @@ endif
 
 fuzzers = []
 foreach name : [
-  'bundle', 'config', 'container', 'counts', 'description', 'exif', 'exporter', 'jevois',
-  'labels', 'manifest', 'metadata', 'modelinfo', 'npu', 'reply', 'scales', 'sei', 'tensors',
+  'bundle', 'config', 'container', 'counts', 'description', 'edit', 'exif', 'exporter',
+  'jevois', 'labels', 'manifest', 'metadata', 'modelinfo', 'npu', 'reply', 'scales', 'sei',
+  'tensors',
 ]
   fuzzers += executable(name + '_fuzzer', 'entry.cpp',
     cpp_args: '-DNNPIPE_FUZZ_TARGET=' + name,

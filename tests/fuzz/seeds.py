@@ -21,12 +21,19 @@ postprocess:
   anchors: 10,13, 16,30; 30,61
   track: yes
   label-format: "{label} #{id} {{{score}}} {nested}"
-  zones: {a: {points: [[0, 0], [9, 0], [9, 9]], dwell: 2s, classes: cat}}
+  zones: {a: {points: [[0, 0], [9, 0], [9, 9]], dwell: 2s, classes: cat, more-than: 2, for: 1}}
   lines: {b: [[0, 0.5], [1, 0.5]]}
+  ignore: {c: {points: [[0, 0], [9, 0], [9, 9]], anchor: bottom}}
+  limits: {cat: 0.5, all: {min-area: 0.1, max-width: 90}}
+  ground: {points: [[0, 0], [9, 0], [9, 9], [0, 9]], distances: [3, 4, 3, 4, 5]}
+  interval: 1h
   results: kafkas://a.example:1,[::1]/t-{stream}
 """
 
-MAPPING_FLOWS = """title: "Two"
+MAPPING_FLOWS = """title: "Two ${PATH}"
+results:
+  - {to: "https://a.example/b?c", publish: events}
+  - {to: "mqtt://a.example/t", home-assistant: true}
 log_level: 2
 x-size: &size {width: 1280, height: 720}
 inputs:
@@ -41,6 +48,7 @@ models:
 outputs:
   output0: {<<: *size, sink: kmssink, connector: 39, overlay-perf-type: graph}
   output1: {sink: remote, encoding: jpeg, host: 127.0.0.1, port: 8081}
+  output4: {sink: "rtsp://a:b$${C}@[::1]:8554/x"}
   output3: {sink: out/, match-input: true}
   output2: {sink: fakesink, layout: grid, properties: {sync: true}}
 flows:
@@ -183,6 +191,10 @@ SEEDS = {
     "counts": counts,
     "container": containers,
     "description": lambda: [DESCRIPTION, "\ufeffmodel: net.onnx\r\n".encode("utf-16-le")],
+    "edit": lambda: [
+        '{"source": "rtsp://a:b@127.0.0.1/live", "models": ["m"], "tags": {"a": "b"}}',
+        '{"zones": {"a": {"points": [[0, 0], [9, 0], [9, 9]]}}, "lines": null, "threshold": 0.5}',
+    ],
     "exif": lambda: [
         b"\xff\xd8\xff\xe1\0\x1eExif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0",
         b"\x89PNG\r\n\x1a\n\0\0\0\x04eXIfII*\0crc.\0\0\0\0IEND",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "app/api/input_edit.h"
 #include "app/config/config_file.h"
 #include "app/plan/plan.h"
 #include "backends/common/adapter.h"
@@ -80,7 +81,7 @@ void config(const std::string &bytes)
 {
     const Path path = written("app.yaml", bytes);
     app::Diagnostics diagnostics(path);
-    const app::AppConfig read = app::readAppConfig(path, diagnostics);
+    const app::AppConfig read = app::readAppConfig({path}, diagnostics);
     if (diagnostics.errors() > 0)
         return;
 
@@ -98,6 +99,25 @@ void config(const std::string &bytes)
         "tidss", ti ? "" : "ximagesink"};
     std::vector<std::string> variables;
     app::launchLine(app::makePlan(read, traits, host), variables);
+}
+
+void edit(const std::string &bytes)
+{
+    const Path path =
+        written("app.yaml", "inputs: {a: {source: a.mp4, lines: {b: [[0, 0], [9, 9]]}}}\n"
+                            "models: {m: net.onnx}\n");
+    app::Diagnostics diagnostics(path);
+    const app::AppConfig running = app::readAppConfig({path}, diagnostics);
+    const bool adds = bytes.size() % 2 == 0;
+    try {
+        const app::WriteRequest request = {adds ? app::WriteRequest::Kind::Put
+                                                : app::WriteRequest::Kind::Patch,
+                                           adds ? "b" : "a", app::readRequestBody(bytes)};
+        app::readAppConfig({path, {}, {}, {{request.input, app::changeFor(request, running, {})}}},
+                           diagnostics);
+    } catch (const app::Refusal &refusal) {
+        throw Error(ErrorKind::Settings, "{}", refusal.what());
+    }
 }
 
 void counts(const std::string &bytes)

@@ -10,6 +10,8 @@ void description(const std::string &bytes);
 void bundle(const std::string &bytes);
 void jevois(const std::string &bytes);
 void config(const std::string &bytes);
+/* The body of a call of the API that changes an input. */
+void edit(const std::string &bytes);
 /* A counts file, from which counting then goes on. */
 void counts(const std::string &bytes);
 /* A video file. */

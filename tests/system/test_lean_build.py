@@ -21,7 +21,17 @@ def test_the_plugin_links_no_library_for_the_network():
 @pytest.mark.slow
 def test_it_runs_and_says_what_it_lacks(monkeypatch):
     build = ROOT / "build-lean"
-    parts = ("mqtt", "kafka", "webhook", "http", "kserve", "user_code", "tests", "benchmarks")
+    parts = (
+        "mqtt",
+        "kafka",
+        "webhook",
+        "http",
+        "rtsp",
+        "kserve",
+        "user_code",
+        "tests",
+        "benchmarks",
+    )
     # As in a subproject, each file is compiled by itself.
     options = ["-Dwerror=true", "-Dunity=off", *(f"-D{part}=disabled" for part in parts)]
     command = [ROOT / "scripts/build", *options]

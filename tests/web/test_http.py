@@ -1,9 +1,8 @@
-"""The page, the metrics and the probes of nnpipe run --http."""
+"""The metrics, the probes and the video of nnpipe run --http."""
 
 import base64
 import contextlib
 import io
-import shutil
 import socket
 import subprocess
 import time
@@ -12,76 +11,14 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
 
 from support.app import HEADLESS, PATIENCE, Running, coloured, finder, free_port, write_config
 from support.brokers import Mosquitto, program
 from support.pipeline import assert_mentions, nnpipe
-from support.traffic import GATE, swinging
-from support.web import ANY_PORT, Site
+from support.web import ANY_PORT, TOKEN, Site, odd_site
 
-MARKUP = '<img src=x onerror="window.ran=1">&amp; "a\\b"'
-TOKEN = "0123456789abcdef-token"
 NO_PROXY = urllib.request.ProxyHandler({})
 RED = {"inputs": {"cam": coloured("red")}, "outputs": {"out": "fakesink"}}
-
-
-def odd_site(**more):
-    """Every name that a user can choose is markup."""
-    zones = {MARKUP: [[100, 0], [160, 0], [160, 120], [100, 120]]}
-    return {
-        "title": MARKUP,
-        "inputs": {MARKUP: swinging(20, lines=GATE, zones=zones), "red": coloured("red")},
-        "models": {"m": finder(labels=["none", MARKUP])},
-        "outputs": {"out": "fakesink"},
-        "flows": {f"../{MARKUP}": [MARKUP, "m"], "red": ["red", None, "out"]},
-    } | more
-
-
-@contextlib.contextmanager
-def chromium_page(**options):
-    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-        page = browser.new_page(viewport={"width": 1280, "height": 800}, **options)
-        page.set_default_timeout(PATIENCE * 1000)
-        expect.set_options(timeout=PATIENCE * 1000)
-        yield page
-        browser.close()
-
-
-def test_the_page_shows_live_video_figures_and_events_and_all_names_as_text():
-    env = {"NNPIPE_HTTP_TOKEN": TOKEN}
-    login = {"http_credentials": {"username": "anyone", "password": TOKEN}}
-    with Running(*ANY_PORT, env=env, **odd_site()) as app, chromium_page(**login) as page:
-        errors = []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda note: note.type == "error" and errors.append(note.text))
-        page.goto(Site(app).url)
-        first, second = page.locator("article").nth(0), page.locator("article").nth(1)
-        expect(page.locator("h1")).to_have_text(MARKUP)
-        expect(first.locator(".name")).to_have_text(f"../{MARKUP}")
-        expect(first.locator(".details")).to_contain_text("onnxruntime on the CPU, 0% offloaded")
-        expect(first.locator(".details")).to_contain_text(" left since ")
-        expect(first.locator(".fps")).not_to_have_text("0.0")
-        expect(page.locator("#events")).to_contain_text(f"{MARKUP} #1 entered {MARKUP}")
-        expect(page.locator("#events")).to_contain_text("crossed gate: left")
-
-        for card in (first, second):
-            picture = card.locator("img")
-            expect(picture).to_be_visible()
-            expect(picture).not_to_have_attribute("src", picture.get_attribute("src"))
-        shot = Image.open(io.BytesIO(second.locator(".screen").screenshot())).convert("RGB")
-        assert shot.getpixel((shot.width // 2, shot.height // 2)) == pytest.approx(
-            (255, 0, 0), abs=9
-        )
-        page.screenshot(path="page.png")
-        assert page.locator("img").count() == 2
-        assert page.evaluate("window.ran") is None
-        assert errors == []
-
-        app.stop()
-        expect(page.locator("#notice")).to_contain_text("does not answer")
 
 
 def test_promtool_accepts_the_metrics_and_they_count():

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "app/config/site_changes.h"
+#include "base/files.h"
+
+namespace nnpipe::app {
+
+/* Keeps what the API has changed of one config. The shards of that config share it. */
+class ChangesFile
+{
+public:
+    explicit ChangesFile(const Path &config);
+
+    const Path &path() const { return path_; }
+
+    /* Empty if there is no file. Throws Error for one that cannot be read. */
+    SiteChanges load() const;
+    /* It is on the disk when this returns. Throws Error if not. */
+    void store(const std::string &input, const InputChange &change) const;
+
+private:
+    Path path_;
+};
+
+} // namespace nnpipe::app

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+/* What the control API has changed of a config. It lies over the user's file, which stays as it is.
+ */
+namespace nnpipe::app {
+
+/* The keys of an input, each with its value as JSON. `models` is among them. */
+using InputKeys = std::map<std::string, std::string>;
+
+struct InputChange {
+    struct Edit {
+        /* As JSON. Null takes the key away. */
+        std::string value;
+        /* Of what the file said then. Once that is something else, the file counts again. */
+        std::string fileDigest;
+    };
+
+    /* Whether the file had this input. If it has lost it since, the change has no effect. */
+    bool wasInFile = false;
+    /* For an input that has been removed: the digest of its source in the file. */
+    std::optional<std::string> removedSource;
+    std::map<std::string, Edit> edits;
+
+    /* `inFile` is empty if the file has no such input, and `wanted` if the input is to go. */
+    static InputChange between(const InputKeys &inFile, const InputKeys &wanted);
+
+    bool isEmpty() const { return edits.empty() && !removedSource; }
+    /* The keys that count. Empty if there is no such input. */
+    InputKeys appliedTo(InputKeys inFile) const;
+};
+
+/* By the name of the input. */
+using SiteChanges = std::map<std::string, InputChange>;
+
+/* A config's inputs as they are written, with no variable filled in. */
+struct WrittenSite {
+    struct Input {
+        InputKeys inFile;
+        /* With the changes. Empty if it has been removed, and with no `models` if no flow uses it.
+         */
+        InputKeys keys;
+    };
+
+    std::map<std::string, Input> inputs;
+    std::vector<std::string> models;
+    bool isChanged = false;
+    bool fileHasInputs = false;
+};
+
+} // namespace nnpipe::app

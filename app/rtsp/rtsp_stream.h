@@ -1,0 +1,35 @@
+#pragma once
+
+#include "app/config/app_config.h"
+#include "app/plan/element_list.h"
+#include "app/runtime/frame.h"
+#include "app/runtime/main_loop.h"
+
+namespace nnpipe::app {
+
+/*
+ * Serves one output's video at its rtsp:// address. All clients share one encoder, which exists
+ * only while there are any. Streams on one port share a server.
+ */
+class RtspStream
+{
+public:
+    /* Throws if this build cannot serve RTSP. */
+    static void requireSupport();
+
+    /* `elements` lead from raw video to a payloader that is named pay0. Throws if it cannot listen.
+     */
+    RtspStream(const RtspAddress &address, const ElementList &elements, MainLoop &loop);
+    /* Disconnects its clients. */
+    ~RtspStream();
+
+    /* It never waits. */
+    void offer(Frame frame);
+
+private:
+    struct Mount;
+
+    std::unique_ptr<Mount> mount_;
+};
+
+} // namespace nnpipe::app

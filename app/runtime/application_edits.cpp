@@ -1,0 +1,94 @@
+/* How an application answers the calls of the API that change something. */
+
+#include "app/api/changes_file.h"
+#include "app/api/input_edit.h"
+#include "app/config/secrets.h"
+#include "app/runtime/application.h"
+
+namespace nnpipe::app {
+
+void Application::handleEdits()
+{
+    if (edited_ && editing_.isReady()) {
+        Reply reply;
+        try {
+            reply = finishEdit(edited_->request);
+        } catch (const Refusal &refusal) {
+            reply = Reply::refusal(refusal.status, {refusal.what()});
+        } catch (const std::exception &error) {
+            reply = Reply::refusal(409, {hideSecrets(error.what())});
+        }
+        edited_->reply.set_value(std::move(reply));
+        edited_.reset();
+        /* A reload may have been waiting. */
+        context_.loop.wake();
+        return;
+    }
+    while (settings_.requests && !edited_ && !reading_.isPending() &&
+           (edited_ = settings_.requests->take())) {
+        if (edited_->request.kind != WriteRequest::Kind::ResetCounts)
+            return beginEdit(edited_->request);
+        edited_->reply.set_value(resetCountsOf(edited_->request.input));
+        edited_.reset();
+    }
+}
+
+/* The stored changes are read anew, since another shard may have added to them. */
+void Application::beginEdit(const WriteRequest &request)
+{
+    editing_ = {context_.loop, [request, running = loadedConfig_->config, shard = settings_.shard,
+                                stop = abandon_.get_token()] {
+                    SiteChanges changes = ChangesFile(running.file).load();
+                    const InputChange after = changeFor(request, running, shard);
+                    const InputChange before = std::exchange(changes[request.input], after);
+                    return Edit{before, after, LoadedConfig(running, changes, shard, stop)};
+                }};
+}
+
+Reply Application::finishEdit(const WriteRequest &request)
+{
+    Edit edit = editing_.take();
+    const Diagnostics &diagnostics = edit.loadedConfig.diagnostics;
+    if (diagnostics.errors() > 0)
+        return Reply::refusal(400, diagnostics.textsOf(true));
+    refuseUnsureWeights(edit.loadedConfig);
+    for (const std::string &warning : diagnostics.textsOf(false))
+        context_.console.sayOnce(Level::Warning, warning);
+
+    const bool existed =
+        std::ranges::count(loadedConfig_->config.inputs, request.input, &Named::name) > 0;
+    const ChangesFile file(loadedConfig_->config.file);
+    file.store(request.input, edit.after);
+    try {
+        adopt(std::move(edit.loadedConfig));
+    } catch (const Error &) {
+        file.store(request.input, edit.before);
+        throw;
+    }
+    show(true);
+    const bool removes = request.kind == WriteRequest::Kind::Delete;
+    context_.console.say(Level::Warning, fmt::format("The API has {} the input '{}'.",
+                                                     removes   ? "removed"
+                                                     : existed ? "changed"
+                                                               : "added",
+                                                     request.input));
+    if (removes)
+        return {204};
+    return {existed ? 200U : 201U, inputAsJson(status_.written->inputs.at(request.input).keys)};
+}
+
+Reply Application::resetCountsOf(const std::string &input)
+{
+    if (!input.empty() &&
+        std::ranges::count(loadedConfig_->config.inputs, input, &Named::name) == 0)
+        return Reply::refusal(404, {fmt::format("There is no input '{}'.", input)});
+    graph_.resetCounts(input);
+    context_.console.say(Level::Warning,
+                         input.empty()
+                             ? "The API has reset the counts."
+                             : fmt::format("The API has reset the counts of '{}'.", input));
+    show(true);
+    return {204};
+}
+
+} // namespace nnpipe::app

@@ -1,0 +1,295 @@
+"""The control API. Site.call checks each answer against the OpenAPI file."""
+
+import io
+import json
+import re
+import signal
+import stat
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from support.app import (
+    H264,
+    HEADLESS,
+    Running,
+    coloured,
+    finder,
+    frames_of,
+    free_port,
+    last_result,
+    write_clip,
+    write_config,
+)
+from support.pipeline import assert_mentions, nnpipe
+from support.processes import family_of, megabytes
+from support.traffic import GATE, swinging
+from support.web import ANY_PORT, OPENAPI, TOKEN, WITH_TOKEN, Site
+
+ZONE = [[0.6, 0], [1, 0], [1, 1], [0.6, 1]]
+
+
+def running(env=None, **sections):
+    return Running(*ANY_PORT, env=WITH_TOKEN | (env or {}), **sections)
+
+
+def site_of(app):
+    site = Site(app, token=TOKEN)
+    app.wait_until(lambda: site.get("/readyz").status == 200)
+    return site
+
+
+def gate(**more):
+    return {"inputs": {"cam": swinging(lines=GATE, **more)}, "models": {"m": finder()}}
+
+
+def crossings(site):
+    return sum(count for line in site.flow()["lines"] for count in line["crossings"].values())
+
+
+def test_the_openapi_file_lists_the_calls_and_keys_that_there_are():
+    with running(**gate()) as app:
+        site = site_of(app)
+        assert site.call("GET", "/openapi.json") == OPENAPI
+        assert sorted(site.call("GET", "")) == sorted(
+            f"{method.upper()} {path}"
+            for path, operations in OPENAPI["paths"].items()
+            for method in operations.keys() - {"parameters"}
+        )
+        (error,) = site.call("PATCH", "/inputs/cam", {"gstreamer": "fakesrc"}, 403)["errors"]
+        taken = error.partition("takes: ")[2].rstrip(".").split(", ")
+        assert taken == list(OPENAPI["components"]["schemas"]["Input"]["properties"])
+        assert site.call("GET", "/models") == ["m"]
+        assert site.get("/api/inputs", "POST").headers["Allow"] == "GET"
+        assert site.get("/api/cameras").status == 404
+
+
+def test_changes_apply_while_playing_and_outlive_a_kill_without_touching_the_config():
+    clip = write_clip("clip.mp4", f"{H264} ! mp4mux")
+    with running(**gate(), results="results.jsonl") as app:
+        site = site_of(app)
+        written = Path("app.yaml").read_bytes()
+        app.wait_until(lambda: crossings(site) > 1)
+        added = site.call("PUT", "/inputs/yard", {"source": clip, "loop": True}, 201)
+        assert added == {"source": clip, "loop": True, "models": ["m"]}
+        site.call("PATCH", "/inputs/cam", {"zones": {"right": ZONE}})
+        assert crossings(site) > 1
+        app.wait_until(lambda: sum(zone["entered"] for zone in site.flow()["zones"]) > 0)
+        app.wait_until(lambda: last_result(stream="yard").get("detections"))
+        site.call("PATCH", "/inputs/yard", {"limits": {"all": {"min-width": 100}}})
+        app.wait_until(lambda: last_result(stream="yard").get("detections") == [])
+        inputs = site.call("GET", "/inputs")
+        assert site.flow()["dropped"] == 0
+    (stored,) = Path("state").rglob("changes.json")
+    assert stat.S_IMODE(stored.stat().st_mode) == 0o600
+    assert json.loads(stored.read_text())["version"] == 1
+
+    with running() as app:
+        site = site_of(app)
+        assert site.call("GET", "/inputs") == inputs
+        assert_mentions(app.said, "the API has changed", "changes.json")
+        site.call("DELETE", "/inputs/cam", status=204)
+        site.call("GET", "/inputs/cam", status=404)
+        app.reload()
+        assert list(site.call("GET", "/inputs")) == ["yard"]
+        app.stop(signal.SIGTERM)
+    assert Path("app.yaml").read_bytes() == written
+
+
+def test_a_later_edit_of_the_config_wins_over_the_api_for_that_key_alone():
+    with running(**gate(threshold=0.2)) as app:
+        site = site_of(app)
+        site.call("PATCH", "/inputs/cam", {"threshold": 0.3, "zones": {"right": ZONE}})
+        app.reload(**gate(threshold=0.4))
+        found = site.call("GET", "/inputs/cam")
+        assert (found["threshold"], found["zones"]) == (0.4, {"right": ZONE})
+
+
+def test_an_app_with_no_input_waits_for_one_and_outlives_a_job():
+    clip = write_clip("clip.mp4", f"{H264} ! mp4mux")
+    with running(models={"m": finder()}, results="results.jsonl") as app:
+        site = site_of(app)
+        for name in ("a", "b"):
+            site.call("PUT", f"/inputs/{name}", {"source": clip}, 201)
+            app.wait_until(lambda name=name: site.flow(name).get("state") == "ended")
+        app.stop()
+    lines = map(json.loads, Path("results.jsonl").read_text().splitlines())
+    assert [(line["stream"], line["frame"]) for line in lines] == [
+        (name, frame) for name in "ab" for frame in range(10)
+    ]
+    write_config("other.yaml", models={"m": finder()})
+    assert "--http" in nnpipe("run", "other.yaml", status=1, env=HEADLESS).stderr
+
+
+def test_a_bad_change_gets_the_errors_of_check_and_changes_nothing():
+    change = {"zones": {"a": [[0, 0], [9, 9]]}, "framerate": "fast", "threshold": 0.5}
+    write_config("bad.yaml", **gate() | {"inputs": {"cam": swinging() | change}})
+    checked = nnpipe("check", "bad.yaml", status=1)
+    with running(**gate()) as app:
+        site = site_of(app)
+        before = site.call("GET", "/inputs")
+        errors = site.call("PATCH", "/inputs/cam", change, 400)["errors"]
+        assert len(errors) == 2
+        for error in errors:
+            assert error.partition("from the API: ")[2] in checked.stdout + checked.stderr
+            assert "from the API: " in error
+        for body in (b"{", b"[]", b"[" * 99, b'{"zone": 1}', b'{"models": ["x"]}', b"\xff"):
+            site.call("PATCH", "/inputs/cam", body, 400)
+        site.call("PATCH", "/inputs/cam", b" " * 2**21, 413)
+        site.call("PATCH", "/inputs/other", {}, 404)
+        assert site.call("GET", "/inputs") == before
+    assert list(Path("state").rglob("changes.json")) == []
+
+
+def test_a_change_needs_the_token_and_the_own_site():
+    writes = [("PUT", "/inputs/b"), ("PATCH", "/inputs/cam"), ("DELETE", "/inputs/cam")]
+    writes += [("DELETE", "/inputs/cam/counts"), ("DELETE", "/counts")]
+    with Running(*ANY_PORT, **gate()) as app:
+        site = Site(app)
+        site.wait_for_frames(1)
+        for write in writes:
+            assert "token" in site.call(*write, {}, 403)["errors"][0]
+        assert list(site.call("GET", "/inputs")) == ["cam"]
+    with running() as app:
+        site = site_of(app)
+        for write in writes:
+            site.call(*write, {}, 401, Authorization="")
+            site.call(*write, {}, 403, Origin="http://other.example")
+            site.call(*write, {}, 403, **{"Sec-Fetch-Site": "same-site"})
+        site.call("PATCH", "/inputs/cam", {}, Origin=site.url.rstrip("/"))
+
+
+def test_nothing_that_runs_code_writes_a_file_or_reads_the_environment_is_taken():
+    with running(**gate(blur="all")) as app:
+        site = site_of(app)
+        for change in (
+            {"gstreamer": "videotestsrc ! filesink location=made"},
+            {"save": "made"},
+            {"record": "made"},
+            {"results": "made"},
+            {"counts-file": "made"},
+            {"script": "made.py"},
+            {"tags": {"a": "${NNPIPE_HTTP_TOKEN}"}},
+            {"blur": None},
+        ):
+            site.call("PATCH", "/inputs/cam", change, 403)
+        site.call("PUT", "/inputs/b", {"source": "videotestsrc ! filesink location=made"}, 400)
+        site.call("PUT", "/inputs/..%2Fmade", coloured("red"), 400)
+        assert site.call("PUT", "/inputs/cam", coloured("red"))["blur"] == "all"
+    assert list(Path().rglob("made*")) == []
+
+
+def test_no_answer_holds_a_password_and_the_config_takes_one_from_the_environment():
+    address = f"127.0.0.1:{free_port()}/live"
+    inputs = {
+        "a": f"rtsp://me:s3cret-a@{address}",
+        "b": f"rtsp://me:${{CAMERA_PASSWORD}}@{address}",
+    }
+    sections = {"inputs": inputs, "models": {"m": finder()}, "title": "${SITE} $${SITE}"}
+    sections["flows"] = {name: [name, "m"] for name in inputs}
+    with running({"CAMERA_PASSWORD": "s3cret-b", "SITE": "Mill"}, **sections) as app:
+        site = site_of(app)
+        assert site.status()["title"] == "Mill ${SITE}"
+        said = [site.call("PUT", "/inputs/c", {"source": f"rtsp://me:s3cret-c@{address}"}, 201)]
+        said += [site.call("PUT", "/inputs/d", {"source": "rtsp://me:s3cret-d@:x/"}, 400)]
+        said += [site.call("PUT", "/inputs/c", said[0] | {"threshold": 0.5})]
+        moved = {"source": said[0]["source"] + "2"}
+        assert "password" in site.call("PATCH", "/inputs/c", moved, 400)["errors"][0]
+        app.wait_until(lambda: all(flow["problems"] for flow in site.status()["flows"]))
+        said += [site.call("GET", "/inputs"), site.status(), site.metrics()]
+    assert "s3cret" not in str(said) + app.said
+    (stored,) = Path("state").rglob("changes.json")
+    assert re.findall("s3cret-.", stored.read_text()) == ["s3cret-c"]
+    unset = nnpipe("check", "app.yaml", status=1, env={"SITE": "Mill"})
+    assert_mentions(unset.stdout + unset.stderr, "app.yaml:", "CAMERA_PASSWORD is not set")
+
+
+def test_events_are_paged_have_pictures_and_outlive_a_restart():
+    save = {"folder": "events", "clip": True, "before": 0.2, "after": 0.2}
+    with running(**gate(save=save)) as app:
+        site = site_of(app)
+        app.wait_until(lambda: len(site.call("GET", "/events")["events"]) > 6)
+        everything = site.call("GET", "/events?limit=1000")["events"]
+        paged, before = [], everything[0]["id"]
+        while before:
+            page = site.call("GET", f"/events?limit=2&input=cam&type=cross&before={before}")
+            paged, before = paged + page["events"], page["next"]
+        assert paged == everything[1:]
+        between = f"/events?from={everything[3]['time']}&until={everything[1]['time']}"
+        assert site.call("GET", between)["events"] == everything[2:4]
+        assert site.call("GET", "/events?type=enter")["events"] == []
+        for query in ("limit=0", "from=today"):
+            site.call("GET", f"/events?{query}", status=400)
+        app.stop()
+
+    with running() as app:
+        site = site_of(app)
+        event = everything[-1]
+        path = f"/events/{event['id']}"
+        assert site.call("GET", path) == event
+        assert Image.open(io.BytesIO(site.call("GET", f"{path}/snapshot"))).size == (160, 120)
+        clip = site.call("GET", f"{path}/clip")
+        assert clip == Path(event["clip"]).read_bytes()
+        assert frames_of(event["clip"])
+        assert site.call("GET", f"{path}/clip", status=206, Range="bytes=4-7") == b"ftyp"
+        site.call("GET", "/events/none/clip", status=404)
+        site.call("PATCH", "/inputs/cam", {"blur": "all"})
+        site.call("GET", f"{path}/snapshot", status=403)
+
+
+def test_counts_have_a_history_and_are_reset_for_one_input_or_all():
+    inputs = {name: swinging(lines=GATE, interval="1s") for name in "ab"}
+    flows = {name: [name, "m"] for name in inputs}
+    with running(inputs=inputs, models={"m": finder()}, flows=flows) as app:
+        site = site_of(app)
+
+        def starts():
+            return [line["since"] for flow in site.status()["flows"] for line in flow["lines"]]
+
+        app.wait_until(lambda: len(starts()) == 2 and crossings(site) > 8)
+        least = crossings(site)
+        (line,) = site.call("GET", "/inputs/a/counts")
+        assert len(line["intervals"]) > 1
+        counted = sum(sum(one["crossings"].values()) for one in line["intervals"])
+        assert least <= counted <= crossings(site)
+        first, second = starts()
+        site.call("DELETE", "/inputs/a/counts", status=204)
+        app.wait_until(lambda: starts()[0] > first)
+        assert starts()[1] == second
+        site.call("DELETE", "/counts", status=204)
+        app.wait_until(lambda: starts()[1] > second)
+
+
+@pytest.mark.parametrize("count", [12, pytest.param(200, marks=pytest.mark.slow)])
+def test_cameras_that_come_and_go_leave_nothing_behind_and_disturb_no_other(count):
+    with running(**gate(framerate=10), results="results.jsonl") as app:
+        site = site_of(app)
+
+        def add_and_remove(names):
+            for name in names:
+                site.call("PUT", f"/inputs/{name}", swinging(zones={"right": ZONE}), 201)
+            for name in names:
+                app.wait_until(lambda name=name: site.flow(name)["frames"] > 0)
+                site.call("DELETE", f"/inputs/{name}", status=204)
+
+        def in_use():
+            family = family_of(app.process.pid)
+            return [
+                sum(len(list(Path(f"/proc/{pid}/{kind}").iterdir())) for pid in family)
+                for kind in ("task", "fd")
+            ]
+
+        for first in range(0, 12, 4):
+            add_and_remove([f"early{first + i}" for i in range(4)])
+        (threads, descriptors), memory = in_use(), megabytes(app.process.pid, "Anonymous")
+        for first in range(0, count, 4):
+            add_and_remove([f"cam{first + i}" for i in range(4)])
+        app.wait_until(lambda: in_use()[0] <= threads + 2 and in_use()[1] <= descriptors + 2)
+        print(threads, descriptors, memory, in_use(), megabytes(app.process.pid, "Anonymous"))
+        if count == 200:
+            assert megabytes(app.process.pid, "Anonymous") < memory * 1.1
+        assert app.stop()["flow0"]["dropped"] == 0
+    lines = map(json.loads, Path("results.jsonl").read_text().splitlines())
+    frames = [line["frame"] for line in lines if line["stream"] == "cam"]
+    assert frames == list(range(len(frames)))
