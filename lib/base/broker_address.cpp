@@ -141,7 +141,8 @@ std::string BrokerAddress::statusTopicFor(const std::string &stream) const
     BrokerAddress own = *this;
     if (topic.find(kStreamMark) == std::string::npos)
         (own.topic += '/') += kStreamMark;
-    return own.topicFor(stream);
+    /* Those who take all below the results' topic expect only results there. */
+    return "nnpipe-status/" + own.topicFor(stream);
 }
 
 std::string BrokerAddress::topicFor(std::string stream) const

@@ -1,4 +1,9 @@
 decode_needs = [core_dep, hwy_dep, opencv_dep]
+# With less than full optimisation, these loops take up to twice as long.
+scan_lib = static_library('nnpipe-decode-scan', 'scan.cpp',
+  dependencies: decode_needs,
+  override_options: no_unity,
+)
 decode_lib = static_library('nnpipe-decode',
   'box_reader.cpp',
   'candidate.cpp',
@@ -14,7 +19,6 @@ decode_lib = static_library('nnpipe-decode',
   'output_layout.cpp',
   'priors.cpp',
   'sanity_checks.cpp',
-  'scan.cpp',
   'scoring.cpp',
   'table_view.cpp',
   'value_range.cpp',
@@ -35,6 +39,7 @@ decode_lib = static_library('nnpipe-decode',
   'recognise/head_variant.cpp',
   'recognise/output_stats.cpp',
   'recognise/recognition.cpp',
+  link_with: scan_lib,
   dependencies: decode_needs,
   override_options: warm_options,
 )

@@ -263,7 +263,7 @@ void BrokerPublisher::reportStatus(const Sender::Report &report)
 {
     if (report.refusesRetained && !std::exchange(saidRefusesRetained_, true))
         warn_(fmt::format("{}: the broker refuses the messages for Home Assistant. Let this user "
-                          "write retained messages below this topic and the discovery prefix.",
+                          "write retained messages below nnpipe-status and the discovery prefix.",
                           settings_.broker.name()));
     const bool troubled = !report.trouble.empty();
     if (std::exchange(troubled_, troubled) == troubled)

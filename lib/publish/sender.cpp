@@ -116,14 +116,20 @@ void Sender::State::updateRetained(BrokerConnection &connection)
     const auto now = std::chrono::steady_clock::now();
     if (!retainedSource || now < retainedDue)
         return;
-    retainedDue = now + kIdleCheck / 2;
+    /* A broker may hang up at a message that it refuses, which must not keep the results out. */
+    constexpr std::chrono::seconds kPauseAfterRefusal(30);
+    retainedDue = now + kPauseAfterRefusal;
     const Retained wanted = retainedSource();
     bool refused = false;
     for (const auto &[topic, payload] : retained)
-        refused |= !wanted.contains(topic) && !connection.retain({topic});
+        refused = refused || (!wanted.contains(topic) && !connection.retain({topic}));
     for (const auto &[topic, payload] : wanted)
-        refused |= retained[topic] != payload && !connection.retain({topic, {}, payload});
-    retained = wanted;
+        refused =
+            refused || (retained[topic] != payload && !connection.retain({topic, {}, payload}));
+    if (!refused) {
+        retained = wanted;
+        retainedDue = now + kIdleCheck / 2;
+    }
 
     const std::lock_guard lock(mutex);
     if (refused && !std::exchange(report.refusesRetained, true))

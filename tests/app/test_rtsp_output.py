@@ -1,6 +1,7 @@
 """The annotated video that the app serves over RTSP, with ffmpeg as the client."""
 
 import contextlib
+import re
 import signal
 import socket
 import subprocess
@@ -37,12 +38,9 @@ def client(app, url, name):
 
 
 def encoders_in(app):
-    """Each has an appsrc of its own, with one thread."""
-    count = 0
-    for name in Path(f"/proc/{app.process.pid}/task").glob("*/comm"):
-        with contextlib.suppress(OSError):
-            count += name.read_text().startswith("appsrc")
-    return count
+    """By GStreamer's log."""
+    made = set(re.findall(r"(x264enc\d+)> completed state change to PAUSED", app.said))
+    return len(made - set(re.findall(r"(x264enc\d+)> completed state change to NULL", app.said)))
 
 
 def test_clients_see_the_annotated_video_on_each_path_of_a_port():
@@ -68,16 +66,17 @@ def test_one_encoder_runs_only_while_someone_watches_and_a_stalled_client_holds_
     url = f"rtsp://127.0.0.1:{free_port()}/cam"
     inputs = {"cam": coloured("snow", width=320, height=240, framerate=15)}
     outputs = {"out": {"sink": url, "bitrate": 20_000_000}}
-    with Running(*ANY_PORT, inputs=inputs, outputs=outputs) as app:
+    env = {"GST_DEBUG": "GST_STATES:4", "GST_DEBUG_NO_COLOR": "1"}
+    with Running(*ANY_PORT, env=env, inputs=inputs, outputs=outputs) as app:
         site = Site(app)
         site.wait_for_frames(5)
-        idle = encoders_in(app)
+        assert encoders_in(app) == 0
         with client(app, url, "stalled") as stalled, client(app, f"{url}?b", "second"):
-            assert encoders_in(app) == idle + 1
+            assert encoders_in(app) == 1
             stalled.send_signal(signal.SIGSTOP)
             app.wait_for_lines("second.txt", 150)
             assert len(watch(url)[0]) == 10
-        app.wait_until(lambda: encoders_in(app) == idle)
+        app.wait_until(lambda: encoders_in(app) == 0)
         assert len(watch(url)[0]) == 10
         assert app.stop()["flow0"]["dropped"] == 0
 

@@ -173,7 +173,7 @@ def retained_by(broker, topic="#"):
 
 def test_availability_is_retained_and_follows_a_stop_a_kill_and_a_new_broker():
     with Mosquitto(".") as broker:
-        topic = "t/cam/availability"
+        topic = "nnpipe-status/t/cam/availability"
         for how, status in ((signal.SIGINT, 0), (signal.SIGKILL, -signal.SIGKILL)):
             with Running(**site_with(broker.uri("t"))) as app:
                 app.wait_until(lambda: retained_by(broker, topic) == {topic: "online"})
@@ -186,9 +186,12 @@ def test_availability_is_retained_and_follows_a_stop_a_kill_and_a_new_broker():
             assert retained_by(broker, topic) == {topic: "offline"}
 
 
-@pytest.mark.parametrize("config", ["retain_available false", "acl_file ../only-t"])
+@pytest.mark.parametrize(
+    "config", ["retain_available false", "acl_file ../only-t", "acl_file ../own"]
+)
 def test_a_broker_that_takes_no_availability_still_gets_the_results(config):
     Path("only-t").write_text("topic readwrite t\n")
+    Path("own").write_text("topic readwrite t\ntopic readwrite nnpipe-status/#\n")
     with Mosquitto(".", extra_config=config) as broker:
         listener = broker.listen("t")
         finished = launch(line_to(broker.uri("t"), "home-assistant=true", frames=30, live=True))
@@ -214,8 +217,8 @@ def test_home_assistant_learns_of_the_counts_and_of_a_zone_that_is_gone():
 
             def value_of(name):
                 entity = found[name]
-                state = json.loads(retained_by(broker, entity["state_topic"])["site/cam/state"])
-                return state[entity["value_template"].split("'")[1]]
+                state = retained_by(broker, entity["state_topic"])["nnpipe-status/site/cam/state"]
+                return json.loads(state)[entity["value_template"].split("'")[1]]
 
             app.wait_until(lambda: value_of("gate right") > 0)
             assert [value_of(name) for name in ("Camera", "a b/ü occupancy")] == ["ON", 1]
@@ -225,7 +228,7 @@ def test_home_assistant_learns_of_the_counts_and_of_a_zone_that_is_gone():
     assert len({entity["unique_id"] for entity in found.values()}) == 6
     for entity in found.values():
         assert re.fullmatch(r"homeassistant/(binary_)?sensor/\w+/\w+/config", entity["topic"], re.A)
-        assert entity["availability"][0] == {"topic": "site/cam/availability"}
+        assert entity["availability"][0] == {"topic": "nnpipe-status/site/cam/availability"}
 
 
 def test_a_job_s_file_is_whole_even_if_its_webhook_is_absent():

@@ -192,7 +192,7 @@ def test_no_answer_holds_a_password_and_the_config_takes_one_from_the_environmen
         site = site_of(app)
         assert site.status()["title"] == "Mill ${SITE}"
         said = [site.call("PUT", "/inputs/c", {"source": f"rtsp://me:s3cret-c@{address}"}, 201)]
-        said += [site.call("PUT", "/inputs/d", {"source": "rtsp://me:s3cret-d@:x/"}, 400)]
+        said += [site.call("PUT", "/inputs/d", {"source": f"rtps://me:s3cret-d@{address}"}, 400)]
         said += [site.call("PUT", "/inputs/c", said[0] | {"threshold": 0.5})]
         moved = {"source": said[0]["source"] + "2"}
         assert "password" in site.call("PATCH", "/inputs/c", moved, 400)["errors"][0]

@@ -250,7 +250,7 @@ def test_each_failure_is_shown_with_its_cause_and_time(screen):
     }
     site_config = {
         "inputs": inputs,
-        "models": {"m": finder(timeout=600)},
+        "models": {"m": finder(**{"run-timeout": 600})},
         "flows": {"a": ["cam", "m"], "b": ["lost", "m"]},
         "results": f"http://127.0.0.1:{closed}/hook",
     }

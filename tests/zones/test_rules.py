@@ -74,7 +74,7 @@ def test_what_a_rule_leaves_out_is_still_blurred(rule):
     succeed(line_with(f"blur=cat draw=false {rule}", saved))
     picture = picture_in("5.png")
     assert scores_in(read_results()[-1]) == [0.6]
-    assert picture[14:26, 14:26].std() < picture[74:86, 14:26].std() / 4
+    assert picture[14:26, 14:26, 0].std() < picture[74:86, 14:26, 0].std() / 4
 
 
 def test_a_later_element_with_no_detector_filters_what_it_is_given():
@@ -108,7 +108,8 @@ def test_a_mistake_names_its_cause(post, cause):
 
 def test_an_input_s_rules_reach_the_detector_of_a_cascade_and_beat_its_threshold():
     detector = {"model_path": pets(), "labels": "pets.txt", "std": 1, "resize": "stretch"}
-    second = {"model_path": models.classifier(0.1, 0.9), "regions": "all", "std": 1}
+    second = {"model_path": models.fixed([np.float32([[0.1, 0.9]])], name="second.onnx")}
+    second |= {"regions": "all", "std": 1}
     rules = {"threshold": 0.1, "ignore": {"a": [[0, 0], [0.25, 0], [0.25, 1], [0, 1]]}}
     play(
         inputs={"a": coloured("red", 3, **rules), "b": coloured("red", 3)},
@@ -157,7 +158,7 @@ def test_positions_and_speeds_in_perspective_are_within_five_percent(measure, st
     camera["ground"] = {"points": points, measure: measures[measure]}
     play(
         inputs={"road": camera | {"zones": {"all": [[0, 0], [1, 0], [1, 1], [0, 1]]}}},
-        models={"m": finder(model_path=models.finder(640, 360))},
+        models={"m": finder(model_path=models.finder(640, 360, "road.onnx"))},
         results="results.jsonl",
     )
     origin = ROAD[0] if measure == "distances" else 0

@@ -64,9 +64,9 @@ function detailsOf(flow) {
     rows.push([model.name, describeModel(model), model.fell_back ? "trouble" : ""]);
   if (flow.broker) {
     const {connected, sent, waiting, dropped_frames: frames, dropped_events: events} = flow.broker;
-    const state = connected ? "connected" : "not connected";
+    const state = connected ? "" : "not connected, ";
     rows.push([
-      "Messages", `${state}, ${sent} sent, ${waiting} waiting, ${frames + events} dropped`,
+      "Messages", `${state}${sent} sent, ${waiting} waiting, ${frames + events} dropped`,
       connected ? "" : "trouble"
     ]);
   }

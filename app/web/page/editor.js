@@ -137,7 +137,7 @@ class Editor {
 
   press(event) {
     const place = this.placeOf(event);
-    const {shape = null, corner, isNew} = event.target.part ?? {};
+    const {shape = null, corner, isNew} = event.target.grip ?? {};
     this.svg.setPointerCapture(event.pointerId);
     if (this.isDrawing) {
       this.drag = this.addCorner(place);
@@ -190,17 +190,18 @@ class Editor {
     return {move};
   }
 
-  handle(point, part, className) {
+  // An element's `grip` says what a drag of it moves.
+  handle(point, grip, className) {
     const [cx, cy] = this.onScreen(point);
     return Object.assign(
-        makeSvg("circle", {cx, cy, r: part.isNew ? 4 : 7, class: className}), {part});
+        makeSvg("circle", {cx, cy, r: grip.isNew ? 4 : 7, class: className}), {grip});
   }
 
   drawShape(shape) {
     const isSelected = shape === this.selected;
     const corners = shape.points.map((point) => this.onScreen(point));
     const outline = (className) => Object.assign(
-        makeSvg("polygon", {points: corners.join(" "), class: className}), {part: {shape}});
+        makeSvg("polygon", {points: corners.join(" "), class: className}), {grip: {shape}});
     const parts = [outline("reach"), outline("outline")];
     if (corners.length > 0) {
       const mean = (axis) => corners.reduce((sum, point) => sum + point[axis], 0) / corners.length;

@@ -139,6 +139,8 @@ public:
                                                  remedyForGreeting(code)));
         if (!availabilityTopic_.empty())
             announce();
+        if (!availabilityTopic_.empty() && !announcedAt_)
+            throw std::runtime_error("the broker refuses the availability message.");
         return true;
     }
 
