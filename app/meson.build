@@ -49,6 +49,7 @@ subdir('rtsp')
 subdir('web')
 
 app_lib = static_library('nnpipe-app',
+  'api/blur_guard.cpp',
   'api/changes_file.cpp',
   'api/input_edit.cpp',
   'api/request_queue.cpp',

@@ -150,7 +150,8 @@ Json inputAsJson(const InputKeys &keys)
     return object;
 }
 
-InputChange changeFor(const WriteRequest &request, const AppConfig &running, const Shard &shard)
+InputChange changeFor(const WriteRequest &request, const AppConfig &running, const Shard &shard,
+                      bool isLeftOut)
 {
     const WrittenSite &site = *running.written;
     const auto found = site.inputs.find(request.input);
@@ -160,7 +161,8 @@ InputChange changeFor(const WriteRequest &request, const AppConfig &running, con
     if (!runs && input.keys.contains("models"))
         throw Refusal(409, fmt::format("The input '{}' belongs to another shard. Call that one.",
                                        request.input));
-    if (!runs && request.kind != WriteRequest::Kind::Put)
+    if (!runs && request.kind != WriteRequest::Kind::Put &&
+        !(isLeftOut && request.kind == WriteRequest::Kind::Delete))
         throw Refusal(404, fmt::format("There is no input '{}'.", request.input));
     if (request.kind == WriteRequest::Kind::Delete)
         return InputChange::between(input.inFile, {});

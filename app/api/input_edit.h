@@ -12,6 +12,7 @@ Json readRequestBody(const std::string &text);
 Json inputAsJson(const InputKeys &keys);
 
 /* What a PUT, PATCH or DELETE makes of its input. Throws Refusal for what the API may not do. */
-InputChange changeFor(const WriteRequest &request, const AppConfig &running, const Shard &shard);
+InputChange changeFor(const WriteRequest &request, const AppConfig &running, const Shard &shard,
+                      bool isLeftOut = false);
 
 } // namespace nnpipe::app

@@ -68,7 +68,7 @@ void changeInput(const YamlFile &file, const WrittenSite::Input &written, InputE
             keysOfInput(file, input), std::back_inserter(keys),
             [&](const YamlFile::Entry &one) { return !differs(canonicalSpelling(one.name)); });
 
-    const std::string place = fmt::format("the input '{}' from the API", input.name);
+    const std::string place = placeOfChange(input.name);
     if (written.inFile.empty())
         input.place = place;
     for (const auto &[key, json] : written.keys) {

@@ -34,11 +34,11 @@ std::string_view namedSecret(std::string_view text, size_t equals)
     const size_t start = equals - std::min(equals, kLongestName);
     const std::string name = toLower(text.substr(start, equals - start));
     const auto endsName = [&](const char *word) { return name.ends_with(word); };
-    if (std::ranges::none_of(std::initializer_list<const char *>{"password", "passwd", "pwd", "-pw",
-                                                                 "passphrase", "token", "secret",
-                                                                 "?pass", "&pass", "?auth",
-                                                                 "&auth"},
-                             endsName))
+    if (std::ranges::none_of(
+            std::initializer_list<const char *>{
+                "password", "passwd", "pwd", "loginpas", "psw", "?pw", "&pw", "apikey", "api_key",
+                "-pw", "passphrase", "token", "secret", "?pass", "&pass", "?auth", "&auth"},
+            endsName))
         return {};
 
     std::string_view value = text.substr(equals + 1);

@@ -15,6 +15,11 @@ std::string digestOfKey(const InputKeys &keys, const std::string &key)
 
 } // namespace
 
+std::string placeOfChange(const std::string &input)
+{
+    return "the input '" + input + "' from the API";
+}
+
 InputChange InputChange::between(const InputKeys &inFile, const InputKeys &wanted)
 {
     InputChange change = {.wasInFile = !inFile.empty()};

@@ -37,6 +37,9 @@ struct InputChange {
 /* By the name of the input. */
 using SiteChanges = std::map<std::string, InputChange>;
 
+/* Where messages say that a value from the API stands. */
+std::string placeOfChange(const std::string &input);
+
 /* A config's inputs as they are written, with no variable filled in. */
 struct WrittenSite {
     struct Input {

@@ -113,6 +113,8 @@ struct ModelTraits {
     /* While it is held, the model is not loaded again. */
     std::shared_ptr<const void> scheduler;
     Path file;
+    /* That of its family. */
+    float usualThreshold = 1;
 };
 
 /* The three elements, which are named after `prefix`. `defaults` apply where the model says

@@ -191,7 +191,7 @@ private:
         /* The last may be given its first zone by a reload. */
         Setting<std::string> countsFile = own.countsFile;
         Path defaultFile;
-        if (source.endless && (own.counts() || position + 1 == flow.models.size())) {
+        if (source.endless && (own.counts() || *own.ignore || position + 1 == flow.models.size())) {
             defaultFile = countsFileFor(host_.countsFolder, config_, flow, position);
             for (InferencePlan &other : plan_.inferences) {
                 if (own.counts() && other.source == inference.source)
@@ -222,6 +222,9 @@ private:
              .counts = own.counts(),
              .blurs = own.blurs(),
              .blurred = own.blurs() ? own.blur->names : std::vector<std::string>(),
+             .blurThreshold = std::min(
+                 {stream.describe().postprocess.threshold.valueOr(own.threshold.valueOr(1)),
+                  traits.description.postprocess.threshold.valueOr(1), traits.usualThreshold}),
              .countsFile = countsFile,
              .countsFileIsDefault = countsFile && !own.countsFile,
              .defaultCountsFile = defaultFile,

@@ -57,6 +57,8 @@ struct InferencePlan {
         bool counts = false;
         bool blurs = false;
         std::vector<std::string> blurred;
+        /* Blurring goes by `threshold` only where that is below the usual one. */
+        float blurThreshold = 1;
         Setting<std::string> countsFile;
         /* The app has chosen that file, since the user named none. */
         bool countsFileIsDefault = false;

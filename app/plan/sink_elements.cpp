@@ -83,11 +83,7 @@ public:
     }
 
     /* The server runs these while someone watches. */
-    ElementList served() const
-    {
-        ElementList elements = encoders_.h264();
-        return elements += {{"rtph264pay", {{"name", "pay0"}, {"config-interval", "-1"}}}};
-    }
+    ElementList served() const { return encoders_.h264(); }
 
     ElementList element() const
     {

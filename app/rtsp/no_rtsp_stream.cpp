@@ -20,7 +20,6 @@ RtspStream::RtspStream(const RtspAddress &, const ElementList &, MainLoop &)
 
 RtspStream::~RtspStream() = default;
 
-/* NOLINTNEXTLINE(performance-unnecessary-value-param) */
-void RtspStream::offer(Frame) {}
+void RtspStream::offer(const Frame &) {}
 
 } // namespace nnpipe::app

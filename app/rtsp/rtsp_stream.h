@@ -17,14 +17,13 @@ public:
     /* Throws if this build cannot serve RTSP. */
     static void requireSupport();
 
-    /* `elements` lead from raw video to a payloader that is named pay0. Throws if it cannot listen.
-     */
-    RtspStream(const RtspAddress &address, const ElementList &elements, MainLoop &loop);
+    /* `encoding` leads from raw video to H.264. Throws if it cannot listen. */
+    RtspStream(const RtspAddress &address, const ElementList &encoding, MainLoop &loop);
     /* Disconnects its clients. */
     ~RtspStream();
 
-    /* It never waits. */
-    void offer(Frame frame);
+    /* It waits for no client. Throws if the encoder fails. */
+    void offer(const Frame &frame);
 
 private:
     struct Mount;

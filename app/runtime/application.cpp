@@ -71,7 +71,8 @@ FlowGraph::Change Application::adopt(LoadedConfig loadedConfig)
     Plan plan = loadedConfig.plan();
     const WrittenSite &written = *loadedConfig.config.written;
     const bool isService =
-        staysUp_ || (settings_.requests && (written.isChanged || !written.fileHasInputs));
+        staysUp_ || (settings_.requests && (written.isChanged || !written.fileHasInputs ||
+                                            !loadedConfig.leftOut.empty()));
     if (isService)
         graph_.keepResultsOfJobs();
     const FlowGraph::Change change = graph_.apply(plan);
@@ -80,6 +81,7 @@ FlowGraph::Change Application::adopt(LoadedConfig loadedConfig)
     recovery_.abandon.request_stop();
     status_.title = loadedConfig.config.title;
     status_.written = loadedConfig.config.written;
+    status_.leftOut = loadedConfig.leftOut;
     keep(std::move(loadedConfig), std::move(plan));
     collector_.updateFlows();
     if (graph_.inferences().empty() && settings_.shard.count > 1)

@@ -1,5 +1,6 @@
 /* How an application answers the calls of the API that change something. */
 
+#include "app/api/blur_guard.h"
 #include "app/api/changes_file.h"
 #include "app/api/input_edit.h"
 #include "app/config/secrets.h"
@@ -10,16 +11,17 @@ namespace nnpipe::app {
 void Application::handleEdits()
 {
     if (edited_ && editing_.isReady()) {
+        RequestQueue::Pending pending = std::move(*edited_);
+        edited_.reset();
         Reply reply;
         try {
-            reply = finishEdit(edited_->request);
+            reply = finishEdit(pending.request);
         } catch (const Refusal &refusal) {
             reply = Reply::refusal(refusal.status, {refusal.what()});
         } catch (const std::exception &error) {
             reply = Reply::refusal(409, {hideSecrets(error.what())});
         }
-        edited_->reply.set_value(std::move(reply));
-        edited_.reset();
+        pending.reply.set_value(std::move(reply));
         /* A reload may have been waiting. */
         context_.loop.wake();
         return;
@@ -36,13 +38,15 @@ void Application::handleEdits()
 /* The stored changes are read anew, since another shard may have added to them. */
 void Application::beginEdit(const WriteRequest &request)
 {
-    editing_ = {context_.loop, [request, running = loadedConfig_->config, shard = settings_.shard,
-                                stop = abandon_.get_token()] {
-                    SiteChanges changes = ChangesFile(running.file).load();
-                    const InputChange after = changeFor(request, running, shard);
-                    const InputChange before = std::exchange(changes[request.input], after);
-                    return Edit{before, after, LoadedConfig(running, changes, shard, stop)};
-                }};
+    editing_ = {
+        context_.loop,
+        [request, running = loadedConfig_->config, shard = settings_.shard,
+         isLeftOut = loadedConfig_->leftOut.contains(request.input), stop = abandon_.get_token()] {
+            SiteChanges changes = ChangesFile(running.file).load();
+            const InputChange after = changeFor(request, running, shard, isLeftOut);
+            const InputChange before = std::exchange(changes[request.input], after);
+            return Edit{before, after, LoadedConfig(running, changes, request.input, shard, stop)};
+        }};
 }
 
 Reply Application::finishEdit(const WriteRequest &request)
@@ -52,6 +56,7 @@ Reply Application::finishEdit(const WriteRequest &request)
     if (diagnostics.errors() > 0)
         return Reply::refusal(400, diagnostics.textsOf(true));
     refuseUnsureWeights(edit.loadedConfig);
+    refuseWeakerBlur(request, loadedConfig_->plan(), edit.loadedConfig.plan());
     for (const std::string &warning : diagnostics.textsOf(false))
         context_.console.sayOnce(Level::Warning, warning);
 

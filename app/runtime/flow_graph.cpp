@@ -82,8 +82,8 @@ void refuseToRepeatJobs(const PipelineSet &leaving, const PipelineSet &coming)
             continue;
         for (const std::shared_ptr<InputPipeline> &source : coming.sources) {
             const InputConfig &after = source->plan().config;
-            if (*after.source == *before.source && after.members == before.members &&
-                !source->plan().live)
+            if (identityOf(*after.source) == identityOf(*before.source) &&
+                after.members == before.members && !source->plan().live)
                 throw Error(ErrorKind::Settings,
                             "{}: this change would start the input '{}' again, and repeat its "
                             "results. Stop the app, and run the job again.",
@@ -265,9 +265,10 @@ std::shared_ptr<OutputPipeline> FlowGraph::sinkFor(const Plan &plan, size_t inde
         std::ranges::any_of(pipelines_.sinks, [&](const std::shared_ptr<OutputPipeline> &one) {
             return one->plan().config.name == wanted.config.name;
         });
-    return std::make_shared<OutputPipeline>(
-        wanted, wanted.endless || edited || written_.contains(identityOf(*wanted.config.sink)),
-        context_);
+    return std::make_shared<OutputPipeline>(wanted,
+                                            wanted.endless || keepsResultsOfJobs_ || edited ||
+                                                written_.contains(identityOf(*wanted.config.sink)),
+                                            context_);
 }
 
 /* Gives the pipelines that go on their new settings. Returns the flows for which any differ. */

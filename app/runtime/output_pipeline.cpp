@@ -82,8 +82,8 @@ OutputPipeline::OutputPipeline(SinkPlan plan, bool keepsEarlier, Context &contex
     }
 
     if (plan_.config.kind == SinkKind::Rtsp) {
-        const auto serve = [this](Frame frame) {
-            rtsp_->offer(std::move(frame));
+        const auto serve = [this](const Frame &frame) {
+            rtsp_->offer(frame);
             return true;
         };
         pipeline_.deliver(last, {serve, {}});

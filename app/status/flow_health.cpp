@@ -62,7 +62,9 @@ std::optional<Problem> FlowHealth::findRestarts(const InferenceTotals &totals)
     }
     if (!restartedAt_ || Clock::now() - *restartedAt_ > std::chrono::minutes(1))
         return std::nullopt;
-    return Problem{"worker", "It was restarted within the last minute. " + restartCause_};
+    return Problem{"worker",
+                   "It was restarted within the last minute." +
+                       (restartCause_.empty() ? "" : " The warning was: " + restartCause_)};
 }
 
 } // namespace nnpipe::app

@@ -135,6 +135,8 @@ struct AppStatus {
     uint64_t refusedReloads = 0;
     bool lastReloadRefused = false;
     std::vector<std::string> reloadErrors;
+    /* The inputs whose stored changes no longer work, with the reasons. */
+    std::map<std::string, std::string> leftOut;
     std::chrono::system_clock::time_point reloadedAt;
     /* Whether the API can change something. */
     bool writable = false;

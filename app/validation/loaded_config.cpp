@@ -58,19 +58,50 @@ LoadedConfig::LoadedConfig(const Path &file, const Shard &shard, Purpose purpose
     ConfigSource source = {file, text};
     if (!text && purpose != Purpose::CheckingSyntax)
         diagnostics.attempt([&] { source.changes = changes.load(); });
-    load(source, shard, purpose, stop, running);
+    loadWhatCanRun(source, shard, purpose, stop, running, {});
     if (config.written && config.written->isChanged)
         diagnostics.warning(
             fmt::format("{}: the API has changed some of its inputs. To undo that, delete {}.",
                         file.string(), changes.path().string()));
 }
 
-LoadedConfig::LoadedConfig(const AppConfig &running, const SiteChanges &changes, const Shard &shard,
+LoadedConfig::LoadedConfig(const AppConfig &running, const SiteChanges &changes,
+                           const std::string &edited, const Shard &shard,
                            const std::stop_token &stop)
     : diagnostics(running.file)
 {
-    load({running.file, running.text, running.content, changes}, shard, Purpose::Running, stop,
-         &running);
+    loadWhatCanRun({running.file, running.text, running.content, changes}, shard, Purpose::Running,
+                   stop, &running, edited);
+}
+
+/*
+ * A stored change may have lost its file or its model. That must not stop the site, on whose page
+ * it can be mended. The whole input is left out, since the change may have added a `blur`.
+ */
+void LoadedConfig::loadWhatCanRun(ConfigSource source, const Shard &shard, Purpose purpose,
+                                  const std::stop_token &stop, const AppConfig *running,
+                                  const std::string &edited)
+{
+    const LoadedConfig unloaded = *this;
+    std::map<std::string, std::string> causes;
+    for (bool again = true; std::exchange(again, false);) {
+        *this = unloaded;
+        load(source, shard, purpose, stop, running);
+        for (const std::string &error : diagnostics.textsOf(true)) {
+            for (auto &[name, change] : source.changes) {
+                if (name == edited || error.find(placeOfChange(name)) == std::string::npos ||
+                    (running && std::ranges::count(running->inputs, name, &Named::name) > 0) ||
+                    !causes.emplace(name, error).second)
+                    continue;
+                change = InputChange::between(config.written->inputs.at(name).inFile, {});
+                again = true;
+            }
+        }
+    }
+    for (const auto &[name, cause] : causes)
+        diagnostics.warning(
+            fmt::format("{} That input is left out. Add it again, or remove it.", cause));
+    leftOut = std::move(causes);
 }
 
 void LoadedConfig::load(const ConfigSource &source, const Shard &shard, Purpose purpose,

@@ -17,8 +17,8 @@ struct LoadedConfig {
                  const std::stop_token &stop = {}, const AppConfig *running = nullptr,
                  const std::optional<std::string> &text = {});
     /* The running config with these changes in place of the stored ones. Its file is not read. */
-    LoadedConfig(const AppConfig &running, const SiteChanges &changes, const Shard &shard,
-                 const std::stop_token &stop);
+    LoadedConfig(const AppConfig &running, const SiteChanges &changes, const std::string &edited,
+                 const Shard &shard, const std::stop_token &stop);
 
     /* Only if there are no errors. */
     Plan plan() const;
@@ -38,8 +38,14 @@ struct LoadedConfig {
     std::map<std::string, std::string> otherDigests;
     /* The flows whose models could not be loaded again, with the reasons. */
     std::map<std::string, std::string> unloadable;
+    /* The inputs whose stored changes no longer work, with the reasons. */
+    std::map<std::string, std::string> leftOut;
 
 private:
+    /* It leaves out no input that is `running`, nor the `edited` one. */
+    void loadWhatCanRun(ConfigSource source, const Shard &shard, Purpose purpose,
+                        const std::stop_token &stop, const AppConfig *running,
+                        const std::string &edited);
     void load(const ConfigSource &source, const Shard &shard, Purpose purpose,
               const std::stop_token &stop, const AppConfig *running);
     void validatePlan(Purpose purpose);

@@ -58,6 +58,7 @@ void loadModel(ModelSource source, const Description &given, ModelTraits &traits
     traits.labels = *model->postprocessSettings(given.postprocess).labels;
     traits.detector = plan.match && givesDetections(plan.match->family->task);
     traits.defaults = layered(resolvedSettings(*model, given, plan), neutralSettings());
+    traits.usualThreshold = plan.match ? plan.match->family->threshold : 1;
     traits.loaded = true;
 
     std::ranges::for_each(model->warnings(), warn);

@@ -132,6 +132,10 @@ struct Api {
                 404,
                 fmt::format("No {} is saved for this event. 'save' in the config says which are.",
                             kind));
+        if (std::ranges::count(status->flows, entry.input, &FlowStatus::input) == 0)
+            throw Refusal(403, fmt::format("Its input is gone, and with it the rule for what to "
+                                           "blur, so this {} is not served.",
+                                           kind));
         const auto wasBlurred = [&](const std::string &hidden) {
             return std::ranges::count(entry.blurred, hidden) +
                        std::ranges::count(entry.blurred, "all") >

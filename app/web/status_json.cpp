@@ -84,6 +84,9 @@ std::string statusJson(const StatusStore &store)
     Json errors = Json::array();
     for (const std::string &error : status->reloadErrors)
         errors.push_back(hideSecrets(error));
+    Json leftOut = Json::array();
+    for (const auto &[input, cause] : status->leftOut)
+        leftOut.push_back({{"input", input}, {"cause", hideSecrets(cause)}});
     return dumpJson({{"title", status->title},
                      {"version", NNPIPE_VERSION},
                      {"ready", status->ready},
@@ -95,6 +98,7 @@ std::string statusJson(const StatusStore &store)
                                          ? Json(isoTime(status->reloadedAt))
                                          : Json()},
                      {"reload_errors", errors},
+                     {"left_out", leftOut},
                      {"writable", status->writable},
                      {"flows", flows},
                      {"events", events}},

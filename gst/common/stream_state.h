@@ -8,7 +8,6 @@
 #include "results/trails.h"
 #include "schedule/stream_clock.h"
 #include "track/identity_tracker.h"
-#include "zones/detection_filter.h"
 #include "zones/ground_tracker.h"
 #include "zones/zone_analytics.h"
 
@@ -32,7 +31,6 @@ struct StreamState {
     IdentityTracker identities;
     TextVotes textVotes;
     Trails trails;
-    DetectionFilter filter;
     GroundTracker ground;
     std::shared_ptr<PrivacyMask::History> blurred = std::make_shared<PrivacyMask::History>();
     std::shared_ptr<ZoneAnalytics> analytics = std::make_shared<ZoneAnalytics>();

@@ -24,6 +24,16 @@ std::string readPlaceOfResults(const Value &value, const PathFinder &find)
     return value.text == "-" || value.text.empty() ? value.text : find(value);
 }
 
+std::string identityOfPlace(const Destination &destination)
+{
+    if (BrokerAddress::isMeant(destination.place) || destination.place == "-")
+        return destination.place;
+    std::error_code unknown;
+    const Path whole = std::filesystem::absolute(destination.place, unknown);
+    const Path real = std::filesystem::weakly_canonical(whole, unknown);
+    return unknown ? whole : real;
+}
+
 Destination readDestination(const YamlFile &file, const YamlFile::Entry &item,
                             const PathFinder &find)
 {
@@ -70,7 +80,7 @@ Destinations readDestinations(const YamlFile &file, const YamlFile::Entry &entry
             throw Error(ErrorKind::Settings,
                         "{}: this destination names no place. Add one, as in 'to: results.jsonl'.",
                         item.place);
-        if (std::ranges::count(all, one.place, &Destination::place) > 0)
+        if (std::ranges::count(all, identityOfPlace(one), identityOfPlace) > 0)
             throw Error(ErrorKind::Settings,
                         "{}: this destination is in the list already. Keep one of the two.",
                         item.place);

@@ -72,6 +72,8 @@ public:
 
     /* Has the broker keep the payload as the topic's value. False if it will not. */
     virtual bool retain(const Packet &) { return false; }
+    /* The topics that match a filter and have such a value, as far as the broker tells. */
+    virtual std::vector<std::string> retainedTopics(const std::string &) { return {}; }
 };
 
 /* After a stop is requested, the connection's calls fail as soon as its library allows. */

@@ -57,7 +57,7 @@ Retained HomeAssistantDevice::messages() const
     const std::string device = "nnpipe_" + discoveryIdOf(stream_, statusTopic_);
     const std::string stateTopic = statusTopic_ + "/state";
     const Object online = {{"topic", statusTopic_ + "/availability"}};
-    Retained messages;
+    std::map<std::string, std::string> messages;
     const auto describe = [&](const char *component, const std::string &key, Object entity) {
         entity.update({{"unique_id", device + "_" + key},
                        {"state_topic", stateTopic},
@@ -99,7 +99,8 @@ Retained HomeAssistantDevice::messages() const
         addSensor(spec.isLine() ? spec.directions[1] : "left", counts.inOut[1], "total_increasing");
     }
     messages[stateTopic] = asPayload(state);
-    return messages;
+    /* Until the first frame, the zones are not known. */
+    return {messages, lastFrame_ ? fmt::format("{}/+/{}/+/config", prefix_, device) : ""};
 }
 
 } // namespace nnpipe

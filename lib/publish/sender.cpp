@@ -119,7 +119,12 @@ void Sender::State::updateRetained(BrokerConnection &connection)
     /* A broker may hang up at a message that it refuses, which must not keep the results out. */
     constexpr std::chrono::seconds kPauseAfterRefusal(30);
     retainedDue = now + kPauseAfterRefusal;
-    const Retained wanted = retainedSource();
+    const Retained next = retainedSource();
+    const std::map<std::string, std::string> &wanted = next.messages;
+    if (!next.ownTopics.empty() && !std::exchange(hasSoughtLeftovers, true)) {
+        for (const std::string &topic : connection.retainedTopics(next.ownTopics))
+            retained.try_emplace(topic);
+    }
     bool refused = false;
     for (const auto &[topic, payload] : retained)
         refused = refused || (!wanted.contains(topic) && !connection.retain({topic}));

@@ -18,8 +18,12 @@ struct Batch {
     bool isRetry = false;
 };
 
-/* The payloads that the broker is to retain, by topic. */
-using Retained = std::map<std::string, std::string>;
+struct Retained {
+    /* The payloads by their topics. */
+    std::map<std::string, std::string> messages;
+    /* If set, other topics that match it are left over from an earlier run. */
+    std::string ownTopics;
+};
 /* It is asked about twice a second, on the sender's thread, which may outlast its owner. */
 using RetainedSource = std::function<Retained()>;
 
@@ -53,7 +57,8 @@ private:
         const Credentials credentials;
         const RetainedSource retainedSource;
         /* These two belong to the thread. The first is what it has last given to the broker. */
-        Retained retained;
+        std::map<std::string, std::string> retained;
+        bool hasSoughtLeftovers = false;
         std::chrono::steady_clock::time_point retainedDue;
 
         /* Guards the members below it. It is held around `wake`. */

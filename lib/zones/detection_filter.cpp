@@ -2,13 +2,17 @@
 
 #include <utility>
 
+#include "zones/polygon.h"
+
 namespace nnpipe {
 
-struct DetectionFilter::Pass {
+namespace {
+
+struct FilterPass {
     const ClassLimits *limits;
-    const Scope &scope;
+    const FilterScope &scope;
     const FrameStamp &stamp;
-    std::vector<std::pair<const ZoneSpec *, std::span<const Point>>> areas;
+    std::vector<std::pair<const ZoneSpec *, std::vector<Point>>> areas;
     std::vector<Detection> removed;
 
     bool allows(const Detection &one) const
@@ -55,15 +59,16 @@ struct DetectionFilter::Pass {
     }
 };
 
-std::vector<Detection> DetectionFilter::apply(const FilterSettings &settings, const Scope &scope,
-                                              const FrameStamp &stamp, Predictions &predictions)
+} // namespace
+
+std::vector<Detection> filterDetections(const FilterSettings &settings, const FilterScope &scope,
+                                        const FrameStamp &stamp, PointLayouts &layouts,
+                                        Predictions &predictions)
 {
-    Pass pass = {settings.limits->get(), scope, stamp};
-    std::map<std::string, PointLayout> earlier = std::exchange(layouts_, {});
+    FilterPass pass = {settings.limits->get(), scope, stamp};
     for (size_t i = 0; *settings.ignore && i < (*settings.ignore)->list.size(); i++) {
         const ZoneSpec &spec = (*settings.ignore)->list[i];
-        layouts_.insert(earlier.extract(spec.name));
-        pass.areas.emplace_back(&spec, layouts_[spec.name].layOut(spec.points, stamp.size));
+        pass.areas.emplace_back(&spec, layouts.layOut(spec.name, spec.points, stamp.size));
     }
     pass.filter(predictions);
     return std::move(pass.removed);

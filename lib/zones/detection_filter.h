@@ -1,34 +1,22 @@
 #pragma once
 
-#include <map>
-
 #include "core/frame_stamp.h"
-#include "zones/polygon.h"
+#include "zones/point_layouts.h"
 #include "zones/settings.h"
 
 namespace nnpipe {
 
-/* Applies the settings `ignore` and `limits` to one stream. One thread may use it at a time. */
-class DetectionFilter
-{
-public:
-    /* Which detections the settings are for. */
-    struct Scope {
-        /* Those of this model, also nested ones. If it is empty, all that are not nested. */
-        std::string_view model;
-        /* A model's own detections have met their thresholds when they were decoded. */
-        bool appliesThresholds = false;
-    };
-
-    /* Returns those that it has taken out. */
-    std::vector<Detection> apply(const FilterSettings &settings, const Scope &scope,
-                                 const FrameStamp &stamp, Predictions &predictions);
-
-private:
-    struct Pass;
-
-    /* By the name of the area. */
-    std::map<std::string, PointLayout> layouts_;
+/* Which detections the settings `ignore` and `limits` are for. */
+struct FilterScope {
+    /* Those of this model, also nested ones. If it is empty, all that are not nested. */
+    std::string_view model;
+    /* A model's own detections have met their thresholds when they were decoded. */
+    bool appliesThresholds = false;
 };
+
+/* Applies those settings, and returns the detections that it has taken out. */
+std::vector<Detection> filterDetections(const FilterSettings &settings, const FilterScope &scope,
+                                        const FrameStamp &stamp, PointLayouts &layouts,
+                                        Predictions &predictions);
 
 } // namespace nnpipe

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "zones/ground_plane.h"
+#include "zones/polygon.h"
 
 namespace nnpipe {
 
@@ -27,7 +28,8 @@ std::optional<Point> footOf(const Box &box, const FrameStamp &stamp)
 
 } // namespace
 
-void GroundTracker::update(const GroundSpec &ground, const FrameStamp &stamp, FrameResults &results)
+void GroundTracker::update(const GroundSpec &ground, const FrameStamp &stamp, PointLayouts &layouts,
+                           FrameResults &results)
 {
     if (!stamp.continues(std::exchange(last_, stamp)) || ground != ground_)
         paths_.clear();
@@ -36,7 +38,7 @@ void GroundTracker::update(const GroundSpec &ground, const FrameStamp &stamp, Fr
         return stamp.time - entry.second.back().time > kLongestPathGap;
     });
 
-    const GroundPlane plane(layout_.layOut(ground.points, stamp.size), ground.positions);
+    const GroundPlane plane(layouts.layOut("", ground.points, stamp.size), ground.positions);
     const auto positionOf = [&](const Box &box) {
         const std::optional<Point> foot = footOf(box, stamp);
         return foot ? plane.positionOf(*foot) : std::nullopt;

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "core/frame_stamp.h"
-#include "zones/polygon.h"
+#include "zones/point_layouts.h"
 #include "zones/settings.h"
 
 namespace nnpipe {
@@ -14,7 +14,8 @@ class GroundTracker
 {
 public:
     /* Gives each detection whose foot is in view its position, and along a track its speed. */
-    void update(const GroundSpec &ground, const FrameStamp &stamp, FrameResults &results);
+    void update(const GroundSpec &ground, const FrameStamp &stamp, PointLayouts &layouts,
+                FrameResults &results);
 
     /* Gives each event what the last second has shown of its object. */
     void addToEvents(std::vector<Event> &events) const;
@@ -32,7 +33,6 @@ private:
     static std::optional<float> speedOf(const Path &path);
 
     GroundSpec ground_;
-    PointLayout layout_;
     FrameStamp last_;
     /* By track id. */
     std::unordered_map<uint64_t, Path> paths_;

@@ -53,19 +53,6 @@ Point anchorOf(const Box &box, AnchorPoint anchor, const Orientation &orientatio
     return {centre.x, std::min(y, static_cast<float>(frame.height) - 1.5F)};
 }
 
-const std::vector<Point> &PointLayout::layOut(const std::vector<Point> &points, Size frame)
-{
-    if (points != given_) {
-        given_ = points;
-        drawnOn_ = ZoneSpec::areShares(points) ? Size{1, 1} : frame;
-    }
-    const Transform toFrame = Transform::between(Box::of(drawnOn_), Box::of(frame));
-    laidOut_.clear();
-    for (const Point &point : given_)
-        laidOut_.push_back(toFrame.apply(point));
-    return laidOut_;
-}
-
 float distanceBetween(Point a, Point b)
 {
     return std::hypot(a.x - b.x, a.y - b.y);

@@ -16,18 +16,6 @@ float depthIn(std::span<const Point> corners, Point point);
 /* `orientation` would make the frame upright. */
 Point anchorOf(const Box &box, AnchorPoint anchor, const Orientation &orientation, Size frame);
 
-/* Lays a user's points over frames. Pixels are those of the first frame that the points met. */
-class PointLayout
-{
-public:
-    const std::vector<Point> &layOut(const std::vector<Point> &points, Size frame);
-
-private:
-    std::vector<Point> given_;
-    Size drawnOn_;
-    std::vector<Point> laidOut_;
-};
-
 float distanceBetween(Point a, Point b);
 
 /* The square root of a box's area. Distances in this unit are the same near and far. */

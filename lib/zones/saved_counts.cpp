@@ -33,17 +33,22 @@ Json toJson(const Category &category)
     return {{"model", category.model}, {"class_id", category.classId}, {"label", category.label}};
 }
 
-Json toJson(const SavedCounts::Place &place)
+Json drawingAsJson(const std::string &name, const PointLayouts::Drawing &drawing)
 {
     Json points = Json::array();
-    for (const Point &point : place.points)
+    for (const Point &point : drawing.points)
         points.push_back({point.x, point.y});
-    Json json = {{"name", place.name},
-                 {"points", points},
-                 {"drawn_on", {place.drawnOn.width, place.drawnOn.height}},
-                 {"since_ms", millisecondsOf(place.since.time_since_epoch())},
-                 {"classes", place.classes},
-                 {"by_center", place.anchor != AnchorPoint::Bottom}};
+    return {{"name", name},
+            {"points", points},
+            {"drawn_on", {drawing.drawnOn.width, drawing.drawnOn.height}}};
+}
+
+Json toJson(const SavedCounts::Place &place)
+{
+    Json json = drawingAsJson(place.name, {place.points, place.drawnOn});
+    json["since_ms"] = millisecondsOf(place.since.time_since_epoch());
+    json["classes"] = place.classes;
+    json["by_center"] = place.anchor != AnchorPoint::Bottom;
     for (const auto &[start, end, followsClock, inOut] : place.intervals)
         json["intervals"].push_back(
             {millisecondsOf(start), millisecondsOf(end), inOut[0], inOut[1]});
@@ -142,12 +147,19 @@ Category readCategory(const Json &value)
             value.at("label").get<std::string>()};
 }
 
+PointLayouts::Drawing readDrawing(const Json &value)
+{
+    PointLayouts::Drawing drawing = {{}, readSize(value.at("drawn_on"))};
+    for (const Json &point : readList(value.at("points")))
+        drawing.points.push_back({readPixel(point.at(0)), readPixel(point.at(1))});
+    return drawing;
+}
+
 SavedCounts::Place readPlace(const Json &value, bool isLine)
 {
-    SavedCounts::Place place{value.at("name").get<std::string>(), isLine};
-    for (const Json &point : readList(value.at("points")))
-        place.points.push_back({readPixel(point.at(0)), readPixel(point.at(1))});
-    place.drawnOn = readSize(value.at("drawn_on"));
+    const PointLayouts::Drawing drawing = readDrawing(value);
+    SavedCounts::Place place{value.at("name").get<std::string>(), isLine, drawing.points,
+                             drawing.drawnOn};
     place.since = WallTime(readMilliseconds(value.at("since_ms")));
     for (const auto &[name, inOut] : value.at("classes").get_ref<const Json::object_t &>()) {
         for (size_t way = 0; way < 2; way++)
@@ -210,6 +222,9 @@ SavedCounts readCounts(const Json &root)
     }
     for (const Json &object : readList(root.at("inside")))
         counts.objects.push_back(readObject(object));
+    const Json drawings = root.value("drawings", Json::array());
+    for (const Json &one : readList(drawings))
+        counts.drawings[one.at("name").get<std::string>()] = readDrawing(one);
     return counts;
 }
 
@@ -236,6 +251,8 @@ std::string formatCounts(const SavedCounts &counts)
         root[place.isLine ? "lines" : "zones"].push_back(toJson(place));
     for (const SavedCounts::Object &object : counts.objects)
         root["inside"].push_back(toJson(object));
+    for (const auto &[name, drawing] : counts.drawings)
+        root["drawings"].push_back(drawingAsJson(name, drawing));
     /* A file's name, and so a model's, need not be UTF-8. */
     return root.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }

@@ -6,6 +6,7 @@
 
 #include "core/results.h"
 #include "zones/occupancy_limit.h"
+#include "zones/point_layouts.h"
 
 namespace nnpipe {
 
@@ -68,6 +69,7 @@ struct SavedCounts {
     Size frame;
     std::vector<Place> places;
     std::vector<Object> objects;
+    PointLayouts::Drawings drawings;
 };
 
 std::string formatCounts(const SavedCounts &counts);

@@ -30,7 +30,7 @@ void ZoneAnalytics::stop()
     try {
         /* Objects may have moved since the last change of a count. */
         if (file)
-            file->save(counter_->save());
+            file->save(saved());
     } catch (const std::exception &) {
         return;
     }
@@ -46,8 +46,8 @@ void ZoneAnalytics::update(const ZoneSettings &settings, const FrameStamp &stamp
 
     std::unique_lock lock(mutex_);
     counter_->update(settings, stamp, results);
-    if (file_ && counter_->changed())
-        file_->save(counter_->save(), !results.events.empty());
+    if (file_ && (counter_->changed() || drawingsChanged_))
+        file_->save(saved(), !results.events.empty());
     const std::vector<std::string> warnings = std::exchange(warnings_, {});
     lock.unlock();
     for (const std::string &warning : warnings)
@@ -63,14 +63,16 @@ void ZoneAnalytics::open(const ZoneSettings &settings)
         [this](const std::string &text) { warnings_.push_back(text); },
         isLive || !settings.countsFile->empty());
     std::unique_ptr<CountsFile> file;
+    PointLayouts::Drawings drawings;
     if (!settings.countsFile->empty()) {
         file = std::make_unique<CountsFile>(*settings.countsFile, warn_);
-        if (std::optional<SavedCounts> saved = file->load()) {
+        if (std::optional<SavedCounts> loaded = file->load()) {
             if (!isLive) {
-                for (SavedCounts::Object &object : saved->objects)
+                for (SavedCounts::Object &object : loaded->objects)
                     object.motion.reset();
             }
-            counter->restore(*saved);
+            counter->restore(*loaded);
+            layouts_.restore(drawings = loaded->drawings);
         }
     }
 
@@ -79,9 +81,35 @@ void ZoneAnalytics::open(const ZoneSettings &settings)
         counter_ = std::move(counter);
     if (std::exchange(resetsAtStart_, false))
         counter_->reset();
+    if (!drawings.empty())
+        drawings_ = std::move(drawings);
     path_ = *settings.countsFile;
     file_ = std::move(file);
     opened_ = true;
+}
+
+PointLayouts &ZoneAnalytics::layouts(const ZoneSettings &settings)
+{
+    if (!opened_ && !settings.countsFile->empty())
+        open(settings);
+    return layouts_;
+}
+
+void ZoneAnalytics::saveLayouts(const ZoneSpecs *ignored)
+{
+    if (std::optional<PointLayouts::Drawings> drawings = layouts_.takeChanged(ignored)) {
+        const std::lock_guard lock(mutex_);
+        drawings_ = std::move(*drawings);
+        drawingsChanged_ = true;
+    }
+}
+
+SavedCounts ZoneAnalytics::saved()
+{
+    SavedCounts counts = counter_->save();
+    counts.drawings = drawings_;
+    drawingsChanged_ = false;
+    return counts;
 }
 
 void ZoneAnalytics::requestReset()
@@ -93,7 +121,7 @@ void ZoneAnalytics::requestReset()
     }
     counter_->reset();
     if (file_)
-        file_->save(counter_->save());
+        file_->save(saved());
 }
 
 } // namespace nnpipe

@@ -6,12 +6,13 @@
 #include "base/error.h"
 #include "core/frame_stamp.h"
 #include "core/results.h"
-#include "zones/settings.h"
+#include "zones/point_layouts.h"
 
 namespace nnpipe {
 
 class ZoneCounter;
 class CountsFile;
+struct SavedCounts;
 
 /* Applies the settings `zones`, `lines` and `counts-file` to one stream. */
 class ZoneAnalytics
@@ -37,11 +38,18 @@ public:
      */
     void update(const ZoneSettings &settings, const FrameStamp &stamp, FrameResults &results);
 
+    /* They are kept in the counts file, so that they stay in place with the zones. Only the
+     * streaming thread calls these two. */
+    PointLayouts &layouts(const ZoneSettings &settings);
+    void saveLayouts(const ZoneSpecs *ignored);
+
     /* The counts start again from 0. Any thread may call this, also before the first frame. */
     void requestReset();
 
 private:
     void open(const ZoneSettings &settings);
+    /* With the mutex held. */
+    SavedCounts saved();
 
     /* These belong to the streaming thread. */
     MessageCallback warn_;
@@ -49,11 +57,14 @@ private:
     bool opened_ = false;
     /* The `counts-file` that the counter is for. */
     std::string path_;
+    PointLayouts layouts_;
 
     /* Guards the members below it. Only the streaming thread sets the pointers. */
     std::mutex mutex_;
     std::unique_ptr<ZoneCounter> counter_;
     std::unique_ptr<CountsFile> file_;
+    PointLayouts::Drawings drawings_;
+    bool drawingsChanged_ = false;
     bool resetsAtStart_ = false;
     /* They are given out after the mutex is released, since their reader may ask for a reset. */
     std::vector<std::string> warnings_;

@@ -5,6 +5,7 @@ import re
 import signal
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,16 @@ from support.pipeline import assert_mentions, nnpipe
 from support.traffic import swinging
 from support.web import ANY_PORT, Site
 
-FFMPEG = ["ffmpeg", "-nostdin", "-v", "error", "-probesize", "32", "-analyzeduration", "0", "-i"]
+FFMPEG = ["ffmpeg", "-nostdin", "-v", "error", "-probesize", "32", "-analyzeduration", "0"]
 
 
-def watch(url, frames=10):
+def watch(url, frames=10, transport="tcp"):
     raw = ["-frames:v", str(frames), "-s", "160x120", "-pix_fmt", "rgb24", "-f", "rawvideo", "-"]
-    finished = subprocess.run([*FFMPEG, url, *raw], capture_output=True, timeout=PATIENCE)
+    finished = subprocess.run(
+        [*FFMPEG, "-rtsp_transport", transport, "-i", url, *raw],
+        capture_output=True,
+        timeout=PATIENCE,
+    )
     return np.frombuffer(finished.stdout, np.uint8).reshape(-1, 120, 160, 3), finished.stderr
 
 
@@ -28,7 +33,8 @@ def watch(url, frames=10):
 def client(app, url, name):
     """It gives the process once a frame has come."""
     log = Path(f"{name}.txt")
-    command = [*FFMPEG, url, "-c", "copy", "-flush_packets", "1", "-f", "framecrc", log]
+    command = [*FFMPEG, "-rtsp_transport", "tcp", "-i", url]
+    command += ["-c", "copy", "-flush_packets", "1", "-f", "framecrc", log]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         try:
             app.wait_until(lambda: log.exists() and "\n0," in log.read_text())
@@ -56,7 +62,9 @@ def test_clients_see_the_annotated_video_on_each_path_of_a_port():
         frames = watch(f"{server}/cam")[0].astype(int)
         assert len(frames) == 10
         assert all(np.ptp(frame, axis=2).max() > 80 for frame in frames), "no box is drawn"
-        assert watch(f"{server}/plain/red")[0][-1, 60, 80] == pytest.approx([255, 0, 0], abs=25)
+        assert watch(f"{server}/plain/red", transport="udp")[0][-1, 60, 80] == pytest.approx(
+            [255, 0, 0], abs=25
+        )
         assert b"404" in watch(f"{server}/other")[1]
         with client(app, f"{server}/cam", "last"):
             app.stop()
@@ -79,6 +87,16 @@ def test_one_encoder_runs_only_while_someone_watches_and_a_stalled_client_holds_
         app.wait_until(lambda: encoders_in(app) == 0)
         assert len(watch(url)[0]) == 10
         assert app.stop()["flow0"]["dropped"] == 0
+
+
+def test_clients_that_come_as_others_leave_all_get_video():
+    url = f"rtsp://127.0.0.1:{free_port()}/cam"
+    with Running(*ANY_PORT, inputs={"cam": coloured("red")}, outputs={"out": url}) as app:
+        Site(app).wait_for_frames(5)
+        with ThreadPoolExecutor(2) as pool:
+            seen = pool.map(lambda way: watch(url, 1, way), ["udp", "tcp"] * 15)
+        assert [errors for frames, errors in seen if len(frames) != 1] == []
+        app.stop()
 
 
 def test_a_password_from_the_environment_guards_it_and_a_reload_changes_it():

@@ -149,7 +149,7 @@ def test_a_destination_that_hangs_or_is_absent_holds_up_no_other():
 @pytest.mark.parametrize(
     ("results", "cause"),
     [
-        (["a.jsonl", "a.jsonl"], "in the list already"),
+        (["a.jsonl", "./a.jsonl"], "in the list already"),
         ([{"publish": "events"}], "names no place"),
         ([{"to": "a.jsonl", "publsh": "events"}], "Did you mean 'publish'?"),
         ([{"to": "a.jsonl", "home-assistant": True}], "through MQTT"),
@@ -225,6 +225,8 @@ def test_home_assistant_learns_of_the_counts_and_of_a_zone_that_is_gone():
             app.reload(**site)
             app.wait_until(lambda: set(entities()) == {"Camera", "gate right", "gate left"})
             app.stop()
+        with Running(**site | {"inputs": {"cam": swinging()}}) as app:
+            app.wait_until(lambda: set(entities()) == {"Camera"})
     assert len({entity["unique_id"] for entity in found.values()}) == 6
     for entity in found.values():
         assert re.fullmatch(r"homeassistant/(binary_)?sensor/\w+/\w+/config", entity["topic"], re.A)

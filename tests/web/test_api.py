@@ -180,10 +180,57 @@ def test_nothing_that_runs_code_writes_a_file_or_reads_the_environment_is_taken(
     assert list(Path().rglob("made*")) == []
 
 
+def test_no_change_uncovers_by_accident_what_is_blurred():
+    camera = swinging()
+    models = {"m": finder(blur="all", threshold=0.03), "plain": finder()}
+    with running(inputs={"cam": camera}, models=models, flows={"f": ["cam", "m"]}) as app:
+        site = site_of(app)
+        site.call("PATCH", "/inputs/cam", {"models": ["plain"]}, 403)
+        site.call("PATCH", "/inputs/cam", {"threshold": 0.5}, 403)
+        site.call("PUT", "/inputs/copy", camera | {"models": ["plain"]}, 403)
+        site.call("PUT", "/inputs/copy", camera | {"models": ["plain"], "blur": "all"}, 201)
+        for threshold in (0.8, 0.9):
+            site.call("PATCH", "/inputs/copy", {"threshold": threshold})
+        site.call("PATCH", "/inputs/cam", {"limits": {"all": 0.5}})
+
+
+def test_an_added_input_that_no_longer_works_does_not_stop_the_site():
+    with running(**gate()) as app:
+        site = site_of(app)
+        for name in "ab":
+            clip = write_clip(f"{name}.mp4", f"{H264} ! mp4mux")
+            site.call("PUT", f"/inputs/{name}", {"source": clip, "loop": True}, 201)
+    Path("a.mp4").rename("moved.mp4")
+    Path("b.mp4").unlink()
+    with running() as app:
+        site = site_of(app)
+        assert list(site.call("GET", "/inputs")) == ["cam"]
+        assert [one["input"] for one in site.status()["left_out"]] == ["a", "b"]
+        assert "a.mp4" in site.status()["left_out"][0]["cause"]
+        site.call("DELETE", "/inputs/b", status=204)
+        Path("moved.mp4").rename("a.mp4")
+        app.reload()
+        assert (list(site.call("GET", "/inputs")), site.status()["left_out"]) == (["cam", "a"], [])
+
+
+def test_a_camera_that_has_become_a_job_keeps_its_recording():
+    with running(**gate(), outputs={"out": "out.mp4"}) as app:
+        site = site_of(app)
+        site.wait_for_frames(20)
+        site.call("PATCH", "/inputs/cam", {"frames": 2})
+        app.stop()
+    recorded = Path("out.mp4").read_bytes()
+    with running() as app:
+        site = Site(app, token=TOKEN)
+        app.wait_until(lambda: site.flow().get("state") == "ended")
+        app.stop()
+    assert Path("out.mp4").read_bytes() == recorded
+
+
 def test_no_answer_holds_a_password_and_the_config_takes_one_from_the_environment():
     address = f"127.0.0.1:{free_port()}/live"
     inputs = {
-        "a": f"rtsp://me:s3cret-a@{address}",
+        "a": f"rtsp://me:s3cret-a@{address}?loginpas=s3cret-e",
         "b": f"rtsp://me:${{CAMERA_PASSWORD}}@{address}",
     }
     sections = {"inputs": inputs, "models": {"m": finder()}, "title": "${SITE} $${SITE}"}
@@ -236,6 +283,8 @@ def test_events_are_paged_have_pictures_and_outlive_a_restart():
         site.call("GET", "/events/none/clip", status=404)
         site.call("PATCH", "/inputs/cam", {"blur": "all"})
         site.call("GET", f"{path}/snapshot", status=403)
+        site.call("DELETE", "/inputs/cam", status=204)
+        site.call("GET", f"{path}/snapshot", status=403)
 
 
 def test_counts_have_a_history_and_are_reset_for_one_input_or_all():
@@ -263,12 +312,13 @@ def test_counts_have_a_history_and_are_reset_for_one_input_or_all():
 
 @pytest.mark.parametrize("count", [12, pytest.param(200, marks=pytest.mark.slow)])
 def test_cameras_that_come_and_go_leave_nothing_behind_and_disturb_no_other(count):
+    camera = swinging(zones={"right": ZONE})
     with running(**gate(framerate=10), results="results.jsonl") as app:
         site = site_of(app)
 
         def add_and_remove(names):
             for name in names:
-                site.call("PUT", f"/inputs/{name}", swinging(zones={"right": ZONE}), 201)
+                site.call("PUT", f"/inputs/{name}", camera, 201)
             for name in names:
                 app.wait_until(lambda name=name: site.flow(name)["frames"] > 0)
                 site.call("DELETE", f"/inputs/{name}", status=204)
@@ -287,8 +337,8 @@ def test_cameras_that_come_and_go_leave_nothing_behind_and_disturb_no_other(coun
             add_and_remove([f"cam{first + i}" for i in range(4)])
         app.wait_until(lambda: in_use()[0] <= threads + 2 and in_use()[1] <= descriptors + 2)
         print(threads, descriptors, memory, in_use(), megabytes(app.process.pid, "Anonymous"))
-        if count == 200:
-            assert megabytes(app.process.pid, "Anonymous") < memory * 1.1
+        # The list of events grows with them, up to its limit.
+        assert count < 200 or megabytes(app.process.pid, "Anonymous") < memory + 5
         assert app.stop()["flow0"]["dropped"] == 0
     lines = map(json.loads, Path("results.jsonl").read_text().splitlines())
     frames = [line["frame"] for line in lines if line["stream"] == "cam"]

@@ -189,6 +189,17 @@ def test_a_camera_is_added_enlarged_and_removed(screen):
         assert site.call("GET", "/inputs") == {}
 
 
+def test_a_camera_that_is_left_out_is_named_and_can_be_removed():
+    with running(models={"m": finder()}) as app:
+        Site(app, token=TOKEN).call("PUT", "/inputs/yard", swinging(), 201)
+    shutil.rmtree("swing")
+    with running() as app, page_of(app) as (_, page):
+        expect(page.locator("#left-out")).to_contain_text(re.compile("yard does not run.*swing"))
+        press(page, "Remove")
+        press(page, "Remove the camera")
+        expect(page.locator("#left-out")).to_be_empty()
+
+
 @on_both_screens
 def test_events_are_filtered_paused_and_opened_and_counts_are_charted(screen):
     lines = {

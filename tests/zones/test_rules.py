@@ -121,6 +121,17 @@ def test_an_input_s_rules_reach_the_detector_of_a_cascade_and_beat_its_threshold
     assert found == {"a": [0.6, 0.2], "b": [0.9]}
 
 
+def test_an_area_in_pixels_keeps_its_place_at_a_restart_with_another_size():
+    detector = {"model_path": pets(), "std": 1, "resize": "stretch", "threshold": 0.5}
+    for width in (200, 800):
+        camera = coloured("red", width=width, height=width // 2, ignore={"a": json.loads(LEFT)})
+        with Running(inputs={"a": camera}, models={"m": detector}, results="results.jsonl") as app:
+            app.wait_for_lines("results.jsonl", 10)
+            app.stop()
+    assert {frame["width"] for frame in read_results()} == {200, 800}
+    assert all(0.9 not in scores_in(frame) for frame in read_results() if "detections" in frame)
+
+
 ROAD = np.float32([[-3, 8], [4, 8], [4, 24], [-2, 22]])
 
 

@@ -1,6 +1,6 @@
 // The dialogs that add and remove a camera.
 
-import {copyOf, make, openDialog, pathOfInput, phrase, read, request} from "./common.js";
+import {byId, copyOf, fill, make, openDialog, pathOfInput, phrase, read, request} from "./common.js";
 
 export function addCamera() {
   const {dialog, attempt} = openDialog(["Add a camera"], copyOf("camera"));
@@ -42,4 +42,13 @@ export function removeCamera({input}) {
     await request(pathOfInput(input), "DELETE");
     dialog.close();
   });
+}
+
+// These have no flow, and so no card.
+export function showLeftOut(inputs) {
+  fill(byId("left-out"), inputs.map(({input, cause}) => {
+    const button = Object.assign(
+        make("button", "Remove", "writes"), {value: input, onclick: () => removeCamera({input})});
+    return make("li", [make("strong", phrase`${input} does not run: `), cause, " ", button]);
+  }));
 }

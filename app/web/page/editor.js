@@ -68,6 +68,7 @@ function yamlOf(shapes) {
 class Editor {
   shapes = [];
   selected = null;
+  note = "";
   // Whether the selected shape is new, and still takes corners.
   isDrawing = false;
   // What is done with the pointer's place while it is down, and when it is lifted.
@@ -231,7 +232,7 @@ class Editor {
     const shapes = [...this.shapes].sort((a, b) => rank(a) - rank(b));
     this.svg.replaceChildren(...shapes.map((shape) => this.drawShape(shape)));
     this.svg.classList.toggle("drawing", this.isDrawing);
-    this.find(".hint").textContent = this.hint();
+    this.find(".hint").textContent = this.note + this.hint();
     this.find(".shape-name").disabled = this.find(".delete").disabled = !this.selected;
   }
 }
@@ -249,6 +250,9 @@ export function editShapes(flow) {
     const input = await read(path);
     const editor = new Editor(dialog);
     editor.shapes = shapesIn(input, flow);
+    if ((flow.zones.length > 0 && !input.zones) || (flow.lines.length > 0 && !input.lines))
+      editor.note =
+          "The zones and lines in this picture are set in a model. To change them here, move them to the input in the config. ";
     editor.draw();
     const before = keysOf(editor.shapes);
 

@@ -1,17 +1,20 @@
 // Asks for the app's status once a second, and says what is wrong with the app as a whole.
 
-import {addCamera} from "./cameras.js";
+import {addCamera, showLeftOut} from "./cameras.js";
 import {healthOf, showFlows} from "./cards.js";
 import {access, byId, dateAndTime, duration, fill, read, sleep} from "./common.js";
 import {offerInputs, updateEvents} from "./events.js";
 
 function summaryOf({flows, seconds, ready, shard, shards, writable}) {
   if (seconds === 0 && !ready) return "Loading the models";
-  const well = flows.filter((flow) => healthOf(flow) === "playing").length;
+  const count = (health) => flows.filter((flow) => healthOf(flow) === health).length;
+  const troubled = count("needs attention");
+  const well = count("playing") + troubled;
   const facts = [
     flows.length > 0 ? `${well} of ${flows.length} flows playing` : "No cameras",
     `up ${duration(seconds)}`
   ];
+  if (troubled > 0) facts.splice(1, 0, `${troubled} with a problem`);
   if (shards > 1) facts.push(`shard ${shard} of ${shards}`);
   if (!writable) facts.push("read-only, since the app has no token");
   return facts.join(" · ");
@@ -38,6 +41,7 @@ function show(status) {
   byId("summary").textContent = summaryOf(status);
   document.body.classList.toggle("writable", status.writable);
   showFlows(status.flows);
+  showLeftOut(status.left_out);
   offerInputs(status.flows.map((flow) => flow.input));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gst/postproc/step.h"
+#include "zones/detection_filter.h"
 
 namespace nnpipe {
 
@@ -20,8 +21,9 @@ public:
         const std::string_view detector = frame.feeds.back().detector;
         for (PredictionFeed &feed : frame.feeds) {
             for (StampedPredictions &found : feed.arrived) {
-                std::vector<Detection> removed = stream().filter.apply(
-                    settings(), {detector, detector.empty()}, found.stamp, found.predictions);
+                std::vector<Detection> removed =
+                    filterDetections(settings(), {detector, detector.empty()}, found.stamp,
+                                     stream().analytics->layouts(settings()), found.predictions);
                 if (!found.record)
                     std::ranges::move(removed, std::back_inserter(frame.results.withdrawn));
             }

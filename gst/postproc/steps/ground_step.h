@@ -13,7 +13,8 @@ public:
     void process(StepFrame &frame) override
     {
         if (*settings().ground)
-            stream().ground.update(**settings().ground, frame.stamp, frame.results);
+            stream().ground.update(**settings().ground, frame.stamp,
+                                   stream().analytics->layouts(settings()), frame.results);
     }
 };
 

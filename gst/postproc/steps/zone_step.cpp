@@ -24,6 +24,7 @@ void ZoneStep::process(StepFrame &frame)
         validate(frame.results);
     }
     const auto earlierEvents = std::ssize(frame.results.events);
+    stream().analytics->saveLayouts(settings().ignore->get());
     stream().analytics->update(settings(), frame.stamp, frame.results);
     stream().textVotes.addToEvents(frame.results.events);
     if (*settings().ground)

@@ -11,6 +11,7 @@
 #include <set>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include <poll.h>
 
@@ -166,6 +167,18 @@ public:
         return retainedAnswer_ == Answer::Accepted;
     }
 
+    /* A broker sends what it has retained before it answers the next request. */
+    std::vector<std::string> retainedTopics(const std::string &filter) override
+    {
+        if (availabilityTopic_.empty())
+            return {};
+        unsubscribed_ = false;
+        check(mosquitto_subscribe(client(), nullptr, filter.c_str(), 0));
+        check(mosquitto_unsubscribe(client(), nullptr, filter.c_str()));
+        check(loopUntil([&] { return unsubscribed_; }));
+        return std::exchange(heardTopics_, {});
+    }
+
     std::string deliver(std::span<const Packet> packets, std::span<Answer> answers) override
     {
         if (announcedAt_ && Clock::now() > *announcedAt_ + kAnnouncementPeriod)
@@ -239,6 +252,12 @@ private:
         mosquitto_publish_v5_callback_set(
             client(), [](mosquitto *, void *self, int id, int code, const mosquitto_property *) {
                 of(self).handle(id, code);
+            });
+        mosquitto_unsubscribe_callback_set(
+            client(), [](mosquitto *, void *self, int) { of(self).unsubscribed_ = true; });
+        mosquitto_message_callback_set(
+            client(), [](mosquitto *, void *self, const mosquitto_message *message) noexcept {
+                of(self).heardTopics_.emplace_back(message->topic);
             });
         /* Only its log says what was wrong with a certificate. */
         mosquitto_log_callback_set(client(),
@@ -351,6 +370,8 @@ private:
     bool hungUp_ = false;
     std::optional<Clock::time_point> announcedAt_;
     Answer retainedAnswer_ = Answer::None;
+    bool unsubscribed_ = false;
+    std::vector<std::string> heardTopics_;
     /* By message id. After a failure these dangle, and the library is not run again. */
     std::map<int, Answer *> unanswered_;
     /* The latest, until a message is accepted. */

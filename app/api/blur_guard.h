@@ -1,0 +1,14 @@
+#pragma once
+
+#include "app/api/request.h"
+#include "app/plan/plan.h"
+
+namespace nnpipe::app {
+
+/*
+ * Throws Refusal if a change that is not about `blur` would show what has been hidden: through
+ * another model, a higher threshold, or a second input for the same source.
+ */
+void refuseWeakerBlur(const WriteRequest &request, const Plan &before, const Plan &after);
+
+} // namespace nnpipe::app
