@@ -45,11 +45,12 @@ struct FilterPass {
     {
         if (!predictions.detections)
             return;
-        const size_t reported = predictions.detections->size();
-        filter(*predictions.detections);
+        std::vector<Detection> &detections = *predictions.detections;
+        const size_t reported = detections.size();
+        filter(detections);
         filter(predictions.overLimit);
         predictions.refill(reported);
-        for (Detection &parent : *predictions.detections) {
+        for (Detection &parent : detections) {
             if (scope.model.empty() || !parent.children || !parent.children->detections)
                 continue;
             auto children = std::make_shared<Predictions>(*parent.children);

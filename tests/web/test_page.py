@@ -73,6 +73,12 @@ def drag(page, screen, *shares):
     touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
 
+def measure(page, selector, side):
+    """In one step, since the page replaces its elements."""
+    script = "([all, side]) => [...document.querySelectorAll(all)].map((one) => "
+    return page.evaluate(script + "one.getBoundingClientRect()[side])", [selector, side])
+
+
 def near(*points):
     return [pytest.approx(list(point), abs=0.01) for point in points]
 
@@ -239,11 +245,12 @@ def test_events_are_filtered_paused_and_opened_and_counts_are_charted(screen):
         page.get_by_label("Camera", exact=True).select_option("red")
         expect(items).to_have_count(0)
 
-        lefts = [one.bounding_box()["x"] for one in page.locator(".count bdi").all()[:4]]
+        lefts = measure(page, ".count bdi", "x")[:4]
+        assert len(lefts) == 4
         assert lefts == sorted(lefts), "a right-to-left name has changed places with a count"
         press(page, "Counts")
         expect(page.locator(".charts rect").nth(7)).to_be_attached()
-        assert max(bar.bounding_box()["height"] for bar in page.locator("rect").all()) > 60
+        assert max(measure(page, "rect", "height")) > 60
         look_at(page, "chart")
         since = site.flow()["lines"][0]["since"]
         page.on("dialog", lambda question: question.accept())
