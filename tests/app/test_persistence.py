@@ -1,6 +1,7 @@
 """What an endless input has written and counted outlives restarts. A job starts afresh."""
 
 import json
+import shutil
 import signal
 import urllib.request
 from pathlib import Path
@@ -197,7 +198,8 @@ def test_restarts_of_a_flow_change_no_track_and_no_event(frames):
         site["models"]["second"] = finder(regions="all")
         site["inputs"]["cam"]["framerate"] = 100 if frames else 15
         Path("results.jsonl").unlink(missing_ok=True)
-        with Running("--reset-counts", **site, flows={"f": ["cam", "m"]}) as app:
+        shutil.rmtree("state", ignore_errors=True)
+        with Running(**site, flows={"f": ["cam", "m"]}) as app:
             for change in changes:
                 app.wait_for_lines("results.jsonl", 3)
                 app.reload(**({"flows": {"f": ["cam", "m"]}} | site | change))
