@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-/* What the control API has changed of a config. It lies over the user's file, which stays as it is.
- */
+/* What the control API has changed. It lies over the user's config, which stays as it is. */
 namespace nnpipe::app {
 
 /* The keys of an input, each with its value as JSON. `models` is among them. */
@@ -44,8 +43,7 @@ std::string placeOfChange(const std::string &input);
 struct WrittenSite {
     struct Input {
         InputKeys inFile;
-        /* With the changes. Empty if it has been removed, and with no `models` if no flow uses it.
-         */
+        /* With the changes. Empty if it is removed, and with no `models` if no flow uses it. */
         InputKeys keys;
     };
 

@@ -56,8 +56,7 @@ bool namesLoopback(const std::string &host)
     return address && address->isLoopback();
 }
 
-/* Browsers send Sec-Fetch-Site only over HTTPS and to loopback, but no proxy changes its meaning.
- */
+/* Browsers send Sec-Fetch-Site only over HTTPS and to loopback, but no proxy changes it. */
 bool comesFromAnotherSite(std::string_view fetchSite, std::string_view origin,
                           std::string_view host)
 {

@@ -34,8 +34,7 @@ struct StreamState {
     GroundTracker ground;
     std::shared_ptr<PrivacyMask::History> blurred = std::make_shared<PrivacyMask::History>();
     std::shared_ptr<ZoneAnalytics> analytics = std::make_shared<ZoneAnalytics>();
-    /* The app's way to name an event's snapshot and clip before it is published. It may be empty.
-     */
+    /* If set, this names an event's snapshot and clip before the event is published. */
     std::function<void(const FrameIdentity &, Event &)> nameFiles;
 
     /* For an element that has not started. */

@@ -52,8 +52,7 @@ void Publisher::open(const PostprocessSettings &settings)
                                    settings, warn_);
         const std::lock_guard adding(mutex_);
         outlet->setInterrupted(interrupted_);
-        /* Files come first, so that they are whole even if a job then waits for a broker in vain.
-         */
+        /* Files come first, so that they are whole even if a broker then fails a job. */
         outlets_.insert(route.broker ? outlets_.end() : outlets_.begin(),
                         {std::move(key), route.publish, std::move(outlet)});
     }

@@ -37,8 +37,7 @@ public:
      */
     YamlFile(const Path &path, std::string_view role, MessageCallback report = {});
 
-    /* The same for a file that has been read, whose values may take ${NAME} from the environment.
-     */
+    /* The same for content that has been read. Its values may have ${NAME} in them. */
     static YamlFile withVariables(const Path &path, const std::string &content,
                                   std::string_view role, MessageCallback report);
 

@@ -29,8 +29,7 @@ public:
         std::vector<Detection> regions;
     };
 
-    /* What stays covered because of earlier frames. A later mask of the stream can go on with it.
-     */
+    /* What stays covered because of earlier frames. A later mask can go on with it. */
     struct History {
         FrameStamp last;
         Box lastPlace;

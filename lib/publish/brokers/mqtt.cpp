@@ -145,8 +145,7 @@ public:
         return true;
     }
 
-    /* After open() has failed: whether the broker was reached, and may have minded only the will.
-     */
+    /* After open() has failed: whether the broker may have refused only the availability. */
     bool mayRefuseAvailability() const
     {
         return !availabilityTopic_.empty() && (greeting_ || hungUp_);
