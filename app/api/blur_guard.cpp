@@ -36,9 +36,14 @@ bool raisesThresholdOfBlur(const InferencePlan &later, const InferencePlan &earl
 
 } // namespace
 
-void refuseWeakerBlur(const WriteRequest &request, const Plan &before, const Plan &after)
+void refuseWeakerBlur(const WriteRequest &request, const Plan &before, const Plan &after,
+                      const WrittenSite &written)
 {
     constexpr unsigned kForbidden = 403;
+    /* A `blur` that the input lacks so far would replace that of a model or of the whole config. */
+    const auto input = written.inputs.find(request.input);
+    const bool changesOwnBlur = request.body.contains("blur") && input != written.inputs.end() &&
+                                input->second.keys.contains("blur");
     for (const InferencePlan &later : after.inferences) {
         const InputConfig &edited = after.sources[later.source].config;
         if (edited.name != request.input)
@@ -52,7 +57,7 @@ void refuseWeakerBlur(const WriteRequest &request, const Plan &before, const Pla
             if (isSame ? !haveFlowInCommon(earlier, later)
                        : !isNewSource || *other.source != *edited.source)
                 continue;
-            if (!blursAllOf(later, earlier) && !(isSame && request.body.contains("blur")))
+            if (!blursAllOf(later, earlier) && !(isSame && changesOwnBlur))
                 throw Refusal(kForbidden, fmt::format("This would show what the input '{}' blurs. "
                                                       "Give the same 'blur' with the change.",
                                                       other.name));

@@ -6,9 +6,10 @@
 namespace nnpipe::app {
 
 /*
- * Throws Refusal if a change that is not about `blur` would show what has been hidden: through
- * another model, a higher threshold, or a second input for the same source.
+ * Throws Refusal if a change that is not to the input's own `blur` would show what has been hidden:
+ * through another model, a higher threshold, or a second input for the same source.
  */
-void refuseWeakerBlur(const WriteRequest &request, const Plan &before, const Plan &after);
+void refuseWeakerBlur(const WriteRequest &request, const Plan &before, const Plan &after,
+                      const WrittenSite &written);
 
 } // namespace nnpipe::app

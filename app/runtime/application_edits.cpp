@@ -56,7 +56,7 @@ Reply Application::finishEdit(const WriteRequest &request)
     if (diagnostics.errors() > 0)
         return Reply::refusal(400, diagnostics.textsOf(true));
     refuseUnsureWeights(edit.loadedConfig);
-    refuseWeakerBlur(request, loadedConfig_->plan(), edit.loadedConfig.plan());
+    refuseWeakerBlur(request, loadedConfig_->plan(), edit.loadedConfig.plan(), *status_.written);
     for (const std::string &warning : diagnostics.textsOf(false))
         context_.console.sayOnce(Level::Warning, warning);
 

@@ -186,6 +186,7 @@ def test_no_change_uncovers_by_accident_what_is_blurred():
     with running(inputs={"cam": camera}, models=models, flows={"f": ["cam", "m"]}) as app:
         site = site_of(app)
         site.call("PATCH", "/inputs/cam", {"models": ["plain"]}, 403)
+        site.call("PATCH", "/inputs/cam", {"models": ["plain"], "blur": [1]}, 403)
         site.call("PATCH", "/inputs/cam", {"threshold": 0.5}, 403)
         site.call("PUT", "/inputs/copy", camera | {"models": ["plain"]}, 403)
         site.call("PUT", "/inputs/copy", camera | {"models": ["plain"], "blur": "all"}, 201)
