@@ -8,12 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from support.app import Running, write_clip
+from support.app import H264, PATIENCE, Running, free_port, rtsp_server, write_clip
 from support.brokers import Mosquitto
 from support.pipeline import run
 from support.places import BUILD, ROOT
 from support.traffic import GATE, swinging
-from support.web import ANY_PORT, Site
+from support.web import ANY_PORT, TOKEN, WITH_TOKEN, Site
+from support.webhook import Webhook
 
 pytestmark = pytest.mark.slow
 
@@ -47,7 +48,7 @@ def sanitized_app(*arguments, **site):
     tool = THREADS / "tools" / "nnpipe"
     runtime = re.search(r"=> (\S+/libtsan\S+)", subprocess.check_output(["ldd", tool], text=True))
     preload = f"LD_PRELOAD={runtime[1]}:{THREADS}/tests/elements/libglib-locks.so"
-    env = SANITIZED | {"NNPIPE_BACKEND_PATH": str(THREADS / "tests" / "elements")}
+    env = SANITIZED | WITH_TOKEN | {"NNPIPE_BACKEND_PATH": str(THREADS / "tests" / "elements")}
     env["LD_LIBRARY_PATH"] = f"{THREADS}/gst/api:{os.environ['LD_LIBRARY_PATH']}"
     return Running(*arguments, program=[*UNRANDOMISED, "env", preload, tool], env=env, **site)
 
@@ -98,6 +99,37 @@ def test_the_app_and_its_publishers_under_thread_sanitizer():
             app.stop()
     assert "ThreadSanitizer" not in app.said
     assert list(Path("events").rglob("*.mp4"))
+
+
+def test_the_api_rtsp_recording_and_a_webhook_under_thread_sanitizer():
+    Path("model.bin").write_text("takes 5")
+    models = {"m": {"model_path": "model.bin", "backend": "finder"}}
+    port, served = free_port(), f"rtsp://127.0.0.1:{free_port()}/loop"
+    clip = write_clip("clip.mp4", f"{H264} ! mp4mux")
+    camera = {"source": f"rtsp://127.0.0.1:{port}/live", "record": {"folder": "kept", "segment": 1}}
+    viewer = ["ffmpeg", "-nostdin", "-rtsp_transport", "tcp", "-probesize", "32", "-i", served]
+    with rtsp_server(port), Webhook() as hook, Mosquitto(".") as broker:
+        results = [hook.url, {"to": broker.uri("t/{stream}"), "home-assistant": True}]
+        site = {"inputs": {"loop": swinging(15, lines=GATE, save="events"), "camera": camera}}
+        site |= {"models": models, "outputs": {"served": served}, "results": results}
+        site["flows"] = {"loop": ["loop", "m", "served"], "camera": ["camera", "m"]}
+        with sanitized_app(*ANY_PORT, **site, publish="events") as app:
+            api = Site(app, token=TOKEN)
+            app.wait_until(lambda: hook.taken())
+            for turn in range(3):
+                with subprocess.Popen([*viewer, "-frames:v", "20", "-f", "null", "-"]) as watching:
+                    api.call("PUT", "/inputs/added", swinging(15, lines=GATE), 201)
+                    api.call("PUT", f"/inputs/job{turn}", {"source": clip}, 201)
+                    api.call("PATCH", "/inputs/loop", {"threshold": 0.3 + turn / 10})
+                    api.call("DELETE", "/counts", status=204)
+                    assert api.call("GET", "/events")["events"]
+                    assert api.call("GET", "/inputs/loop/counts")
+                    assert watching.wait(PATIENCE) == 0
+                app.wait_until(lambda turn=turn: api.flow(f"job{turn}")["state"] == "ended")
+                api.call("DELETE", "/inputs/added", status=204)
+            app.stop()
+    assert "ThreadSanitizer" not in app.said
+    assert list(Path("kept").rglob("*.mkv"))
 
 
 @pytest.mark.parametrize("program", ["elements/elements_test", "isolation/host_test"])
