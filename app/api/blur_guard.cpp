@@ -2,45 +2,99 @@
 
 #include <algorithm>
 
+#include "app/config/config_file.h"
+#include "app/config/paths.h"
 #include "app/plan/signature.h"
 #include "base/text.h"
+#include "config/model_source.h"
+#include "gst/elements.h"
 
 namespace nnpipe::app {
 
 namespace {
 
-bool blursClass(const InferencePlan &inference, const std::string &name)
+constexpr unsigned kWouldUncover = 403;
+
+bool haveSameSource(const InputConfig &a, const InputConfig &b)
 {
-    return std::ranges::any_of(inference.modelStages, [&](const InferencePlan::ModelStage &one) {
-        return std::ranges::count(one.blurred, name) + std::ranges::count(one.blurred, "all") > 0;
-    });
+    return fileKeyOf(*a.source) == fileKeyOf(*b.source);
 }
 
-bool blursAllOf(const InferencePlan &later, const InferencePlan &earlier)
+/* The flow's models need not be loaded, since the API may have replaced them. */
+BlurRule blurRuleOf(const AppConfig &config, const FlowConfig &flow)
 {
-    return std::ranges::all_of(earlier.modelStages, [&](const InferencePlan::ModelStage &one) {
-        return std::ranges::all_of(one.blurred, std::bind_front(blursClass, std::cref(later)));
-    });
+    const StreamConfig &stream = config.inputs[flow.input].stream;
+    BlurRule rule = {.threshold = stream.sharedThreshold};
+    const auto addClasses = [&](const PostprocessSettings &settings) {
+        if (settings.blurs())
+            std::ranges::copy(settings.blur->names, std::back_inserter(rule.classes));
+    };
+    addClasses(stream.describe().postprocess);
+    rule.threshold = std::min(rule.threshold, stream.describe().postprocess.threshold.valueOr(1));
+    for (const size_t model : flow.models) {
+        const Description given = config.models[model].describe(true);
+        addClasses(layered(given, findModel(*given.model, installation()).description).postprocess);
+    }
+    return rule;
 }
 
-bool raisesThresholdOfBlur(const InferencePlan &later, const InferencePlan &earlier)
+void refuseToUncover(const std::string &input, const BlurRule &later, const BlurRule &earlier)
 {
-    if (std::ranges::none_of(earlier.modelStages, &InferencePlan::ModelStage::blurs))
-        return false;
-    return std::ranges::any_of(earlier.modelStages, [&](const InferencePlan::ModelStage &one) {
+    if (!later.hidesClassesOf(earlier))
+        throw Refusal(kWouldUncover,
+                      fmt::format("This would show what the input '{}' blurs: {}. Give the same "
+                                  "'blur' with the change.",
+                                  input, join(earlier.classes)));
+    if (!later.hidesAllOf(earlier))
+        throw Refusal(kWouldUncover,
+                      fmt::format("This would blur less, since the input '{}' blurs from a score "
+                                  "of {}. Give that 'threshold' with the change. To report less, "
+                                  "send such as \"limits\": {{\"all\": 0.5}}.",
+                                  input, earlier.threshold));
+}
+
+/* In a cascade, the lowest threshold of all may stay while that of another model rises. */
+void refuseHigherThresholds(const std::string &input, const InferencePlan &later,
+                            const InferencePlan &earlier)
+{
+    const std::vector<std::string> classes = earlier.blur().classes;
+    for (const InferencePlan::ModelStage &one : earlier.modelStages) {
         const auto same =
             std::ranges::find(later.modelStages, one.model, &InferencePlan::ModelStage::model);
-        return same != later.modelStages.end() && same->blurThreshold > one.blurThreshold;
-    });
+        if (same != later.modelStages.end())
+            refuseToUncover(input, {classes, same->blur.effectiveThreshold()},
+                            {classes, one.blur.threshold});
+    }
 }
 
 } // namespace
 
+void refuseToUndoConfigsBlur(const std::string &input, const AppConfig &running, const Plan &after)
+{
+    Diagnostics ignored(running.file);
+    const AppConfig own = readAppConfig({running.file, running.text, running.content}, ignored);
+    const auto inFile = std::ranges::find(own.inputs, input, &Named::name);
+    for (const InferencePlan &later : after.inferences) {
+        const InputConfig &edited = after.sources[later.source].config;
+        if (edited.name != input)
+            continue;
+        const bool hasOwnSource = inFile != own.inputs.end() && haveSameSource(*inFile, edited);
+        for (const FlowConfig &flow : own.flows) {
+            const InputConfig &other = own.inputs[flow.input];
+            const auto isThisFlow = [&](const RenderPlan &one) {
+                return one.flow.name == flow.name;
+            };
+            if (other.name == input ? std::ranges::any_of(later.renders, isThisFlow)
+                                    : !hasOwnSource && haveSameSource(other, edited))
+                refuseToUncover(other.name, later.blur(), blurRuleOf(own, flow));
+        }
+    }
+}
+
 void refuseWeakerBlur(const WriteRequest &request, const Plan &before, const Plan &after,
                       const WrittenSite &written)
 {
-    constexpr unsigned kForbidden = 403;
-    /* A `blur` that the input lacks so far would replace that of a model or of the whole config. */
+    /* A `blur` that the input lacks so far would replace that of a model. */
     const auto input = written.inputs.find(request.input);
     const bool changesOwnBlur = request.body.contains("blur") && input != written.inputs.end() &&
                                 input->second.keys.contains("blur");
@@ -49,23 +103,15 @@ void refuseWeakerBlur(const WriteRequest &request, const Plan &before, const Pla
         if (edited.name != request.input)
             continue;
         const bool isNewSource = std::ranges::none_of(before.sources, [&](const SourcePlan &one) {
-            return one.config.name == edited.name && *one.config.source == *edited.source;
+            return one.config.name == edited.name && haveSameSource(one.config, edited);
         });
         for (const InferencePlan &earlier : before.inferences) {
             const InputConfig &other = before.sources[earlier.source].config;
-            const bool isSame = other.name == edited.name;
-            if (isSame ? !haveFlowInCommon(earlier, later)
-                       : !isNewSource || *other.source != *edited.source)
+            if (other.name == edited.name ? !haveFlowInCommon(earlier, later) || changesOwnBlur
+                                          : !isNewSource || !haveSameSource(other, edited))
                 continue;
-            if (!blursAllOf(later, earlier) && !(isSame && changesOwnBlur))
-                throw Refusal(kForbidden, fmt::format("This would show what the input '{}' blurs. "
-                                                      "Give the same 'blur' with the change.",
-                                                      other.name));
-            if (isSame && raisesThresholdOfBlur(later, earlier))
-                throw Refusal(
-                    kForbidden,
-                    "A higher 'threshold' would blur less, since the present one is below the "
-                    "model's usual one. To report less, send such as \"limits\": {\"all\": 0.5}.");
+            refuseToUncover(other.name, later.blur(), earlier.blur());
+            refuseHigherThresholds(other.name, later, earlier);
         }
     }
 }

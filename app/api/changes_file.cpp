@@ -17,7 +17,8 @@ constexpr int kChangesVersion = 1;
 
 InputChange readChange(const Json &json)
 {
-    InputChange change = {.wasInFile = json.at("was_in_file").get<bool>()};
+    InputChange change = {.wasInFile = json.at("was_in_file").get<bool>(),
+                          .hasEnded = json.value("ended", false)};
     if (json.contains("removed_source"))
         change.removedSource = json.at("removed_source").get<std::string>();
     for (const auto &[key, edit] : json.at("edits").items())
@@ -28,6 +29,8 @@ InputChange readChange(const Json &json)
 Json changeAsJson(const InputChange &change)
 {
     Json json = {{"was_in_file", change.wasInFile}, {"edits", Json::object()}};
+    if (change.hasEnded)
+        json["ended"] = true;
     if (change.removedSource)
         json["removed_source"] = *change.removedSource;
     for (const auto &[key, edit] : change.edits)
@@ -63,14 +66,27 @@ try {
                 path_.string());
 }
 
-/* Only its owner may read it, since a camera's address may hold a password. */
 void ChangesFile::store(const std::string &input, const InputChange &change) const
+{
+    update([&](SiteChanges &changes) { changes[input] = change; });
+}
+
+void ChangesFile::noteEnded(const std::set<std::string> &inputs) const
+{
+    update([&](SiteChanges &changes) {
+        for (const std::string &input : inputs)
+            changes[input].hasEnded = true;
+    });
+}
+
+/* Only its owner may read it, since a camera's address may hold a password. */
+void ChangesFile::update(const std::function<void(SiteChanges &)> &change) const
 {
     g_mkdir_with_parents(path_.parent_path().c_str(), 0700);
     const UniqueFd folder(open(path_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     flock(folder.get(), LOCK_EX);
     SiteChanges changes = load();
-    changes[input] = change;
+    change(changes);
 
     Json root = {
         {"format", kChangesFormat}, {"version", kChangesVersion}, {"inputs", Json::object()}};

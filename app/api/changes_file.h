@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <set>
+
 #include "app/config/site_changes.h"
 #include "base/files.h"
 
@@ -15,10 +18,13 @@ public:
 
     /* Empty if there is no file. Throws Error for one that cannot be read. */
     SiteChanges load() const;
-    /* It is on the disk when this returns. Throws Error if not. */
+    /* It is on the disk when these return. They throw Error if not. */
     void store(const std::string &input, const InputChange &change) const;
+    void noteEnded(const std::set<std::string> &inputs) const;
 
 private:
+    void update(const std::function<void(SiteChanges &)> &change) const;
+
     Path path_;
 };
 

@@ -97,6 +97,8 @@ struct StreamConfig {
     std::optional<SaveConfig> save;
     std::optional<AskConfig> ask;
     std::optional<RecordConfig> record;
+    /* The top level's threshold, which still counts for `blur` if the input has its own. */
+    float sharedThreshold = 1;
 
     Description describe() const;
 };
@@ -136,6 +138,8 @@ struct InputConfig : Named {
     bool drop = true;
     /* The input ends after so many. */
     Setting<int> frames;
+    /* It is a job that an earlier run has finished, so it gives no frames. */
+    bool hasEnded = false;
     StreamConfig stream;
     /* The shard that runs it, if there are that many. */
     Setting<int> shard;

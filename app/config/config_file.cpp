@@ -102,8 +102,11 @@ public:
                         flows.back().place, kMostEntries);
         for (const WrittenFlow &flow : flows)
             add(flow);
-        for (InputConfig &input : config_.inputs)
+        for (InputConfig &input : config_.inputs) {
             inherit(input.stream, shared_);
+            input.hasEnded = changes.contains(input.name) && changes.at(input.name).hasEnded &&
+                             config_.written->inputs.at(input.name).inFile.empty();
+        }
 
         inputs_.lookOverUnused(document_);
         models_.lookOverUnused(document_);

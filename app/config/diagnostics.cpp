@@ -9,7 +9,10 @@ namespace nnpipe::app {
 
 std::string Diagnostics::placed(const std::string &place, const std::string &text) const
 {
-    return place.empty() || text.starts_with(file_ + ":") ? text : place + ": " + text;
+    const std::string withoutKey = place.substr(0, place.find(": "));
+    return place.empty() || text.starts_with(file_ + ":") || text.starts_with(withoutKey + ":")
+               ? text
+               : place + ": " + text;
 }
 
 std::vector<Diagnostics::Diagnostic> Diagnostics::sorted() const

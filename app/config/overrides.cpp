@@ -214,6 +214,7 @@ void inherit(StreamConfig &stream, const StreamConfig &shared)
             own->value.entries.insert(propertyOverride.value.entries.begin(),
                                       propertyOverride.value.entries.end());
     }
+    stream.sharedThreshold = shared.describe().postprocess.threshold.valueOr(1);
     if (!stream.save)
         stream.save = shared.save;
     if (!stream.ask)

@@ -72,12 +72,6 @@ Path findPlaceFor(const Value &value)
     return findPath(value, folder.empty() ? "." : folder);
 }
 
-Path identityOf(const Path &path)
-{
-    std::error_code failed;
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path), failed);
-}
-
 std::string fileKeyOf(const Path &path)
 {
     struct stat status = {};

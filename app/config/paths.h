@@ -29,9 +29,6 @@ Path findPath(const Value &value, const std::optional<std::string> &probe = {});
 /* The same for a file that will be written, of which only the folder exists. */
 Path findPlaceFor(const Value &value);
 
-/* The same for all names of one file, which need not exist. */
-Path identityOf(const Path &path);
-
 /* The same, but also for hard links to a file that exists. It is not a path. */
 std::string fileKeyOf(const Path &path);
 

@@ -15,12 +15,14 @@ struct InputChange {
     struct Edit {
         /* As JSON. Null takes the key away. */
         std::string value;
-        /* Of what the file said then. Once that is something else, the file counts again. */
+        /* Of what the file said then. Once that changes, the file counts, or adds to a `blur`. */
         std::string fileDigest;
     };
 
     /* Whether the file had this input. If it has lost it since, the change has no effect. */
     bool wasInFile = false;
+    /* It is a job that the API has added, and that has run to its end. */
+    bool hasEnded = false;
     /* For an input that has been removed: the digest of its source in the file. */
     std::optional<std::string> removedSource;
     std::map<std::string, Edit> edits;

@@ -49,8 +49,7 @@ void EventLog::open(const Path &config, const Shard &shard)
     }
 }
 
-void EventLog::add(const std::string &input, const std::vector<std::string> &blurred,
-                   const FrameResults &results)
+void EventLog::add(const std::string &input, const BlurRule &blur, const FrameResults &results)
 {
     FrameResults bare;
     bare.identity = results.identity;
@@ -61,7 +60,10 @@ void EventLog::add(const std::string &input, const std::vector<std::string> &blu
         Json event = {
             {"input", input}, {"stream", message.at("stream")}, {"time", message.at("time")}};
         event.update(own);
-        const Json line = {{"version", kEventLogVersion}, {"blurred", blurred}, {"event", event}};
+        const Json line = {{"version", kEventLogVersion},
+                           {"blurred", blur.classes},
+                           {"blur_threshold", blur.effectiveThreshold()},
+                           {"event", event}};
         keep(line);
         store(dumpJson(line, -1));
     }
@@ -70,8 +72,12 @@ void EventLog::add(const std::string &input, const std::vector<std::string> &blu
 void EventLog::keep(const Json &line)
 {
     const Json &event = line.at("event");
-    entries_.push_front({event.at("id"), event.at("input"), event.at("type"), event.at("time"),
-                         line.at("blurred"), dumpJson(event, -1)});
+    entries_.push_front({event.at("id"),
+                         event.at("input"),
+                         event.at("type"),
+                         event.at("time"),
+                         {line.at("blurred"), line.at("blur_threshold")},
+                         dumpJson(event, -1)});
     if (entries_.size() > kMostLoggedEvents)
         entries_.pop_back();
 }

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "app/config/shard.h"
+#include "app/plan/blur_rule.h"
 #include "app/status/json_output.h"
 #include "core/results.h"
 #include "publish/line_writer.h"
@@ -20,8 +21,8 @@ public:
         std::string type;
         /* As results have it, so that it sorts by time. */
         std::string time;
-        /* The classes that its flow blurred then. */
-        std::vector<std::string> blurred;
+        /* That of its flow at the time. */
+        BlurRule blur;
         /* The event as JSON, with its input, stream and time. */
         std::string json;
     };
@@ -40,8 +41,7 @@ public:
 
     /* Takes up what earlier runs of this config have left, and adds to that from now on. */
     void open(const Path &config, const Shard &shard);
-    void add(const std::string &input, const std::vector<std::string> &blurred,
-             const FrameResults &results);
+    void add(const std::string &input, const BlurRule &blur, const FrameResults &results);
 
     /* Newest first. */
     std::vector<Entry> find(const Filter &filter, size_t most) const;

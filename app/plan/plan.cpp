@@ -173,6 +173,14 @@ private:
         }
     }
 
+    bool blurs(const FlowConfig &flow) const
+    {
+        return config_.inputs[flow.input].stream.describe().postprocess.blurs() ||
+               std::ranges::any_of(flow.models, [&](size_t model) {
+                   return traits_[model].settings.postprocess.blurs();
+               });
+    }
+
     /* `stream` is what the input adds to this model's settings. */
     void addModelStage(InferencePlan &inference, size_t position, const StreamConfig &stream)
     {
@@ -203,7 +211,11 @@ private:
             defaults.push_back({"counts-file", *countsFile});
         }
 
-        /* An input's threshold is the more particular, and so beats the model's. */
+        BlurRule blur = {own.blurs() ? own.blur->names : std::vector<std::string>(),
+                         std::min({own.threshold.valueOr(1), own.blurThreshold.valueOr(1),
+                                   traits.description.postprocess.threshold.valueOr(1)}),
+                         traits.usualThreshold};
+        /* An input's threshold beats the model's and the top level's, but not for `blur`. */
         ModelConfig adjusted = model;
         for (const PropertyOverride &ofInput : stream.overrides) {
             if (!ofInput.isOneOf({"threshold"}))
@@ -212,25 +224,29 @@ private:
                           [&](const PropertyOverride &one) { return one.key == ofInput.key; });
             std::erase_if(defaults, [](const Property &one) { return one.name == "threshold"; });
             adjusted.overrides.push_back(ofInput);
+            const float given = *stream.describe().postprocess.threshold;
+            blur.threshold = std::min({blur.threshold, stream.sharedThreshold, given});
+            if (blurs(flow) && blur.threshold < std::min(given, blur.usualThreshold)) {
+                const Key *key = findKey("blur-threshold");
+                std::erase_if(adjusted.overrides,
+                              [&](const PropertyOverride &one) { return one.key == key; });
+                adjusted.overrides.push_back({key, {.text = fmt::format("{}", blur.threshold)}});
+            }
         }
 
-        inference.modelStages.push_back(
-            {.prefix = unusedLabel(flow.name + "-" + model.name),
-             .model = names_.at(flow.models)[position],
-             .settings = traits.settings,
-             .traits = traits,
-             .counts = own.counts(),
-             .blurs = own.blurs(),
-             .blurred = own.blurs() ? own.blur->names : std::vector<std::string>(),
-             .blurThreshold = std::min(
-                 {stream.describe().postprocess.threshold.valueOr(own.threshold.valueOr(1)),
-                  traits.description.postprocess.threshold.valueOr(1), traits.usualThreshold}),
-             .countsFile = countsFile,
-             .countsFileIsDefault = countsFile && !own.countsFile,
-             .defaultCountsFile = defaultFile,
-             .script = own.script,
-             .decoder = own.decoder,
-             .gallery = own.gallery});
+        inference.modelStages.push_back({.prefix = unusedLabel(flow.name + "-" + model.name),
+                                         .model = names_.at(flow.models)[position],
+                                         .settings = traits.settings,
+                                         .traits = traits,
+                                         .counts = own.counts(),
+                                         .blurs = own.blurs(),
+                                         .blur = std::move(blur),
+                                         .countsFile = countsFile,
+                                         .countsFileIsDefault = countsFile && !own.countsFile,
+                                         .defaultCountsFile = defaultFile,
+                                         .script = own.script,
+                                         .decoder = own.decoder,
+                                         .gallery = own.gallery});
         inference.elements +=
             modelElements(adjusted, traits, inference.modelStages.back().prefix, defaults);
         for (const Destination &destination : *own.results)
@@ -281,6 +297,19 @@ bool SinkPlan::isWatched() const
     }
     return config.kind != SinkKind::Recording && config.kind != SinkKind::Pictures &&
            config.kind != SinkKind::Folder;
+}
+
+BlurRule InferencePlan::blur() const
+{
+    BlurRule all;
+    for (const ModelStage &modelStage : modelStages) {
+        std::ranges::copy(modelStage.blur.classes, std::back_inserter(all.classes));
+        if (modelStage.traits.detector) {
+            all.threshold = std::min(all.threshold, modelStage.blur.threshold);
+            all.usualThreshold = std::min(all.usualThreshold, modelStage.blur.usualThreshold);
+        }
+    }
+    return all;
 }
 
 InferencePlan withoutSchedulers(InferencePlan inference)

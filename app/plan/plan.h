@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/config/diagnostics.h"
+#include "app/plan/blur_rule.h"
 #include "app/plan/element_list.h"
 #include "config/destinations.h"
 
@@ -56,9 +57,8 @@ struct InferencePlan {
         /* Whether it has zones or lines, of its own or from the input. */
         bool counts = false;
         bool blurs = false;
-        std::vector<std::string> blurred;
-        /* Blurring goes by `threshold` only where that is below the usual one. */
-        float blurThreshold = 1;
+        /* Its thresholds also count if only a later model blurs. */
+        BlurRule blur;
         Setting<std::string> countsFile;
         /* The app has chosen that file, since the user named none. */
         bool countsFileIsDefault = false;
@@ -91,6 +91,9 @@ struct InferencePlan {
     std::optional<AskConfig> ask;
     /* Empty if no clips are saved. */
     ElementList clipEncoder;
+
+    /* Of all of its models together. */
+    BlurRule blur() const;
 };
 
 struct TilePlan {

@@ -42,7 +42,7 @@ std::string weightsAndThresholdsOf(const InferencePlan &inference)
 {
     std::string text;
     for (const InferencePlan::ModelStage &modelStage : inference.modelStages)
-        text += fieldsOf(modelStage.traits.weights,
+        text += fieldsOf(modelStage.traits.weights, modelStage.blur.threshold,
                          modelStage.settings.postprocess.threshold.valueOr(-1),
                          modelStage.traits.description.postprocess.threshold.valueOr(-1));
     for (const ElementSpec &node : inference.elements) {

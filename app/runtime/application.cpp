@@ -22,11 +22,12 @@ Application::Application(const Settings &settings, Console &console, Control &co
 bool Application::run(LoadedConfig loadedConfig)
 {
     using namespace std::chrono_literals;
+    Plan plan = loadedConfig.plan();
     if (settings_.resetsCounts)
-        std::ranges::for_each(loadedConfig.plan().inferences, InferencePipeline::resetCountsFiles);
+        std::ranges::for_each(plan.inferences, InferencePipeline::resetCountsFiles);
     if (store_)
         store_->events().open(loadedConfig.config.file, settings_.shard);
-    adopt(std::move(loadedConfig));
+    adopt(std::move(loadedConfig), std::move(plan));
     show(true);
     /* By then the formats have been agreed. */
     graphsDue_ = context_.writesGraphs ? context_.began + 2s : kNever;
@@ -49,6 +50,7 @@ void Application::handleWake()
     const Clock::time_point now = Clock::now();
     graph_.lookForFailures();
     collector_.noteActivity();
+    noteEndedJobs();
     if (isOver()) {
         context_.loop.quit();
         return;
@@ -66,9 +68,8 @@ void Application::handleWake()
     context_.loop.wakeAt(std::min({collector_.nextUpdate(), graph_.nextDeadline(now), graphsDue_}));
 }
 
-FlowGraph::Change Application::adopt(LoadedConfig loadedConfig)
+FlowGraph::Change Application::adopt(LoadedConfig loadedConfig, Plan plan)
 {
-    Plan plan = loadedConfig.plan();
     const WrittenSite &written = *loadedConfig.config.written;
     const bool isService =
         staysUp_ || (settings_.requests && (written.isChanged || !written.fileHasInputs ||
@@ -77,6 +78,7 @@ FlowGraph::Change Application::adopt(LoadedConfig loadedConfig)
         graph_.keepResultsOfJobs();
     const FlowGraph::Change change = graph_.apply(plan);
     staysUp_ = isService;
+    endedJobs_.clear();
     /* What it is loading is for the old config. */
     recovery_.abandon.request_stop();
     status_.title = loadedConfig.config.title;
@@ -163,7 +165,8 @@ bool Application::reload()
     if (loadedConfig.diagnostics.errors() > 0)
         return false;
 
-    const FlowGraph::Change change = adopt(std::move(loadedConfig));
+    Plan plan = loadedConfig.plan();
+    const FlowGraph::Change change = adopt(std::move(loadedConfig), std::move(plan));
     /* The page must not go on showing an inference pipeline that lacks the new `blur` once this has
      * been said. */
     show(true);

@@ -52,7 +52,7 @@ private:
         LoadedConfig loadedConfig;
     };
 
-    FlowGraph::Change adopt(LoadedConfig loadedConfig);
+    FlowGraph::Change adopt(LoadedConfig loadedConfig, Plan plan);
     void keep(LoadedConfig loadedConfig, Plan plan);
     void handleWake();
     bool isOver() const;
@@ -69,6 +69,7 @@ private:
     void handleEdits();
     void beginEdit(const WriteRequest &request);
     Reply finishEdit(const WriteRequest &request);
+    void noteEndedJobs();
     Reply resetCountsOf(const std::string &input);
 
     const Settings settings_;
@@ -91,6 +92,8 @@ private:
     AsyncTask<LoadedConfig> reading_;
     std::optional<RequestQueue::Pending> edited_;
     AsyncTask<Edit> editing_;
+    /* The API's inputs whose end has been stored since the plan last changed. */
+    std::set<std::string> endedJobs_;
     Recovery recovery_;
     /* The API may add an input at any time, so the app does not end with its flows. */
     bool staysUp_ = false;

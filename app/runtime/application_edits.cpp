@@ -56,7 +56,9 @@ Reply Application::finishEdit(const WriteRequest &request)
     if (diagnostics.errors() > 0)
         return Reply::refusal(400, diagnostics.textsOf(true));
     refuseUnsureWeights(edit.loadedConfig);
-    refuseWeakerBlur(request, loadedConfig_->plan(), edit.loadedConfig.plan(), *status_.written);
+    Plan plan = edit.loadedConfig.plan();
+    refuseToUndoConfigsBlur(request.input, loadedConfig_->config, plan);
+    refuseWeakerBlur(request, plan_, plan, *status_.written);
     for (const std::string &warning : diagnostics.textsOf(false))
         context_.console.sayOnce(Level::Warning, warning);
 
@@ -65,7 +67,7 @@ Reply Application::finishEdit(const WriteRequest &request)
     const ChangesFile file(loadedConfig_->config.file);
     file.store(request.input, edit.after);
     try {
-        adopt(std::move(edit.loadedConfig));
+        adopt(std::move(edit.loadedConfig), std::move(plan));
     } catch (const Error &) {
         file.store(request.input, edit.before);
         throw;
@@ -80,6 +82,27 @@ Reply Application::finishEdit(const WriteRequest &request)
     if (removes)
         return {204};
     return {existed ? 200U : 201U, inputAsJson(status_.written->inputs.at(request.input).keys)};
+}
+
+/* At the next start, they would add the same results to the same files again. */
+void Application::noteEndedJobs()
+{
+    std::set<std::string> ended;
+    for (const std::shared_ptr<InferencePipeline> &inference : graph_.inferences()) {
+        const InputPipeline &source = *inference->source();
+        const InputConfig &input = source.plan().config;
+        if (!source.plan().endless && source.state() == InputPipeline::State::Ended &&
+            inference->pipeline().hasEnded() && !inference->pipeline().failure() &&
+            status_.written->inputs.at(input.name).inFile.empty() &&
+            endedJobs_.insert(input.name).second)
+            ended.insert(input.name);
+    }
+    try {
+        if (!ended.empty())
+            ChangesFile(loadedConfig_->config.file).noteEnded(ended);
+    } catch (const Error &error) {
+        context_.console.sayOnce(Level::Warning, error.what());
+    }
 }
 
 Reply Application::resetCountsOf(const std::string &input)

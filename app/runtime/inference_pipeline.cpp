@@ -5,7 +5,7 @@
 #include "app/plan/live_settings.h"
 #include "app/plan/signature.h"
 #include "app/runtime/element_maker.h"
-#include "base/text.h"
+#include "app/runtime/element_stats.h"
 #include "gst/common/stream_state.h"
 #include "gst/elements.h"
 #include "gst/infer/name_claim.h"
@@ -18,72 +18,6 @@ namespace nnpipe::app {
 namespace {
 
 constexpr PerElement<const char *> kSuffixes = {"-pre", "-infer", "-post"};
-
-/* An element's `stats`. A field that it lacks reads as zero. */
-class Stats
-{
-public:
-    explicit Stats(GstElement *element)
-    {
-        GstStructure *given = nullptr;
-        g_object_get(element, "stats", &given, nullptr);
-        fields_.reset(given);
-    }
-
-    bool has(const char *name) const { return gst_structure_has_field(fields_.get(), name); }
-
-    double number(const char *name) const
-    {
-        GValue real = G_VALUE_INIT;
-        const Handle<GValue, g_value_unset> initialised(g_value_init(&real, G_TYPE_DOUBLE));
-        if (const GValue *value = gst_structure_get_value(fields_.get(), name))
-            g_value_transform(value, &real);
-        return g_value_get_double(&real);
-    }
-
-    uint64_t count(const char *name) const { return static_cast<uint64_t>(number(name)); }
-
-    bool flag(const char *name) const
-    {
-        gboolean value = FALSE;
-        return gst_structure_get_boolean(fields_.get(), name, &value) && value;
-    }
-
-    std::string text(const char *name) const
-    {
-        const char *value = gst_structure_get_string(fields_.get(), name);
-        return value ? value : "";
-    }
-
-private:
-    StructurePtr fields_;
-};
-
-ModelStatus modelStatusOf(const std::string &name, const Stats &stats)
-{
-    const double nodes = stats.number("nodes");
-    const double offloaded = stats.number("offloaded-nodes");
-    return {name,
-            stats.text("backend"),
-            stats.text("delegate"),
-            stats.text("device"),
-            nodes > 0 && offloaded >= 0 ? std::optional(offloaded / nodes) : std::nullopt,
-            stats.flag("fell-back"),
-            stats.count("failed"),
-            stats.count("restarts")};
-}
-
-void addBrokerStats(std::optional<BrokerStatus> &sum, const Stats &stats)
-{
-    if (!stats.has("broker-connected"))
-        return;
-    BrokerStatus &broker = sum ? *sum : sum.emplace();
-    broker.connected &= stats.flag("broker-connected");
-    broker.sent += stats.count("broker-sent");
-    broker.waiting += stats.count("broker-waiting");
-    broker.droppedFrames += stats.count("broker-dropped-frames");
-    broker.droppedEvents += stats.count("broker-dropped-events");
-}
 
 /* The nodes of one of the three elements, for each model in turn. */
 std::vector<ElementSpec> nodesOf(const InferencePlan &plan, const char *factory)
@@ -154,7 +88,6 @@ InferencePipeline::InferencePipeline(const InferencePlan &plan,
         for (const Section section : kSections)
             model.elements[section] = pipeline_.find(modelStage.prefix + kSuffixes[section]);
         imposeModelName(model.at(Section::Inference), modelStage.model);
-        std::ranges::copy(modelStage.blurred, std::back_inserter(blurred_));
     }
     for (const RenderPlan &render : plan_.renders)
         addDumps(render.flow);
@@ -218,8 +151,7 @@ void InferencePipeline::goOnFrom(const InferencePipeline &earlier)
     }
     if (earlier.stopped_ && !earlier.models_.empty())
         takeStreamStates(earlier);
-    if (!source_->plan().endless)
-        firstFrame_ = earlier.firstFrame_ + earlier.handed_;
+    firstFrame_ = earlier.firstFrame_ + earlier.handed_;
 }
 
 /*
@@ -341,6 +273,7 @@ bool InferencePipeline::adjust(const InferencePlan &plan)
     if (asker_)
         asker_->restyle(plan);
     const std::lock_guard lock(mutex_);
+    blur_ = plan.blur();
     if (eventRecorder_)
         eventRecorder_->restyle(plan);
     return changed;
@@ -400,10 +333,11 @@ void InferencePipeline::hand(Frame frame)
         gate_->noteDeparture(frame);
     const std::shared_ptr<const FrameResults> results =
         ResultsMeta::get(frame.buffer.get()).payload;
-    if (eventRecorder_ && outdatedFrames_ > 0) {
+    const bool isOutdated = outdatedFrames_ > 0;
+    if (isOutdated)
         outdatedFrames_--;
+    if (eventRecorder_ && isOutdated)
         eventRecorder_->hideEarlierFrames();
-    }
     if (results && eventRecorder_)
         eventRecorder_->offer(frame, results, source_->original());
     if (results && source_->original())
@@ -411,7 +345,7 @@ void InferencePipeline::hand(Frame frame)
     if (results && asker_ && !results->events.empty())
         asker_->offer(frame, *results);
     if (results && context_.events && !results->events.empty())
-        context_.events->add(source_->plan().config.name, blurred_, *results);
+        logEvents(*results, isOutdated);
     if (results && context_.onResults)
         context_.onResults(*results);
     if (results && (results->status == Status::Inferred || results->status == Status::Predicted))
@@ -435,6 +369,15 @@ void InferencePipeline::hand(Frame frame)
         renders.back()->take(std::move(frame));
 }
 
+/* An outdated frame may have been blurred less, so its pictures count as not blurred. */
+void InferencePipeline::logEvents(const FrameResults &results, bool isOutdated)
+{
+    std::unique_lock lock(mutex_);
+    const BlurRule blur = isOutdated ? BlurRule() : blur_;
+    lock.unlock();
+    context_.events->add(source_->plan().config.name, blur, results);
+}
+
 /* An end of stream also follows an error, after which the flows may be tried again. */
 void InferencePipeline::endRenders()
 {
@@ -451,20 +394,14 @@ InferenceTotals InferencePipeline::totals() const
     InferenceTotals totals;
     for (size_t i = 0; i < models_.size(); i++) {
         for (const Section section : kSections) {
-            const Stats stats(models_[i].elements[section].get());
+            const ElementStats stats(models_[i].elements[section].get());
             totals.work[section].milliseconds += stats.number("mean-ms") * stats.number("frames");
             if (i == 0)
                 totals.work[section].frames = stats.count("frames");
-            addBrokerStats(totals.broker, stats);
-            totals.resultsBlocked |= stats.flag("lines-blocked");
-            for (const auto &[part, field] :
-                 {std::pair("disk", "lines-trouble"), {"destination", "broker-trouble"}}) {
-                for (const std::string &cause : words(stats.text(field), "\n"))
-                    totals.problems.push_back({part, cause});
-            }
+            stats.addDestinationsTo(totals);
             if (section != Section::Inference)
                 continue;
-            totals.models.push_back(modelStatusOf(plan_.modelStages[i].model, stats));
+            totals.models.push_back(stats.modelStatus(plan_.modelStages[i].model));
             totals.failed = std::max(totals.failed, totals.models.back().failedFrames);
             if (i == 0)
                 totals.skipped = stats.count("skipped");
@@ -510,7 +447,7 @@ InferencePipeline::Unsent InferencePipeline::unsent() const
 {
     Unsent unsent;
     for (const Running &model : models_) {
-        const Stats stats(model.at(Section::Postprocess));
+        const ElementStats stats(model.at(Section::Postprocess));
         const uint64_t waiting = stats.count("broker-waiting");
         const uint64_t spooled = std::min(stats.count("broker-spooled"), waiting);
         unsent.lines += stats.count("lines-waiting");

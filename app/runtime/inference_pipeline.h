@@ -67,8 +67,7 @@ public:
     const Pipeline &pipeline() const { return pipeline_; }
     const std::shared_ptr<PreviewTap> &preview() const { return preview_; }
     const std::shared_ptr<PreviewTap> &fullPreview() const { return fullPreview_; }
-    /* The classes that any of its models blurs. */
-    const std::vector<std::string> &blurred() const { return blurred_; }
+    BlurRule blur() const { return adjustedPlan_.blur(); }
     /* Empty unless there is a page that shows them. */
     std::vector<ZoneCounts> zoneCounts() const;
     InferenceTotals totals() const;
@@ -94,6 +93,7 @@ private:
     void goOnFrom(const InferencePipeline &earlier);
     void takeStreamStates(const InferencePipeline &earlier);
     void hand(Frame frame);
+    void logEvents(const FrameResults &results, bool isOutdated);
     void endRenders();
 
     const InferencePlan plan_;
@@ -105,7 +105,7 @@ private:
     /* During a takeover: the one that this replaces, or the frame source of its successor. */
     InferencePipeline *earlier_ = nullptr;
     std::shared_ptr<FrameSrc> nextFrameSrc_;
-    /* The number of its first frame in a job. */
+    /* The number of its first frame. */
     uint64_t firstFrame_ = 0;
     /* Its elements have let go of their states. */
     std::atomic<bool> stopped_ = false;
@@ -114,7 +114,6 @@ private:
     std::deque<DebugDump> dumps_;
     const std::shared_ptr<PreviewTap> preview_;
     const std::shared_ptr<PreviewTap> fullPreview_;
-    std::vector<std::string> blurred_;
     std::unique_ptr<DelayGate> gate_;
     std::unique_ptr<EventAsker> asker_;
     /* Frames that have entered the models, and that have left them. */
@@ -137,6 +136,7 @@ private:
     RenderPipelines renders_;
     std::vector<ZoneCounts> zoneCounts_;
     Size frameSize_;
+    BlurRule blur_ = plan_.blur();
     bool ended_ = false;
 
     std::vector<Running> models_;

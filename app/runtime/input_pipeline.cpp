@@ -103,7 +103,9 @@ std::optional<double> InputPipeline::progress() const
 void InputPipeline::run(const std::stop_token &stop) noexcept
 {
     try {
-        if (plan_.config.isPictures())
+        if (plan_.config.hasEnded)
+            progress_ = 1;
+        else if (plan_.config.isPictures())
             showPictures(stop);
         else
             supervise(stop);
@@ -201,16 +203,17 @@ void InputPipeline::supervise(const std::stop_token &stop)
         if (isHopeless(*failure))
             throw Error(ErrorKind::Pipeline, "{}", explainFailure(input, *failure));
 
+        const std::string cause = explainLoss(*failure);
         std::unique_lock lock(mutex_);
-        trouble_ = failure->text;
+        trouble_ = cause;
         lock.unlock();
         setState(State::Lost);
         if (attempt.frames > 0)
             pause = kFirstPause;
-        if (std::exchange(reported, failure->text) != failure->text || attempt.frames > 0)
+        if (std::exchange(reported, cause) != cause || attempt.frames > 0)
             context_.console.say(Level::Warning,
                                  fmt::format("The input '{}' gives no video, and is retried. {}",
-                                             input.name, failure->text));
+                                             input.name, cause));
         sleepUntil(Clock::now() + pause, stop);
         pause = std::min(2 * pause, kLongestPause);
     }

@@ -42,10 +42,11 @@ Failure failureIn(GstMessage *message)
         failure.flow = static_cast<GstFlowReturn>(flow);
     if (const std::vector<std::string> lines = words(debug ? debug.get() : "", "\n");
         lines.size() > 1) {
-        const bool stopped = failure.text.ends_with('.');
-        failure.text =
-            fmt::format("{} ({}).", failure.text.substr(0, failure.text.size() - (stopped ? 1 : 0)),
-                        join({lines.begin() + 1, lines.end()}, "; "));
+        const std::string what = failure.text.substr(0, failure.text.find_last_not_of('.') + 1);
+        const std::string cause = join({lines.begin() + 1, lines.end()}, "; ");
+        failure.text = toLower(cause).starts_with(toLower(what))
+                           ? cause + "."
+                           : fmt::format("{} ({}).", what, cause);
     }
     return failure;
 }

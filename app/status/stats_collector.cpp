@@ -199,7 +199,7 @@ std::vector<FlowStatus> StatsCollector::status() const
                        .totals = figures.end.totals,
                        .problems = flow.health.problems(),
                        .lastResult = flow.health.lastResult(),
-                       .blurred = flow.inference->blurred(),
+                       .blur = flow.inference->blur(),
                        .preview = flow.inference->preview(),
                        .fullPreview = flow.inference->fullPreview()});
         all.back().totals.zoneCounts = flow.inference->zoneCounts();

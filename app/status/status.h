@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "app/config/site_changes.h"
+#include "app/plan/blur_rule.h"
 #include "config/keys.h"
 #include "core/events.h"
 
@@ -118,8 +119,7 @@ struct FlowStatus {
     std::vector<Problem> problems;
     /* When a frame last had results, and so the counts were current. */
     std::optional<std::chrono::system_clock::time_point> lastResult;
-    /* The classes that it blurs. */
-    std::vector<std::string> blurred;
+    BlurRule blur;
 
     /* The second gives the frames at their own size. */
     std::shared_ptr<PreviewTap> preview;

@@ -22,6 +22,21 @@ void tryFirstFrame(const InputConfig &input, const ElementList &elements,
         throw Error(ErrorKind::Pipeline, "{}", explainFailure(input, *failure));
 }
 
+std::string explainLoss(const Failure &failure)
+{
+    if (failure.is(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_AUTHORIZED))
+        return failure.text + " Check the user name and the password in its address.";
+    if (failure.is(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND))
+        return failure.text + " Check its address.";
+    /* GStreamer says only "Internal data stream error" of these. */
+    if (failure.flow == GST_FLOW_NOT_LINKED)
+        return "Its stream has no video. Check its address.";
+    if (failure.flow == GST_FLOW_ERROR)
+        return "The connection failed, or its data cannot be read. Check its address and the "
+               "network.";
+    return failure.text;
+}
+
 std::string explainFailure(const InputConfig &input, const Failure &failure)
 {
     const char *remedy = "Check that it is whole, and that gst-play-1.0 can play it.";

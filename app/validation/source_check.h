@@ -13,4 +13,7 @@ void tryFirstFrame(const InputConfig &input, const ElementList &elements,
 /* The error for an input that cannot be played, with its remedy. */
 std::string explainFailure(const InputConfig &input, const Failure &failure);
 
+/* For a live source that will be tried again. */
+std::string explainLoss(const Failure &failure);
+
 } // namespace nnpipe::app

@@ -136,13 +136,8 @@ struct Api {
             throw Refusal(403, fmt::format("Its input is gone, and with it the rule for what to "
                                            "blur, so this {} is not served.",
                                            kind));
-        const auto wasBlurred = [&](const std::string &hidden) {
-            return std::ranges::count(entry.blurred, hidden) +
-                       std::ranges::count(entry.blurred, "all") >
-                   0;
-        };
         for (const FlowStatus &flow : status->flows) {
-            if (flow.input == entry.input && !std::ranges::all_of(flow.blurred, wasBlurred))
+            if (flow.input == entry.input && !entry.blur.hidesAllOf(flow.blur))
                 throw Refusal(
                     403, fmt::format("This {} may show what is blurred now, so it is not served.",
                                      kind));

@@ -65,6 +65,14 @@ bool isDirectory(const Path &path)
     return std::filesystem::is_directory(path, failed);
 }
 
+Path identityOf(const Path &path)
+{
+    std::error_code unknown;
+    const Path whole = std::filesystem::absolute(path, unknown);
+    const Path real = std::filesystem::weakly_canonical(whole, unknown);
+    return unknown ? whole : real;
+}
+
 std::string errorText(int number)
 {
     return std::generic_category().message(number);

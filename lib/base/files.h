@@ -12,6 +12,9 @@ using Path = std::filesystem::path;
 bool isFile(const Path &path);
 bool isDirectory(const Path &path);
 
+/* The same for all names of one file, which need not exist. */
+Path identityOf(const Path &path);
+
 /* The message for an errno value. */
 std::string errorText(int number);
 

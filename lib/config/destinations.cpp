@@ -28,10 +28,7 @@ std::string identityOfPlace(const Destination &destination)
 {
     if (BrokerAddress::isMeant(destination.place) || destination.place == "-")
         return destination.place;
-    std::error_code unknown;
-    const Path whole = std::filesystem::absolute(destination.place, unknown);
-    const Path real = std::filesystem::weakly_canonical(whole, unknown);
-    return unknown ? whole : real;
+    return identityOf(destination.place);
 }
 
 Destination readDestination(const YamlFile &file, const YamlFile::Entry &item,

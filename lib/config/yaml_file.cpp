@@ -215,9 +215,10 @@ std::string YamlFile::jsonOf(const Entry &entry) const
         return "null";
     const std::string text = scalarOf(entry.node, entry);
     const bool isQuoted = entry.node.Tag() == "!";
-    const bool isLiteral = g_regex_match_simple(R"(^(true|false|-?(0|[1-9]\d{0,14})(\.\d+)?)$)",
-                                                text.c_str(), G_REGEX_RAW, GRegexMatchFlags());
-    return isLiteral && !isQuoted ? text : inQuotes(text);
+    const bool isLiteral = g_regex_match_simple(
+        R"(^(true|false|-?(0|[1-9]\d{0,14})(\.\d+)?)$)", text.c_str(),
+        static_cast<GRegexCompileFlags>(G_REGEX_RAW | G_REGEX_CASELESS), GRegexMatchFlags());
+    return isLiteral && !isQuoted ? toLower(text) : inQuotes(text);
 }
 
 /* A node with no line is not from the user's file, and must not reach the environment. */

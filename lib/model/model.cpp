@@ -91,7 +91,8 @@ void Model::keepDetectionsFor(const PostprocessSettings &settings, float usualTh
         return;
     const float score = kWeakestShare * std::min({usualThreshold, settings.threshold.valueOr(1),
                                                   postprocessSettings({}).threshold.valueOr(1),
-                                                  settings.trackThreshold.valueOr(1)});
+                                                  settings.trackThreshold.valueOr(1),
+                                                  settings.blurThreshold.valueOr(1)});
     const float iou = settings.iou && settings.iou.origin() != kFromBackend ? *settings.iou : -1;
     const std::lock_guard lock(loaded_->mutex);
     Thresholds &kept = loaded_->thresholds;

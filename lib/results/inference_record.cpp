@@ -55,7 +55,8 @@ void addExamined(const PlacedCoverage &examined, Objects &objects)
 float blurThreshold(const Postprocessor &postprocessor)
 {
     return std::min({postprocessor.threshold(), postprocessor.modelThreshold(),
-                     postprocessor.family().threshold});
+                     postprocessor.family().threshold,
+                     postprocessor.settings().blurThreshold.valueOr(1)});
 }
 
 float weakestToDecode(const Postprocessor &postprocessor, bool blurs)

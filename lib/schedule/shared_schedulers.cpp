@@ -32,7 +32,7 @@ struct Entry {
 };
 
 /* `cp -p` keeps the time of modification, and not that of the change of status. */
-std::string identityOf(const Path &file)
+std::string versionOf(const Path &file)
 {
     struct stat status = {};
     if (stat(file.c_str(), &status) != 0)
@@ -43,9 +43,8 @@ std::string identityOf(const Path &file)
 
 SessionKey keyOf(const ModelSource &source, const Installation &installation)
 {
-    SessionKey key = {{identityOf(source.file)}, source.credentials, source.description.inference};
-    std::ranges::transform(filesOf(source, installation), std::back_inserter(key.files),
-                           identityOf);
+    SessionKey key = {{versionOf(source.file)}, source.credentials, source.description.inference};
+    std::ranges::transform(filesOf(source, installation), std::back_inserter(key.files), versionOf);
     /* A default that is written out is the same setting. */
     key.settings.isolation.inherit({Isolation::Process, ""});
     key.settings.fallback.inherit({false, ""});

@@ -13,6 +13,7 @@ from onnx import helper
 
 from support import models
 from support.app import (
+    H264,
     PATIENCE,
     SLOW_BACKEND,
     Running,
@@ -25,6 +26,7 @@ from support.app import (
     lines_in,
     picture_in,
     slow,
+    write_clip,
     write_config,
 )
 from support.brokers import Mosquitto
@@ -309,7 +311,7 @@ def test_a_flow_that_starts_again_during_an_outage_loses_no_message(cause):
         assert "are lost" not in app.said
         heard = parsed(listener.wait_for(lambda messages: len(set(messages)) >= frames))
     assert_whole_and_in_order(heard)
-    assert [message["frame"] for message in heard].count(0) >= 2
+    assert [message["frame"] for message in heard] == list(range(len(heard)))
 
 
 def test_a_flow_that_is_removed_during_an_outage_says_what_is_lost():
@@ -418,6 +420,15 @@ def test_a_job_is_not_started_again_in_the_middle(change):
         app.wait_for_lines("results.jsonl", 5)
         app.stop()
     assert [frame["frame"] for frame in read_results()] == list(range(lines_in("results.jsonl")))
+
+
+def test_a_job_is_not_started_again_under_another_name_for_its_file():
+    clip = write_clip("clip.mp4", f"{H264} ! mp4mux")
+    Path("link.mp4").symlink_to(clip)
+    site = {"models": {"m": slow(1000)}, "results": "results.jsonl"}
+    with Running(**site, inputs={"in": clip}, env=SLOW_BACKEND) as app:
+        app.wait_for_lines("results.jsonl", 1)
+        assert "repeat" in app.reload("was not reloaded", **site, inputs={"in": "link.mp4"})
 
 
 def test_someone_who_is_hard_to_find_stays_blurred_when_the_flow_restarts():

@@ -175,6 +175,31 @@ def test_no_filter_of_the_results_uncovers_the_weaker_of_two_objects(post):
     assert len(read_results()[0]["detections"]) == 1
 
 
+@pytest.mark.parametrize(
+    ("model", "top", "camera", "is_hidden"),
+    [
+        ({}, {}, {"threshold": 0.6}, False),
+        ({"threshold": 0.05}, {}, {"threshold": 0.6}, True),
+        ({"threshold": 0.05}, {"threshold": 0.6}, {}, True),
+        ({}, {"threshold": 0.05}, {"threshold": 0.6}, True),
+        ({"threshold": 0.6, "blur-threshold": 0.05}, {}, {}, True),
+    ],
+)
+def test_the_lowest_threshold_of_a_config_says_what_is_blurred(model, top, camera, is_hidden):
+    cv2.imwrite("scene.png", speckled())
+    faint = models.fixed(models.ssd_outputs([[0, 0, 1, 0.5]], [0], [0.08]))
+    play(
+        inputs={"cam": {"source": "scene.png"} | camera},
+        models={"m": {"model_path": faint, "std": 1, "decoder": "ssd"} | model},
+        outputs={"out": "out.png"},
+        blur="all",
+        results="results.jsonl",
+        **top,
+    )
+    assert (detail_in(picture_in("out.png")[:, :50]) < 5) == is_hidden
+    assert read_results()[0]["detections"] == []
+
+
 def test_a_class_beyond_the_labels_is_hidden():
     model = models.fixed(models.ssd_outputs([[0, 0, 1, 0.5]], [1], [0.9]))
     assert blurred(model, "labels=face blur=face")[:160].all()

@@ -19,6 +19,7 @@ from support.app import (
     frames_of,
     free_port,
     last_result,
+    rtsp_server,
     write_clip,
     write_config,
 )
@@ -79,8 +80,13 @@ def test_changes_apply_while_playing_and_outlive_a_kill_without_touching_the_con
         app.wait_until(lambda: last_result(stream="yard").get("detections"))
         site.call("PATCH", "/inputs/yard", {"limits": {"all": {"min-width": 100}}})
         app.wait_until(lambda: last_result(stream="yard").get("detections") == [])
-        inputs = site.call("GET", "/inputs")
         assert site.flow()["dropped"] == 0
+        site.call("PATCH", "/inputs/cam", {"tags": {"a": "b"}, "blur": "all"})
+        app.wait_until(lambda: last_result(stream="cam").get("tags"))
+        inputs = site.call("GET", "/inputs")
+    lines = map(json.loads, Path("results.jsonl").read_text().splitlines())
+    frames = [line["frame"] for line in lines if line["stream"] == "cam"]
+    assert frames == list(range(len(frames)))
     (stored,) = Path("state").rglob("changes.json")
     assert stat.S_IMODE(stored.stat().st_mode) == 0o600
     assert json.loads(stored.read_text())["version"] == 1
@@ -106,7 +112,7 @@ def test_a_later_edit_of_the_config_wins_over_the_api_for_that_key_alone():
         assert (found["threshold"], found["zones"]) == (0.4, {"right": ZONE})
 
 
-def test_an_app_with_no_input_waits_for_one_and_outlives_a_job():
+def test_an_app_with_no_input_waits_for_one_and_runs_each_job_once():
     clip = write_clip("clip.mp4", f"{H264} ! mp4mux")
     with running(models={"m": finder()}, results="results.jsonl") as app:
         site = site_of(app)
@@ -114,9 +120,21 @@ def test_an_app_with_no_input_waits_for_one_and_outlives_a_job():
             site.call("PUT", f"/inputs/{name}", {"source": clip}, 201)
             app.wait_until(lambda name=name: site.flow(name).get("state") == "ended")
         app.stop()
+    with running() as app:
+        site = site_of(app)
+        app.wait_until(lambda: [one["state"] for one in site.status()["flows"]] == ["ended"] * 2)
+        site.call("DELETE", "/inputs/b", status=204)
+        site.call("PUT", "/inputs/b", {"source": clip}, 201)
+        site.call("PATCH", "/inputs/a", {"threshold": 0.5, "blur": "all"})
+        app.wait_until(lambda: site.flow("b").get("state") == "ended")
+        app.stop()
+    with running() as app:
+        site = site_of(app)
+        app.wait_until(lambda: [one["state"] for one in site.status()["flows"]] == ["ended"] * 2)
+        app.stop()
     lines = map(json.loads, Path("results.jsonl").read_text().splitlines())
     assert [(line["stream"], line["frame"]) for line in lines] == [
-        (name, frame) for name in "ab" for frame in range(10)
+        (name, frame) for name in "abb" for frame in range(10)
     ]
     write_config("other.yaml", models={"m": finder()})
     assert "--http" in nnpipe("run", "other.yaml", status=1, env=HEADLESS).stderr
@@ -134,6 +152,8 @@ def test_a_bad_change_gets_the_errors_of_check_and_changes_nothing():
         for error in errors:
             assert error.partition("from the API: ")[2] in checked.stdout + checked.stderr
             assert "from the API: " in error
+        (error,) = site.call("PUT", "/inputs/b", coloured("mauve"), 400)["errors"]
+        assert error.count("from the API") == 1
         for body in (b"{", b"[]", b"[" * 99, b'{"zone": 1}', b'{"models": ["x"]}', b"\xff"):
             site.call("PATCH", "/inputs/cam", body, 400)
         site.call("PATCH", "/inputs/cam", b" " * 2**21, 413)
@@ -187,12 +207,56 @@ def test_no_change_uncovers_by_accident_what_is_blurred():
         site = site_of(app)
         site.call("PATCH", "/inputs/cam", {"models": ["plain"]}, 403)
         site.call("PATCH", "/inputs/cam", {"models": ["plain"], "blur": [1]}, 403)
-        site.call("PATCH", "/inputs/cam", {"threshold": 0.5}, 403)
         site.call("PUT", "/inputs/copy", camera | {"models": ["plain"]}, 403)
-        site.call("PUT", "/inputs/copy", camera | {"models": ["plain"], "blur": "all"}, 201)
+        copy = camera | {"models": ["plain"], "blur": "all"}
+        site.call("PUT", "/inputs/copy", copy, 403)
+        site.call("PUT", "/inputs/copy", copy | {"threshold": 0.03}, 201)
+        site.call("PATCH", "/inputs/copy", {"threshold": 0.5}, 403)
+        site.call("PATCH", "/inputs/copy", {"limits": {"all": 0.5}})
         for threshold in (0.8, 0.9):
-            site.call("PATCH", "/inputs/copy", {"threshold": threshold})
-        site.call("PATCH", "/inputs/cam", {"limits": {"all": 0.5}})
+            site.call("PATCH", "/inputs/cam", {"threshold": threshold})
+
+
+@pytest.mark.parametrize("place", ["config", "description"])
+def test_no_series_of_changes_undoes_the_blur_of_a_model(place):
+    camera = swinging()
+    models = {"m": finder(blur="all"), "plain": finder()}
+    if place == "description":
+        described = {"model": models["plain"]["model_path"], "postprocess": {"blur": "all"}}
+        Path("blurs.yaml").write_text(json.dumps(described))
+        models["m"] = finder() | {"model_path": "blurs.yaml"}
+    with running(inputs={"cam": camera}, models=models, flows={"f": ["cam", "m"]}) as app:
+        site = site_of(app)
+        same = camera | {"models": ["plain"], "blur": "all"}
+        for name, status in (("cam", 200), ("copy", 201)):
+            site.call("PUT", f"/inputs/{name}", same, status)
+            site.call("PATCH", f"/inputs/{name}", {"blur": None}, 403)
+            site.call("PATCH", f"/inputs/{name}", {"blur": [1]}, 403)
+            site.call("DELETE", f"/inputs/{name}", status=204)
+            site.call("PUT", f"/inputs/{name}", camera | {"models": ["plain"]}, 403)
+
+
+def test_a_later_blur_of_the_config_adds_to_that_of_the_api():
+    with running(**gate()) as app:
+        site = site_of(app)
+        site.call("PATCH", "/inputs/cam", {"blur": 0})
+        for written, counts in (("1, 2", ["1", "2", "0"]), ([0], [0]), ("none", "none")):
+            app.reload(**gate(blur=written))
+            assert site.call("GET", "/inputs/cam")["blur"] == counts
+
+
+def test_a_snapshot_is_not_served_once_a_lower_threshold_blurs_more():
+    with running(**gate(save="events", blur="all")) as app:
+        site = site_of(app)
+        app.wait_until(lambda: len(list(Path("events").rglob("*.jpg"))) > 1)
+        path = f"/events/{site.call('GET', '/events')['events'][-1]['id']}/snapshot"
+        site.call("PATCH", "/inputs/cam", {"threshold": 0.5})
+        site.call("GET", path)
+        site.call("PATCH", "/inputs/cam", {"threshold": 0.03})
+        site.call("GET", path, status=403)
+        seen = len(list(Path("events").rglob("*.jpg")))
+        app.wait_until(lambda: len(list(Path("events").rglob("*.jpg"))) > seen + 3)
+        site.call("GET", f"/events/{site.call('GET', '/events')['events'][1]['id']}/snapshot")
 
 
 def test_an_added_input_that_no_longer_works_does_not_stop_the_site():
@@ -251,6 +315,20 @@ def test_no_answer_holds_a_password_and_the_config_takes_one_from_the_environmen
     assert re.findall("s3cret-.", stored.read_text()) == ["s3cret-c"]
     unset = nnpipe("check", "app.yaml", status=1, env={"SITE": "Mill"})
     assert_mentions(unset.stdout + unset.stderr, "app.yaml:", "CAMERA_PASSWORD is not set")
+
+
+def test_a_camera_that_refuses_says_what_to_check():
+    port = free_port()
+    sources = {"a": f"me:wrong@127.0.0.1:{port}/live", "b": f"me:right@127.0.0.1:{port}/other"}
+    with rtsp_server(port, "h264", "me", "right"), running(models={"m": finder()}) as app:
+        site = site_of(app)
+        for name, source in sources.items():
+            site.call("PUT", f"/inputs/{name}", {"source": f"rtsp://{source}"}, 201)
+        app.wait_until(lambda: all(site.flow(name)["problems"] for name in sources))
+        assert [site.flow(name)["problems"][0]["cause"] for name in sources] == [
+            "Unauthorized (401). Check the user name and the password in its address.",
+            "Not Found (404). Check its address.",
+        ]
 
 
 def test_events_are_paged_have_pictures_and_outlive_a_restart():
@@ -344,3 +422,12 @@ def test_cameras_that_come_and_go_leave_nothing_behind_and_disturb_no_other(coun
     lines = map(json.loads, Path("results.jsonl").read_text().splitlines())
     frames = [line["frame"] for line in lines if line["stream"] == "cam"]
     assert frames == list(range(len(frames)))
+
+
+def test_a_flag_is_a_flag_however_the_config_spells_it():
+    write_config(**gate(drop=True))
+    written = Path("app.yaml").read_text()
+    assert "true" in written
+    Path("app.yaml").write_text(written.replace("true", "True"))
+    with running() as app:
+        assert site_of(app).call("GET", "/inputs/cam")["drop"] is True

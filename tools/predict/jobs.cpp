@@ -123,7 +123,7 @@ private:
 
     void addVideo(const std::string &file)
     {
-        if (videos_.insert(app::identityOf(file)).second)
+        if (videos_.insert(identityOf(file)).second)
             addJob(Kind::Video, file, file).files = {file};
     }
 
@@ -175,7 +175,7 @@ std::string firstFreeName(const std::string &stem, const std::string &extension,
 std::string newOutputFor(const std::vector<Job> &jobs, const std::vector<std::string> &sources)
 {
     if (sources.size() == 1 && isDirectory(sources[0]))
-        return firstFreeName(app::identityOf(sources[0]).filename().string() + "-annotated", "",
+        return firstFreeName(identityOf(sources[0]).filename().string() + "-annotated", "",
                              isPresent) +
                "/";
     if (jobs.size() > 1 || (jobs[0].kind == Kind::Pictures && !isOnePicture(jobs[0])))

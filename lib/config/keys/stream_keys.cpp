@@ -173,6 +173,10 @@ void addAnalyticsKeys(const SectionBuilder<PostprocessSettings> &section)
                 key::needingValue(
                     live(text("blur", "Blur the detections with these labels or ids, or all"))),
                 readClassFilter);
+    section.add(&S::blurThreshold,
+                live(ranged("blur-threshold", Type::Number, 0, 1,
+                            "Also blur the detections from this score on, without reporting them. "
+                            "It cannot make fewer be blurred")));
 }
 
 void addDrawingKeys(const SectionBuilder<PostprocessSettings> &section)
