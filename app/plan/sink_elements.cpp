@@ -70,20 +70,30 @@ public:
 
     ElementList remote() const
     {
-        ElementList elements =
-            *output_.encoding == Encoding::Jpeg ? encoders_.jpeg() : encoders_.h264();
+        ElementList elements = *output_.encoding == Encoding::Jpeg  ? encoders_.jpeg()
+                               : *output_.encoding == Encoding::Mp4 ? encoders_.h264()
+                                                                    : served();
         if (*output_.encoding == Encoding::Jpeg)
             elements.push_back({"multipartmux", {{"boundary", "spionisto"}}});
         else if (*output_.encoding == Encoding::Mp4)
             elements.push_back({"mp4mux", {{"fragment-duration", "1"}, {"streamable", "true"}}});
         else
-            elements.push_back({"rtph264pay", {{"config-interval", "-1"}}});
+            elements.push_back({"rtph264pay"});
         return elements += {unsynchronised(
                    {"udpsink", {{"host", output_.host}, {"port", std::to_string(output_.port)}}})};
     }
 
-    /* The server runs these while someone watches. */
-    ElementList served() const { return encoders_.h264(); }
+    /*
+     * H.264 that can be joined at any keyframe. x264enc repeats the parameter sets by itself.
+     * rtph264pay would put them between a keyframe's slices, where ffmpeg then splits the frame.
+     */
+    ElementList served() const
+    {
+        ElementList elements = encoders_.h264();
+        if (elements.back().text == "h264parse")
+            elements.back().properties.push_back({"config-interval", "-1"});
+        return elements;
+    }
 
     ElementList element() const
     {

@@ -45,7 +45,7 @@ RtspStream::RtspStream(const RtspAddress &address, const ElementList &encoding, 
     const GObjectPtr<GstRTSPMediaFactory> factory(gst_rtsp_media_factory_new());
     gst_rtsp_media_factory_set_launch(factory.get(),
                                       "( appsrc name=frames is-live=true format=time ! "
-                                      "rtph264pay name=pay0 config-interval=-1 )");
+                                      "rtph264pay name=pay0 )");
     gst_rtsp_media_factory_set_protocols(
         factory.get(),
         static_cast<GstRTSPLowerTrans>(GST_RTSP_LOWER_TRANS_UDP | GST_RTSP_LOWER_TRANS_TCP));

@@ -18,7 +18,7 @@ SharedEncoder::SharedEncoder(const ElementList &encoding, RtspClients &clients)
     elements += {{"appsink",
                   {{"sync", "false"},
                    {"async", "false"},
-                   {"caps", "video/x-h264,stream-format=avc,alignment=au"}}}};
+                   {"caps", "video/x-h264,stream-format=byte-stream,alignment=au"}}}};
     for (const ElementSpec &node : elements) {
         const ObjectPtr<GstElement> next = makeElement(node);
         gst_bin_add(GST_BIN(pipeline_.get()), next.get());

@@ -180,6 +180,11 @@ def test_remote_h264():
         " ! avdec_h264 ! video/x-raw,width=480,height=360 ! filesink location=seen.yuv"
     )
     assert Path("seen.yuv").stat().st_size == 5 * 480 * 360 * 3 // 2
+    # The units' types: an SPS (7) comes before the first slice (5, or 28 in parts), and not after.
+    kinds = [packet[12] & 31 for packet in packets]
+    first = next(i for i, kind in enumerate(kinds) if kind in (5, 28))
+    assert 7 in kinds[:first]
+    assert 7 not in kinds[first:]
 
 
 def test_any_sink_by_name_or_as_a_fragment():

@@ -20,7 +20,18 @@ FFMPEG = ["ffmpeg", "-nostdin", "-v", "error", "-probesize", "32", "-analyzedura
 
 
 def watch(url, frames=10, transport="tcp"):
-    raw = ["-frames:v", str(frames), "-s", "160x120", "-pix_fmt", "rgb24", "-f", "rawvideo", "-"]
+    raw = [
+        "-xerror",
+        "-frames:v",
+        str(frames),
+        "-s",
+        "160x120",
+        "-pix_fmt",
+        "rgb24",
+        "-f",
+        "rawvideo",
+        "-",
+    ]
     finished = subprocess.run(
         [*FFMPEG, "-rtsp_transport", transport, "-i", url, *raw],
         capture_output=True,
@@ -59,8 +70,8 @@ def test_clients_see_the_annotated_video_on_each_path_of_a_port():
     }
     with Running(*ANY_PORT, **sections) as app:
         Site(app).wait_for_frames(5)
-        frames = watch(f"{server}/cam")[0].astype(int)
-        assert len(frames) == 10
+        frames, errors = watch(f"{server}/cam", 40)
+        assert (len(frames), errors) == (40, b"")
         assert all(np.ptp(frame, axis=2).max() > 80 for frame in frames), "no box is drawn"
         assert watch(f"{server}/plain/red", transport="udp")[0][-1, 60, 80] == pytest.approx(
             [255, 0, 0], abs=25
