@@ -11,7 +11,7 @@ build_for_newer_gstreamer() {
         say "Getting GStreamer $newer_gstreamer from conda-forge"
         rm -rf "$prefix"
         quietly micromamba create --yes --channel conda-forge --prefix "$prefix" \
-            {gstreamer,gst-plugins-base,gst-plugins-bad}="$newer_gstreamer"
+            {gstreamer,gst-plugins-{base,good,bad}}="$newer_gstreamer"
         touch "$prefix/complete"
     fi
     local build=$root/build-newer targets=(gst/libgstnnpipe.so worker/nnpipe-worker

@@ -87,6 +87,25 @@ void gst_mini_object_unref(GstMiniObject *object)
     __tsan_acquire(object);
     REAL(gst_mini_object_unref)(object);
 }
+
+/* The last holder may also write what the others have read. */
+gboolean gst_mini_object_is_writable(const GstMiniObject *object)
+{
+    const gboolean writable = REAL(gst_mini_object_is_writable)(object);
+    if (writable)
+        __tsan_acquire(const_cast<GstMiniObject *>(object));
+    return writable;
+}
+
+/* GStreamer's own would not call the two above. */
+GstMiniObject *gst_mini_object_make_writable(GstMiniObject *object)
+{
+    if (gst_mini_object_is_writable(object))
+        return object;
+    GstMiniObject *copy = gst_mini_object_copy(object);
+    gst_mini_object_unref(object);
+    return copy;
+}
 }
 #pragma GCC visibility pop
 
