@@ -6,8 +6,23 @@
 
 namespace nnpipe::app {
 
+namespace {
+
+uint64_t restartsIn(const InferenceTotals &totals)
+{
+    uint64_t restarts = 0;
+    for (const ModelStatus &model : totals.models)
+        restarts += model.restarts;
+    return restarts;
+}
+
+} // namespace
+
 void FlowHealth::update(std::vector<Problem> found, const InferenceTotals &totals, bool hasVideo)
 {
+    /* A worker may be shared, and have been restarted before this flow began. */
+    if (!lastResult_)
+        restarts_ = restartsIn(totals);
     /* A flow that is held up for another reason gives no results either. */
     if (const std::optional<Problem> silent =
             findSilentModel(totals, hasVideo && found.empty() && !totals.resultsBlocked))
@@ -53,9 +68,7 @@ std::optional<Problem> FlowHealth::findSilentModel(const InferenceTotals &totals
 
 std::optional<Problem> FlowHealth::findRestarts(const InferenceTotals &totals)
 {
-    uint64_t restarts = 0;
-    for (const ModelStatus &model : totals.models)
-        restarts += model.restarts;
+    const uint64_t restarts = restartsIn(totals);
     if (std::exchange(restarts_, restarts) < restarts) {
         restartedAt_ = Clock::now();
         restartCause_ = totals.modelWarning;

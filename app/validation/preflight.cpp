@@ -70,7 +70,7 @@ public:
         for (const FlowConfig &flow : config_.flows)
             validateFlow(flow);
         if (understood && !stop_.stop_requested())
-            validateStreams(config_, found_.traits, found_.host, purpose_, diagnostics_);
+            validateStreams(config_, found_.traits, found_.host, purpose_, diagnostics_, running_);
         return std::move(found_);
     }
 

@@ -28,6 +28,8 @@ std::string explainLoss(const Failure &failure)
         return failure.text + " Check the user name and the password in its address.";
     if (failure.is(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND))
         return failure.text + " Check its address.";
+    if (failure.is(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_READ_WRITE))
+        return failure.text + " Check that it is switched on, and can be reached at its address.";
     /* GStreamer says only "Internal data stream error" of these. */
     if (failure.flow == GST_FLOW_NOT_LINKED)
         return "Its stream has no video. Check its address.";

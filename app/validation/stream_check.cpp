@@ -22,9 +22,29 @@ namespace nnpipe::app {
 
 namespace {
 
-/* It need not exist yet, as long as it can be made. */
-void validateFolder(const Path &folder, const std::string &origin, const char *key)
+/* A fault of one of these is the running flows' to report, and prevents no change. */
+std::set<Path> foldersInUse(const AppConfig *running)
 {
+    std::set<Path> folders;
+    for (size_t i = 0; running && i < running->inputs.size(); i++) {
+        const StreamConfig &stream = running->inputs[i].stream;
+        if (stream.save)
+            folders.insert(*stream.save->folder);
+        if (stream.record)
+            folders.insert(*stream.record->folder);
+        const PostprocessSettings settings = stream.describe().postprocess;
+        if (std::ranges::any_of(routesOf(settings), &Route::needsSpool))
+            folders.insert(settings.spool.valueOr(installation().spool));
+    }
+    return folders;
+}
+
+/* It need not exist yet, as long as it can be made. */
+void validateFolder(const Path &folder, const std::string &origin, const char *key,
+                    const std::set<Path> &inUse)
+{
+    if (inUse.contains(folder))
+        return;
     Path nearest = std::filesystem::absolute(folder);
     while (access(nearest.c_str(), F_OK) != 0 && nearest.has_relative_path())
         nearest = nearest.parent_path();
@@ -34,7 +54,7 @@ void validateFolder(const Path &folder, const std::string &origin, const char *k
                     origin, folder.string(), key);
 }
 
-void validateBrokers(const PostprocessSettings &settings)
+void validateBrokers(const PostprocessSettings &settings, const std::set<Path> &inUse)
 {
     const Installation installed = installation();
     for (const Route &route : routesOf(settings)) {
@@ -45,7 +65,7 @@ void validateBrokers(const PostprocessSettings &settings)
         if (route.needsSpool)
             validateFolder(settings.spool.valueOr(installed.spool),
                            settings.spool ? settings.spool.origin() : settings.results.origin(),
-                           "spool");
+                           "spool", inUse);
     }
 }
 
@@ -78,8 +98,9 @@ class StreamValidator
 {
 public:
     StreamValidator(const AppConfig &config, const std::vector<ModelTraits> &traits,
-                    Purpose purpose, Diagnostics &diagnostics)
-        : config_(config), traits_(traits), purpose_(purpose), diagnostics_(diagnostics)
+                    Purpose purpose, Diagnostics &diagnostics, const AppConfig *running)
+        : config_(config), traits_(traits), purpose_(purpose), diagnostics_(diagnostics),
+          foldersInUse_(foldersInUse(running))
     {
     }
 
@@ -110,7 +131,8 @@ public:
                 settingsForStage(stream, flow, &model - flow.models.data(), traits_).describe();
             validateRivals(traits.settings, given);
             const PostprocessSettings settings = layered(traits.settings, given).postprocess;
-            diagnostics_.attempt([&] { validateBrokers(settings); }, settings.results.origin());
+            diagnostics_.attempt([&] { validateBrokers(settings, foldersInUse_); },
+                                 settings.results.origin());
             notePlaces(settings, flow.input);
             validateFiles(settings, flow.input, code);
             counts |= settings.givesEvents();
@@ -176,11 +198,11 @@ public:
                                              "zones, lines or a script to an input.",
                                              ask->url.origin()));
         if (const std::optional<RecordConfig> &record = input.stream.record)
-            validateFolder(*record->folder, record->folder.origin(), "folder");
+            validateFolder(*record->folder, record->folder.origin(), "folder", foldersInUse_);
         if (!input.stream.save)
             return;
         const SaveConfig &save = *input.stream.save;
-        validateFolder(*save.folder, save.folder.origin(), "folder");
+        validateFolder(*save.folder, save.folder.origin(), "folder", foldersInUse_);
         if (save.annotatesClips())
             clipEncoder(save, host, [&](const std::string &text) { diagnostics_.warning(text); });
         if (counting_.empty() && scripted_.empty())
@@ -270,6 +292,7 @@ private:
     const std::vector<ModelTraits> &traits_;
     const Purpose purpose_;
     Diagnostics &diagnostics_;
+    const std::set<Path> foldersInUse_;
     /* The inputs for which something is counted, and the names of all zones and lines. */
     std::set<size_t> counting_;
     std::set<std::string> places_;
@@ -284,9 +307,10 @@ private:
 } // namespace
 
 void validateStreams(const AppConfig &config, const std::vector<ModelTraits> &traits,
-                     const HostCapabilities &host, Purpose purpose, Diagnostics &diagnostics)
+                     const HostCapabilities &host, Purpose purpose, Diagnostics &diagnostics,
+                     const AppConfig *running)
 {
-    StreamValidator validator(config, traits, purpose, diagnostics);
+    StreamValidator validator(config, traits, purpose, diagnostics, running);
     bool clean = true;
     for (const FlowConfig &flow : config.flows)
         clean &= diagnostics.attempt([&] { validator.validateFlow(flow); }, flow.place);

@@ -80,6 +80,10 @@ void BrokerOutlet::addStats(OutletStats &stats) const
     stats.droppedEvents += counters.dropped.durable;
     if (!counters.trouble.empty())
         stats.brokerTroubles.push_back(fmt::format("{}: {}", name_, counters.trouble));
+    else if (counters.rejection)
+        stats.brokerTroubles.push_back(
+            fmt::format("{}: the last message was refused, and dropped{}", name_,
+                        counters.rejection->empty() ? "." : ", since " + *counters.rejection));
     else if (counters.rejected > counters.sent)
         stats.brokerTroubles.push_back(
             fmt::format("{}: most messages are refused, and dropped.", name_));

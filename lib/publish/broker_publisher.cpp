@@ -247,7 +247,8 @@ void BrokerPublisher::pump(Outbox &outbox, Sender &sender)
                      .spooled = outbox.spooled(),
                      .rejected = outbox.rejected(),
                      .cost = outbox.cost(),
-                     .trouble = report.trouble};
+                     .trouble = report.trouble,
+                     .rejection = report.rejection};
         arriving_ -= added;
         arrivingCost_ -= addedCost;
         if (!messages.empty() || outbox.sent() + outbox.rejected() != settled)

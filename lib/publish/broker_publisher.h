@@ -25,6 +25,7 @@ public:
         /* In bytes, of those that wait. */
         MessageCounts cost;
         std::string trouble;
+        std::optional<std::string> rejection;
     };
 
     /* `warn` is called on any thread, and never after the destructor. */

@@ -168,6 +168,9 @@ bool Sender::State::deliver(BrokerConnection &connection, std::span<const Packet
     failures = anySettled || postponed ? 0 : failures + 1;
     report.connected = !silent && !postponed && failures < kFailuresOfAnOutage;
     report.trouble = report.connected ? "" : cause;
+    if (anySettled)
+        report.rejection =
+            std::ranges::count(answers, Answer::Rejected) > 0 ? std::optional(cause) : std::nullopt;
     report.answers = std::move(answers);
     wake();
     return !failed;

@@ -37,6 +37,8 @@ public:
         bool connected = false;
         /* Why the broker cannot be reached, or takes nothing. */
         std::string trouble;
+        /* The cause, if it has not accepted any message since it rejected one. */
+        std::optional<std::string> rejection;
         bool refusesRetained = false;
     };
 

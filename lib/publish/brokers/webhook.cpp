@@ -124,7 +124,7 @@ private:
             return answer(Answer::Postponed, "It may be busy or starting.");
         }
         if (status / 100 == 4)
-            return Answer::Rejected;
+            return answer(Answer::Rejected, "Its log says why.");
         failingSince_ = failingSince_.value_or(Clock::now());
         return answer(Clock::now() - *failingSince_ < kLongestServerError ? Answer::Postponed
                                                                           : Answer::Refused,
