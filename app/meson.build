@@ -1,5 +1,5 @@
 # From a config to a plan. It has no GStreamer in it.
-plan_needs = [root_dep, config_dep]
+plan_needs = [root_dep, config_dep, json_dep]
 plan_lib = static_library('nnpipe-plan',
   'config/changed_inputs.cpp',
   'config/config_file.cpp',

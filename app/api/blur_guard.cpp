@@ -25,16 +25,15 @@ BlurRule blurRuleOf(const AppConfig &config, const FlowConfig &flow)
 {
     const StreamConfig &stream = config.inputs[flow.input].stream;
     BlurRule rule = {.threshold = stream.sharedThreshold};
-    const auto addClasses = [&](const PostprocessSettings &settings) {
-        if (settings.blurs())
-            std::ranges::copy(settings.blur->names, std::back_inserter(rule.classes));
-    };
-    addClasses(stream.describe().postprocess);
-    rule.threshold = std::min(rule.threshold, stream.describe().postprocess.threshold.valueOr(1));
+    std::vector<PostprocessSettings> all = {stream.describe().postprocess};
     for (const size_t model : flow.models) {
         const Description given = config.models[model].describe(true);
-        addClasses(layered(given, findModel(*given.model, installation()).description).postprocess);
+        all.push_back(
+            layered(given, findModel(*given.model, installation()).description).postprocess);
     }
+    for (const PostprocessSettings &settings : all)
+        rule.addClasses(settings);
+    rule.addThresholds(all.front());
     return rule;
 }
 
@@ -69,24 +68,28 @@ void refuseHigherThresholds(const std::string &input, const InferencePlan &later
 
 } // namespace
 
-void refuseToUndoConfigsBlur(const std::string &input, const AppConfig &running, const Plan &after)
+ConfigsBlur::ConfigsBlur(const AppConfig &changed)
 {
-    Diagnostics ignored(running.file);
-    const AppConfig own = readAppConfig({running.file, running.text, running.content}, ignored);
-    const auto inFile = std::ranges::find(own.inputs, input, &Named::name);
+    Diagnostics ignored(changed.file);
+    own_ = readAppConfig({changed.file, changed.text, changed.content}, ignored);
+}
+
+void ConfigsBlur::refuseToUndo(const std::string &input, const Plan &after) const
+{
+    const auto inFile = std::ranges::find(own_.inputs, input, &Named::name);
     for (const InferencePlan &later : after.inferences) {
         const InputConfig &edited = after.sources[later.source].config;
         if (edited.name != input)
             continue;
-        const bool hasOwnSource = inFile != own.inputs.end() && haveSameSource(*inFile, edited);
-        for (const FlowConfig &flow : own.flows) {
-            const InputConfig &other = own.inputs[flow.input];
+        const bool hasOwnSource = inFile != own_.inputs.end() && haveSameSource(*inFile, edited);
+        for (const FlowConfig &flow : own_.flows) {
+            const InputConfig &other = own_.inputs[flow.input];
             const auto isThisFlow = [&](const RenderPlan &one) {
                 return one.flow.name == flow.name;
             };
             if (other.name == input ? std::ranges::any_of(later.renders, isThisFlow)
                                     : !hasOwnSource && haveSameSource(other, edited))
-                refuseToUncover(other.name, later.blur(), blurRuleOf(own, flow));
+                refuseToUncover(other.name, later.blur(), blurRuleOf(own_, flow));
         }
     }
 }
@@ -112,6 +115,13 @@ void refuseWeakerBlur(const WriteRequest &request, const Plan &before, const Pla
                 continue;
             refuseToUncover(other.name, later.blur(), earlier.blur());
             refuseHigherThresholds(other.name, later, earlier);
+            if (!earlier.blur().classes.empty() && haveSameSource(other, edited) &&
+                (*other.width != *edited.width || *other.height != *edited.height))
+                throw Refusal(kWouldUncover,
+                              fmt::format("At another size, the model may miss what the input '{}' "
+                                          "blurs. Keep its 'width' and 'height', or set them in "
+                                          "the config.",
+                                          other.name));
         }
     }
 }

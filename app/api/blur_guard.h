@@ -5,15 +5,23 @@
 
 namespace nnpipe::app {
 
-/*
- * Throws Refusal if the change would show what the config's own file hides of that input or its
- * source. Earlier changes do not count, so that no series of calls can get round it.
+/* What a config's own file hides. The API's changes do not count, so no series of them undoes it.
  */
-void refuseToUndoConfigsBlur(const std::string &input, const AppConfig &running, const Plan &after);
+class ConfigsBlur
+{
+public:
+    explicit ConfigsBlur(const AppConfig &changed);
+
+    /* Throws Refusal if the plan would show what the file hides of that input or its source. */
+    void refuseToUndo(const std::string &input, const Plan &after) const;
+
+private:
+    AppConfig own_;
+};
 
 /*
  * Throws Refusal if a change that is not to the input's own `blur` would show what is hidden now:
- * through another model, a higher threshold, or a second input for the same source.
+ * through another model, a higher threshold, another size, or a second input for the same source.
  */
 void refuseWeakerBlur(const WriteRequest &request, const Plan &before, const Plan &after,
                       const WrittenSite &written);

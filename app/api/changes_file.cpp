@@ -22,7 +22,8 @@ InputChange readChange(const Json &json)
     if (json.contains("removed_source"))
         change.removedSource = json.at("removed_source").get<std::string>();
     for (const auto &[key, edit] : json.at("edits").items())
-        change.edits[key] = {edit.at("value").dump(), edit.at("file_digest").get<std::string>()};
+        change.edits[key] = {edit.at("value").dump(), edit.at("file_digest").get<std::string>(),
+                             edit.at("entry_digests").get<std::map<std::string, std::string>>()};
     return change;
 }
 
@@ -34,7 +35,9 @@ Json changeAsJson(const InputChange &change)
     if (change.removedSource)
         json["removed_source"] = *change.removedSource;
     for (const auto &[key, edit] : change.edits)
-        json["edits"][key] = {{"value", Json::parse(edit.value)}, {"file_digest", edit.fileDigest}};
+        json["edits"][key] = {{"value", Json::parse(edit.value)},
+                              {"file_digest", edit.fileDigest},
+                              {"entry_digests", edit.entryDigests}};
     return json;
 }
 

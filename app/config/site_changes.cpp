@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <nlohmann/json.hpp>
+
 #include "base/digest.h"
 #include "base/text.h"
 #include "config/json_tree.h"
@@ -11,6 +13,8 @@
 namespace nnpipe::app {
 
 namespace {
+
+using Json = nlohmann::ordered_json;
 
 /* A digest, so that no password of the user's file is copied. */
 std::string digestOfKey(const InputKeys &keys, const std::string &key)
@@ -43,6 +47,50 @@ std::string withBlurAdded(const std::string &inFile, const std::string &ofApi)
     return classes == classesIn(inFile) ? inFile : inQuotes(classes);
 }
 
+/* Null unless the key holds things by their names. */
+Json entriesIn(const std::string &key, const std::string &json)
+{
+    if (key != "zones" && key != "lines" && key != "ignore" && key != "limits" && key != "tags")
+        return {};
+    const Json entries = json == "null" ? Json::object() : Json::parse(json, nullptr, false);
+    return entries.is_object() ? entries : Json();
+}
+
+std::string valueIn(const InputKeys &keys, const std::string &key)
+{
+    return keys.contains(key) ? keys.at(key) : "null";
+}
+
+std::map<std::string, std::string> digestsOfEntries(const Json &entries)
+{
+    std::map<std::string, std::string> digests;
+    for (const auto &[name, value] : entries.items())
+        digests[name] = sha256Of(value.dump());
+    return digests;
+}
+
+/* The value of a key that both the API and then the file have changed. */
+std::string merged(const std::string &key, const std::string &inFile, const InputChange::Edit &edit)
+{
+    if (key == "blur")
+        return inFile == "null" ? edit.value : withBlurAdded(inFile, edit.value);
+    const Json ofFile = entriesIn(key, inFile);
+    Json entries = entriesIn(key, edit.value);
+    if (ofFile.is_null() || entries.is_null())
+        return inFile;
+    for (const auto &[name, digest] : edit.entryDigests) {
+        if (!ofFile.contains(name))
+            entries.erase(name);
+    }
+    for (const auto &[name, digest] : digestsOfEntries(ofFile)) {
+        if (!edit.entryDigests.contains(name) || edit.entryDigests.at(name) != digest)
+            entries[name] = ofFile.at(name);
+    }
+    if (nlohmann::json(entries) == nlohmann::json(ofFile))
+        return inFile;
+    return entries.empty() ? "null" : entries.dump();
+}
+
 } // namespace
 
 std::string placeOfChange(const std::string &input)
@@ -61,8 +109,8 @@ InputChange InputChange::between(const InputKeys &inFile, const InputKeys &wante
     for (const InputKeys *keys : {&inFile, &wanted}) {
         for (const auto &[key, unused] : *keys) {
             if (digestOfKey(inFile, key) != digestOfKey(wanted, key))
-                change.edits[key] = {wanted.contains(key) ? wanted.at(key) : "null",
-                                     digestOfKey(inFile, key)};
+                change.edits[key] = {valueIn(wanted, key), digestOfKey(inFile, key),
+                                     digestsOfEntries(entriesIn(key, valueIn(inFile, key)))};
         }
     }
     return change;
@@ -73,17 +121,13 @@ InputKeys InputChange::appliedTo(InputKeys inFile) const
     if (wasInFile && (inFile.empty() || removedSource == digestOfKey(inFile, "source")))
         return {};
     for (const auto &[key, edit] : edits) {
-        if (edit.fileDigest != digestOfKey(inFile, key)) {
-            if (key == "blur")
-                inFile.insert_or_assign(key, inFile.contains(key)
-                                                 ? withBlurAdded(inFile.at(key), edit.value)
-                                                 : edit.value);
-            continue;
-        }
-        if (edit.value == "null")
+        const std::string value = edit.fileDigest == digestOfKey(inFile, key)
+                                      ? edit.value
+                                      : merged(key, valueIn(inFile, key), edit);
+        if (value == "null")
             inFile.erase(key);
         else
-            inFile[key] = edit.value;
+            inFile[key] = value;
     }
     return inFile;
 }

@@ -17,6 +17,8 @@ struct InputChange {
         std::string value;
         /* Of what the file said then. Once that changes, the file counts, or adds to a `blur`. */
         std::string fileDigest;
+        /* For a mapping, such as of zones: the same for each name, which is merged on its own. */
+        std::map<std::string, std::string> entryDigests;
     };
 
     /* Whether the file had this input. If it has lost it since, the change has no effect. */

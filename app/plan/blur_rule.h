@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "config/description.h"
+
 namespace nnpipe::app {
 
 /* What a flow hides. */
@@ -12,6 +14,10 @@ struct BlurRule {
     /* The lowest that has been set for its detectors, and the lowest of their usual ones. */
     float threshold = 1;
     float usualThreshold = 1;
+
+    void addClasses(const PostprocessSettings &settings);
+    /* Of all the scores from which these settings have one of `classes` blurred. */
+    void addThresholds(const PostprocessSettings &settings);
 
     float effectiveThreshold() const { return std::min(threshold, usualThreshold); }
     bool hidesClassesOf(const BlurRule &other) const;

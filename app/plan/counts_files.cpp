@@ -53,15 +53,33 @@ void moveCounts(const Path &from, const Path &to)
                     failed.message());
 }
 
+Path linkOfFlow(const Path &folder, const std::string &flow, size_t number)
+{
+    return folder / fmt::format("flow-v1-{}-{}", digestOf(flow), number);
+}
+
+/* Whether a flow counts in this file, or did so and may be about to take its counts along. */
+bool isClaimed(const Path &former, const InferencePlan &inference, size_t number)
+{
+    return std::ranges::any_of(inference.countsFilesInUse, [&](const auto &use) {
+        const auto &[file, flow] = use;
+        std::error_code failed;
+        const Path link = linkOfFlow(file.parent_path(), flow, number);
+        return file == former ||
+               (std::filesystem::read_symlink(link, failed) == former.filename() &&
+                haveModelInCommon(former, file));
+    });
+}
+
 /* Adding a model to a flow, as for a `blur`, changes the name of its file. */
-void takeOverFormerCounts(const Path &file, const std::vector<Path> &inUse)
+void takeOverFormerCounts(const Path &file, const InferencePlan &inference, size_t number)
 {
     std::error_code failed;
     if (std::filesystem::exists(file, failed))
         return;
     for (const auto &entry : std::filesystem::directory_iterator(file.parent_path(), failed)) {
         const Path &former = entry.path();
-        if (former.extension() != file.extension() || std::ranges::count(inUse, former) > 0 ||
+        if (former.extension() != file.extension() || isClaimed(former, inference, number) ||
             !haveModelInCommon(former, file))
             continue;
         moveCounts(former, file);
@@ -80,18 +98,17 @@ void followFlows(const Path &file, const InferencePlan &inference, size_t number
     std::vector<Path> links;
     std::vector<Path> formers;
     for (const RenderPlan &render : inference.renders) {
-        links.push_back(file.parent_path() /
-                        fmt::format("flow-v1-{}-{}", digestOf(render.flow.name), number));
+        links.push_back(linkOfFlow(file.parent_path(), render.flow.name, number));
         formers.push_back(file.parent_path() / fs::read_symlink(links.back(), failed));
     }
     const auto former = std::ranges::find_if(formers, [&](const Path &one) {
-        return isFile(one) && std::ranges::count(inference.countsFilesInUse, one) == 0 &&
+        return isFile(one) && !inference.countsFilesInUse.contains(one) &&
                haveModelInCommon(one, file);
     });
     if (former != formers.end() && std::ranges::count(formers, file) == 0)
         moveCounts(*former, file);
     else
-        takeOverFormerCounts(file, inference.countsFilesInUse);
+        takeOverFormerCounts(file, inference, number);
 
     /* If the folder cannot be written, the element says so. */
     fs::create_directories(file.parent_path(), failed);
@@ -136,8 +153,7 @@ void takeOverDefaultCounts(const InferencePlan &inference)
     namespace fs = std::filesystem;
     size_t number = 0;
     for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
-        if (modelStage.counts &&
-            std::ranges::count(inference.countsFilesInUse, Path(*modelStage.countsFile)) > 0)
+        if (modelStage.counts && inference.countsFilesInUse.contains(*modelStage.countsFile))
             followFlows(*modelStage.countsFile, inference, number++);
         const Path named = *modelStage.countsFile;
         std::error_code failed;

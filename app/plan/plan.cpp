@@ -59,6 +59,13 @@ std::string elementName(const std::string &name)
     return plain;
 }
 
+void replaceOverride(ModelConfig &model, const PropertyOverride &replacement)
+{
+    std::erase_if(model.overrides,
+                  [&](const PropertyOverride &one) { return one.key == replacement.key; });
+    model.overrides.push_back(replacement);
+}
+
 class Planner
 {
 public:
@@ -173,12 +180,22 @@ private:
         }
     }
 
-    bool blurs(const FlowConfig &flow) const
+    /* The lowest score that is set anywhere counts, though an input's threshold beats the others.
+     */
+    BlurRule blurRuleFor(const FlowConfig &flow, const ModelTraits &traits,
+                         const StreamConfig &stream) const
     {
-        return config_.inputs[flow.input].stream.describe().postprocess.blurs() ||
-               std::ranges::any_of(flow.models, [&](size_t model) {
-                   return traits_[model].settings.postprocess.blurs();
-               });
+        BlurRule rule = {.usualThreshold = traits.usualThreshold};
+        rule.addClasses(config_.inputs[flow.input].stream.describe().postprocess);
+        for (const size_t model : flow.models)
+            rule.addClasses(traits_[model].settings.postprocess);
+        const PostprocessSettings ofInput = stream.describe().postprocess;
+        for (const PostprocessSettings *settings :
+             {&ofInput, &traits.settings.postprocess, &traits.description.postprocess})
+            rule.addThresholds(*settings);
+        if (ofInput.threshold)
+            rule.threshold = std::min(rule.threshold, stream.sharedThreshold);
+        return rule;
     }
 
     /* `stream` is what the input adds to this model's settings. */
@@ -202,8 +219,10 @@ private:
         if (source.endless && (own.counts() || *own.ignore || position + 1 == flow.models.size())) {
             defaultFile = countsFileFor(host_.countsFolder, config_, flow, position);
             for (InferencePlan &other : plan_.inferences) {
-                if (own.counts() && other.source == inference.source)
-                    other.countsFilesInUse.push_back(defaultFile);
+                if (!own.counts() || other.source != inference.source)
+                    continue;
+                for (const RenderPlan &render : inference.renders)
+                    other.countsFilesInUse.emplace(defaultFile, render.flow.name);
             }
         }
         if (!countsFile && !defaultFile.empty()) {
@@ -211,28 +230,20 @@ private:
             defaults.push_back({"counts-file", *countsFile});
         }
 
-        BlurRule blur = {own.blurs() ? own.blur->names : std::vector<std::string>(),
-                         std::min({own.threshold.valueOr(1), own.blurThreshold.valueOr(1),
-                                   traits.description.postprocess.threshold.valueOr(1)}),
-                         traits.usualThreshold};
-        /* An input's threshold beats the model's and the top level's, but not for `blur`. */
+        /* An input's threshold is the more particular, and so beats the model's. */
         ModelConfig adjusted = model;
         for (const PropertyOverride &ofInput : stream.overrides) {
             if (!ofInput.isOneOf({"threshold"}))
                 continue;
-            std::erase_if(adjusted.overrides,
-                          [&](const PropertyOverride &one) { return one.key == ofInput.key; });
             std::erase_if(defaults, [](const Property &one) { return one.name == "threshold"; });
-            adjusted.overrides.push_back(ofInput);
-            const float given = *stream.describe().postprocess.threshold;
-            blur.threshold = std::min({blur.threshold, stream.sharedThreshold, given});
-            if (blurs(flow) && blur.threshold < std::min(given, blur.usualThreshold)) {
-                const Key *key = findKey("blur-threshold");
-                std::erase_if(adjusted.overrides,
-                              [&](const PropertyOverride &one) { return one.key == key; });
-                adjusted.overrides.push_back({key, {.text = fmt::format("{}", blur.threshold)}});
-            }
+            replaceOverride(adjusted, ofInput);
         }
+        BlurRule blur = blurRuleFor(flow, traits, stream);
+        const float reported =
+            stream.describe().postprocess.threshold.valueOr(own.threshold.valueOr(1));
+        if (!blur.classes.empty() && blur.threshold < std::min(reported, blur.usualThreshold))
+            replaceOverride(
+                adjusted, {findKey("blur-threshold"), {.text = fmt::format("{}", blur.threshold)}});
 
         inference.modelStages.push_back({.prefix = unusedLabel(flow.name + "-" + model.name),
                                          .model = names_.at(flow.models)[position],
@@ -303,7 +314,7 @@ BlurRule InferencePlan::blur() const
 {
     BlurRule all;
     for (const ModelStage &modelStage : modelStages) {
-        std::ranges::copy(modelStage.blur.classes, std::back_inserter(all.classes));
+        all.classes = modelStage.blur.classes;
         if (modelStage.traits.detector) {
             all.threshold = std::min(all.threshold, modelStage.blur.threshold);
             all.usualThreshold = std::min(all.usualThreshold, modelStage.blur.usualThreshold);

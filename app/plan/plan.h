@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "app/config/diagnostics.h"
 #include "app/plan/blur_rule.h"
 #include "app/plan/element_list.h"
@@ -57,7 +59,7 @@ struct InferencePlan {
         /* Whether it has zones or lines, of its own or from the input. */
         bool counts = false;
         bool blurs = false;
-        /* Its thresholds also count if only a later model blurs. */
+        /* The classes are those of the whole flow, and the thresholds this model's. */
         BlurRule blur;
         Setting<std::string> countsFile;
         /* The app has chosen that file, since the user named none. */
@@ -76,8 +78,8 @@ struct InferencePlan {
     size_t source = 0;
     std::string label;
     std::vector<ModelStage> modelStages;
-    /* The default counts files of all inference pipelines of its input that count. */
-    std::vector<Path> countsFilesInUse;
+    /* The default counts files of all flows of its input that count, with the flows' names. */
+    std::multimap<Path, std::string> countsFilesInUse;
     ElementList elements;
     std::vector<RenderPlan> renders;
     /* What any of its models or its input says, later models first. */

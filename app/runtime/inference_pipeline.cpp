@@ -168,6 +168,7 @@ void InferencePipeline::takeStreamStates(const InferencePipeline &earlier)
     }
 
     using Stage = InferencePlan::ModelStage;
+    const auto countsFileOf = [](const Stage &one) { return *one.countsFile; };
     const auto passOn = [&]<typename Part>(std::shared_ptr<Part> StreamState::*part,
                                            bool Stage::*uses) {
         std::vector<std::shared_ptr<Part>> used;
@@ -181,7 +182,11 @@ void InferencePipeline::takeStreamStates(const InferencePipeline &earlier)
                                           ? *next++
                                           : std::make_shared<Part>();
     };
-    passOn(&StreamState::analytics, &Stage::counts);
+    /* If the last zone has gone, its counter stays, to end its alarms and delete its counts. */
+    if (std::ranges::any_of(plan_.modelStages, &Stage::counts) ||
+        !std::ranges::equal(earlier.adjustedPlan_.modelStages, plan_.modelStages, {}, countsFileOf,
+                            countsFileOf))
+        passOn(&StreamState::analytics, &Stage::counts);
     passOn(&StreamState::blurred, &Stage::blurs);
 }
 
@@ -393,6 +398,8 @@ InferenceTotals InferencePipeline::totals() const
 {
     InferenceTotals totals;
     for (size_t i = 0; i < models_.size(); i++) {
+        for (const auto &[name, drawing] : models_[i].state->analytics->drawings())
+            totals.ignoredAreasDrawnOn[name] = drawing.drawnOn;
         for (const Section section : kSections) {
             const ElementStats stats(models_[i].elements[section].get());
             totals.work[section].milliseconds += stats.number("mean-ms") * stats.number("frames");

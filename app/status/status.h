@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 
 #include "app/config/site_changes.h"
@@ -87,6 +88,7 @@ struct InferenceTotals {
     uint64_t handed = 0;
     uint64_t withResults = 0;
     Size frameSize;
+    std::map<std::string, Size> ignoredAreasDrawnOn;
     /* Those that it knows of itself. They have no time yet. */
     std::vector<Problem> problems;
     /* What nninfer has last warned of, if that was a moment ago. */

@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include "app/api/blur_guard.h"
 #include "app/api/changes_file.h"
 #include "app/config/picture_set.h"
 #include "app/events/chat_client.h"
@@ -83,25 +84,57 @@ void LoadedConfig::loadWhatCanRun(ConfigSource source, const Shard &shard, Purpo
                                   const std::string &edited)
 {
     const LoadedConfig unloaded = *this;
-    std::map<std::string, std::string> causes;
+    Causes causes;
     for (bool again = true; std::exchange(again, false);) {
         *this = unloaded;
         load(source, shard, purpose, stop, running);
-        for (const std::string &error : diagnostics.textsOf(true)) {
-            for (auto &[name, change] : source.changes) {
-                if (name == edited || error.find(placeOfChange(name)) == std::string::npos ||
-                    (running && std::ranges::count(running->inputs, name, &Named::name) > 0) ||
-                    !causes.emplace(name, error).second)
-                    continue;
-                change = InputChange::between(config.written->inputs.at(name).inFile, {});
-                again = true;
-            }
+        const auto faults = diagnostics.errors() > 0 ? findBrokenChanges(source.changes, running)
+                            : stop.stop_requested()  ? Causes()
+                                                     : findUncoveringChanges(source.changes);
+        for (const auto &[name, cause] : faults) {
+            if (name == edited || !causes.emplace(name, cause).second)
+                continue;
+            source.changes[name] = InputChange::between(config.written->inputs.at(name).inFile, {});
+            again = true;
         }
     }
     for (const auto &[name, cause] : causes)
         diagnostics.warning(
             fmt::format("{} That input is left out. Add it again, or remove it.", cause));
     leftOut = std::move(causes);
+}
+
+/* One that is running is not given up for a mistake that a reload brings. */
+LoadedConfig::Causes LoadedConfig::findBrokenChanges(const SiteChanges &changes,
+                                                     const AppConfig *running) const
+{
+    Causes causes;
+    for (const std::string &error : diagnostics.textsOf(true)) {
+        for (const auto &[name, change] : changes) {
+            if (error.find(placeOfChange(name)) != std::string::npos &&
+                (!running || std::ranges::count(running->inputs, name, &Named::name) == 0))
+                causes.emplace(name, error);
+        }
+    }
+    return causes;
+}
+
+/* The config may have got its `blur` after the change was made. */
+LoadedConfig::Causes LoadedConfig::findUncoveringChanges(const SiteChanges &changes) const
+{
+    if (changes.empty())
+        return {};
+    Causes causes;
+    const ConfigsBlur blur(config);
+    const Plan planned = plan();
+    for (const auto &[name, change] : changes) {
+        try {
+            blur.refuseToUndo(name, planned);
+        } catch (const std::exception &refusal) {
+            causes[name] = fmt::format("{}: {}", placeOfChange(name), refusal.what());
+        }
+    }
+    return causes;
 }
 
 void LoadedConfig::load(const ConfigSource &source, const Shard &shard, Purpose purpose,

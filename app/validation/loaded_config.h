@@ -42,10 +42,15 @@ struct LoadedConfig {
     std::map<std::string, std::string> leftOut;
 
 private:
-    /* It leaves out no input that is `running`, nor the `edited` one. */
+    /* By the name of the input. */
+    using Causes = std::map<std::string, std::string>;
+
+    /* It does not leave out the `edited` input. */
     void loadWhatCanRun(ConfigSource source, const Shard &shard, Purpose purpose,
                         const std::stop_token &stop, const AppConfig *running,
                         const std::string &edited);
+    Causes findBrokenChanges(const SiteChanges &changes, const AppConfig *running) const;
+    Causes findUncoveringChanges(const SiteChanges &changes) const;
     void load(const ConfigSource &source, const Shard &shard, Purpose purpose,
               const std::stop_token &stop, const AppConfig *running);
     void validatePlan(Purpose purpose);

@@ -22,6 +22,19 @@ Json countsAsJson(const std::vector<ZoneCounts> &zoneCounts)
     return Json::parse(toJson(results));
 }
 
+Json drawnOnAsJson(const InferenceTotals &totals)
+{
+    Json sizes = Json::object();
+    for (const ZoneCounts &counts : totals.zoneCounts)
+        sizes[counts.spec->isLine() ? "lines" : "zones"][counts.spec->name] = {
+            counts.drawnOn.width, counts.drawnOn.height};
+    for (const auto &[name, size] : totals.ignoredAreasDrawnOn) {
+        if (!name.empty())
+            sizes["ignore"][name] = {size.width, size.height};
+    }
+    return sizes;
+}
+
 Json flowAsJson(const FlowStatus &flow)
 {
     Json models = Json::array();
@@ -46,6 +59,7 @@ Json flowAsJson(const FlowStatus &flow)
                    {"last_result", flow.lastResult ? Json(isoTime(*flow.lastResult)) : Json()},
                    {"width", flow.totals.frameSize.width},
                    {"height", flow.totals.frameSize.height},
+                   {"drawn_on", drawnOnAsJson(flow.totals)},
                    {"frames", flow.frames},
                    {"fps", inHundredths(flow.rate)},
                    {"inferences_per_second", inHundredths(flow.inferenceRate)},

@@ -39,6 +39,8 @@ struct ZoneCounts {
     bool reportsInterval = false;
     /* Those before it, oldest first. It may be null. */
     std::shared_ptr<const std::vector<IntervalCounts>> history;
+    /* The size of frame in whose pixels the points of `spec` were given. */
+    Size drawnOn;
 
     /* It leaves the occupancy as it is. */
     void reset(std::chrono::system_clock::time_point now)

@@ -2,14 +2,40 @@
 
 #include <algorithm>
 
+#include "zones/polygon.h"
+
 namespace nnpipe {
+
+bool fitsIn(const std::vector<Point> &points, Size frame, float slack)
+{
+    const Box extent = Box::around(points);
+    const Box whole = Box::of(frame);
+    return extent.intersected(whole.grown(slack * scaleOf(whole))) == extent;
+}
+
+bool isAdjustment(const std::vector<Point> &earlier, const std::vector<Point> &points)
+{
+    const auto isKept = [&](Point point) {
+        return point != Point() && std::ranges::count(earlier, point) > 0;
+    };
+    return std::ranges::any_of(points, isKept) && !ZoneSpec::areShares(earlier);
+}
+
+Size likelyFrameOf(const std::vector<Point> &points, Size earlier, Size present)
+{
+    constexpr float kOverhang = 0.1F;
+    return !fitsIn(points, earlier, kOverhang) && fitsIn(points, present) ? present : earlier;
+}
 
 std::vector<Point> PointLayouts::layOut(const std::string &name, const std::vector<Point> &points,
                                         Size frame)
 {
     Drawing &drawing = drawings_[name];
     if (points != drawing.points) {
-        drawing = {points, ZoneSpec::areShares(points) ? Size{1, 1} : frame};
+        const Size drawnOn = isAdjustment(drawing.points, points)
+                                 ? likelyFrameOf(points, drawing.drawnOn, frame)
+                                 : frame;
+        drawing = {points, ZoneSpec::areShares(points) ? Size{1, 1} : drawnOn};
         changed_ = true;
     }
     const Transform toFrame = Transform::between(Box::of(drawing.drawnOn), Box::of(frame));

@@ -7,6 +7,15 @@
 
 namespace nnpipe {
 
+/* `slack` is a share of the frame's size. */
+bool fitsIn(const std::vector<Point> &points, Size frame, float slack = 0);
+
+/* Pixels that keep one of the earlier points are an adjustment, and so of the same frame size. */
+bool isAdjustment(const std::vector<Point> &earlier, const std::vector<Point> &points);
+
+/* Points that overflow the earlier frame size and fit the present one refer to the latter. */
+Size likelyFrameOf(const std::vector<Point> &points, Size earlier, Size present);
+
 /*
  * Lays the points of `ignore` and `ground` over frames. Pixels are those of the first frame that
  * the points met, as for zones. One thread may use it at a time.

@@ -39,7 +39,7 @@ void ZoneAnalytics::stop()
 void ZoneAnalytics::update(const ZoneSettings &settings, const FrameStamp &stamp,
                            FrameResults &results)
 {
-    if (!opened_ && !settings.counts())
+    if (!counter_ && !settings.counts())
         return;
     if (!opened_)
         open(settings);
@@ -102,6 +102,12 @@ void ZoneAnalytics::saveLayouts(const ZoneSpecs *ignored)
         drawings_ = std::move(*drawings);
         drawingsChanged_ = true;
     }
+}
+
+PointLayouts::Drawings ZoneAnalytics::drawings()
+{
+    const std::lock_guard lock(mutex_);
+    return drawings_;
 }
 
 SavedCounts ZoneAnalytics::saved()

@@ -42,6 +42,8 @@ public:
      * streaming thread calls these two. */
     PointLayouts &layouts(const ZoneSettings &settings);
     void saveLayouts(const ZoneSpecs *ignored);
+    /* As they were last saved. Any thread may call this. */
+    PointLayouts::Drawings drawings();
 
     /* The counts start again from 0. Any thread may call this, also before the first frame. */
     void requestReset();

@@ -3,20 +3,13 @@
 #include <utility>
 
 #include "zones/intervals.h"
-#include "zones/polygon.h"
+#include "zones/point_layouts.h"
 
 namespace nnpipe {
 
 namespace {
 
 using WallClock = std::chrono::system_clock;
-
-bool fitsIn(const std::vector<Point> &points, Size frame, float slack = 0)
-{
-    const Box extent = Box::around(points);
-    const Box whole = Box::of(frame);
-    return extent.intersected(whole.grown(slack * scaleOf(whole))) == extent;
-}
 
 } // namespace
 
@@ -50,8 +43,10 @@ void ZoneCounter::update(const ZoneSettings &settings, const FrameStamp &stamp,
         }
     }
     countOccupants();
-    if (results.detections && !results.partial)
-        checkLimits(step);
+    if (results.detections && !results.partial) {
+        for (Place &place : places_)
+            checkLimits(place, *place.counts.spec, step);
+    }
 
     for (const Place &place : places_)
         results.zoneCounts.push_back(place.counts);
@@ -108,7 +103,7 @@ void ZoneCounter::advanceIntervals(const ZoneSettings &settings)
 void ZoneCounter::configure(const ZoneSettings &settings)
 {
     configured_ = {*settings.zones, *settings.lines};
-    const std::vector<Place> before = std::exchange(places_, {});
+    std::vector<Place> before = std::exchange(places_, {});
     /* For each place its index in `before`, or that list's size if it is new. */
     std::vector<size_t> sources;
     std::vector<bool> moved;
@@ -130,6 +125,12 @@ void ZoneCounter::configure(const ZoneSettings &settings)
         }
     }
 
+    /* A zone that is gone has no limits, so its alarms end. */
+    for (size_t i = 0; i < before.size(); i++) {
+        if (std::ranges::count(sources, i) == 0)
+            checkLimits(before[i], {}, {});
+    }
+
     for (auto &[number, object] : objects_.all()) {
         const std::vector<ZoneState> zoneStates = std::exchange(object.zoneStates, {});
         for (size_t i = 0; i < places_.size(); i++) {
@@ -142,37 +143,30 @@ void ZoneCounter::configure(const ZoneSettings &settings)
     changed_ = true;
 }
 
-/* Points that keep one of the earlier ones are an adjustment, and so in the same pixels. */
 void ZoneCounter::redefine(Place &place, std::shared_ptr<const ZoneSpec> spec,
                            const std::string &origin)
 {
     const std::shared_ptr<const ZoneSpec> earlier =
         std::exchange(place.counts.spec, std::move(spec));
     const std::vector<Point> &points = place.counts.spec->points;
-    const auto isKept = [&](Point point) {
-        return point != Point() && std::ranges::count(earlier->points, point) > 0;
-    };
-    if (!earlier || ZoneSpec::areShares(earlier->points) || std::ranges::none_of(points, isKept))
-        place.drawnOn = frame_;
+    if (!earlier || !isAdjustment(earlier->points, points))
+        place.counts.drawnOn = frame_;
     layOut(place);
 
-    if ((!earlier || earlier->points != points) && !fitsIn(points, place.drawnOn))
+    if ((!earlier || earlier->points != points) && !fitsIn(points, place.counts.drawnOn))
         warn_(fmt::format("{}: '{}' reaches outside the {}x{} frame. If it was drawn on another "
                           "size, give its points as shares from 0 to 1.",
-                          origin, place.counts.spec->name, place.drawnOn.width,
-                          place.drawnOn.height));
+                          origin, place.counts.spec->name, place.counts.drawnOn.width,
+                          place.counts.drawnOn.height));
 }
 
 void ZoneCounter::layOut(Place &place) const
 {
-    /* Points that overflow the earlier frame size and fit the present one refer to the latter. */
-    constexpr float kOverhang = 0.1F;
     const std::vector<Point> &given = place.counts.spec->points;
-    if (!fitsIn(given, place.drawnOn, kOverhang) && fitsIn(given, frame_))
-        place.drawnOn = frame_;
+    place.counts.drawnOn = likelyFrameOf(given, place.counts.drawnOn, frame_);
 
     const Transform toFrame = Transform::between(
-        Box::of(ZoneSpec::areShares(given) ? Size{1, 1} : place.drawnOn), Box::of(frame_));
+        Box::of(ZoneSpec::areShares(given) ? Size{1, 1} : place.counts.drawnOn), Box::of(frame_));
     place.counts.points.clear();
     for (const Point &point : given)
         place.counts.points.push_back(toFrame.apply(point));

@@ -38,8 +38,6 @@ private:
     /* A zone or a line. */
     struct Place {
         ZoneCounts counts;
-        /* The size of frame in whose pixels its points were given. */
-        Size drawnOn;
         Box extent;
         std::array<OccupancyLimit, 2> limits = {OccupancyLimit(true), OccupancyLimit(false)};
     };
@@ -68,7 +66,7 @@ private:
     void addInOut(size_t index, const Category &category, size_t way);
     void findOccupants(size_t zone);
     void countOccupants();
-    void checkLimits(StreamTime step);
+    void checkLimits(Place &place, const ZoneSpec &spec, StreamTime step);
     Point anchorOf(const Box &box, const ZoneSpec &spec) const;
     float depthOf(const Box &box, const Place &zone) const;
 

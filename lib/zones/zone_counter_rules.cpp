@@ -245,20 +245,18 @@ void ZoneCounter::countOccupants()
     }
 }
 
-void ZoneCounter::checkLimits(StreamTime step)
+void ZoneCounter::checkLimits(Place &place, const ZoneSpec &spec, StreamTime step)
 {
-    for (Place &place : places_) {
-        for (OccupancyLimit &limit : place.limits) {
-            const auto change = limit.update(*place.counts.spec, place.counts.occupancy, step);
-            if (!change)
-                continue;
-            changed_ = true;
-            events_.push_back({.id = ids_.next(),
-                               .type = EventType::Occupancy,
-                               .place = place.counts.spec->name,
-                               .duration = change->duration,
-                               .occupancy = change->what});
-        }
+    for (OccupancyLimit &limit : place.limits) {
+        const auto change = limit.update(spec, place.counts.occupancy, step);
+        if (!change)
+            continue;
+        changed_ = true;
+        events_.push_back({.id = ids_.next(),
+                           .type = EventType::Occupancy,
+                           .place = place.counts.spec->name,
+                           .duration = change->duration,
+                           .occupancy = change->what});
     }
 }
 

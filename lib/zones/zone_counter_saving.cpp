@@ -60,7 +60,7 @@ void ZoneCounter::restore(const SavedCounts &saved)
         spec->points.resize(one.isLine ? 2 : std::max<size_t>(one.points.size(), 3));
         spec->anchor = one.anchor;
         places_.push_back(
-            {{.spec = spec, .classes = one.classes, .since = one.since}, one.drawnOn});
+            {{.spec = spec, .classes = one.classes, .since = one.since, .drawnOn = one.drawnOn}});
         ZoneCounts &counts = places_.back().counts;
         for (const auto &[name, inOut] : one.classes)
             counts.inOut = {counts.inOut[0] + inOut[0], counts.inOut[1] + inOut[1]};
@@ -98,13 +98,13 @@ SavedCounts ZoneCounter::save()
 {
     changed_ = false;
     SavedCounts saved = {updatedAt_, frame_};
-    for (const auto &[counts, drawnOn, extent, limits] : places_) {
+    for (const auto &[counts, extent, limits] : places_) {
         auto intervals = counts.history ? *counts.history : std::vector<IntervalCounts>();
         intervals.push_back(counts.interval);
         saved.places.push_back({counts.spec->name,
                                 counts.spec->isLine(),
                                 counts.spec->points,
-                                drawnOn,
+                                counts.drawnOn,
                                 counts.since,
                                 counts.classes,
                                 counts.spec->anchor,

@@ -173,6 +173,9 @@ def test_counts_stay_with_their_flow_when_models_and_flows_are_added():
     assert both["y"] == since != both["x"]
     # The counts of x are still there, under the models that y gets now.
     assert since_by_flow(y=["cam", "first"]) == {"y": since}
+    assert since_by_flow(y=["cam", ["m", "first"]]) == {"y": since}
+    split = since_by_flow(z=["cam", "first"], y=["cam", "m"])
+    assert split["y"] == since != split["z"]
 
 
 def test_a_reload_does_not_reset_the_counts_of_a_job():

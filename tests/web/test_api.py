@@ -27,8 +27,10 @@ from support.pipeline import assert_mentions, nnpipe
 from support.processes import family_of, megabytes
 from support.traffic import GATE, swinging
 from support.web import ANY_PORT, OPENAPI, TOKEN, WITH_TOKEN, Site
+from support.webhook import Webhook
 
 ZONE = [[0.6, 0], [1, 0], [1, 1], [0.6, 1]]
+WHOLE = [[0, 0], [1, 0], [1, 1], [0, 1]]
 
 
 def running(env=None, **sections):
@@ -47,6 +49,10 @@ def gate(**more):
 
 def crossings(site):
     return sum(count for line in site.flow()["lines"] for count in line["crossings"].values())
+
+
+def zones_of(site):
+    return {zone["name"]: zone for zone in site.flow()["zones"]}
 
 
 def test_the_openapi_file_lists_the_calls_and_keys_that_there_are():
@@ -110,6 +116,61 @@ def test_a_later_edit_of_the_config_wins_over_the_api_for_that_key_alone():
         app.reload(**gate(threshold=0.4))
         found = site.call("GET", "/inputs/cam")
         assert (found["threshold"], found["zones"]) == (0.4, {"right": ZONE})
+
+
+def test_a_later_edit_of_one_zone_in_the_config_leaves_the_others_of_the_api():
+    filed = {name: ZONE for name in ("edited", "moved", "removed", "gone")}
+    with running(**gate(zones=filed)) as app:
+        site = site_of(app)
+        ours = {"edited": ZONE, "moved": WHOLE, "gone": ZONE, "added": WHOLE}
+        site.call("PATCH", "/inputs/cam", {"zones": ours})
+        app.wait_until(lambda: "added" in zones_of(site))
+        since = zones_of(site)["added"]["since"]
+        del filed["gone"]
+        app.reload(**gate(zones=filed | {"edited": WHOLE, "new": ZONE}))
+        wanted = {"edited": WHOLE, "moved": WHOLE, "added": WHOLE, "new": ZONE}
+        assert site.call("GET", "/inputs/cam")["zones"] == wanted
+        app.wait_until(lambda: "new" in zones_of(site))
+        assert zones_of(site)["added"]["since"] == since
+
+
+@pytest.mark.parametrize("more", [{}, {"save": "events"}])
+def test_removing_the_last_zone_ends_its_alarm_and_deletes_its_counts(more):
+    def alarms():
+        return site.call("GET", "/events?type=occupancy")["events"]
+
+    zones = {"all": {"points": WHOLE, "more-than": 0}}
+    with running(inputs={"cam": swinging(zones=zones, **more)}, models={"m": finder()}) as app:
+        site = site_of(app)
+        app.wait_until(lambda: alarms() and zones_of(site))
+        since = zones_of(site)["all"]["since"]
+        site.call("PATCH", "/inputs/cam", {"zones": None})
+        app.wait_until(lambda: len(alarms()) == 2 and not zones_of(site))
+        site.call("PATCH", "/inputs/cam", {"zones": zones})
+        app.wait_until(lambda: len(alarms()) == 3 and zones_of(site))
+        assert [event["state"] for event in alarms()] == ["start", "end", "start"]
+        assert zones_of(site)["all"]["since"] != since
+
+
+def test_a_flow_reports_its_own_problems_and_they_prevent_no_change():
+    def problems(flow):
+        return {one["part"]: one["cause"] for one in site.flow(flow)["problems"]}
+
+    with Webhook() as hook, running(**gate(), save="events", results=hook.url) as app:
+        site = site_of(app)
+        app.wait_until(lambda: len(hook.taken()) > 50 and site.flow()["last_result"])
+        hook.answer = lambda _: 400
+        app.wait_until(lambda: "status 400" in problems("flow0").get("destination", ""))
+        hook.answer = lambda _: 204
+        app.kill_workers_until(lambda: "restart" in app.said)
+        app.wait_until(lambda: list(problems("flow0")) == ["worker"])
+
+        Path("events").rename("moved")
+        Path("events").touch()
+        site.call("PUT", "/inputs/new", coloured("red"), 201)
+        app.wait_until(lambda: site.flow("new").get("frames", 0) > 30)
+        assert problems("new") == {}
+        site.call("DELETE", "/inputs/new", status=204)
 
 
 def test_an_app_with_no_input_waits_for_one_and_runs_each_job_once():
@@ -234,6 +295,35 @@ def test_no_series_of_changes_undoes_the_blur_of_a_model(place):
             site.call("PATCH", f"/inputs/{name}", {"blur": [1]}, 403)
             site.call("DELETE", f"/inputs/{name}", status=204)
             site.call("PUT", f"/inputs/{name}", camera | {"models": ["plain"]}, 403)
+
+
+def test_neither_a_limit_nor_a_size_from_the_api_uncovers_what_is_blurred():
+    with running(**gate(blur="all", limits={"all": 0.03})) as app:
+        site = site_of(app)
+        for change in ({"limits": None}, {"limits": {"all": 0.5}}, {"width": 40, "height": 120}):
+            site.call("PATCH", "/inputs/cam", change, 403)
+        site.call("PATCH", "/inputs/cam", {"limits": {"all": 0.5}, "threshold": 0.03})
+
+
+def test_an_added_input_is_left_out_once_the_config_blurs_its_source():
+    def assert_left_out():
+        status = site.status()
+        assert [flow["input"] for flow in status["flows"]] == ["cam"]
+        assert_mentions(status["left_out"][0]["cause"], "'copy'", "the input 'cam' blurs")
+
+    blurring, copy = gate(blur="all"), {"source": "swing/%d.jpg", "loop": True}
+    with running(inputs={"cam": copy}, models={"m": finder()}) as app:
+        site = site_of(app)
+        site.call("PUT", "/inputs/copy", copy, 201)
+        app.reload(**blurring)
+        assert_left_out()
+        site.call("PATCH", "/inputs/cam", {"threshold": 0.5})
+        assert_left_out()
+    assert "'cam' blurs" in nnpipe("check", "app.yaml").stderr
+    with running() as app:
+        site = site_of(app)
+        assert_left_out()
+        site.call("PUT", "/inputs/copy", copy | {"blur": "all"}, 201)
 
 
 def test_a_later_blur_of_the_config_adds_to_that_of_the_api():

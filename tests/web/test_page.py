@@ -168,6 +168,27 @@ def test_shapes_are_drawn_dragged_copied_and_saved(screen):
         assert site.call("GET", "/inputs/pasted").items() >= shapes.items()
 
 
+def test_shapes_in_pixels_are_shown_in_their_place_after_a_change_of_size():
+    corners = [[8, 6], [40, 6], [40, 30]]
+    camera = swinging(20, zones={"a": corners}, ignore={"b": corners}, lines=GATE)
+    with (
+        running(inputs={"cam": camera}, models={"m": finder()}) as app,
+        page_of(app) as (site, page),
+    ):
+
+        def outlines():
+            expect(page.locator(".fps")).not_to_have_text("0.0")
+            press(page, "Zones and lines")
+            expect(page.locator(".canvas g")).to_have_count(3)
+            return measure(page, ".canvas .outline", "right")
+
+        before = outlines()
+        site.call("PATCH", "/inputs/cam", {"width": 320})
+        app.wait_until(lambda: site.flow().get("width") == 320)
+        page.reload()
+        assert outlines() == pytest.approx(before, abs=1)
+
+
 @on_both_screens
 def test_a_camera_is_added_enlarged_and_removed(screen):
     source = coloured("blue", width=1280, height=720)

@@ -121,10 +121,11 @@ def test_an_input_s_rules_reach_the_detector_of_a_cascade_and_beat_its_threshold
     assert found == {"a": [0.6, 0.2], "b": [0.9]}
 
 
-def test_an_area_in_pixels_keeps_its_place_at_a_restart_with_another_size():
+def test_an_area_in_pixels_keeps_its_place_at_another_size_and_when_it_is_adjusted():
     detector = {"model_path": pets(), "std": 1, "resize": "stretch", "threshold": 0.5}
-    for width in (200, 800):
-        camera = coloured("red", width=width, height=width // 2, ignore={"a": json.loads(LEFT)})
+    area = json.loads(LEFT)
+    for width, points in ((200, area), (800, area), (800, [*area[:3], [0, 99]])):
+        camera = coloured("red", width=width, height=width // 2, ignore={"a": points})
         with Running(inputs={"a": camera}, models={"m": detector}, results="results.jsonl") as app:
             app.wait_for_lines("results.jsonl", 10)
             app.stop()

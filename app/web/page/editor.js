@@ -14,11 +14,12 @@ const REACH = 14;
 const clamp = (value, least = 0, most = 1) => Math.min(most, Math.max(least, value));
 
 // A shape's `points` are shares of the frame. What is `written` is kept until they are moved.
-function shapesIn(input, {width, height}) {
+function shapesIn(input, flow) {
   return Object.keys(NOUNS).flatMap((kind) => {
     const entries = input[kind] instanceof Object ? Object.entries(input[kind]) : [];
     return entries.map(([name, written]) => {
       const points = (written.points ?? written).map((point) => point.map(Number));
+      const [width, height] = flow.drawn_on[kind]?.[name] ?? [flow.width, flow.height];
       const areShares = points.flat().every((value) => value >= 0 && value <= 1);
       return {
         kind,
