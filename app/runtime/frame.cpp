@@ -1,6 +1,19 @@
 #include "app/runtime/frame.h"
 
+#include "gst/common/video_frame.h"
+
 namespace nnpipe::app {
+
+namespace {
+
+void writeColorimetry(const GstVideoInfo &info, GstCaps *caps)
+{
+    gst_caps_set_simple(caps, "colorimetry", G_TYPE_STRING,
+                        StringPtr(gst_video_colorimetry_to_string(&info.colorimetry)).get(),
+                        nullptr);
+}
+
+} // namespace
 
 Frame Frame::of(BufferPtr buffer, const GstVideoInfo &info)
 {
@@ -28,14 +41,14 @@ void Frame::setRange(GstVideoColorRange range)
         return;
     info.colorimetry.range = range;
     caps.reset(gst_caps_copy(caps.get()));
-    gst_caps_set_simple(caps.get(), "colorimetry", G_TYPE_STRING,
-                        StringPtr(gst_video_colorimetry_to_string(&info.colorimetry)).get(),
-                        nullptr);
+    writeColorimetry(info, caps.get());
 }
 
-CapsPtr withDefaults(const GstCaps *caps, const GstVideoInfo &info)
+Frame formatWithDefaults(const GstCaps *caps, GstVideoInfo info)
 {
     CapsPtr complete(gst_caps_copy(caps));
+    if (supplyGrayMatrix(info))
+        writeColorimetry(info, complete.get());
     const CapsPtr defaults(gst_video_info_to_caps(&info));
     const auto add = [](GQuark field, const GValue *value, gpointer data) -> gboolean {
         auto *fields = static_cast<GstStructure *>(data);
@@ -45,7 +58,7 @@ CapsPtr withDefaults(const GstCaps *caps, const GstVideoInfo &info)
     };
     gst_structure_foreach(gst_caps_get_structure(defaults.get(), 0), add,
                           gst_caps_get_structure(complete.get(), 0));
-    return complete;
+    return {nullptr, std::move(complete), info};
 }
 
 } // namespace nnpipe::app

@@ -39,9 +39,9 @@ struct Frame {
 };
 
 /*
- * Raw video's caps with GStreamer's defaults written out. The default colorimetry depends on the
- * size, so a scaler in a later pipeline would otherwise change it.
+ * A frame with no buffer, and with GStreamer's defaults written out in its caps. The default
+ * colorimetry depends on the size, so a scaler in a later pipeline would otherwise change it.
  */
-CapsPtr withDefaults(const GstCaps *caps, const GstVideoInfo &info);
+Frame formatWithDefaults(const GstCaps *caps, GstVideoInfo info);
 
 } // namespace nnpipe::app

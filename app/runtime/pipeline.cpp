@@ -222,7 +222,7 @@ GstPadProbeReturn Pipeline::FrameSink::handle(GstPad *pad, GstPadProbeInfo *prob
         gst_event_parse_caps(event, &given);
         format = {};
         if (GstVideoInfo info; gst_video_info_from_caps(&info, given))
-            format = {nullptr, withDefaults(given, info), info};
+            format = formatWithDefaults(given, info);
     } else if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT) {
         gst_event_copy_segment(event, &segment);
     } else if (GST_EVENT_TYPE(event) == GST_EVENT_EOS && receiver.end) {

@@ -29,6 +29,7 @@ PixelConverter::PixelConverter(GstVideoInfo from, const GstVideoInfo &to, GstStr
                     from.colorimetry.matrix == to.colorimetry.matrix &&
                     colorimetryOf(from).fullRange != colorimetryOf(to).fullRange)
 {
+    supplyGrayMatrix(from);
     if (changesRange_)
         from.colorimetry.range = to.colorimetry.range;
     /* The converter changes neither of these two, and refuses to be asked. */

@@ -73,6 +73,14 @@ Colorimetry colorimetryOf(const GstVideoInfo &info)
     return colorimetry;
 }
 
+bool supplyGrayMatrix(GstVideoInfo &info)
+{
+    if (!GST_VIDEO_INFO_IS_GRAY(&info) || info.colorimetry.matrix > GST_VIDEO_COLOR_MATRIX_RGB)
+        return false;
+    info.colorimetry.matrix = GST_VIDEO_COLOR_MATRIX_BT601;
+    return true;
+}
+
 std::optional<std::chrono::nanoseconds> periodOf(const GstVideoInfo &info)
 {
     if (info.fps_n <= 0 || info.fps_d <= 0)

@@ -33,6 +33,8 @@ inline ColorModel colorModelOf(const GstVideoInfo &info)
 }
 
 Colorimetry colorimetryOf(const GstVideoInfo &info);
+/* Decoders give grey no matrix, and GStreamer's converter then tints it. True if it had none. */
+bool supplyGrayMatrix(GstVideoInfo &info);
 Image imageOf(const GstVideoFrame &frame);
 
 /* Nothing for a stream with no steady rate. */

@@ -374,3 +374,10 @@ def test_save_takes_a_mapping():
     line, save = "lines={gate: [[60, 120], [60, 0]]}", "save={folder: kept, clip: true}"
     predict(write_clip("clip.mp4", MP4), "-o", "none", "--set", line, "--set", save)
     assert sorted(file.suffix for file in Path("kept").glob("*/*")) == [".jpg", ".mp4"]
+
+
+@pytest.mark.parametrize("gray", ["gray", "gray16le"])
+def test_a_gray_video_stays_gray(gray):
+    ffmpeg(f"-f lavfi -i testsrc=s=160x120:d=0.2 -pix_fmt {gray} -c:v ffv1 in.mkv")
+    predict("in.mkv", "-o", "out.mp4", "--set", "draw=false")
+    assert np.ptp(frames_of("out.mp4")[0], axis=2).max() < 4
