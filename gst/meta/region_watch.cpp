@@ -1,6 +1,7 @@
 #include "gst/meta/region_watch.h"
 
 #include <cmath>
+#include <map>
 #include <mutex>
 
 #include <gst/video/gstvideoaggregator.h>
@@ -46,11 +47,8 @@ public:
         regions_.clear();
         if (gst_base_transform_is_passthrough(&scaler_->element))
             return;
-        for (const RegionMeta *region : regionMetasOf(buffer)) {
-            Region &kept = regions_.emplace_back(Region{boxOfRegion(*region)});
-            for (const GList *item = region->params; item; item = item->next)
-                kept.parameters.emplace_back(gst_structure_copy(GST_STRUCTURE(item->data)));
-        }
+        for (const RegionMeta *region : regionMetasOf(buffer))
+            regions_.push_back(boxOfRegion(*region));
     }
 
     /* The scaler keeps the order of the metas. Any that follow them were added after it. */
@@ -66,33 +64,109 @@ public:
         const std::vector<RegionMeta *> metas = regionMetasOf(writableBufferOf(probe));
         for (size_t i = 0; i < std::min(metas.size(), regions_.size()); i++) {
             RegionMeta &meta = *metas[i];
-            const Box inside = regions_[i].box.intersected(input);
+            const Box inside = regions_[i].intersected(input);
             const Box placed =
                 inside.empty() ? Box() : Transform::between(input, picture).apply(inside);
             meta.x = static_cast<guint>(std::floor(placed.x1));
             meta.y = static_cast<guint>(std::floor(placed.y1));
             meta.w = static_cast<guint>(std::ceil(placed.x2)) - meta.x;
             meta.h = static_cast<guint>(std::ceil(placed.y2)) - meta.y;
-            if (meta.params)
+        }
+        regions_.clear();
+    }
+
+private:
+    GstVideoFilter *scaler_;
+    /* Those of the frame that is being scaled. */
+    std::vector<Box> regions_;
+};
+
+/* Gives a filter's regions their parameters back. Both of its probes run on the streaming thread.
+ */
+class ParameterWatch
+{
+public:
+    explicit ParameterWatch(GstElement *element) : filter_(GST_BASE_TRANSFORM_CAST(element)) {}
+
+    void seeInput(GstBuffer *buffer)
+    {
+        regions_.clear();
+        if (gst_base_transform_is_passthrough(filter_))
+            return;
+        for (const RegionMeta *region : regionMetasOf(buffer)) {
+            Region &kept = regions_.emplace_back(Region{region->roi_type, region->id});
+            for (const GList *item = region->params; item; item = item->next)
+                kept.parameters.emplace_back(gst_structure_copy(GST_STRUCTURE(item->data)));
+        }
+    }
+
+    /* The metas keep their order, but a crop leaves some out. */
+    void seeOutput(GstPadProbeInfo *probe)
+    {
+        if (regions_.empty())
+            return;
+        auto next = regions_.begin();
+        for (RegionMeta *meta : regionMetasOf(writableBufferOf(probe))) {
+            next = std::find_if(next, regions_.end(), [&](const Region &one) {
+                return one.type == meta->roi_type && one.id == meta->id;
+            });
+            if (next == regions_.end())
+                break;
+            std::vector<StructurePtr> &parameters = (next++)->parameters;
+            if (meta->params)
                 continue;
-            for (StructurePtr &parameter : regions_[i].parameters)
-                gst_video_region_of_interest_meta_add_param(&meta, parameter.release());
+            for (StructurePtr &parameter : parameters)
+                gst_video_region_of_interest_meta_add_param(meta, parameter.release());
         }
         regions_.clear();
     }
 
 private:
     struct Region {
-        Box box;
+        GQuark type;
+        int id;
         std::vector<StructurePtr> parameters;
     };
 
-    GstVideoFilter *scaler_;
-    /* Those of the frame that is being scaled. */
+    GstBaseTransform *filter_;
+    /* Those of the frame that is in the filter. */
     std::vector<Region> regions_;
 };
 
-/* For any other filter, and for a mixer, whose inputs each have a thread. */
+/* A mixer's output is not of one input frame, so its regions get back only their label's class. */
+class ClassWatch
+{
+public:
+    explicit ClassWatch(GstElement *) {}
+
+    void seeInput(GstBuffer *buffer)
+    {
+        const std::lock_guard lock(mutex_);
+        for (RegionMeta *region : regionMetasOf(buffer)) {
+            if (const std::optional<int> classId = classOfRegion(*region))
+                classes_[region->roi_type] = *classId;
+        }
+    }
+
+    void seeOutput(GstPadProbeInfo *probe)
+    {
+        const std::lock_guard lock(mutex_);
+        if (classes_.empty())
+            return;
+        for (RegionMeta *meta : regionMetasOf(writableBufferOf(probe))) {
+            if (!meta->params && classes_.contains(meta->roi_type))
+                gst_video_region_of_interest_meta_add_param(
+                    meta, gst_structure_new("detection", "label_id", G_TYPE_INT,
+                                            classes_.at(meta->roi_type), nullptr));
+        }
+    }
+
+private:
+    std::mutex mutex_;
+    std::map<GQuark, int> classes_;
+};
+
+/* For a filter that is no scaler, and for a mixer, whose inputs each have a thread. */
 class LossWatch
 {
 public:
@@ -182,10 +256,28 @@ void attachWatch(GstElement *element)
                       GST_PAD_PROBE_TYPE_BUFFER, see, watch, nullptr);
 }
 
+/* From 1.28, these put regions in the right place, and drop only those out of view. */
+bool movesRegions(GstElement *element)
+{
+    guint major = 0;
+    guint minor = 0;
+    guint micro = 0;
+    guint nano = 0;
+    gst_version(&major, &minor, &micro, &nano);
+    return minor >= 28 && (GST_IS_VIDEO_AGGREGATOR(element) || BorderingScalers::canBe(element) ||
+                           isMadeBy(element, "videocrop") || isMadeBy(element, "videobox"));
+}
+
 void watchElement(GstElement *element)
 {
     if (!(GST_IS_VIDEO_FILTER(element) || GST_IS_VIDEO_AGGREGATOR(element)) ||
         !markOnce(element, "nnpipe-region-watch"))
+        return;
+    if (GST_IS_VIDEO_FILTER(element))
+        attachWatch<ParameterWatch>(element);
+    else
+        attachWatch<ClassWatch>(element);
+    if (movesRegions(element))
         return;
     if (BorderingScalers::canBe(element))
         attachWatch<ScalerWatch>(element);
@@ -210,13 +302,8 @@ const GstMetaInfo *lostRegionInfo()
 
 void watchRegions(GstElement *element)
 {
-    guint major = 0;
-    guint minor = 0;
-    guint micro = 0;
-    guint nano = 0;
-    gst_version(&major, &minor, &micro, &nano);
     const ObjectPtr<GstObject> pipeline = topLevelOf(element);
-    if (minor < 28 && GST_IS_BIN(pipeline.get()) && lostRegionInfo() &&
+    if (GST_IS_BIN(pipeline.get()) && lostRegionInfo() &&
         markOnce(pipeline.get(), "nnpipe-watches-regions"))
         forEachElementFromNowOn(GST_ELEMENT(pipeline.get()), watchElement);
 }

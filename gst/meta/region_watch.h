@@ -6,12 +6,12 @@
 #include <gst/gst.h>
 
 /*
- * Stock elements harm region metas. Scalers and converters ignore their own borders and drop the
- * parameters, and before GStreamer 1.28 elements that crop, flip or mix drop the regions.
+ * Stock elements harm region metas. Some drop the regions, those that move one drop its
+ * parameters, and before GStreamer 1.28 scalers ignore their own borders.
  */
 namespace nnpipe {
 
-/* Repairs the first kind of harm in an element's pipeline, and notes the second on the frames. */
+/* Repairs that in an element's pipeline, and notes on the frames which regions were dropped. */
 void watchRegions(GstElement *element);
 
 /* A kind of region that the application or another element attached, and that did not get through.

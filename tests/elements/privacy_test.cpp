@@ -88,6 +88,7 @@ protected:
                          format, line),
              live);
         setCaps("GRAY8", kSize);
+        frames_ = 0;
     }
 
     /* `region` is the application's own detection of a person. */
@@ -99,6 +100,7 @@ protected:
                 gst_buffer_add_video_region_of_interest_meta(given.get(), "person", region.x,
                                                              region.y, region.width, region.height),
                 gst_structure_new("detection", "label_id", G_TYPE_INT, classId, nullptr));
+        GST_BUFFER_DURATION(given.get()) = kPeriod;
         EXPECT_EQ(push(std::move(given), frames_++ * kPeriod), GST_FLOW_OK);
         const BufferPtr frame = pull();
         Pixels shown(pixels.size());
@@ -214,20 +216,41 @@ TEST_F(Privacy, BlurFollowsTheApplicationsRegionsThroughAScalersBorders)
     }
 }
 
-TEST_F(Privacy, ARegionKeepsItsClassThroughAConverter)
+TEST_F(Privacy, ARegionKeepsItsClassThroughElementsThatMoveIt)
 {
-    begin("nnpostproc draw=false blur=7", false, "RGB");
+    std::vector<std::string> elements = {"identity"};
+    if (GST_CHECK_VERSION(1, 28, 0))
+        elements.insert(elements.end(),
+                        {"videoflip video-direction=180 ! videoflip video-direction=180",
+                         "compositor ! video/x-raw,format=RGB"});
+    for (const std::string &element : elements) {
+        begin(element + " ! nnpostproc draw=false blur=7", false, "RGB");
+        const Pixels scene = sceneOf({kThree[0]});
+        const Pixels shown = show(scene, kThree[0], 7);
+        EXPECT_EQ(clearShare(scene, shown, kThree[0]), 0) << element;
+        EXPECT_EQ(clearShare(scene, shown, kEmptyGround), 1) << element;
+        close();
+    }
+}
+
+TEST_F(Privacy, ARegionMovesWithAScalerThatOnlyAddsBorders)
+{
+    begin(fmt::format("videoscale ! video/x-raw,width={},height={},pixel-aspect-ratio=1/1 ! "
+                      "nnpostproc draw=false blur=person ! videocrop left={} right={}",
+                      2 * kSize.width, kSize.height, kSize.width / 2, kSize.width / 2));
     const Pixels scene = sceneOf({kThree[0]});
-    EXPECT_EQ(clearShare(scene, show(scene, kThree[0], 7), kThree[0]), 0);
-    EXPECT_EQ(clearShare(scene, show(scene, kThree[0], 7), kEmptyGround), 1);
+    const Pixels shown = show(scene, kThree[0]);
+    EXPECT_EQ(clearShare(scene, shown, kThree[0]), 0);
+    EXPECT_EQ(clearShare(scene, shown, kEmptyGround), 1);
 }
 
 TEST_F(Privacy, ARegionToHideThatIsDroppedBeforeAModelIsAnError)
 {
-    if (GST_CHECK_VERSION(1, 28, 0))
-        GTEST_SKIP() << "these elements move the regions";
-    for (const std::string element :
-         {"videoflip video-direction=180", "videocrop left=8", "videobox left=-8", "compositor"}) {
+    std::vector<std::string> elements = {"videomedian"};
+    if (!GST_CHECK_VERSION(1, 28, 0))
+        elements.insert(elements.end(), {"videoflip video-direction=180", "videocrop left=8",
+                                         "videobox left=-8", "compositor"});
+    for (const std::string &element : elements) {
         for (const std::string hidden : {"person", "car"}) {
             open("videoconvert ! video/x-raw,format=I420 ! " + element +
                  " name=stock ! videoconvert ! video/x-raw,format=GRAY8 ! " +
