@@ -45,7 +45,7 @@ def _as_text(value: object, name: str = "") -> str:
     """As gst-launch would take it."""
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, Mapping) and name in ("zones", "lines"):
+    if isinstance(value, Mapping) and name in ("zones", "lines", "ignore", "limits", "ground"):
         return json.dumps(value, ensure_ascii=False, default=lambda array: array.tolist())
     if isinstance(value, Mapping):
         quoted = {k: re.sub(r'(["\\])', r"\\\1", _as_text(v)) for k, v in value.items()}

@@ -52,6 +52,16 @@ def test_lines_are_plain_values_and_frames_have_their_events():
     assert (frames[-1].lines[0]["crossings"], frames[-1].zones) == ({"r": 1, "l": 0}, [])
 
 
+@pytest.mark.filterwarnings("ignore:finder.onnx")
+def test_rules_are_plain_values():
+    def found(**rules):
+        return nnpipe.Model(models.finder(80, 60), std=1, **rules)(moving_square(3)).detections
+
+    whole = [[0, 0], [1, 0], [1, 1], [0, 1]]
+    assert found(ground={"points": whole, "size": (2, 3)})[0].position is not None
+    assert found(ignore={"all of it": whole}) == found(limits={"all": {"min-width": 100}}) == []
+
+
 def test_a_real_model_gives_its_reference_results(data):
     reference = json.loads((data / "expected" / "yolox_nano.json").read_text())
     wanted = reference["results"][0]
