@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "app/config/config_file.h"
-#include "app/config/paths.h"
+#include "app/config/source_identity.h"
 #include "app/plan/signature.h"
 #include "base/text.h"
 #include "config/model_source.h"
@@ -14,11 +14,6 @@ namespace nnpipe::app {
 namespace {
 
 constexpr unsigned kWouldUncover = 403;
-
-bool haveSameSource(const InputConfig &a, const InputConfig &b)
-{
-    return fileKeyOf(*a.source) == fileKeyOf(*b.source);
-}
 
 /* The flow's models need not be loaded, since the API may have replaced them. */
 BlurRule blurRuleOf(const AppConfig &config, const FlowConfig &flow)
@@ -81,14 +76,14 @@ void ConfigsBlur::refuseToUndo(const std::string &input, const Plan &after) cons
         const InputConfig &edited = after.sources[later.source].config;
         if (edited.name != input)
             continue;
-        const bool hasOwnSource = inFile != own_.inputs.end() && haveSameSource(*inFile, edited);
+        const bool hasOwnSource = inFile != own_.inputs.end() && showSameCamera(*inFile, edited);
         for (const FlowConfig &flow : own_.flows) {
             const InputConfig &other = own_.inputs[flow.input];
             const auto isThisFlow = [&](const RenderPlan &one) {
                 return one.flow.name == flow.name;
             };
             if (other.name == input ? std::ranges::any_of(later.renders, isThisFlow)
-                                    : !hasOwnSource && haveSameSource(other, edited))
+                                    : !hasOwnSource && showSameCamera(other, edited))
                 refuseToUncover(other.name, later.blur(), blurRuleOf(own_, flow));
         }
     }
@@ -106,16 +101,16 @@ void refuseWeakerBlur(const WriteRequest &request, const Plan &before, const Pla
         if (edited.name != request.input)
             continue;
         const bool isNewSource = std::ranges::none_of(before.sources, [&](const SourcePlan &one) {
-            return one.config.name == edited.name && haveSameSource(one.config, edited);
+            return one.config.name == edited.name && showSameCamera(one.config, edited);
         });
         for (const InferencePlan &earlier : before.inferences) {
             const InputConfig &other = before.sources[earlier.source].config;
             if (other.name == edited.name ? !haveFlowInCommon(earlier, later) || changesOwnBlur
-                                          : !isNewSource || !haveSameSource(other, edited))
+                                          : !isNewSource || !showSameCamera(other, edited))
                 continue;
             refuseToUncover(other.name, later.blur(), earlier.blur());
             refuseHigherThresholds(other.name, later, earlier);
-            if (!earlier.blur().classes.empty() && haveSameSource(other, edited) &&
+            if (!earlier.blur().classes.empty() && showSameCamera(other, edited) &&
                 (*other.width != *edited.width || *other.height != *edited.height))
                 throw Refusal(kWouldUncover,
                               fmt::format("At another size, the model may miss what the input '{}' "

@@ -18,7 +18,9 @@ constexpr int kChangesVersion = 1;
 InputChange readChange(const Json &json)
 {
     InputChange change = {.wasInFile = json.at("was_in_file").get<bool>(),
-                          .hasEnded = json.value("ended", false)};
+                          .hasEnded = json.value("ended", false),
+                          .fileSource = json.at("file_source"),
+                          .otherInputsOfSource = json.at("other_inputs_of_source")};
     if (json.contains("removed_source"))
         change.removedSource = json.at("removed_source").get<std::string>();
     for (const auto &[key, edit] : json.at("edits").items())
@@ -29,7 +31,10 @@ InputChange readChange(const Json &json)
 
 Json changeAsJson(const InputChange &change)
 {
-    Json json = {{"was_in_file", change.wasInFile}, {"edits", Json::object()}};
+    Json json = {{"was_in_file", change.wasInFile},
+                 {"file_source", change.fileSource},
+                 {"other_inputs_of_source", change.otherInputsOfSource},
+                 {"edits", Json::object()}};
     if (change.hasEnded)
         json["ended"] = true;
     if (change.removedSource)
@@ -71,7 +76,15 @@ try {
 
 void ChangesFile::store(const std::string &input, const InputChange &change) const
 {
-    update([&](SiteChanges &changes) { changes[input] = change; });
+    update([&](SiteChanges &changes) {
+        /* The input may have been stored under a former name. */
+        std::erase_if(changes, [&](const auto &entry) {
+            const auto &[name, earlier] = entry;
+            return change.canBeFor(name, earlier.fileSource) &&
+                   earlier.canBeFor(input, change.fileSource);
+        });
+        changes[input] = change;
+    });
 }
 
 void ChangesFile::noteEnded(const std::set<std::string> &inputs) const

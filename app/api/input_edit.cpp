@@ -165,7 +165,7 @@ InputChange changeFor(const WriteRequest &request, const AppConfig &running, con
         !(isLeftOut && request.kind == WriteRequest::Kind::Delete))
         throw Refusal(404, fmt::format("There is no input '{}'.", request.input));
     if (request.kind == WriteRequest::Kind::Delete)
-        return InputChange::between(input.inFile, {});
+        return site.changeTo(request.input, {});
 
     if (input.inFile.empty())
         checkNewName(request.input);
@@ -176,7 +176,7 @@ InputChange changeFor(const WriteRequest &request, const AppConfig &running, con
     wanted.try_emplace("models", inQuotes(site.models));
     if (!runs && shard.count > 1)
         wanted["shard"] = std::to_string(shard.index);
-    return InputChange::between(input.inFile, wanted);
+    return site.changeTo(request.input, wanted);
 }
 
 } // namespace nnpipe::app

@@ -98,9 +98,16 @@ std::string placeOfChange(const std::string &input)
     return "the input '" + input + "' from the API";
 }
 
-InputChange InputChange::between(const InputKeys &inFile, const InputKeys &wanted)
+InputChange WrittenSite::changeTo(const std::string &input, const InputKeys &wanted) const
 {
-    InputChange change = {.wasInFile = !inFile.empty()};
+    const InputKeys inFile = inputs.contains(input) ? inputs.at(input).inFile : InputKeys();
+    InputChange change = {.wasInFile = !inFile.empty(),
+                          .fileSource = digestOfKey(inFile, "source")};
+    for (const auto &[name, other] : inputs) {
+        if (change.wasInFile && name != input &&
+            valueIn(other.inFile, "source") == valueIn(inFile, "source"))
+            change.otherInputsOfSource.push_back(name);
+    }
     if (wanted.empty()) {
         if (change.wasInFile)
             change.removedSource = digestOfKey(inFile, "source");
@@ -114,6 +121,26 @@ InputChange InputChange::between(const InputKeys &inFile, const InputKeys &wante
         }
     }
     return change;
+}
+
+SiteChanges WrittenSite::followRenames(SiteChanges changes) const
+{
+    for (const auto &[former, change] : SiteChanges(changes)) {
+        if (change.removedSource || (inputs.contains(former) && !inputs.at(former).inFile.empty()))
+            continue;
+        for (const auto &[name, input] : inputs) {
+            if (change.canBeFor(name, digestOfKey(input.inFile, "source")) &&
+                changes.try_emplace(name, change).second)
+                changes.erase(former);
+        }
+    }
+    return changes;
+}
+
+bool InputChange::canBeFor(const std::string &name, const std::string &sourceDigest) const
+{
+    return !fileSource.empty() && fileSource == sourceDigest &&
+           std::ranges::count(otherInputsOfSource, name) == 0;
 }
 
 InputKeys InputChange::appliedTo(InputKeys inFile) const

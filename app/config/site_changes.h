@@ -28,10 +28,12 @@ struct InputChange {
     /* For an input that has been removed: the digest of its source in the file. */
     std::optional<std::string> removedSource;
     std::map<std::string, Edit> edits;
+    /* To know it under a new name: the digest of its source in the file, and who else had that. */
+    std::string fileSource;
+    std::vector<std::string> otherInputsOfSource;
 
-    /* `inFile` is empty if the file has no such input, and `wanted` if the input is to go. */
-    static InputChange between(const InputKeys &inFile, const InputKeys &wanted);
-
+    /* Whether an input of the file with this name and source is the one that this is for. */
+    bool canBeFor(const std::string &name, const std::string &sourceDigest) const;
     bool isEmpty() const { return edits.empty() && !removedSource; }
     /* The keys that count. Empty if there is no such input. */
     InputKeys appliedTo(InputKeys inFile) const;
@@ -55,6 +57,11 @@ struct WrittenSite {
     std::vector<std::string> models;
     bool isChanged = false;
     bool fileHasInputs = false;
+
+    /* The change that gives the input these keys, or that removes it if there are none. */
+    InputChange changeTo(const std::string &input, const InputKeys &wanted) const;
+    /* With those for an input that the file has renamed under its new name. */
+    SiteChanges followRenames(SiteChanges changes) const;
 };
 
 } // namespace nnpipe::app

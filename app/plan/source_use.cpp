@@ -2,11 +2,8 @@
 
 #include <algorithm>
 
-#include <glib.h>
-
-#include "base/handle.h"
+#include "app/config/source_identity.h"
 #include "base/text.h"
-#include "base/url.h"
 
 namespace nnpipe::app {
 
@@ -25,37 +22,11 @@ std::optional<std::string> originalAskedAt(const InputConfig &input)
     return std::nullopt;
 }
 
-/* The same for the usual ways to write one camera's address. */
-std::string normalAddress(const std::string &source)
-{
-    std::string url = splitUrl(source).url;
-    const Handle<GUri, g_uri_unref> uri(g_uri_parse(url.c_str(), G_URI_FLAGS_NONE, nullptr));
-    if (!uri || !g_uri_get_host(uri.get()))
-        return url;
-    constexpr int kRtspPort = 554;
-    const int port = g_uri_get_port(uri.get());
-    const char *query = g_uri_get_query(uri.get());
-    const std::string_view path = g_uri_get_path(uri.get());
-    return fmt::format("{}:{}{}?{}", toLower(g_uri_get_host(uri.get())),
-                       port < 0 ? kRtspPort : port, path.substr(0, path.find_last_not_of('/') + 1),
-                       query ? query : "");
-}
-
-bool shareAnAddress(const InputConfig &one, const InputConfig &other)
-{
-    const auto addressesOf = [](const InputConfig &input) {
-        return std::array{normalAddress(*input.source),
-                          normalAddress(input.mainStream.valueOr(*input.source))};
-    };
-    const std::array own = addressesOf(one);
-    return std::ranges::find_first_of(own, addressesOf(other)) != own.end();
-}
-
 /* Where a `blur` is set that applies to this camera, also as another input. */
 std::optional<std::string> blurSetAt(const Plan &plan, const InputConfig &input)
 {
     for (const InferencePlan &inference : plan.inferences) {
-        if (!shareAnAddress(plan.sources[inference.source].config, input))
+        if (!showSameCamera(plan.sources[inference.source].config, input))
             continue;
         if (inference.settings.blurs())
             return inference.settings.blur.origin();

@@ -42,7 +42,7 @@ void Application::beginEdit(const WriteRequest &request)
         context_.loop,
         [request, running = loadedConfig_->config, shard = settings_.shard,
          isLeftOut = loadedConfig_->leftOut.contains(request.input), stop = abandon_.get_token()] {
-            SiteChanges changes = ChangesFile(running.file).load();
+            SiteChanges changes = running.written->followRenames(ChangesFile(running.file).load());
             const InputChange after = changeFor(request, running, shard, isLeftOut);
             const InputChange before = std::exchange(changes[request.input], after);
             return Edit{before, after, LoadedConfig(running, changes, request.input, shard, stop)};

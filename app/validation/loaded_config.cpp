@@ -88,13 +88,16 @@ void LoadedConfig::loadWhatCanRun(ConfigSource source, const Shard &shard, Purpo
     for (bool again = true; std::exchange(again, false);) {
         *this = unloaded;
         load(source, shard, purpose, stop, running);
-        const auto faults = diagnostics.errors() > 0 ? findBrokenChanges(source.changes, running)
+        if (!config.written)
+            break;
+        const SiteChanges changes = config.written->followRenames(source.changes);
+        const auto faults = diagnostics.errors() > 0 ? findBrokenChanges(changes, running)
                             : stop.stop_requested()  ? Causes()
-                                                     : findUncoveringChanges(source.changes);
+                                                     : findUncoveringChanges(changes);
         for (const auto &[name, cause] : faults) {
             if (name == edited || !causes.emplace(name, cause).second)
                 continue;
-            source.changes[name] = InputChange::between(config.written->inputs.at(name).inFile, {});
+            source.changes[name] = config.written->changeTo(name, {});
             again = true;
         }
     }

@@ -326,6 +326,42 @@ def test_an_added_input_is_left_out_once_the_config_blurs_its_source():
         site.call("PUT", "/inputs/copy", copy | {"blur": "all"}, 201)
 
 
+def test_changes_follow_an_input_that_the_config_renames():
+    def named(*names):
+        inputs = {name: swinging(**{"counts-file": f"{name == 'twin'}.json"}) for name in names}
+        flows = {name: [name, "m"] for name in names}
+        return {"inputs": inputs, "models": {"m": finder()}, "flows": flows}
+
+    with running(**named("cam", "twin")) as app:
+        site = site_of(app)
+        site.call("PATCH", "/inputs/cam", {"blur": "all", "zones": {"drawn": ZONE}})
+        app.wait_until(lambda: site.flow("cam")["zones"])
+        since = site.flow("cam")["zones"][0]["since"]
+        app.reload(**named("door", "twin"))
+        for threshold in (0.5, 0.6):
+            site.call("PATCH", "/inputs/twin", {"threshold": threshold})
+        assert site.call("GET", "/inputs/door")["blur"] == "all"
+        assert "blur" not in site.call("GET", "/inputs/twin")
+        app.wait_until(lambda: site.flow("door")["zones"])
+        assert site.flow("door")["zones"][0]["since"] == since
+        site.call("PATCH", "/inputs/door", {"zones": None})
+        app.reload(**named("gate", "twin"))
+        assert site.call("GET", "/inputs/gate").keys() & {"blur", "zones"} == {"blur"}
+        app.reload(**named("twin"))
+        assert "blur" not in site.call("GET", "/inputs/twin")
+
+
+def test_a_blurred_camera_is_known_however_its_address_is_spelt():
+    place = f"127.0.0.1:{free_port()}"
+    inputs = {"cam": {"source": f"rtsp://{place}/a", "blur": "all"}}
+    with running(inputs=inputs, models={"m": finder()}) as app:
+        site = Site(app, token=TOKEN)
+        app.wait_until(lambda: site.status()["flows"])
+        for address in (f"me:pw@{place}/a", f"{place}/a/", f"LocalHost{place[9:]}/a"):
+            site.call("PUT", "/inputs/copy", {"source": f"rtsp://{address}"}, 403)
+        site.call("PUT", "/inputs/other", {"source": f"rtsp://{place}/b"}, 201)
+
+
 def test_a_later_blur_of_the_config_adds_to_that_of_the_api():
     with running(**gate()) as app:
         site = site_of(app)

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "app/config/app_config.h"
+
+namespace nnpipe::app {
+
+/* Whether two inputs have a file or an address in common, however each of them spells it. */
+bool showSameCamera(const InputConfig &one, const InputConfig &other);
+
+} // namespace nnpipe::app
