@@ -72,7 +72,7 @@ def test_the_app_and_its_publishers_under_thread_sanitizer():
         flows["recorded"] = ["loop", "m", "video"]
         site = {"inputs": inputs, "outputs": outputs | {"video": "out.mp4"}, "flows": flows}
         with sanitized_app(*ANY_PORT, **site, models={"m": model}) as app:
-            page = Site(app)
+            page = Site(app, token=TOKEN)
 
             def wait_for_events():
                 wanted = len(listener.messages) + 2
