@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from support.app import Running, finder, frames_of, picture_in, play, write_config
+from support.app import Running, finder, frames_of, last_result, picture_in, play, write_config
 from support.pipeline import assert_mentions, nnpipe, read_results
 from support.traffic import GATE, events_in, swinging
 
@@ -113,10 +113,9 @@ def test_a_clip_goes_on_through_a_reload_that_restarts_its_flow(change):
         app.wait_until(lambda: list(Path().glob("events/cam/*.mp4")))
         said = app.reload(**site | change | {"save": save | change.get("save", {})})
         assert "started: flow0" in said
+        restart = last_result()["frame"]
         app.wait_for_lines("results.jsonl", 30)
         app.stop()
-    results = read_results()
-    restart = [frame["frame"] for frame in results].index(0, 1)
     numbers = [number_in(picture) for picture in frames_of(min(Path().glob("events/cam/*.mp4")))]
     assert numbers == sorted(numbers)
     assert numbers[-1] >= min(restart + 25, 249)

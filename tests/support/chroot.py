@@ -44,6 +44,7 @@ def make_debian(release):
     if os.geteuid() != 0:
         pytest.skip("needs root, for a chroot")
     check("mmdebstrap", "--quiet", "--variant=apt", "--include=ca-certificates", release, "debian")
+    Path("debian/etc/hosts").write_text("127.0.0.1 localhost\n")
     for file in filter(os.path.exists, MIRROR_FILES):
         shutil.copy(file, "debian" + file)
 
