@@ -7,6 +7,20 @@
 
 namespace nnpipe {
 
+namespace {
+
+/* Zones and lines that count from 0, and keep the frame sizes that their points refer to. */
+SavedCounts shapesOf(const SavedCounts &counts)
+{
+    SavedCounts shapes = {std::chrono::system_clock::now(), counts.frame};
+    for (const SavedCounts::Place &place : counts.places)
+        shapes.places.push_back(
+            {place.name, place.isLine, place.points, place.drawnOn, shapes.time});
+    return shapes;
+}
+
+} // namespace
+
 ZoneAnalytics::ZoneAnalytics() = default;
 
 ZoneAnalytics::~ZoneAnalytics()
@@ -64,6 +78,7 @@ void ZoneAnalytics::open(const ZoneSettings &settings)
         isLive || !settings.countsFile->empty());
     std::unique_ptr<CountsFile> file;
     PointLayouts::Drawings drawings;
+    bool isLoaded = false;
     if (!settings.countsFile->empty()) {
         file = std::make_unique<CountsFile>(*settings.countsFile, warn_);
         if (std::optional<SavedCounts> loaded = file->load()) {
@@ -73,12 +88,16 @@ void ZoneAnalytics::open(const ZoneSettings &settings)
             }
             counter->restore(*loaded);
             layouts_.restore(drawings = loaded->drawings);
+            isLoaded = true;
         }
     }
 
     const std::lock_guard lock(mutex_);
-    if (!counter_ || path_ != *settings.countsFile)
+    if (!counter_ || path_ != *settings.countsFile) {
+        if (counter_ && !isLoaded)
+            counter->restore(shapesOf(counter_->save()));
         counter_ = std::move(counter);
+    }
     if (std::exchange(resetsAtStart_, false))
         counter_->reset();
     if (!drawings.empty())

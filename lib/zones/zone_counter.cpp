@@ -121,6 +121,14 @@ void ZoneCounter::configure(const ZoneSettings &settings)
             moved.push_back(isNew || known->counts.spec->points != spec.points ||
                             known->counts.spec->anchor != spec.anchor);
             places_.push_back(isNew ? Place{{.since = now}} : *known);
+            /* One that is renamed keeps its place, though not its counts. */
+            const auto renamed = std::ranges::find_if(before, [&](const Place &place) {
+                return place.counts.spec->points == spec.points;
+            });
+            if (isNew && renamed != before.end()) {
+                places_.back().counts.spec = renamed->counts.spec;
+                places_.back().counts.drawnOn = renamed->counts.drawnOn;
+            }
             redefine(places_.back(), {set, &spec}, setting->origin());
         }
     }
