@@ -127,8 +127,11 @@ void FlowGraph::stopFailedPipelines()
         return failure.has_value();
     };
     for (const std::shared_ptr<InferencePipeline> &inference : pipelines_.inferences) {
-        if (hasJustFailed(inference->pipeline(), inference->plan().renders[0].flow))
+        if (hasJustFailed(inference->pipeline(), inference->plan().renders[0].flow) &&
+            !inference->hasFailedAtEnd())
             stops_.begin(inference, &InferencePipeline::stop);
+        else if (inference->hasFailedAtEnd())
+            inference->endRenders();
     }
     for (const std::shared_ptr<RenderPipeline> &render : pipelines_.renders) {
         if (render->pipeline() && hasJustFailed(*render->pipeline(), render->plan().flow))
@@ -163,17 +166,21 @@ void FlowGraph::watchFlow(const InferencePipeline &inference, RenderPipeline &re
         if (recovers)
             backOff.noteFailure(Clock::now());
         /* A file that fails has ended its stream, and the frames that it gave are still wanted. */
-        if (inference.pipeline().failure() || render.hasFailed() ||
+        if ((inference.pipeline().failure() && !inference.hasFailedAtEnd()) || render.hasFailed() ||
             (hasSourceFailed(inference) && source.plan().endless))
             render.leaveTile(!recovers);
         return;
     }
 
     const bool works = hasShownToWork(render);
+    /* Live frames also pass a model that still hangs. */
+    const bool answers =
+        inference.hasResults() || !problems_.contains(name) || problems_.at(name).part != "model";
     mayHeal_ = mayHeal_ || (works && source.plan().endless);
     /* A camera that is away shows nothing either way, and has a state of its own. */
     if (!backOff.isFailing() ||
-        !(works || source.state() == InputPipeline::State::Lost || inference.pipeline().hasEnded()))
+        !((works && answers) || source.state() == InputPipeline::State::Lost ||
+          inference.pipeline().hasEnded()))
         return;
     /* Results wait for a full disk, so frames alone do not show that it has room again. */
     if (inference.unsent().lines > 0) {

@@ -386,10 +386,11 @@ void InferencePipeline::logEvents(const FrameResults &results, bool isOutdated)
 /* An end of stream also follows an error, after which the flows may be tried again. */
 void InferencePipeline::endRenders()
 {
-    if (pipeline_.failure())
+    if (pipeline_.failure() && !hasFailedAtEnd())
         return;
     const std::lock_guard lock(mutex_);
-    ended_ = true;
+    if (std::exchange(ended_, true))
+        return;
     for (const std::shared_ptr<RenderPipeline> &render : renders_)
         render->end();
 }
@@ -448,6 +449,12 @@ uint64_t InferencePipeline::framesUnderWay() const
 {
     const uint64_t gone = handed_ + frameSrc_->dropped();
     return frameSrc_->pushed() - gone;
+}
+
+bool InferencePipeline::hasFailedAtEnd() const
+{
+    return pipeline_.failure() && !source_->plan().endless &&
+           source_->state() == InputPipeline::State::Ended && framesUnderWay() == 0;
 }
 
 InferencePipeline::Unsent InferencePipeline::unsent() const

@@ -60,6 +60,7 @@ public:
     /* They have to be started. Those that it had before get no more frames. */
     void setRenders(const RenderPipelines &renders);
     RenderPipelines renders() const;
+    void endRenders();
 
     /* As it began. */
     const InferencePlan &plan() const { return plan_; }
@@ -75,6 +76,9 @@ public:
     /* Of a job: the frames that it has been given, and has not handed to its render pipelines yet.
      */
     uint64_t framesUnderWay() const;
+    /* A job's error came after its last frame, as for a message that was not delivered. */
+    bool hasFailedAtEnd() const;
+    bool hasResults() const { return withResults_ > 0 || models_.empty(); }
     /* Of a job that has ended or stopped with no error: the frames that outages cost it, once. */
     uint64_t takeFramesWithoutResults();
 
@@ -94,7 +98,6 @@ private:
     void takeStreamStates(const InferencePipeline &earlier);
     void hand(Frame frame);
     void logEvents(const FrameResults &results, bool isOutdated);
-    void endRenders();
 
     const InferencePlan plan_;
     /* The same with the changes that adjust() has made. */

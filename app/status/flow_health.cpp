@@ -21,7 +21,7 @@ uint64_t restartsIn(const InferenceTotals &totals)
 void FlowHealth::update(std::vector<Problem> found, const InferenceTotals &totals, bool hasVideo)
 {
     /* A worker may be shared, and have been restarted before this flow began. */
-    if (!lastResult_)
+    if (!lastResult_ && !waitingSince_)
         restarts_ = restartsIn(totals);
     /* A flow that is held up for another reason gives no results either. */
     if (const std::optional<Problem> silent =
@@ -39,6 +39,12 @@ void FlowHealth::update(std::vector<Problem> found, const InferenceTotals &total
             problem.since = WallClock::now();
     }
     problems_ = std::move(found);
+}
+
+bool FlowHealth::isModelDown() const
+{
+    return std::ranges::count(problems_, "model", &Problem::part) > 0 &&
+           std::ranges::count(problems_, "worker", &Problem::part) > 0;
 }
 
 std::optional<Problem> FlowHealth::findSilentModel(const InferenceTotals &totals, bool hasVideo)

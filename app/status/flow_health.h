@@ -13,6 +13,8 @@ public:
     void update(std::vector<Problem> found, const InferenceTotals &totals, bool hasVideo);
 
     const std::vector<Problem> &problems() const { return problems_; }
+    /* Its worker is being restarted, and its frames get no results. */
+    bool isModelDown() const;
     std::optional<std::chrono::system_clock::time_point> lastResult() const { return lastResult_; }
 
 private:

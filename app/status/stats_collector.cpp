@@ -143,7 +143,8 @@ void StatsCollector::updateFlows()
 
 bool StatsCollector::hasFailedFlow() const
 {
-    return std::ranges::any_of(flows_, [&](const Flow &flow) { return isFailing(flow); });
+    return std::ranges::any_of(
+        flows_, [&](const Flow &flow) { return isFailing(flow) || flow.health.isModelDown(); });
 }
 
 void StatsCollector::noteActivity()

@@ -10,11 +10,13 @@ import pytest
 from support import models
 from support.app import (
     PATIENCE,
+    SLOW_BACKEND,
     Running,
     coloured,
     finder,
     frames_of,
     play,
+    slow,
     write_config,
 )
 from support.pipeline import read_results
@@ -49,6 +51,16 @@ def test_a_lone_camera_outlives_its_worker_s_deaths_and_is_not_ready_meanwhile()
     assert read_results()[-1]["detections"]
     assert [file.name for file in Path().glob("*.mp4")] == ["out.mp4"]
     assert len(frames_of("out.mp4")) >= summary["frames"]
+
+
+def test_an_app_whose_model_hangs_on_every_frame_is_not_ready():
+    model = slow(400, **{"run-timeout": 0.1, "decoder": "ssd"})
+    with Running(*ANY_PORT, env=SLOW_BACKEND, inputs={"a": swinging()}, models={"m": model}) as app:
+        page = Site(app)
+        app.wait_until(lambda: FAILED in app.said)
+        frames = page.flow()["frames"]
+        page.wait_for_frames(frames + 40)
+        assert (page.get("/readyz").status, "runs again" in app.said) == (503, False)
 
 
 def test_a_recording_goes_on_in_a_new_file_after_a_full_disk_and_the_models_lose_nothing():

@@ -12,7 +12,16 @@ from pathlib import Path
 
 import pytest
 
-from support.app import Running, coloured, finder, free_port, lines_in, play, write_config
+from support.app import (
+    Running,
+    coloured,
+    finder,
+    frames_of,
+    free_port,
+    lines_in,
+    play,
+    write_config,
+)
 from support.brokers import Mosquitto, make_certificate
 from support.pipeline import assert_mentions, launch, nnpipe, only_error, read_results, succeed
 from support.schema import valid
@@ -231,6 +240,15 @@ def test_home_assistant_learns_of_the_counts_and_of_a_zone_that_is_gone():
     for entity in found.values():
         assert re.fullmatch(r"homeassistant/(binary_)?sensor/\w+/\w+/config", entity["topic"], re.A)
         assert entity["availability"][0] == {"topic": "nnpipe-status/site/cam/availability"}
+
+
+def test_a_job_s_video_is_whole_even_if_its_webhook_refuses_messages():
+    output = "identity sleep-time=50000 ! jpegenc ! avimux ! filesink location=out.avi"
+    with Webhook(lambda _: 400) as hook:
+        site = site_with(hook.url) | {"inputs": {"cam": swinging(frames=20)}}
+        said = play(**site, outputs={"out": {"gstreamer": output}}, status=1).stderr
+    assert "20 messages are missing" in said
+    assert len(frames_of("out.avi")) == 20
 
 
 def test_a_job_s_file_is_whole_even_if_its_webhook_is_absent():
