@@ -20,7 +20,7 @@ InputChange readChange(const Json &json)
     InputChange change = {.wasInFile = json.at("was_in_file").get<bool>(),
                           .hasEnded = json.value("ended", false),
                           .fileSource = json.at("file_source"),
-                          .otherInputsOfSource = json.at("other_inputs_of_source")};
+                          .isGone = json.at("gone")};
     if (json.contains("removed_source"))
         change.removedSource = json.at("removed_source").get<std::string>();
     for (const auto &[key, edit] : json.at("edits").items())
@@ -33,7 +33,7 @@ Json changeAsJson(const InputChange &change)
 {
     Json json = {{"was_in_file", change.wasInFile},
                  {"file_source", change.fileSource},
-                 {"other_inputs_of_source", change.otherInputsOfSource},
+                 {"gone", change.isGone},
                  {"edits", Json::object()}};
     if (change.hasEnded)
         json["ended"] = true;
@@ -74,17 +74,21 @@ try {
                 path_.string());
 }
 
-void ChangesFile::store(const std::string &input, const InputChange &change) const
+void ChangesFile::store(const WrittenSite &site, const std::string &input,
+                        const InputChange &change) const
 {
     update([&](SiteChanges &changes) {
-        /* The input may have been stored under a former name. */
-        std::erase_if(changes, [&](const auto &entry) {
-            const auto &[name, earlier] = entry;
-            return change.canBeFor(name, earlier.fileSource) &&
-                   earlier.canBeFor(input, change.fileSource);
-        });
+        changes = site.updated(changes);
         changes[input] = change;
+        changes = site.updated(changes);
     });
+}
+
+void ChangesFile::bringUpToDate(const WrittenSite &site) const
+{
+    if (const SiteChanges stored = load();
+        !changesNothing(stored) && site.updated(stored) != stored)
+        update([&](SiteChanges &changes) { changes = site.updated(changes); });
 }
 
 void ChangesFile::noteEnded(const std::set<std::string> &inputs) const
@@ -106,10 +110,8 @@ void ChangesFile::update(const std::function<void(SiteChanges &)> &change) const
 
     Json root = {
         {"format", kChangesFormat}, {"version", kChangesVersion}, {"inputs", Json::object()}};
-    for (const auto &[name, one] : changes) {
-        if (!one.isEmpty())
-            root["inputs"][name] = changeAsJson(one);
-    }
+    for (const auto &[name, one] : changes)
+        root["inputs"][name] = changeAsJson(one);
     GError *failure = nullptr;
     g_file_set_contents_full(path_.c_str(), (dumpJson(root) + "\n").c_str(), -1,
                              static_cast<GFileSetContentsFlags>(G_FILE_SET_CONTENTS_CONSISTENT |

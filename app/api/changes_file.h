@@ -19,7 +19,8 @@ public:
     /* Empty if there is no file. Throws Error for one that cannot be read. */
     SiteChanges load() const;
     /* It is on the disk when these return. They throw Error if not. */
-    void store(const std::string &input, const InputChange &change) const;
+    void store(const WrittenSite &site, const std::string &input, const InputChange &change) const;
+    void bringUpToDate(const WrittenSite &site) const;
     void noteEnded(const std::set<std::string> &inputs) const;
 
 private:

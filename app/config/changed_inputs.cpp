@@ -93,7 +93,7 @@ WrittenSite applyChanges(const YamlFile &file, const SiteChanges &changes,
         const InputKeys keys = keysInFile(file, input, flows);
         site.inputs[input.name] = {keys, keys};
     }
-    for (const auto &[changed, change] : site.followRenames(changes)) {
+    for (const auto &[changed, change] : site.updated(changes)) {
         const std::string &name = changed;
         WrittenSite::Input &written = site.inputs[name];
         written.keys = change.appliedTo(written.inFile);

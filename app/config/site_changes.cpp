@@ -91,7 +91,36 @@ std::string merged(const std::string &key, const std::string &inFile, const Inpu
     return entries.empty() ? "null" : entries.dump();
 }
 
+/* The digest of each source in the file, by the input's name. */
+using Sources = std::map<std::string, std::string>;
+
+/* The inputs that have just got the source of `former`, or else those that came as it went. */
+std::vector<std::string> successorsOf(const std::string &former, const SiteChanges &stored,
+                                      const Sources &sources)
+{
+    const InputChange &change = stored.at(former);
+    const std::string ofApi =
+        change.edits.contains("source") ? sha256Of(change.edits.at("source").value) : "";
+    std::vector<std::string> withSource;
+    std::vector<std::string> added;
+    for (const auto &[name, source] : sources) {
+        const bool isAdded = !stored.contains(name);
+        if (isAdded)
+            added.push_back(name);
+        if (name != former && (source == change.fileSource || source == ofApi) &&
+            (isAdded || stored.at(name).fileSource != source))
+            withSource.push_back(name);
+    }
+    const bool hasJustGone = change.wasInFile && !change.isGone && !sources.contains(former);
+    return withSource.empty() && hasJustGone ? added : withSource;
+}
+
 } // namespace
+
+bool changesNothing(const SiteChanges &changes)
+{
+    return std::ranges::all_of(changes, [](const auto &one) { return one.second.isEmpty(); });
+}
 
 std::string placeOfChange(const std::string &input)
 {
@@ -103,11 +132,6 @@ InputChange WrittenSite::changeTo(const std::string &input, const InputKeys &wan
     const InputKeys inFile = inputs.contains(input) ? inputs.at(input).inFile : InputKeys();
     InputChange change = {.wasInFile = !inFile.empty(),
                           .fileSource = digestOfKey(inFile, "source")};
-    for (const auto &[name, other] : inputs) {
-        if (change.wasInFile && name != input &&
-            valueIn(other.inFile, "source") == valueIn(inFile, "source"))
-            change.otherInputsOfSource.push_back(name);
-    }
     if (wanted.empty()) {
         if (change.wasInFile)
             change.removedSource = digestOfKey(inFile, "source");
@@ -123,24 +147,44 @@ InputChange WrittenSite::changeTo(const std::string &input, const InputKeys &wan
     return change;
 }
 
-SiteChanges WrittenSite::followRenames(SiteChanges changes) const
+/* Where it is not sure which input a change is for now, each one that it may be gets the `blur`. */
+SiteChanges WrittenSite::updated(SiteChanges changes) const
 {
-    for (const auto &[former, change] : SiteChanges(changes)) {
-        if (change.removedSource || (inputs.contains(former) && !inputs.at(former).inFile.empty()))
+    Sources sources;
+    for (const auto &[name, input] : inputs) {
+        if (!input.inFile.empty())
+            sources[name] = digestOfKey(input.inFile, "source");
+    }
+    const SiteChanges stored = changes;
+    for (const auto &[former, change] : stored) {
+        if (change.edits.empty())
             continue;
-        for (const auto &[name, input] : inputs) {
-            if (change.canBeFor(name, digestOfKey(input.inFile, "source")) &&
-                changes.try_emplace(name, change).second)
-                changes.erase(former);
+        const std::vector<std::string> successors = successorsOf(former, stored, sources);
+        const bool isGone = change.wasInFile && !sources.contains(former);
+        const bool hasMoved =
+            isGone || (change.wasInFile && sources.at(former) != change.fileSource);
+        for (const std::string &name : successors) {
+            if (hasMoved && successors.size() == 1 && changes[name].isEmpty()) {
+                changes[name] = change;
+                if (isGone)
+                    changes.erase(former);
+            } else if (change.edits.contains("blur")) {
+                changes[name].edits.try_emplace("blur",
+                                                InputChange::Edit{change.edits.at("blur").value});
+            }
         }
     }
-    return changes;
-}
 
-bool InputChange::canBeFor(const std::string &name, const std::string &sourceDigest) const
-{
-    return !fileSource.empty() && fileSource == sourceDigest &&
-           std::ranges::count(otherInputsOfSource, name) == 0;
+    for (const auto &[name, source] : sources) {
+        changes[name].wasInFile = true;
+        changes[name].fileSource = source;
+    }
+    for (auto &[name, change] : changes)
+        change.isGone = change.wasInFile && !sources.contains(name);
+    std::erase_if(changes, [&](const auto &one) {
+        return one.second.isEmpty() && !sources.contains(one.first);
+    });
+    return changes;
 }
 
 InputKeys InputChange::appliedTo(InputKeys inFile) const

@@ -19,6 +19,8 @@ struct InputChange {
         std::string fileDigest;
         /* For a mapping, such as of zones: the same for each name, which is merged on its own. */
         std::map<std::string, std::string> entryDigests;
+
+        bool operator==(const Edit &) const = default;
     };
 
     /* Whether the file had this input. If it has lost it since, the change has no effect. */
@@ -28,12 +30,13 @@ struct InputChange {
     /* For an input that has been removed: the digest of its source in the file. */
     std::optional<std::string> removedSource;
     std::map<std::string, Edit> edits;
-    /* To know it under a new name: the digest of its source in the file, and who else had that. */
+    /* The digest of its source when the file last had it, to know it under another name. */
     std::string fileSource;
-    std::vector<std::string> otherInputsOfSource;
+    /* The file had lost it when the changes were last brought up to date. */
+    bool isGone = false;
 
-    /* Whether an input of the file with this name and source is the one that this is for. */
-    bool canBeFor(const std::string &name, const std::string &sourceDigest) const;
+    bool operator==(const InputChange &) const = default;
+    /* Such a one only notes that the file has the input. */
     bool isEmpty() const { return edits.empty() && !removedSource; }
     /* The keys that count. Empty if there is no such input. */
     InputKeys appliedTo(InputKeys inFile) const;
@@ -41,6 +44,8 @@ struct InputChange {
 
 /* By the name of the input. */
 using SiteChanges = std::map<std::string, InputChange>;
+
+bool changesNothing(const SiteChanges &changes);
 
 /* Where messages say that a value from the API stands. */
 std::string placeOfChange(const std::string &input);
@@ -60,8 +65,8 @@ struct WrittenSite {
 
     /* The change that gives the input these keys, or that removes it if there are none. */
     InputChange changeTo(const std::string &input, const InputKeys &wanted) const;
-    /* With those for an input that the file has renamed under its new name. */
-    SiteChanges followRenames(SiteChanges changes) const;
+    /* The changes for the file as it is now, in which inputs may have been renamed. */
+    SiteChanges updated(SiteChanges changes) const;
 };
 
 } // namespace nnpipe::app

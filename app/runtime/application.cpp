@@ -85,6 +85,7 @@ FlowGraph::Change Application::adopt(LoadedConfig loadedConfig, Plan plan)
     status_.written = loadedConfig.config.written;
     status_.leftOut = loadedConfig.leftOut;
     keep(std::move(loadedConfig), std::move(plan));
+    updateStoredChanges();
     collector_.updateFlows();
     if (graph_.inferences().empty() && settings_.shard.count > 1)
         context_.console.say(Level::Warning,

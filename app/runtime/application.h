@@ -69,6 +69,7 @@ private:
     void handleEdits();
     void beginEdit(const WriteRequest &request);
     Reply finishEdit(const WriteRequest &request);
+    void updateStoredChanges();
     void noteEndedJobs();
     Reply resetCountsOf(const std::string &input);
 

@@ -42,7 +42,7 @@ void Application::beginEdit(const WriteRequest &request)
         context_.loop,
         [request, running = loadedConfig_->config, shard = settings_.shard,
          isLeftOut = loadedConfig_->leftOut.contains(request.input), stop = abandon_.get_token()] {
-            SiteChanges changes = running.written->followRenames(ChangesFile(running.file).load());
+            SiteChanges changes = running.written->updated(ChangesFile(running.file).load());
             const InputChange after = changeFor(request, running, shard, isLeftOut);
             const InputChange before = std::exchange(changes[request.input], after);
             return Edit{before, after, LoadedConfig(running, changes, request.input, shard, stop)};
@@ -65,11 +65,11 @@ Reply Application::finishEdit(const WriteRequest &request)
     const bool existed =
         std::ranges::count(loadedConfig_->config.inputs, request.input, &Named::name) > 0;
     const ChangesFile file(loadedConfig_->config.file);
-    file.store(request.input, edit.after);
+    file.store(*status_.written, request.input, edit.after);
     try {
         adopt(std::move(edit.loadedConfig), std::move(plan));
     } catch (const Error &) {
-        file.store(request.input, edit.before);
+        file.store(*status_.written, request.input, edit.before);
         throw;
     }
     show(true);
@@ -82,6 +82,15 @@ Reply Application::finishEdit(const WriteRequest &request)
     if (removes)
         return {204};
     return {existed ? 200U : 201U, inputAsJson(status_.written->inputs.at(request.input).keys)};
+}
+
+/* A later edit of the config is then compared with this one. */
+void Application::updateStoredChanges()
+try {
+    if (!loadedConfig_->config.text)
+        ChangesFile(loadedConfig_->config.file).bringUpToDate(*status_.written);
+} catch (const Error &error) {
+    context_.console.sayOnce(Level::Warning, error.what());
 }
 
 /* At the next start, they would add the same results to the same files again. */

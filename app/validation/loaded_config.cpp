@@ -90,10 +90,10 @@ void LoadedConfig::loadWhatCanRun(ConfigSource source, const Shard &shard, Purpo
         load(source, shard, purpose, stop, running);
         if (!config.written)
             break;
-        const SiteChanges changes = config.written->followRenames(source.changes);
-        const auto faults = diagnostics.errors() > 0 ? findBrokenChanges(changes, running)
+        source.changes = config.written->updated(source.changes);
+        const auto faults = diagnostics.errors() > 0 ? findBrokenChanges(source.changes, running)
                             : stop.stop_requested()  ? Causes()
-                                                     : findUncoveringChanges(changes);
+                                                     : findUncoveringChanges(source.changes);
         for (const auto &[name, cause] : faults) {
             if (name == edited || !causes.emplace(name, cause).second)
                 continue;
@@ -125,14 +125,15 @@ LoadedConfig::Causes LoadedConfig::findBrokenChanges(const SiteChanges &changes,
 /* The config may have got its `blur` after the change was made. */
 LoadedConfig::Causes LoadedConfig::findUncoveringChanges(const SiteChanges &changes) const
 {
-    if (changes.empty())
+    if (changesNothing(changes))
         return {};
     Causes causes;
     const ConfigsBlur blur(config);
     const Plan planned = plan();
     for (const auto &[name, change] : changes) {
         try {
-            blur.refuseToUndo(name, planned);
+            if (!change.isEmpty())
+                blur.refuseToUndo(name, planned);
         } catch (const std::exception &refusal) {
             causes[name] = fmt::format("{}: {}", placeOfChange(name), refusal.what());
         }

@@ -351,6 +351,55 @@ def test_changes_follow_an_input_that_the_config_renames():
         assert "blur" not in site.call("GET", "/inputs/twin")
 
 
+@pytest.mark.parametrize(
+    ("edits", "blurred"),
+    [
+        ([{"cam": "blue"}, {"door": "blue", "yard": "green"}], {"door"}),
+        ([{"door": "blue"}], {"door"}),
+        ([{"door": "blue", "yard": "green"}], {"door", "yard"}),
+        ([{"door": "red", "cam": "blue"}], {"door", "cam"}),
+        ([{"cam": "red", "door": "red"}], {"cam", "door"}),
+        ([{}, {"yard": "green"}, {"yard": "green", "door": "red"}], {"door"}),
+        ([{"other": "red"}], {"other"}),
+    ],
+)
+def test_no_edit_of_names_and_sources_drops_a_blur_of_the_api(edits, blurred):
+    def site_with(colours):
+        inputs = {name: f"{colour}.png" for name, colour in ({"other": "white"} | colours).items()}
+        for file in inputs.values():
+            Image.new("RGB", (32, 32), Path(file).stem).save(file)
+        return {
+            "inputs": {name: {"source": file, "loop": True} for name, file in inputs.items()},
+            "models": {"m": finder()},
+            "flows": {name: [name, "m"] for name in inputs},
+        }
+
+    with running(**site_with({"cam": "red"})) as app:
+        site = site_of(app)
+        site.call("PATCH", "/inputs/cam", {"blur": "all"})
+        for colours in edits:
+            app.reload(**site_with(colours))
+        inputs = site.call("GET", "/inputs")
+        assert {name for name in inputs if "blur" in inputs[name]} == blurred
+
+
+def test_a_line_keeps_its_place_at_another_size_when_it_or_its_model_is_renamed():
+    def wait_for_line(name):
+        app.wait_until(lambda: [line["name"] for line in site.flow()["lines"]] == [name])
+        before = crossings(site)
+        app.wait_until(lambda: site.flow()["width"] == 640 and crossings(site) > before + 1)
+        assert site.flow()["drawn_on"] == {"lines": {name: [160, 120]}}
+
+    models = {"m": finder(), "n": finder()}
+    with running(**gate() | {"models": models}, flows={"flow0": ["cam", "m"]}) as app:
+        site = site_of(app)
+        app.wait_until(lambda: crossings(site) > 0)
+        site.call("PATCH", "/inputs/cam", {"width": 640})
+        wait_for_line("gate")
+        site.call("PATCH", "/inputs/cam", {"models": ["n"], "lines": {"door": GATE["gate"]}})
+        wait_for_line("door")
+
+
 def test_a_blurred_camera_is_known_however_its_address_is_spelt():
     place = f"127.0.0.1:{free_port()}"
     inputs = {"cam": {"source": f"rtsp://{place}/a", "blur": "all"}}
