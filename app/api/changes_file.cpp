@@ -46,11 +46,34 @@ Json changeAsJson(const InputChange &change)
     return json;
 }
 
+Path changesFileFor(const Path &config)
+{
+    return installation().sites / stateNameOf(config) / "changes.json";
+}
+
 } // namespace
 
+/* A link to the file itself is not followed, since several sites may share one config so. */
 ChangesFile::ChangesFile(const Path &config)
-    : path_(installation().sites / stateNameOf(config) / "changes.json")
+    : names_{changesFileFor(config),
+             changesFileFor(identityOf(std::filesystem::absolute(config).parent_path()) /
+                            config.filename())}
 {
+    const Path &found = isFile(names_[0]) || !isFile(names_[1]) ? names_[0] : names_[1];
+    path_ = isFile(found) ? identityOf(found) : found;
+}
+
+void ChangesFile::linkNames() const
+{
+    for (const Path &name : names_) {
+        if (isFile(name))
+            continue;
+        std::error_code failed;
+        g_mkdir_with_parents(name.parent_path().c_str(), 0700);
+        std::filesystem::remove(name, failed);
+        std::filesystem::create_symlink(
+            std::filesystem::relative(path_, name.parent_path(), failed), name, failed);
+    }
 }
 
 SiteChanges ChangesFile::load() const
@@ -86,8 +109,11 @@ void ChangesFile::store(const WrittenSite &site, const std::string &input,
 
 void ChangesFile::bringUpToDate(const WrittenSite &site) const
 {
-    if (const SiteChanges stored = load();
-        !changesNothing(stored) && site.updated(stored) != stored)
+    const SiteChanges stored = load();
+    if (changesNothing(stored))
+        return;
+    linkNames();
+    if (site.updated(stored) != stored)
         update([&](SiteChanges &changes) { changes = site.updated(changes); });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <set>
 
@@ -24,8 +25,11 @@ public:
     void noteEnded(const std::set<std::string> &inputs) const;
 
 private:
+    void linkNames() const;
     void update(const std::function<void(SiteChanges &)> &change) const;
 
+    /* For the config's path as it is given, and with its folder's links resolved. */
+    std::array<Path, 2> names_;
     Path path_;
 };
 

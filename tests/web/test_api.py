@@ -383,6 +383,19 @@ def test_no_edit_of_names_and_sources_drops_a_blur_of_the_api(edits, blurred):
         assert {name for name in inputs if "blur" in inputs[name]} == blurred
 
 
+@pytest.mark.parametrize("folders", [("current", "v2"), ("v2", "current")])
+def test_changes_apply_whether_or_not_the_config_is_reached_through_a_linked_folder(folders):
+    Path("v2").mkdir()
+    Path("current").symlink_to("v2")
+    model = finder(model_path=str(Path("finder.onnx").absolute()))
+    sections = {"inputs": {"cam": coloured("red")}, "models": {"m": model}}
+    for turn, folder in enumerate(folders * 2):
+        with running(**sections, file=f"{folder}/app.yaml") as app:
+            site = site_of(app)
+            assert site.call("GET", "/inputs/cam").get("framerate", 10) == 10 + turn
+            site.call("PATCH", "/inputs/cam", {"framerate": 11 + turn})
+
+
 def test_a_line_keeps_its_place_at_another_size_when_it_or_its_model_is_renamed():
     def wait_for_line(name):
         app.wait_until(lambda: [line["name"] for line in site.flow()["lines"]] == [name])
