@@ -81,8 +81,7 @@ private:
     std::vector<Box> regions_;
 };
 
-/* Gives a filter's regions their parameters back. Both of its probes run on the streaming thread.
- */
+/* Gives a filter's regions their parameters back. Its probes run on the streaming thread. */
 class ParameterWatch
 {
 public:
