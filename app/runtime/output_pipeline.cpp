@@ -137,6 +137,13 @@ void OutputPipeline::open(Duration origin)
         files_ = keepEarlierFiles(pipeline_, plan_.config.name, context_.console);
     else if (plan_.config.kind == SinkKind::Recording)
         files_ = {*plan_.config.sink};
+    /* It may be of a camera, so it is not this job's to delete. */
+    if (const Path part = laterPartsOf(*plan_.config.sink).at(2);
+        !keepsEarlier_ && plan_.config.kind == SinkKind::Recording && isFile(part))
+        context_.console.sayOnce(Level::Warning,
+                                 fmt::format("{} is of an earlier run, and no part of the new {}. "
+                                             "Delete it if it is not wanted.",
+                                             part.string(), *plan_.config.sink));
     if (plan_.config.kind == SinkKind::Rtsp)
         rtsp_ = std::make_unique<RtspStream>(plan_.config.rtsp, plan_.elements, context_.loop);
     waitingSince_ = Clock::now();

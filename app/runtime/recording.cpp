@@ -65,6 +65,11 @@ void removeEarlierSequence(const NumberedName &name)
         std::filesystem::remove(name.at(number), failed);
 }
 
+NumberedName laterPartsOf(const Path &file)
+{
+    return {Path(file).replace_extension().string() + "-", 4, file.extension()};
+}
+
 Path claimNewFile(const Path &wanted)
 {
     const auto isTaken = [](const Path &file) {
@@ -74,8 +79,7 @@ Path claimNewFile(const Path &wanted)
     };
     if (!isTaken(wanted) || !isFile(wanted))
         return wanted;
-    const NumberedName later = {Path(wanted).replace_extension().string() + "-", 4,
-                                wanted.extension()};
+    const NumberedName later = laterPartsOf(wanted);
     int number = std::max(nextNumberFor(later), 2);
     while (isTaken(later.at(number)))
         number++;

@@ -23,9 +23,12 @@ int nextNumberFor(const NumberedName &name);
  */
 void removeEarlierSequence(const NumberedName &name);
 
+/* NAME-0002.EXT and so on. */
+NumberedName laterPartsOf(const Path &file);
+
 /*
- * Makes an empty file under this name, or if that is taken under the next of NAME-0002.EXT and so
- * on, and returns its name. A device or a pipe keeps its name, as does a file that cannot be made.
+ * Makes an empty file under this name, or if that is taken under the next of its later parts, and
+ * returns its name. A device or a pipe keeps its name, as does a file that cannot be made.
  */
 Path claimNewFile(const Path &wanted);
 

@@ -75,6 +75,12 @@ def test_a_job_starts_its_outputs_and_counts_afresh():
         assert (lines_in("results.jsonl"), len(frames_of("out.mp4"))) == (frames, frames)
         assert crossings(read_results()[0]) == 0 < crossings()
     assert not list(Path().glob("out-*"))
+    Path("out-0002.mp4").write_text("kept")
+    assert (
+        "out-0002.mp4 is of an earlier run"
+        in play(**site, inputs={"in": coloured("red", 1)}).stderr
+    )
+    assert Path("out-0002.mp4").read_text() == "kept"
 
 
 def test_sighup_reopens_a_rotated_file_even_if_the_reload_is_refused():
