@@ -1,5 +1,10 @@
 #pragma once
 
+/*
+ * ccache does not notice that a header which __has_include missed has since been added, unless it
+ * preprocesses the file. It does so if any header mentions __TIME__, as this one does.
+ */
+
 #include <cstdint>
 #include <tuple>
 #include <type_traits>

@@ -28,7 +28,7 @@ MODULES = {
 GUEST = """
 cd /run/exchange
 export PATH=/usr/bin:/bin HOME=/run GST_PLUGIN_SYSTEM_PATH=/run/exchange/plugins
-export GST_REGISTRY_FORK=no NNPIPE_BUILD_DIR='{build}'
+export XDG_RUNTIME_DIR=/run GST_REGISTRY_FORK=no NNPIPE_BUILD_DIR='{build}'
 '{root}/scripts/env' gst-inspect-1.0 nninfer >/dev/null
 NNPIPE_WORKER=/none '{root}/scripts/env' nnpipe doctor --json >doctor.json
 gst-launch-1.0 -q filesrc location=frame.raw \\
