@@ -140,17 +140,17 @@ private:
 
         for (const OutputColumns &slot : head_.columns) {
             const Part part = slot.fields[0].part;
-            const std::optional<size_t> stated = named ? outputNamed(slot.output) : std::nullopt;
-            if (named ? !stated : tables_.empty())
+            const size_t stated = named ? outputNamed(slot.output).value_or(SIZE_MAX) : SIZE_MAX;
+            if (named ? stated == SIZE_MAX : tables_.empty())
                 return false;
             if (part != Part::Count && part != Part::Prototypes) {
                 matcher_.slots.push_back(&slot);
-                if (stated)
-                    tables_.push_back(*stated);
+                if (named)
+                    tables_.push_back(stated);
                 continue;
             }
 
-            const size_t output = stated ? *stated : takeWholeOutput(part);
+            const size_t output = named ? stated : takeWholeOutput(part);
             if (part == Part::Count ? outputs_[output].info.elements() != 1 : !prototypesIn(output))
                 return false;
             if (part == Part::Count)

@@ -1,6 +1,7 @@
 #include "runtime/session_pool.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 namespace nnpipe {
