@@ -1,6 +1,7 @@
 #include "app/config/secrets.h"
 
 #include <algorithm>
+#include <array>
 
 #include <unistd.h>
 
