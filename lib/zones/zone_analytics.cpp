@@ -78,23 +78,26 @@ void ZoneAnalytics::open(const ZoneSettings &settings)
         isLive || !settings.countsFile->empty());
     std::unique_ptr<CountsFile> file;
     PointLayouts::Drawings drawings;
-    bool isLoaded = false;
+    std::string held;
     if (!settings.countsFile->empty()) {
         file = std::make_unique<CountsFile>(*settings.countsFile, warn_);
         if (std::optional<SavedCounts> loaded = file->load()) {
+            held = formatCounts(*loaded);
             if (!isLive) {
                 for (SavedCounts::Object &object : loaded->objects)
                     object.motion.reset();
             }
             counter->restore(*loaded);
             layouts_.restore(drawings = loaded->drawings);
-            isLoaded = true;
         }
     }
 
     const std::lock_guard lock(mutex_);
-    if (!counter_ || path_ != *settings.countsFile) {
-        if (counter_ && !isLoaded)
+    /* A file that has only been moved lacks the crossings that are under way, so the counter stays.
+     */
+    if (!counter_ || (path_ != *settings.countsFile &&
+                      held != formatCounts(parseCounts(formatCounts(saved()), path_)))) {
+        if (counter_ && held.empty())
             counter->restore(shapesOf(counter_->save()));
         counter_ = std::move(counter);
     }
