@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from support.api import WHOLE, ZONE, crossings, gate, running, site_of, zones_of
 from support.app import (
     H264,
     HEADLESS,
@@ -26,33 +27,8 @@ from support.app import (
 from support.pipeline import assert_mentions, nnpipe
 from support.processes import family_of, megabytes
 from support.traffic import GATE, swinging
-from support.web import ANY_PORT, OPENAPI, TOKEN, WITH_TOKEN, Site
+from support.web import ANY_PORT, OPENAPI, Site
 from support.webhook import Webhook
-
-ZONE = [[0.6, 0], [1, 0], [1, 1], [0.6, 1]]
-WHOLE = [[0, 0], [1, 0], [1, 1], [0, 1]]
-
-
-def running(env=None, **sections):
-    return Running(*ANY_PORT, env=WITH_TOKEN | (env or {}), **sections)
-
-
-def site_of(app):
-    site = Site(app, token=TOKEN)
-    app.wait_until(lambda: site.get("/readyz").status == 200)
-    return site
-
-
-def gate(**more):
-    return {"inputs": {"cam": swinging(lines=GATE, **more)}, "models": {"m": finder()}}
-
-
-def crossings(site):
-    return sum(count for line in site.flow()["lines"] for count in line["crossings"].values())
-
-
-def zones_of(site):
-    return {zone["name"]: zone for zone in site.flow()["zones"]}
 
 
 def test_the_openapi_file_lists_the_calls_and_keys_that_there_are():
@@ -107,31 +83,6 @@ def test_changes_apply_while_playing_and_outlive_a_kill_without_touching_the_con
         assert list(site.call("GET", "/inputs")) == ["yard"]
         app.stop(signal.SIGTERM)
     assert Path("app.yaml").read_bytes() == written
-
-
-def test_a_later_edit_of_the_config_wins_over_the_api_for_that_key_alone():
-    with running(**gate(threshold=0.2)) as app:
-        site = site_of(app)
-        site.call("PATCH", "/inputs/cam", {"threshold": 0.3, "zones": {"right": ZONE}})
-        app.reload(**gate(threshold=0.4))
-        found = site.call("GET", "/inputs/cam")
-        assert (found["threshold"], found["zones"]) == (0.4, {"right": ZONE})
-
-
-def test_a_later_edit_of_one_zone_in_the_config_leaves_the_others_of_the_api():
-    filed = {name: ZONE for name in ("edited", "moved", "removed", "gone")}
-    with running(**gate(zones=filed)) as app:
-        site = site_of(app)
-        ours = {"edited": ZONE, "moved": WHOLE, "gone": ZONE, "added": WHOLE}
-        site.call("PATCH", "/inputs/cam", {"zones": ours})
-        app.wait_until(lambda: "added" in zones_of(site))
-        since = zones_of(site)["added"]["since"]
-        del filed["gone"]
-        app.reload(**gate(zones=filed | {"edited": WHOLE, "new": ZONE}))
-        wanted = {"edited": WHOLE, "moved": WHOLE, "added": WHOLE, "new": ZONE}
-        assert site.call("GET", "/inputs/cam")["zones"] == wanted
-        app.wait_until(lambda: "new" in zones_of(site))
-        assert zones_of(site)["added"]["since"] == since
 
 
 @pytest.mark.parametrize("more", [{}, {"save": "events"}])
@@ -261,141 +212,6 @@ def test_nothing_that_runs_code_writes_a_file_or_reads_the_environment_is_taken(
     assert list(Path().rglob("made*")) == []
 
 
-def test_no_change_uncovers_by_accident_what_is_blurred():
-    camera = swinging()
-    models = {"m": finder(blur="all", threshold=0.03), "plain": finder()}
-    with running(inputs={"cam": camera}, models=models, flows={"f": ["cam", "m"]}) as app:
-        site = site_of(app)
-        site.call("PATCH", "/inputs/cam", {"models": ["plain"]}, 403)
-        site.call("PATCH", "/inputs/cam", {"models": ["plain"], "blur": [1]}, 403)
-        site.call("PUT", "/inputs/copy", camera | {"models": ["plain"]}, 403)
-        copy = camera | {"models": ["plain"], "blur": "all"}
-        site.call("PUT", "/inputs/copy", copy, 403)
-        site.call("PUT", "/inputs/copy", copy | {"threshold": 0.03}, 201)
-        site.call("PATCH", "/inputs/copy", {"threshold": 0.5}, 403)
-        site.call("PATCH", "/inputs/copy", {"limits": {"all": 0.5}})
-        for threshold in (0.8, 0.9):
-            site.call("PATCH", "/inputs/cam", {"threshold": threshold})
-
-
-@pytest.mark.parametrize("place", ["config", "description"])
-def test_no_series_of_changes_undoes_the_blur_of_a_model(place):
-    camera = swinging()
-    models = {"m": finder(blur="all"), "plain": finder()}
-    if place == "description":
-        described = {"model": models["plain"]["model_path"], "postprocess": {"blur": "all"}}
-        Path("blurs.yaml").write_text(json.dumps(described))
-        models["m"] = finder() | {"model_path": "blurs.yaml"}
-    with running(inputs={"cam": camera}, models=models, flows={"f": ["cam", "m"]}) as app:
-        site = site_of(app)
-        same = camera | {"models": ["plain"], "blur": "all"}
-        for name, status in (("cam", 200), ("copy", 201)):
-            site.call("PUT", f"/inputs/{name}", same, status)
-            site.call("PATCH", f"/inputs/{name}", {"blur": None}, 403)
-            site.call("PATCH", f"/inputs/{name}", {"blur": [1]}, 403)
-            site.call("DELETE", f"/inputs/{name}", status=204)
-            site.call("PUT", f"/inputs/{name}", camera | {"models": ["plain"]}, 403)
-
-
-def test_neither_a_limit_nor_a_size_from_the_api_uncovers_what_is_blurred():
-    with running(**gate(blur="all", limits={"all": 0.03})) as app:
-        site = site_of(app)
-        for change in ({"limits": None}, {"limits": {"all": 0.5}}, {"width": 40, "height": 120}):
-            site.call("PATCH", "/inputs/cam", change, 403)
-        site.call("PATCH", "/inputs/cam", {"limits": {"all": 0.5}, "threshold": 0.03})
-
-
-def test_an_added_input_is_left_out_once_the_config_blurs_its_source():
-    def assert_left_out():
-        status = site.status()
-        assert [flow["input"] for flow in status["flows"]] == ["cam"]
-        assert_mentions(status["left_out"][0]["cause"], "'copy'", "the input 'cam' blurs")
-
-    blurring, copy = gate(blur="all"), {"source": "swing/%d.jpg", "loop": True}
-    with running(inputs={"cam": copy}, models={"m": finder()}) as app:
-        site = site_of(app)
-        site.call("PUT", "/inputs/copy", copy, 201)
-        app.reload(**blurring)
-        assert_left_out()
-        site.call("PATCH", "/inputs/cam", {"threshold": 0.5})
-        assert_left_out()
-    assert "'cam' blurs" in nnpipe("check", "app.yaml").stderr
-    with running() as app:
-        site = site_of(app)
-        assert_left_out()
-        site.call("PUT", "/inputs/copy", copy | {"blur": "all"}, 201)
-
-
-def test_changes_follow_an_input_that_the_config_renames():
-    def named(*names):
-        inputs = {name: swinging(**{"counts-file": f"{name == 'twin'}.json"}) for name in names}
-        flows = {name: [name, "m"] for name in names}
-        return {"inputs": inputs, "models": {"m": finder()}, "flows": flows}
-
-    with running(**named("cam", "twin")) as app:
-        site = site_of(app)
-        site.call("PATCH", "/inputs/cam", {"blur": "all", "zones": {"drawn": ZONE}})
-        app.wait_until(lambda: site.flow("cam")["zones"])
-        since = site.flow("cam")["zones"][0]["since"]
-        app.reload(**named("door", "twin"))
-        for threshold in (0.5, 0.6):
-            site.call("PATCH", "/inputs/twin", {"threshold": threshold})
-        assert site.call("GET", "/inputs/door")["blur"] == "all"
-        assert "blur" not in site.call("GET", "/inputs/twin")
-        app.wait_until(lambda: site.flow("door")["zones"])
-        assert site.flow("door")["zones"][0]["since"] == since
-        site.call("PATCH", "/inputs/door", {"zones": None})
-        app.reload(**named("gate", "twin"))
-        assert site.call("GET", "/inputs/gate").keys() & {"blur", "zones"} == {"blur"}
-        app.reload(**named("twin"))
-        assert "blur" not in site.call("GET", "/inputs/twin")
-
-
-@pytest.mark.parametrize(
-    ("edits", "blurred"),
-    [
-        ([{"cam": "blue"}, {"door": "blue", "yard": "green"}], {"door"}),
-        ([{"door": "blue"}], {"door"}),
-        ([{"door": "blue", "yard": "green"}], {"door", "yard"}),
-        ([{"door": "red", "cam": "blue"}], {"door", "cam"}),
-        ([{"cam": "red", "door": "red"}], {"cam", "door"}),
-        ([{}, {"yard": "green"}, {"yard": "green", "door": "red"}], {"door"}),
-        ([{"other": "red"}], {"other"}),
-    ],
-)
-def test_no_edit_of_names_and_sources_drops_a_blur_of_the_api(edits, blurred):
-    def site_with(colours):
-        inputs = {name: f"{colour}.png" for name, colour in ({"other": "white"} | colours).items()}
-        for file in inputs.values():
-            Image.new("RGB", (32, 32), Path(file).stem).save(file)
-        return {
-            "inputs": {name: {"source": file, "loop": True} for name, file in inputs.items()},
-            "models": {"m": finder()},
-            "flows": {name: [name, "m"] for name in inputs},
-        }
-
-    with running(**site_with({"cam": "red"})) as app:
-        site = site_of(app)
-        site.call("PATCH", "/inputs/cam", {"blur": "all"})
-        for colours in edits:
-            app.reload(**site_with(colours))
-        inputs = site.call("GET", "/inputs")
-        assert {name for name in inputs if "blur" in inputs[name]} == blurred
-
-
-@pytest.mark.parametrize("folders", [("current", "v2"), ("v2", "current")])
-def test_changes_apply_whether_or_not_the_config_is_reached_through_a_linked_folder(folders):
-    Path("v2").mkdir()
-    Path("current").symlink_to("v2")
-    model = finder(model_path=str(Path("finder.onnx").absolute()))
-    sections = {"inputs": {"cam": coloured("red")}, "models": {"m": model}}
-    for turn, folder in enumerate(folders * 2):
-        with running(**sections, file=f"{folder}/app.yaml") as app:
-            site = site_of(app)
-            assert site.call("GET", "/inputs/cam").get("framerate", 10) == 10 + turn
-            site.call("PATCH", "/inputs/cam", {"framerate": 11 + turn})
-
-
 def test_a_line_keeps_its_place_at_another_size_when_it_or_its_model_is_renamed():
     def wait_for_line(name):
         app.wait_until(lambda: [line["name"] for line in site.flow()["lines"]] == [name])
@@ -411,73 +227,6 @@ def test_a_line_keeps_its_place_at_another_size_when_it_or_its_model_is_renamed(
         wait_for_line("gate")
         site.call("PATCH", "/inputs/cam", {"models": ["n"], "lines": {"door": GATE["gate"]}})
         wait_for_line("door")
-
-
-def test_a_blurred_camera_is_known_however_its_address_is_spelt():
-    place = f"127.0.0.1:{free_port()}"
-    inputs = {"cam": {"source": f"rtsp://{place}/a", "blur": "all"}}
-    with running(inputs=inputs, models={"m": finder()}) as app:
-        site = Site(app, token=TOKEN)
-        app.wait_until(lambda: site.status()["flows"])
-        for address in (f"me:pw@{place}/a", f"{place}/a/", f"LocalHost{place[9:]}/a"):
-            site.call("PUT", "/inputs/copy", {"source": f"rtsp://{address}"}, 403)
-        site.call("PUT", "/inputs/other", {"source": f"rtsp://{place}/b"}, 201)
-
-
-def test_a_later_blur_of_the_config_adds_to_that_of_the_api():
-    with running(**gate()) as app:
-        site = site_of(app)
-        site.call("PATCH", "/inputs/cam", {"blur": 0})
-        for written, counts in (("1, 2", ["1", "2", "0"]), ([0], [0]), ("none", "none")):
-            app.reload(**gate(blur=written))
-            assert site.call("GET", "/inputs/cam")["blur"] == counts
-
-
-def test_a_snapshot_is_not_served_once_a_lower_threshold_blurs_more():
-    with running(**gate(save="events", blur="all")) as app:
-        site = site_of(app)
-        app.wait_until(lambda: len(list(Path("events").rglob("*.jpg"))) > 1)
-        path = f"/events/{site.call('GET', '/events')['events'][-1]['id']}/snapshot"
-        site.call("PATCH", "/inputs/cam", {"threshold": 0.5})
-        site.call("GET", path)
-        site.call("PATCH", "/inputs/cam", {"threshold": 0.03})
-        site.call("GET", path, status=403)
-        seen = len(list(Path("events").rglob("*.jpg")))
-        app.wait_until(lambda: len(list(Path("events").rglob("*.jpg"))) > seen + 3)
-        site.call("GET", f"/events/{site.call('GET', '/events')['events'][1]['id']}/snapshot")
-
-
-def test_an_added_input_that_no_longer_works_does_not_stop_the_site():
-    with running(**gate()) as app:
-        site = site_of(app)
-        for name in "ab":
-            clip = write_clip(f"{name}.mp4", f"{H264} ! mp4mux")
-            site.call("PUT", f"/inputs/{name}", {"source": clip, "loop": True}, 201)
-    Path("a.mp4").rename("moved.mp4")
-    Path("b.mp4").unlink()
-    with running() as app:
-        site = site_of(app)
-        assert list(site.call("GET", "/inputs")) == ["cam"]
-        assert [one["input"] for one in site.status()["left_out"]] == ["a", "b"]
-        assert "a.mp4" in site.status()["left_out"][0]["cause"]
-        site.call("DELETE", "/inputs/b", status=204)
-        Path("moved.mp4").rename("a.mp4")
-        app.reload()
-        assert (list(site.call("GET", "/inputs")), site.status()["left_out"]) == (["cam", "a"], [])
-
-
-def test_a_camera_that_has_become_a_job_keeps_its_recording():
-    with running(**gate(), outputs={"out": "out.mp4"}) as app:
-        site = site_of(app)
-        site.wait_for_frames(20)
-        site.call("PATCH", "/inputs/cam", {"frames": 2})
-        app.stop()
-    recorded = Path("out.mp4").read_bytes()
-    with running() as app:
-        site = Site(app, token=TOKEN)
-        app.wait_until(lambda: site.flow().get("state") == "ended")
-        app.stop()
-    assert Path("out.mp4").read_bytes() == recorded
 
 
 def test_no_answer_holds_a_password_and_the_config_takes_one_from_the_environment():
