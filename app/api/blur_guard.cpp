@@ -61,6 +61,16 @@ void refuseHigherThresholds(const std::string &input, const InferencePlan &later
     }
 }
 
+void refuseOtherSize(const InputConfig &edited, const InputConfig &other, const BlurRule &ofOther)
+{
+    if (!ofOther.classes.empty() && showSameCamera(other, edited) &&
+        (*other.width != *edited.width || *other.height != *edited.height))
+        throw Refusal(kWouldUncover,
+                      fmt::format("At another size, the model may miss what the input '{}' blurs. "
+                                  "Keep its 'width' and 'height', or set them in the config.",
+                                  other.name));
+}
+
 } // namespace
 
 ConfigsBlur::ConfigsBlur(const AppConfig &changed)
@@ -82,9 +92,12 @@ void ConfigsBlur::refuseToUndo(const std::string &input, const Plan &after) cons
             const auto isThisFlow = [&](const RenderPlan &one) {
                 return one.flow.name == flow.name;
             };
-            if (other.name == input ? std::ranges::any_of(later.renders, isThisFlow)
-                                    : !hasOwnSource && showSameCamera(other, edited))
-                refuseToUncover(other.name, later.blur(), blurRuleOf(own_, flow));
+            if (other.name == input ? std::ranges::none_of(later.renders, isThisFlow)
+                                    : hasOwnSource || !showSameCamera(other, edited))
+                continue;
+            const BlurRule rule = blurRuleOf(own_, flow);
+            refuseToUncover(other.name, later.blur(), rule);
+            refuseOtherSize(edited, other, rule);
         }
     }
 }
@@ -110,13 +123,7 @@ void refuseWeakerBlur(const WriteRequest &request, const Plan &before, const Pla
                 continue;
             refuseToUncover(other.name, later.blur(), earlier.blur());
             refuseHigherThresholds(other.name, later, earlier);
-            if (!earlier.blur().classes.empty() && showSameCamera(other, edited) &&
-                (*other.width != *edited.width || *other.height != *edited.height))
-                throw Refusal(kWouldUncover,
-                              fmt::format("At another size, the model may miss what the input '{}' "
-                                          "blurs. Keep its 'width' and 'height', or set them in "
-                                          "the config.",
-                                          other.name));
+            refuseOtherSize(edited, other, earlier.blur());
         }
     }
 }

@@ -58,6 +58,11 @@ def test_neither_a_limit_nor_a_size_from_the_api_uncovers_what_is_blurred():
         for change in ({"limits": None}, {"limits": {"all": 0.5}}, {"width": 40, "height": 120}):
             site.call("PATCH", "/inputs/cam", change, 403)
         site.call("PATCH", "/inputs/cam", {"limits": {"all": 0.5}, "threshold": 0.03})
+        camera = site.call("GET", "/inputs/cam")
+        site.call("DELETE", "/inputs/cam", status=204)
+        for name in ("cam", "copy"):
+            site.call("PUT", f"/inputs/{name}", camera | {"width": 40, "height": 120}, 403)
+        site.call("PUT", "/inputs/cam", camera, 201)
 
 
 def test_an_added_input_is_left_out_once_the_config_blurs_its_source():
