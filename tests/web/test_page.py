@@ -334,6 +334,13 @@ def test_each_failure_is_shown_with_its_cause_and_time(screen):
         assert "s3cret" not in page.content()
         look_at(page, "refused")
 
+        app.process.send_signal(signal.SIGSTOP)
+        try:
+            expect(page.locator("#notice")).to_contain_text("does not answer")
+        finally:
+            app.process.send_signal(signal.SIGCONT)
+        expect(page.locator("#notice")).to_contain_text("refused on")
+
         app.process.kill()
         expect(page.locator("#notice")).to_contain_text("does not answer")
         page.locator("aside").scroll_into_view_if_needed()

@@ -45,18 +45,28 @@ function show(status) {
   offerInputs(status.flows.map((flow) => flow.input));
 }
 
+function showNotice(notice, isOffline) {
+  document.body.classList.toggle("offline", isOffline);
+  fill(Object.assign(byId("notice"), {hidden: !notice}), [notice]);
+}
+
 byId("add").onclick = addCamera;
 
 let lastAnswer = null;
+// A frozen app keeps a request waiting, and its figures must not look live meanwhile.
+let silence = null;
+const showOutage = () => showNotice(outageOf(lastAnswer), true);
 for (;;) {
   const status = await read("status.json").catch(() => null);
+  clearTimeout(silence);
   if (status) {
     lastAnswer = Date.now();
+    silence = setTimeout(() => document.hidden || showOutage(), 4000);
     show(status);
+    showNotice(refusalOf(status), false);
     await updateEvents().catch(() => {});
+  } else {
+    showOutage();
   }
-  const notice = status ? refusalOf(status) : outageOf(lastAnswer);
-  document.body.classList.toggle("offline", !status);
-  fill(Object.assign(byId("notice"), {hidden: !notice}), [notice]);
   await sleep(1000);
 }
