@@ -29,6 +29,11 @@ struct BrokerAddress {
     bool isWebhook() const { return protocol == "webhook"; }
     /* For messages: "broker" or "server". */
     const char *noun() const { return isWebhook() ? "server" : "broker"; }
+    const char *remedyForRejection() const
+    {
+        return isWebhook() ? "Its log says why."
+                           : "If they are too large, raise its limit, or lower max-detections.";
+    }
     /* For messages. Much of a webhook's address is left out, since it is often a secret. */
     std::string name() const;
 

@@ -115,10 +115,9 @@ void BrokerPublisher::finish(std::chrono::milliseconds timeout)
         return;
     waitOrThrow(lock, timeout, 0, [&] { return hasSentAll(); });
     if (const uint64_t rejected = countersLocked().rejected; rejected > 0 && !interrupted_)
-        throw Error(ErrorKind::Output,
-                    "{}: {} missing, which the {} refused. If they are too large, raise its "
-                    "limit, or lower max-detections.",
-                    settings_.broker.name(), messagesAre(rejected), settings_.broker.noun());
+        throw Error(ErrorKind::Output, "{}: {} missing, which the {} refused. {}",
+                    settings_.broker.name(), messagesAre(rejected), settings_.broker.noun(),
+                    settings_.broker.remedyForRejection());
 }
 
 void BrokerPublisher::waitOrThrow(std::unique_lock<std::mutex> &lock,

@@ -285,9 +285,9 @@ void Outbox::reject(const Item &item)
     release(item);
     dropped_.of(item)++;
     rejected_++;
-    warnOnce(fmt::format("{}: the {} refuses some messages, and they are dropped. If they are "
-                         "too large, raise its limit, or lower max-detections.",
-                         settings_.broker.name(), settings_.broker.noun()));
+    warnOnce(fmt::format("{}: the {} refuses some messages, and they are dropped. {}",
+                         settings_.broker.name(), settings_.broker.noun(),
+                         settings_.broker.remedyForRejection()));
 }
 
 MessageCounts Outbox::waiting() const

@@ -124,7 +124,8 @@ def test_events_wait_in_order_through_an_outage_and_a_kill(status):
 @pytest.mark.parametrize("status", [400, 403, 413, 422])
 def test_a_message_that_is_refused_for_good_does_not_block_the_rest(status):
     with Webhook(lambda message: status if message["frame"] == 3 else 200) as hook:
-        assert "1 message is missing" in only_error(line_to(hook.url, frames=10))
+        said = only_error(line_to(hook.url, frames=10))
+    assert_mentions(said, "1 message is missing", "Its log says why")
     assert [message["frame"] for message in hook.taken()] == [0, 1, 2, 4, 5, 6, 7, 8, 9]
 
 
