@@ -35,43 +35,18 @@ std::string findUncountable(const ClassFilter &wanted, const UpstreamModels &mod
     return {};
 }
 
-/* A misspelt class would be left as it is in silence. */
-void validateFilters(const PostprocessSettings &settings, const UpstreamModels &models,
-                     const MessageCallback &warn)
+void requireBoxes(const std::string &origin, const UpstreamModels &models)
 {
-    for (const auto &[isSet, origin] :
-         {std::pair(*settings.ignore != nullptr, settings.ignore.origin()),
-          {*settings.limits != nullptr, settings.limits.origin()},
-          {*settings.ground != nullptr, settings.ground.origin()}}) {
-        if (isSet && !models.detects)
-            throw Error(ErrorKind::Settings,
-                        "{}: this works on boxes, but no model here gives any. Add a detector.",
-                        origin);
-    }
-    const auto check = [&](const ClassFilter &classes, const std::string &origin) {
-        if (const std::string doubt = classes.unknownNameWarning(models.labelSets);
-            !doubt.empty() && !models.external)
-            warn(fmt::format("{}: {}", origin, doubt));
-    };
-    for (size_t i = 0; *settings.ignore && i < (*settings.ignore)->list.size(); i++)
-        check((*settings.ignore)->list[i].classes, settings.ignore.origin());
-    for (size_t i = 0; *settings.limits && i < (*settings.limits)->entries.size(); i++)
-        check((*settings.limits)->entries[i].classes, settings.limits.origin());
-}
-
-} // namespace
-
-void validateZones(const PostprocessSettings &settings, const UpstreamModels &models,
-                   const MessageCallback &warn)
-{
-    validateFilters(settings, models, warn);
-    if (!settings.counts())
-        return;
-    const std::string &origin = *settings.zones ? settings.zones.origin() : settings.lines.origin();
     if (!models.detects)
         throw Error(ErrorKind::Settings,
                     "{}: this works on boxes, but no model here gives any. Add a detector.",
                     origin);
+}
+
+void validateTracking(const PostprocessSettings &settings, const UpstreamModels &models)
+{
+    const std::string &origin = *settings.zones ? settings.zones.origin() : settings.lines.origin();
+    requireBoxes(origin, models);
     if (models.external || models.detectors.empty())
         return;
     if (!settings.track.valueOr(true))
@@ -83,7 +58,41 @@ void validateZones(const PostprocessSettings &settings, const UpstreamModels &mo
                     "{}: this counts tracks, but the detector before it gives none. Set track=true "
                     "for that.",
                     origin);
+}
 
+} // namespace
+
+void validateZones(const PostprocessSettings &settings, const UpstreamModels &models,
+                   const MessageCallback &warn)
+{
+    for (const auto &[isSet, origin] :
+         {std::pair(*settings.ignore != nullptr, settings.ignore.origin()),
+          {*settings.limits != nullptr, settings.limits.origin()},
+          {*settings.ground != nullptr, settings.ground.origin()}}) {
+        if (isSet)
+            requireBoxes(origin, models);
+    }
+    if (settings.counts())
+        validateTracking(settings, models);
+    warnOfUnknownClasses(settings, models, warn);
+}
+
+void warnOfUnknownClasses(const PostprocessSettings &settings, const UpstreamModels &models,
+                          const MessageCallback &warn)
+{
+    if (models.external)
+        return;
+    const auto check = [&](const ClassFilter &classes, const std::string &origin) {
+        if (const std::string doubt = classes.unknownNameWarning(models.labelSets); !doubt.empty())
+            warn(fmt::format("{}: {}", origin, doubt));
+    };
+    for (size_t i = 0; *settings.ignore && i < (*settings.ignore)->list.size(); i++)
+        check((*settings.ignore)->list[i].classes, settings.ignore.origin());
+    for (size_t i = 0; *settings.limits && i < (*settings.limits)->entries.size(); i++)
+        check((*settings.limits)->entries[i].classes, settings.limits.origin());
+
+    if (models.detectors.empty())
+        return;
     for (const auto *set : {&settings.zones, &settings.lines}) {
         for (size_t i = 0; **set && i < (**set)->list.size(); i++) {
             const ZoneSpec &spec = (**set)->list[i];

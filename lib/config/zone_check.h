@@ -27,4 +27,8 @@ struct UpstreamModels {
 void validateZones(const PostprocessSettings &settings, const UpstreamModels &models,
                    const MessageCallback &warn);
 
+/* The part of that which never throws. A misspelt class would have no effect, in silence. */
+void warnOfUnknownClasses(const PostprocessSettings &settings, const UpstreamModels &models,
+                          const MessageCallback &warn);
+
 } // namespace nnpipe

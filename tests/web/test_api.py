@@ -174,6 +174,14 @@ def test_a_bad_change_gets_the_errors_of_check_and_changes_nothing():
     assert list(Path("state").rglob("changes.json")) == []
 
 
+def test_a_misspelt_class_in_a_change_is_warned_of():
+    site_config = gate() | {"models": {"m": finder(labels=["cat", "dog"])}}
+    with running(**site_config) as app:
+        site = site_of(app)
+        site.call("PATCH", "/inputs/cam", {"limits": {"dgo": 0.6}})
+        app.wait_until(lambda: "'dgo'" in app.said)
+
+
 def test_a_change_needs_the_token_and_the_own_site():
     writes = [("PUT", "/inputs/b"), ("PATCH", "/inputs/cam"), ("DELETE", "/inputs/cam")]
     writes += [("DELETE", "/inputs/cam/counts"), ("DELETE", "/counts")]

@@ -19,10 +19,9 @@ ZoneStep::~ZoneStep()
 
 void ZoneStep::process(StepFrame &frame)
 {
-    if (frame.results.status != Status::Failed && validated_ != frame.results.labelSets) {
-        validated_ = frame.results.labelSets;
+    if (frame.results.status != Status::Failed &&
+        (reconfigured_ || validated_ != frame.results.labelSets))
         validate(frame.results);
-    }
     const auto earlierEvents = std::ssize(frame.results.events);
     stream().analytics->saveLayouts(settings().ignore->get());
     stream().analytics->update(settings(), frame.stamp, frame.results);
@@ -39,7 +38,7 @@ void ZoneStep::process(StepFrame &frame)
     context().lastCounts = toJson(counted);
 }
 
-void ZoneStep::validate(const FrameResults &results) const
+void ZoneStep::validate(const FrameResults &results)
 {
     UpstreamModels models = {.detects = results.detections || !results.coverages.empty(),
                              .external = results.hasOwnLabels(),
@@ -52,12 +51,23 @@ void ZoneStep::validate(const FrameResults &results) const
     /* The `classes` of earlier elements are not known here. */
     if (results.labelSets.size() == 1 && !models.detectors.empty())
         models.detectors.back().classes = settings().classes;
-    validateZones(settings(), models, context().warn);
+
+    const auto warnOnce = [this](const std::string &text) {
+        if (warnings_.insert(text).second)
+            context().warn(text);
+    };
+    reconfigured_ = false;
+    /* After a change, an earlier element may need another frame before it tracks. */
+    if (std::exchange(validated_, results.labelSets) == results.labelSets)
+        warnOfUnknownClasses(settings(), models, warnOnce);
+    else
+        validateZones(settings(), models, warnOnce);
 }
 
 /* Zones that are added while `track` is false are an error, which the next frame reports. */
 void ZoneStep::configure(const PostprocessSettings &own)
 {
+    reconfigured_ = true;
     if (own.counts() && !own.track.valueOr(true))
         validated_.reset();
 }

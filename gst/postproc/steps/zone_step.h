@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "gst/postproc/step.h"
 
 namespace nnpipe {
@@ -16,10 +18,12 @@ public:
     void handleCommand(Command command) override;
 
 private:
-    void validate(const FrameResults &results) const;
+    void validate(const FrameResults &results);
 
     /* The labels against which the zones and lines have been checked. */
     std::optional<std::vector<std::shared_ptr<const Labels>>> validated_;
+    bool reconfigured_ = false;
+    std::set<std::string> warnings_;
 };
 
 } // namespace nnpipe
