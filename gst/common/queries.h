@@ -24,6 +24,8 @@ struct ModelQuery {
     std::string lastElement;
     /* Whether an nnpostproc after that one wants track ids. */
     bool laterTracks = false;
+    /* The first `counts-file` of that nnpostproc and those after it. */
+    std::string countsFile;
 
     static ModelQuery ask(GstPad *pad);
     /* The answer to fill in, or null if this is another query. */
@@ -40,6 +42,7 @@ struct DownstreamQuery {
     /* Also from the later one: it, or one after it, blurs, or has zones or lines. */
     bool blurs = false;
     bool counts = false;
+    std::string countsFile;
     /* From a later nnpreproc: its model takes the whole frame. */
     bool feedsModel = false;
 

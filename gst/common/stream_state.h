@@ -19,8 +19,9 @@ namespace nnpipe {
  * these, once these have stopped, so that tracks, counts and blurring go on.
  */
 struct StreamState {
-    /* This belongs to the streaming thread of nnpreproc, and the rest to that of nnpostproc. */
+    /* These belong to the streaming thread of nnpreproc, and the rest to that of nnpostproc. */
     StreamClock clock;
+    AreaLayout area;
 
     uint64_t nextFrame = 0;
     /* Of the last frame that has been through all steps. */

@@ -301,6 +301,8 @@ bool PostprocCore::answer(GstQuery *query)
         downstream->wantsTracking |= own_.track.valueOr(later.wantsTracking || own_.needsTracks());
         downstream->feedsModel |= later.feedsModel;
         downstream->counts |= later.counts || own_.counts();
+        if (downstream->countsFile.empty())
+            downstream->countsFile = own_.countsFile.valueOr(later.countsFile);
         downstream->blurs |= later.blurs || own_.blurs();
         return true;
     }
@@ -309,8 +311,10 @@ bool PostprocCore::answer(GstQuery *query)
         return false;
     modelQuery->lastElement = name();
     upstream_.hasModel = true;
-    modelQuery->laterTracks = DownstreamQuery::ask(source(), false).wantsTracking;
+    const DownstreamQuery later = DownstreamQuery::ask(source(), false);
+    modelQuery->laterTracks = later.wantsTracking;
     const std::lock_guard lock(mutex_);
+    modelQuery->countsFile = own_.countsFile.valueOr(later.countsFile);
     modelQuery->postprocess = own_;
     return true;
 }

@@ -7,6 +7,7 @@
 #include "gst/meta/region_metas.h"
 #include "gst/meta/scalers.h"
 #include "gst/source/orientation_tags.h"
+#include "zones/counts_file.h"
 
 namespace nnpipe {
 
@@ -27,6 +28,8 @@ void PreprocCore::start()
     const std::shared_ptr<StreamState> given = StreamState::givenTo(element());
     clock_ = given ? std::shared_ptr<StreamClock>(given, &given->clock)
                    : std::make_shared<StreamClock>();
+    areaLayout_ =
+        given ? std::shared_ptr<AreaLayout>(given, &given->area) : std::make_shared<AreaLayout>();
     resumes_ = given != nullptr;
     framesWithoutRegions_ = 0;
     PreprocessSettings own = properties().resolve(name()).preprocess;
@@ -98,6 +101,17 @@ GstFlowReturn PreprocCore::process(GstBuffer *buffer)
     return GST_FLOW_OK;
 }
 
+/* The counts file has the area of the last run, so that it stays in place with the zones. */
+void PreprocCore::placeArea(Size frame)
+{
+    const Setting<Rect> &area = inputBuilder_->settings().area;
+    if (!area)
+        return;
+    if (areaLayout_->empty() && !modelQuery_.countsFile.empty())
+        areaLayout_->restore(savedAreasIn(modelQuery_.countsFile));
+    inputBuilder_->setAreaDrawnOn(areaLayout_->place(*area, frame).drawnOn);
+}
+
 /* A frame that is still or skipped gets a request too, but no tensors. */
 void PreprocCore::attachInput(GstBuffer *buffer)
 {
@@ -106,6 +120,7 @@ void PreprocCore::attachInput(GstBuffer *buffer)
     const Size size = placement.frame.size();
     FrameStamp stamp = clock_->stamp(size, timeOf(buffer));
     stamp.display = displayGeometryAt(element(), info_, buffer);
+    placeArea(size);
     InputBuilder::CropPlan cropPlan = inputBuilder_->plan(
         stamp, placement.visible.shifted(-placement.frame.x, -placement.frame.y),
         inputBuilder_->needsEarlierResults() ? earlierResults(buffer, size) : FrameResults());

@@ -13,6 +13,8 @@
 
 namespace nnpipe {
 
+class AreaLayout;
+
 /* The state and behaviour of nnpreproc. */
 class PreprocCore final : public TransformCore
 {
@@ -39,6 +41,7 @@ private:
     Admission admit(GstBuffer *buffer, const InputBuilder::CropPlan &cropPlan) const;
     std::optional<StreamTime> timeOf(GstBuffer *buffer) const;
     FrameResults earlierResults(GstBuffer *buffer, Size size);
+    void placeArea(Size frame);
     void warnOfNoRegions();
 
     std::atomic<uint64_t> skipped_ = 0;
@@ -58,6 +61,7 @@ private:
     std::shared_ptr<StreamClock> clock_ = std::make_shared<StreamClock>();
     /* The clock is that of an earlier element, so the events before the first frame are no jump. */
     bool resumes_ = false;
+    std::shared_ptr<AreaLayout> areaLayout_;
     FrameStamp lastStamp_;
     RateLimiter rateLimiter_;
     ModelQuery modelQuery_;

@@ -12,7 +12,10 @@ struct ConfiguredModel;
 
 /* The settings of nnpreproc that say what a model is meant to examine. */
 struct SearchScope {
+    /* In the frame's pixels. */
     std::optional<Box> area;
+    /* Also set for an `area` that does not narrow a `blur`. */
+    std::optional<DrawnArea> drawnArea;
     std::optional<ClassFilter> regions;
     float regionMargin = 0;
     bool regionSquare = false;

@@ -37,6 +37,14 @@ struct Rect {
     bool operator==(const Rect &) const = default;
 };
 
+/* A rectangle that a user gave, and the size of the frame that its pixels refer to. */
+struct DrawnArea {
+    Rect rect;
+    Size drawnOn;
+
+    bool operator==(const DrawnArea &) const = default;
+};
+
 /* Continuous coordinates, in which pixel i covers i to i + 1. */
 struct Point {
     float x = 0;

@@ -14,9 +14,6 @@ namespace {
 std::shared_ptr<const SearchScope> scopeOf(const PreprocessSettings &settings)
 {
     auto scope = std::make_shared<SearchScope>();
-    /* Only the user may leave a part of the frame out of a `blur`. */
-    if (settings.area && !settings.area.isFromSidecar())
-        scope->area = Box::of(*settings.area);
     if (settings.regions)
         scope->regions = *settings.regions;
     scope->regionMargin = *settings.regionMargin;
@@ -45,13 +42,32 @@ void InputBuilder::setTracked(bool tracked)
                                        plan_->match->family->task == Task::Embedding);
 }
 
+Rect InputBuilder::placeArea(Size frame)
+{
+    const Setting<Rect> &stated = plan_->settings.area;
+    if (!stated)
+        return Rect::of(frame);
+    const DrawnArea drawn = {*stated, areaDrawnOn_.value_or(frame)};
+    const Rect area = areaOf(plan_->settings, drawn.drawnOn, frame);
+    /* Only the user may leave a part of the frame out of a `blur`. */
+    const auto narrowed = stated.isFromSidecar() ? std::nullopt : std::optional(Box::of(area));
+    if (scope_->area != narrowed || scope_->drawnArea != drawn) {
+        auto scope = std::make_shared<SearchScope>(*scope_);
+        scope->area = narrowed;
+        scope->drawnArea = drawn;
+        scope_ = std::move(scope);
+    }
+    return area;
+}
+
 InputBuilder::CropPlan InputBuilder::plan(const FrameStamp &stamp, const Rect &visible,
                                           const FrameResults &earlier)
 {
+    const Rect stated = placeArea(stamp.size);
     CropPlan cropPlan{
         {.model = model_, .shape = shape_, .stamp = stamp, .scope = scope_, .plan = plan_}};
     if (picker_) {
-        RegionPicker::Choice picked = picker_->choose(earlier, stamp);
+        RegionPicker::Choice picked = picker_->choose(earlier, stamp, stated);
         cropPlan.request.cropMode = CropMode::Regions;
         cropPlan.request.subjects = std::move(picked.subjects);
         cropPlan.request.reuse = picker_->reuse();
@@ -63,10 +79,8 @@ InputBuilder::CropPlan InputBuilder::plan(const FrameStamp &stamp, const Rect &v
 
     const PreprocessSettings &settings = plan_->settings;
     Rect area = visible;
-    if (settings.area) {
-        const Rect stated = areaOf(settings, stamp.size);
+    if (settings.area)
         area = stated.intersected(visible).empty() ? stated : stated.intersected(visible);
-    }
     if ((area_.size() != area.size() || display_ != stamp.display) && !plan_->sizesEachCrop())
         shape_.size = fittedSize(*model_, *plan_, area.size(), stamp.display);
     area_ = area;

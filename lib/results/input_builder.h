@@ -34,6 +34,8 @@ public:
     bool needsEarlierResults() const { return picker_.has_value(); }
     /* Whether the nnpostproc of this stage tracks. */
     void setTracked(bool tracked);
+    /* The frame size that the pixels of `area` refer to. Until it is set, it is each frame's. */
+    void setAreaDrawnOn(Size size) { areaDrawnOn_ = size; }
 
     /* This reads no pixel. `visible` is the part of the frame that is meant to be seen. */
     CropPlan plan(const FrameStamp &stamp, const Rect &visible, const FrameResults &earlier);
@@ -45,12 +47,15 @@ public:
     void fill(CropPlan &cropPlan, FrameSource &source, const Rect &frame);
 
 private:
+    /* Gives the part of the frame that `area` leaves, and notes it in the scope. */
+    Rect placeArea(Size frame);
     InputSpec allocateInput(Inference &inference, Size part, const DisplayGeometry &display) const;
     Preprocessor &preprocessorFor(const InputSpec &spec);
 
     const std::shared_ptr<const Model> model_;
     const std::shared_ptr<const InputPlan> plan_;
-    const std::shared_ptr<const SearchScope> scope_;
+    std::optional<Size> areaDrawnOn_;
+    std::shared_ptr<const SearchScope> scope_;
     InputShape shape_;
     Preprocessor preprocessor_;
     /* Of the inputs that the preprocessor makes. */

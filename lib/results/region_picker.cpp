@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "results/tiles.h"
-
 namespace nnpipe {
 
 Rect regionAround(const Box &box, const CropSettings &settings, Size frame, double pixelAspect)
@@ -33,7 +31,8 @@ RegionPicker::RegionPicker(CropSettings settings, MessageCallback warn)
 {
 }
 
-RegionPicker::Choice RegionPicker::choose(const FrameResults &earlier, const FrameStamp &stamp)
+RegionPicker::Choice RegionPicker::choose(const FrameResults &earlier, const FrameStamp &stamp,
+                                          const Rect &area)
 {
     check(earlier);
     if (!stamp.continues(std::exchange(last_, stamp))) {
@@ -43,7 +42,7 @@ RegionPicker::Choice RegionPicker::choose(const FrameResults &earlier, const Fra
     std::erase_if(visits_, [](const auto &visit) { return visit.second.pendingToken.expired(); });
 
     std::vector<const Detection *> parents;
-    collect(earlier, Box::of(areaOf(settings_, stamp.size)), parents);
+    collect(earlier, Box::of(area), parents);
     std::ranges::stable_sort(parents, std::greater(), &Detection::score);
 
     Choice picked;

@@ -38,7 +38,8 @@ public:
     /* For how long a result stands for its track. */
     StreamTime reuse() const;
 
-    Choice choose(const FrameResults &earlier, const FrameStamp &stamp);
+    /* It selects only detections whose centre is in the area. */
+    Choice choose(const FrameResults &earlier, const FrameStamp &stamp, const Rect &area);
     /* Notes that the region is being inferred, and gives its crop's token. */
     std::shared_ptr<const void> take(const Region &region, const FrameStamp &stamp);
 

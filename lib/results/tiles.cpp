@@ -132,16 +132,25 @@ void join(std::vector<Object> &objects, const Piece &piece)
 
 } // namespace
 
-Rect areaOf(const CropSettings &settings, Size frame)
+Rect areaOf(const CropSettings &settings, Size drawnOn, Size frame)
 {
-    const Rect area = settings.area.valueOr(Rect::of(frame)).intersected(Rect::of(frame));
+    const Rect area = settings.area->intersected(Rect::of(drawnOn));
     if (area.empty())
         throw Error(
             ErrorKind::Settings,
             "{}: the area starts at {},{}, outside the frame of {}x{}. Give x, y, width and "
             "height in the frame's pixels.",
-            settings.area.origin(), settings.area->x, settings.area->y, frame.width, frame.height);
-    return area;
+            settings.area.origin(), settings.area->x, settings.area->y, drawnOn.width,
+            drawnOn.height);
+
+    /* It is rounded outwards, so that no pixel of it goes unexamined. */
+    const auto scaled = [](int64_t start, int64_t end, int from, int to) {
+        const auto first = static_cast<int>(start * to / from);
+        return std::pair(first, static_cast<int>((end * to + from - 1) / from) - first);
+    };
+    const auto [x, width] = scaled(area.x, area.right(), drawnOn.width, frame.width);
+    const auto [y, height] = scaled(area.y, area.bottom(), drawnOn.height, frame.height);
+    return {x, y, width, height};
 }
 
 std::vector<Rect> tilesOf(const Rect &area, Size grid, float overlap)

@@ -7,8 +7,11 @@
 
 namespace nnpipe {
 
-/* The part of the frame that the setting `area` leaves. Throws if that is nothing. */
-Rect areaOf(const CropSettings &settings, Size frame);
+/*
+ * The part of the frame that the setting `area` leaves, whose pixels are those of a frame of the
+ * size `drawnOn`. Throws if that is nothing.
+ */
+Rect areaOf(const CropSettings &settings, Size drawnOn, Size frame);
 
 /* Tiles of one size that cover the area, row by row. Neighbours share `overlap` of their side. */
 std::vector<Rect> tilesOf(const Rect &area, Size grid, float overlap);

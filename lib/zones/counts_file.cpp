@@ -62,6 +62,23 @@ UniqueFd takeLock(const Path &path)
                 path.string(), errorText(errno));
 }
 
+std::optional<SavedCounts> readWithJournal(const Path &path)
+{
+    std::error_code failed;
+    if (!std::filesystem::exists(path, failed) && !failed)
+        return std::nullopt;
+    const bool empty = std::filesystem::file_size(path, failed) == 0;
+    SavedCounts saved =
+        parseCounts(empty ? "" : readStart(path, "counts file", kLargestFile), path);
+    try {
+        SavedCounts later = parseCounts(readStart(lockFileOf(path), "journal", kLargestFile), path);
+        return later.time >= saved.time ? later : saved;
+    } catch (const Error &) {
+        /* The journal is blank, or a loss of power has torn it. */
+        return saved;
+    }
+}
+
 } // namespace
 
 CountsFile::CountsFile(const Path &path, MessageCallback warn)
@@ -83,20 +100,7 @@ CountsFile::~CountsFile()
 
 std::optional<SavedCounts> CountsFile::load() const
 {
-    std::error_code failed;
-    if (!std::filesystem::exists(path_, failed) && !failed)
-        return std::nullopt;
-    const bool empty = std::filesystem::file_size(path_, failed) == 0;
-    SavedCounts saved =
-        parseCounts(empty ? "" : readStart(path_, "counts file", kLargestFile), path_);
-    try {
-        SavedCounts later =
-            parseCounts(readStart(lockFileOf(path_), "journal", kLargestFile), path_);
-        return later.time >= saved.time ? later : saved;
-    } catch (const Error &) {
-        /* The journal is blank, or a loss of power has torn it. */
-        return saved;
-    }
+    return readWithJournal(path_);
 }
 
 /* The journal never gives its blocks back, and has room to grow, so a full disk takes it too. */
@@ -171,6 +175,13 @@ std::string CountsFile::write(const SavedCounts &counts) const
 }
 
 /* The rest of it still holds: the size that zones were drawn on, and who is inside. */
+std::vector<DrawnArea> savedAreasIn(const Path &path)
+try {
+    return readWithJournal(resolved(path)).value_or(SavedCounts()).areas;
+} catch (const Error &) {
+    return {};
+}
+
 void resetCountsFile(const Path &path)
 {
     if (!isFile(path))

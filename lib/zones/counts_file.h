@@ -55,6 +55,9 @@ private:
     std::thread thread_;
 };
 
+/* The file may be in use. One that cannot be read has none, and is for its owner to report. */
+std::vector<DrawnArea> savedAreasIn(const Path &path);
+
 /* Sets the counts in a file that is not in use to 0. A file that cannot be read is removed. */
 void resetCountsFile(const Path &path);
 

@@ -56,4 +56,22 @@ std::optional<PointLayouts::Drawings> PointLayouts::takeChanged(const ZoneSpecs 
     return drawings_;
 }
 
+DrawnArea AreaLayout::place(const Rect &area, Size frame)
+{
+    if (const auto same = std::ranges::find(known_, area, &DrawnArea::rect); same != known_.end())
+        return *same;
+
+    const auto cornersOf = [](const Rect &rect) {
+        const Box box = Box::of(rect);
+        return std::vector<Point>{
+            {box.x1, box.y1}, {box.x2, box.y1}, {box.x2, box.y2}, {box.x1, box.y2}};
+    };
+    const std::vector<Point> corners = cornersOf(area);
+    const auto adjusted = std::ranges::find_if(
+        known_, [&](const DrawnArea &one) { return isAdjustment(cornersOf(one.rect), corners); });
+    known_ = {{area, adjusted == known_.end() ? frame
+                                              : likelyFrameOf(corners, adjusted->drawnOn, frame)}};
+    return known_.front();
+}
+
 } // namespace nnpipe

@@ -43,4 +43,18 @@ private:
     bool changed_ = false;
 };
 
+/* The same for the `area` of one model. */
+class AreaLayout
+{
+public:
+    DrawnArea place(const Rect &area, Size frame);
+
+    bool empty() const { return known_.empty(); }
+    /* They may be those of several models. */
+    void restore(std::vector<DrawnArea> areas) { known_ = std::move(areas); }
+
+private:
+    std::vector<DrawnArea> known_;
+};
+
 } // namespace nnpipe

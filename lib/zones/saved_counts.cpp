@@ -212,6 +212,14 @@ SavedCounts::Object readObject(const Json &value)
     return object;
 }
 
+DrawnArea readArea(const Json &value)
+{
+    const auto at = [&](size_t index) {
+        return static_cast<int>(readInteger(value.at("area").at(index), 0, INT_MAX / 2));
+    };
+    return {{at(0), at(1), at(2), at(3)}, readSize(value.at("drawn_on"))};
+}
+
 SavedCounts readCounts(const Json &root)
 {
     SavedCounts counts = {WallTime(readMilliseconds(root.at("time_ms"))),
@@ -225,6 +233,9 @@ SavedCounts readCounts(const Json &root)
     const Json drawings = root.value("drawings", Json::array());
     for (const Json &one : readList(drawings))
         counts.drawings[one.at("name").get<std::string>()] = readDrawing(one);
+    const Json areas = root.value("areas", Json::array());
+    for (const Json &one : readList(areas))
+        counts.areas.push_back(readArea(one));
     return counts;
 }
 
@@ -253,6 +264,9 @@ std::string formatCounts(const SavedCounts &counts)
         root["inside"].push_back(toJson(object));
     for (const auto &[name, drawing] : counts.drawings)
         root["drawings"].push_back(drawingAsJson(name, drawing));
+    for (const auto &[rect, drawnOn] : counts.areas)
+        root["areas"].push_back({{"area", {rect.x, rect.y, rect.width, rect.height}},
+                                 {"drawn_on", {drawnOn.width, drawnOn.height}}});
     /* A file's name, and so a model's, need not be UTF-8. */
     return root.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }

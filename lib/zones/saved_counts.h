@@ -70,6 +70,8 @@ struct SavedCounts {
     std::vector<Place> places;
     std::vector<Object> objects;
     PointLayouts::Drawings drawings;
+    /* Of the detectors that the counts come from. */
+    std::vector<DrawnArea> areas;
 };
 
 std::string formatCounts(const SavedCounts &counts);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/detector_coverage.h"
 #include "zones/counts_file.h"
 #include "zones/zone_counter.h"
 
@@ -78,6 +79,7 @@ void ZoneAnalytics::open(const ZoneSettings &settings)
         isLive || !settings.countsFile->empty());
     std::unique_ptr<CountsFile> file;
     PointLayouts::Drawings drawings;
+    std::vector<DrawnArea> areas;
     std::string held;
     if (!settings.countsFile->empty()) {
         file = std::make_unique<CountsFile>(*settings.countsFile, warn_);
@@ -89,6 +91,7 @@ void ZoneAnalytics::open(const ZoneSettings &settings)
             }
             counter->restore(*loaded);
             layouts_.restore(drawings = loaded->drawings);
+            areas = loaded->areas;
         }
     }
 
@@ -105,6 +108,8 @@ void ZoneAnalytics::open(const ZoneSettings &settings)
         counter_->reset();
     if (!drawings.empty())
         drawings_ = std::move(drawings);
+    if (areas_.empty())
+        areas_ = std::move(areas);
     path_ = *settings.countsFile;
     file_ = std::move(file);
     opened_ = true;
@@ -117,8 +122,18 @@ PointLayouts &ZoneAnalytics::layouts(const ZoneSettings &settings)
     return layouts_;
 }
 
-void ZoneAnalytics::saveLayouts(const ZoneSpecs *ignored)
+void ZoneAnalytics::saveLayouts(const ZoneSpecs *ignored, const FrameResults &results)
 {
+    std::vector<DrawnArea> areas;
+    for (const PlacedCoverage &placed : results.coverages) {
+        if (const std::optional<DrawnArea> &area = placed.coverage->scope->drawnArea)
+            areas.push_back(*area);
+    }
+    if (!results.coverages.empty() && areas != areas_) {
+        const std::lock_guard lock(mutex_);
+        areas_ = std::move(areas);
+        drawingsChanged_ = true;
+    }
     if (std::optional<PointLayouts::Drawings> drawings = layouts_.takeChanged(ignored)) {
         const std::lock_guard lock(mutex_);
         drawings_ = std::move(*drawings);
@@ -136,6 +151,7 @@ SavedCounts ZoneAnalytics::saved()
 {
     SavedCounts counts = counter_->save();
     counts.drawings = drawings_;
+    counts.areas = areas_;
     drawingsChanged_ = false;
     return counts;
 }

@@ -41,7 +41,7 @@ public:
     /* They are kept in the counts file, so that they stay in place with the zones. Only the
      * streaming thread calls these two. */
     PointLayouts &layouts(const ZoneSettings &settings);
-    void saveLayouts(const ZoneSpecs *ignored);
+    void saveLayouts(const ZoneSpecs *ignored, const FrameResults &results);
     /* As they were last saved. Any thread may call this. */
     PointLayouts::Drawings drawings();
 
@@ -61,11 +61,12 @@ private:
     std::string path_;
     PointLayouts layouts_;
 
-    /* Guards the members below it. Only the streaming thread sets the pointers. */
+    /* Guards the members below it. Only the streaming thread sets the pointers and the areas. */
     std::mutex mutex_;
     std::unique_ptr<ZoneCounter> counter_;
     std::unique_ptr<CountsFile> file_;
     PointLayouts::Drawings drawings_;
+    std::vector<DrawnArea> areas_;
     bool drawingsChanged_ = false;
     bool resetsAtStart_ = false;
     /* They are given out after the mutex is released, since their reader may ask for a reset. */

@@ -117,6 +117,7 @@ def counts():
     saved["zones"] = [place | {"points": [[0, 0], [90, 0], [90, 90], [0, 90]]}]
     saved["lines"] = [place | {"points": [[0, 0.5], [1, 0.5]]}]
     saved["inside"] = [{"class": cat, "sightings": 8, "box": [20, 20, 60, 60], "stays": [stay]}]
+    saved["areas"] = [{"area": [10, 0, 200, 100], "drawn_on": [320, 240]}]
     return [json.dumps(saved)]
 
 

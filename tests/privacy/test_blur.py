@@ -264,6 +264,22 @@ def test_an_area_beside_the_model_does_not_narrow_the_blur():
     assert blurred(model, "blur=all").all()
 
 
+@pytest.mark.parametrize("scale", [0.5, 3])
+def test_an_area_keeps_its_place_when_the_resolution_changes(scale):
+    cv2.imwrite("0.png", speckled())
+    scaled = cv2.resize(speckled(), None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST)
+    cv2.imwrite("1.png", scaled)
+    source = "multifilesrc location=%d.png caps=image/png,framerate=1/1 ! pngdec"
+    stage = model_stage(models.finder(80, 80), "std=1 area=50,30,60,60", "blur=all draw=false")
+    succeed(f"{source} ! {stage} ! pngenc ! multifilesink location=out%d.png")
+    left, top, right, bottom = square = (np.array([60, 40, 100, 80]) * scale).astype(int)
+    assert read_results()[1]["detections"][0]["box"] == pytest.approx(square, abs=2 * scale)
+    before, after = (one[top:bottom, left:right] for one in (scaled, picture_in("out1.png")))
+    # The blur leaves a steep slope in a small square, which is no detail.
+    before, after = (np.diff(one.astype(int), axis=1) for one in (before, after))
+    assert detail_in(after) < detail_in(before) / 10
+
+
 def test_classes_on_an_earlier_model_of_the_flow_shows_nobody():
     cv2.imwrite("scene.png", speckled())
     people = {"model_path": models.finder(160, 120), "std": 1, "labels": ["car", "person"]}

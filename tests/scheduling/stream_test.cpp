@@ -227,7 +227,7 @@ protected:
     {
         const FrameStamp stamp = {{100, 100}, milliseconds(time)};
         std::vector<uint64_t> parents;
-        for (const RegionPicker::Region &region : picker.choose(found_, stamp).due) {
+        for (const RegionPicker::Region &region : picker.choose(found_, stamp, area).due) {
             parents.push_back(region.parent);
             pendingTokens.push_back(picker.take(region, stamp));
         }
@@ -247,6 +247,7 @@ protected:
         return pick(picker);
     }
 
+    Rect area = {0, 0, 100, 100};
     std::vector<std::shared_ptr<const void>> pendingTokens;
 
 private:
@@ -259,7 +260,8 @@ TEST_F(Picking, SelectsByClassSizeAndPlaceAtAnyDepth)
     EXPECT_THAT(pickOnce({"1", "bus"}), ElementsAre(3));
     EXPECT_THAT(pickOnce({"all"}, {.regionMinSize = given(5)}), ElementsAre(1, 2, 3));
     EXPECT_THAT(pickOnce({"all"}, {.maxRegions = given(2)}), ElementsAre(1, 2));
-    EXPECT_THAT(pickOnce({"all"}, {.area = given(Rect{25, 0, 75, 30})}), ElementsAre(2));
+    area = {25, 0, 75, 30};
+    EXPECT_THAT(pickOnce({"all"}), ElementsAre(2));
 }
 
 TEST_F(Picking, TracksTakeTurnsUnderTheCapAndALostResultIsMadeAgain)

@@ -23,7 +23,7 @@ void ZoneStep::process(StepFrame &frame)
         (reconfigured_ || validated_ != frame.results.labelSets))
         validate(frame.results);
     const auto earlierEvents = std::ssize(frame.results.events);
-    stream().analytics->saveLayouts(settings().ignore->get());
+    stream().analytics->saveLayouts(settings().ignore->get(), frame.results);
     stream().analytics->update(settings(), frame.stamp, frame.results);
     stream().textVotes.addToEvents(frame.results.events);
     if (*settings().ground)
