@@ -271,6 +271,8 @@ def test_events_are_filtered_paused_and_opened_and_counts_are_charted(screen):
         assert lefts == sorted(lefts), "a right-to-left name has changed places with a count"
         press(page, "Counts")
         expect(page.locator(".charts rect").nth(7)).to_be_attached()
+        if page.viewport_size["width"] > 1000:
+            expect(page.locator(".charts .time").first).to_have_text(re.compile(r"\d+:\d\d:\d\d"))
         assert max(measure(page, "rect", "height")) > 60
         look_at(page, "chart")
         since = site.flow()["lines"][0]["since"]

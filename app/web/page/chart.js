@@ -4,7 +4,10 @@ import {dateAndTime, duration, fill, isolated, make, makeSvg, openDialog, pathOf
 
 const MOST_INTERVALS = 48;
 const FEWEST_SLOTS = 12;
+const SHORTEST_DAY_MS = 23 * 3600 * 1000;
 const HEIGHT = 170;
+const DATE_WIDTH = 135;
+const TIME_WIDTH = 70;
 const MARGIN = {
   top: 10,
   bottom: 22,
@@ -15,9 +18,33 @@ const MARGIN = {
 const startOf = (interval) => interval.start_ms ?? Date.parse(interval.start);
 const endOf = (interval) => interval.end_ms ?? Date.parse(interval.end);
 
+const timeStyleOf = (interval) => endOf(interval) - startOf(interval) < 60000 ? "medium" : "short";
+
 function labelOf(interval, time) {
-  if (!interval.start) return duration(time / 1000);
-  return dateAndTime(time, endOf(interval) - startOf(interval) < 60000 ? "medium" : "short");
+  return interval.start ? dateAndTime(time, timeStyleOf(interval)) : duration(time / 1000);
+}
+
+function shortLabelOf(interval) {
+  if (!interval.start) return labelOf(interval, startOf(interval));
+  const style = endOf(interval) - startOf(interval) < SHORTEST_DAY_MS ?
+      {timeStyle: timeStyleOf(interval), hourCycle: "h23"} :
+      {month: "short", day: "numeric"};
+  return new Date(startOf(interval)).toLocaleString(undefined, style);
+}
+
+// Labels for the starts of as many intervals as fit between the dates at the axis's ends.
+function drawInnerLabels(intervals, x, width) {
+  const labels = [];
+  let free = MARGIN.left + DATE_WIDTH;
+  for (const interval of intervals) {
+    const middle = x(startOf(interval));
+    if (middle - TIME_WIDTH / 2 < free || middle + TIME_WIDTH / 2 > width - DATE_WIDTH) continue;
+    free = middle + TIME_WIDTH / 2;
+    labels.push(makeSvg(
+        "text", {x: middle, y: HEIGHT - 4, "text-anchor": "middle", class: "time"},
+        shortLabelOf(interval)));
+  }
+  return labels;
 }
 
 function seriesOf(interval) {
@@ -55,6 +82,7 @@ function drawBars(all, width) {
   return makeSvg("svg", {viewBox: `0 0 ${width} ${HEIGHT}`, role: "img"}, [
     ...grid,
     ...bars,
+    ...drawInnerLabels(intervals, x, width),
     makeSvg("text", {x: x(start), y: HEIGHT - 4}, labelOf(last, start)),
     makeSvg("text", {x: width, y: HEIGHT - 4, "text-anchor": "end"}, labelOf(last, end)),
   ]);
