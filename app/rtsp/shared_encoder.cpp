@@ -9,24 +9,18 @@ namespace nnpipe::app {
 SharedEncoder::SharedEncoder(const ElementList &encoding, RtspClients &clients)
     : pipeline_(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new("rtsp-encoder"))))
 {
-    ElementList elements = {{"appsrc",
-                             {{"format", "time"},
-                              {"max-bytes", "0"},
-                              {"max-buffers", "2"},
-                              {"leaky-type", "downstream"}}}};
-    elements += encoding;
+    const ElementSpec source = {"appsrc",
+                                {{"format", "time"},
+                                 {"max-bytes", "0"},
+                                 {"max-buffers", "2"},
+                                 {"leaky-type", "downstream"}}};
+    ElementList elements = encoding;
     elements += {{"appsink",
                   {{"sync", "false"},
                    {"async", "false"},
                    {"caps", "video/x-h264,stream-format=byte-stream,alignment=au"}}}};
-    for (const ElementSpec &node : elements) {
-        const ObjectPtr<GstElement> next = makeElement(node);
-        gst_bin_add(GST_BIN(pipeline_.get()), next.get());
-        if (sink_)
-            linkElements(sink_, next.get());
-        sink_ = next.get();
-        source_ = source_ ? source_ : sink_;
-    }
+    source_ = appendElements(pipeline_.get(), {source}, nullptr);
+    sink_ = appendElements(pipeline_.get(), elements, source_);
     GstAppSinkCallbacks callbacks = {};
     callbacks.new_sample = [](GstAppSink *sink, gpointer data) noexcept {
         if (const MiniObjectPtr<GstSample> sample{gst_app_sink_pull_sample(sink)})

@@ -195,4 +195,22 @@ ObjectPtr<GstElement> makeElement(const ElementSpec &node)
     return element;
 }
 
+GstElement *appendElements(GstElement *bin, const ElementList &elements, GstElement *last)
+{
+    for (const ElementSpec &node : elements) {
+        const ObjectPtr<GstElement> next = makeElement(node);
+        if (!gst_bin_add(GST_BIN(bin), next.get()))
+            throw Error(ErrorKind::Pipeline, "Two elements are called {}. Rename one.",
+                        GST_OBJECT_NAME(next.get()));
+        if (last)
+            linkElements(last, next.get());
+        for (const Property &property : node.properties) {
+            if (isForPad(property))
+                setProperty(next.get(), property);
+        }
+        last = next.get();
+    }
+    return last;
+}
+
 } // namespace nnpipe::app

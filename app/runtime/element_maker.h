@@ -26,4 +26,7 @@ bool changeSettings(GstElement *element, std::vector<Property> &current,
 /* Links the two, now or as soon as the first has a pad that suits. */
 void linkElements(GstElement *from, GstElement *to);
 
+/* Makes them in the bin, and links them after `last`, which may be null. Gives the new last one. */
+GstElement *appendElements(GstElement *bin, const ElementList &elements, GstElement *last);
+
 } // namespace nnpipe::app

@@ -148,20 +148,7 @@ Pipeline::~Pipeline()
 
 GstElement *Pipeline::append(const ElementList &elements, GstElement *last)
 {
-    for (const ElementSpec &node : elements) {
-        const ObjectPtr<GstElement> next = makeElement(node);
-        if (!gst_bin_add(GST_BIN(element()), next.get()))
-            throw Error(ErrorKind::Pipeline, "Two elements are called {}. Rename one.",
-                        GST_OBJECT_NAME(next.get()));
-        if (last)
-            linkElements(last, next.get());
-        for (const Property &property : node.properties) {
-            if (isForPad(property))
-                setProperty(next.get(), property);
-        }
-        last = next.get();
-    }
-    return last;
+    return appendElements(element(), elements, last);
 }
 
 /* An appsink would keep a reference, and the frame could then not be drawn on in place. */
