@@ -4,6 +4,9 @@
 
 namespace nnpipe::app {
 
+/* What stands for a user's text in the name of a file. */
+std::string nameDigestOf(const std::string &text);
+
 /* A name for what is stored of this config, which no other config has. */
 std::string stateNameOf(const Path &config);
 
@@ -15,12 +18,8 @@ std::string stateNameOf(const Path &config);
 Path countsFileFor(const Path &folder, const AppConfig &config, const FlowConfig &flow,
                    size_t position);
 
-/*
- * For each of the inference pipeline's counts files that does not exist yet. A default one takes
- * over that of a flow which is gone and had a model in common. One that the user has named takes
- * over the default.
- */
-void takeOverDefaultCounts(const InferencePlan &inference);
+/* Of two such files. */
+bool haveModelInCommon(const Path &a, const Path &b);
 
 /* Throws if two elements would keep their counts in one file. */
 void validateCountsFiles(const Plan &plan);

@@ -216,9 +216,13 @@ private:
         /* The last may be given its first zone by a reload. */
         Setting<std::string> countsFile = own.countsFile;
         Path defaultFile;
-        if (source.endless && (own.counts() || *own.ignore || position + 1 == flow.models.size())) {
+        if (source.endless && (own.counts() || *own.ignore || traits.settings.preprocess.area ||
+                               position + 1 == flow.models.size())) {
             defaultFile = countsFileFor(host_.countsFolder, config_, flow, position);
+            inference.countsFolder = defaultFile.parent_path();
             for (InferencePlan &other : plan_.inferences) {
+                if (countsFile && other.source == inference.source)
+                    other.namedCountsFiles.emplace_back(*countsFile);
                 if (!own.counts() || other.source != inference.source)
                     continue;
                 for (const RenderPlan &render : inference.renders)

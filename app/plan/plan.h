@@ -80,6 +80,9 @@ struct InferencePlan {
     std::vector<ModelStage> modelStages;
     /* The default counts files of all flows of its input that count, with the flows' names. */
     std::multimap<Path, std::string> countsFilesInUse;
+    /* Those that the user has named for any flow of its input, and the folder of the others. */
+    std::vector<Path> namedCountsFiles;
+    Path countsFolder;
     ElementList elements;
     std::vector<RenderPlan> renders;
     /* What any of its models or its input says, later models first. */

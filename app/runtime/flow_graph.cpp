@@ -6,6 +6,7 @@
 #include "app/plan/signature.h"
 #include "app/runtime/job_pause.h"
 #include "app/runtime/shutdown.h"
+#include "app/runtime/stored_counts.h"
 #include "base/broker_address.h"
 #include "publish/line_writer.h"
 
@@ -187,6 +188,7 @@ FlowGraph::Change FlowGraph::change(const Plan &plan, const Broken &broken)
     for (size_t i = 0; i < plan.inferences.size(); i++)
         next.inferences[i]->setRenders(renders[i]);
     std::ranges::for_each(coming.inferences, &InferencePipeline::start);
+    std::ranges::for_each(plan.inferences, noteFlowsOfCounts);
     std::ranges::for_each(coming.sources, &InputPipeline::start);
     for (const std::shared_ptr<OutputPipeline> &sink : coming.sinks)
         written_.insert(identityOf(*sink->plan().config.sink));
@@ -212,7 +214,8 @@ PipelineSet FlowGraph::collectPipelines(const Plan &plan, const Broken &broken)
         const std::shared_ptr<InputPipeline> &source = next.sources[inference.source];
         const auto running = findRunning(
             pipelines_.inferences, next.inferences, inference, [&](InferencePipeline &one) {
-                return one.source() == source && !broken.contains(&one);
+                return one.source() == source && !broken.contains(&one) &&
+                       !hasCountsToTakeOver(inference);
             });
         next.inferences.push_back(
             running ? running : std::make_shared<InferencePipeline>(inference, source, context_));

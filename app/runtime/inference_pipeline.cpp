@@ -1,11 +1,11 @@
 #include "app/runtime/inference_pipeline.h"
 
 #include "app/events/event_log.h"
-#include "app/plan/counts_files.h"
 #include "app/plan/live_settings.h"
 #include "app/plan/signature.h"
 #include "app/runtime/element_maker.h"
 #include "app/runtime/element_stats.h"
+#include "app/runtime/stored_counts.h"
 #include "gst/common/stream_state.h"
 #include "gst/elements.h"
 #include "gst/infer/name_claim.h"
@@ -220,7 +220,14 @@ void InferencePipeline::start()
         StreamState::give(model.at(Section::Postprocess), model.state);
     }
     try {
-        takeOverDefaultCounts(plan_);
+        const bool hasOtherCounts = takeOverDefaultCounts(plan_);
+        const KnownShapes known = shapesKnownTo(plan_);
+        for (const Running &model : models_) {
+            model.state->area.addKnown(known.areas);
+            model.state->analytics->setKnown(known.drawings);
+            if (hasOtherCounts)
+                model.state->analytics->distrustFile();
+        }
         pipeline_.start();
     } catch (const Error &error) {
         pipeline_.fail({error.what()});

@@ -69,6 +69,8 @@ struct StepFrame {
     bool hasResults = false;
     FrameStamp stamp;
     FrameResults results;
+    /* The `area` of this element's own model. */
+    std::optional<DrawnArea> area;
     /* Where the results' frame lies in the one that the caps describe. */
     Box place;
     /* The predictions of each source, until they are merged into `results`. */

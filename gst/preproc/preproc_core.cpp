@@ -108,7 +108,7 @@ void PreprocCore::placeArea(Size frame)
     if (!area)
         return;
     if (areaLayout_->empty() && !modelQuery_.countsFile.empty())
-        areaLayout_->restore(savedAreasIn(modelQuery_.countsFile));
+        areaLayout_->addKnown(peekAtCountsFile(modelQuery_.countsFile).areas);
     inputBuilder_->setAreaDrawnOn(areaLayout_->place(*area, frame).drawnOn);
 }
 

@@ -175,11 +175,24 @@ std::string CountsFile::write(const SavedCounts &counts) const
 }
 
 /* The rest of it still holds: the size that zones were drawn on, and who is inside. */
-std::vector<DrawnArea> savedAreasIn(const Path &path)
+SavedCounts peekAtCountsFile(const Path &path)
 try {
-    return readWithJournal(resolved(path)).value_or(SavedCounts()).areas;
+    return readWithJournal(resolved(path)).value_or(SavedCounts());
 } catch (const Error &) {
     return {};
+}
+
+void moveCountsFile(const Path &from, const Path &to)
+{
+    std::error_code failed;
+    std::filesystem::rename(from, to, failed);
+    if (failed)
+        throw Error(ErrorKind::Output,
+                    "{}: the counts cannot be moved: {}. Make its folder writable.", from.string(),
+                    failed.message());
+    /* After a kill, the journals are later than their files. */
+    std::filesystem::remove(lockFileOf(to), failed);
+    std::filesystem::rename(lockFileOf(from), lockFileOf(to), failed);
 }
 
 void resetCountsFile(const Path &path)

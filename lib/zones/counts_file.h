@@ -55,8 +55,11 @@ private:
     std::thread thread_;
 };
 
-/* The file may be in use. One that cannot be read has none, and is for its owner to report. */
-std::vector<DrawnArea> savedAreasIn(const Path &path);
+/* The file may be in use. One that cannot be read is empty here, and for its owner to report. */
+SavedCounts peekAtCountsFile(const Path &path);
+
+/* For a file that is not in use. It replaces `to`. */
+void moveCountsFile(const Path &from, const Path &to);
 
 /* Sets the counts in a file that is not in use to 0. A file that cannot be read is removed. */
 void resetCountsFile(const Path &path);

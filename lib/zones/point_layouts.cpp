@@ -27,12 +27,27 @@ Size likelyFrameOf(const std::vector<Point> &points, Size earlier, Size present)
     return !fitsIn(points, earlier, kOverhang) && fitsIn(points, present) ? present : earlier;
 }
 
+Size frameOfNewPoints(const std::string &name, const std::vector<Point> &points,
+                      const KnownDrawings &known, Size present)
+{
+    if (ZoneSpec::areShares(points))
+        return present;
+    auto found =
+        std::ranges::find_if(known, [&](const auto &one) { return one.second.points == points; });
+    if (found == known.end())
+        found = std::ranges::find_if(known, [&](const auto &one) {
+            return one.first == name && isAdjustment(one.second.points, points);
+        });
+    return found == known.end() ? present : likelyFrameOf(points, found->second.drawnOn, present);
+}
+
 std::vector<Point> PointLayouts::layOut(const std::string &name, const std::vector<Point> &points,
                                         Size frame)
 {
     Drawing &drawing = drawings_[name];
     if (points != drawing.points) {
-        const Size drawnOn = isAdjustment(drawing.points, points)
+        const Size drawnOn = drawing.points.empty() ? frameOfNewPoints(name, points, known_, frame)
+                             : isAdjustment(drawing.points, points)
                                  ? likelyFrameOf(points, drawing.drawnOn, frame)
                                  : frame;
         drawing = {points, ZoneSpec::areShares(points) ? Size{1, 1} : drawnOn};
@@ -54,6 +69,14 @@ std::optional<PointLayouts::Drawings> PointLayouts::takeChanged(const ZoneSpecs 
                (!ignored || std::ranges::count(ignored->list, entry.first, &ZoneSpec::name) == 0);
     });
     return drawings_;
+}
+
+void AreaLayout::addKnown(const std::vector<DrawnArea> &areas)
+{
+    for (const DrawnArea &area : areas) {
+        if (std::ranges::count(known_, area.rect, &DrawnArea::rect) == 0)
+            known_.push_back(area);
+    }
 }
 
 DrawnArea AreaLayout::place(const Rect &area, Size frame)

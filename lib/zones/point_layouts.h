@@ -16,6 +16,18 @@ bool isAdjustment(const std::vector<Point> &earlier, const std::vector<Point> &p
 /* Points that overflow the earlier frame size and fit the present one refer to the latter. */
 Size likelyFrameOf(const std::vector<Point> &points, Size earlier, Size present);
 
+struct Drawing {
+    std::vector<Point> points;
+    Size drawnOn;
+};
+
+/* Points that are in use elsewhere on the same source, by their names. */
+using KnownDrawings = std::multimap<std::string, Drawing>;
+
+/* The frame size that new points refer to. It is the present one, unless they are known. */
+Size frameOfNewPoints(const std::string &name, const std::vector<Point> &points,
+                      const KnownDrawings &known, Size present);
+
 /*
  * Lays the points of `ignore` and `ground` over frames. Pixels are those of the first frame that
  * the points met, as for zones. One thread may use it at a time.
@@ -23,11 +35,6 @@ Size likelyFrameOf(const std::vector<Point> &points, Size earlier, Size present)
 class PointLayouts
 {
 public:
-    struct Drawing {
-        std::vector<Point> points;
-        Size drawnOn;
-    };
-
     /* By the name of the area. That of the ground is empty. */
     using Drawings = std::map<std::string, Drawing>;
 
@@ -35,11 +42,13 @@ public:
                               Size frame);
 
     void restore(Drawings drawings) { drawings_ = std::move(drawings); }
+    void setKnown(KnownDrawings known) { known_ = std::move(known); }
     /* Gives those that the settings still have, if any has been added since the last call. */
     std::optional<Drawings> takeChanged(const ZoneSpecs *ignored);
 
 private:
     Drawings drawings_;
+    KnownDrawings known_;
     bool changed_ = false;
 };
 
@@ -50,8 +59,8 @@ public:
     DrawnArea place(const Rect &area, Size frame);
 
     bool empty() const { return known_.empty(); }
-    /* They may be those of several models. */
-    void restore(std::vector<DrawnArea> areas) { known_ = std::move(areas); }
+    /* Those of any model on the same source. What is known already comes first. */
+    void addKnown(const std::vector<DrawnArea> &areas);
 
 private:
     std::vector<DrawnArea> known_;

@@ -33,7 +33,7 @@ Json toJson(const Category &category)
     return {{"model", category.model}, {"class_id", category.classId}, {"label", category.label}};
 }
 
-Json drawingAsJson(const std::string &name, const PointLayouts::Drawing &drawing)
+Json drawingAsJson(const std::string &name, const Drawing &drawing)
 {
     Json points = Json::array();
     for (const Point &point : drawing.points)
@@ -147,9 +147,9 @@ Category readCategory(const Json &value)
             value.at("label").get<std::string>()};
 }
 
-PointLayouts::Drawing readDrawing(const Json &value)
+Drawing readDrawing(const Json &value)
 {
-    PointLayouts::Drawing drawing = {{}, readSize(value.at("drawn_on"))};
+    Drawing drawing = {{}, readSize(value.at("drawn_on"))};
     for (const Json &point : readList(value.at("points")))
         drawing.points.push_back({readPixel(point.at(0)), readPixel(point.at(1))});
     return drawing;
@@ -157,7 +157,7 @@ PointLayouts::Drawing readDrawing(const Json &value)
 
 SavedCounts::Place readPlace(const Json &value, bool isLine)
 {
-    const PointLayouts::Drawing drawing = readDrawing(value);
+    const Drawing drawing = readDrawing(value);
     SavedCounts::Place place{value.at("name").get<std::string>(), isLine, drawing.points,
                              drawing.drawnOn};
     place.since = WallTime(readMilliseconds(value.at("since_ms")));

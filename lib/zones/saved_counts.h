@@ -70,7 +70,7 @@ struct SavedCounts {
     std::vector<Place> places;
     std::vector<Object> objects;
     PointLayouts::Drawings drawings;
-    /* Of the detectors that the counts come from. */
+    /* Of the models that the results come from. */
     std::vector<DrawnArea> areas;
 };
 

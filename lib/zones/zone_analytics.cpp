@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "core/detector_coverage.h"
 #include "zones/counts_file.h"
 #include "zones/zone_counter.h"
 
@@ -49,6 +48,12 @@ void ZoneAnalytics::stop()
     } catch (const std::exception &) {
         return;
     }
+}
+
+void ZoneAnalytics::setKnown(KnownDrawings known)
+{
+    layouts_.setKnown(known);
+    known_ = std::move(known);
 }
 
 void ZoneAnalytics::update(const ZoneSettings &settings, const FrameStamp &stamp,
@@ -104,6 +109,7 @@ void ZoneAnalytics::open(const ZoneSettings &settings)
             counter->restore(shapesOf(counter_->save()));
         counter_ = std::move(counter);
     }
+    counter_->setKnown(known_);
     if (std::exchange(resetsAtStart_, false))
         counter_->reset();
     if (!drawings.empty())
@@ -122,16 +128,14 @@ PointLayouts &ZoneAnalytics::layouts(const ZoneSettings &settings)
     return layouts_;
 }
 
-void ZoneAnalytics::saveLayouts(const ZoneSpecs *ignored, const FrameResults &results)
+void ZoneAnalytics::saveLayouts(const ZoneSettings &settings, const ZoneSpecs *ignored,
+                                const std::vector<DrawnArea> &areas)
 {
-    std::vector<DrawnArea> areas;
-    for (const PlacedCoverage &placed : results.coverages) {
-        if (const std::optional<DrawnArea> &area = placed.coverage->scope->drawnArea)
-            areas.push_back(*area);
-    }
-    if (!results.coverages.empty() && areas != areas_) {
+    if (!opened_ && !areas.empty() && !settings.countsFile->empty())
+        open(settings);
+    if (areas != areas_) {
         const std::lock_guard lock(mutex_);
-        areas_ = std::move(areas);
+        areas_ = areas;
         drawingsChanged_ = true;
     }
     if (std::optional<PointLayouts::Drawings> drawings = layouts_.takeChanged(ignored)) {

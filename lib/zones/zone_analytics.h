@@ -32,6 +32,11 @@ public:
      */
     void stop();
 
+    /* Call these two only while it is stopped. */
+    void setKnown(KnownDrawings known);
+    /* Its file may now hold other counts than it has saved there. */
+    void distrustFile() { path_.clear(); }
+
     /*
      * Adds the counts and this frame's events. The settings may differ from the last call's.
      * Throws Error if the counts file cannot be used. Only the streaming thread calls this.
@@ -41,7 +46,8 @@ public:
     /* They are kept in the counts file, so that they stay in place with the zones. Only the
      * streaming thread calls these two. */
     PointLayouts &layouts(const ZoneSettings &settings);
-    void saveLayouts(const ZoneSpecs *ignored, const FrameResults &results);
+    void saveLayouts(const ZoneSettings &settings, const ZoneSpecs *ignored,
+                     const std::vector<DrawnArea> &areas);
     /* As they were last saved. Any thread may call this. */
     PointLayouts::Drawings drawings();
 
@@ -60,6 +66,7 @@ private:
     /* The `counts-file` that the counter is for. */
     std::string path_;
     PointLayouts layouts_;
+    KnownDrawings known_;
 
     /* Guards the members below it. Only the streaming thread sets the pointers and the areas. */
     std::mutex mutex_;

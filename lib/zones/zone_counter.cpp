@@ -157,7 +157,9 @@ void ZoneCounter::redefine(Place &place, std::shared_ptr<const ZoneSpec> spec,
     const std::shared_ptr<const ZoneSpec> earlier =
         std::exchange(place.counts.spec, std::move(spec));
     const std::vector<Point> &points = place.counts.spec->points;
-    if (!earlier || !isAdjustment(earlier->points, points))
+    if (!earlier)
+        place.counts.drawnOn = frameOfNewPoints(place.counts.spec->name, points, known_, frame_);
+    else if (!isAdjustment(earlier->points, points))
         place.counts.drawnOn = frame_;
     layOut(place);
 

@@ -24,6 +24,8 @@ public:
     /* Goes on from an earlier run. Call it before anything else. */
     void restore(const SavedCounts &saved);
 
+    void setKnown(KnownDrawings known) { known_ = std::move(known); }
+
     /* Adds the counts, and this frame's events. A zone or line keeps its counts by its name. */
     void update(const ZoneSettings &settings, const FrameStamp &stamp, FrameResults &results);
 
@@ -71,6 +73,7 @@ private:
     float depthOf(const Box &box, const Place &zone) const;
 
     const MessageCallback warn_;
+    KnownDrawings known_;
     const bool followsClock_;
     std::array<std::shared_ptr<const ZoneSpecs>, 2> configured_;
     std::vector<Place> places_;

@@ -22,6 +22,7 @@ from support.app import (
 )
 from support.pipeline import assert_mentions, nnpipe, read_results
 from support.traffic import GATE, swinging
+from support.web import ANY_PORT, Site
 
 
 def test_a_restart_replaces_no_result_recording_or_picture():
@@ -281,3 +282,49 @@ def test_counts_go_on_when_the_app_is_started_from_inside_a_linked_folder():
             assert app.process.wait() == 0
         began.append(last_result()["zones"][0]["since"])
     assert began[0] == began[1]
+
+
+def shapes_by_flow(app, count, kind="lines"):
+    app.wait_until(lambda: "The page is at" in app.said)
+    site = Site(app)
+    app.wait_until(lambda: sum(bool(one.get(kind)) for one in site.status()["flows"]) == count)
+    return {flow["name"]: flow for flow in site.status()["flows"]}
+
+
+@pytest.mark.parametrize("edit", ["reload", "restart"])
+@pytest.mark.parametrize("trial_stays", [False, True])
+def test_a_flow_keeps_its_counts_when_it_takes_the_models_of_a_later_one(trial_stays, edit):
+    def starts_of(flows):
+        return {flow["lines"][0]["since"] for flow in shapes_by_flow(app, len(flows)).values()}
+
+    site = counting()
+    site["models"]["second"] = finder()
+    before, trial = {"main": ["cam", "m"]}, {"trial": ["cam", ["m", "second"]]}
+    after = {"main": trial["trial"]} | (trial if trial_stays else {})
+    with Running(*ANY_PORT, **site, flows=before) as app:
+        since = starts_of(before)
+        app.reload(**site, flows=before | trial)
+        assert len(starts_of(before | trial)) == 2
+        if edit == "reload":
+            app.reload(**site, flows=after)
+            app.wait_for_lines("results.jsonl", lines_in("results.jsonl") + 50)
+            assert starts_of(after) == since
+        app.stop(signal.SIGKILL, -signal.SIGKILL)
+    with Running(*ANY_PORT, **site, flows=after) as app:
+        assert starts_of(after) == since
+        app.stop()
+
+
+def test_a_new_flow_has_the_shapes_where_the_others_of_its_input_have_them():
+    def drawn_on(width, flows):
+        shapes = {"lines": GATE, "ignore": {"corner": [[0, 0], [9, 0], [9, 9]]}}
+        camera = coloured("red", width=width, height=width * 3 // 4, **shapes)
+        site = {"inputs": {"cam": camera}, "models": {"m": finder(), "n": finder()}}
+        with Running(*ANY_PORT, **site, flows=flows) as app:
+            found = shapes_by_flow(app, len(flows))
+            app.stop()
+        return [flow["drawn_on"] for flow in found.values()]
+
+    first = drawn_on(160, {"a": ["cam", "m"]})
+    assert "corner" in str(first)
+    assert drawn_on(320, {"a": ["cam", "m"], "b": ["cam", "n"]}) == 2 * first

@@ -133,8 +133,8 @@ def test_an_area_in_pixels_keeps_its_place_at_another_size_and_when_it_is_adjust
     assert all(0.9 not in scores_in(frame) for frame in read_results() if "detections" in frame)
 
 
-@pytest.mark.parametrize("counted_by", ["m", "later"])
-def test_the_area_of_a_model_keeps_its_place_with_the_zones_after_a_restart(counted_by):
+@pytest.mark.parametrize("counted_by", ["m", "later", None, "another flow"])
+def test_the_area_of_a_model_keeps_its_place_after_a_restart(counted_by):
     whole = {"all": [[0, 0], [1, 0], [1, 1], [0, 1]]}
     for width, height in ((200, 100), (800, 100), (100, 90)):
         detectors = {
@@ -142,12 +142,13 @@ def test_the_area_of_a_model_keeps_its_place_with_the_zones_after_a_restart(coun
             "later": finder(name="later"),
         }
         detectors["m"] |= {"area": [100, 0, 100, height], "track": True}
-        detectors[counted_by]["zones"] = whole
+        detectors.get(counted_by, {})["zones"] = whole
+        is_new = counted_by == "another flow" and width != 200
         Path("results.jsonl").unlink(missing_ok=True)
         with Running(
             inputs={"a": coloured("red", width=width, height=width // 2, drop=False)},
             models=detectors,
-            flows={"f": ["a", ["m", "later"]]},
+            flows={"new": ["a", "m"]} if is_new else {"f": ["a", ["m", "later"]]},
             results="results.jsonl",
         ) as app:
             app.wait_for_lines("results.jsonl", 10)

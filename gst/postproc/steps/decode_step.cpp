@@ -24,6 +24,8 @@ void DecodeStep::process(StepFrame &frame)
     /* The results of earlier stages are moved into the pixels of this stage's frame. */
     frame.hasResults = true;
     frame.stamp = inference.payload->own.stamp;
+    if (const std::shared_ptr<const SearchScope> &scope = inference.payload->own.scope)
+        frame.area = scope->drawnArea;
     frame.place = inference.place;
     const Size size = frame.stamp.size;
     const MetaPayload<FrameResults> earlier = readPlaced<FrameResults>(frame.info, frame.buffer);

@@ -6,6 +6,24 @@
 
 namespace nnpipe {
 
+namespace {
+
+/* Those of earlier detectors too, since their elements may have no counts file. */
+std::vector<DrawnArea> areasIn(const StepFrame &frame)
+{
+    std::vector<DrawnArea> areas;
+    const auto add = [&](const std::optional<DrawnArea> &area) {
+        if (area && std::ranges::count(areas, *area) == 0)
+            areas.push_back(*area);
+    };
+    add(frame.area);
+    for (const PlacedCoverage &placed : frame.results.coverages)
+        add(placed.coverage->scope->drawnArea);
+    return areas;
+}
+
+} // namespace
+
 ZoneStep::ZoneStep(StepContext &context) : Step(context)
 {
     stream().analytics->start(context.warn,
@@ -23,7 +41,7 @@ void ZoneStep::process(StepFrame &frame)
         (reconfigured_ || validated_ != frame.results.labelSets))
         validate(frame.results);
     const auto earlierEvents = std::ssize(frame.results.events);
-    stream().analytics->saveLayouts(settings().ignore->get(), frame.results);
+    stream().analytics->saveLayouts(settings(), settings().ignore->get(), areasIn(frame));
     stream().analytics->update(settings(), frame.stamp, frame.results);
     stream().textVotes.addToEvents(frame.results.events);
     if (*settings().ground)
