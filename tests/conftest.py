@@ -23,6 +23,8 @@ def pytest_sessionstart(session):
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--all"):
+        # The longest tests come first, so that no core is idle while they end.
+        items.sort(key=lambda item: item.path.parent.name != "system")
         return
     kept = [item for item in items if not item.get_closest_marker("slow")]
     if PLUGIN.exists() and sanitizer_libraries():

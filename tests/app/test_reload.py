@@ -339,7 +339,8 @@ def test_a_terminal_that_closes_ends_the_app_and_finishes_its_files():
         results="results.jsonl",
     )
     outside, inside = os.openpty()
-    command = ["setsid", "--ctty", "nnpipe", "run", "app.yaml"]
+    # The tests themselves may run under nohup.
+    command = ["env", "--default-signal=HUP", "setsid", "--ctty", "nnpipe", "run", "app.yaml"]
     with subprocess.Popen(command, stdin=inside, stdout=inside, stderr=inside) as app:
         try:
             os.close(inside)
