@@ -361,8 +361,8 @@ void OutputPipeline::send(Frame frame, Duration time, Duration duration)
         open(time);
     if (!lastTime_ && !keepsEarlier_ && plan_.config.kind == SinkKind::Pictures)
         removeEarlierSequence(NumberedName::of(*plan_.config.sink));
-    if (struct stat status = {}; plan_.endless && fstat(recording_.get(), &status) == 0 &&
-                                 S_ISREG(status.st_mode) && status.st_nlink == 0)
+    if (struct stat status = {};
+        fstat(recording_.get(), &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 0)
         pipeline_.fail({"Its file has been deleted while it was being written.", GST_RESOURCE_ERROR,
                         GST_RESOURCE_ERROR_WRITE});
     lastTime_ = std::max(time, lastTime_ ? *lastTime_ + kRounding : origin_);

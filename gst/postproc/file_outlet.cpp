@@ -49,7 +49,9 @@ void FileOutlet::recover()
 {
     constexpr std::chrono::seconds kRetryPeriod(5);
     const auto now = std::chrono::steady_clock::now();
-    if (now < retryDue_ || !isFile(place_))
+    std::error_code failed;
+    if (now < retryDue_ || place_ == "-" ||
+        (!isFile(place_) && std::filesystem::exists(place_, failed)))
         return;
     retryDue_ = now + kRetryPeriod;
     auto writer = std::make_unique<LineWriter>(place_, warn_);
@@ -121,11 +123,10 @@ void FileOutlet::addStats(OutletStats &stats) const
         return;
     stats.linesBlocked = true;
     stats.fileTroubles.push_back(
-        failure_.empty()
-            ? fmt::format(
-                  "{} takes no results. Its disk is full or hangs, or its reader does not read.",
-                  place_ == "-" ? "Standard output" : place_)
-            : failure_);
+        failure_.empty() ? fmt::format("{} takes no results. Its disk is full or hangs, its folder "
+                                       "is gone, or its reader does not read.",
+                                       place_ == "-" ? "Standard output" : place_)
+                         : failure_);
 }
 
 } // namespace nnpipe

@@ -38,6 +38,8 @@ const char *remedyFor(int failure)
 {
     if (failure == 0)
         return "Send end of stream before stopping, which waits for them.";
+    if (failure == ENOENT)
+        return "Create its folder again, or set results to another place.";
     return failure == EPIPE ? "Keep its reader running."
                             : "Free some space, or set results to another place.";
 }
@@ -61,10 +63,16 @@ struct LineWriter::State {
     std::shared_ptr<LineFile> file;
     std::deque<std::string> lines;
     size_t bytes = 0;
+    size_t written = 0;
+    /* A file may have no name from the start. */
+    const bool hadName = destination != "-" && !file->isDeleted();
+    /* Its file is to hold all of its lines, so it cannot go on in a new one. */
+    bool isJob = false;
     bool reopens = false;
     bool interrupted = false;
-    /* Since when the disk has been full. */
-    std::optional<Clock::time_point> fullSince;
+    /* Since when the disk has been full or the folder missing, and the errno value for that. */
+    std::optional<Clock::time_point> blockedSince;
+    int blockedBy = 0;
     /* When the write of the first line began. */
     std::optional<Clock::time_point> writingSince;
     int failure = 0;
@@ -75,6 +83,7 @@ struct LineWriter::State {
     std::string name() const { return destination == "-" ? "Standard output" : destination; }
     void warn(const std::string &text);
     void work(const std::stop_token &stop) noexcept;
+    bool isGone() const { return hadName && file->isDeleted(); }
     void reopenFile(std::unique_lock<std::mutex> &lock);
     void writeFirst(std::unique_lock<std::mutex> &lock, const std::stop_token &stop);
     void throwIfFailed();
@@ -108,7 +117,7 @@ LineWriter::~LineWriter()
         thread_.detach();
     const size_t lost = state.lines.size();
     const bool isFirstReport = lost > state.reported;
-    const int cause = state.fullSince ? ENOSPC : state.failure;
+    const int cause = state.blockedSince ? state.blockedBy : state.failure;
     lock.unlock();
 
     if (isFirstReport)
@@ -131,6 +140,7 @@ void LineWriter::begin(Mode mode)
 {
     std::unique_lock lock(state_->mutex);
     const std::shared_ptr<LineFile> file = state_->file;
+    state_->isJob = mode == Mode::Afresh;
     lock.unlock();
     if (const int failure = file->begin(mode == Mode::Afresh && destination() != "-"))
         throw Error(ErrorKind::Output,
@@ -190,6 +200,8 @@ void LineWriter::drain()
     std::unique_lock lock(state.mutex);
     state.changed.wait(lock,
                        [&] { return state.lines.empty() || state.interrupted || state.failure; });
+    if (state.isJob && !state.failure && state.isGone())
+        state.failure = ENOENT;
     state.throwIfFailed();
 }
 
@@ -228,7 +240,7 @@ bool LineWriter::isBlocked() const
 {
     const std::lock_guard lock(state_->mutex);
     const Clock::time_point now = Clock::now();
-    return now - state_->fullSince.value_or(now) >= kLongestFullDisk ||
+    return now - state_->blockedSince.value_or(now) >= kLongestFullDisk ||
            now - state_->writingSince.value_or(now) >= kLongestWrite;
 }
 
@@ -247,15 +259,15 @@ void LineWriter::State::work(const std::stop_token &stop) noexcept
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
     std::unique_lock lock(mutex);
-    bool wasDeleted = false;
     try {
         while (!failure && changed.wait(lock, stop, [&] { return !lines.empty() || reopens; }) &&
                !stop.stop_requested()) {
-            /* A file may have had no name from the start, and reopening may fail. */
-            const bool isGone = !std::exchange(wasDeleted, file->isDeleted()) && wasDeleted;
-            if (std::exchange(reopens, false) || (isGone && destination != "-"))
+            const bool gone = isGone();
+            if (gone && isJob)
+                failure = ENOENT;
+            else if (std::exchange(reopens, false) || gone)
                 reopenFile(lock);
-            else
+            if (!failure && !lines.empty())
                 writeFirst(lock, stop);
             changed.notify_all();
         }
@@ -277,7 +289,9 @@ void LineWriter::State::reopenFile(std::unique_lock<std::mutex> &lock)
         lock.lock();
         file.swap(named);
     } catch (const Error &error) {
-        warn(fmt::format("{} Until it is reopened, results go to the earlier file.", error.what()));
+        if (!file->isDeleted())
+            warn(fmt::format("{} Until it is reopened, results go to the earlier file.",
+                             error.what()));
         lock.lock();
     }
 }
@@ -287,22 +301,24 @@ void LineWriter::State::writeFirst(std::unique_lock<std::mutex> &lock, const std
     const std::string_view line = lines.front();
     writingSince = Clock::now();
     lock.unlock();
-    const int result = file->append(line, header, stop);
+    const int result = isGone() ? ENOENT : file->append(line, header, stop);
     lock.lock();
     writingSince.reset();
     if (result == 0) {
-        fullSince.reset();
+        blockedSince.reset();
+        written += line.empty() ? 0 : 1;
         bytes -= line.size();
         lines.pop_front();
         return;
     }
-    if (!meansNoSpace(result) || !file->isRegular() ||
-        (fullSince && Clock::now() - *fullSince >= diskTimeout)) {
+    if (!(meansNoSpace(result) || result == ENOENT) || !file->isRegular() ||
+        (blockedSince && Clock::now() - *blockedSince >= diskTimeout)) {
         failure = result == ECANCELED ? 0 : result;
         return;
     }
-    if (!fullSince) {
-        fullSince = Clock::now();
+    blockedBy = result;
+    if (!blockedSince) {
+        blockedSince = Clock::now();
         lock.unlock();
         warn(fmt::format("{}: cannot write the results: {}. They wait for up to {} s. {}", name(),
                          errorText(result), diskTimeout.count() / 1000, remedyFor(result)));
@@ -316,6 +332,11 @@ void LineWriter::State::throwIfFailed()
     if (!failure)
         return;
     reported = lines.size();
+    if (isJob && failure == ENOENT)
+        throw Error(ErrorKind::Output,
+                    "{}: it was deleted while it was being written, with {} lines of results. Run "
+                    "the job again.",
+                    name(), written + reported);
     throw Error(ErrorKind::Output, "{}: cannot write the results: {}. {} {} missing. {}", name(),
                 errorText(failure), reported, reported == 1 ? "line is" : "lines are",
                 remedyFor(failure));

@@ -21,9 +21,9 @@ public:
     enum class Mode { Append, Afresh };
 
     /*
-     * Opens the file, and leaves its content as it is. "-" is standard output. A full disk is
-     * tried again for `diskTimeout`. `warn` is called on any thread, and never after the
-     * destructor.
+     * Opens the file, and leaves its content as it is. "-" is standard output. A full disk, or a
+     * folder that has gone, is tried again for `diskTimeout`. `warn` is called on any thread, and
+     * never after the destructor.
      */
     LineWriter(const std::string &destination, MessageCallback warn,
                std::chrono::milliseconds diskTimeout = std::chrono::seconds(30));
@@ -33,7 +33,10 @@ public:
     /* While the result lives, no writer starts this file afresh. It creates the file if need be. */
     static UniqueFd hold(const std::string &file);
 
-    /* Comes before the first line. A file that another has begun or holds is never emptied. */
+    /*
+     * Comes before the first line. A file that another has begun or holds is never emptied. One
+     * that is deleted is started again, but with Afresh that is an error.
+     */
     void begin(Mode mode);
 
     /* These throw once writing has failed for good. */
@@ -53,7 +56,8 @@ public:
     const std::string &destination() const;
     /* The lines that have not been written yet. */
     size_t waiting() const;
-    /* Whether the disk has been full for a second, or one line has been waiting for ten. */
+    /* Whether the disk has been full or the folder gone for a second, or one line has been waiting
+     * for ten. */
     bool isBlocked() const;
 
 private:

@@ -1,7 +1,9 @@
 """Flows of endless inputs that fail while they run, and are tried again."""
 
+import json
 import os
 import resource
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -208,3 +210,33 @@ def test_a_recording_and_a_results_file_that_are_deleted_are_started_again():
         app.wait_for_lines("results.jsonl", 20)
         app.stop()
     assert frames_of("out.mp4")
+
+
+@pytest.mark.parametrize("others", [[], ["other.jsonl"]])
+def test_results_wait_for_a_folder_that_is_gone_and_the_app_is_not_ready_meanwhile(others):
+    Path("r").mkdir()
+    site = {"inputs": {"cam": swinging()}, "models": {"m": finder()}}
+    with Running(*ANY_PORT, **site, results=["r/all.jsonl", *others]) as app:
+        app.wait_for_lines("r/all.jsonl", 10)
+        Path("r").rename("deleted")
+        with open("deleted/all.jsonl") as earlier:
+            shutil.rmtree("deleted")
+            app.wait_until(lambda: Site(app).get("/readyz").status == 503)
+            first = [json.loads(line) for line in earlier]
+        Path("r").mkdir()
+        app.wait_until(lambda: Site(app).get("/readyz").status == 200)
+        app.stop()
+    numbers = [result["frame"] for result in first + read_results("r/all.jsonl")]
+    assert numbers == list(range(len(numbers)))
+    assert len(numbers) > len(first)
+
+
+@pytest.mark.parametrize("file", ["out.mp4", "results.jsonl"])
+def test_a_job_fails_if_its_output_is_deleted(file):
+    site = {"inputs": {"in": coloured("red", 1_000_000)}, "outputs": {"out": "out.mp4"}}
+    with Running(**site, models={"m": finder()}, results="results.jsonl") as app:
+        app.wait_for_lines("results.jsonl", 50)
+        app.wait_until(Path(file).exists)
+        Path(file).unlink()
+        assert app.process.wait(PATIENCE) == 1
+    assert "deleted while it was being written" in app.said

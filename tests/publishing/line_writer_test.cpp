@@ -147,6 +147,39 @@ TEST_F(Lines, GoToTheEarlierFileIfItsNameCannotBeOpened)
     EXPECT_THAT(warnings(), ElementsAre(Mentions("the earlier file")));
 }
 
+TEST_F(Lines, WaitWhileTheirFolderIsGone)
+{
+    std::filesystem::create_directory(path_);
+    LineWriter writer(path_ + "/lines", warn_);
+    writer.begin(Mode::Append);
+    std::filesystem::remove_all(path_);
+    writer.write("a");
+    writer.write("b");
+    waitForWarning();
+    std::filesystem::create_directory(path_);
+    writer.drain();
+    EXPECT_EQ(scratch_.read("out/lines"), "a\nb\n");
+    EXPECT_THAT(warnings(), ElementsAre(Mentions("Create its folder again")));
+}
+
+TEST_F(Lines, OfAJobAreMissedIfTheirFileIsDeleted)
+{
+    for (const bool writesMore : {false, true}) {
+        LineWriter writer(path_, warn_);
+        writer.begin(Mode::Afresh);
+        writer.write("a");
+        writer.write("b");
+        writer.drain();
+        std::filesystem::remove(path_);
+        const std::string error = errorOf([&] {
+            if (writesMore)
+                writer.write("c");
+            writer.drain();
+        });
+        EXPECT_THAT(error, Mentions(path_, "deleted", writesMore ? "3 lines" : "2 lines"));
+    }
+}
+
 TEST_F(Lines, WaitWhileTheDiskIsFull)
 {
     LineWriter writer(path_, warn_);
