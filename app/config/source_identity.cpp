@@ -12,8 +12,6 @@
 
 namespace nnpipe::app {
 
-namespace {
-
 /* No name is looked up, since a site must start while its name server is down. */
 std::string identityOfSource(const std::string &source)
 {
@@ -33,8 +31,6 @@ std::string identityOfSource(const std::string &source)
                        port < 0 ? kRtspPort : port, path.substr(0, path.find_last_not_of('/') + 1),
                        query ? query : "");
 }
-
-} // namespace
 
 bool showSameCamera(const InputConfig &one, const InputConfig &other)
 {

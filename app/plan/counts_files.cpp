@@ -6,6 +6,7 @@
 #include <glib.h>
 
 #include "app/config/paths.h"
+#include "app/config/source_identity.h"
 #include "base/digest.h"
 #include "base/text.h"
 #include "config/setting_text.h"
@@ -65,6 +66,14 @@ Path countsFileFor(const Path &folder, const AppConfig &config, const FlowConfig
            fmt::format("{}-{}-{}", readable(config.file.stem()), readable(input[1]),
                        nameDigestOf(inQuotes(input))) /
            fmt::format("{}{}.counts", name, position);
+}
+
+Path sourceFolderFor(const Path &folder, const AppConfig &config, const InputConfig &input)
+{
+    const std::vector<std::string> source = {lastingPathOf(config.file),
+                                             identityOfSource(*input.source),
+                                             fmt::format("{}x{}", *input.width, *input.height)};
+    return folder / ("source-v1-" + nameDigestOf(inQuotes(source)));
 }
 
 bool haveModelInCommon(const Path &a, const Path &b)

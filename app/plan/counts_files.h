@@ -18,7 +18,10 @@ std::string stateNameOf(const Path &config);
 Path countsFileFor(const Path &folder, const AppConfig &config, const FlowConfig &flow,
                    size_t position);
 
-/* Of two such files. */
+/* A folder beside those, for all inputs of the config with this one's source and stated size. */
+Path sourceFolderFor(const Path &folder, const AppConfig &config, const InputConfig &input);
+
+/* Of two counts files. */
 bool haveModelInCommon(const Path &a, const Path &b);
 
 /* Throws if two elements would keep their counts in one file. */

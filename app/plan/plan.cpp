@@ -216,8 +216,11 @@ private:
         /* The last may be given its first zone by a reload. */
         Setting<std::string> countsFile = own.countsFile;
         Path defaultFile;
-        if (source.endless && (own.counts() || *own.ignore || traits.settings.preprocess.area ||
-                               position + 1 == flow.models.size())) {
+        const bool hasShapes =
+            own.counts() || *own.ignore || *own.ground || traits.settings.preprocess.area;
+        if (source.endless && hasShapes)
+            inference.sourceFolder = sourceFolderFor(host_.countsFolder, config_, source.config);
+        if (source.endless && (hasShapes || position + 1 == flow.models.size())) {
             defaultFile = countsFileFor(host_.countsFolder, config_, flow, position);
             inference.countsFolder = defaultFile.parent_path();
             for (InferencePlan &other : plan_.inferences) {

@@ -83,6 +83,8 @@ struct InferencePlan {
     /* Those that the user has named for any flow of its input, and the folder of the others. */
     std::vector<Path> namedCountsFiles;
     Path countsFolder;
+    /* It links to that of each input that has had this source. Empty if nothing is in pixels. */
+    Path sourceFolder;
     ElementList elements;
     std::vector<RenderPlan> renders;
     /* What any of its models or its input says, later models first. */

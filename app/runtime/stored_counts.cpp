@@ -98,10 +98,15 @@ bool hasCountsToTakeOver(const InferencePlan &inference)
 void noteFlowsOfCounts(const InferencePlan &inference)
 {
     namespace fs = std::filesystem;
+    std::error_code failed;
+    if (!inference.sourceFolder.empty()) {
+        const Path name = inference.countsFolder.filename();
+        fs::create_directories(inference.sourceFolder, failed);
+        fs::create_directory_symlink(".." / name, inference.sourceFolder / name, failed);
+    }
     const std::vector<Path> files = defaultFilesOf(inference);
     if (files.empty())
         return;
-    std::error_code failed;
     fs::create_directories(inference.countsFolder, failed);
     /* A flow that comes back after it was removed must not replace the counts of a running one. */
     for (const Path &entry : entriesOf(inference.countsFolder)) {
@@ -161,11 +166,20 @@ KnownShapes shapesKnownTo(const InferencePlan &inference)
     std::vector<SavedCounts> saved;
     for (const Path &file : inference.namedCountsFiles)
         saved.push_back(peekAtCountsFile(file));
-    for (const Path &file : entriesOf(inference.countsFolder)) {
-        if (file.extension() == ".counts")
-            saved.push_back(peekAtCountsFile(file));
+    const auto addLatestFirst = [&](const Path &folder) {
+        const auto before = std::ssize(saved);
+        for (const Path &file : entriesOf(folder)) {
+            if (file.extension() == ".counts")
+                saved.push_back(peekAtCountsFile(file));
+        }
+        std::ranges::sort(saved.begin() + before, saved.end(), std::greater(), &SavedCounts::time);
+    };
+    addLatestFirst(inference.countsFolder);
+    /* The input may have had another name. */
+    for (const Path &link : entriesOf(inference.sourceFolder)) {
+        if (link.filename() != inference.countsFolder.filename())
+            addLatestFirst(link);
     }
-    std::ranges::sort(saved, std::greater(), &SavedCounts::time);
 
     KnownShapes known;
     for (const SavedCounts &counts : saved) {

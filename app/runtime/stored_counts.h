@@ -18,7 +18,7 @@ bool hasCountsToTakeOver(const InferencePlan &inference);
 /* For a pipeline that goes on, whose flows may have changed. */
 void noteFlowsOfCounts(const InferencePlan &inference);
 
-/* The frame sizes that the points and areas of an input's flows refer to, now or in the past. */
+/* The frame sizes that the points and areas of a source's flows refer to, now or earlier. */
 struct KnownShapes {
     KnownDrawings drawings;
     std::vector<DrawnArea> areas;

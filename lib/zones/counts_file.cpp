@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <glib.h>
 
@@ -160,9 +161,15 @@ void CountsFile::work()
     }
 }
 
-std::string CountsFile::write(const SavedCounts &counts) const
+std::string CountsFile::write(const SavedCounts &counts)
 {
     try {
+        /* The folder may have been deleted. */
+        if (struct stat status = {}; fstat(lock_.get(), &status) == 0 && status.st_nlink == 0) {
+            UniqueFd renewed = takeLock(path_);
+            const std::lock_guard lock(mutex_);
+            lock_ = std::move(renewed);
+        }
         const std::string text = formatCounts(counts);
         GError *failure = nullptr;
         g_file_set_contents_full(path_.c_str(), text.data(), std::ssize(text),

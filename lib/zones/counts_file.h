@@ -38,12 +38,12 @@ private:
     bool writeJournal(std::string text);
     void work();
     /* Gives the cause of a failure, or an empty text. */
-    std::string write(const SavedCounts &counts) const;
+    std::string write(const SavedCounts &counts);
 
     const Path path_;
     const MessageCallback warn_;
     /* On a file of its own, since each write replaces the counts file. That is the journal too. */
-    const UniqueFd lock_;
+    UniqueFd lock_;
 
     /* Guards the journal, and the members from the condition to the thread. */
     std::mutex mutex_;

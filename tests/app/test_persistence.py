@@ -6,6 +6,8 @@ import signal
 import urllib.request
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 
 from support.app import (
@@ -17,6 +19,7 @@ from support.app import (
     free_port,
     last_result,
     lines_in,
+    moving_square,
     play,
     write_config,
 )
@@ -259,7 +262,7 @@ def test_an_input_may_name_its_counts_file_but_two_flows_cannot_share_one():
     site = counting(**{"counts-file": "gate.json"})
     first_count(until=2, **site)
     assert first_count(**site, file="other.yaml") >= 2
-    assert not list(Path().glob("state/counts/*/*"))
+    assert not list(Path().glob("state/counts/*/*.counts"))
 
     site["models"]["n"] = finder()
     config = write_config(**site, flows={name: ["cam", name] for name in "mn"})
@@ -328,3 +331,29 @@ def test_a_new_flow_has_the_shapes_where_the_others_of_its_input_have_them():
     first = drawn_on(160, {"a": ["cam", "m"]})
     assert "corner" in str(first)
     assert drawn_on(320, {"a": ["cam", "m"], "b": ["cam", "n"]}) == 2 * first
+
+
+def test_shapes_keep_their_place_when_their_input_is_renamed():
+    def box_of(name, scale):
+        cv2.imwrite("scene.png", cv2.resize(moving_square(11), None, fx=scale, fy=scale))
+        Path("results.jsonl").unlink(missing_ok=True)
+        site = {"inputs": {name: {"source": "scene.png", "loop": True, "lines": GATE}}}
+        site["models"] = {"m": finder(area=[80, 0, 80, 120])}
+        with Running(**site, results="results.jsonl") as app:
+            app.wait_until(lambda: lines_in("results.jsonl") and last_result().get("detections"))
+            app.stop()
+        return np.divide(last_result()["detections"][0]["box"], scale)
+
+    before = box_of("door", 1)
+    assert box_of("gate", 3) == pytest.approx(before, abs=2)
+
+
+def test_counts_are_saved_again_after_their_folder_is_deleted():
+    with Running(**counting()) as app:
+        app.wait_until(lambda: lines_in("results.jsonl") > 0 and crossings() >= 2)
+        Path("state/counts").rename("deleted")
+        shutil.rmtree("deleted")
+        app.wait_until(lambda: list(Path("state").rglob("*.counts")))
+        app.stop()
+    counted = crossings()
+    assert first_count(**counting()) >= counted
