@@ -213,8 +213,10 @@ def test_inspect_and_doctor_survive_a_crash(monkeypatch):
 
 @pytest.mark.parametrize(("live", "words"), [(True, "3 of its frames"), (False, "3 times on one")])
 def test_streams_share_a_worker_and_one_that_keeps_killing_it_is_stopped(live, words):
-    poisoned = line("options=o,fault=abort name=poisoned", [POISON] * 20, live=live)
-    elements = line("options=o,fault=abort", [POISON] * 20).split(" ! ", 2)[2]
+    # The sinks wait for each other's first frame, so the healthy stream has begun before the fault.
+    levels = [32, 32] + [POISON] * 20
+    poisoned = line("options=o,fault=abort name=poisoned", levels, live=live)
+    elements = line("options=o,fault=abort", levels).split(" ! ", 2)[2]
     healthy = f"videotestsrc pattern=blue ! {elements.replace('results.jsonl', 'healthy.jsonl')}"
     finished = launch(f"{healthy} {poisoned}")
     (error,) = re.findall(r"^ERROR: from element (.*)$", finished.stderr, re.MULTILINE)
