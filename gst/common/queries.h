@@ -42,7 +42,9 @@ struct DownstreamQuery {
     /* Also from the later one: it, or one after it, blurs, or has zones or lines. */
     bool blurs = false;
     bool counts = false;
+    /* And their first `counts-file`, and each `blur` that has a `blur-threshold`. */
     std::string countsFile;
+    std::vector<BlurDemand> blurDemands;
     /* From a later nnpreproc: its model takes the whole frame. */
     bool feedsModel = false;
 

@@ -304,6 +304,9 @@ bool PostprocCore::answer(GstQuery *query)
         if (downstream->countsFile.empty())
             downstream->countsFile = own_.countsFile.valueOr(later.countsFile);
         downstream->blurs |= later.blurs || own_.blurs();
+        std::ranges::copy(later.blurDemands, std::back_inserter(downstream->blurDemands));
+        if (own_.blurs() && own_.blurThreshold)
+            downstream->blurDemands.push_back({*own_.blur, *own_.blurThreshold});
         return true;
     }
     ModelQuery *modelQuery = ModelQuery::of(query);
@@ -334,7 +337,8 @@ void PostprocCore::applyChanges()
         /* An earlier nnpostproc then asks again what this one needs. */
         if (upstream_.hasPostproc && (changed->postprocess.counts() != before.counts() ||
                                       changed->postprocess.needsTracks() != before.needsTracks() ||
-                                      changed->postprocess.blurs() != before.blurs()))
+                                      changed->postprocess.blur != before.blur ||
+                                      changed->postprocess.blurThreshold != before.blurThreshold))
             gst_base_transform_reconfigure_sink(GST_BASE_TRANSFORM_CAST(element()));
     }
     for (const std::string &refusal : refusals)

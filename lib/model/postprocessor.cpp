@@ -22,6 +22,15 @@ void Postprocessor::configure(const PostprocessSettings &own)
     ready_ = false;
 }
 
+bool Postprocessor::setBlurDemands(const std::vector<BlurDemand> &demands)
+{
+    if (demands == blurDemands_)
+        return false;
+    blurDemands_ = demands;
+    ready_ = false;
+    return true;
+}
+
 void Postprocessor::use(const std::shared_ptr<const Model> &model, const InputShape &shape)
 {
     const bool sameInput = model == model_ && shape.size == inputSize_;
@@ -42,6 +51,10 @@ void Postprocessor::use(const std::shared_ptr<const Model> &model, const InputSh
     /* A new decoder would forget what this one has learnt from frames, and warn again. */
     if (!decoder_ || settingsForDecoder(settings_) != decoderSettings_)
         replaceDecoder(shape);
+    for (const auto &[classes, score] : blurDemands_) {
+        if (classes.canMatch(settings_.labels->get()) && score < settings_.blurThreshold.valueOr(1))
+            settings_.blurThreshold = {score, "a later nnpostproc"};
+    }
     model_->keepDetectionsFor(settings_, std::min(family().threshold, lowestThreshold()));
     ready_ = true;
 }

@@ -23,6 +23,8 @@ public:
     }
     /* For `blur`: see Decoder::setExhaustive(). */
     void setExhaustive(bool exhaustive) { exhaustive_ = exhaustive; }
+    /* They lower its `blur-threshold` if it can find one of their classes. True if they are new. */
+    bool setBlurDemands(const std::vector<BlurDemand> &demands);
     /* Gets ready for a model, or throws if it cannot be decoded. decode() does this too. */
     void use(const std::shared_ptr<const Model> &model, const InputShape &shape);
 
@@ -63,6 +65,7 @@ private:
     Setting<float> modelThreshold_;
     /* From the last description that had one. A change of model must not turn it off. */
     Setting<ClassFilter> describedBlur_;
+    std::vector<BlurDemand> blurDemands_;
     bool exhaustive_ = false;
     MessageCallback warn_;
     MessageCallback inform_;

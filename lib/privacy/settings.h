@@ -14,4 +14,12 @@ struct PrivacySettings {
     bool operator==(const PrivacySettings &) const = default;
 };
 
+/* What an element's `blur` and `blur-threshold` ask of the detectors before it. */
+struct BlurDemand {
+    ClassFilter classes;
+    float threshold = 1;
+
+    bool operator==(const BlurDemand &) const = default;
+};
+
 } // namespace nnpipe

@@ -32,6 +32,10 @@ public:
         postprocessor_.setCodeContext(std::move(context));
     }
     void setLaterNeeds(const LaterNeeds &needs) { later_ = needs; }
+    void setBlurDemands(const std::vector<BlurDemand> &demands)
+    {
+        reconfigured_ |= postprocessor_.setBlurDemands(demands);
+    }
 
     /*
      * `results` holds what the model stages before this one found. It gets this stage's status,

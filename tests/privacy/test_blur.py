@@ -200,6 +200,23 @@ def test_the_lowest_threshold_of_a_config_says_what_is_blurred(model, top, camer
     assert read_results()[0]["detections"] == []
 
 
+@pytest.mark.parametrize(("blur", "is_hidden"), [("person", True), ("all", True), ("face", False)])
+def test_a_blur_threshold_applies_to_the_earlier_detectors_of_its_classes(blur, is_hidden):
+    cv2.imwrite("scene.png", speckled())
+    faint = {"model_path": models.fixed(models.ssd_outputs([[0, 0, 1, 0.5]], [0], [0.08]))}
+    faces = finder(labels=["background", "face"], regions="person", blur=blur)
+    play(
+        inputs={"cam": "scene.png"},
+        models={
+            "people": faint | {"std": 1, "decoder": "ssd", "labels": ["person", "car"]},
+            "faces": faces | {"blur-threshold": 0.05},
+        },
+        outputs={"out": "out.png"},
+        flows={"f": ["cam", ["people", "faces"], "out"]},
+    )
+    assert (detail_in(picture_in("out.png")[:, :50]) < 5) == is_hidden
+
+
 def test_a_class_beyond_the_labels_is_hidden():
     model = models.fixed(models.ssd_outputs([[0, 0, 1, 0.5]], [1], [0.9]))
     assert blurred(model, "labels=face blur=face")[:160].all()

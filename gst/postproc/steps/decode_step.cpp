@@ -39,6 +39,7 @@ void DecodeStep::process(StepFrame &frame)
     const DownstreamQuery &later = context().downstream;
     builder_.setLaterNeeds(
         {.tracks = later.wantsTracking, .counts = later.counts, .blurs = later.blurs});
+    builder_.setBlurDemands(later.blurDemands);
     frame.feeds.push_back(builder_.decode(*inference.payload, frame.results));
     log(*inference.payload, frame.feeds.back());
 
