@@ -8,6 +8,7 @@
 #include "app/runtime/source_setup.h"
 #include "app/validation/on_demand.h"
 #include "app/validation/source_check.h"
+#include "gst/source/picture_watch.h"
 #include "gst/source/source_audit.h"
 
 namespace nnpipe::app {
@@ -245,11 +246,19 @@ std::optional<Failure> InputPipeline::playOnce(Attempt &attempt, const std::stop
     std::optional<Failure> failure = await(pipeline, attempt, stop);
     /* The demuxer of a playlist takes a last segment that is missing for the end. */
     if (!failure && pipeline.hasEnded() && pipeline.wasRefused() && attempt.length &&
-        attempt.last - attempt.first < *attempt.length - 500ms)
+        attempt.last - attempt.first < *attempt.length - 100ms)
         failure = {fmt::format(
-            "The server lacks about {:.0f} s of the video.",
+            "The server lacks about {:.1f} s of the video.",
             std::chrono::duration<double>(*attempt.length - (attempt.last - attempt.first))
                 .count())};
+    /* A job on one picture from a server ends with that frame. */
+    bool isCut = false;
+    if (plan_.config.frames.valueOr(0) == 1)
+        pipeline.forEachElement([&](GstElement *element) { isCut |= hasReadCutPicture(element); });
+    if (isCut)
+        throw Error(ErrorKind::Pipeline,
+                    "{} is damaged: the picture lacks its end. Get a whole copy of it.",
+                    *plan_.config.source);
     if (!audit || attempt.frames == 0 || stop.stop_requested() || hasGivenAll())
         return failure;
     if (const std::optional<FrameCounter::Loss> loss = audit->findLoss())

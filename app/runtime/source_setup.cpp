@@ -6,6 +6,7 @@
 #include "gst/source/picture_watch.h"
 #include "gst/source/segment_repair.h"
 #include "gst/source/sei_watch.h"
+#include "gst/source/stream_position.h"
 
 namespace nnpipe::app {
 
@@ -207,17 +208,12 @@ bool isPlaylist(const Pipeline &pipeline)
 /* The pipeline is not asked, since a later demuxer may estimate a duration from one segment. */
 std::optional<Duration> lengthOnDemand(const Pipeline &pipeline)
 {
-    const auto ask = [](GstElement *, GstPad *pad, gpointer longest) noexcept -> gboolean {
-        if (gint64 length = 0; gst_pad_query_duration(pad, GST_FORMAT_TIME, &length))
-            *static_cast<gint64 *>(longest) = std::max(*static_cast<gint64 *>(longest), length);
-        return TRUE;
-    };
-    gint64 longest = 0;
+    std::optional<Duration> longest;
     pipeline.forEachElement([&](GstElement *element) {
         if (isOfKind(element, "Adaptive") || isMadeBy(element, "rtspsrc"))
-            gst_element_foreach_src_pad(element, ask, &longest);
+            longest = std::max(longest, statedLengthOf(element));
     });
-    return longest > 0 ? std::optional(Duration(longest)) : std::nullopt;
+    return longest;
 }
 
 } // namespace nnpipe::app

@@ -163,6 +163,13 @@ void setOrientationOf(GstBuffer *frame, const Orientation &orientation)
         G_TYPE_INT, exif, nullptr);
 }
 
+bool hasReadCutPicture(GstElement *decoder)
+{
+    const auto *watch =
+        static_cast<PictureWatch *>(g_object_get_data(G_OBJECT(decoder), kWatchKey));
+    return watch && watch->pictures == 1 && watch->damaged > 0;
+}
+
 std::string describeDamagedPictures(GstPad *sink)
 {
     const StringPtr stream(gst_pad_get_stream_id(sink));

@@ -22,6 +22,9 @@ std::optional<Orientation> exifOrientationOf(GstBuffer *frame);
 /* Lets a writable frame say the same, for a pipeline to which no tag goes. */
 void setOrientationOf(GstBuffer *frame, const Orientation &orientation);
 
+/* At the end of this decoder's stream: whether that was one picture, which lacked its end. */
+bool hasReadCutPicture(GstElement *decoder);
+
 /* At the end of the stream that arrives at this pad: a sentence about its damaged files, if any. */
 std::string describeDamagedPictures(GstPad *sink);
 

@@ -31,6 +31,8 @@ void SourceAudit::watch(GstElement *element)
     const std::lock_guard lock(mutex_);
     if (DecodedFrameCounter::of(element))
         decoders_.emplace_back(GST_ELEMENT(gst_object_ref(element)));
+    if (isOfKind(element, "Adaptive"))
+        playlistDemuxer_.reset(GST_ELEMENT(gst_object_ref(element)));
     if (!GST_IS_BASE_SRC(element))
         return;
     sources_.emplace_back(GST_ELEMENT(gst_object_ref(element)));
@@ -83,6 +85,8 @@ std::optional<FrameCounter::Loss> SourceAudit::findLoss()
     size_t unread = 0;
     for (const ObjectPtr<GstElement> &decoder : decoders_) {
         const DecodedFrameCounter *counter = DecodedFrameCounter::of(decoder.get());
+        if (hasReadCutPicture(decoder.get()))
+            return FrameCounter::Loss{.corrupt = 1, .decoded = 1};
         if (counter->isUnlinked()) {
             unread++;
             continue;
@@ -93,6 +97,9 @@ std::optional<FrameCounter::Loss> SourceAudit::findLoss()
     if (unread > 0 && !used.empty())
         warnOfUnreadTracks(unread);
     container.noteDecodedParts(parts);
+    /* After a change of variant or period, no one decoder has had all of it. */
+    if (playlistDemuxer_ && parts == 1)
+        container.playlistLength = statedLengthOf(playlistDemuxer_.get());
     const auto longest = std::ranges::max_element(used, {}, &DecodedFrameCounter::decoded);
     return longest == used.end() ? FrameCounter().findLoss(container, {})
                                  : (*longest)->findLoss(container);

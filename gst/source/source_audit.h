@@ -39,6 +39,7 @@ private:
     /* With more than one, bytes cannot be matched with frames. */
     std::list<ObjectPtr<GstElement>> sources_;
     std::list<ObjectPtr<GstElement>> decoders_;
+    ObjectPtr<GstElement> playlistDemuxer_;
     ContainerScan scan_;
     /* The end of the bytes that have been seen, and whether the source has said that it is. */
     uint64_t furthest_ = 0;

@@ -62,4 +62,16 @@ std::optional<FrameCounter::Time> durationAt(GstPad *pad)
                        : GST_CLOCK_TIME_NONE));
 }
 
+std::optional<FrameCounter::Time> statedLengthOf(GstElement *element)
+{
+    const auto ask = [](GstElement *, GstPad *pad, gpointer longest) noexcept -> gboolean {
+        if (gint64 length = 0; gst_pad_query_duration(pad, GST_FORMAT_TIME, &length))
+            *static_cast<gint64 *>(longest) = std::max(*static_cast<gint64 *>(longest), length);
+        return TRUE;
+    };
+    gint64 longest = 0;
+    gst_element_foreach_src_pad(element, ask, &longest);
+    return longest > 0 ? plausibleTime(longest) : std::nullopt;
+}
+
 } // namespace nnpipe

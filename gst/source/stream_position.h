@@ -25,4 +25,7 @@ std::optional<FrameCounter::Time> streamTimeAt(GstPad *pad, GstBuffer *frame);
  */
 std::optional<FrameCounter::Time> durationAt(GstPad *pad);
 
+/* What a playlist's demuxer or an rtspsrc has been told. A live stream has no length. */
+std::optional<FrameCounter::Time> statedLengthOf(GstElement *element);
+
 } // namespace nnpipe

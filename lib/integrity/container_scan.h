@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <iosfwd>
@@ -24,6 +25,8 @@ struct ContainerState {
     bool stopsEarly = false;
     /* How many videos of a transport stream follow one another, as when files were joined. */
     uint64_t parts = 1;
+    /* What the segments of a finished HLS or DASH playlist add up to. */
+    std::optional<std::chrono::nanoseconds> playlistLength;
 
     /* A demuxer may not notice that a later part begins. */
     void noteDecodedParts(uint64_t decoded) { stopsEarly |= parts > 1 && decoded < parts; }

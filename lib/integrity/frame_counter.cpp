@@ -31,6 +31,28 @@ Time usualStepOf(const std::vector<Time> &times)
     return sum / std::ssize(steps);
 }
 
+/* Only then can a gap be told from a pause, as a recording of a screen has many of those. */
+bool hasSteadyRate(const std::vector<Time> &times, Time period)
+{
+    size_t unusual = 0;
+    for (size_t i = 1; i < times.size(); i++)
+        unusual += abs(times[i] - times[i - 1] - period) > period / 4;
+    return unusual * 10 <= times.size();
+}
+
+/* A demuxer passes over a segment that is empty or cut. The sound may outlast the video a little.
+ */
+uint64_t countLackingInPlaylist(const std::vector<Time> &times, Time period, Time length)
+{
+    const Time shortestGap = std::max<Time>(std::chrono::milliseconds(500), 3 * period);
+    Time lacking = length - period;
+    for (size_t i = 1; i < times.size(); i++) {
+        const Time step = times[i] - times[i - 1];
+        lacking -= step > shortestGap ? period : step;
+    }
+    return lacking > shortestGap ? (lacking + period / 2) / period : 0;
+}
+
 } // namespace
 
 std::string FrameCounter::Loss::describe() const
@@ -84,13 +106,21 @@ std::optional<FrameCounter::Loss> FrameCounter::findLoss(const ContainerState &c
     Loss loss = {container.cut, timed && !skips_ ? countUndecoded(shown, period) : 0, corrupt_,
                  decoded_};
 
+    const bool steady = timed && !skips_ && !late_ && hasSteadyRate(shown, period);
+    const bool hasLostSome = steady && loss.missing > 0;
+    if (steady && container.playlistLength)
+        loss.missing = std::max(loss.missing,
+                                countLackingInPlaylist(shown, period, *container.playlistLength));
+
     if (!container.statesDuration)
         statedDuration.reset();
     const bool showsLength = statedDuration || container.statedFrames > 0;
     if (container.cut && !showsLength) {
         loss.missing = 0;
-    } else if ((container.cut || container.damaged) && timed) {
-        const Time end = std::max(shown.back() + period, statedDuration.value_or(Time()));
+    } else if (((container.cut || container.damaged) && timed) || hasLostSome) {
+        const Time stated =
+            container.cut || container.damaged ? statedDuration.value_or(Time()) : Time();
+        const Time end = std::max(shown.back() + period, stated);
         const uint64_t expected =
             std::max<uint64_t>((end - shown.front() + period / 2) / period, container.statedFrames);
         loss.missing = std::max(loss.missing, expected - std::min(expected, decoded_));

@@ -4,9 +4,12 @@ import contextlib
 import functools
 import http.server
 import os
+import re
 import threading
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 
 from support import models
@@ -24,7 +27,7 @@ from support.app import (
     write_clip,
     write_config,
 )
-from support.pipeline import model_stage, preloaded, run, succeed
+from support.pipeline import model_stage, nnpipe, preloaded, run, succeed
 
 pytestmark = pytest.mark.usefixtures("soup_leaks")
 
@@ -90,7 +93,62 @@ def test_a_job_on_a_playlist_that_lacks_a_segment_fails():
     with serving_this_folder() as address:
         site = site_of(f"{address}/{write_playlist('video.m3u8')}")
         Path("1.ts").unlink()
-        assert "lacks about 1 s" in play(**site, status=1).stderr
+        assert "about 10 of 20 frames are missing" in play(**site, status=1).stderr
+
+
+def write_segments(name):
+    """Six of one second, with sound that is a little longer."""
+    Path("v").mkdir()
+    inputs = "-f lavfi -i testsrc=160x120:10:d=6 -f lavfi -i sine=d=6.2"
+    coding = "-pix_fmt yuv420p -c:v libx264 -g 10 -sc_threshold 0"
+    cuts = "-seg_duration 1" if name.endswith(".mpd") else "-hls_time 1 -hls_playlist_type vod"
+    finished = run(f"ffmpeg -v error {inputs} {coding} {cuts} v/{name}".split())
+    assert finished.returncode == 0, finished.stderr
+    return sorted([*Path("v").glob("*.ts"), *Path("v").glob("chunk-stream0-*")])
+
+
+@pytest.mark.parametrize(
+    ("name", "empty", "missing"),
+    [
+        ("i.m3u8", [], 0),
+        ("i.mpd", [], 0),
+        ("i.m3u8", [2], 10),
+        ("i.m3u8", [1, 2, 4], 30),
+        ("i.m3u8", [5], 10),
+        ("i.mpd", [2], 10),
+    ],
+)
+def test_a_job_says_how_many_frames_the_empty_segments_of_a_playlist_had(name, empty, missing):
+    segments = write_segments(name)
+    for number in empty:
+        segments[number].write_bytes(b"")
+    with serving_this_folder() as address:
+        said = play(**site_of(f"{address}/v/{name}"), status=1 if missing else 0).stderr
+    assert lines_in("results.jsonl") == 60 - missing
+    if missing:
+        assert missing_in(said) == pytest.approx(missing, abs=2)
+
+
+def missing_in(said):
+    return int(re.search(r"about (\d+) of \d+ frames are missing", said)[1])
+
+
+def test_a_job_that_stops_at_a_missing_segment_counts_all_later_frames_as_missing():
+    write_segments("i.m3u8")[2].unlink()
+    with serving_this_folder() as address:
+        said = play(**site_of(f"{address}/v/i.m3u8"), status=1).stderr
+    assert missing_in(said) == pytest.approx(60 - lines_in("results.jsonl"), abs=2)
+
+
+def test_a_picture_from_a_server_is_checked_as_one_from_a_file_is():
+    noise = np.random.default_rng(1).integers(255, size=(240, 320), dtype="u1")
+    whole = cv2.imencode(".jpg", noise)[1]
+    for share, status in ((1, 0), (0.5, 1)):
+        Path("a.jpg").write_bytes(whole[: int(share * len(whole))])
+        with serving_this_folder() as address:
+            model = models.finder(80, 60)
+            arguments = ["predict", model, f"{address}/a.jpg", "--set", "std=1", "-o", "none"]
+            assert ("damaged" in nnpipe(*arguments, status=status).stderr) == bool(status)
 
 
 def test_a_finished_playlist_that_appears_late_is_played_once():
