@@ -68,6 +68,10 @@ void SourceFileCheck::finish(bool needsEveryFrame)
     const Path file = std::exchange(file_, {});
     if (file.empty())
         return;
+    /* A later element has had enough, so the decoder could not give the frames that it held. */
+    const ObjectPtr<GstPad> source(gst_element_get_static_pad(GST_PAD_PARENT(sink_), "src"));
+    if (gst_pad_get_last_flow_return(source.get()) == GST_FLOW_EOS)
+        return;
     const ObjectPtr<GstElement> decoder = findDecoder();
     /* An element after the decoder has ended the stream early. */
     if (decoder && !GST_PAD_IS_EOS(GST_VIDEO_DECODER_SRC_PAD(decoder.get())))

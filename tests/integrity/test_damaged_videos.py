@@ -206,6 +206,9 @@ def test_a_stream_that_an_element_ends_early_has_missed_nothing(frames):
     line = through_the_elements(made("clip.mkv", f"{REORDERED} ! matroskamux"))
     succeed(line.replace("video/x-raw", f"video/x-raw ! identity eos-after={frames}"))
     assert lines_in("results.jsonl") < FRAMES
+    for ending in (f"fakesink num-buffers={frames}", f"queue ! fakesink num-buffers={frames}"):
+        succeed(f"{line.rpartition('!')[0]} ! {ending}")
+        assert frames <= lines_in("results.jsonl") <= FRAMES
 
 
 def test_frames_that_an_edit_list_hides_are_not_missing():
