@@ -198,6 +198,31 @@ private:
         return rule;
     }
 
+    /* Gives the stage's default counts file, if it needs one, and tells the input's other flows. */
+    Path placeCounts(InferencePlan &inference, size_t position, const PostprocessSettings &own)
+    {
+        const FlowConfig &flow = inference.renders[0].flow;
+        if (own.counts() || *own.ignore || *own.ground ||
+            traits_[flow.models[position]].settings.preprocess.area)
+            inference.sourceFolder = sourceFolderFor(host_.countsFolder, config_,
+                                                     plan_.sources[inference.source].config);
+        /* The last may be given its first zone by a reload. */
+        else if (position + 1 < flow.models.size())
+            return {};
+
+        Path file = countsFileFor(host_.countsFolder, config_, flow, position);
+        inference.countsFolder = file.parent_path();
+        for (InferencePlan &other : plan_.inferences) {
+            if (other.source != inference.source)
+                continue;
+            if (own.countsFile)
+                other.namedCountsFiles.emplace_back(*own.countsFile);
+            for (size_t i = 0; own.counts() && i < inference.renders.size(); i++)
+                other.countsFilesInUse.emplace(file, inference.renders[i].flow.name);
+        }
+        return file;
+    }
+
     /* `stream` is what the input adds to this model's settings. */
     void addModelStage(InferencePlan &inference, size_t position, const StreamConfig &stream)
     {
@@ -213,25 +238,8 @@ private:
         for (const PropertyOverride &propertyOverride : stream.overrides)
             defaults.push_back({propertyOverride.key->name, propertyText(propertyOverride)});
 
-        /* The last may be given its first zone by a reload. */
         Setting<std::string> countsFile = own.countsFile;
-        Path defaultFile;
-        const bool hasShapes =
-            own.counts() || *own.ignore || *own.ground || traits.settings.preprocess.area;
-        if (source.endless && hasShapes)
-            inference.sourceFolder = sourceFolderFor(host_.countsFolder, config_, source.config);
-        if (source.endless && (hasShapes || position + 1 == flow.models.size())) {
-            defaultFile = countsFileFor(host_.countsFolder, config_, flow, position);
-            inference.countsFolder = defaultFile.parent_path();
-            for (InferencePlan &other : plan_.inferences) {
-                if (countsFile && other.source == inference.source)
-                    other.namedCountsFiles.emplace_back(*countsFile);
-                if (!own.counts() || other.source != inference.source)
-                    continue;
-                for (const RenderPlan &render : inference.renders)
-                    other.countsFilesInUse.emplace(defaultFile, render.flow.name);
-            }
-        }
+        Path defaultFile = source.endless ? placeCounts(inference, position, own) : Path();
         if (!countsFile && !defaultFile.empty()) {
             countsFile = {std::exchange(defaultFile, {}), flow.place};
             defaults.push_back({"counts-file", *countsFile});
