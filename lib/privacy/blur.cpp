@@ -95,8 +95,11 @@ void blur(const Image &image, const Rect &pixels)
 {
     if (pixels.empty())
         return;
-    for (int i = 0; i < image.colorComponents(); i++)
-        blurComponent(image.components[i], image.components[i].samplesOf(pixels));
+    /* Alpha too, since it may hold an outline or the whole picture. */
+    for (const Component &component : image.components) {
+        if (component.data)
+            blurComponent(component, component.samplesOf(pixels));
+    }
 }
 
 } // namespace nnpipe

@@ -58,19 +58,20 @@ std::string findUnknown(ClassFilter filter, std::span<const Detector> detectors,
     return unknown;
 }
 
-/* A detector of one nameless thing may well find what `blur` names, and would leave it clear. */
+/* A detector with no labels may well find what `blur` names, and would leave it clear. */
 void refuseNamelessDetector(const Setting<ClassFilter> &blur, std::span<const Detector> detectors)
 {
     const auto isLabel = [](const std::string &name) { return !parseInteger(name, 0, INT_MAX); };
     for (size_t i = 0; i < detectors.size() && std::ranges::any_of(blur->names, isLabel); i++) {
         const DetectorClasses &classes = detectors[i].classes;
-        const int id = classes.background == 0 ? 1 : 0;
-        const bool isNameless = classes.complete && std::ssize(classes.names) == id + 1 &&
-                                classes.names[id].empty() && !blur->matches(id, "");
+        bool isNameless = classes.complete && !classes.names.empty();
+        for (int id = 0; id < std::ssize(classes.names); id++)
+            isNameless &=
+                !canGive(classes, id) || (classes.names[id].empty() && !blur->matches(id, ""));
         const auto hasRegions = [](const Detector &later) { return later.regions.has_value(); };
         if (isNameless && std::ranges::none_of(detectors.subspan(i + 1), hasRegions))
             throw Error(ErrorKind::Settings,
-                        "{}: detector {} of {} has no label for its one class, so what it finds "
+                        "{}: detector {} of {} has no labels, so what it finds "
                         "would stay clear. Set its labels.",
                         blur.origin(), i + 1, detectors.size());
     }

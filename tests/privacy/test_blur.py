@@ -274,6 +274,15 @@ def test_a_second_flow_cannot_save_what_the_first_blurs(first, second, refused):
     assert (f"the flow '{refused}' would save pictures" in said) == bool(refused)
 
 
+def test_the_alpha_of_a_picture_is_blurred_too():
+    cv2.imwrite("in.png", np.dstack([speckled(), speckled()[..., 0]]))
+    stage = model_stage(models.finder(160, 120), "std=1", "blur=all draw=false")
+    succeed(f"filesrc location=in.png ! pngdec ! {stage} ! pngenc ! filesink location=out.png")
+    alpha = cv2.imread("out.png", cv2.IMREAD_UNCHANGED)[..., 3]
+    assert detail_in(alpha[40:80, 60:100]) < 4
+    assert np.array_equal(alpha[:32], speckled()[:32, :, 0])
+
+
 def test_an_area_beside_the_model_does_not_narrow_the_blur():
     model = models.fixed(models.ssd_outputs([[0, 0, 0.1, 0.1]], [0], [0.9]))
     assert not blurred(model, "blur=all", "std=1 area=0,0,8,8").any()
@@ -395,14 +404,15 @@ def test_a_cover_picture_does_not_reach_the_muxer():
     assert cover not in Path("out.mp4").read_bytes()
 
 
-def test_a_detector_of_one_nameless_class_beside_a_labelled_one_is_an_error():
-    table = np.float32(heads.yolov8(np.random.default_rng(1), 1)[0][0])
+@pytest.mark.parametrize("classes", [1, 80])
+def test_a_detector_with_no_labels_beside_a_labelled_one_is_an_error(classes):
+    table = np.float32(heads.yolov8(np.random.default_rng(1), classes)[0][0])
     nameless = models.fixed([table], (1, 3, heads.HEIGHT, heads.WIDTH))
     site = {"inputs": {"cam": coloured("red")}, "blur": "face", "outputs": {"o": "fakesink"}}
     site["models"] = {"far": {"model_path": nameless}, "near": finder(labels=["none", "face"])}
     config = write_config(**site, flows={"f": ["cam", ["far", "near"], "o"]})
     assert_mentions(nnpipe("check", config, status=1).stderr, "detector 1 of 2", "Set its labels")
-    site["models"]["far"]["labels"] = "face"
+    site["models"]["far"]["labels"] = "face" if classes == 1 else "coco80"
     nnpipe("check", write_config(**site, flows={"f": ["cam", ["far", "near"], "o"]}))
 
 
