@@ -166,7 +166,8 @@ SiteChanges WrittenSite::updated(SiteChanges changes) const
         for (const std::string &name : successors) {
             if (hasMoved && successors.size() == 1 && changes[name].isEmpty()) {
                 changes[name] = change;
-                if (isGone)
+                /* With another source it is only a guess, and the former input may come back. */
+                if (isGone && sources.at(name) == change.fileSource)
                     changes.erase(former);
             } else if (change.edits.contains("blur")) {
                 changes[name].edits.try_emplace("blur",

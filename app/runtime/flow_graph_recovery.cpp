@@ -17,8 +17,10 @@ bool isDiskFull(const Failure &failure)
 std::string explain(const OutputConfig &output, const Failure &failure)
 {
     const char *remedy = "Run again with GST_DEBUG=3 for more.";
-    if (isDiskFull(failure) || (failure.is(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE) &&
-                                !output.sink->starts_with("remote")))
+    if (failure.text == kFileDeleted)
+        remedy = "Delete only recordings that have ended.";
+    else if (isDiskFull(failure) || (failure.is(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE) &&
+                                     !output.sink->starts_with("remote")))
         remedy = "What was written so far is kept. Free some space, or write to another place.";
     else if (output.kind == SinkKind::Kms)
         remedy = "Stop any desktop that holds the display, and check 'connector'.";

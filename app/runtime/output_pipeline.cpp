@@ -363,8 +363,7 @@ void OutputPipeline::send(Frame frame, Duration time, Duration duration)
         removeEarlierSequence(NumberedName::of(*plan_.config.sink));
     if (struct stat status = {};
         fstat(recording_.get(), &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 0)
-        pipeline_.fail({"Its file has been deleted while it was being written.", GST_RESOURCE_ERROR,
-                        GST_RESOURCE_ERROR_WRITE});
+        pipeline_.fail({kFileDeleted, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE});
     lastTime_ = std::max(time, lastTime_ ? *lastTime_ + kRounding : origin_);
     GST_BUFFER_PTS(frame.buffer.get()) = (*lastTime_ - origin_).count();
     GST_BUFFER_DURATION(frame.buffer.get()) = duration.count();

@@ -10,6 +10,8 @@
 
 namespace nnpipe::app {
 
+constexpr const char *kFileDeleted = "Its file has been deleted while it was being written.";
+
 /* Containers round timestamps to this. */
 constexpr Duration kRounding = std::chrono::milliseconds(1);
 

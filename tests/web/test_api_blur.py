@@ -95,6 +95,7 @@ def test_an_added_input_is_left_out_once_the_config_blurs_its_source():
         ([{"door": "red", "cam": "blue"}], {"door", "cam"}),
         ([{"cam": "red", "door": "red"}], {"cam", "door"}),
         ([{}, {"yard": "green"}, {"yard": "green", "door": "red"}], {"door"}),
+        ([{"yard": "green"}, {"yard": "green", "cam": "red"}], {"yard", "cam"}),
         ([{"other": "red"}], {"other"}),
     ],
 )
