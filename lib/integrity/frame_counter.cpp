@@ -40,8 +40,7 @@ bool hasSteadyRate(const std::vector<Time> &times, Time period)
     return unusual * 10 <= times.size();
 }
 
-/* A demuxer passes over a segment that is empty or cut. The sound may outlast the video a little.
- */
+/* A demuxer passes over a segment that is empty or cut. The sound may be a little longer. */
 uint64_t countLackingInPlaylist(const std::vector<Time> &times, Time period, Time length)
 {
     const Time shortestGap = std::max<Time>(std::chrono::milliseconds(500), 3 * period);
@@ -121,8 +120,12 @@ std::optional<FrameCounter::Loss> FrameCounter::findLoss(const ContainerState &c
         const Time stated =
             container.cut || container.damaged ? statedDuration.value_or(Time()) : Time();
         const Time end = std::max(shown.back() + period, stated);
+        /* Without its first keyframe it begins at the next. A stream's clock may lead by a second.
+         */
+        const bool beginsLate = container.damaged && shown.front() > std::chrono::seconds(1);
+        const Time span = end - (beginsLate ? Time() : shown.front());
         const uint64_t expected =
-            std::max<uint64_t>((end - shown.front() + period / 2) / period, container.statedFrames);
+            std::max<uint64_t>((span + period / 2) / period, container.statedFrames);
         loss.missing = std::max(loss.missing, expected - std::min(expected, decoded_));
     }
     /* A demuxer that stops early may take what it has read for the whole length. */

@@ -211,6 +211,15 @@ def test_a_stream_that_an_element_ends_early_has_missed_nothing(frames):
         assert frames <= lines_in("results.jsonl") <= FRAMES
 
 
+def test_the_frames_that_a_damaged_first_keyframe_costs_are_missing():
+    video = "-f lavfi -i testsrc=s=256x192:r=10:d=6 -pix_fmt yuv420p -c:v libx264"
+    ffmpeg(f"{video} -g 50 -sc_threshold 0 -bf 0 clip.ts")
+    content = Path("clip.ts").read_bytes()
+    Path("clip.ts").write_bytes(content[: 10 * 188] + content[11 * 188 :])
+    missing = int(re.search(r"about (\d+) of \d+ frames are missing", job("clip.ts", 1))[1])
+    assert missing == pytest.approx(60 - lines_in("results.jsonl"), abs=10)
+
+
 def test_frames_that_an_edit_list_hides_are_not_missing():
     content = bytearray(made("edited.mp4", f"{REORDERED} ! mp4mux").read_bytes())
     entry = content.rindex(b"elst") + 12
