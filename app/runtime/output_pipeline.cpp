@@ -43,6 +43,34 @@ GstPadProbeReturn splitDatagrams(GstPad *pad, GstPadProbeInfo *probe, gpointer) 
     return GST_PAD_PROBE_HANDLED;
 }
 
+/*
+ * h264parse gives 1 ns to each frame of a video that states no rate. Players would then not show
+ * the last frame of an MP4 file.
+ */
+void keepDurations(GstElement *encoding)
+{
+    struct Last {
+        GstClockTime time = GST_CLOCK_TIME_NONE;
+        GstClockTime step = GST_SECOND / 30;
+    };
+    const auto fill = [](GstPad *, GstPadProbeInfo *probe, gpointer data) noexcept {
+        Last &last = *static_cast<Last *>(data);
+        GstBuffer *frame = GST_PAD_PROBE_INFO_BUFFER(probe);
+        const GstClockTime time = GST_BUFFER_DTS_OR_PTS(frame);
+        if (const GstClockTime before = std::exchange(last.time, time);
+            before < time && GST_CLOCK_TIME_IS_VALID(time))
+            last.step = time - before;
+        if (!GST_BUFFER_DURATION_IS_VALID(frame) || frame->duration < GST_USECOND) {
+            probe->data = frame = gst_buffer_make_writable(frame);
+            frame->duration = last.step;
+        }
+        return GST_PAD_PROBE_OK;
+    };
+    gst_pad_add_probe(ObjectPtr<GstPad>(gst_element_get_static_pad(encoding, "src")).get(),
+                      GST_PAD_PROBE_TYPE_BUFFER, fill, new Last,
+                      [](gpointer last) { delete static_cast<Last *>(last); });
+}
+
 } // namespace
 
 Frame OutputPipeline::Tile::take(const Context &context)
@@ -92,6 +120,8 @@ OutputPipeline::OutputPipeline(SinkPlan plan, bool keepsEarlier, Context &contex
 
     for (size_t i = 0; i < plan_.elements.size(); i++) {
         last = pipeline_.append({plan_.elements[i]}, last);
+        if (plan_.config.kind == SinkKind::Recording && i + 1 == plan_.muxerIndex())
+            keepDurations(last);
         if (!plan_.soundTracks.empty() && i == plan_.muxerIndex())
             sound_.addTo(pipeline_, plan_, last);
     }

@@ -141,6 +141,14 @@ def test_every_sound_track_is_kept_in_step(source, codecs, output, codec):
         assert beep_time(output, track) - frame_times(output)[0] == pytest.approx(1, abs=0.06)
 
 
+def test_the_last_frame_of_a_video_with_no_frame_rate_is_shown():
+    ffmpeg("-f lavfi -i testsrc=s=64x48:r=10:d=2 -pix_fmt yuvj420p -f mjpeg in.mjpeg")
+    predict("in.mjpeg", "-o", "out.mp4")
+    flags = [packet["flags"] for packet in probe("out.mp4", "v", "packet=flags")]
+    assert len(flags) == 20
+    assert "D" not in "".join(flags)
+
+
 def test_the_sound_ends_with_a_video_that_is_ended_early():
     predict(write_talkie("in.mp4", "-c:a aac"), "-o", "out.mp4", "--set", "frames=15")
     assert float(probe("out.mp4", "a", "stream=duration")[0]["duration"]) == pytest.approx(
