@@ -157,6 +157,7 @@ def test_classes_hide_the_rest_of_a_mask():
     [
         ("area=1,2,3", ["'area'", "x, y, width and height"]),
         ("area=0,0,0,10", ["'area'", "x, y, width and height"]),
+        ("area=0,0,1,1", ["'area'", "whole pixels"]),
         ("tiles=640x640", ["'tiles'", "columns x rows", "16"]),
         ("tiles=2x2", ["'tiles'", "only detections", "classification"]),
         ("tiles=2x2 regions=all", ["'tiles'", "'regions'"]),

@@ -46,7 +46,9 @@ Rect readArea(const Value &value)
         if (const auto number = parseInteger(item, numbers.size() < 2 ? 0 : 1, kLongestFrameSide))
             numbers.push_back(*number);
     }
-    if (items.size() != 4 || numbers.size() != 4)
+    /* An area of one pixel is meant as shares of the frame, and would leave all of it unexamined.
+     */
+    if (items.size() != 4 || numbers.size() != 4 || std::ranges::max(numbers) <= 1)
         value.refuse("x, y, width and height in whole pixels, such as 100,50,640,480.");
     return {numbers[0], numbers[1], numbers[2], numbers[3]};
 }
