@@ -141,14 +141,16 @@ def test_a_job_that_stops_at_a_missing_segment_counts_all_later_frames_as_missin
 
 
 def test_a_picture_from_a_server_is_checked_as_one_from_a_file_is():
-    noise = np.random.default_rng(1).integers(255, size=(240, 320), dtype="u1")
+    noise = np.random.default_rng(1).integers(255, size=(480, 640), dtype="u1")
     whole = cv2.imencode(".jpg", noise)[1]
     for share, status in ((1, 0), (0.5, 1)):
         Path("a.jpg").write_bytes(whole[: int(share * len(whole))])
         with serving_this_folder() as address:
             model = models.finder(80, 60)
             arguments = ["predict", model, f"{address}/a.jpg", "--set", "std=1", "-o", "none"]
-            assert ("damaged" in nnpipe(*arguments, status=status).stderr) == bool(status)
+            said = nnpipe(*arguments, status=status).stderr
+        # From GStreamer 1.26 on, the decoder itself refuses it.
+        assert bool(re.search("a.jpg (is damaged|cannot be played)", said)) == bool(status)
 
 
 def test_a_finished_playlist_that_appears_late_is_played_once():
