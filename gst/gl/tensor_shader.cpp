@@ -263,6 +263,10 @@ void TensorShader::run(const TextureImage &image, const InputSpec &spec, const S
         gst_gl_context_clear_shader(context);
     };
     const std::unique_ptr<GstGLContext, decltype(restore)> restorer(context());
+    /* A download in another branch may have left the length of its own rows. */
+    const GstGLFuncs &functions = *context()->gl_vtable;
+    functions.PixelStorei(GL_PACK_ROW_LENGTH, 0);
+    functions.PixelStorei(GL_UNPACK_ROW_LENGTH, 0);
     gst_gl_shader_use(program_.get());
     setWeights(image, spec, plan);
     setSource(image, plan);

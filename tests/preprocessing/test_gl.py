@@ -81,6 +81,12 @@ def test_a_shared_texture_is_blurred_on_a_copy():
     assert np.abs(np.diff(blurred[60, 40:60, 1])).max() < 30
 
 
+def test_a_download_in_the_same_context_does_not_change_the_tensor():
+    there_and_back = f"glupload ! glcolorconvert ! {IN_GL},format=RGBA ! gldownload ! videoconvert"
+    source = f"{square('RGB')} ! {there_and_back} ! video/x-raw,format=RGB ! glupload ! {IN_GL}"
+    assert shown(f"{source} ! {stage()} ! {DOWNLOAD}").any()
+
+
 def test_a_sink_that_takes_no_gl_memory_gets_a_copy():
     wanted = shown(f"{square()} ! {stage()} ! {TO_FILE}")
     assert np.array_equal(shown(f"{square()} ! glupload ! {IN_GL} ! {stage()} ! {TO_FILE}"), wanted)
