@@ -181,7 +181,6 @@ std::string CountsFile::write(const SavedCounts &counts)
     }
 }
 
-/* The rest of it still holds: the size that zones were drawn on, and who is inside. */
 SavedCounts peekAtCountsFile(const Path &path)
 try {
     return readWithJournal(resolved(path)).value_or(SavedCounts());
@@ -202,6 +201,7 @@ void moveCountsFile(const Path &from, const Path &to)
     std::filesystem::rename(lockFileOf(from), lockFileOf(to), failed);
 }
 
+/* The rest of it still holds: the size that zones were drawn on, and who is inside. */
 void resetCountsFile(const Path &path)
 {
     if (!isFile(path))
