@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include <gst/base/gstbasesink.h>
 
@@ -391,8 +390,7 @@ void OutputPipeline::send(Frame frame, Duration time, Duration duration)
         open(time);
     if (!lastTime_ && !keepsEarlier_ && plan_.config.kind == SinkKind::Pictures)
         removeEarlierSequence(NumberedName::of(*plan_.config.sink));
-    if (struct stat status = {};
-        fstat(recording_.get(), &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 0)
+    if (isDeleted(recording_.get()))
         pipeline_.fail({kFileDeleted, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE});
     lastTime_ = std::max(time, lastTime_ ? *lastTime_ + kRounding : origin_);
     GST_BUFFER_PTS(frame.buffer.get()) = (*lastTime_ - origin_).count();

@@ -65,6 +65,13 @@ bool isDirectory(const Path &path)
     return std::filesystem::is_directory(path, failed);
 }
 
+bool isDeleted(int fd)
+{
+    struct stat status = {};
+    return fstat(fd, &status) == 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) &&
+           status.st_nlink == 0;
+}
+
 Path identityOf(const Path &path)
 {
     std::error_code unknown;

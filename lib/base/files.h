@@ -11,6 +11,8 @@ using Path = std::filesystem::path;
 
 bool isFile(const Path &path);
 bool isDirectory(const Path &path);
+/* Whether an open regular file or folder has lost its last name. */
+bool isDeleted(int fd);
 
 /* The same for all names of one file, which need not exist. */
 Path identityOf(const Path &path);

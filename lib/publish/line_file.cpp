@@ -91,8 +91,7 @@ LineFile::LineFile(UniqueFd file, const struct stat &status)
 
 bool LineFile::isDeleted() const
 {
-    struct stat status = {};
-    return isRegular() && fstat(file_.get(), &status) == 0 && status.st_nlink == 0;
+    return isRegular() && nnpipe::isDeleted(file_.get());
 }
 
 /* Each process that writes holds a shared lock, so only the first of them can empty the file. */

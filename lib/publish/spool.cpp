@@ -7,7 +7,6 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 #include <glib.h>
 
@@ -39,9 +38,8 @@ std::string spoolFolderName(const std::string &shown, const std::string &identit
 UniqueFd tryToOwn(const Path &folder)
 {
     UniqueFd lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    struct stat status = {};
-    const bool owned = lock.valid() && flock(lock.get(), LOCK_EX | LOCK_NB) == 0 &&
-                       fstat(lock.get(), &status) == 0 && status.st_nlink > 0;
+    const bool owned =
+        lock.valid() && flock(lock.get(), LOCK_EX | LOCK_NB) == 0 && !isDeleted(lock.get());
     return owned ? std::move(lock) : UniqueFd();
 }
 

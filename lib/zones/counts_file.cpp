@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 #include <glib.h>
 
@@ -165,7 +164,7 @@ std::string CountsFile::write(const SavedCounts &counts)
 {
     try {
         /* The folder may have been deleted. */
-        if (struct stat status = {}; fstat(lock_.get(), &status) == 0 && status.st_nlink == 0) {
+        if (isDeleted(lock_.get())) {
             UniqueFd renewed = takeLock(path_);
             const std::lock_guard lock(mutex_);
             lock_ = std::move(renewed);
