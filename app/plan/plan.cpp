@@ -263,16 +263,14 @@ private:
         inference.modelStages.push_back({.prefix = unusedLabel(flow.name + "-" + model.name),
                                          .model = names_.at(flow.models)[position],
                                          .settings = traits.settings,
+                                         .postprocess = own,
                                          .traits = traits,
                                          .counts = own.counts(),
                                          .blurs = own.blurs(),
                                          .blur = std::move(blur),
                                          .countsFile = countsFile,
                                          .countsFileIsDefault = countsFile && !own.countsFile,
-                                         .defaultCountsFile = defaultFile,
-                                         .script = own.script,
-                                         .decoder = own.decoder,
-                                         .gallery = own.gallery});
+                                         .defaultCountsFile = defaultFile});
         inference.elements +=
             modelElements(adjusted, traits, inference.modelStages.back().prefix, defaults);
         for (const Destination &destination : *own.results)

@@ -55,6 +55,8 @@ struct InferencePlan {
         std::string prefix;
         std::string model;
         Description settings;
+        /* Those of its nnpostproc, with the input's. */
+        PostprocessSettings postprocess;
         ModelTraits traits;
         /* Whether it has zones or lines, of its own or from the input. */
         bool counts = false;
@@ -69,10 +71,6 @@ struct InferencePlan {
         /* Where it publishes to, and the stream's name in messages. */
         std::vector<Route> routes;
         std::string stream;
-        /* Its script, its decoder and its gallery, where those are files. */
-        Setting<std::string> script;
-        Setting<std::string> decoder;
-        Setting<std::string> gallery;
     };
 
     size_t source = 0;

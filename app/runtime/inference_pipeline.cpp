@@ -228,11 +228,28 @@ void InferencePipeline::start()
             if (hasOtherCounts)
                 model.state->analytics->distrustFile();
         }
+        showSavedCounts(known.drawings);
         pipeline_.start();
     } catch (const Error &error) {
         pipeline_.fail({error.what()});
     }
     source_->fanOut().attach(frameSrc_);
+}
+
+/* The camera may be down, and only a frame brings the counts from the elements. */
+void InferencePipeline::showSavedCounts(const KnownDrawings &known)
+{
+    if (!context_.events || firstFrame_ + left_ > 0)
+        return;
+    std::vector<ZoneCounts> saved;
+    for (const InferencePlan::ModelStage &modelStage : adjustedPlan_.modelStages) {
+        PostprocessSettings settings = modelStage.postprocess;
+        settings.countsFile = modelStage.countsFile;
+        std::ranges::move(countsSavedFor(settings, known), std::back_inserter(saved));
+    }
+    const std::lock_guard lock(mutex_);
+    if (left_ == 0)
+        zoneCounts_ = std::move(saved);
 }
 
 void InferencePipeline::stop()
@@ -280,6 +297,8 @@ bool InferencePipeline::adjust(const InferencePlan &plan)
     }
     if (mayHideMore(std::exchange(adjustedPlan_, withoutSchedulers(plan)), plan))
         outdatedFrames_ = framesUnderWay() + 1;
+    if (changed && left_ == 0)
+        showSavedCounts(shapesKnownTo(plan).drawings);
     preview_->restyle(plan);
     fullPreview_->restyle(plan);
     if (asker_)

@@ -7,6 +7,7 @@
 #include "app/runtime/render_pipeline.h"
 #include "app/status/preview_tap.h"
 #include "app/status/status.h"
+#include "zones/point_layouts.h"
 
 namespace nnpipe {
 struct StreamState;
@@ -96,6 +97,7 @@ private:
     void addDumps(const FlowConfig &flow);
     void goOnFrom(const InferencePipeline &earlier);
     void takeStreamStates(const InferencePipeline &earlier);
+    void showSavedCounts(const KnownDrawings &known);
     void hand(Frame frame);
     void logEvents(const FrameResults &results, bool isOutdated);
 

@@ -194,13 +194,15 @@ void LoadedConfig::validatePlan(Purpose purpose)
                     credentialsDigests[{route.place, route.credentials}] =
                         digestOf(readCredentials(route.credentials, *route.broker));
             }
-            for (const Setting<std::string> &file : {modelStage.script, modelStage.decoder}) {
+            for (const Setting<std::string> &file :
+                 {modelStage.postprocess.script, modelStage.postprocess.decoder}) {
                 if (namesCodeFile(*file) && !otherDigests.contains(*file))
                     otherDigests[*file] = digestOfCode(*file);
             }
-            if (!modelStage.gallery->empty() && !otherDigests.contains(*modelStage.gallery))
-                otherDigests[*modelStage.gallery] =
-                    Gallery::fingerprintOf(Gallery::list(modelStage.gallery));
+            if (!modelStage.postprocess.gallery->empty() &&
+                !otherDigests.contains(*modelStage.postprocess.gallery))
+                otherDigests[*modelStage.postprocess.gallery] =
+                    Gallery::fingerprintOf(Gallery::list(modelStage.postprocess.gallery));
         }
         const std::string keyFile = inference.ask.value_or(AskConfig()).keyFile;
         otherDigests[keyFile] = sha256Of(readApiKey(keyFile));
@@ -220,7 +222,8 @@ Plan LoadedConfig::plan() const
                     inference.filesDigest +=
                         credentialsDigests.at({route.place, route.credentials});
             }
-            for (const auto &file : {modelStage.script, modelStage.decoder, modelStage.gallery})
+            for (const auto &file : {modelStage.postprocess.script, modelStage.postprocess.decoder,
+                                     modelStage.postprocess.gallery})
                 inference.filesDigest += digestOfFile(*file);
         }
         inference.filesDigest += digestOfFile(inference.ask.value_or(AskConfig()).keyFile);

@@ -172,4 +172,21 @@ void ZoneAnalytics::requestReset()
         file_->save(saved());
 }
 
+std::vector<ZoneCounts> countsSavedFor(const ZoneSettings &settings, const KnownDrawings &known)
+{
+    if (settings.countsFile->empty() || !settings.counts())
+        return {};
+    const SavedCounts saved = peekAtCountsFile(*settings.countsFile);
+    if (saved.places.empty())
+        return {};
+    /* The stream itself warns, at its first frame. */
+    ZoneCounter counter([](const std::string &) {}, true);
+    counter.restore(saved);
+    counter.setKnown(known);
+    FrameResults results;
+    results.frame = saved.frame;
+    counter.update(settings, {}, results);
+    return results.zoneCounts;
+}
+
 } // namespace nnpipe

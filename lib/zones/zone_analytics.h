@@ -80,4 +80,7 @@ private:
     std::vector<std::string> warnings_;
 };
 
+/* What a stream with these settings will go on from. Empty if its file holds no counts. */
+std::vector<ZoneCounts> countsSavedFor(const ZoneSettings &settings, const KnownDrawings &known);
+
 } // namespace nnpipe

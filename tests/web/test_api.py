@@ -20,13 +20,14 @@ from support.app import (
     frames_of,
     free_port,
     last_result,
+    rtsp_cameras,
     rtsp_server,
     write_clip,
     write_config,
 )
 from support.pipeline import assert_mentions, nnpipe
 from support.processes import family_of, megabytes
-from support.traffic import GATE, swinging
+from support.traffic import GATE, swinging, write_swing
 from support.web import ANY_PORT, OPENAPI, Site
 from support.webhook import Webhook
 
@@ -332,6 +333,29 @@ def test_counts_have_a_history_and_are_reset_for_one_input_or_all():
         assert starts()[1] == second
         site.call("DELETE", "/counts", status=204)
         app.wait_until(lambda: starts()[1] > second)
+
+
+def test_saved_counts_are_shown_and_reset_while_the_camera_is_still_away():
+    port = free_port()
+    camera = {"source": f"rtsp://127.0.0.1:{port}/live", "lines": GATE}
+    sections = {"inputs": {"cam": camera}, "models": {"m": finder()}}
+    with rtsp_cameras(port, write_swing(), ["live"]), running(**sections) as app:
+        site = site_of(app)
+        app.wait_until(lambda: crossings(site) > 1)
+        least, (before,) = crossings(site), site.flow()["lines"]
+        app.stop()
+    with running(**sections) as app:
+        site = site_of(app)
+        app.wait_until(lambda: site.flow().get("state") == "no signal")
+        (line,) = site.flow()["lines"]
+        assert line["since"] == before["since"]
+        assert least <= crossings(site) == site.metric("line_crossings_total")
+        assert [one["line"] for one in site.call("GET", "/inputs/cam/counts")] == ["gate"]
+        site.call("PATCH", "/inputs/cam", {"zones": {"right": ZONE}})
+        app.wait_until(lambda: site.flow()["zones"])
+        assert crossings(site) >= least
+        site.call("DELETE", "/counts", status=204)
+        app.wait_until(lambda: crossings(site) == 0)
 
 
 @pytest.mark.parametrize("count", [12, pytest.param(200, marks=pytest.mark.slow)])
