@@ -4,6 +4,7 @@
 #include "app/runtime/source_setup.h"
 #include "base/exif.h"
 #include "gst/common/video_frame.h"
+#include "integrity/frame_counter.h"
 
 namespace nnpipe {
 
@@ -13,11 +14,9 @@ Picture readPictureOfAnyFormat(const Path &path)
     const bool isOwnFormat = app::namesJpegOrPng(path) || app::extensionOf(path) == ".jfif";
     const std::string bytes = readStart(path, "picture", kLargestPictureFile);
     const std::span file(reinterpret_cast<const uint8_t *>(bytes.data()), bytes.size());
-    if (holdsSeveralPictures(file))
-        throw Error(ErrorKind::Settings,
-                    "{}: this holds several pictures, and only the first could be read. Convert it "
-                    "to a video, or to a file for each.",
-                    path.string());
+    if (const FrameCounter::Loss loss = {.severalPictures = true}; holdsSeveralPictures(file))
+        throw Error(ErrorKind::Settings, "{}: this {} {}", path.string(), loss.describe(),
+                    loss.remedy());
     if (isOwnFormat)
         return readPicture(path);
     /* Of GStreamer's decoders for TIFF, one ignores the tag and another applies half of it. */

@@ -8,7 +8,6 @@
 #include "app/runtime/source_setup.h"
 #include "app/validation/on_demand.h"
 #include "app/validation/source_check.h"
-#include "gst/source/picture_watch.h"
 #include "gst/source/source_audit.h"
 
 namespace nnpipe::app {
@@ -237,7 +236,8 @@ std::optional<Failure> InputPipeline::playOnce(Attempt &attempt, const std::stop
     /* Its running time starts with each connection, and assignTimestamp() moves it to the app's
      * base time. */
     pipeline.shareClock(std::nullopt);
-    if (!plan_.endless)
+    /* A picture on a server is planned as a camera's snapshot, of which a job takes one. */
+    if (!plan_.endless || plan_.config.frames.valueOr(0) == 1)
         audit.emplace(pipeline.element());
     attempt.pipeline = &pipeline;
     timeline_.restart();
@@ -251,19 +251,12 @@ std::optional<Failure> InputPipeline::playOnce(Attempt &attempt, const std::stop
             "The server lacks about {:.1f} s of the video.",
             std::chrono::duration<double>(*attempt.length - (attempt.last - attempt.first))
                 .count())};
-    /* A job on one picture from a server ends with that frame. */
-    bool isCut = false;
-    if (plan_.config.frames.valueOr(0) == 1)
-        pipeline.forEachElement([&](GstElement *element) { isCut |= hasReadCutPicture(element); });
-    if (isCut)
-        throw Error(ErrorKind::Pipeline,
-                    "{} is damaged: the picture lacks its end. Get a whole copy of it.",
-                    *plan_.config.source);
-    if (!audit || attempt.frames == 0 || stop.stop_requested() || hasGivenAll())
+    if (!audit || attempt.frames == 0 || stop.stop_requested())
         return failure;
-    if (const std::optional<FrameCounter::Loss> loss = audit->findLoss())
-        throw Error(ErrorKind::Pipeline, "{} {} What it gave is kept. Get a whole copy of it.",
-                    *plan_.config.source, loss->describe());
+    if (const std::optional<FrameCounter::Loss> loss =
+            hasGivenAll() ? audit->findPictureLoss() : audit->findLoss())
+        throw Error(ErrorKind::Pipeline, "{} {} What it gave is kept. {}", *plan_.config.source,
+                    loss->describe(), loss->remedy());
     return failure;
 }
 

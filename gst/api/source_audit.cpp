@@ -64,6 +64,6 @@ extern "C" {
     auto *audit = static_cast<nnpipe::SourceAudit *>(
         g_object_get_data(G_OBJECT(pipeline), nnpipe::SourceAudit::kKey));
     const std::optional<nnpipe::FrameCounter::Loss> loss = audit ? audit->findLoss() : std::nullopt;
-    return loss ? g_strdup(loss->describe().c_str()) : nullptr;
+    return loss ? g_strjoin(" ", loss->describe().c_str(), loss->remedy(), nullptr) : nullptr;
 }
 }

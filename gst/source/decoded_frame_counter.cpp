@@ -82,6 +82,12 @@ std::optional<FrameCounter::Loss> DecodedFrameCounter::findLoss(const ContainerS
     return counter.findLoss(container, stream_.duration);
 }
 
+std::string DecodedFrameCounter::describeMissingStart(const ContainerState &container) const
+{
+    const std::lock_guard lock(mutex_);
+    return stream_.counter.describeMissingStart(container);
+}
+
 void DecodedFrameCounter::noteEvent(GstPad *pad, GstEvent *event)
 {
     const GstEventType type = GST_EVENT_TYPE(event);

@@ -36,6 +36,7 @@ public:
      */
     std::optional<FrameCounter::Loss> findLoss(const ContainerState &container,
                                                uint64_t arrived = UINT64_MAX) const;
+    std::string describeMissingStart(const ContainerState &container) const;
 
 private:
     struct Stream {

@@ -15,6 +15,8 @@
 
 namespace nnpipe {
 
+constexpr FrameCounter::Loss kCutPicture = {.corrupt = 1, .decoded = 1};
+
 SourceAudit::SourceAudit(GstElement *pipeline) : pipeline_(pipeline)
 {
     forEachElementFromNowOn(pipeline, [this](GstElement *element) { watch(element); });
@@ -76,17 +78,32 @@ ContainerState SourceAudit::examineContainer()
     return scan_.finishFrom(path);
 }
 
+bool SourceAudit::hasCutPicture() const
+{
+    return std::ranges::any_of(decoders_, hasReadCutPicture, &ObjectPtr<GstElement>::get);
+}
+
+std::optional<FrameCounter::Loss> SourceAudit::findPictureLoss()
+{
+    const std::lock_guard lock(mutex_);
+    if (hasCutPicture())
+        return kCutPicture;
+    if (scan_.stateOf(UINT64_MAX).severalPictures)
+        return FrameCounter::Loss{.severalPictures = true};
+    return std::nullopt;
+}
+
 std::optional<FrameCounter::Loss> SourceAudit::findLoss()
 {
     const std::lock_guard lock(mutex_);
+    if (hasCutPicture())
+        return kCutPicture;
     ContainerState container = examineContainer();
     std::vector<const DecodedFrameCounter *> used;
     uint64_t parts = 0;
     size_t unread = 0;
     for (const ObjectPtr<GstElement> &decoder : decoders_) {
         const DecodedFrameCounter *counter = DecodedFrameCounter::of(decoder.get());
-        if (hasReadCutPicture(decoder.get()))
-            return FrameCounter::Loss{.corrupt = 1, .decoded = 1};
         if (counter->isUnlinked()) {
             unread++;
             continue;
@@ -95,26 +112,32 @@ std::optional<FrameCounter::Loss> SourceAudit::findLoss()
         parts += counter->streams();
     }
     if (unread > 0 && !used.empty())
-        warnOfUnreadTracks(unread);
+        warn(fmt::format(
+            "has {} video tracks, and the first is read. To read the second, copy it to "
+            "a file of its own with 'ffmpeg -i FILE -map 0:v:1 -c copy second.mkv'.",
+            unread + 1));
     container.noteDecodedParts(parts);
     /* After a change of variant or period, no one decoder has had all of it. */
     if (playlistDemuxer_ && parts == 1)
         container.playlistLength = statedLengthOf(playlistDemuxer_.get());
     const auto longest = std::ranges::max_element(used, {}, &DecodedFrameCounter::decoded);
-    return longest == used.end() ? FrameCounter().findLoss(container, {})
-                                 : (*longest)->findLoss(container);
+    if (longest == used.end())
+        return FrameCounter().findLoss(container, {});
+    const std::optional<FrameCounter::Loss> loss = (*longest)->findLoss(container);
+    if (const std::string start = (*longest)->describeMissingStart(container);
+        !loss && !start.empty())
+        warn(start);
+    return loss;
 }
 
-void SourceAudit::warnOfUnreadTracks(size_t count) const
+void SourceAudit::warn(const std::string &text) const
 {
     const Path file =
         sources_.size() == 1 ? localFileAt(GST_BASE_SRC_PAD(sources_.front().get())) : Path();
-    const std::string text = fmt::format(
-        "{} has {} video tracks, and the first is read. To read the second, copy it to a file of "
-        "its own with 'ffmpeg -i FILE -map 0:v:1 -c copy second.mkv'.",
-        file.empty() ? "The video" : file.string(), count + 1);
+    const std::string whole =
+        fmt::format("{} {}", file.empty() ? "The video" : file.string(), text);
     const Handle<GError, g_error_free> error(
-        g_error_new_literal(GST_STREAM_ERROR, GST_STREAM_ERROR_DEMUX, text.c_str()));
+        g_error_new_literal(GST_STREAM_ERROR, GST_STREAM_ERROR_DEMUX, whole.c_str()));
     gst_element_post_message(pipeline_,
                              gst_message_new_warning(GST_OBJECT(pipeline_), error.get(), nullptr));
 }

@@ -23,15 +23,20 @@ public:
 
     /*
      * When the pipeline has ended or failed, and is not stopped yet. It is thread-safe. The
-     * pipeline posts a warning if the file has more video tracks than the one that was read.
+     * pipeline posts a warning if the file has more video tracks than the one that was read, or
+     * begins between keyframes.
      */
     std::optional<FrameCounter::Loss> findLoss();
+    /* The part of that which shows as soon as the file of a picture has given its frame. */
+    std::optional<FrameCounter::Loss> findPictureLoss();
 
 private:
     void watch(GstElement *element);
     void noteSource(GstPadProbeInfo *probe);
     ContainerState examineContainer();
-    void warnOfUnreadTracks(size_t count) const;
+    bool hasCutPicture() const;
+    /* The text follows the name of the file. */
+    void warn(const std::string &text) const;
 
     GstElement *const pipeline_;
     /* Guards the members below it. */

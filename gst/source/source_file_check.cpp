@@ -4,7 +4,6 @@
 
 #include <gst/video/gstvideodecoder.h>
 
-#include "base/error.h"
 #include "gst/common/bin_elements.h"
 #include "gst/source/decoded_frame_counter.h"
 #include "gst/source/mixer_watch.h"
@@ -61,7 +60,7 @@ void SourceFileCheck::noteNewStream()
     earlierStreams_ = earlier;
 }
 
-void SourceFileCheck::finish(bool needsEveryFrame)
+void SourceFileCheck::finish(bool needsEveryFrame, const MessageCallback &warn)
 {
     if (const std::string damage = describeDamagedPictures(sink_); !damage.empty())
         throw Error(ErrorKind::Pipeline, "{} Get whole copies of the files.", damage);
@@ -78,12 +77,15 @@ void SourceFileCheck::finish(bool needsEveryFrame)
         return;
     ContainerState container = ContainerScan().finishFrom(file);
     container.noteDecodedParts(earlierStreams_ + 1);
-    const auto loss =
-        decoder ? DecodedFrameCounter::of(decoder.get())->findLoss(container, counter_.decoded())
-                : counter_.findLoss(container, duration_);
+    const DecodedFrameCounter *counter = decoder ? DecodedFrameCounter::of(decoder.get()) : nullptr;
+    const auto loss = counter ? counter->findLoss(container, counter_.decoded())
+                              : counter_.findLoss(container, duration_);
     if (loss && (needsEveryFrame || !loss->late))
         throw Error(ErrorKind::Pipeline, "{} {} {}", file.string(), loss->describe(),
-                    loss->late ? "Set qos=false on the sink." : "Get a whole copy of it.");
+                    loss->remedy());
+    if (const std::string start = counter ? counter->describeMissingStart(container) : "";
+        !start.empty())
+        warn(fmt::format("{} {}", file.string(), start));
 }
 
 /* Two that read the same file have the same stream id, so the one that has got further is taken. */

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/error.h"
 #include "gst/common/handles.h"
 #include "integrity/frame_counter.h"
 
@@ -22,7 +23,7 @@ public:
     void noteSeek() { file_.clear(); }
     void noteNewStream();
     /* Throws if frames are missing. Those dropped to keep up with a display count only if asked. */
-    void finish(bool needsEveryFrame);
+    void finish(bool needsEveryFrame, const MessageCallback &warn);
 
 private:
     ObjectPtr<GstElement> findDecoder() const;

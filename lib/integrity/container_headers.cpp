@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/exif.h"
 #include "base/text.h"
 #include "integrity/container_scan.h"
 
@@ -32,6 +33,11 @@ constexpr uint32_t kMxfKey = 0x060E2B34;
 
 constexpr uint8_t kSyncByte = 0x47;
 constexpr uint64_t kPacketSize = 188;
+/* A PES packet's header, to the end of its second timestamp. */
+constexpr size_t kPesHeaderSize = 19;
+
+/* Some years, which still fit in nanoseconds. */
+constexpr uint64_t kMostMicroseconds = uint64_t{1} << 48;
 
 bool isText(uint8_t byte)
 {
@@ -94,6 +100,8 @@ uint64_t ContainerScan::readHeader()
         return readY4mLine();
     case Format::Jpeg:
         return readJpegMarker();
+    case Format::Picture:
+        return readPicture();
     default:
         return readPacket();
     }
@@ -123,6 +131,8 @@ bool ContainerScan::recognise()
         format_ = Format::Y4m;
     else if (bigEndian(0, 3) == 0xFFD8FF)
         format_ = Format::Jpeg;
+    else if (pictureFormatOf(header_) || spells(0, "II*") || spells(0, "MM\0*"))
+        format_ = Format::Picture;
     else if (header_[0] == kSyncByte || header_[4] == kSyncByte)
         format_ = Format::Transport;
     /* Blu-ray and AVCHD put a time before each packet. */
@@ -188,6 +198,7 @@ uint64_t ContainerScan::readElement()
 uint64_t ContainerScan::readChunk()
 {
     constexpr size_t kListHeader = 12;
+    constexpr size_t kFramePeriodAt = 8;
     constexpr size_t kTotalFramesAt = 24;
     if (filled_ < kListHeader || (spells(0, "avih") && filled_ < kTotalFramesAt + 4))
         return 0;
@@ -200,8 +211,10 @@ uint64_t ContainerScan::readChunk()
     /* A writer that cannot seek leaves this. */
     if (spells(0, "LIST") && spells(8, "movi") && size != UINT32_MAX)
         statedEnd_ = next_ + 8 + size;
+    /* The number alone is too high where empty chunks stand between the frames. */
     if (spells(0, "avih"))
-        statedFrames_ = littleEndian(kTotalFramesAt);
+        length_ = std::chrono::microseconds(std::min(
+            littleEndian(kFramePeriodAt) * littleEndian(kTotalFramesAt), kMostMicroseconds));
     return spells(0, "RIFF") || spells(0, "LIST") ? kListHeader : 8 + size + size % 2;
 }
 
@@ -239,31 +252,56 @@ uint64_t ContainerScan::readPacket()
     }
     const size_t payloadAt = packet[3] & 0x20 ? 5 + packet[4] : 4;
     const bool beginsUnit = (packet[1] & 0x40) && payloadAt + 4 <= kPacketSize;
-    if (beginsUnit && filled_ < prefix_ + payloadAt + 4)
+    if (beginsUnit && filled_ < prefix_ + std::min<size_t>(payloadAt + kPesHeaderSize, kPacketSize))
         return 0;
 
     const unsigned stream = bigEndian(prefix_ + 1, 2) & kStuffing;
     const unsigned counter = packet[3] & 0xF;
     const bool hasPayload = packet[3] & 0x10;
-    const bool announcesJump = (packet[3] & 0x20) && packet[4] > 0 && (packet[5] & 0x80);
+    const uint8_t flags = (packet[3] & 0x20) && packet[4] > 0 ? packet[5] : 0;
+    const bool announcesJump = flags & 0x80;
     if (hasPayload && stream != kStuffing) {
         unsigned &last = counters_.emplace(stream, counter).first->second;
         /* A packet may be sent twice. Files that were joined count from 0 or 1 again. */
         damaged_ |= !announcesJump && ((counter - last) & 0xF) > 1 && counter > 1;
         last = counter;
         /* The start code of a video's PES packet. */
-        if (beginsUnit && bigEndian(prefix_ + payloadAt, 4) >> 4 == 0x1E)
-            noteFrameOf(stream);
+        if (beginsUnit && bigEndian(prefix_ + payloadAt, 4) >> 4 == 0x1E) {
+            noteFrameOf(stream, flags & 0x40);
+            if (payloadAt + kPesHeaderSize <= kPacketSize)
+                noteFrameTime(prefix_ + payloadAt);
+        }
     }
     if (next_ >= kPacketsToBeSure * kPacketSize)
         statedEnd_ = next_ + prefix_ + kPacketSize;
     return prefix_ + kPacketSize;
 }
 
-void ContainerScan::noteFrameOf(unsigned stream)
+void ContainerScan::noteFrameOf(unsigned stream, bool isKeyframe)
 {
     videoChanges_ += std::exchange(video_, stream).value_or(stream) != stream;
+    if (isKeyframe && !framesBeforeKeyframe_)
+        framesBeforeKeyframe_ = frames_;
     frames_++;
+}
+
+/* tsdemux closes a gap in the timestamps, so only the file's own show how long a loss was. */
+void ContainerScan::noteFrameTime(size_t header)
+{
+    using Ticks = std::chrono::duration<uint64_t, std::ratio<1, 90'000>>;
+    constexpr uint64_t kWrap = uint64_t{1} << 33;
+    const unsigned present = header_.at(header + 7) >> 6;
+    if (present < 2)
+        return;
+    /* A DTS follows the PTS where the two differ. Each has three parts between marker bits. */
+    const uint64_t bits = bigEndian(header + (present == 3 ? 14 : 9), 5);
+    const uint64_t time =
+        (bits >> 33 & 7) << 30 | (bits >> 17 & 0x7FFF) << 15 | (bits >> 1 & 0x7FFF);
+    const Ticks step((time - std::exchange(lastTime_, time).value_or(time)) % kWrap);
+    /* A longer step is a jump of the clock. The first one also stands for the last frame. */
+    if (step < std::chrono::minutes(1))
+        length_ += std::chrono::duration_cast<std::chrono::nanoseconds>(step) *
+                   (length_.count() == 0 ? 2 : 1);
 }
 
 uint64_t ContainerScan::readPack()
@@ -420,6 +458,14 @@ uint64_t ContainerScan::readJpegMarker()
     if (marker <= 1 || (marker >= kFirstRestart && marker <= kEnd))
         return 2;
     return filled_ < 4 ? 0 : 2 + bigEndian(2, 2);
+}
+
+uint64_t ContainerScan::readPicture()
+{
+    constexpr size_t kMostKept = size_t{64} << 20;
+    const size_t count = std::min(filled_, kMostKept - picture_.size());
+    picture_.insert(picture_.end(), header_.begin(), header_.begin() + count);
+    return picture_.size() == kMostKept ? giveUp(false) : count;
 }
 
 uint64_t ContainerScan::giveUp(bool damaged)

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <fstream>
 
+#include "base/exif.h"
+
 namespace nnpipe {
 
 void ContainerScan::feed(uint64_t offset, std::span<const uint8_t> bytes)
@@ -100,12 +102,19 @@ ContainerState ContainerScan::stateOf(uint64_t fileSize) const
     /* Videos that play at the same time take turns far more often. */
     constexpr uint64_t kFewestFramesOfAPart = 16;
     const bool inSequence = videoChanges_ == 1 || videoChanges_ * kFewestFramesOfAPart < frames_;
-    return {!inIndex_ && (statedEnd_ > fileSize || endsInAHeader),
-            damaged_,
-            statedFrames_,
-            statesDuration,
-            joined_,
-            inSequence ? videoChanges_ + 1 : 1};
+    const bool cut = !inIndex_ && (statedEnd_ > fileSize || endsInAHeader);
+    /* A transport stream shows its length only by all of the frames of one video. */
+    const bool knowsLength = length_.count() > 0 && (format_ != Format::Transport ||
+                                                     (!cut && !done_ && videoChanges_ == 0));
+    return {.cut = cut,
+            .damaged = damaged_,
+            .length = knowsLength ? std::optional(length_) : std::nullopt,
+            .statesDuration = statesDuration,
+            .stopsEarly = joined_,
+            .parts = inSequence ? videoChanges_ + 1 : 1,
+            .frames = frames_,
+            .framesBeforeKeyframe = videoChanges_ == 0 ? framesBeforeKeyframe_.value_or(0) : 0,
+            .severalPictures = holdsSeveralPictures(picture_)};
 }
 
 } // namespace nnpipe

@@ -8,6 +8,7 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <vector>
 
 namespace nnpipe {
 
@@ -17,8 +18,9 @@ struct ContainerState {
     bool cut = false;
     /* Its chain of headers is broken, so a demuxer has to skip a part. */
     bool damaged = false;
-    /* From an AVI file's header, since its demuxer gives the duration of what is there. */
-    uint64_t statedFrames = 0;
+    /* Of an AVI or MPEG-TS file, by its headers. Its demuxer gives the duration of what is there.
+     */
+    std::optional<std::chrono::nanoseconds> length;
     /* For some formats the demuxer only estimates one, from what is there. */
     bool statesDuration = true;
     /* Frames follow, or once did, the place at which a demuxer stops. */
@@ -27,15 +29,23 @@ struct ContainerState {
     uint64_t parts = 1;
     /* What the segments of a finished HLS or DASH playlist add up to. */
     std::optional<std::chrono::nanoseconds> playlistLength;
+    /* Of a transport stream: all of its frames, and those before the first that is marked as key.
+     */
+    uint64_t frames = 0;
+    uint64_t framesBeforeKeyframe = 0;
+    /* It is an animated PNG or WebP, or a TIFF with several pages. */
+    bool severalPictures = false;
 
     /* A demuxer may not notice that a later part begins. */
     void noteDecodedParts(uint64_t decoded) { stopsEarly |= parts > 1 && decoded < parts; }
+    bool operator==(const ContainerState &) const = default;
 };
 
 /*
  * Follows the headers of an MP4, Matroska, AVI, FLV, MPEG-TS, MPEG-PS, Ogg, ASF, MXF, IVF, Y4M or
  * MJPEG file. Demuxers pass over a missing end or a broken part in silence, and timestamps alone
- * cannot tell that from a pause in a good file.
+ * cannot tell that from a pause in a good file. It also reads PNG, WebP and TIFF files, whose
+ * decoders may pass over all pictures but the first.
  */
 class ContainerScan
 {
@@ -62,7 +72,8 @@ private:
         Mxf,
         Ivf,
         Y4m,
-        Jpeg
+        Jpeg,
+        Picture
     };
 
     /* No file is this long, and no sum of two such numbers overflows. */
@@ -75,7 +86,8 @@ private:
     uint64_t readChunk();
     uint64_t readTag();
     uint64_t readPacket();
-    void noteFrameOf(unsigned stream);
+    void noteFrameOf(unsigned stream, bool isKeyframe);
+    void noteFrameTime(size_t header);
     uint64_t readPack();
     uint64_t readPage();
     uint64_t readPageBody();
@@ -84,6 +96,7 @@ private:
     uint64_t readIvfFrame();
     uint64_t readY4mLine();
     uint64_t readJpegMarker();
+    uint64_t readPicture();
     bool recognise();
     bool hidesFrames(std::istream &file, uint64_t size) const;
     uint64_t giveUp(bool damaged);
@@ -107,7 +120,7 @@ private:
 
     /* Whether the last header was of something that follows the frames. */
     bool inIndex_ = false;
-    uint64_t statedFrames_ = 0;
+    std::chrono::nanoseconds length_ = {};
     /* Of Matroska's segment and its cluster, where they state one. */
     std::optional<uint64_t> segmentEnd_;
     std::optional<uint64_t> clusterEnd_;
@@ -119,11 +132,15 @@ private:
     std::optional<unsigned> video_;
     uint64_t videoChanges_ = 0;
     uint64_t frames_ = 0;
+    std::optional<uint64_t> framesBeforeKeyframe_;
+    /* When its last frame is decoded, at 90 kHz. */
+    std::optional<uint64_t> lastTime_;
     /* The length of an ASF packet or a Y4M frame. */
     uint64_t unitSize_ = 0;
     /* Of the Ogg page that is being read. */
     uint32_t checksum_ = 0;
     uint32_t statedChecksum_ = 0;
+    std::vector<uint8_t> picture_;
 };
 
 } // namespace nnpipe

@@ -56,6 +56,8 @@ uint64_t countLackingInPlaylist(const std::vector<Time> &times, Time period, Tim
 
 std::string FrameCounter::Loss::describe() const
 {
+    if (severalPictures)
+        return "holds several pictures, and only the first could be read.";
     std::string found =
         decoded == 0
             ? "how many frames are missing is not known"
@@ -72,8 +74,16 @@ std::string FrameCounter::Loss::describe() const
     return fmt::format("is {}: {}.", cut ? "cut short" : "damaged", found);
 }
 
+const char *FrameCounter::Loss::remedy() const
+{
+    return severalPictures ? "Convert it to a video, or to a file for each."
+           : late          ? "Set qos=false on the sink."
+                           : "Get a whole copy of it.";
+}
+
 void FrameCounter::noteCoded(std::optional<Time> time, bool isKeyframe)
 {
+    codedBeforeKeyframe_ += time && !isKeyframe && !firstKeyframe_;
     if (time && isKeyframe && !firstKeyframe_)
         firstKeyframe_ = time;
     if (time && firstKeyframe_ && *time >= *firstKeyframe_ && codedTimes_.size() < kMostTimes)
@@ -98,6 +108,8 @@ void FrameCounter::forgetPending()
 std::optional<FrameCounter::Loss> FrameCounter::findLoss(const ContainerState &container,
                                                          std::optional<Time> statedDuration) const
 {
+    if (container.severalPictures && decoded_ == 1)
+        return Loss{.severalPictures = true};
     std::vector<Time> shown = decodedTimes_;
     std::ranges::sort(shown);
     const Time period = usualStepOf(shown);
@@ -113,7 +125,7 @@ std::optional<FrameCounter::Loss> FrameCounter::findLoss(const ContainerState &c
 
     if (!container.statesDuration)
         statedDuration.reset();
-    const bool showsLength = statedDuration || container.statedFrames > 0;
+    const bool showsLength = statedDuration || container.length;
     if (container.cut && !showsLength) {
         loss.missing = 0;
     } else if (((container.cut || container.damaged) && timed) || hasLostSome) {
@@ -122,10 +134,11 @@ std::optional<FrameCounter::Loss> FrameCounter::findLoss(const ContainerState &c
         const Time end = std::max(shown.back() + period, stated);
         /* Without its first keyframe it begins at the next. A stream's clock may lead by a second.
          */
-        const bool beginsLate = container.damaged && shown.front() > std::chrono::seconds(1);
-        const Time span = end - (beginsLate ? Time() : shown.front());
-        const uint64_t expected =
-            std::max<uint64_t>((span + period / 2) / period, container.statedFrames);
+        const bool beginsLate =
+            container.damaged && !container.length && shown.front() > std::chrono::seconds(1);
+        const Time span = std::max(end - (beginsLate ? Time() : shown.front()),
+                                   container.length.value_or(Time()));
+        const uint64_t expected = (span + period / 2) / period;
         loss.missing = std::max(loss.missing, expected - std::min(expected, decoded_));
     }
     /* A demuxer that stops early may take what it has read for the whole length. */
@@ -136,6 +149,22 @@ std::optional<FrameCounter::Loss> FrameCounter::findLoss(const ContainerState &c
     loss.late =
         late_ && !(loss.corrupt > 0 || container.cut || container.damaged || container.stopsEarly);
     return loss;
+}
+
+/* A parser may have dropped them, and a decoder may show some, as with periodic intra refresh. */
+std::string FrameCounter::describeMissingStart(const ContainerState &container) const
+{
+    const uint64_t shownEarlier = std::ranges::count_if(
+        decodedTimes_, [&](Time time) { return !firstKeyframe_ || time < *firstKeyframe_; });
+    const uint64_t count =
+        std::max(codedBeforeKeyframe_ - std::min(codedBeforeKeyframe_, shownEarlier),
+                 std::min(container.framesBeforeKeyframe,
+                          container.frames - std::min(container.frames, decoded_)));
+    if (count == 0 || skips_)
+        return "";
+    return fmt::format("begins between keyframes, so about {} of its first frames cannot be "
+                       "decoded. To have them, cut the video at an earlier place.",
+                       count);
 }
 
 /* A second field, or a frame that is only a reference, is close in time to one that is shown. */

@@ -27,10 +27,13 @@ public:
         uint64_t decoded = 0;
         /* The file is sound, and the decoder has dropped frames to catch up with a display. */
         bool late = false;
+        /* The file is sound, and its decoder has given only the first of its pictures. */
+        bool severalPictures = false;
 
         /* What follows the name of the file, as in "is cut short: about 9 of 20 frames are
          * missing." */
         std::string describe() const;
+        const char *remedy() const;
     };
 
     void noteCoded(std::optional<Time> time, bool isKeyframe);
@@ -46,6 +49,8 @@ public:
     /* At the end of the file. Nothing if it is whole. */
     std::optional<Loss> findLoss(const ContainerState &container,
                                  std::optional<Time> statedDuration) const;
+    /* What follows the name of a file whose first frames no decoder can show. Otherwise empty. */
+    std::string describeMissingStart(const ContainerState &container) const;
 
 private:
     uint64_t countUndecoded(const std::vector<Time> &shown, Time period) const;
@@ -57,6 +62,7 @@ private:
     bool sawCleanFrame_ = false;
     /* What comes before it cannot be decoded, in a good file that starts between keyframes. */
     std::optional<Time> firstKeyframe_;
+    uint64_t codedBeforeKeyframe_ = 0;
     std::vector<Time> codedTimes_;
     std::vector<Time> decodedTimes_;
 };

@@ -200,7 +200,7 @@ class Pipeline:
         if found := native().nnpipe_private_find_source_loss(self._pipeline):
             loss = text(c.string_at(found))
             native().g_free(found)
-            raise Error(f"{_without_passwords(self._source_name)} {loss} Get a whole copy of it.")
+            raise Error(f"{_without_passwords(self._source_name)} {loss}")
         self._check_bus()
 
     def element(self, name: str) -> int:

@@ -145,9 +145,7 @@ void container(const std::string &bytes)
     ContainerScan piecemeal;
     for (size_t i = 0; i < all.size(); i++)
         piecemeal.feed(i, all.subspan(i, 1));
-    const ContainerState one = whole.stateOf(all.size());
-    const ContainerState other = piecemeal.stateOf(all.size());
-    if (one.cut != other.cut || one.damaged != other.damaged)
+    if (whole.stateOf(all.size()) != piecemeal.stateOf(all.size()))
         throw std::logic_error("The verdict depends on how the bytes arrive.");
     if (const std::optional<MovieDuration> duration = MovieDuration::ofTrimmedMovie(all)) {
         std::vector<uint8_t> copy(all.begin(), all.end());

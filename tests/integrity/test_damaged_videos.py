@@ -217,7 +217,69 @@ def test_the_frames_that_a_damaged_first_keyframe_costs_are_missing():
     content = Path("clip.ts").read_bytes()
     Path("clip.ts").write_bytes(content[: 10 * 188] + content[11 * 188 :])
     missing = int(re.search(r"about (\d+) of \d+ frames are missing", job("clip.ts", 1))[1])
-    assert missing == pytest.approx(60 - lines_in("results.jsonl"), abs=10)
+    assert missing == 60 - lines_in("results.jsonl")
+
+
+def packets_by_frame(file):
+    """Of a transport stream as ffmpeg writes it. The first entry has only tables."""
+    content, frames = Path(file).read_bytes(), [b""]
+    for at in range(0, len(content), 188):
+        if content[at + 1 : at + 3] == b"\x41\x00":
+            frames.append(b"")
+        frames[-1] += content[at : at + 188]
+    return frames
+
+
+TEN_A_GROUP = "-f lavfi -i testsrc=s=256x192:r=10:d=6 -pix_fmt yuv420p -g 10 -sc_threshold 0"
+
+
+def test_frames_that_a_transport_stream_lacks_are_counted_though_its_demuxer_closes_the_gap():
+    ffmpeg(f"{TEN_A_GROUP} -c:v libx264 -bf 0 clip.ts")
+    frames = packets_by_frame("clip.ts")
+    Path("clip.ts").write_bytes(b"".join(frames[:21] + frames[41:]))
+    assert "about 20 of 60 frames are missing" in job("clip.ts", 1)
+
+
+def test_the_empty_chunks_of_an_avi_file_are_not_counted_as_missing():
+    ffmpeg(f"{TEN_A_GROUP} -c:v libx264 -bf 0 clip.mkv")
+    ffmpeg("-i clip.mkv -c copy -r 20 -bsf:v h264_mp4toannexb clip.avi")
+    assert "of 60 frames are missing" in job(cut(Path("clip.avi")), 1)
+
+
+@pytest.mark.parametrize("codec", ["libx264 -bf 0", "libx264 -bf 2", "mpeg2video -r 25 -g 10"])
+def test_a_video_that_begins_between_keyframes_says_how_many_frames_that_costs(codec):
+    ffmpeg(f"{TEN_A_GROUP} -c:v {codec} clip.ts")
+    assert "keyframes" not in job("clip.ts", 0)
+    frames = packets_by_frame("clip.ts")
+    Path("clip.ts").write_bytes(b"".join(frames[4:]))
+    wanted = "clip.ts begins between keyframes, so about 7 of its first frames"
+    assert wanted in job("clip.ts", 0)
+    finished = launch(through_the_elements("clip.ts"))
+    assert finished.returncode == 0
+    assert wanted in finished.stdout + finished.stderr
+
+
+def test_the_later_pictures_of_a_file_are_not_left_out_in_silence():
+    first, second = (Image.new("RGB", (64, 48), colour) for colour in ("red", "blue"))
+    model = models.finder(80, 60)
+    first.save("many.png", save_all=True, append_images=[second])
+    assert "many.png holds several pictures" in outcome_of("many.png", model, std=1)
+    assert "many.png holds several pictures" in only_error(through_the_elements("many.png"))
+    first.save("one.png")
+    assert len(outcome_of("one.png", model, std=1)) == 1
+
+
+def test_a_picture_on_a_server_that_is_animated_or_cut_fails_its_job(soup_leaks):
+    first, second = (Image.effect_noise((160, 120), 60).convert("RGB") for _ in range(2))
+    first.save("many.png", save_all=True, append_images=[second])
+    first.save("photo.jpg")
+    cut(Path("photo.jpg"))
+    with web_server() as address:
+        for name, cause in (("many.png", "several pictures"), ("photo.jpg", "damaged|No valid")):
+            said = nnpipe(
+                "predict", models.finder(80, 60), f"{address}/{name}", "--set=std=1", status=1
+            ).stderr
+            assert re.search(cause, said), said
 
 
 def test_frames_that_an_edit_list_hides_are_not_missing():

@@ -30,7 +30,7 @@ public:
             check_.noteNewStream();
     }
 
-    void finish() override { check_.finish(context().needsEveryFrame); }
+    void finish() override { check_.finish(context().needsEveryFrame, context().warn); }
 
 private:
     SourceFileCheck check_;
