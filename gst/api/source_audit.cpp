@@ -58,6 +58,17 @@ extern "C" {
     return found;
 }
 
+/* False while it or a later element is busy with a frame or an event, and after the end. */
+[[gnu::visibility("default")]] gboolean nnpipe_private_waits_for_input(GstElement *element) noexcept
+{
+    const nnpipe::ObjectPtr<GstPad> sink(gst_element_get_static_pad(element, "sink"));
+    if (!GST_PAD_STREAM_TRYLOCK(sink.get()))
+        return FALSE;
+    const bool ended = GST_PAD_IS_EOS(sink.get());
+    GST_PAD_STREAM_UNLOCK(sink.get());
+    return !ended;
+}
+
 /* What follows the file's name in an error, for g_free(). Null if the file was whole. */
 [[gnu::visibility("default")]] char *nnpipe_private_find_source_loss(GstElement *pipeline) noexcept
 {

@@ -153,6 +153,7 @@ SIGNATURES = {
     "nnpipe_private_audit_source": "-p",
     "nnpipe_private_find_source_loss": "pp",
     "nnpipe_private_has_element": "ips",
+    "nnpipe_private_waits_for_input": "ip",
     "nnpipe_results_get_height": "ip",
     "nnpipe_results_get_status": "ip",
     "nnpipe_results_get_stream": "sp",

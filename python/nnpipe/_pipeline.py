@@ -27,6 +27,8 @@ PARAM_WRITABLE = 2
 
 # Python sees Ctrl-C only between calls.
 LONGEST_WAIT_NS = 100_000_000
+# Some demuxers never end on some files. As in the app, a file may give nothing for 30 s.
+MOST_IDLE_WAITS = 30_000_000_000 // LONGEST_WAIT_NS
 
 
 class PipelineWarning(UserWarning):
@@ -173,7 +175,9 @@ class Pipeline:
             frame.events[:0] = missed
         return frame, ended
 
-    def frames(self, picture: bool, may_be_camera: bool) -> Generator[Frame, None, None]:
+    def frames(self, picture: bool, uri: str) -> Generator[Frame, None, None]:
+        may_be_camera, is_file = (uri.lower().startswith(scheme) for scheme in ("http", "file:"))
+        first, given, idle_waits = self.element(f"{ELEMENTS[0]}0"), 0, 0
         native().nnpipe_private_audit_source(self._pipeline)
         self.start()
         while True:
@@ -182,8 +186,15 @@ class Pipeline:
                 self._pipeline, b"multipartdemux"
             ):
                 raise MjpegCameraFound
+            is_idle = is_file and not frame and native().nnpipe_private_waits_for_input(first)
+            idle_waits = idle_waits + 1 if is_idle else 0
+            if idle_waits > MOST_IDLE_WAITS:
+                raise Error(
+                    f"{self._source_name}: GStreamer's demuxer or decoder hangs on it after "
+                    f"{given} frames. Convert it to MP4 or Matroska."
+                )
             if frame:
-                may_be_camera = False
+                may_be_camera, given = False, given + 1
                 yield frame
             elif ended:
                 if not self._newest:

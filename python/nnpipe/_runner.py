@@ -58,7 +58,7 @@ def _play(
     with contextlib.closing(Pipeline(head, stages, source_name)) as pipeline:
         for name, place in location.items():
             pipeline.set(["nnpipe-source"], name, place)
-        yield from pipeline.frames(picture, location.get("uri", "").lower().startswith("http"))
+        yield from pipeline.frames(picture, location.get("uri", ""))
 
 
 def _source_of(source: FileName | int | Fragment) -> tuple[str, dict[str, str]]:

@@ -375,6 +375,13 @@ def test_a_job_whose_demuxer_hangs_ends_with_an_error():
         assert f"hangs on it after {lines_in('out.jsonl')} frames" in finished.stderr
 
 
+@pytest.mark.slow
+def test_python_does_not_wait_for_ever_for_a_demuxer_that_hangs():
+    ffmpeg("-f lavfi -i testsrc=s=64x48:r=10:d=3 clip.gif")
+    outcome = outcome_of("clip.gif", models.finder(80, 60), std=1)
+    assert len(outcome) == 30 if isinstance(outcome, list) else "hangs on it after" in outcome
+
+
 @pytest.mark.parametrize("harm", [lambda whole: whole[:300], lambda whole: bytes(len(whole))])
 def test_a_damaged_picture_in_a_sequence_is_an_error(harm):
     for number in range(5):
