@@ -5,6 +5,7 @@ analytics_dep = dependency('gstreamer-analytics-1.0', version: '>= 1.24',
 frame_needs = [root_dep, gst_deps, analytics_dep, core_dep, integrity_dep]
 frames_lib = static_library('nnpipe-frames',
   'common/bin_elements.cpp',
+  'common/gst_launch.cpp',
   'common/liveness.cpp',
   'common/frame_converter.cpp',
   'common/memory_caps.cpp',

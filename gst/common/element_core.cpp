@@ -1,35 +1,14 @@
 #include "gst/common/element_core.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "base/error.h"
+#include "gst/common/gst_launch.h"
 #include "gst/common/handles.h"
 
 namespace nnpipe {
 
 namespace {
-
-/*
- * gst-launch 1.22 ends on an error by quitting its main loop, and hangs if that has not begun yet.
- * A refusal at the first frame can be so early.
- */
-void waitForGstLaunch(GstElement *element)
-{
-    constexpr int kMostMilliseconds = 1000;
-    const char *program = g_get_prgname();
-    if (!program || !g_str_has_prefix(program, "gst-launch") || gettid() == getpid())
-        return;
-    GST_OBJECT_LOCK(element);
-    const bool isStarting = GST_STATE_TARGET(element) == GST_STATE_PAUSED;
-    GST_OBJECT_UNLOCK(element);
-    /* A loop that runs owns its context. */
-    for (int i = 0; isStarting && i < kMostMilliseconds && g_main_context_acquire(nullptr); i++) {
-        g_main_context_release(nullptr);
-        g_usleep(1000);
-    }
-}
 
 std::pair<GQuark, int> errorCodeOf(ErrorKind kind)
 {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <new>
 
+#include "gst/common/gst_launch.h"
 #include "gst/source/stream_position.h"
 #include "integrity/movie_duration.h"
 
@@ -108,6 +109,7 @@ void reportEarlyEnd(GstPad *pad, const SentFrames &sent)
         sent.end + kSlack * sent.period >= segment->stop)
         return;
     const GstClockTime missing = segment->stop - std::max(sent.end, segment->start);
+    waitForGstLaunch(GST_PAD_PARENT(pad));
     GST_ELEMENT_ERROR(
         GST_PAD_PARENT(pad), STREAM, DEMUX,
         ("This MP4 file is trimmed by an edit list, and qtdemux leaves out about %" G_GUINT64_FORMAT
