@@ -6,6 +6,17 @@
 
 namespace nnpipe::app {
 
+namespace {
+
+/* As `person` does in {blur: car, person}. With a colon, it is a key that lacks a space. */
+bool continuesList(const YamlFile::Entry &unknown, const YamlFile::Entry &before)
+{
+    return unknown.node.IsNull() && unknown.name.find(':') == std::string::npos &&
+           before.node.IsScalar() && (unknown.place == before.place || before.name == "blur");
+}
+
+} // namespace
+
 void KeyReader::onEntry(const std::string &key, std::function<void(const YamlFile::Entry &)> read)
 {
     keys_.push_back(key);
@@ -70,17 +81,24 @@ bool KeyReader::read(const std::vector<YamlFile::Entry> &entries, const std::str
 {
     Diagnostics &diagnostics = document_.diagnostics;
     const size_t errors = diagnostics.errors();
+    const YamlFile::Entry *lastKnown = nullptr;
     for (const YamlFile::Entry &entry : entries) {
         const auto key = std::ranges::find(keys_, canonicalSpelling(entry.name), canonicalSpelling);
         if (const auto refused = refused_.find(canonicalSpelling(entry.name));
             refused != refused_.end())
             diagnostics.error(fmt::format("{}: '{}' cannot stand in {}. {}", entry.place,
                                           entry.name, owner, refused->second));
+        else if (key == keys_.end() && lastKnown && continuesList(entry, *lastKnown))
+            diagnostics.error(fmt::format("{}: between braces, '{}' is read as a key, and not as a "
+                                          "part of '{}'. Put the list in square brackets.",
+                                          entry.place, entry.name, lastKnown->name));
         else if (key == keys_.end())
             reportUnknown(entry, owner);
         /* A key with no value is ignored, but an empty `blur` is refused. */
         else if (!entry.node.IsNull() || *key == "blur")
             diagnostics.attempt([&] { readers_[key - keys_.begin()](entry); });
+        if (key != keys_.end())
+            lastKnown = &entry;
     }
     return diagnostics.errors() == errors;
 }

@@ -200,6 +200,11 @@ Options Value::asOptions() const
 {
     if (kind != Kind::Map)
         refuse("a mapping, like {name: value}.");
+    if (entries.contains("blur"))
+        throw Error(ErrorKind::Settings,
+                    "{}: 'blur' stands in this mapping, so nothing would be blurred. Indent it "
+                    "less, or give the entry another name.",
+                    origin);
     return entries;
 }
 

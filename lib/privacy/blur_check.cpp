@@ -18,6 +18,8 @@ bool canGive(const DetectorClasses &detector, int id)
     return id != detector.background && (!detector.complete || id < std::ssize(detector.names));
 }
 
+constexpr std::array kSwitchWords = {"true", "false", "yes", "no", "on", "off"};
+
 using CodeFiles = std::span<const std::shared_ptr<const CodeFile>>;
 
 /* For a message: a name that none of the detectors and files can give, or nothing. */
@@ -38,6 +40,10 @@ std::string findUnknown(ClassFilter filter, std::span<const Detector> detectors,
         }
     }
     for (const std::string &name : filter.names) {
+        if (std::ranges::count(kSwitchWords, toLower(name)) > 0 &&
+            std::ranges::count(labels->names, name) == 0)
+            return fmt::format("'{}' is no class. Give a label, a class id, 'all' or 'none'.",
+                               name);
         const std::optional<int> id = parseInteger(name, 0, INT_MAX);
         if (!id || std::ranges::count(labels->names, name) > 0 ||
             std::ranges::any_of(detectors,

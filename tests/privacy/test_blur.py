@@ -7,7 +7,16 @@ import numpy as np
 import pytest
 
 from support import heads, models
-from support.app import coloured, finder, frames_of, picture_in, play, write_config
+from support.app import (
+    H264,
+    coloured,
+    finder,
+    frames_of,
+    picture_in,
+    play,
+    write_clip,
+    write_config,
+)
 from support.pipeline import (
     assert_mentions,
     model_stage,
@@ -126,12 +135,24 @@ def test_check_refuses_a_blur_that_hides_nobody(value, place):
         {"flows": {"f": {"input": "cam", "models": ["m"], "blur": "all"}}},
         {"inputs": {"cam": coloured("white"), "blur": "all"}},
         {"outputs": {"blur": ["all"]}},
+        {"tags": {"site": "north", "blur": "all"}},
     ],
 )
 def test_a_misplaced_blur_is_never_ignored(slip):
     site = {"inputs": {"cam": coloured("white")}, "models": {"m": finder()}}
     config = write_config(**site | {"flows": {"f": ["cam", "m"]}} | slip)
     assert_mentions(nnpipe("check", config, status=1).stderr, "blur", "1 error")
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [("cat, dog", "square brackets"), ("cat,\n    dog", "square brackets"), ("false", "'none'")],
+)
+def test_a_blur_that_yaml_reads_as_something_else_is_refused(value, words):
+    model = f"model_path: {models.finder(80, 60)}, std: 1, labels: [cat, dog], blur: {value}"
+    write_clip("clip.mp4", f"{H264} ! mp4mux")
+    Path("app.yaml").write_text(f"inputs: {{cam: clip.mp4}}\nmodels:\n  m: {{{model}}}\n")
+    assert_mentions(nnpipe("check", "app.yaml", status=1).stderr, "blur", words)
 
 
 def test_input_tensors_are_not_dumped_beside_a_blur():
