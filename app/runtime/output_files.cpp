@@ -1,5 +1,6 @@
 #include "app/runtime/output_files.h"
 
+#include "app/runtime/name_lock.h"
 #include "app/runtime/recording.h"
 
 namespace nnpipe::app {
@@ -39,6 +40,13 @@ NumberedName namesWrittenBy(GstElement *sink)
     return numberedNameOf(locationOf(isMadeBy(parent, "hlssink2") ? parent : sink));
 }
 
+/* For as long as the sink exists. */
+void reserveNames(GstElement *sink, const NumberedName &name)
+{
+    g_object_set_data_full(G_OBJECT(sink), "nnpipe-name-lock", new NameLock(name),
+                           [](gpointer lock) { delete static_cast<NameLock *>(lock); });
+}
+
 } // namespace
 
 std::vector<Path> keepEarlierFiles(const Pipeline &pipeline, const std::string &output,
@@ -56,6 +64,11 @@ std::vector<Path> keepEarlierFiles(const Pipeline &pipeline, const std::string &
             announce(file);
         return file;
     };
+    /* It makes its multifilesink only then. */
+    pipeline.forEachElement([](GstElement *element) {
+        if (isMadeBy(element, "hlssink"))
+            gst_element_set_state(element, GST_STATE_READY);
+    });
     pipeline.forEachElement([&](GstElement *element) {
         if (isMadeBy(element, "filesink")) {
             gboolean appends = FALSE;
@@ -68,6 +81,8 @@ std::vector<Path> keepEarlierFiles(const Pipeline &pipeline, const std::string &
             int first = 0;
             g_object_get(element, key, &first, nullptr);
             const NumberedName name = namesWrittenBy(element);
+            if (name.digits)
+                reserveNames(element, name);
             if (!name.digits && !name.before.empty() && isMadeBy(element, "splitmuxsink")) {
                 g_object_set(element, "location", withPercentsDoubled(claim(name.before)).c_str(),
                              nullptr);

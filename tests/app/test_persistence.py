@@ -57,7 +57,11 @@ def test_a_restart_replaces_no_result_recording_or_picture():
 
 @pytest.mark.parametrize(
     ("sink", "files"),
-    [("splitmuxsink location=s.mp4", "s*.mp4"), ("hlssink2 target-duration=1", "*.ts")],
+    [
+        ("splitmuxsink location=s.mp4", "s*.mp4"),
+        ("hlssink2 target-duration=1", "*.ts"),
+        ("mpegtsmux ! hlssink target-duration=1", "*.ts"),
+    ],
 )
 def test_a_restart_replaces_no_file_of_a_sink_that_splits(sink, files):
     site = {"inputs": {"cam": coloured("snow")}, "models": {"m": finder()}}
@@ -70,6 +74,15 @@ def test_a_restart_replaces_no_file_of_a_sink_that_splits(sink, files):
         runs.append({file: file.read_bytes() for file in Path().glob(files)})
     assert runs[0]
     assert runs[0].items() < runs[1].items()
+
+
+def test_a_second_app_cannot_write_the_same_numbered_pictures():
+    site = {"inputs": {"cam": coloured("blue", framerate=10)}, "outputs": {"out": "%04d.jpg"}}
+    with Running(**site) as app:
+        app.wait_until(Path("0002.jpg").exists)
+        assert "Another app is writing the files" in nnpipe("run", "app.yaml", status=1).stderr
+        with Running(**site | {"outputs": {"out": "b%04d.jpg"}}, file="b.yaml", log="b") as other:
+            other.wait_until(Path("b0002.jpg").exists)
 
 
 def test_a_job_starts_its_outputs_and_counts_afresh():
