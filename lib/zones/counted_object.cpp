@@ -93,10 +93,10 @@ void CountedObject::noteInference(StreamTime time, StreamTime interval)
 void CountedObject::continueAs(const CountedObject &newer)
 {
     /* Whatever is behind it may be the next object, and has not crossed a line backwards. */
-    const bool wasOnItsPath =
-        restored && (newer.box.centre().x - box.centre().x) * velocity.x +
-                            (newer.box.centre().y - box.centre().y) * velocity.y >=
-                        0;
+    const bool wasOnItsPath = restored && !interrupted &&
+                              (newer.box.centre().x - box.centre().x) * velocity.x +
+                                      (newer.box.centre().y - box.centre().y) * velocity.y >=
+                                  0;
     moveTo(newer.box, newer.lastSeen);
     resumed = !wasOnItsPath;
     classes.add(newer.classes);

@@ -97,7 +97,7 @@ struct CountedObject {
     bool faint = false;
     /* It has not been seen since a gap in the video, a seek or a restart. */
     bool interrupted = false;
-    /* It was moving before a brief restart, and has not been seen since. */
+    /* It has not been seen since a brief restart. */
     bool restored = false;
     /* Its last observation is from another track than the one before, and so may be another object.
      */

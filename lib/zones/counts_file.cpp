@@ -20,6 +20,7 @@ constexpr auto kWriteInterval = 1s;
 constexpr int kWritesAtOnce = 3;
 /* For counts in which objects have only moved. */
 constexpr auto kJournalInterval = 100ms;
+constexpr auto kOldestJournal = 500ms;
 constexpr size_t kLargestFile = size_t(256) << 20;
 
 /* A link is followed, so that it is not replaced and shares the lock of its target. */
@@ -123,6 +124,19 @@ void CountsFile::save(SavedCounts counts, bool hasEvents)
         journalDue_ = Clock::now() + kJournalInterval;
     waiting_ = std::move(counts);
     changed_.notify_one();
+}
+
+bool CountsFile::isJournalOld()
+{
+    const std::lock_guard lock(mutex_);
+    return Clock::now() >= journalDue_ + kOldestJournal;
+}
+
+void CountsFile::renewJournal(const SavedCounts &counts)
+{
+    const std::lock_guard lock(mutex_);
+    writeJournal(formatCounts(counts));
+    journalDue_ = Clock::now() + kJournalInterval;
 }
 
 void CountsFile::work()

@@ -31,6 +31,9 @@ public:
      * they are in the journal when it returns, so that no event is reported again after a kill.
      */
     void save(SavedCounts counts, bool hasEvents = false);
+    /* For counts that have not changed. They only get a later time, and the file stays as it is. */
+    bool isJournalOld();
+    void renewJournal(const SavedCounts &counts);
 
 private:
     using Clock = std::chrono::steady_clock;

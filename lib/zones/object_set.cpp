@@ -22,6 +22,9 @@ constexpr StreamTime kUnconfirmedWait = 400ms;
 constexpr float kFirstReach = 0.6F;
 constexpr float kReachPerSecond = 0.5F;
 constexpr float kFarthestReach = 3;
+/* One that was slower than a walk before a restart may have set off since. In sizes a second. */
+constexpr float kWalkingSpeed = 1;
+constexpr float kSettingOffSpeed = 2;
 /* From so many sizes a second on, it can be only so many sizes behind its last place. */
 constexpr float kLeastSpeed = 0.5F;
 constexpr float kFarthestBehind = 0.25F;
@@ -89,10 +92,15 @@ std::optional<Candidate> compare(const ObjectSet::Objects &objects, uint64_t new
     if (countedName(lost.classes.leader()) != countedName(newcomer.classes.leader()) ||
         growth > kMostGrowth || growth < 1 / kMostGrowth)
         return std::nullopt;
-    if (lost.interrupted)
-        return Candidate{distance + kFarthestReach, newer, older, false};
     const float unseen = std::chrono::duration<float>(newcomer.lastSeen - lost.lastSeen).count();
-    if (distance > kFirstReach + kReachPerSecond * unseen || isBehind(lost, newcomer.box))
+    const bool maySetOff =
+        lost.restored && distanceBetween({}, lost.velocity) < kWalkingSpeed * scale;
+    const bool isInReach =
+        distance <= kFirstReach + (maySetOff ? kSettingOffSpeed : kReachPerSecond) * unseen &&
+        !isBehind(lost, newcomer.box);
+    if (lost.interrupted && !(lost.restored && isInReach))
+        return Candidate{distance + kFarthestReach, newer, older, false};
+    if (!isInReach)
         return std::nullopt;
     return Candidate{distance, newer, older, true};
 }

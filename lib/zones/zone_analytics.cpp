@@ -68,6 +68,10 @@ void ZoneAnalytics::update(const ZoneSettings &settings, const FrameStamp &stamp
     counter_->update(settings, stamp, results);
     if (file_ && (counter_->changed() || drawingsChanged_))
         file_->save(saved(), !results.events.empty());
+    /* After a kill, only the journal's time shows that the restart was brief. */
+    else if (file_ && file_->isJournalOld() &&
+             std::ranges::any_of(results.zoneCounts, &ZoneCounts::occupancy))
+        file_->renewJournal(withLayouts(counter_->snapshot()));
     const std::vector<std::string> warnings = std::exchange(warnings_, {});
     lock.unlock();
     for (const std::string &warning : warnings)
@@ -90,11 +94,7 @@ void ZoneAnalytics::open(const ZoneSettings &settings)
         file = std::make_unique<CountsFile>(*settings.countsFile, warn_);
         if (std::optional<SavedCounts> loaded = file->load()) {
             held = formatCounts(*loaded);
-            if (!isLive) {
-                for (SavedCounts::Object &object : loaded->objects)
-                    object.motion.reset();
-            }
-            counter->restore(*loaded);
+            counter->restore(*loaded, isLive);
             layouts_.restore(drawings = loaded->drawings);
             areas = loaded->areas;
         }
@@ -153,10 +153,14 @@ PointLayouts::Drawings ZoneAnalytics::drawings()
 
 SavedCounts ZoneAnalytics::saved()
 {
-    SavedCounts counts = counter_->save();
+    drawingsChanged_ = false;
+    return withLayouts(counter_->save());
+}
+
+SavedCounts ZoneAnalytics::withLayouts(SavedCounts counts) const
+{
     counts.drawings = drawings_;
     counts.areas = areas_;
-    drawingsChanged_ = false;
     return counts;
 }
 

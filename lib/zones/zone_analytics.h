@@ -58,6 +58,7 @@ private:
     void open(const ZoneSettings &settings);
     /* With the mutex held. */
     SavedCounts saved();
+    SavedCounts withLayouts(SavedCounts counts) const;
 
     /* These belong to the streaming thread. */
     MessageCallback warn_;

@@ -21,8 +21,11 @@ public:
     {
     }
 
-    /* Goes on from an earlier run. Call it before anything else. */
-    void restore(const SavedCounts &saved);
+    /*
+     * Goes on from an earlier run. Call it before anything else. Only in a live video can objects
+     * have moved on meanwhile.
+     */
+    void restore(const SavedCounts &saved, bool isLive = true);
 
     void setKnown(KnownDrawings known) { known_ = std::move(known); }
 
@@ -35,6 +38,8 @@ public:
     /* Whether there is something new to save. */
     bool changed() const { return changed_; }
     SavedCounts save();
+    /* The same, but what has changed still counts as new. */
+    SavedCounts snapshot() const;
 
 private:
     /* A zone or a line. */

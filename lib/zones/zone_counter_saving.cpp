@@ -41,7 +41,6 @@ void restoreMotion(CountedObject &object, const SavedCounts::Motion &motion,
                    const SavedCounts &saved)
 {
     object.interrupted = false;
-    object.restored = true;
     object.velocity = motion.velocity;
     object.trackId = motion.trackId;
     for (const SavedCounts::LineSide &one : motion.sides) {
@@ -52,7 +51,7 @@ void restoreMotion(CountedObject &object, const SavedCounts::Motion &motion,
 
 } // namespace
 
-void ZoneCounter::restore(const SavedCounts &saved)
+void ZoneCounter::restore(const SavedCounts &saved, bool isLive)
 {
     frame_ = saved.frame;
     for (const SavedCounts::Place &one : saved.places) {
@@ -75,14 +74,16 @@ void ZoneCounter::restore(const SavedCounts &saved)
 
     /* It is negative if a board has started with its clock behind. */
     const StreamTime downtime = std::chrono::system_clock::now() - saved.time;
+    const bool isBrief = isLive && downtime > StreamTime() && downtime < kLongestBriefRestart;
     for (const SavedCounts::Object &one : saved.objects) {
-        const bool moves = one.motion && downtime > StreamTime() && downtime < kLongestBriefRestart;
+        const bool moves = one.motion && isBrief;
         if (!moves && one.stays.empty())
             continue;
         CountedObject &object = objects_.add();
         object.moveTo(one.box,
                       moves ? -downtime - one.motion->unseen : -std::max(downtime, StreamTime()));
         object.interrupted = true;
+        object.restored = isBrief;
         object.savedBox = one.box;
         object.noteScore(1);
         object.classes.add(one.category, one.observations, 0);
@@ -97,6 +98,13 @@ void ZoneCounter::restore(const SavedCounts &saved)
 SavedCounts ZoneCounter::save()
 {
     changed_ = false;
+    for (auto &[number, object] : objects_.all())
+        object.savedBox = object.box;
+    return snapshot();
+}
+
+SavedCounts ZoneCounter::snapshot() const
+{
     SavedCounts saved = {updatedAt_, frame_};
     for (const auto &[counts, extent, limits] : places_) {
         auto intervals = counts.history ? *counts.history : std::vector<IntervalCounts>();
@@ -111,8 +119,7 @@ SavedCounts ZoneCounter::save()
                                 std::move(intervals),
                                 {limits[0].passed(), limits[1].passed()}});
     }
-    for (auto &[number, object] : objects_.all()) {
-        object.savedBox = object.box;
+    for (const auto &[number, object] : objects_.all()) {
         SavedCounts::Object one = saveObject(object);
         if (!one.stays.empty() || (one.motion && !one.motion->sides.empty()))
             saved.objects.push_back(std::move(one));

@@ -110,6 +110,34 @@ TEST_F(Restart, AnObjectThatStopsAtTheEdgeDuringOneDoesNotEnterAgain)
     EXPECT_EQ(yard().inOut, (InOutCounts{1, 0}));
 }
 
+TEST_F(Restart, AnObjectThatSetsOffAroundABriefOneDoesNotEnterAgain)
+{
+    useFile();
+    for (uint64_t steps = 0; steps < 8; steps++) {
+        const auto placeAt = [](uint64_t step) { return 560 + 18 * static_cast<float>(step); };
+        see({boxAt(placeAt(0), 500)}, 30);
+        for (uint64_t step = 1; step <= steps; step++)
+            see({boxAt(placeAt(step), 500)});
+        restartAfter(600ms);
+        for (uint64_t step = steps + 6; step < 20; step++)
+            see({boxAt(placeAt(step), 500)});
+        ASSERT_EQ(yard().inOut, (InOutCounts{steps + 1, steps}));
+        see({}, 80);
+    }
+}
+
+TEST_F(Restart, TheJournalOfAStillSceneShowsWhenItWasLastSeen)
+{
+    useFile();
+    see({boxAt(700, 500)}, 30);
+    const auto settled = std::chrono::system_clock::now();
+    EXPECT_TRUE(eventually([&] {
+        see({boxAt(700, 500)});
+        return peekAtCountsFile(file_).time > settled;
+    }));
+    EXPECT_LE(onDisk().time, settled);
+}
+
 TEST_F(Restart, WhereAnObjectWalksIsSavedForACrash)
 {
     useFile();
