@@ -2,11 +2,13 @@
 
 #include <atomic>
 #include <chrono>
+#include <set>
 
 #include <gst/gst.h>
 
 #include "app/runtime/control.h"
 #include "app/status/console.h"
+#include "base/files.h"
 #include "core/results.h"
 
 namespace nnpipe::app {
@@ -27,6 +29,8 @@ struct Context {
     std::function<void(const FrameResults &)> onResults;
     /* Set while the main loop waits for frames to reach their outputs. */
     std::atomic<bool> awaitsFrames = false;
+    /* How the names of this run's debug dumps begin. It belongs to the main loop's thread. */
+    std::set<Path> dumps;
 
     Duration now() const { return Clock::now() - began; }
     /* From any thread that has passed a frame on, or dropped it. */

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <utility>
 
 #include "base/text.h"
 #include "gst/common/handles.h"
@@ -58,6 +59,15 @@ void DebugDump::watch(GstElement *element)
                       GST_PAD_PROBE_TYPE_BUFFER, probe, this, nullptr);
 }
 
+/* A job whose flow has restarted at a reload goes on with its dumps. */
+void DebugDump::startAfter(uint64_t frames, std::set<Path> &begun)
+{
+    if (endless_)
+        return;
+    frames_ = static_cast<int64_t>(frames);
+    hasBegun_ = !begun.insert(folder_ / prefix_).second && frames > 0;
+}
+
 /* A job starts its dumps afresh. Those of an endless input never replace an earlier run's. */
 void DebugDump::begin()
 {
@@ -81,8 +91,9 @@ void DebugDump::begin()
 
 void DebugDump::write(GstElement *element, GstBuffer *buffer)
 {
-    if (frames_++ == 0)
+    if (!std::exchange(hasBegun_, true))
         begin();
+    frames_++;
     if (frames_ < flow_.debug.firstFrame || frames_ > flow_.debug.lastFrame || failed_)
         return;
     const std::string text = describe(buffer);

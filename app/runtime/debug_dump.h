@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include <gst/gst.h>
 
 #include "app/plan/plan.h"
@@ -18,6 +20,8 @@ public:
 
     /* This has to outlive the element's stream. */
     void watch(GstElement *element);
+    /* Before its first frame, which follows so many. `begun` holds the dumps of this run. */
+    void startAfter(uint64_t frames, std::set<Path> &begun);
 
 private:
     void begin();
@@ -33,6 +37,7 @@ private:
     std::string suffix_ = ".txt";
     Console &console_;
     int64_t frames_ = 0;
+    bool hasBegun_ = false;
     bool failed_ = false;
 };
 

@@ -93,6 +93,26 @@ void refuseToRepeatJobs(const PipelineSet &leaving, const PipelineSet &coming)
     }
 }
 
+void warnOfEndedInputs(const PipelineSet &coming, Console &console)
+{
+    for (const std::shared_ptr<RenderPipeline> &render : coming.renders) {
+        if (render->tile()->source->state() == InputPipeline::State::Ended)
+            console.say(Level::Warning,
+                        fmt::format("The input of the flow '{}' has ended, so the change does not "
+                                    "apply to what it has written.",
+                                    render->plan().flow.name));
+    }
+}
+
+Shared<InferencePipeline> unfinishedJobsIn(const PipelineSet &pipelines)
+{
+    Shared<InferencePipeline> jobs = pipelines.inferences;
+    std::erase_if(jobs, [](const std::shared_ptr<InferencePipeline> &inference) {
+        return inference->source()->plan().endless || inference->pipeline().isDone();
+    });
+    return jobs;
+}
+
 } // namespace
 
 /* Stopping a pipeline lets go of the threads that wait to give it frames. */
@@ -133,15 +153,13 @@ FlowGraph::Change FlowGraph::change(const Plan &plan, const Broken &broken)
     const PipelineSet coming = next.without(pipelines_);
     refuseToRepeatJobs(leaving, coming);
     refuseToLoseCounts(leaving, coming);
-    for (const std::shared_ptr<RenderPipeline> &render : coming.renders) {
-        if (render->tile()->source->state() == InputPipeline::State::Ended)
-            context_.console.say(
-                Level::Warning,
-                fmt::format("The input of the flow '{}' has ended, so the change does not "
-                            "apply to what it has written.",
-                            render->plan().flow.name));
-    }
+    warnOfEndedInputs(coming, context_.console);
     const JobPause pause(pipelines_, next, context_);
+    Shared<InferencePipeline> stoppedJobs = unfinishedJobsIn(leaving);
+    std::erase_if(stoppedJobs, [&](const std::shared_ptr<InferencePipeline> &job) {
+        return std::ranges::count(next.sources, job->source()) > 0;
+    });
+    reportUnfinished(stoppedJobs);
 
     /* A sink ends with its last tile, so the new ones come before the old ones go. */
     std::vector<OutputPipeline::Tiles> tiles;
@@ -349,10 +367,7 @@ void FlowGraph::finish()
 {
     finishing_ = true;
     lookForFailures();
-    Shared<InferencePipeline> jobs = pipelines_.inferences;
-    std::erase_if(jobs, [](const std::shared_ptr<InferencePipeline> &inference) {
-        return inference->source()->plan().endless || inference->pipeline().isDone();
-    });
+    const Shared<InferencePipeline> jobs = unfinishedJobsIn(pipelines_);
     backlogs_.keepOnly({}, context_.console);
     Shutdown shutdown(pipelines_, true, stops_, context_);
     shutdown.drain();

@@ -42,7 +42,8 @@ void FrameFanOut::end()
 void FrameFanOut::push(Frame frame, const std::stop_token &stop)
 {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, stop, [&] { return live_ || (!frameSrcs_.empty() && !paused_); });
+    if (!changed_.wait(lock, stop, [&] { return live_ || (!frameSrcs_.empty() && !paused_); }))
+        return;
     pushing_ = true;
     const std::vector<std::shared_ptr<FrameSrc>> frameSrcs = frameSrcs_;
     lock.unlock();

@@ -210,6 +210,8 @@ void InferencePipeline::start()
 {
     if (earlier_)
         goOnFrom(*std::exchange(earlier_, nullptr));
+    for (DebugDump &dump : dumps_)
+        dump.startAfter(firstFrame_, context_.dumps);
     for (const Running &model : models_) {
         model.state->nextFrame = firstFrame_;
         model.state->nameFiles = nullptr;

@@ -19,15 +19,12 @@ JobPause::JobPause(const PipelineSet &running, const PipelineSet &next, Context 
     : console_(context.console)
 {
     using namespace std::chrono_literals;
-    const auto nameOf = [](const auto &render) { return render->plan().flow.name; };
     for (const std::shared_ptr<InferencePipeline> &inference : running.inferences) {
-        if (inference->source()->plan().endless ||
-            !std::ranges::count(next.sources, inference->source()))
+        if (inference->source()->plan().endless)
             continue;
         for (const std::shared_ptr<RenderPipeline> &render :
              allBut(inference->renders(), next.renders)) {
-            if (const Flow flow = {inference, render};
-                !flow.hasFailed() && std::ranges::count(next.renders, nameOf(render), nameOf) > 0)
+            if (const Flow flow = {inference, render}; !flow.hasFailed())
                 flows_.push_back(flow);
         }
     }

@@ -4,8 +4,8 @@
 
 namespace nnpipe::app {
 
-/* Pauses each job that goes on while pipelines of its flows are replaced, so that it loses no
- * frame. */
+/* Pauses each job while pipelines of its flows are replaced or removed, so that no frame is lost.
+ */
 class JobPause
 {
 public:

@@ -360,6 +360,7 @@ def test_a_terminal_that_closes_ends_the_app_and_finishes_its_files():
 def test_a_job_s_frame_numbers_go_on_when_its_flow_restarts():
     camera = coloured("white", 100_000)
     site = {"inputs": {"in": camera}, "models": {"m": slow(10)}, "results": "results.jsonl"}
+    site["debug"] = {"out_dir": "dumps"}
     with Running(**site, env=SLOW_BACKEND) as app:
         for hidden in ("all", "none"):
             app.wait_for_lines("results.jsonl", 5)
@@ -368,6 +369,21 @@ def test_a_job_s_frame_numbers_go_on_when_its_flow_restarts():
         app.stop()
     numbers = [frame["frame"] for frame in read_results()]
     assert numbers == list(range(len(numbers)))
+    dumps = {file.name: read_results(file)[0]["frame"] for file in Path("dumps").rglob("*.txt")}
+    assert dumps == {f"flow0_post_{number + 1}.txt": number for number in numbers}
+
+
+@pytest.mark.parametrize("name", ["in", "other"])
+def test_a_job_that_gives_way_to_another_keeps_its_frames_and_says_how_far_it_came(name):
+    clip = write_clip("clip.mp4", f"{H264} ! mp4mux", 8)
+    site = {"models": {"m": slow(10)}, "outputs": {"out": "%05d.jpg"}, "results": "results.jsonl"}
+    with Running(**site, inputs={"in": coloured("white", 100_000)}, env=SLOW_BACKEND) as app:
+        app.wait_for_lines("results.jsonl", 20)
+        app.reload(**site, inputs={name: clip})
+        assert app.process.wait(PATIENCE) == 0
+    frames = lines_in("results.jsonl")
+    assert len(list(Path().glob("*.jpg"))) == frames
+    assert f"was stopped before the end of its input, after {frames - 8} frames" in app.said
 
 
 @pytest.mark.parametrize("change", [{"drop": False}, {"width": 80}])
