@@ -8,6 +8,16 @@
 
 namespace nnpipe::app {
 
+namespace {
+
+bool hasSameSource(const InputChange &one, const InputChange &other)
+{
+    return one.edits.contains("source") && other.edits.contains("source") &&
+           one.edits.at("source").value == other.edits.at("source").value;
+}
+
+} // namespace
+
 void Application::handleEdits()
 {
     if (edited_ && editing_.isReady()) {
@@ -43,8 +53,10 @@ void Application::beginEdit(const WriteRequest &request)
         [request, running = loadedConfig_->config, shard = settings_.shard,
          isLeftOut = loadedConfig_->leftOut.contains(request.input), stop = abandon_.get_token()] {
             SiteChanges changes = running.written->updated(ChangesFile(running.file).load());
-            const InputChange after = changeFor(request, running, shard, isLeftOut);
-            const InputChange before = std::exchange(changes[request.input], after);
+            InputChange after = changeFor(request, running, shard, isLeftOut);
+            const InputChange before = changes[request.input];
+            after.hasEnded = before.hasEnded && hasSameSource(before, after);
+            changes[request.input] = after;
             return Edit{before, after, LoadedConfig(running, changes, request.input, shard, stop)};
         }};
 }

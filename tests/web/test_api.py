@@ -140,7 +140,9 @@ def test_an_app_with_no_input_waits_for_one_and_runs_each_job_once():
         site.call("PUT", "/inputs/b", {"source": clip}, 201)
         site.call("PATCH", "/inputs/a", {"threshold": 0.5, "blur": "all"})
         app.wait_until(lambda: site.flow("b").get("state") == "ended")
-        app.stop()
+        site.call("PATCH", "/inputs/a", {"tags": {"site": "north"}})
+        assert json.loads(next(Path().rglob("changes.json")).read_text())["inputs"]["a"]["ended"]
+        app.stop(signal.SIGKILL, -signal.SIGKILL)
     with running() as app:
         site = site_of(app)
         app.wait_until(lambda: [one["state"] for one in site.status()["flows"]] == ["ended"] * 2)
