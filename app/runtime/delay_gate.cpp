@@ -2,6 +2,9 @@
 
 namespace nnpipe::app {
 
+/* Faster code is not what makes a frame late. */
+constexpr std::chrono::milliseconds kSlowCode(100);
+
 void DelayGate::guard(FrameSrc &frameSrc)
 {
     frameSrc_ = &frameSrc;
@@ -13,6 +16,41 @@ void DelayGate::guard(FrameSrc &frameSrc)
     gst_pad_add_probe(
         ObjectPtr<GstPad>(gst_element_get_static_pad(frameSrc.element(), "src")).get(),
         GST_PAD_PROBE_TYPE_BUFFER, probe, this, nullptr);
+}
+
+void DelayGate::guardUserCode(GstElement *nnpostproc, std::function<void()> noteDrop)
+{
+    const auto probe = [](GstPad *pad, GstPadProbeInfo *info, gpointer data) noexcept {
+        UserCode &code = *static_cast<UserCode *>(data);
+        if (GST_PAD_IS_SRC(pad))
+            code.cost = code.gate.context_.now() - code.began;
+        else if (!code.gate.admit(code, GST_PAD_PROBE_INFO_BUFFER(info)))
+            return GST_PAD_PROBE_DROP;
+        return GST_PAD_PROBE_OK;
+    };
+    userCode_.push_back({*this, std::move(noteDrop)});
+    for (const char *pad : {"sink", "src"})
+        gst_pad_add_probe(ObjectPtr<GstPad>(gst_element_get_static_pad(nnpostproc, pad)).get(),
+                          GST_PAD_PROBE_TYPE_BUFFER, probe, &userCode_.back(), nullptr);
+}
+
+bool DelayGate::admit(UserCode &code, GstBuffer *buffer)
+{
+    const Duration captured(GST_BUFFER_PTS(buffer));
+    const Duration now = context_.now();
+    /* A frame from after the code's last one is late because of the model, as the next will be. */
+    const bool isLate = captured < code.began + code.cost &&
+                        DelayLimit::isTooLateFor(captured, code.cost, now) && code.cost > kSlowCode;
+    const std::lock_guard lock(mutex_);
+    if (!isLate && !limit_.holdsUpOthers(captured, code.cost)) {
+        code.began = now;
+        return true;
+    }
+    limit_.drop(captured);
+    departed_.notify_one();
+    frameSrc_->countDropped();
+    code.noteDrop();
+    return false;
 }
 
 bool DelayGate::admit(GstBuffer *buffer)

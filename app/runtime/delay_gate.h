@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <list>
 
 #include "app/runtime/context.h"
 #include "app/runtime/delay_limit.h"
@@ -13,21 +14,37 @@ namespace nnpipe::app {
 class DelayGate
 {
 public:
-    /* `holdsBack` is for models that take every frame, and so would queue them. */
+    /* `holdsBack` is for models and scripts that take every frame, and so would queue them. */
     DelayGate(const Context &context, bool holdsBack) : context_(context), holdsBack_(holdsBack) {}
 
     void guard(FrameSrc &frameSrc);
+    /*
+     * After that, for an nnpostproc that runs the user's code. If that becomes slow, the frames
+     * that are inside already are too many. `noteDrop` is called for each that is dropped.
+     */
+    void guardUserCode(GstElement *nnpostproc, std::function<void()> noteDrop);
     /* Before the pipeline stops. It lets go of the frame that waits, and discards later ones. */
     void close();
     /* From the thread on which frames leave the inference pipeline. */
     void noteDeparture(const Frame &frame);
 
 private:
+    /* It belongs to the thread of its element. */
+    struct UserCode {
+        DelayGate &gate;
+        std::function<void()> noteDrop;
+        /* When it began its last frame, and how long it took for that. */
+        Duration began = {};
+        Duration cost = {};
+    };
+
     bool admit(GstBuffer *buffer);
+    bool admit(UserCode &code, GstBuffer *buffer);
 
     const Context &context_;
     const bool holdsBack_;
     FrameSrc *frameSrc_ = nullptr;
+    std::list<UserCode> userCode_;
 
     /* Guards the members below it. */
     std::mutex mutex_;

@@ -1,5 +1,7 @@
 #include "app/runtime/delay_limit.h"
 
+#include <algorithm>
+
 namespace nnpipe::app {
 
 namespace {
@@ -7,6 +9,7 @@ namespace {
 constexpr std::chrono::seconds kLongestQueue(2);
 /* A frame that has been inside for this long may have been dropped, and holds up no other. */
 constexpr std::chrono::seconds kLongestAbsence(5);
+constexpr std::chrono::milliseconds kLatestResult(4500);
 constexpr size_t kMostRemembered = 1024;
 
 } // namespace
@@ -25,6 +28,23 @@ DelayLimit::Time DelayLimit::latestRoom() const
 bool DelayLimit::isStale(Time captured, Time now) const
 {
     return now + transit_ - captured > kLongestDelay;
+}
+
+bool DelayLimit::holdsUpOthers(Time captured, Time cost) const
+{
+    const auto later = std::ranges::count_if(
+        inside_, [&](const Passage &passage) { return passage.captured > captured; });
+    return later > 0 && cost * (later + 1) > kLongestDelay;
+}
+
+bool DelayLimit::isTooLateFor(Time captured, Time cost, Time now)
+{
+    return now + cost - captured > kLatestResult;
+}
+
+void DelayLimit::drop(Time captured)
+{
+    std::erase_if(inside_, [&](const Passage &passage) { return passage.captured == captured; });
 }
 
 void DelayLimit::enter(Time captured, Time now)

@@ -24,10 +24,15 @@ public:
     /* When it has room again even if no frame leaves. Only while it has none. */
     Time latestRoom() const;
     bool isStale(Time captured, Time now) const;
+    /* Whether a frame inside should give way to later ones, at a step that takes `cost` for each.
+     */
+    bool holdsUpOthers(Time captured, Time cost) const;
+    static bool isTooLateFor(Time captured, Time cost, Time now);
 
     void enter(Time captured, Time now);
     /* Earlier frames that have not left were dropped on the way. */
     void leave(Time captured, Time now);
+    void drop(Time captured);
 
 private:
     struct Passage {

@@ -27,13 +27,18 @@ std::vector<ElementSpec> nodesOf(const InferencePlan &plan, const char *factory)
     return nodes;
 }
 
+bool runsUserCode(const InferencePlan::ModelStage &modelStage)
+{
+    return modelStage.postprocess.hasScript() || isFile(*modelStage.postprocess.decoder);
+}
+
 bool takesEveryFrame(const InferencePlan &inference, const SourcePlan &source)
 {
-    return std::ranges::any_of(inference.modelStages,
-                               [&](const InferencePlan::ModelStage &modelStage) {
-                                   const Setting<Mode> &mode = modelStage.settings.inference.mode;
-                                   return mode ? *mode != Mode::Live : !source.drops();
-                               });
+    return std::ranges::any_of(
+        inference.modelStages, [&](const InferencePlan::ModelStage &modelStage) {
+            const Setting<Mode> &mode = modelStage.settings.inference.mode;
+            return runsUserCode(modelStage) || (mode ? *mode != Mode::Live : !source.drops());
+        });
 }
 
 void countFrames(GstElement *element, std::atomic<uint64_t> &count)
@@ -62,7 +67,8 @@ InferencePipeline::InferencePipeline(const InferencePlan &plan,
     if (!source_->plan().live && source_->plan().config.loop &&
         source_->state() == InputPipeline::State::Connecting)
         markAsReplay(frameSrc_->element());
-    if (source_->plan().live) {
+    if (source_->plan().live || (source_->plan().endless && source_->plan().drops() &&
+                                 std::ranges::any_of(plan_.modelStages, runsUserCode))) {
         gate_ = std::make_unique<DelayGate>(context, takesEveryFrame(plan_, source_->plan()));
         gate_->guard(*frameSrc_);
     }
@@ -88,6 +94,8 @@ InferencePipeline::InferencePipeline(const InferencePlan &plan,
         for (const Section section : kSections)
             model.elements[section] = pipeline_.find(modelStage.prefix + kSuffixes[section]);
         imposeModelName(model.at(Section::Inference), modelStage.model);
+        if (gate_ && runsUserCode(modelStage))
+            gate_->guardUserCode(model.at(Section::Postprocess), [this] { entered_--; });
     }
     for (const RenderPlan &render : plan_.renders)
         addDumps(render.flow);

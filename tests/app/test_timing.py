@@ -83,6 +83,24 @@ def test_a_slow_model_that_takes_every_frame_stays_close_behind_its_camera():
     assert summary["frames"] + summary["dropped"] >= 0.8 * 30 * span
 
 
+@pytest.mark.parametrize("is_camera", [True, False])
+def test_a_script_that_becomes_slow_stays_close_behind_an_endless_input(is_camera):
+    pause = "time.sleep(1 if os.path.exists('slow') else 0)"
+    Path("slow.py").write_text(f"import os, time\ndef process(frame):\n    {pause}\n")
+    port = free_port()
+    source = f"rtsp://127.0.0.1:{port}/live" if is_camera else coloured("white")
+    site = {"inputs": {"cam": source}, "models": {"m": slow(100)}}
+    site |= {"script": "slow.py", "blur": "all", "results": "results.jsonl"}
+    with rtsp_server(port), Running(env=SLOW_BACKEND, **site) as app:
+        app.wait_for_lines("results.jsonl", 30)
+        Path("slow").touch()
+        app.wait_for_lines("results.jsonl", 9)
+        app.stop()
+    # A queue that is worked through would give frames that are 1/30 s apart.
+    times = [result["pts_ns"] / 1e9 for result in read_results()]
+    assert times[-1] - times[-10] > 3
+
+
 class PatientCamera(http.server.BaseHTTPRequestHandler):
     """Gives three pictures, and then no more. It does not hang up."""
 
