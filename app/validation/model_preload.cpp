@@ -59,7 +59,6 @@ void loadModel(ModelSource source, const Description &given, ModelTraits &traits
     traits.detector = plan.match && givesDetections(plan.match->family->task);
     traits.defaults = layered(resolvedSettings(*model, given, plan), neutralSettings());
     traits.usualThreshold = plan.match ? plan.match->family->threshold : 1;
-    traits.loaded = true;
 
     std::ranges::for_each(model->warnings(), warn);
     std::ranges::for_each(plan.warnings, warn);
@@ -67,6 +66,7 @@ void loadModel(ModelSource source, const Description &given, ModelTraits &traits
     postprocessor.dryRun(model, plan.shape);
     plan.refuseGuesses();
     traits.classes = postprocessor.classes();
+    traits.loaded = true;
 }
 
 ModelTraits loadModel(const ModelConfig &config, const std::stop_token &stop)

@@ -155,6 +155,12 @@ def test_a_blur_that_yaml_reads_as_something_else_is_refused(value, words):
     assert_mentions(nnpipe("check", "app.yaml", status=1).stderr, "blur", words)
 
 
+def test_a_detector_that_is_refused_is_not_also_called_missing(data):
+    detector = {"model_path": str(model_in(data, "yolox_nano")), "labels": "coco91"}
+    config = write_config(inputs={"cam": coloured("white")}, models={"m": detector}, blur="person")
+    assert_mentions(nnpipe("check", config, status=1).stderr, "91 labels", "1 error")
+
+
 def test_input_tensors_are_not_dumped_beside_a_blur():
     site = {"inputs": {"cam": coloured("white", 2)}, "models": {"m": finder()}, "blur": "all"}
     said = play(**site, debug={"enable_mask": 7}, status=1).stderr
