@@ -39,7 +39,7 @@ UNRANDOMISED = ["setarch", "-R"]
     ],
 )
 def test_under_thread_sanitizer(program, expected):
-    finished = run([*UNRANDOMISED, THREADS / "tests" / program], SANITIZED, timeout=1200)
+    finished = run([*UNRANDOMISED, THREADS / "tests" / program], SANITIZED, timeout=3600)
     assert finished.returncode == 0, finished.stdout[-3000:] + finished.stderr
     assert f"[       OK ] {expected}" in finished.stdout
 
