@@ -9,18 +9,31 @@ namespace nnpipe {
 
 namespace {
 
+/*
+ * A later tag event, as for a bit rate, replaces the one that had the orientation. So the pad keeps
+ * that for the rest of its stream, as videoflip does.
+ */
 Orientation taggedOrientationAt(GstPad *sink)
 {
-    Orientation orientation;
+    static const GQuark kTagKey = g_quark_from_static_string("nnpipe-orientation");
+    static const GQuark kStreamKey = g_quark_from_static_string("nnpipe-orientation-stream");
+    const auto numberIn = [&](GQuark key) {
+        return GPOINTER_TO_UINT(g_object_get_qdata(G_OBJECT(sink), key));
+    };
+    const EventPtr start(gst_pad_get_sticky_event(sink, GST_EVENT_STREAM_START, 0));
+    const guint stream = start ? gst_event_get_seqnum(start.get()) : 0;
+    GQuark stated = numberIn(kStreamKey) == stream ? numberIn(kTagKey) : 0;
     /* The stream and the whole file each have an event of their own. */
     for (guint i = 0; const EventPtr event{gst_pad_get_sticky_event(sink, GST_EVENT_TAG, i)}; i++) {
         GstTagList *tags = nullptr;
         gst_event_parse_tag(event.get(), &tags);
         const char *tag = nullptr;
         if (gst_tag_list_peek_string_index(tags, GST_TAG_IMAGE_ORIENTATION, 0, &tag))
-            orientation = Orientation::ofTag(tag);
+            stated = g_quark_from_string(tag);
     }
-    return orientation;
+    g_object_set_qdata(G_OBJECT(sink), kTagKey, GUINT_TO_POINTER(stated));
+    g_object_set_qdata(G_OBJECT(sink), kStreamKey, GUINT_TO_POINTER(stream));
+    return stated ? Orientation::ofTag(g_quark_to_string(stated)) : Orientation();
 }
 
 /* Those of the elements before a pad that turn frames, with the same tag before and after them. */

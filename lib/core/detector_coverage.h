@@ -29,6 +29,8 @@ struct DetectorClasses {
     bool complete = false;
     /* The id that is never a detection, if any. */
     std::optional<int> background;
+    /* The ids whose labels say that they are no object, such as "background". */
+    std::vector<int> placeholders;
 };
 
 /* One inference, on a frame or on a region of it. Neither `classes` nor any limit applies. */

@@ -110,8 +110,11 @@ DetectorClasses Decoder::classes() const
     DetectorClasses classes{.complete = classes_ > 0 || settings().labels};
     const int labelled =
         settings().labels ? static_cast<int>(context_.labelCount()) - labelOffset_ : 0;
-    for (int id = 0; id < (classes_ > 0 ? static_cast<int>(classes_) : labelled); id++)
-        classes.names.push_back(labelOf(id));
+    for (int id = 0; id < (classes_ > 0 ? static_cast<int>(classes_) : labelled); id++) {
+        const std::string &name = classes.names.emplace_back(labelOf(id));
+        if (!name.empty() && namesNothing(name))
+            classes.placeholders.push_back(id);
+    }
     if (background_ >= 0)
         classes.background = background_;
     return classes;

@@ -8,14 +8,6 @@ namespace nnpipe {
 
 namespace {
 
-bool namesNothing(const std::string &label)
-{
-    static const std::set<std::string> kNames = {
-        "",           "background", "bg",   "none", "no object", "unlabeled",
-        "unlabelled", "dummy",      "void", "null", "no-object", "none of the above"};
-    return kNames.contains(join(words(toLower(label), " _"), " "));
-}
-
 /* Models of ImageNet and Pascal VOC that have one class more have the background first. */
 bool isSetWithoutItsBackground(const std::vector<std::string> &names)
 {
@@ -24,6 +16,14 @@ bool isSetWithoutItsBackground(const std::vector<std::string> &names)
 }
 
 } // namespace
+
+bool namesNothing(const std::string &label)
+{
+    static const std::set<std::string> kNames = {
+        "",           "background", "bg",   "none", "no object", "unlabeled",
+        "unlabelled", "dummy",      "void", "null", "no-object", "none of the above"};
+    return kNames.contains(join(words(toLower(label), " _"), " "));
+}
 
 std::optional<int> findLabelOffset(const Labels &labels, size_t classes, int background)
 {

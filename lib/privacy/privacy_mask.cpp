@@ -277,11 +277,15 @@ void PrivacyMask::addTarget(const DetectorCoverage &coverage,
     if (!record)
         return;
 
-    /* A class beyond the labels shows that they do not fit the model, and may be the one meant. */
+    /*
+     * An object beyond the labels, or one that they call the background, shows that they do not fit
+     * the model. It may be the one meant.
+     */
     const DetectorClasses *known = coverage.labels ? coverage.classes.get() : nullptr;
     for (const InferenceRecord::Object &object : record->objects)
         plan.addFound(object, toImage.apply(object.box),
-                      known && object.classId >= std::ssize(known->names));
+                      known && (object.classId >= std::ssize(known->names) ||
+                                std::ranges::count(known->placeholders, object.classId) > 0));
     if (!examined)
         return;
     for (const Box &unseen : subtract(target.box, record->seen))

@@ -247,6 +247,7 @@ def test_a_blur_threshold_applies_to_the_earlier_detectors_of_its_classes(blur, 
 def test_a_class_beyond_the_labels_is_hidden():
     model = models.fixed(models.ssd_outputs([[0, 0, 1, 0.5]], [1], [0.9]))
     assert blurred(model, "labels=face blur=face")[:160].all()
+    assert blurred(model, "labels=face,background blur=face")[:160].all()
     assert not blurred(model, "labels=face,hand blur=face").any()
 
 
@@ -284,6 +285,15 @@ def test_a_video_that_is_stored_on_its_side_is_blurred_where_the_model_sees_it_u
         site = {"inputs": {"in": {"gstreamer": source}}, "models": {"m": finder()}, "blur": "all"}
         play(**site, results="results.jsonl")
         assert (read_results()[0]["width"], read_results()[0]["height"]) == (240, 320)
+
+
+def test_an_orientation_outlasts_the_later_tags_of_its_stream():
+    write_clip("clip.mp4", f"{H264} ! mp4mux", 12)
+    source = "filesrc location=clip.mp4 ! decodebin ! taginject tags=image-orientation=rotate-90"
+    corner = models.fixed(models.ssd_outputs([[0, 0, 0.5, 0.5]], [1], [0.9]))
+    succeed(f"{source} ! {model_stage(corner, 'std=1', 'blur=all')} ! fakesink")
+    boxes = [result["detections"][0]["box"] for result in read_results()]
+    assert boxes == [boxes[0]] * 12
 
 
 @pytest.mark.parametrize(
