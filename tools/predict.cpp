@@ -5,6 +5,7 @@
 #include "app/runtime/signals.h"
 #include "app/validation/source_check.h"
 #include "base/text.h"
+#include "config/destinations.h"
 #include "publish/line_writer.h"
 #include "tools/predict/config_text.h"
 #include "tools/predict/findings.h"
@@ -26,7 +27,7 @@ bool isLive(const Job &job)
 
 bool namesResultsFile(const std::string &results)
 {
-    return !results.empty() && results != "-" && results != "none" &&
+    return !results.empty() && !namesStandardOutput(results) && results != "none" &&
            !BrokerAddress::isMeant(results);
 }
 
@@ -187,8 +188,13 @@ bool runPredict(const PredictOptions &given)
     const app::Signals signals(control);
     app::raiseDescriptorLimit();
 
-    app::Console console(app::Level::Info, given.printConfig || given.results == "-" ||
-                                               std::ranges::count(given.settings, "results=-") > 0);
+    const auto printsResults = [](std::string_view setting) {
+        constexpr std::string_view kKey = "results=";
+        return setting.starts_with(kKey) && namesStandardOutput(setting.substr(kKey.size()));
+    };
+    app::Console console(app::Level::Info, given.printConfig ||
+                                               namesStandardOutput(given.results) ||
+                                               std::ranges::any_of(given.settings, printsResults));
     try {
         const PredictOptions options = predict::withUsualSettings(given);
         const std::vector<predict::Job> jobs = predict::planJobs(

@@ -21,7 +21,7 @@ std::string readPlaceOfResults(const Value &value, const PathFinder &find)
             throw Error(ErrorKind::Settings, "{}: an address needs two slashes after the colon.",
                         value.origin);
     }
-    return value.text == "-" || value.text.empty() ? value.text : find(value);
+    return namesStandardOutput(value.text) ? "-" : value.text.empty() ? value.text : find(value);
 }
 
 std::string identityOfPlace(const Destination &destination)
@@ -97,6 +97,12 @@ Destinations readDestinations(const Value &value, const PathFinder &find)
         path.base = value.base;
         return find(path);
     });
+}
+
+bool namesStandardOutput(std::string_view place)
+{
+    return place == "-" || place == "/dev/stdout" || place == "/dev/fd/1" ||
+           place == "/proc/self/fd/1";
 }
 
 std::string readDiscoveryPrefix(const Value &value)

@@ -16,6 +16,9 @@ Destinations readDestinations(const YamlFile &file, const YamlFile::Entry &entry
 /* From one place, or from a list on one line, as a property holds it. */
 Destinations readDestinations(const Value &value, const PathFinder &find);
 
+/* Its other names count as "-", since opening them again would give a second place in a file. */
+bool namesStandardOutput(std::string_view place);
+
 /* The prefix of Home Assistant's discovery topics, or empty for `false`. */
 std::string readDiscoveryPrefix(const Value &value);
 

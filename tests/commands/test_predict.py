@@ -378,6 +378,14 @@ def test_a_file_with_several_pictures_is_refused(name):
     assert_mentions(predict(name, "-o", "none", status=1).stderr, name, "several pictures")
 
 
+@pytest.mark.parametrize("option", ["--results=/dev/stdout", "--set=results=/dev/fd/1"])
+def test_standard_output_under_another_name_has_only_whole_results(option):
+    command = ["nnpipe", *arguments_of(write_clip("clip.mp4", MP4), "-o", "none", option)]
+    with open("results.jsonl", "w") as file:
+        subprocess.run(command, stdout=file, check=True, timeout=PATIENCE)
+    assert [result["frame"] for result in read_results()] == list(range(10))
+
+
 def test_save_takes_a_mapping():
     line, save = "lines={gate: [[60, 120], [60, 0]]}", "save={folder: kept, clip: true}"
     predict(write_clip("clip.mp4", MP4), "-o", "none", "--set", line, "--set", save)
