@@ -15,11 +15,11 @@ namespace nnpipe::app {
  * The lock is on one byte of the folder, chosen by the name, so it needs no file. A folder can be
  * locked only for reading, so the test is whether a lock for writing would have to wait.
  */
-NameLock::NameLock(const NumberedName &name)
+NameLock::NameLock(const Path &file, const std::string &shownAs)
 {
     static std::mutex mutex;
     static std::map<Path, std::weak_ptr<UniqueFd>> held;
-    const Path first = identityOf(name.at(0));
+    const Path first = identityOf(file);
     const std::lock_guard guard(mutex);
     std::erase_if(held, [](const auto &entry) { return entry.second.expired(); });
     if ((folder_ = held[first].lock()))
@@ -35,10 +35,9 @@ NameLock::NameLock(const NumberedName &name)
         return;
     range.l_type = F_WRLCK;
     if (fcntl(folder_->get(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK)
-        throw Error(
-            ErrorKind::Output,
-            "Another app is writing the files {}. Stop that one, or give each its own name.",
-            name.asFormat());
+        throw Error(ErrorKind::Output,
+                    "Another app is writing {}. Stop that one, or give each its own name.",
+                    shownAs);
     held[first] = folder_;
 }
 

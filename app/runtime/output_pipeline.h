@@ -5,6 +5,7 @@
 #include "app/rtsp/rtsp_stream.h"
 #include "app/runtime/input_pipeline.h"
 #include "app/runtime/mosaic_compositor.h"
+#include "app/runtime/name_lock.h"
 #include "app/runtime/sound_branch.h"
 #include "base/unique_fd.h"
 
@@ -123,6 +124,7 @@ private:
     std::vector<Path> files_;
     /* It tells a deleted recording from one that has been renamed. */
     UniqueFd recording_;
+    std::vector<NameLock> nameLocks_;
     std::optional<Duration> lastTime_;
     std::atomic<bool> endedEmpty_ = false;
     /* The end of the last frame that was sent. */

@@ -80,9 +80,21 @@ def test_a_second_app_cannot_write_the_same_numbered_pictures():
     site = {"inputs": {"cam": coloured("blue", framerate=10)}, "outputs": {"out": "%04d.jpg"}}
     with Running(**site) as app:
         app.wait_until(Path("0002.jpg").exists)
-        assert "Another app is writing the files" in nnpipe("run", "app.yaml", status=1).stderr
+        assert "Another app is writing" in nnpipe("run", "app.yaml", status=1).stderr
         with Running(**site | {"outputs": {"out": "b%04d.jpg"}}, file="b.yaml", log="b") as other:
             other.wait_until(Path("b0002.jpg").exists)
+
+
+@pytest.mark.parametrize(("sink", "first"), [("out.mp4", "out.mp4"), ("%04d.jpg", "0000.jpg")])
+def test_a_job_does_not_replace_what_a_running_app_is_writing(sink, first):
+    site = {"models": {"m": finder()}, "outputs": {"out": sink}}
+    with Running(**site, inputs={"cam": coloured("blue")}, results="results.jsonl") as app:
+        app.wait_for_lines("results.jsonl", 20)
+        app.wait_until(Path(first).exists)
+        job = write_config("job.yaml", **site, inputs={"in": coloured("red", 3)})
+        assert "Another app is writing" in nnpipe("run", job, status=1).stderr
+        app.stop()
+    assert frames_of(first)[0][0, 0].argmax() == 2
 
 
 def test_a_job_starts_its_outputs_and_counts_afresh():
