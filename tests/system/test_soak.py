@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -36,9 +37,14 @@ def kilobytes_of(pid):
 def test_a_million_frames(model):
     frames, sizes = 1_000_000, []
     post = "nnpostproc track=true trail=500 results=-"
-    line = f"{SOURCE.format(frames + 5000)} ! nnpreproc ! nninfer model={model} ! {post} ! fakesink"
+    # By default a second worker may start at any time at which a core is free.
+    infer = f"nninfer model={model} instances=1"
+    line = f"{SOURCE.format(frames + 5000)} ! nnpreproc ! {infer} ! {post} ! fakesink"
     with subprocess.Popen(["gst-launch-1.0", "-q", *line.split()], stdout=subprocess.PIPE) as host:
         for number, text in enumerate(host.stdout):
+            # The lines that wait for a slow reader reach their limit before the first reading.
+            if number == 1000:
+                time.sleep(3)
             if number % 50_000 == 0 and number > 0:
                 sizes.append(kilobytes_of(host.pid))
                 assert {"polygons", "track_id"} <= set(json.loads(text)["detections"][0])
