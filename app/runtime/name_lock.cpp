@@ -22,7 +22,8 @@ NameLock::NameLock(const Path &file, const std::string &shownAs)
     const Path first = identityOf(file);
     const std::lock_guard guard(mutex);
     std::erase_if(held, [](const auto &entry) { return entry.second.expired(); });
-    if ((folder_ = held[first].lock()))
+    folder_ = held[first].lock();
+    if (folder_)
         return;
 
     folder_ = std::make_shared<UniqueFd>(
