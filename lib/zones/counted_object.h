@@ -92,6 +92,8 @@ struct CountedObject {
     uint64_t observations = 0;
     /* Inferences since the last observation. */
     int misses = 0;
+    /* The time of the first of them. */
+    StreamTime missedSince = {};
     /* Since its last observation, its track has had boxes at its place that are too weak to report.
      */
     bool faint = false;

@@ -35,13 +35,27 @@ constexpr float kSamePlace = 0.4F;
 /* An object that is expected less than this much in the frame has left it. */
 constexpr float kLeastInFrame = 0.5F;
 
+/* After an abrupt change of velocity: how far off its path it may be, in its sizes. */
+constexpr float kOffPath = 0.3F;
+/* The same while the new velocity is unknown, for an object with at least this detection rate. */
+constexpr float kLongestStep = 2;
+constexpr float kSeldomMissed = 0.75F;
+
+enum class Relation : uint8_t {
+    /* The newcomer is the lost object, which was hidden or missed for a while. */
+    Returned,
+    /* It is the lost object, seen without a gap. Only the tracker could not follow. */
+    ChangedVelocity,
+    /* It only shows that an interrupted object has not stayed. */
+    Other,
+};
+
 struct Candidate {
     /* In sizes of the object. */
     float distance;
     uint64_t newcomer;
     uint64_t lost;
-    /* Otherwise the newcomer only shows that an interrupted object has not stayed. */
-    bool same;
+    Relation relation;
 };
 
 template <typename Function>
@@ -72,6 +86,29 @@ bool isBehind(const CountedObject &lost, const Box &box)
     return ahead / speed < -kFarthestBehind * scale;
 }
 
+/*
+ * One that starts, stops or turns between two inferences appears anew in the very inference that
+ * misses it, somewhere between where its old and its new velocity lead. This is the distance from
+ * there in its sizes, if that fits.
+ */
+std::optional<float> afterChangeOfVelocity(const CountedObject &lost, const CountedObject &newcomer)
+{
+    if (newcomer.firstSeen != lost.missedSince || lost.interrupted || lost.restored || lost.faint)
+        return std::nullopt;
+    const float step = std::chrono::duration<float>(lost.missedSince - lost.lastSeen).count();
+    const Point from = lost.box.centre();
+    const auto reachedAt = [&](Point velocity) {
+        return Point{from.x + velocity.x * step, from.y + velocity.y * step};
+    };
+    const float distance = distanceFromSegment(reachedAt(lost.velocity),
+                                               reachedAt(newcomer.velocity), newcomer.origin) /
+                           scaleOf(lost.box);
+    const bool mayHaveLeapt = newcomer.observations == 1 && lost.detectionRate >= kSeldomMissed;
+    if (distance > (mayHaveLeapt ? kLongestStep : kOffPath))
+        return std::nullopt;
+    return distance;
+}
+
 std::optional<Candidate> compare(const ObjectSet::Objects &objects, uint64_t newer, uint64_t older)
 {
     const CountedObject &newcomer = objects.at(newer);
@@ -83,7 +120,7 @@ std::optional<Candidate> compare(const ObjectSet::Objects &objects, uint64_t new
     const float scale = scaleOf(expected);
     const float distance = distanceBetween(expected.centre(), newcomer.box.centre()) / scale;
     if (expected.iou(newcomer.box) >= kSamePlace)
-        return Candidate{distance, newer, older, true};
+        return Candidate{distance, newer, older, Relation::Returned};
     /* Its weak boxes show that it has not moved. */
     if (lost.faint && lost.isAtRest())
         return std::nullopt;
@@ -92,6 +129,8 @@ std::optional<Candidate> compare(const ObjectSet::Objects &objects, uint64_t new
     if (countedName(lost.classes.leader()) != countedName(newcomer.classes.leader()) ||
         growth > kMostGrowth || growth < 1 / kMostGrowth)
         return std::nullopt;
+    if (const std::optional<float> offPath = afterChangeOfVelocity(lost, newcomer))
+        return Candidate{*offPath, newer, older, Relation::ChangedVelocity};
     const float unseen = std::chrono::duration<float>(newcomer.lastSeen - lost.lastSeen).count();
     const bool maySetOff =
         lost.restored && distanceBetween({}, lost.velocity) < kWalkingSpeed * scale;
@@ -99,10 +138,10 @@ std::optional<Candidate> compare(const ObjectSet::Objects &objects, uint64_t new
         distance <= kFirstReach + (maySetOff ? kSettingOffSpeed : kReachPerSecond) * unseen &&
         !isBehind(lost, newcomer.box);
     if (lost.interrupted && !(lost.restored && isInReach))
-        return Candidate{distance + kFarthestReach, newer, older, false};
+        return Candidate{distance + kFarthestReach, newer, older, Relation::Other};
     if (!isInReach)
         return std::nullopt;
-    return Candidate{distance, newer, older, true};
+    return Candidate{distance, newer, older, Relation::Returned};
 }
 
 } // namespace
@@ -111,7 +150,8 @@ void ObjectSet::observe(const FrameResults &results, StreamTime time)
 {
     interval_ = following_ ? time - inferredAt_ : StreamTime();
     for (auto &[number, object] : objects_) {
-        object.misses++;
+        if (object.misses++ == 0)
+            object.missedSince = time;
         object.hasReplacement = false;
         if (!following_)
             object.awaitedSince = time;
@@ -261,7 +301,7 @@ void ObjectSet::reidentify(std::span<const uint64_t> newcomers, Size frame)
         if (object.misses > 0 && object.confirmed() &&
             (object.restored || shareIn(expected, Box::of(frame)) >= kLeastInFrame)) {
             lost.push_back(number);
-            places.push_back(object.restored ? expected.united(object.box) : expected);
+            places.push_back(expected.united(object.box));
         }
     }
 
@@ -269,7 +309,7 @@ void ObjectSet::reidentify(std::span<const uint64_t> newcomers, Size frame)
     std::vector<Candidate> candidates;
     for (const uint64_t number : newcomers) {
         const CountedObject &newcomer = objects_.at(number);
-        const Box spot = Box::around(std::array{newcomer.box.centre()});
+        const Box spot = Box::around(std::array{newcomer.origin, newcomer.box.centre()});
         for (const size_t i :
              index.within(spot.grown(kFarthestReach * scaleOf(newcomer.box)), newcomer.box)) {
             if (const std::optional<Candidate> candidate = compare(objects_, number, lost[i]))
@@ -288,11 +328,15 @@ void ObjectSet::reidentify(std::span<const uint64_t> newcomers, Size frame)
         const CountedObject &newcomer = objects_.at(candidate.newcomer);
         if (!newcomer.confirmed()) {
             older.hasReplacement = isCredible(newcomer);
-        } else if (!candidate.same) {
+        } else if (candidate.relation == Relation::Other) {
             older.ended = true;
         } else {
             noteReturn(older);
             older.continueAs(newcomer);
+            if (candidate.relation == Relation::ChangedVelocity) {
+                older.velocity = newcomer.velocity;
+                older.resumed = false;
+            }
             objects_.erase(candidate.newcomer);
             merged[candidate.newcomer] = candidate.lost;
         }

@@ -5,18 +5,17 @@
 
 namespace nnpipe {
 
-namespace {
-
-float distanceToEdge(Point start, Point end, Point point)
+float distanceFromSegment(Point start, Point end, Point point)
 {
     const Point edge = {end.x - start.x, end.y - start.y};
     const Point arm = {point.x - start.x, point.y - start.y};
-    const float along = std::clamp(
-        (arm.x * edge.x + arm.y * edge.y) / (edge.x * edge.x + edge.y * edge.y), 0.0F, 1.0F);
+    const float lengthSquared = edge.x * edge.x + edge.y * edge.y;
+    const float along =
+        lengthSquared > 0
+            ? std::clamp((arm.x * edge.x + arm.y * edge.y) / lengthSquared, 0.0F, 1.0F)
+            : 0;
     return std::hypot(arm.x - along * edge.x, arm.y - along * edge.y);
 }
-
-} // namespace
 
 float offsetFrom(Point start, Point end, Point point)
 {
@@ -30,7 +29,7 @@ float depthIn(std::span<const Point> corners, Point point)
     bool inside = false;
     Point start = corners.back();
     for (const Point end : corners) {
-        nearest = std::min(nearest, distanceToEdge(start, end, point));
+        nearest = std::min(nearest, distanceFromSegment(start, end, point));
         /* A ray to the right meets an odd number of edges from inside. */
         if ((start.y > point.y) != (end.y > point.y) &&
             (sideOf(start, end, point) > 0) == (end.y > start.y))

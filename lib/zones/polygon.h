@@ -10,6 +10,8 @@ namespace nnpipe {
 /* The distance from the endless line through two points, with the sign of sideOf(). */
 float offsetFrom(Point start, Point end, Point point);
 
+float distanceFromSegment(Point start, Point end, Point point);
+
 /* The distance from a polygon's outline: positive inside, and negative outside. */
 float depthIn(std::span<const Point> corners, Point point);
 

@@ -1,4 +1,5 @@
 /* Counting behind the real tracker. zones_test.cpp has the rules of events. */
+#include <numbers>
 #include <random>
 
 #include "zones/counts_fixture.h"
@@ -107,6 +108,60 @@ TEST_F(Counts, ANewObjectIsNotTakenForAFaintOneBesideIt)
     see({boxAt(700, 500)}, 50);
     see({faint}, 200);
     see({faint, boxAt(850, 500)}, 10);
+    EXPECT_EQ(yard().inOut, (InOutCounts{2, 0}));
+    EXPECT_EQ(yard().occupancy, 2U);
+}
+
+/* Speeds are in sizes of the object for each frame. A low frame rate makes any start abrupt. */
+TEST_F(Counts, AnAbruptChangeOfSpeedMakesNoSecondObject)
+{
+    stamp_.size = {6000, 6000};
+    zones_[0].points = {{0, 0}, {1, 0}, {1, 1}, {0, 1}};
+    std::mt19937 random(1); // NOLINT: the same on every run
+    const auto between = [&](float low, float high) {
+        return std::uniform_real_distribution(low, high)(random);
+    };
+    const auto anyVelocity = [&] {
+        const float speed = between(20, 150);
+        const float angle = between(0, 2 * std::numbers::pi_v<float>);
+        return Point{speed * std::cos(angle), speed * std::sin(angle)};
+    };
+    for (int round = 0; round < 300; round++) {
+        const Point before = round % 3 == 0 ? Point() : anyVelocity();
+        const Point after = round % 3 == 1 ? Point() : anyVelocity();
+        /* The share of the frame's time that has passed when the speed changes. */
+        const float late = between(0, 1);
+        SCOPED_TRACE(testing::Message() << "round " << round << ": " << before.x << ", " << before.y
+                                        << " to " << after.x << ", " << after.y << " at " << late);
+        configure();
+        restart();
+        size_t most = 0;
+        for (int frame = -15; frame < 12; frame++) {
+            const float since = static_cast<float>(frame) - late;
+            const Point &velocity = since < 0 ? before : after;
+            see({boxAt(3000 + velocity.x * since + between(-1, 1),
+                       3000 + velocity.y * since + between(-1, 1))});
+            most = std::max<size_t>(most, yard().occupancy);
+        }
+        EXPECT_EQ(yard().inOut, (InOutCounts{1, 0}));
+        EXPECT_EQ(most, 1U);
+    }
+}
+
+TEST_F(Counts, OneThatSetsOffAbruptlyCrossesTheLineBesideIt)
+{
+    see({boxAt(450, 500)}, 20);
+    for (int frame = 1; frame < 5; frame++)
+        see({boxAt(static_cast<float>(450 + 120 * frame), 500)});
+    EXPECT_EQ(gate().inOut, (InOutCounts{1, 0}));
+    EXPECT_EQ(yard().inOut, (InOutCounts{1, 0}));
+}
+
+TEST_F(Counts, OneThatAppearsAndStandsBesideAVanishedOneIsAnother)
+{
+    see({boxAt(600, 500)}, 30);
+    see({boxAt(750, 500)}, 10);
+    see({boxAt(600, 500), boxAt(750, 500)}, 10);
     EXPECT_EQ(yard().inOut, (InOutCounts{2, 0}));
     EXPECT_EQ(yard().occupancy, 2U);
 }
