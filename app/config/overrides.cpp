@@ -26,12 +26,9 @@ std::string findPlaceForResults(const Value &value)
 
 EventFilter readEventFilter(const Value &value)
 {
-    const std::string word = value.kind == Value::Kind::Text ? toLower(value.text) : "";
-    for (const char *flag : {"true", "false", "yes", "no", "on", "off"}) {
-        if (word == flag)
-            return {value.asFlag() ? std::vector<std::string>{"all"} : std::vector<std::string>(),
-                    value.origin};
-    }
+    if (value.kind == Value::Kind::Text && isSwitchWord(value.text))
+        return {value.asFlag() ? std::vector<std::string>{"all"} : std::vector<std::string>(),
+                value.origin};
     return {value.asList(), value.origin};
 }
 
@@ -78,8 +75,7 @@ RecordConfig readRecord(Document document, const YamlFile::Entry &entry)
 {
     RecordConfig record;
     const auto readFolder = [&](const Value &value) {
-        if (std::ranges::count(std::array{"true", "yes", "on", "false", "no", "off"},
-                               toLower(value.asText())) > 0)
+        if (isSwitchWord(value.asText()))
             value.refuse("a folder, such as recordings.");
         record.folder = {findPlaceFor(value), value.origin};
     };

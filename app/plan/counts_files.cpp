@@ -88,14 +88,14 @@ void validateCountsFiles(const Plan &plan)
     for (const InferencePlan &inference : plan.inferences) {
         const std::string &flow = inference.renders[0].flow.name;
         for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
-            if (!modelStage.countsFile || !modelStage.counts)
+            if (!modelStage.countsFile() || !modelStage.counts())
                 continue;
-            const auto [user, isNew] = users.emplace(identityOf(*modelStage.countsFile), flow);
+            const auto [user, isNew] = users.emplace(identityOf(*modelStage.countsFile()), flow);
             if (!isNew)
                 throw Error(ErrorKind::Settings,
                             "{}: the flows '{}' and '{}' would keep their counts in this one file. "
                             "Give each its own, or remove 'counts-file'.",
-                            modelStage.countsFile.origin(), user->second, flow);
+                            modelStage.countsFile().origin(), user->second, flow);
         }
     }
 }

@@ -230,7 +230,7 @@ private:
         const FlowConfig &flow = inference.renders[0].flow;
         const ModelConfig &model = config_.models[flow.models[position]];
         const ModelTraits &traits = traits_[flow.models[position]];
-        const PostprocessSettings own = layered(traits.settings, stream.describe()).postprocess;
+        PostprocessSettings own = layered(traits.settings, stream.describe()).postprocess;
 
         std::vector<Property> defaults = {{"mode", source.drops() ? "live" : "every-frame"},
                                           {"stream-id", source.config.name},
@@ -238,11 +238,11 @@ private:
         for (const PropertyOverride &propertyOverride : stream.overrides)
             defaults.push_back({propertyOverride.key->name, propertyText(propertyOverride)});
 
-        Setting<std::string> countsFile = own.countsFile;
         Path defaultFile = source.endless ? placeCounts(inference, position, own) : Path();
-        if (!countsFile && !defaultFile.empty()) {
-            countsFile = {std::exchange(defaultFile, {}), flow.place};
-            defaults.push_back({"counts-file", *countsFile});
+        const bool countsFileIsDefault = !own.countsFile && !defaultFile.empty();
+        if (countsFileIsDefault) {
+            own.countsFile = {std::exchange(defaultFile, {}), flow.place};
+            defaults.push_back({"counts-file", *own.countsFile});
         }
 
         /* An input's threshold is the more particular, and so beats the model's. */
@@ -265,11 +265,8 @@ private:
                                          .settings = traits.settings,
                                          .postprocess = own,
                                          .traits = traits,
-                                         .counts = own.counts(),
-                                         .blurs = own.blurs(),
                                          .blur = std::move(blur),
-                                         .countsFile = countsFile,
-                                         .countsFileIsDefault = countsFile && !own.countsFile,
+                                         .countsFileIsDefault = countsFileIsDefault,
                                          .defaultCountsFile = defaultFile});
         inference.elements +=
             modelElements(adjusted, traits, inference.modelStages.back().prefix, defaults);

@@ -58,19 +58,19 @@ struct InferencePlan {
         /* Those of its nnpostproc, with the input's. */
         PostprocessSettings postprocess;
         ModelTraits traits;
-        /* Whether it has zones or lines, of its own or from the input. */
-        bool counts = false;
-        bool blurs = false;
         /* The classes are those of the whole flow, and the thresholds this model's. */
         BlurRule blur;
-        Setting<std::string> countsFile;
-        /* The app has chosen that file, since the user named none. */
+        /* The app has chosen its counts file, since the user named none. */
         bool countsFileIsDefault = false;
         /* Where its counts would be if the user had named no file. Empty unless one is named. */
         Path defaultCountsFile;
         /* Where it publishes to, and the stream's name in messages. */
         std::vector<Route> routes;
         std::string stream;
+
+        bool counts() const { return postprocess.counts(); }
+        bool blurs() const { return postprocess.blurs(); }
+        const Setting<std::string> &countsFile() const { return postprocess.countsFile; }
     };
 
     size_t source = 0;

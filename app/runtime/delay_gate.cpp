@@ -2,9 +2,6 @@
 
 namespace nnpipe::app {
 
-/* Faster code is not what makes a frame late. */
-constexpr std::chrono::milliseconds kSlowCode(100);
-
 void DelayGate::guard(FrameSrc &frameSrc)
 {
     frameSrc_ = &frameSrc;
@@ -23,7 +20,7 @@ void DelayGate::guardUserCode(GstElement *nnpostproc, std::function<void()> note
     const auto probe = [](GstPad *pad, GstPadProbeInfo *info, gpointer data) noexcept {
         UserCode &code = *static_cast<UserCode *>(data);
         if (GST_PAD_IS_SRC(pad))
-            code.cost = code.gate.context_.now() - code.began;
+            code.last.cost = code.gate.context_.now() - code.last.began;
         else if (!code.gate.admit(code, GST_PAD_PROBE_INFO_BUFFER(info)))
             return GST_PAD_PROBE_DROP;
         return GST_PAD_PROBE_OK;
@@ -38,12 +35,9 @@ bool DelayGate::admit(UserCode &code, GstBuffer *buffer)
 {
     const Duration captured(GST_BUFFER_PTS(buffer));
     const Duration now = context_.now();
-    /* A frame from after the code's last one is late because of the model, as the next will be. */
-    const bool isLate = captured < code.began + code.cost &&
-                        DelayLimit::isTooLateFor(captured, code.cost, now) && code.cost > kSlowCode;
     const std::lock_guard lock(mutex_);
-    if (!isLate && !limit_.holdsUpOthers(captured, code.cost)) {
-        code.began = now;
+    if (!limit_.givesWayAt(code.last, captured, now)) {
+        code.last.began = now;
         return true;
     }
     limit_.drop(captured);

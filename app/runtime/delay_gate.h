@@ -33,9 +33,7 @@ private:
     struct UserCode {
         DelayGate &gate;
         std::function<void()> noteDrop;
-        /* When it began its last frame, and how long it took for that. */
-        Duration began = {};
-        Duration cost = {};
+        DelayLimit::Step last = {};
     };
 
     bool admit(GstBuffer *buffer);

@@ -10,6 +10,8 @@ constexpr std::chrono::seconds kLongestQueue(2);
 /* A frame that has been inside for this long may have been dropped, and holds up no other. */
 constexpr std::chrono::seconds kLongestAbsence(5);
 constexpr std::chrono::milliseconds kLatestResult(4500);
+/* Faster code is not what makes a frame late. */
+constexpr std::chrono::milliseconds kSlowCode(100);
 constexpr size_t kMostRemembered = 1024;
 
 } // namespace
@@ -30,16 +32,15 @@ bool DelayLimit::isStale(Time captured, Time now) const
     return now + transit_ - captured > kLongestDelay;
 }
 
-bool DelayLimit::holdsUpOthers(Time captured, Time cost) const
+bool DelayLimit::givesWayAt(const Step &last, Time captured, Time now) const
 {
+    /* A frame from after the code's last one is late because of the model, as the next will be. */
+    if (last.cost > kSlowCode && captured < last.began + last.cost &&
+        now + last.cost - captured > kLatestResult)
+        return true;
     const auto later = std::ranges::count_if(
         inside_, [&](const Passage &passage) { return passage.captured > captured; });
-    return later > 0 && cost * (later + 1) > kLongestDelay;
-}
-
-bool DelayLimit::isTooLateFor(Time captured, Time cost, Time now)
-{
-    return now + cost - captured > kLatestResult;
+    return later > 0 && last.cost * (later + 1) > kLongestDelay;
 }
 
 void DelayLimit::drop(Time captured)

@@ -15,6 +15,12 @@ class DelayLimit
 public:
     using Time = std::chrono::nanoseconds;
 
+    /* When some code began a frame, and how long it took for it. */
+    struct Step {
+        Time began;
+        Time cost;
+    };
+
     /* A frame that would come out later than this after its capture gives way to a newer one. */
     static constexpr std::chrono::seconds kLongestDelay{3};
 
@@ -24,10 +30,8 @@ public:
     /* When it has room again even if no frame leaves. Only while it has none. */
     Time latestRoom() const;
     bool isStale(Time captured, Time now) const;
-    /* Whether a frame inside should give way to later ones, at a step that takes `cost` for each.
-     */
-    bool holdsUpOthers(Time captured, Time cost) const;
-    static bool isTooLateFor(Time captured, Time cost, Time now);
+    /* Whether a frame inside is dropped before the user's code, given that code's last step. */
+    bool givesWayAt(const Step &last, Time captured, Time now) const;
 
     void enter(Time captured, Time now);
     /* Earlier frames that have not left were dropped on the way. */

@@ -58,7 +58,7 @@ bool hasUnchanged(const Plan &plan, const InferencePipeline &inference,
 void refuseToLoseCounts(const PipelineSet &leaving, const PipelineSet &coming)
 {
     const auto countsInMemory = [](const InferencePlan::ModelStage &modelStage) {
-        return modelStage.counts && !modelStage.countsFile;
+        return modelStage.counts() && !modelStage.countsFile();
     };
     for (const std::shared_ptr<InferencePipeline> &old : leaving.inferences) {
         const auto replacement =

@@ -4,8 +4,8 @@
 #include "app/plan/live_settings.h"
 #include "app/plan/signature.h"
 #include "app/runtime/element_maker.h"
-#include "app/runtime/element_stats.h"
 #include "app/runtime/stored_counts.h"
+#include "core/user_code.h"
 #include "gst/common/stream_state.h"
 #include "gst/elements.h"
 #include "gst/infer/name_claim.h"
@@ -29,7 +29,7 @@ std::vector<ElementSpec> nodesOf(const InferencePlan &plan, const char *factory)
 
 bool runsUserCode(const InferencePlan::ModelStage &modelStage)
 {
-    return modelStage.postprocess.hasScript() || isFile(*modelStage.postprocess.decoder);
+    return modelStage.postprocess.hasScript() || namesCodeFile(*modelStage.postprocess.decoder);
 }
 
 bool takesEveryFrame(const InferencePlan &inference, const SourcePlan &source)
@@ -121,83 +121,6 @@ void InferencePipeline::addDumps(const FlowConfig &flow)
     }
 }
 
-void InferencePipeline::takeOverFrom(InferencePipeline &earlier)
-{
-    if (earlier_ || earlier.nextFrameSrc_ || earlier.source_ != source_ ||
-        !haveFlowInCommon(earlier.plan_, plan_))
-        return;
-    earlier_ = &earlier;
-    earlier.nextFrameSrc_ = frameSrc_;
-    const std::scoped_lock lock(mutex_, earlier.mutex_);
-    earlier.gaveRecorder_ = earlier.eventRecorder_ && canShareRecorder(earlier.plan_, plan_);
-    if (earlier.gaveRecorder_)
-        eventRecorder_ = earlier.eventRecorder_;
-}
-
-bool InferencePipeline::keepsCountsOf(const InferencePipeline &earlier) const
-{
-    const auto countersOf = [](const InferencePlan &plan) {
-        std::vector<std::string> files;
-        for (const InferencePlan::ModelStage &modelStage : plan.modelStages) {
-            if (modelStage.counts)
-                files.push_back(*modelStage.countsFile);
-        }
-        return files;
-    };
-    return haveFlowInCommon(earlier.plan_, plan_) &&
-           countersOf(earlier.adjustedPlan_) == countersOf(plan_);
-}
-
-void InferencePipeline::goOnFrom(const InferencePipeline &earlier)
-{
-    zoneCounts_ = earlier.zoneCounts();
-    if (earlier.gaveRecorder_ && plan_.save) {
-        eventRecorder_->reconfigure(*plan_.save);
-        if (earlier.outdatedFrames_ > 0 || mayHideMore(earlier.adjustedPlan_, plan_))
-            eventRecorder_->hideEarlierFrames();
-        eventRecorder_->restyle(plan_);
-    }
-    if (earlier.stopped_ && !earlier.models_.empty())
-        takeStreamStates(earlier);
-    firstFrame_ = earlier.firstFrame_ + earlier.handed_;
-}
-
-/*
- * Tracks stay with a model's place in the flow. What has been counted or blurred goes to whichever
- * model does that now.
- */
-void InferencePipeline::takeStreamStates(const InferencePipeline &earlier)
-{
-    for (size_t i = 0; i < models_.size(); i++) {
-        if (i < earlier.models_.size())
-            models_[i].state = earlier.models_[i].state;
-        else
-            models_[i].state->clock = earlier.models_.front().state->clock;
-    }
-
-    using Stage = InferencePlan::ModelStage;
-    const auto countsFileOf = [](const Stage &one) { return *one.countsFile; };
-    const auto passOn = [&]<typename Part>(std::shared_ptr<Part> StreamState::*part,
-                                           bool Stage::*uses) {
-        std::vector<std::shared_ptr<Part>> used;
-        for (size_t i = 0; i < earlier.models_.size(); i++) {
-            if (earlier.adjustedPlan_.modelStages[i].*uses)
-                used.push_back(*earlier.models_[i].state.*part);
-        }
-        auto next = used.begin();
-        for (size_t i = 0; i < models_.size(); i++)
-            *models_[i].state.*part = plan_.modelStages[i].*uses && next != used.end()
-                                          ? *next++
-                                          : std::make_shared<Part>();
-    };
-    /* If the last zone has gone, its counter stays, to end its alarms and delete its counts. */
-    if (std::ranges::any_of(plan_.modelStages, &Stage::counts) ||
-        !std::ranges::equal(earlier.adjustedPlan_.modelStages, plan_.modelStages, {}, countsFileOf,
-                            countsFileOf))
-        passOn(&StreamState::analytics, &Stage::counts);
-    passOn(&StreamState::blurred, &Stage::blurs);
-}
-
 void InferencePipeline::leaveSource()
 {
     /* A reload waits a second for the end of the stream. */
@@ -252,11 +175,8 @@ void InferencePipeline::showSavedCounts(const KnownDrawings &known)
     if (!context_.events || firstFrame_ + left_ > 0)
         return;
     std::vector<ZoneCounts> saved;
-    for (const InferencePlan::ModelStage &modelStage : adjustedPlan_.modelStages) {
-        PostprocessSettings settings = modelStage.postprocess;
-        settings.countsFile = modelStage.countsFile;
-        std::ranges::move(countsSavedFor(settings, known), std::back_inserter(saved));
-    }
+    for (const InferencePlan::ModelStage &modelStage : adjustedPlan_.modelStages)
+        std::ranges::move(countsSavedFor(modelStage.postprocess, known), std::back_inserter(saved));
     const std::lock_guard lock(mutex_);
     if (left_ == 0)
         zoneCounts_ = std::move(saved);
@@ -331,8 +251,8 @@ void InferencePipeline::resetCountsFiles(const InferencePlan &plan)
 {
     takeOverDefaultCounts(plan);
     for (const InferencePlan::ModelStage &modelStage : plan.modelStages) {
-        if (modelStage.countsFile)
-            resetCountsFile(*modelStage.countsFile);
+        if (modelStage.countsFile())
+            resetCountsFile(*modelStage.countsFile());
     }
 }
 
@@ -429,82 +349,6 @@ void InferencePipeline::endRenders()
         return;
     for (const std::shared_ptr<RenderPipeline> &render : renders_)
         render->end();
-}
-
-InferenceTotals InferencePipeline::totals() const
-{
-    InferenceTotals totals;
-    for (size_t i = 0; i < models_.size(); i++) {
-        for (const auto &[name, drawing] : models_[i].state->analytics->drawings())
-            totals.ignoredAreasDrawnOn[name] = drawing.drawnOn;
-        for (const Section section : kSections) {
-            const ElementStats stats(models_[i].elements[section].get());
-            totals.work[section].milliseconds += stats.number("mean-ms") * stats.number("frames");
-            if (i == 0)
-                totals.work[section].frames = stats.count("frames");
-            stats.addDestinationsTo(totals);
-            if (section != Section::Inference)
-                continue;
-            totals.models.push_back(stats.modelStatus(plan_.modelStages[i].model));
-            totals.failed = std::max(totals.failed, totals.models.back().failedFrames);
-            if (i == 0)
-                totals.skipped = stats.count("skipped");
-        }
-    }
-    const std::lock_guard lock(mutex_);
-    totals.dropped = frameSrc_->dropped() + abandoned_ + totals.failed;
-    totals.unsavedEvents = eventRecorder_ ? eventRecorder_->unsaved() : unsaved_;
-    totals.unansweredEvents = asker_ ? asker_->unanswered() : 0;
-    totals.offered = frameSrc_->pushed();
-    totals.handed = handed_ + frameSrc_->dropped();
-    totals.withResults = withResults_;
-    totals.frameSize = frameSize_;
-    totals.modelWarning = pipeline_.modelWarning();
-    if (const std::string cause = eventRecorder_ ? eventRecorder_->trouble() : ""; !cause.empty())
-        totals.problems.push_back({"disk", cause});
-    if (const std::string cause = source_->original() ? source_->original()->trouble().cause() : "";
-        !cause.empty())
-        totals.problems.push_back({"recording", cause});
-    return totals;
-}
-
-std::vector<ZoneCounts> InferencePipeline::zoneCounts() const
-{
-    const std::lock_guard lock(mutex_);
-    return zoneCounts_;
-}
-
-uint64_t InferencePipeline::takeFramesWithoutResults()
-{
-    if (!source_->isFinite() || pipeline_.failure() || std::exchange(resultsCounted_, true))
-        return 0;
-    return totals().failed;
-}
-
-uint64_t InferencePipeline::framesUnderWay() const
-{
-    const uint64_t gone = handed_ + frameSrc_->dropped();
-    return frameSrc_->pushed() - gone;
-}
-
-bool InferencePipeline::hasFailedAtEnd() const
-{
-    return pipeline_.failure() && !source_->plan().endless &&
-           source_->state() == InputPipeline::State::Ended && framesUnderWay() == 0;
-}
-
-InferencePipeline::Unsent InferencePipeline::unsent() const
-{
-    Unsent unsent;
-    for (const Running &model : models_) {
-        const ElementStats stats(model.at(Section::Postprocess));
-        const uint64_t waiting = stats.count("broker-waiting");
-        const uint64_t spooled = std::min(stats.count("broker-spooled"), waiting);
-        unsent.lines += stats.count("lines-waiting");
-        unsent.messages += waiting - spooled;
-        unsent.spooled += spooled;
-    }
-    return unsent;
 }
 
 } // namespace nnpipe::app

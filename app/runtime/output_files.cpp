@@ -1,6 +1,5 @@
 #include "app/runtime/output_files.h"
 
-#include "app/runtime/name_lock.h"
 #include "app/runtime/recording.h"
 
 namespace nnpipe::app {
@@ -40,11 +39,26 @@ NumberedName namesWrittenBy(GstElement *sink)
     return numberedNameOf(locationOf(isMadeBy(parent, "hlssink2") ? parent : sink));
 }
 
-/* For as long as the sink exists. */
-void reserveNames(GstElement *sink, const NumberedName &name)
+bool appends(GstElement *filesink)
 {
-    g_object_set_data_full(G_OBJECT(sink), "nnpipe-name-lock", new NameLock(name),
-                           [](gpointer lock) { delete static_cast<NameLock *>(lock); });
+    gboolean append = FALSE;
+    g_object_get(filesink, "append", &append, nullptr);
+    return append != FALSE;
+}
+
+bool numbersItsFiles(GstElement *sink)
+{
+    return isMadeBy(sink, "multifilesink") || isMadeBy(sink, "splitmuxsink");
+}
+
+/* hlssink makes its multifilesink only when it is ready. */
+void forEachSink(const Pipeline &pipeline, const std::function<void(GstElement *)> &visit)
+{
+    pipeline.forEachElement([](GstElement *element) {
+        if (isMadeBy(element, "hlssink"))
+            gst_element_set_state(element, GST_STATE_READY);
+    });
+    pipeline.forEachElement(visit);
 }
 
 } // namespace
@@ -64,25 +78,16 @@ std::vector<Path> keepEarlierFiles(const Pipeline &pipeline, const std::string &
             announce(file);
         return file;
     };
-    /* It makes its multifilesink only then. */
-    pipeline.forEachElement([](GstElement *element) {
-        if (isMadeBy(element, "hlssink"))
-            gst_element_set_state(element, GST_STATE_READY);
-    });
-    pipeline.forEachElement([&](GstElement *element) {
+    forEachSink(pipeline, [&](GstElement *element) {
         if (isMadeBy(element, "filesink")) {
-            gboolean appends = FALSE;
-            g_object_get(element, "append", &appends, nullptr);
             const std::string wanted = locationOf(element);
-            if (!appends && !wanted.empty())
+            if (!appends(element) && !wanted.empty())
                 g_object_set(element, "location", claim(wanted).c_str(), nullptr);
-        } else if (isMadeBy(element, "multifilesink") || isMadeBy(element, "splitmuxsink")) {
+        } else if (numbersItsFiles(element)) {
             const char *key = isMadeBy(element, "splitmuxsink") ? "start-index" : "index";
             int first = 0;
             g_object_get(element, key, &first, nullptr);
             const NumberedName name = namesWrittenBy(element);
-            if (name.digits)
-                reserveNames(element, name);
             if (!name.digits && !name.before.empty() && isMadeBy(element, "splitmuxsink")) {
                 g_object_set(element, "location", withPercentsDoubled(claim(name.before)).c_str(),
                              nullptr);
@@ -93,6 +98,26 @@ std::vector<Path> keepEarlierFiles(const Pipeline &pipeline, const std::string &
         }
     });
     return made;
+}
+
+std::vector<NameLock> lockNames(const Pipeline &pipeline)
+{
+    std::vector<NameLock> locks;
+    const auto lockFile = [&](const Path &file) {
+        if (!file.empty() && (isFile(file) || !std::filesystem::exists(file)))
+            locks.emplace_back(file);
+    };
+    forEachSink(pipeline, [&](GstElement *element) {
+        if (isMadeBy(element, "filesink") && !appends(element))
+            lockFile(locationOf(element));
+        if (!numbersItsFiles(element))
+            return;
+        if (const NumberedName name = namesWrittenBy(element); name.digits)
+            locks.emplace_back(name);
+        else
+            lockFile(name.before);
+    });
+    return locks;
 }
 
 } // namespace nnpipe::app

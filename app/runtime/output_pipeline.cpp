@@ -166,12 +166,7 @@ void OutputPipeline::open(Duration origin)
         files_ = keepEarlierFiles(pipeline_, plan_.config.name, context_.console);
     else if (plan_.config.kind == SinkKind::Recording)
         files_ = {*plan_.config.sink};
-    else if (plan_.config.kind == SinkKind::Pictures)
-        nameLocks_.emplace_back(NumberedName::of(*plan_.config.sink));
-    for (const Path &file : files_) {
-        if (isFile(file) || !std::filesystem::exists(file))
-            nameLocks_.emplace_back(file);
-    }
+    nameLocks_ = lockNames(pipeline_);
     /* It may be of a camera, so it is not this job's to delete. */
     if (const Path part = laterPartsOf(*plan_.config.sink).at(2);
         !keepsEarlier_ && plan_.config.kind == SinkKind::Recording && isFile(part))

@@ -78,8 +78,8 @@ std::vector<Path> defaultFilesOf(const InferencePlan &inference)
 {
     std::vector<Path> files;
     for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
-        if (modelStage.counts && inference.countsFilesInUse.contains(*modelStage.countsFile))
-            files.emplace_back(*modelStage.countsFile);
+        if (modelStage.counts() && inference.countsFilesInUse.contains(*modelStage.countsFile()))
+            files.emplace_back(*modelStage.countsFile());
     }
     return files;
 }
@@ -143,7 +143,7 @@ bool takeOverDefaultCounts(const InferencePlan &inference)
     noteFlowsOfCounts(inference);
 
     for (const InferencePlan::ModelStage &modelStage : inference.modelStages) {
-        const Path named = *modelStage.countsFile;
+        const Path named = *modelStage.countsFile();
         std::error_code failed;
         if (!isFile(modelStage.defaultCountsFile) || fs::exists(named, failed) || failed)
             continue;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "gst/common/gst_launch.h"
 #include "gst/common/handles.h"
+#include "gst/common/post_error.h"
 
 namespace nnpipe {
 
@@ -143,25 +143,25 @@ void ElementCore::fail(const std::exception_ptr &failure) noexcept
     }
 }
 
-/* There is no debug text: the message says everything, and a source line would only hide it. */
 void ElementCore::post(GstMessageType type, GQuark domain, int code, const char *text,
                        StructurePtr details) const
 {
     const StringPtr valid(g_utf8_make_valid(text, -1));
-    const Handle<GError, g_error_free> error(g_error_new_literal(domain, code, valid.get()));
     GST_CAT_LEVEL_LOG(category_, type == GST_MESSAGE_INFO ? GST_LEVEL_INFO : GST_LEVEL_WARNING,
                       element_, "%s", valid.get());
 
-    if (type == GST_MESSAGE_ERROR)
-        waitForGstLaunch(element_);
+    if (type == GST_MESSAGE_ERROR) {
+        postError(element_, domain, code, text, std::move(details));
+        return;
+    }
+    const Handle<GError, g_error_free> error(g_error_new_literal(domain, code, valid.get()));
     /* gst-launch prints an info message only if it has debug text, and then prints that. */
     GstObject *source = GST_OBJECT_CAST(element_);
-    gst_element_post_message(
-        element_, type == GST_MESSAGE_ERROR ? gst_message_new_error(source, error.get(), nullptr)
-                  : type == GST_MESSAGE_WARNING
-                      ? gst_message_new_warning(source, error.get(), nullptr)
-                      : gst_message_new_info_with_details(source, error.get(), valid.get(),
-                                                          details.release()));
+    gst_element_post_message(element_, type == GST_MESSAGE_WARNING
+                                           ? gst_message_new_warning(source, error.get(), nullptr)
+                                           : gst_message_new_info_with_details(source, error.get(),
+                                                                               valid.get(),
+                                                                               details.release()));
 }
 
 void addPadTemplates(GstElementClass *elementClass, const char *sinkCaps, const char *sourceCaps)

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "gst/common/post_error.h"
 #include "gst/infer/infer_core.h"
 
 namespace nnpipe {
@@ -256,11 +257,9 @@ void OutputTask::reportOutages()
         "set mode=every-frame, so that frames wait.",
         missing, missing == 1 ? "frame has" : "frames have");
     GST_CAT_WARNING_OBJECT(core_.category(), core_.element(), "%s", text.c_str());
-    gst_element_message_full_with_details(
-        core_.element(), GST_MESSAGE_ERROR, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_INIT,
-        g_strdup(text.c_str()), nullptr, __FILE__, GST_FUNCTION, __LINE__,
-        gst_structure_new(InferCore::kMissingResults, "frames", G_TYPE_UINT64, guint64{missing},
-                          nullptr));
+    postError(core_.element(), GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_INIT, text.c_str(),
+              StructurePtr(gst_structure_new(InferCore::kMissingResults, "frames", G_TYPE_UINT64,
+                                             guint64{missing}, nullptr)));
 }
 
 } // namespace nnpipe

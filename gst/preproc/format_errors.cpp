@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "gst/common/bin_elements.h"
-#include "gst/common/gst_launch.h"
+#include "gst/common/post_error.h"
 #include "gst/source/upstream.h"
 
 namespace nnpipe {
@@ -48,8 +48,7 @@ void reportIfRefused(GstElement *nnpreproc, const GstCaps *caps)
         "{} cannot take {}{}{}. Put '{}' before it.", GST_OBJECT_NAME(nnpreproc),
         gst_structure_get_name(structure), format ? fmt::format(" in the format {}", format) : "",
         plain ? "" : fmt::format(" with {}", features.get()), elementsToInsert(caps));
-    waitForGstLaunch(nnpreproc);
-    GST_ELEMENT_ERROR(nnpreproc, STREAM, FORMAT, ("%s", text.c_str()), (nullptr));
+    postError(nnpreproc, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, text.c_str());
 }
 
 /* Whether a link is missing before it, and nothing on the way would take these caps. */

@@ -3,7 +3,9 @@
 #include <atomic>
 #include <new>
 
-#include "gst/common/gst_launch.h"
+#include <fmt/format.h>
+
+#include "gst/common/post_error.h"
 #include "gst/source/stream_position.h"
 #include "integrity/movie_duration.h"
 
@@ -109,14 +111,11 @@ void reportEarlyEnd(GstPad *pad, const SentFrames &sent)
         sent.end + kSlack * sent.period >= segment->stop)
         return;
     const GstClockTime missing = segment->stop - std::max(sent.end, segment->start);
-    waitForGstLaunch(GST_PAD_PARENT(pad));
-    GST_ELEMENT_ERROR(
-        GST_PAD_PARENT(pad), STREAM, DEMUX,
-        ("This MP4 file is trimmed by an edit list, and qtdemux leaves out about %" G_GUINT64_FORMAT
-         " of its %" G_GUINT64_FORMAT " frames. Read it from a local "
-         "file, or encode it again.",
-         missing / sent.period, length / sent.period),
-        (nullptr));
+    const std::string text =
+        fmt::format("This MP4 file is trimmed by an edit list, and qtdemux leaves out about {} of "
+                    "its {} frames. Read it from a local file, or encode it again.",
+                    missing / sent.period, length / sent.period);
+    postError(GST_PAD_PARENT(pad), GST_STREAM_ERROR, GST_STREAM_ERROR_DEMUX, text.c_str());
 }
 
 GstPadProbeReturn noteSent(GstPad *pad, GstPadProbeInfo *probe, gpointer data) noexcept

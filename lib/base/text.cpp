@@ -50,6 +50,11 @@ std::string toLower(std::string_view text)
     return lower;
 }
 
+bool isSwitchWord(std::string_view word)
+{
+    return std::ranges::count(words("true yes on false no off"), toLower(word)) > 0;
+}
+
 std::vector<std::string> split(std::string_view text, char separator)
 {
     std::vector<std::string> pieces;

@@ -17,6 +17,9 @@ std::string canonicalSpelling(std::string_view word);
 /* Whether the text holds any of the lower-case words, in any case. */
 bool containsAny(std::string_view text, std::initializer_list<std::string_view> words);
 
+/* Whether it is true, yes, on, false, no or off, in any case. */
+bool isSwitchWord(std::string_view word);
+
 /* Splits at every separator and trims the pieces. Empty pieces are kept. */
 std::vector<std::string> split(std::string_view text, char separator);
 /* The pieces between runs of any of the separators. */

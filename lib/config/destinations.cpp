@@ -107,7 +107,7 @@ bool namesStandardOutput(std::string_view place)
 
 std::string readDiscoveryPrefix(const Value &value)
 {
-    if (std::ranges::count(words("true yes on 1 false no off 0"), toLower(value.asText())) > 0)
+    if (isSwitchWord(value.asText()) || value.text == "1" || value.text == "0")
         return value.asFlag() ? "homeassistant" : "";
     const auto suits = [](char c) {
         return g_ascii_isalnum(c) || c == '_' || c == '-' || c == '/';

@@ -18,8 +18,6 @@ bool canGive(const DetectorClasses &detector, int id)
     return id != detector.background && (!detector.complete || id < std::ssize(detector.names));
 }
 
-constexpr std::array kSwitchWords = {"true", "false", "yes", "no", "on", "off"};
-
 using CodeFiles = std::span<const std::shared_ptr<const CodeFile>>;
 
 /* For a message: a name that none of the detectors and files can give, or nothing. */
@@ -40,8 +38,7 @@ std::string findUnknown(ClassFilter filter, std::span<const Detector> detectors,
         }
     }
     for (const std::string &name : filter.names) {
-        if (std::ranges::count(kSwitchWords, toLower(name)) > 0 &&
-            std::ranges::count(labels->names, name) == 0)
+        if (isSwitchWord(name) && std::ranges::count(labels->names, name) == 0)
             return fmt::format("'{}' is no class. Give a label, a class id, 'all' or 'none'.",
                                name);
         const std::optional<int> id = parseInteger(name, 0, INT_MAX);

@@ -86,6 +86,22 @@ TEST(DelayLimit, ResultsStayWithinFiveSecondsAndTheModelStaysBusy)
     }
 }
 
+TEST(DelayLimit, AFrameGivesWayBeforeSlowCodeIfItWouldBeLateOrMakeOthersLate)
+{
+    app::DelayLimit limit;
+    limit.enter(10s, 10s);
+    EXPECT_FALSE(limit.givesWayAt({9s, 2s}, 10s, 11s));
+    EXPECT_TRUE(limit.givesWayAt({10s, 3s}, 10s, 13s));
+    /* Dropping does not help where the model has made it late. */
+    EXPECT_FALSE(limit.givesWayAt({5s, 1s}, 10s, 15s));
+    EXPECT_FALSE(limit.givesWayAt({15s, 10ms}, 10s, 15s));
+
+    limit.enter(10100ms, 10100ms);
+    EXPECT_TRUE(limit.givesWayAt({9s, 2s}, 10s, 11s));
+    EXPECT_FALSE(limit.givesWayAt({9s, 1s}, 10s, 11s));
+    EXPECT_FALSE(limit.givesWayAt({9s, 2s}, 10100ms, 11s));
+}
+
 TEST(DelayLimit, AFrameThatNeverLeavesDoesNotCloseTheInferenceForGood)
 {
     app::DelayLimit limit;

@@ -85,7 +85,15 @@ def test_a_second_app_cannot_write_the_same_numbered_pictures():
             other.wait_until(Path("b0002.jpg").exists)
 
 
-@pytest.mark.parametrize(("sink", "first"), [("out.mp4", "out.mp4"), ("%04d.jpg", "0000.jpg")])
+@pytest.mark.parametrize(
+    ("sink", "first"),
+    [
+        ("out.mp4", "out.mp4"),
+        ("%04d.jpg", "0000.jpg"),
+        ({"gstreamer": "jpegenc ! avimux ! filesink location=own.avi"}, "own.avi"),
+        ({"gstreamer": "jpegenc ! multifilesink location=%04d.jpg"}, "0000.jpg"),
+    ],
+)
 def test_a_job_does_not_replace_what_a_running_app_is_writing(sink, first):
     site = {"models": {"m": finder()}, "outputs": {"out": sink}}
     with Running(**site, inputs={"cam": coloured("blue")}, results="results.jsonl") as app:
