@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "config/keys.h"
 
 namespace nnpipe::app {
 
@@ -116,8 +117,13 @@ void KeyReader::reportUnknown(const YamlFile::Entry &entry, const std::string &o
     std::vector<std::string> spellings;
     std::ranges::transform(keys_, std::back_inserter(spellings), canonicalSpelling);
     const size_t colon = entry.name.find(':');
-    if (const auto near =
-            nearestSpelling(canonicalSpelling(entry.name.substr(0, colon)), spellings))
+    const char *remedy = findKey(entry.name)
+                             ? "It is a setting of a model, so put it there."
+                             : "Remove it, or use a property of one of the three elements.";
+    if (canonicalSpelling(entry.name) == "blur-threshold")
+        document_.diagnostics.error(fmt::format("{}. {}", found, remedy));
+    else if (const auto near =
+                 nearestSpelling(canonicalSpelling(entry.name.substr(0, colon)), spellings))
         document_.diagnostics.error(
             fmt::format("{}. Did you mean '{}'{}?", found,
                         keys_[std::ranges::find(spellings, *near) - spellings.begin()],
@@ -129,11 +135,9 @@ void KeyReader::reportUnknown(const YamlFile::Entry &entry, const std::string &o
                         "at the top, in an input or in a model.",
                         found));
     else
-        document_.diagnostics.warning(
-            fmt::format("{}, which is ignored. {}", found,
-                        keys_.size() > kMostToList
-                            ? "Remove it, or use a property of one of the three elements."
-                            : "The keys are: " + join(keys_) + "."));
+        document_.diagnostics.warning(fmt::format(
+            "{}, which is ignored. {}", found,
+            keys_.size() > kMostToList ? remedy : "The keys are: " + join(keys_) + "."));
 }
 
 } // namespace nnpipe::app

@@ -65,6 +65,12 @@ flows:
     assert said.splitlines()[-1] == "app.yaml: 8 errors."
 
 
+def test_a_models_setting_at_the_top_is_sent_to_the_model():
+    text = "inputs: {cam: /dev/video0}\nlabels: coco80\nblur_threshold: 0.2\n"
+    wanted = [(2, "warning", "setting of a model"), (3, "error", "setting of a model")]
+    assert_problems(problems_in(text, "--syntax-only"), wanted)
+
+
 def test_a_tab_is_reported_and_what_it_indents_is_not_read():
     text = "models:\n  net:\n\t\tmodel_path: net.onnx\n\t\tviz_threshold: 60\ninputs: 3\n"
     assert_problems(problems_in(text, "--syntax-only"), [(3, "error", "to 4", "tab", "spaces")])
