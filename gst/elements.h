@@ -17,6 +17,9 @@ gboolean registerElements(GstPlugin *plugin);
 /* Whatever links the elements in defines this, since only that knows where it is installed. */
 Installation installation();
 
+/* The name of the details of a warning that the user's script or decoder has failed on a frame. */
+constexpr const char *kUserCodeFailed = "nnpipe-user-code-failed";
+
 struct FrameResults;
 
 /* Has an nnpostproc publish results that hold only answers. Any thread may call it. */

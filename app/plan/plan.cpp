@@ -7,6 +7,7 @@
 #include "app/plan/source_use.h"
 #include "base/text.h"
 #include "config/model_names.h"
+#include "core/user_code.h"
 
 namespace nnpipe::app {
 
@@ -372,6 +373,11 @@ StreamConfig settingsForStage(StreamConfig stream, const FlowConfig &flow, size_
         return !(one.isOneOf({"threshold", "ignore", "limits"}) ? filters : last);
     });
     return stream;
+}
+
+bool InferencePlan::ModelStage::runsUserCode() const
+{
+    return postprocess.hasScript() || namesCodeFile(*postprocess.decoder);
 }
 
 Plan makePlan(const AppConfig &config, const std::vector<ModelTraits> &traits,

@@ -71,6 +71,7 @@ struct InferencePlan {
         bool counts() const { return postprocess.counts(); }
         bool blurs() const { return postprocess.blurs(); }
         const Setting<std::string> &countsFile() const { return postprocess.countsFile; }
+        bool runsUserCode() const;
     };
 
     size_t source = 0;

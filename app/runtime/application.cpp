@@ -255,8 +255,7 @@ void Application::show(bool running)
     status.writable = settings_.requests != nullptr;
     status.flows = collector_.status();
     status.seconds = std::chrono::duration<double>(context_.now()).count();
-    status_.ready = status.ready =
-        running && std::ranges::count(status.flows, "failed", &FlowStatus::state) == 0;
+    status_.ready = status.ready = running && !collector_.hasFailedFlow();
     store_->post(std::move(status));
 }
 

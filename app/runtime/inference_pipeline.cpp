@@ -5,7 +5,6 @@
 #include "app/plan/signature.h"
 #include "app/runtime/element_maker.h"
 #include "app/runtime/stored_counts.h"
-#include "core/user_code.h"
 #include "gst/common/stream_state.h"
 #include "gst/elements.h"
 #include "gst/infer/name_claim.h"
@@ -27,17 +26,12 @@ std::vector<ElementSpec> nodesOf(const InferencePlan &plan, const char *factory)
     return nodes;
 }
 
-bool runsUserCode(const InferencePlan::ModelStage &modelStage)
-{
-    return modelStage.postprocess.hasScript() || namesCodeFile(*modelStage.postprocess.decoder);
-}
-
 bool takesEveryFrame(const InferencePlan &inference, const SourcePlan &source)
 {
     return std::ranges::any_of(
         inference.modelStages, [&](const InferencePlan::ModelStage &modelStage) {
             const Setting<Mode> &mode = modelStage.settings.inference.mode;
-            return runsUserCode(modelStage) || (mode ? *mode != Mode::Live : !source.drops());
+            return modelStage.runsUserCode() || (mode ? *mode != Mode::Live : !source.drops());
         });
 }
 
@@ -67,8 +61,9 @@ InferencePipeline::InferencePipeline(const InferencePlan &plan,
     if (!source_->plan().live && source_->plan().config.loop &&
         source_->state() == InputPipeline::State::Connecting)
         markAsReplay(frameSrc_->element());
-    if (source_->plan().live || (source_->plan().endless && source_->plan().drops() &&
-                                 std::ranges::any_of(plan_.modelStages, runsUserCode))) {
+    if (source_->plan().live ||
+        (source_->plan().endless && source_->plan().drops() &&
+         std::ranges::any_of(plan_.modelStages, &InferencePlan::ModelStage::runsUserCode))) {
         gate_ = std::make_unique<DelayGate>(context, takesEveryFrame(plan_, source_->plan()));
         gate_->guard(*frameSrc_);
     }
@@ -94,7 +89,7 @@ InferencePipeline::InferencePipeline(const InferencePlan &plan,
         for (const Section section : kSections)
             model.elements[section] = pipeline_.find(modelStage.prefix + kSuffixes[section]);
         imposeModelName(model.at(Section::Inference), modelStage.model);
-        if (gate_ && runsUserCode(modelStage))
+        if (gate_ && modelStage.runsUserCode())
             gate_->guardUserCode(model.at(Section::Postprocess), [this] { entered_--; });
     }
     for (const RenderPlan &render : plan_.renders)

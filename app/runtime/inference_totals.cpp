@@ -35,6 +35,9 @@ InferenceTotals InferencePipeline::totals() const
     totals.withResults = withResults_;
     totals.frameSize = frameSize_;
     totals.modelWarning = pipeline_.modelWarning();
+    totals.runsUserCode =
+        std::ranges::any_of(plan_.modelStages, &InferencePlan::ModelStage::runsUserCode);
+    totals.codeFailures = pipeline_.codeFailures();
     if (const std::string cause = eventRecorder_ ? eventRecorder_->trouble() : ""; !cause.empty())
         totals.problems.push_back({"disk", cause});
     if (const std::string cause = source_->original() ? source_->original()->trouble().cause() : "";

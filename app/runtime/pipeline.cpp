@@ -24,6 +24,8 @@ const GstStructure *detailsOf(GstMessage *message)
     const GstStructure *details = nullptr;
     if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR)
         gst_message_parse_error_details(message, &details);
+    else if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_WARNING)
+        gst_message_parse_warning_details(message, &details);
     return details;
 }
 
@@ -51,10 +53,10 @@ Failure failureIn(GstMessage *message)
     return failure;
 }
 
-bool tellsOfMissingResults(GstMessage *error)
+bool hasDetails(GstMessage *message, const char *name)
 {
-    const GstStructure *details = detailsOf(error);
-    return details && gst_structure_has_name(details, InferCore::kMissingResults);
+    const GstStructure *details = detailsOf(message);
+    return details && gst_structure_has_name(details, name);
 }
 
 ObjectPtr<GstBus> busOf(GstElement *pipeline)
@@ -300,7 +302,7 @@ bool Pipeline::record(GstMessage *message)
         return true;
     case GST_MESSAGE_ERROR:
         /* The stream is whole and may end in good order. The flow graph reports the number. */
-        if (!tellsOfMissingResults(message))
+        if (!hasDetails(message, InferCore::kMissingResults))
             keepFailure(failureIn(message));
         return true;
     /* Our notes say what was assumed, which is worth as much as a warning. Others' are routine. */
@@ -311,6 +313,10 @@ bool Pipeline::record(GstMessage *message)
             G_OBJECT_TYPE(sender) == gst_nn_infer_get_type() &&
             GST_STATE(sender) == GST_STATE_PLAYING)
             modelWarning_.note(failureIn(message).text);
+        if (hasDetails(message, kUserCodeFailed)) {
+            modelWarning_.note(failureIn(message).text);
+            codeFailures_++;
+        }
         break;
     case GST_MESSAGE_ELEMENT:
         if (guint status = 0;

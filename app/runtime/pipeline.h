@@ -84,8 +84,10 @@ public:
     Clock::time_point endTime() const { return endTime_; }
     /* Whether an HTTP server has answered one of its elements with an error. */
     bool wasRefused() const { return refused_; }
-    /* What an nninfer has warned of since its stream began, if that was a moment ago. */
+    /* The last warning of a running nninfer or of the user's code, if that was a moment ago. */
     std::string modelWarning() const { return modelWarning_.cause(); }
+    /* On how many frames a script or decoder of the user has failed. */
+    uint64_t codeFailures() const { return codeFailures_; }
     bool isDone() const { return hasEnded() || failure(); }
     /* Returns once it is done, at the deadline, at a stop, or when `ready` holds after a notify().
      */
@@ -117,6 +119,7 @@ private:
     std::atomic<Clock::time_point> endTime_ = kNever;
     std::atomic<bool> refused_ = false;
     RecentTrouble modelWarning_;
+    std::atomic<uint64_t> codeFailures_ = 0;
     /* Guards the four members below it. */
     mutable std::mutex mutex_;
     mutable std::condition_variable_any notified_;

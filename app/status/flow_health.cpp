@@ -44,17 +44,19 @@ void FlowHealth::update(std::vector<Problem> found, const InferenceTotals &total
 bool FlowHealth::isModelDown() const
 {
     return std::ranges::count(problems_, "model", &Problem::part) > 0 &&
-           std::ranges::count(problems_, "worker", &Problem::part) > 0;
+           (hasCodeFailed_ || std::ranges::count(problems_, "worker", &Problem::part) > 0);
 }
 
 std::optional<Problem> FlowHealth::findSilentModel(const InferenceTotals &totals, bool hasVideo)
 {
     using namespace std::chrono_literals;
     const bool advanced = std::exchange(withResults_, totals.withResults) < totals.withResults;
+    hasCodeFailed_ |= std::exchange(codeFailures_, totals.codeFailures) < totals.codeFailures;
     if (advanced)
         lastResult_ = WallClock::now();
     if (advanced || !hasVideo || totals.models.empty()) {
         offered_ = totals.offered;
+        hasCodeFailed_ = false;
         waitingSince_.reset();
     } else if (totals.offered != offered_ || totals.offered > totals.handed) {
         waitingSince_ = waitingSince_.value_or(Clock::now());
@@ -66,9 +68,11 @@ std::optional<Problem> FlowHealth::findSilentModel(const InferenceTotals &totals
     const Duration waited = Clock::now() - waitingSince_.value_or(Clock::now());
     if (waited < 2500ms + 3 * usual)
         return std::nullopt;
+    const char *guess = totals.runsUserCode ? "The model, or your script or decoder, may hang."
+                                            : "The model may hang.";
     return Problem{"model",
                    "Frames come, but get no result. " +
-                       (totals.modelWarning.empty() ? "The model may hang." : totals.modelWarning),
+                       (totals.modelWarning.empty() ? guess : totals.modelWarning),
                    WallClock::now() - waited};
 }
 

@@ -13,7 +13,7 @@ public:
     void update(std::vector<Problem> found, const InferenceTotals &totals, bool hasVideo);
 
     const std::vector<Problem> &problems() const { return problems_; }
-    /* Its worker is being restarted, and its frames get no results. */
+    /* Its frames get no results, and its worker is being restarted or the user's code fails. */
     bool isModelDown() const;
     std::optional<std::chrono::system_clock::time_point> lastResult() const { return lastResult_; }
 
@@ -30,6 +30,9 @@ private:
     uint64_t offered_ = 0;
     /* Since when frames have come, and none has got a result. */
     std::optional<Clock::time_point> waitingSince_;
+    uint64_t codeFailures_ = 0;
+    /* Since results last came. */
+    bool hasCodeFailed_ = false;
     uint64_t restarts_ = 0;
     std::optional<Clock::time_point> restartedAt_;
     std::string restartCause_;

@@ -91,8 +91,10 @@ struct InferenceTotals {
     std::map<std::string, Size> ignoredAreasDrawnOn;
     /* Those that it knows of itself. They have no time yet. */
     std::vector<Problem> problems;
-    /* What nninfer has last warned of, if that was a moment ago. */
+    /* What nninfer or the user's code has last warned of, if that was a moment ago. */
     std::string modelWarning;
+    bool runsUserCode = false;
+    uint64_t codeFailures = 0;
     std::vector<ModelStatus> models;
     /* Summed over its models that publish. */
     std::optional<BrokerStatus> broker;

@@ -233,8 +233,16 @@ private:
         if (!isDirectory(nearest) || access(nearest.c_str(), W_OK) != 0)
             throw Error(ErrorKind::Output, "{}: {} is no writable folder. Name another.",
                         output.sink.origin(), nearest.string());
-        for (const Path &name : relativeNamesOf(*input.pictures))
-            noteWritten(*output.sink / writtenNameOf(name), {output.sink.origin(), false});
+        std::map<Path, Path> sources;
+        for (const Path &name : relativeNamesOf(*input.pictures)) {
+            const Path file = *output.sink / writtenNameOf(name);
+            if (const auto [first, isFirst] = sources.emplace(file, name); !isFirst)
+                throw Error(ErrorKind::Output,
+                            "{}: {} and {} would both be written to {}. Rename one of them.",
+                            output.sink.origin(), first->second.string(), name.string(),
+                            file.string());
+            noteWritten(file, {output.sink.origin(), false});
+        }
     }
 
     void noteWritten(const Path &file, const User &writer)

@@ -79,9 +79,10 @@ void ElementCore::announceLatency() const
     gst_element_post_message(element_, gst_message_new_latency(GST_OBJECT_CAST(element_)));
 }
 
-void ElementCore::postWarning(const std::string &text) const
+void ElementCore::postWarning(const std::string &text, StructurePtr details) const
 {
-    post(GST_MESSAGE_WARNING, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS, text.c_str());
+    post(GST_MESSAGE_WARNING, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS, text.c_str(),
+         std::move(details));
 }
 
 void ElementCore::postInfo(const std::string &text, StructurePtr details) const
@@ -157,11 +158,12 @@ void ElementCore::post(GstMessageType type, GQuark domain, int code, const char 
     const Handle<GError, g_error_free> error(g_error_new_literal(domain, code, valid.get()));
     /* gst-launch prints an info message only if it has debug text, and then prints that. */
     GstObject *source = GST_OBJECT_CAST(element_);
-    gst_element_post_message(element_, type == GST_MESSAGE_WARNING
-                                           ? gst_message_new_warning(source, error.get(), nullptr)
-                                           : gst_message_new_info_with_details(source, error.get(),
-                                                                               valid.get(),
-                                                                               details.release()));
+    gst_element_post_message(
+        element_,
+        type == GST_MESSAGE_WARNING
+            ? gst_message_new_warning_with_details(source, error.get(), nullptr, details.release())
+            : gst_message_new_info_with_details(source, error.get(), valid.get(),
+                                                details.release()));
 }
 
 void addPadTemplates(GstElementClass *elementClass, const char *sinkCaps, const char *sourceCaps)

@@ -72,7 +72,7 @@ public:
 
     /* Asks the application to query the latency again. */
     void announceLatency() const;
-    void postWarning(const std::string &text) const;
+    void postWarning(const std::string &text, StructurePtr details = nullptr) const;
     void postInfo(const std::string &text, StructurePtr details = nullptr) const;
 
 protected:

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "gst/common/liveness.h"
+#include "gst/elements.h"
 #include "gst/meta/attachment.h"
 #include "gst/meta/scalers.h"
 #include "gst/postproc/output_caps.h"
@@ -48,7 +49,9 @@ PostprocCore::Run::Run(PostprocCore &core, PostprocessSettings own)
               .stream = stateFor(core.element())},
       copier(core.copies_), steps(makeSteps(context))
 {
-    context.code->warn = context.warn;
+    context.code->warn = [&core](const std::string &text) {
+        core.postWarning(text, StructurePtr(gst_structure_new_empty(kUserCodeFailed)));
+    };
 }
 
 void PostprocCore::start()

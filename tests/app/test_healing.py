@@ -65,6 +65,32 @@ def test_an_app_whose_model_hangs_on_every_frame_is_not_ready():
         assert (page.get("/readyz").status, "runs again" in app.said) == (503, False)
 
 
+def test_an_app_is_not_ready_while_its_worker_is_restarted_in_vain():
+    model = slow(3000, **{"run-timeout": 2, "decoder": "ssd"})
+    with Running(*ANY_PORT, env=SLOW_BACKEND, inputs={"a": swinging()}, models={"m": model}) as app:
+        page = Site(app)
+        page.wait_for_frames(1)
+        app.wait_until(lambda: page.get("/readyz").status == 503)
+        assert FAILED not in app.said
+
+
+def test_an_app_is_not_ready_while_its_script_hangs_and_names_the_script():
+    Path("stuck.py").write_text(
+        "import os, time\ndef process(frame):\n    while os.path.exists('stay'): time.sleep(0.1)\n"
+    )
+    site = {"inputs": {"a": swinging()}, "models": {"m": finder()}, "script": "stuck.py"}
+    with Running(*ANY_PORT, **site) as app:
+        page = Site(app)
+        page.wait_for_frames(5)
+        Path("stay").touch()
+        app.wait_until(lambda: page.get("/readyz").status == 503)
+        assert FAILED not in app.said
+        assert "stuck.py:3" in page.flow()["problems"][0]["cause"]
+        Path("stay").unlink()
+        app.wait_until(lambda: page.get("/readyz").status == 200)
+        app.stop()
+
+
 def test_a_recording_goes_on_in_a_new_file_after_a_full_disk_and_the_models_lose_nothing():
     def limit_files(size):
         resource.prlimit(app.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))

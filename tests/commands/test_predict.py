@@ -221,6 +221,11 @@ def test_a_folder_goes_on_after_a_bad_picture_and_names_the_others():
     assert picture_in("one.jpg").shape == (120, 158, 3)
 
 
+def test_pictures_that_would_get_one_name_are_both_named():
+    write_pictures("in/a.bmp", "in/a.bmp.png")
+    assert_mentions(predict("in", status=1).stderr, "a.bmp and a.bmp.png", "Rename")
+
+
 def test_files_of_one_name_keep_apart_and_share_one_results_file():
     write_pictures("a/x.png", "b/deep/x.png")
     shutil.copy(write_clip("a/clip.mp4", MP4), "b/clip.mp4")
