@@ -42,8 +42,8 @@ build_for_thread_sanitizer() {
     # shellcheck disable=SC2034
     local build=$root/build-threads targets=(gst/libgstnnpipe.so worker/nnpipe-worker
         tests/elements/elements_test tests/elements/libglib-locks.so tests/outbox_test
-        tests/publish_test tests/line_writer_test tools/nnpipe
-        lib/publish/brokers/libnnpipe-publisher-{mqtt,webhook}.so)
+        tests/publish_test tests/line_writer_test tools/nnpipe lib/user_code/libnnpipe-user-code.so
+        user-code-package lib/publish/brokers/libnnpipe-publisher-{mqtt,webhook}.so)
     build_project -Dtests=enabled "${instrumented[@]}" -Db_sanitize=thread -Dcpp_args=-g1
 }
 

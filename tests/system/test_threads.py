@@ -132,6 +132,22 @@ def test_the_api_rtsp_recording_and_a_webhook_under_thread_sanitizer():
     assert list(Path("kept").rglob("*.mkv"))
 
 
+def test_a_slow_script_and_a_counts_file_under_thread_sanitizer():
+    Path("model.bin").write_text("takes 5")
+    Path("slow.py").write_text("import time\n\n\ndef process(frame):\n    time.sleep(0.8)\n")
+    model = {"model_path": "model.bin", "backend": "finder", "script": "slow.py"}
+    site = {"inputs": {"loop": swinging(15, lines=GATE)}, "models": {"m": model}}
+    site |= {"outputs": {"pictures": "%04d.jpg"}, "results": "results.jsonl"}
+    with sanitized_app(*ANY_PORT, **site) as app:
+        page = Site(app, token=TOKEN)
+        app.wait_until(lambda: page.metrics() and Path("0005.jpg").exists())
+        app.reload(**site | {"models": {"m": model | {"resize": "stretch"}}}, blur="all")
+        app.wait_until(lambda: page.metrics() and Path("0010.jpg").exists())
+        assert page.status()["flows"][0]["dropped"] > 0
+        app.stop()
+    assert "ThreadSanitizer" not in app.said
+
+
 @pytest.mark.parametrize("program", ["elements/elements_test", "isolation/host_test"])
 def test_on_one_core(program):
     core = str(min(os.sched_getaffinity(0)))
