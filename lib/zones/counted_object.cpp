@@ -12,6 +12,7 @@ namespace {
 /* The time constants of the running means, in seconds. */
 constexpr float kVelocitySmoothing = 0.6F;
 constexpr float kRateSmoothing = 3;
+constexpr float kPeakFading = 2;
 /* A new object's detection rate, and for how many seconds of inferences that guess stands. */
 constexpr float kFirstRate = 0.3F;
 constexpr float kFirstRateWeight = 0.4F;
@@ -48,12 +49,15 @@ void CountedObject::moveTo(const Box &seen, StreamTime time)
     if (observations == 0 || interrupted) {
         box = seen;
         velocity = {};
+        peakSpeed = 0;
         if (observations == 0) {
             firstSeen = lastMoved = time;
             restingPlace = origin = seen.centre();
         }
     } else if (time > lastSeen) {
         const float step = secondsOf(time - lastSeen);
+        peakSpeed = std::max(peakSpeed * std::exp(-step / kPeakFading),
+                             distanceBetween(box.centre(), seen.centre()) / step);
         /* A young object's velocity is its mean so far. */
         const float weight =
             std::max(1 - std::exp(-step / kVelocitySmoothing), step / secondsOf(time - firstSeen));
@@ -100,10 +104,19 @@ void CountedObject::continueAs(const CountedObject &newer)
     moveTo(newer.box, newer.lastSeen);
     resumed = !wasOnItsPath;
     classes.add(newer.classes);
-    trackId = newer.trackId;
+    trackId = newer.confirmed() ? newer.trackId : trackId;
     trackOrder = newer.trackOrder;
     noteScore(newer.meanScoreMargin);
     credibility = std::max(credibility, newer.credibility);
+}
+
+void CountedObject::continueUnbrokenAs(const CountedObject &newer)
+{
+    continueAs(newer);
+    resumed = false;
+    detectionRate = rateWhenSeen;
+    if (newer.observations > 1)
+        velocity = newer.velocity;
 }
 
 void CountedObject::rescale(const Transform &transform)

@@ -44,6 +44,8 @@ struct CountedObject {
     void noteInference(StreamTime time, StreamTime interval);
     /* Goes on as a newer object that has turned out to be this one. */
     void continueAs(const CountedObject &newer);
+    /* The same, if the newer one was first seen when this one was first missed. */
+    void continueUnbrokenAs(const CountedObject &newer);
     void rescale(const Transform &transform);
 
     /* Where it would be if it had kept its velocity since it was last seen. */
@@ -66,6 +68,8 @@ struct CountedObject {
     Box expectedBox;
     /* In pixels a second. */
     Point velocity;
+    /* Its highest speed between two observations. Earlier ones count for less. */
+    float peakSpeed = 0;
     /* Its centre at `lastMoved`, and when it was first seen. */
     Point restingPlace;
     Point origin;
@@ -92,8 +96,11 @@ struct CountedObject {
     uint64_t observations = 0;
     /* Inferences since the last observation. */
     int misses = 0;
-    /* The time of the first of them. */
+    /* The time of the first of them, and its detection rate before that. */
     StreamTime missedSince = {};
+    float rateWhenSeen = 0;
+    /* At its last observation, no other object was near enough to hide it. */
+    bool alone = false;
     /* Since its last observation, its track has had boxes at its place that are too weak to report.
      */
     bool faint = false;

@@ -6,6 +6,7 @@
 #include "track/box_index.h"
 #include "track/measurement_noise.h"
 #include "zones/polygon.h"
+#include "zones/reidentification.h"
 
 namespace nnpipe {
 
@@ -18,44 +19,10 @@ constexpr int kMissesForgiven = 2;
 /* It gives up an unconfirmed track sooner than this. */
 constexpr StreamTime kUnconfirmedWait = 400ms;
 
-/* How far from where it was expected a lost object is known again, in its sizes. */
-constexpr float kFirstReach = 0.6F;
-constexpr float kReachPerSecond = 0.5F;
-constexpr float kFarthestReach = 3;
-/* One that was slower than a walk before a restart may have set off since. In sizes a second. */
-constexpr float kWalkingSpeed = 1;
-constexpr float kSettingOffSpeed = 2;
-/* From so many sizes a second on, it can be only so many sizes behind its last place. */
-constexpr float kLeastSpeed = 0.5F;
-constexpr float kFarthestBehind = 0.25F;
-/* The factor by which its size may have changed. */
-constexpr float kMostGrowth = 1.5F;
-/* The overlap that it needs if its class has changed, or if the video was interrupted. */
-constexpr float kSamePlace = 0.4F;
-/* An object that is expected less than this much in the frame has left it. */
-constexpr float kLeastInFrame = 0.5F;
-
-/* After an abrupt change of velocity: how far off its path it may be, in its sizes. */
-constexpr float kOffPath = 0.3F;
-/* The same while the new velocity is unknown, for an object with at least this detection rate. */
-constexpr float kLongestStep = 2;
-constexpr float kSeldomMissed = 0.75F;
-
-enum class Relation : uint8_t {
-    /* The newcomer is the lost object, which was hidden or missed for a while. */
-    Returned,
-    /* It is the lost object, seen without a gap. Only the tracker could not follow. */
-    ChangedVelocity,
-    /* It only shows that an interrupted object has not stayed. */
-    Other,
-};
-
 struct Candidate {
-    /* In sizes of the object. */
-    float distance;
+    Likeness likeness;
     uint64_t newcomer;
     uint64_t lost;
-    Relation relation;
 };
 
 template <typename Function>
@@ -73,85 +40,16 @@ void forEachDetection(const FrameResults &results, Function &&function)
     visit(results.overLimit);
 }
 
-/* One that vanishes while it walks does not turn up behind that place. */
-bool isBehind(const CountedObject &lost, const Box &box)
-{
-    const float scale = scaleOf(lost.box);
-    const float speed = distanceBetween({}, lost.velocity);
-    if (lost.isAtRest() || speed < kLeastSpeed * scale)
-        return false;
-    const Point from = lost.box.centre();
-    const Point to = box.centre();
-    const float ahead = (to.x - from.x) * lost.velocity.x + (to.y - from.y) * lost.velocity.y;
-    return ahead / speed < -kFarthestBehind * scale;
-}
-
-/*
- * One that starts, stops or turns between two inferences appears anew in the very inference that
- * misses it, somewhere between where its old and its new velocity lead. This is the distance from
- * there in its sizes, if that fits.
- */
-std::optional<float> afterChangeOfVelocity(const CountedObject &lost, const CountedObject &newcomer)
-{
-    if (newcomer.firstSeen != lost.missedSince || lost.interrupted || lost.restored || lost.faint)
-        return std::nullopt;
-    const float step = std::chrono::duration<float>(lost.missedSince - lost.lastSeen).count();
-    const Point from = lost.box.centre();
-    const auto reachedAt = [&](Point velocity) {
-        return Point{from.x + velocity.x * step, from.y + velocity.y * step};
-    };
-    const float distance = distanceFromSegment(reachedAt(lost.velocity),
-                                               reachedAt(newcomer.velocity), newcomer.origin) /
-                           scaleOf(lost.box);
-    const bool mayHaveLeapt = newcomer.observations == 1 && lost.detectionRate >= kSeldomMissed;
-    if (distance > (mayHaveLeapt ? kLongestStep : kOffPath))
-        return std::nullopt;
-    return distance;
-}
-
-std::optional<Candidate> compare(const ObjectSet::Objects &objects, uint64_t newer, uint64_t older)
-{
-    const CountedObject &newcomer = objects.at(newer);
-    const CountedObject &lost = objects.at(older);
-    /* What was seen beside it is something else. */
-    if (lost.lastSeen >= newcomer.firstSeen && !lost.interrupted && !lost.superseded)
-        return std::nullopt;
-    const Box expected = lost.predictedNear(newcomer.box.centre(), newcomer.lastSeen);
-    const float scale = scaleOf(expected);
-    const float distance = distanceBetween(expected.centre(), newcomer.box.centre()) / scale;
-    if (expected.iou(newcomer.box) >= kSamePlace)
-        return Candidate{distance, newer, older, Relation::Returned};
-    /* Its weak boxes show that it has not moved. */
-    if (lost.faint && lost.isAtRest())
-        return std::nullopt;
-
-    const float growth = scaleOf(newcomer.box) / scale;
-    if (countedName(lost.classes.leader()) != countedName(newcomer.classes.leader()) ||
-        growth > kMostGrowth || growth < 1 / kMostGrowth)
-        return std::nullopt;
-    if (const std::optional<float> offPath = afterChangeOfVelocity(lost, newcomer))
-        return Candidate{*offPath, newer, older, Relation::ChangedVelocity};
-    const float unseen = std::chrono::duration<float>(newcomer.lastSeen - lost.lastSeen).count();
-    const bool maySetOff =
-        lost.restored && distanceBetween({}, lost.velocity) < kWalkingSpeed * scale;
-    const bool isInReach =
-        distance <= kFirstReach + (maySetOff ? kSettingOffSpeed : kReachPerSecond) * unseen &&
-        !isBehind(lost, newcomer.box);
-    if (lost.interrupted && !(lost.restored && isInReach))
-        return Candidate{distance + kFarthestReach, newer, older, Relation::Other};
-    if (!isInReach)
-        return std::nullopt;
-    return Candidate{distance, newer, older, Relation::Returned};
-}
-
 } // namespace
 
 void ObjectSet::observe(const FrameResults &results, StreamTime time)
 {
     interval_ = following_ ? time - inferredAt_ : StreamTime();
     for (auto &[number, object] : objects_) {
-        if (object.misses++ == 0)
+        if (object.misses++ == 0) {
             object.missedSince = time;
+            object.rateWhenSeen = object.detectionRate;
+        }
         object.hasReplacement = false;
         if (!following_)
             object.awaitedSince = time;
@@ -188,6 +86,7 @@ std::vector<uint64_t> ObjectSet::take(std::span<const TrackedBox> trackedBoxes,
     const std::vector<uint64_t> owners = assign(trackedBoxes, leaders);
     std::vector<const Detection *> best(trackedBoxes.size());
     std::vector<uint64_t> trackIds(trackedBoxes.size());
+    std::unordered_set<uint64_t> ordersSeen;
     for (size_t i = 0; i < trackedBoxes.size(); i++) {
         const Detection &detection = *trackedBoxes[i].detection;
         const size_t leader = leaders[i];
@@ -200,6 +99,7 @@ std::vector<uint64_t> ObjectSet::take(std::span<const TrackedBox> trackedBoxes,
             former != objects_.end() && track.object != owners[leader])
             former->second.superseded = true;
         track = {owners[leader], track.order, trackedBoxes[i].agreement, time, 0};
+        ordersSeen.insert(track.order);
     }
 
     std::vector<uint64_t> newcomers;
@@ -210,11 +110,13 @@ std::vector<uint64_t> ObjectSet::take(std::span<const TrackedBox> trackedBoxes,
         if (!object.confirmed())
             newcomers.push_back(owners[i]);
         const Detection &detection = *trackedBoxes[i].detection;
+        const bool isUnbroken =
+            object.misses == 1 && object.alone && !ordersSeen.contains(object.trackOrder);
         noteReturn(object);
         object.moveTo(detection.observedBox.value_or(detection.box), time);
-        /* An old track comes back when a new one was wrongly taken for it. */
+        /* An old track comes back if a new one was wrongly taken for it, or after a sharp turn. */
         const uint64_t order = tracks_[detection.objectId].order;
-        object.resumed = std::exchange(object.trackOrder, order) > order &&
+        object.resumed = std::exchange(object.trackOrder, order) > order && !isUnbroken &&
                          object.box.iou(object.expectedBox) <= 0;
         object.noteScore(scores_.marginOf(*best[i]));
         object.classes.add(best[i]->category, 1, best[i]->score);
@@ -288,7 +190,7 @@ std::vector<uint64_t> ObjectSet::assign(std::span<const TrackedBox> trackedBoxes
     return owners;
 }
 
-/* A newcomer may be a stray box, so it takes a lost object's place only once it is confirmed. */
+/* A newcomer may be a stray box, so as a rule it replaces a lost object only once confirmed. */
 void ObjectSet::reidentify(std::span<const uint64_t> newcomers, Size frame)
 {
     if (newcomers.empty())
@@ -296,12 +198,11 @@ void ObjectSet::reidentify(std::span<const uint64_t> newcomers, Size frame)
     std::vector<uint64_t> lost;
     std::vector<Box> places;
     for (auto &[number, object] : objects_) {
-        const Box expected = object.predicted(inferredAt_);
-        /* During a restart it may have stopped anywhere on its way out of the frame. */
-        if (object.misses > 0 && object.confirmed() &&
-            (object.restored || shareIn(expected, Box::of(frame)) >= kLeastInFrame)) {
+        if (object.misses > 0 && object.confirmed()) {
             lost.push_back(number);
-            places.push_back(expected.united(object.box));
+            places.push_back(object.misses == 1 && !object.restored
+                                 ? object.box
+                                 : object.predicted(inferredAt_).united(object.box));
         }
     }
 
@@ -312,11 +213,13 @@ void ObjectSet::reidentify(std::span<const uint64_t> newcomers, Size frame)
         const Box spot = Box::around(std::array{newcomer.origin, newcomer.box.centre()});
         for (const size_t i :
              index.within(spot.grown(kFarthestReach * scaleOf(newcomer.box)), newcomer.box)) {
-            if (const std::optional<Candidate> candidate = compare(objects_, number, lost[i]))
-                candidates.push_back(*candidate);
+            if (const std::optional<Likeness> likeness =
+                    likenessOf(newcomer, objects_.at(lost[i]), frame))
+                candidates.push_back({*likeness, number, lost[i]});
         }
     }
-    std::ranges::stable_sort(candidates, {}, &Candidate::distance);
+    std::ranges::stable_sort(candidates, {},
+                             [](const Candidate &one) { return one.likeness.distance; });
 
     std::unordered_set<uint64_t> paired;
     std::unordered_map<uint64_t, uint64_t> merged;
@@ -326,17 +229,17 @@ void ObjectSet::reidentify(std::span<const uint64_t> newcomers, Size frame)
         paired.insert(candidate.newcomer);
         CountedObject &older = objects_.at(candidate.lost);
         const CountedObject &newcomer = objects_.at(candidate.newcomer);
-        if (!newcomer.confirmed()) {
+        const Relation relation = candidate.likeness.relation;
+        if (!newcomer.confirmed() && relation != Relation::Leapt) {
             older.hasReplacement = isCredible(newcomer);
-        } else if (candidate.relation == Relation::Other) {
+        } else if (relation == Relation::Other) {
             older.ended = true;
         } else {
             noteReturn(older);
-            older.continueAs(newcomer);
-            if (candidate.relation == Relation::ChangedVelocity) {
-                older.velocity = newcomer.velocity;
-                older.resumed = false;
-            }
+            if (relation == Relation::Returned)
+                older.continueAs(newcomer);
+            else
+                older.continueUnbrokenAs(newcomer);
             objects_.erase(candidate.newcomer);
             merged[candidate.newcomer] = candidate.lost;
         }

@@ -81,6 +81,7 @@ void assess(std::span<CountedObject *const> seen)
         const size_t itself = object->confirmed() && isCredible(*object) ? 1 : 0;
         const auto neighbours = static_cast<float>(
             index.count(neighbourhoodOf(object->box), static_cast<size_t>(kCrowd) + 2) - itself);
+        object->alone = neighbours <= 0;
         const float crowding = std::clamp((neighbours - kFew) / (kCrowd - kFew), 0.0F, 1.0F);
         const StreamTime since = std::exchange(object->assessedAt, object->lastSeen);
         object->credibility =

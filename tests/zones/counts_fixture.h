@@ -24,7 +24,7 @@ inline Detection boxAt(float x, float y, const char *label = "car", float score 
     return {{"net", label[0], label}, score, {x - 50, y - 100, x + 50, y}};
 }
 
-/* The zone `yard` is the frame's right half, and `gate` is its left edge. Frames take 100 ms. */
+/* The zone `yard` is the frame's right half, and `gate` is its left edge. */
 class Counts : public testing::Test
 {
 protected:
@@ -60,7 +60,7 @@ protected:
     void see(const Detections &found, int frames = 1, const Detections &ofSecond = {})
     {
         for (int i = 0; i < frames; i++) {
-            stamp_.time += 100ms;
+            stamp_.time += interval_;
             FrameResults results(stamp_.size);
             Detections &all = results.detections.emplace();
             first_.infer(found, stamp_);
@@ -111,6 +111,7 @@ protected:
     const Path file_ = folder_ / "new" / "counts.json";
     ZoneSettings settings_;
     FrameStamp stamp_ = {{1000, 1000}};
+    StreamTime interval_ = 100ms;
     size_t limit_ = kMostDetections;
     TrackedDetector first_;
     TrackedDetector second_;

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "zones/counts_fixture.h"
+#include "zones/polygon.h"
 
 namespace nnpipe::test {
 namespace {
@@ -148,6 +149,53 @@ TEST_F(Counts, AnAbruptChangeOfSpeedMakesNoSecondObject)
     }
 }
 
+/* It walks from place to place, many of them at the frame's edge, and sometimes waits there. */
+TEST_F(Counts, OneThatWandersInViewEntersOnceAndCrossesEachTime)
+{
+    zones_[0].points = {{0, 0}, {1, 0}, {1, 1}, {0, 1}};
+    std::mt19937 random(2); // NOLINT: the same on every run
+    const auto between = [&](float low, float high) {
+        return std::uniform_real_distribution(low, high)(random);
+    };
+    const auto anyPlace = [&] {
+        const float x = std::max(between(-100, 200), 50.0F);
+        return Point{between(0, 1) < 0.5F ? x : 1000 - x,
+                     std::clamp(between(-100, 1200), 100.0F, 1000.0F)};
+    };
+    for (int round = 0; round < 400; round++) {
+        const float step = between(20, 150);
+        interval_ = std::chrono::milliseconds(static_cast<int>(between(100, 500)));
+        SCOPED_TRACE(testing::Message() << "round " << round << ": " << step << " pixels in "
+                                        << interval_ / 1ms << " ms");
+        configure();
+        restart();
+        Point place = anyPlace();
+        InOutCounts crossings = {};
+        size_t most = 0;
+        const auto show = [&](int frames) {
+            see({boxAt(place.x + between(-1, 1), place.y + between(-1, 1))}, frames);
+            most = std::max<size_t>(most, yard().occupancy);
+        };
+        show(5);
+        for (int leg = 0; leg < 6; leg++) {
+            const Point goal = anyPlace();
+            if ((place.x < 500) != (goal.x < 500))
+                crossings.at(goal.x < 500 ? 1 : 0)++;
+            for (float left = distanceBetween(place, goal); left > 0; left -= step) {
+                const float share = std::min(step / left, 1.0F);
+                place = {std::lerp(place.x, goal.x, share), std::lerp(place.y, goal.y, share)};
+                show(1);
+            }
+            if (between(0, 1) < 0.3F)
+                show(static_cast<int>(between(1, 12)));
+        }
+        show(5);
+        EXPECT_EQ(yard().inOut, (InOutCounts{1, 0}));
+        EXPECT_EQ(gate().inOut, crossings);
+        EXPECT_EQ(most, 1U);
+    }
+}
+
 TEST_F(Counts, OneThatSetsOffAbruptlyCrossesTheLineBesideIt)
 {
     see({boxAt(450, 500)}, 20);
@@ -155,6 +203,24 @@ TEST_F(Counts, OneThatSetsOffAbruptlyCrossesTheLineBesideIt)
         see({boxAt(static_cast<float>(450 + 120 * frame), 500)});
     EXPECT_EQ(gate().inOut, (InOutCounts{1, 0}));
     EXPECT_EQ(yard().inOut, (InOutCounts{1, 0}));
+}
+
+TEST_F(Counts, OneThatDartsToAndFroCrossesEachTime)
+{
+    interval_ = 500ms;
+    see({boxAt(270, 500)}, 3);
+    for (const float x : {470.0F, 670.0F, 470.0F, 270.0F, 470.0F, 670.0F, 470.0F, 270.0F, 270.0F})
+        see({boxAt(x, 500)});
+    EXPECT_EQ(gate().inOut, (InOutCounts{2, 2}));
+}
+
+TEST_F(Counts, OneThatComesInAsAnotherGoesOutBesideItIsAnother)
+{
+    for (int frame = 0; frame <= 8; frame++)
+        see({boxAt(static_cast<float>(670 + 40 * frame), 300)});
+    for (int frame = 0; frame <= 8; frame++)
+        see({boxAt(static_cast<float>(990 - 40 * frame), 420)});
+    EXPECT_EQ(yard().inOut[0], 2U);
 }
 
 TEST_F(Counts, OneThatAppearsAndStandsBesideAVanishedOneIsAnother)
