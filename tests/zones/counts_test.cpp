@@ -181,8 +181,10 @@ TEST_F(Counts, OneThatWandersInViewEntersOnceAndCrossesEachTime)
             const Point goal = anyPlace();
             if ((place.x < 500) != (goal.x < 500))
                 crossings.at(goal.x < 500 ? 1 : 0)++;
-            for (float left = distanceBetween(place, goal); left > 0; left -= step) {
-                const float share = std::min(step / left, 1.0F);
+            for (bool arrived = false; !arrived;) {
+                const float left = distanceBetween(place, goal);
+                arrived = left <= step;
+                const float share = arrived ? 1 : step / left;
                 place = {std::lerp(place.x, goal.x, share), std::lerp(place.y, goal.y, share)};
                 show(1);
             }
