@@ -1,6 +1,7 @@
 #include "zones/point_layouts.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "zones/polygon.h"
 
@@ -13,12 +14,27 @@ bool fitsIn(const std::vector<Point> &points, Size frame, float slack)
     return extent.intersected(whole.grown(slack * scaleOf(whole))) == extent;
 }
 
-bool isAdjustment(const std::vector<Point> &earlier, const std::vector<Point> &points)
+bool isAdjustment(const Drawing &earlier, const std::vector<Point> &points, Size present)
 {
+    /* As a share of the earlier extent's diagonal. */
+    constexpr float kLargestNudge = 0.25F;
+    if (ZoneSpec::areShares(earlier.points))
+        return false;
     const auto isKept = [&](Point point) {
-        return point != Point() && std::ranges::count(earlier, point) > 0;
+        return point != Point() && std::ranges::count(earlier.points, point) > 0;
     };
-    return std::ranges::any_of(points, isKept) && !ZoneSpec::areShares(earlier);
+    if (std::ranges::any_of(points, isKept))
+        return true;
+
+    const Box extent = Box::around(points);
+    const auto distanceTo = [&](const Box &other) {
+        return std::max(distanceBetween({extent.x1, extent.y1}, {other.x1, other.y1}),
+                        distanceBetween({extent.x2, extent.y2}, {other.x2, other.y2}));
+    };
+    const Box typed = Box::around(earlier.points);
+    const Box laidOut = Transform::between(Box::of(earlier.drawnOn), Box::of(present)).apply(typed);
+    return distanceTo(typed) <
+           std::min(distanceTo(laidOut), kLargestNudge * std::hypot(typed.width(), typed.height()));
 }
 
 Size likelyFrameOf(const std::vector<Point> &points, Size earlier, Size present)
@@ -36,7 +52,7 @@ Size frameOfNewPoints(const std::string &name, const std::vector<Point> &points,
         std::ranges::find_if(known, [&](const auto &one) { return one.second.points == points; });
     if (found == known.end())
         found = std::ranges::find_if(known, [&](const auto &one) {
-            return one.first == name && isAdjustment(one.second.points, points);
+            return one.first == name && isAdjustment(one.second, points, present);
         });
     return found == known.end() ? present : likelyFrameOf(points, found->second.drawnOn, present);
 }
@@ -47,7 +63,7 @@ std::vector<Point> PointLayouts::layOut(const std::string &name, const std::vect
     Drawing &drawing = drawings_[name];
     if (points != drawing.points) {
         const Size drawnOn = drawing.points.empty() ? frameOfNewPoints(name, points, known_, frame)
-                             : isAdjustment(drawing.points, points)
+                             : isAdjustment(drawing, points, frame)
                                  ? likelyFrameOf(points, drawing.drawnOn, frame)
                                  : frame;
         drawing = {points, ZoneSpec::areShares(points) ? Size{1, 1} : drawnOn};
@@ -90,8 +106,9 @@ DrawnArea AreaLayout::place(const Rect &area, Size frame)
             {box.x1, box.y1}, {box.x2, box.y1}, {box.x2, box.y2}, {box.x1, box.y2}};
     };
     const std::vector<Point> corners = cornersOf(area);
-    const auto adjusted = std::ranges::find_if(
-        known_, [&](const DrawnArea &one) { return isAdjustment(cornersOf(one.rect), corners); });
+    const auto adjusted = std::ranges::find_if(known_, [&](const DrawnArea &one) {
+        return isAdjustment({cornersOf(one.rect), one.drawnOn}, corners, frame);
+    });
     known_ = {{area, adjusted == known_.end() ? frame
                                               : likelyFrameOf(corners, adjusted->drawnOn, frame)}};
     return known_.front();

@@ -10,9 +10,6 @@ namespace nnpipe {
 /* `slack` is a share of the frame's size. */
 bool fitsIn(const std::vector<Point> &points, Size frame, float slack = 0);
 
-/* Pixels that keep one of the earlier points are an adjustment, and so of the same frame size. */
-bool isAdjustment(const std::vector<Point> &earlier, const std::vector<Point> &points);
-
 /* Points that overflow the earlier frame size and fit the present one refer to the latter. */
 Size likelyFrameOf(const std::vector<Point> &points, Size earlier, Size present);
 
@@ -20,6 +17,12 @@ struct Drawing {
     std::vector<Point> points;
     Size drawnOn;
 };
+
+/*
+ * Whether the points are an adjustment of the earlier ones, and so pixels of the same frame size.
+ * They are if they keep one of those, or are near them and no nearer to where those are now.
+ */
+bool isAdjustment(const Drawing &earlier, const std::vector<Point> &points, Size present);
 
 /* Points that are in use elsewhere on the same source, by their names. */
 using KnownDrawings = std::multimap<std::string, Drawing>;

@@ -27,7 +27,9 @@ constexpr float kOffPath = 0.3F;
 /* A leap is at most so many of its sizes, or so many steps at its peak speed. */
 constexpr float kLongestLeap = 2;
 constexpr float kStepsInALeap = 1.5F;
-/* It takes an object with this detection rate, and a first box with this credibility. */
+/* One that has just started or braked has less than this share of its peak speed. */
+constexpr float kSteadyShare = 0.7F;
+/* A leap takes an object with this detection rate, and a first box with this credibility. */
 constexpr float kSeldomMissed = 0.75F;
 constexpr float kNoStrayBox = 0.5F;
 
@@ -73,7 +75,8 @@ std::optional<Likeness> afterLeap(const CountedObject &newcomer, const CountedOb
         return Likeness{Relation::Leapt, leap};
     if (leap > kLongestLeap || mayHaveLeft)
         return std::nullopt;
-    if (!isBehind(lost, newcomer.box))
+    const bool isSteady = distanceBetween({}, lost.velocity) >= kSteadyShare * lost.peakSpeed;
+    if (!isSteady || !isBehind(lost, newcomer.box))
         return Likeness{Relation::Leapt, leap};
     /* It may be the next in a queue, which only its velocity will show. */
     if (!newcomer.confirmed())

@@ -159,7 +159,7 @@ void ZoneCounter::redefine(Place &place, std::shared_ptr<const ZoneSpec> spec,
     const std::vector<Point> &points = place.counts.spec->points;
     if (!earlier)
         place.counts.drawnOn = frameOfNewPoints(place.counts.spec->name, points, known_, frame_);
-    else if (!isAdjustment(earlier->points, points))
+    else if (!isAdjustment({earlier->points, place.counts.drawnOn}, points, frame_))
         place.counts.drawnOn = frame_;
     layOut(place);
 

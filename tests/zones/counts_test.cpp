@@ -323,6 +323,26 @@ TEST_F(Counts, PixelsKeepTheirPlaceWhenTheResolutionChanges)
     EXPECT_EQ(warnings_, 0);
 }
 
+TEST_F(Counts, PointsThatChangeWithTheResolutionStayNearestToTheirPlace)
+{
+    const auto redraw = [&](int side, float left, float top) {
+        stamp_.size = {side, side};
+        const float right = 2 * left - 50;
+        zones_[0].points = {{left, top}, {right, top}, {right, right}, {left, right}};
+        lines_[0].points = {{left, right}, {left, top}};
+        configure();
+        see({});
+        EXPECT_EQ(gate().drawnOn, yard().drawnOn);
+        return yard().drawnOn.width;
+    };
+    see({});
+    EXPECT_EQ(redraw(3000, 510, 10), 1000);
+    EXPECT_EQ(redraw(500, 520, 20), 1000);
+    EXPECT_EQ(redraw(900, 470, 18), 900);
+    EXPECT_EQ(redraw(1800, 900, 40), 1800);
+    EXPECT_EQ(redraw(3000, 200, 100), 3000);
+}
+
 TEST_F(Counts, AChangeOfOnePlaceResetsNothing)
 {
     driveIn();
