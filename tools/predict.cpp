@@ -198,7 +198,8 @@ bool runPredict(const PredictOptions &given)
     try {
         const PredictOptions options = predict::withUsualSettings(given);
         const std::vector<predict::Job> jobs = predict::planJobs(
-            options, [&](const std::string &text) { console.say(app::Level::Warning, text); });
+            options, [&](const std::string &text) { console.say(app::Level::Warning, text); },
+            control.token());
         if (!options.printConfig)
             return predict::Predictor(options, console, control).run(jobs);
         console.print(predict::configTextOf(options, jobs));

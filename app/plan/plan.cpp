@@ -21,7 +21,7 @@ void settleEndlessness(SourcePlan &source, const HostCapabilities &host)
     if (input.kind == Fragment) {
         const FragmentTraits traits = host.traitsOf(*input.source);
         ends = traits.ends;
-        source.live = traits.live || (traits.network && !ends && !input.frames);
+        source.live = traits.live || (traits.network && !ends);
         source.reconnects = source.live && traits.network && !ends;
     } else {
         source.live = source.reconnects = input.kind == Camera || input.kind == Libcamera ||

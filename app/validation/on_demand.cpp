@@ -79,6 +79,26 @@ void findFinishedVideos(AppConfig &config, const AppConfig *running, const std::
         input->kind = kind.get();
 }
 
+bool servesPictureStream(const std::string &address, const std::stop_token &stop)
+{
+    using namespace std::chrono_literals;
+    InputConfig input;
+    input.source = {address, "source"};
+    input.kind = SourceKind::HttpStream;
+    bool isStream = false;
+    const auto inspect = [&](const Pipeline &pipeline, const Frame &) {
+        pipeline.forEachElement(
+            [&](GstElement *element) { isStream |= isMadeBy(element, "multipartdemux"); });
+    };
+    try {
+        decodeFirstFrame(sourceElements(input, probeHost(), [](const std::string &) {}), 5s, stop,
+                         inspect);
+    } catch (const Error &) {
+        /* The validation of the input reports it. */
+    }
+    return isStream;
+}
+
 Path liveMarkerOf(const InputConfig &input)
 {
     return installation().counts.parent_path() / "live-playlists-v1" / sha256Of(*input.source);

@@ -13,6 +13,9 @@ namespace nnpipe::app {
  */
 void findFinishedVideos(AppConfig &config, const AppConfig *running, const std::stop_token &stop);
 
+/* Whether an HTTP address with the name of a picture gives a stream of them. */
+bool servesPictureStream(const std::string &address, const std::stop_token &stop);
+
 /*
  * A camera that stops may leave its playlist finished. That must not be counted again, nor run as a
  * job that replaces the camera's files, so an empty file records that an address has been live.

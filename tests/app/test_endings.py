@@ -3,6 +3,7 @@
 import contextlib
 import http.server
 import io
+import itertools
 import re
 import socket
 import threading
@@ -26,7 +27,7 @@ from support.app import (
     play,
     write_clip,
 )
-from support.pipeline import read_results
+from support.pipeline import nnpipe, read_results
 from support.traffic import swinging
 
 PICTURE = cv2.imencode(".jpg", np.full((120, 160, 3), 255, np.uint8))[1].tobytes()
@@ -68,6 +69,25 @@ def motion_jpeg(pictures, pause):
             time.sleep(pause)
 
     return web_server(body, {"Content-Type": "multipart/x-mixed-replace; boundary=next"})
+
+
+def test_predict_takes_a_stream_with_the_name_of_a_picture_for_a_camera(soup_leaks):
+    Path("results.jsonl").write_text("earlier\n")
+    with motion_jpeg(itertools.repeat(PICTURE), 0.02) as (address, _):
+        arguments = ["predict", finder()["model_path"], f"{address}/video.jpg", "--set=std=1"]
+        assert "frames: 1\n" not in nnpipe(*arguments, "--print-config").stdout
+        nnpipe(*arguments, "--results", "results.jsonl", "--set", "frames=5", "-o", "none")
+    assert Path("results.jsonl").read_text().startswith("earlier\n")
+    assert lines_in("results.jsonl") > 2
+
+
+def test_a_camera_in_a_fragment_is_no_job_though_it_has_frames(soup_leaks):
+    Path("results.jsonl").write_text("earlier\n")
+    with motion_jpeg(itertools.repeat(PICTURE), 0.02) as (address, _):
+        fragment = f"souphttpsrc location={address}/cam ! multipartdemux"
+        play(**site_of({"gstreamer": fragment, "frames": 5}))
+    assert Path("results.jsonl").read_text().startswith("earlier\n")
+    assert lines_in("results.jsonl") > 2
 
 
 def test_a_fragment_is_a_job_only_if_it_evidently_ends():

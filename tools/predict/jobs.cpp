@@ -8,6 +8,7 @@
 #include "app/config/paths.h"
 #include "app/config/picture_set.h"
 #include "app/validation/host_capabilities.h"
+#include "app/validation/on_demand.h"
 #include "base/handle.h"
 #include "base/text.h"
 #include "base/url.h"
@@ -50,10 +51,12 @@ std::string usualFormOf(const std::string &source)
 class SourceSorter
 {
 public:
-    void add(const std::string &source, const MessageCallback &warn)
+    void add(const std::string &source, const MessageCallback &warn, const std::stop_token &stop)
     {
         if (isUrl(source)) {
-            const bool picture = app::namesPicture(pathOfUrl(withoutSecrets(source)).value_or(""));
+            const bool picture =
+                app::namesPicture(pathOfUrl(withoutSecrets(source)).value_or("")) &&
+                !app::servesPictureStream(source, stop);
             addJob(picture                       ? Kind::PictureUrl
                    : app::namesVideoFile(source) ? Kind::Video
                                                  : Kind::Live,
@@ -262,12 +265,13 @@ void refuseToReplaceInputs(const std::vector<Job> &jobs, const std::string &resu
 
 } // namespace
 
-std::vector<Job> planJobs(const PredictOptions &options, const MessageCallback &warn)
+std::vector<Job> planJobs(const PredictOptions &options, const MessageCallback &warn,
+                          const std::stop_token &stop)
 {
     std::vector<std::string> sources;
     SourceSorter sorter;
     for (const std::string &source : options.sources)
-        sorter.add(sources.emplace_back(usualFormOf(source)), warn);
+        sorter.add(sources.emplace_back(usualFormOf(source)), warn, stop);
     std::vector<Job> jobs = sorter.take();
     assignOutputs(jobs, options.output.empty() ? newOutputFor(jobs, sources)
                                                : resolvePath(options.output, {}).string());

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stop_token>
+
 #include "base/error.h"
 #include "base/files.h"
 #include "tools/subcommands.h"
@@ -22,6 +24,7 @@ struct Job {
 };
 
 /* All pictures are one job, and every other source is one. It writes nothing. */
-std::vector<Job> planJobs(const PredictOptions &options, const MessageCallback &warn);
+std::vector<Job> planJobs(const PredictOptions &options, const MessageCallback &warn,
+                          const std::stop_token &stop);
 
 } // namespace nnpipe::predict
