@@ -337,9 +337,9 @@ void LineWriter::State::throwIfFailed()
                     "{}: it was deleted while it was being written, with {} lines of results. Run "
                     "the job again.",
                     name(), written + reported);
-    throw Error(ErrorKind::Output, "{}: cannot write the results: {}. {} {} missing. {}", name(),
+    throw Error(ErrorKind::Output, "{}: cannot write the results: {}. {} {} missing{}. {}", name(),
                 errorText(failure), reported, reported == 1 ? "line is" : "lines are",
-                remedyFor(failure));
+                isJob ? ", besides those of any later frames" : "", remedyFor(failure));
 }
 
 } // namespace nnpipe
