@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "core/picture_tensor.h"
 #include "gst/common/handles.h"
 #include "gst/meta/metas.h"
 #include "publish/json.h"
@@ -123,8 +124,15 @@ std::string DebugDump::describe(GstBuffer *buffer) const
     for (const Crop &crop : work.payload->own.crops) {
         const Inference &inference = crop.inference;
         for (const Tensor &tensor :
-             section_ == Section::Preprocess ? Tensors{inference.input} : inference.outputs)
-            append(text, tensor);
+             section_ == Section::Preprocess ? Tensors{inference.input} : inference.outputs) {
+            if (blurs_ && mayBePicture(tensor.info))
+                console_.sayOnce(Level::Warning,
+                                 fmt::format("The dumps in {} leave out the output '{}', since it "
+                                             "may be a picture, which cannot be blurred.",
+                                             folder_.string(), tensor.info.name));
+            else
+                append(text, tensor);
+        }
     }
     return text;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <set>
 
 #include <gst/gst.h>
@@ -22,6 +23,8 @@ public:
     void watch(GstElement *element);
     /* Before its first frame, which follows so many. `begun` holds the dumps of this run. */
     void startAfter(uint64_t frames, std::set<Path> &begun);
+    /* While its flow blurs, it leaves out tensors that may be pictures. From any thread. */
+    void setBlurring(bool blurs) { blurs_ = blurs; }
 
 private:
     void begin();
@@ -39,6 +42,7 @@ private:
     int64_t frames_ = 0;
     bool hasBegun_ = false;
     bool failed_ = false;
+    std::atomic<bool> blurs_ = false;
 };
 
 } // namespace nnpipe::app

@@ -136,8 +136,10 @@ void InferencePipeline::start()
 {
     if (earlier_)
         goOnFrom(*std::exchange(earlier_, nullptr));
-    for (DebugDump &dump : dumps_)
+    for (DebugDump &dump : dumps_) {
         dump.startAfter(firstFrame_, context_.dumps);
+        dump.setBlurring(!blur().classes.empty());
+    }
     for (const Running &model : models_) {
         model.state->nextFrame = firstFrame_;
         model.state->nameFiles = nullptr;
@@ -199,6 +201,8 @@ void InferencePipeline::stop()
 bool InferencePipeline::adjust(const InferencePlan &plan)
 {
     const std::vector<ElementSpec> nodes = nodesOf(plan, "nnpostproc");
+    for (DebugDump &dump : dumps_)
+        dump.setBlurring(!plan.blur().classes.empty());
     bool changed = false;
     for (size_t i = 0; i < models_.size(); i++) {
         Running &model = models_[i];

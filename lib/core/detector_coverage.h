@@ -29,7 +29,7 @@ struct DetectorClasses {
     bool complete = false;
     /* The id that is never a detection, if any. */
     std::optional<int> background;
-    /* The ids whose labels say that they are no object, such as "background". */
+    /* The ids that the labels leave out, or call no object, as with "background". */
     std::vector<int> placeholders;
 };
 

@@ -112,7 +112,7 @@ DetectorClasses Decoder::classes() const
         settings().labels ? static_cast<int>(context_.labelCount()) - labelOffset_ : 0;
     for (int id = 0; id < (classes_ > 0 ? static_cast<int>(classes_) : labelled); id++) {
         const std::string &name = classes.names.emplace_back(labelOf(id));
-        if (!name.empty() && namesNothing(name))
+        if (name.empty() ? bool(settings().labels) : namesNothing(name))
             classes.placeholders.push_back(id);
     }
     if (background_ >= 0)

@@ -7,6 +7,7 @@
 #include <glib.h>
 
 #include "base/text.h"
+#include "core/picture_tensor.h"
 #include "core/user_code.h"
 
 namespace nnpipe {
@@ -80,15 +81,10 @@ void refuseNamelessDetector(const Setting<ClassFilter> &blur, std::span<const De
     }
 }
 
-/* The raw output of an enhancer or an upscaler is the picture again. */
 void refusePictureTensors(const Setting<ClassFilter> &blur, const Predictions &predictions)
 {
-    constexpr int64_t kSmallestSide = 32;
     for (const RawOutput &output : predictions.tensors) {
-        Shape sides = output.tensor.info.shape;
-        const size_t rank = sides.size();
-        std::erase_if(sides, [](int64_t side) { return side == 1 || side == 3; });
-        if (rank == 4 && sides.size() == 2 && std::ranges::min(sides) >= kSmallestSide)
+        if (mayBePicture(output.tensor.info))
             throw Error(ErrorKind::Settings,
                         "{}: the raw output '{}' of {} may be a picture, which cannot be blurred. "
                         "Put that model after the nnpostproc that blurs.",

@@ -278,8 +278,8 @@ void PrivacyMask::addTarget(const DetectorCoverage &coverage,
         return;
 
     /*
-     * An object beyond the labels, or one that they call the background, shows that they do not fit
-     * the model. It may be the one meant.
+     * An object that the labels leave out, or that they call the background, shows that they may
+     * not fit the model. It may be the one meant.
      */
     const DetectorClasses *known = coverage.labels ? coverage.classes.get() : nullptr;
     for (const InferenceRecord::Object &object : record->objects)

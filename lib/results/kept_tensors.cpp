@@ -1,5 +1,7 @@
 #include "results/kept_tensors.h"
 
+#include "core/picture_tensor.h"
+
 namespace nnpipe {
 
 namespace {
@@ -34,7 +36,7 @@ bool keepInside(uint64_t parent, std::vector<RawOutput> &tensors, Predictions &p
 } // namespace
 
 void keepTensors(const InferenceMetaData &metaData, const Transform &toPredictions,
-                 Predictions &predictions)
+                 Predictions &predictions, PictureTensors pictures)
 {
     const InferenceRequest *request = &metaData.own;
     if (request->crops.empty() && !metaData.late.empty() &&
@@ -42,6 +44,10 @@ void keepTensors(const InferenceMetaData &metaData, const Transform &toPredictio
         request = &metaData.late.back();
     for (const Crop &crop : request->crops) {
         std::vector<RawOutput> tensors = tensorsOf(crop.inference, toPredictions);
+        if (pictures == PictureTensors::Withhold)
+            std::erase_if(tensors, [&](const RawOutput &one) {
+                return crop.inference.outputs.empty() || mayBePicture(one.tensor.info);
+            });
         if (request->cropMode == CropMode::Regions)
             keepInside(crop.parent, tensors, predictions);
         else

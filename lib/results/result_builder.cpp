@@ -88,7 +88,8 @@ void ResultBuilder::build(const InferenceMetaData &metaData, FrameResults &resul
     else
         chooseShown(metaData, results, feed);
     if (*settings().keepTensors && postprocessor_.family().task != Task::Raw)
-        keepTensors(metaData, {}, results);
+        keepTensors(metaData, {}, results,
+                    rules.blurs ? PictureTensors::Withhold : PictureTensors::Keep);
     if (failing_)
         results.status = Status::Failed;
     results.labelSets.push_back(*settings().labels);

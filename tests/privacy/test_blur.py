@@ -1,5 +1,6 @@
 """What `blur` hides, on each route by which a picture leaves."""
 
+import sys
 from pathlib import Path
 
 import cv2
@@ -22,6 +23,7 @@ from support.pipeline import (
     model_stage,
     nnpipe,
     only_error,
+    preloaded,
     read_results,
     run,
     source_of,
@@ -181,6 +183,21 @@ def test_a_models_picture_does_not_leave_as_a_tensor():
     assert "output tensors" in said
 
 
+@pytest.mark.parametrize(("blur", "numbers"), [("none", 7 + 3 * 64 * 64), ("all", 7)])
+def test_a_detectors_picture_is_neither_kept_nor_dumped(blur, numbers):
+    outputs = [np.zeros((1, 7), np.float32), np.ones((1, 3, 64, 64), np.float32)]
+    Path("boxes.py").write_text("def decode(outputs, context):\n    return outputs[0][:, :6]\n")
+    model = {"model": models.fixed(outputs), "decoder": "boxes.py", "std": 1, "blur": blur}
+    play(inputs={"cam": coloured("white", 1)}, models={"m": model}, debug={"enable_mask": 2})
+    (dump,) = Path("debug_out").rglob("*.txt")
+    assert sum(line[0] != "#" for line in dump.read_text().splitlines()) == numbers
+
+    program = f"""import nnpipe, numpy
+with nnpipe.Model([{model!r}]) as model:
+    print(sum(one.values.size for one in model(numpy.zeros((64, 64, 3), "u1")).tensors))"""
+    assert int(run([sys.executable, "-c", program], preloaded()).stdout) == numbers
+
+
 def blurred(model, post, pre="std=1"):
     """Which columns of a noisy picture, of 320 pixels a side, have been blurred in its middle."""
     picture = np.random.default_rng(1).integers(256, size=(320, 320, 3), dtype=np.uint8)
@@ -244,10 +261,12 @@ def test_a_blur_threshold_applies_to_the_earlier_detectors_of_its_classes(blur, 
     assert (detail_in(picture_in("out.png")[:, :50]) < 5) == is_hidden
 
 
-def test_a_class_beyond_the_labels_is_hidden():
+def test_a_class_that_the_labels_leave_out_is_hidden():
     model = models.fixed(models.ssd_outputs([[0, 0, 1, 0.5]], [1], [0.9]))
     assert blurred(model, "labels=face blur=face")[:160].all()
     assert blurred(model, "labels=face,background blur=face")[:160].all()
+    assert blurred(model, "labels=face,???,hand blur=face")[:160].all()
+    assert blurred(model, "labels=face,hand label-offset=-2 blur=face")[:160].all()
     assert not blurred(model, "labels=face,hand blur=face").any()
 
 
