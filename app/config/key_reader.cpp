@@ -104,7 +104,7 @@ bool KeyReader::read(const std::vector<YamlFile::Entry> &entries, const std::str
     return diagnostics.errors() == errors;
 }
 
-/* TI's apps pass over keys that they do not know, so only a likely misspelling is an error. */
+/* TI's apps pass over keys that they do not know, so only a likely mistake is an error. */
 void KeyReader::reportUnknown(const YamlFile::Entry &entry, const std::string &owner) const
 {
     constexpr size_t kMostToList = 24;
@@ -128,6 +128,11 @@ void KeyReader::reportUnknown(const YamlFile::Entry &entry, const std::string &o
             fmt::format("{}. Did you mean '{}'{}?", found,
                         keys_[std::ranges::find(spellings, *near) - spellings.begin()],
                         colon == std::string::npos ? "" : ", with a space after the colon"));
+    else if (entry.node.IsScalar() && isYamlName(entry.node.Scalar()))
+        document_.diagnostics.error(fmt::format(
+            "{}, so {} would not be read. Copy its settings here, or name a model's description "
+            "as its model_path.",
+            found, entry.node.Scalar()));
     else if (containsAny(toLower(entry.name), {"blur"}) ||
              (entry.node.IsMap() && containsAny(toLower(YAML::Dump(entry.node)), {"blur:"})))
         document_.diagnostics.error(

@@ -71,6 +71,13 @@ def test_a_models_setting_at_the_top_is_sent_to_the_model():
     assert_problems(problems_in(text, "--syntax-only"), wanted)
 
 
+def test_a_file_of_settings_under_an_unknown_key_is_an_error():
+    text = "inputs: {cam: /dev/video0}\nmodels:\n  m: {model_path: m.onnx, config: privacy.yaml}\n"
+    assert_problems(
+        problems_in(text, "--syntax-only"), [(3, "error", "privacy.yaml", "not be read")]
+    )
+
+
 def test_a_tab_is_reported_and_what_it_indents_is_not_read():
     text = "models:\n  net:\n\t\tmodel_path: net.onnx\n\t\tviz_threshold: 60\ninputs: 3\n"
     assert_problems(problems_in(text, "--syntax-only"), [(3, "error", "to 4", "tab", "spaces")])

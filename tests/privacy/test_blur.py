@@ -163,6 +163,20 @@ def test_a_detector_that_is_refused_is_not_also_called_missing(data):
     assert_mentions(nnpipe("check", config, status=1).stderr, "91 labels", "1 error")
 
 
+@pytest.mark.parametrize("element", ["nnpreproc", "nninfer"])
+def test_a_blur_in_the_config_of_another_element_is_an_error(element):
+    Path("privacy.yaml").write_text("postprocess:\n  blur: all\n")
+
+    def line(post):
+        stage = model_stage(models.finder(80, 60), "std=1", post)
+        stage = stage.replace(element, f"{element} config=privacy.yaml", 1)
+        return f"{swing_source(2)} ! {stage} ! fakesink"
+
+    assert_mentions(only_error(line("")), "privacy.yaml:2", "nnpostproc")
+    succeed(line("config=privacy.yaml"))
+    succeed(line("blur=none"))
+
+
 def test_input_tensors_are_not_dumped_beside_a_blur():
     site = {"inputs": {"cam": coloured("white", 2)}, "models": {"m": finder()}, "blur": "all"}
     said = play(**site, debug={"enable_mask": 7}, status=1).stderr

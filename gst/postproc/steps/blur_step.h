@@ -1,8 +1,11 @@
 #pragma once
 
+#include <utility>
+
 #include "gst/meta/region_metas.h"
 #include "gst/meta/region_watch.h"
 #include "gst/postproc/step.h"
+#include "gst/postproc/unread_blur.h"
 #include "privacy/privacy_mask.h"
 
 namespace nnpipe {
@@ -17,6 +20,8 @@ public:
 
     void process(StepFrame &frame) override
     {
+        if (!std::exchange(hasBegun_, true) && !settings().blur)
+            refuseUnreadBlur(context().element);
         if (!settings().blurs())
             return;
         std::ranges::for_each(lostRegionsOf(frame.buffer),
@@ -48,6 +53,7 @@ private:
     }
 
     PrivacyMask mask_;
+    bool hasBegun_ = false;
 };
 
 } // namespace nnpipe
