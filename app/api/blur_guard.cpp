@@ -77,6 +77,25 @@ ConfigsBlur::ConfigsBlur(const AppConfig &changed)
 {
     Diagnostics ignored(changed.file);
     own_ = readAppConfig({changed.file, changed.text, changed.content}, ignored);
+    std::ranges::transform(changed.models, std::back_inserter(changedModels_), &Named::name);
+}
+
+/* Other weights, or the same with another `area` or other labels, may find fewer. */
+void ConfigsBlur::refuseOtherModels(const FlowConfig &later, const FlowConfig &own) const
+{
+    auto next = later.models.begin();
+    for (const size_t model : own.models) {
+        const std::string &name = own_.models[model].name;
+        next = std::find_if(next, later.models.end(),
+                            [&](size_t one) { return changedModels_.at(one) == name; });
+        if (next == later.models.end())
+            throw Refusal(
+                kWouldUncover,
+                fmt::format("Without the model '{}', this may show what the input '{}' "
+                            "blurs. Keep its models and their order, or change them in the config.",
+                            name, own_.inputs[own.input].name));
+        ++next;
+    }
 }
 
 void ConfigsBlur::refuseToUndo(const std::string &input, const Plan &after) const
@@ -98,6 +117,8 @@ void ConfigsBlur::refuseToUndo(const std::string &input, const Plan &after) cons
             const BlurRule rule = blurRuleOf(own_, flow);
             refuseToUncover(other.name, later.blur(), rule);
             refuseOtherSize(edited, other, rule);
+            if (!rule.classes.empty())
+                refuseOtherModels(later.renders[0].flow, flow);
         }
     }
 }

@@ -12,11 +12,16 @@ class ConfigsBlur
 public:
     explicit ConfigsBlur(const AppConfig &changed);
 
-    /* Throws Refusal if the plan would show what the file hides of that input or its source. */
+    /* Throws Refusal if the plan of `changed` would show what the file hides of that input or its
+     * source. */
     void refuseToUndo(const std::string &input, const Plan &after) const;
 
 private:
+    void refuseOtherModels(const FlowConfig &later, const FlowConfig &own) const;
+
     AppConfig own_;
+    /* The names that the model numbers of a changed flow stand for. */
+    std::vector<std::string> changedModels_;
 };
 
 /*

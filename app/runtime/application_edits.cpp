@@ -69,7 +69,7 @@ Reply Application::finishEdit(const WriteRequest &request)
         return Reply::refusal(400, diagnostics.textsOf(true));
     refuseUnsureWeights(edit.loadedConfig);
     Plan plan = edit.loadedConfig.plan();
-    ConfigsBlur(loadedConfig_->config).refuseToUndo(request.input, plan);
+    ConfigsBlur(edit.loadedConfig.config).refuseToUndo(request.input, plan);
     refuseWeakerBlur(request, plan_, plan, *status_.written);
     for (const std::string &warning : diagnostics.textsOf(false))
         context_.console.sayOnce(Level::Warning, warning);

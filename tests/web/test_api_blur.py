@@ -24,13 +24,19 @@ def test_no_change_uncovers_by_accident_what_is_blurred():
         site.call("PATCH", "/inputs/cam", {"models": ["plain"]}, 403)
         site.call("PATCH", "/inputs/cam", {"models": ["plain"], "blur": [1]}, 403)
         site.call("PUT", "/inputs/copy", camera | {"models": ["plain"]}, 403)
-        copy = camera | {"models": ["plain"], "blur": "all"}
+        for threshold in (0.8, 0.9):
+            site.call("PATCH", "/inputs/cam", {"threshold": threshold})
+
+
+def test_a_second_input_for_a_source_blurs_from_the_same_score():
+    copy = swinging()
+    site = {"inputs": {"cam": copy | {"threshold": 0.03}}, "models": {"m": finder(blur="all")}}
+    with running(**site) as app:
+        site = site_of(app)
         site.call("PUT", "/inputs/copy", copy, 403)
         site.call("PUT", "/inputs/copy", copy | {"threshold": 0.03}, 201)
         site.call("PATCH", "/inputs/copy", {"threshold": 0.5}, 403)
         site.call("PATCH", "/inputs/copy", {"limits": {"all": 0.5}})
-        for threshold in (0.8, 0.9):
-            site.call("PATCH", "/inputs/cam", {"threshold": threshold})
 
 
 @pytest.mark.parametrize("place", ["config", "description"])
@@ -45,11 +51,19 @@ def test_no_series_of_changes_undoes_the_blur_of_a_model(place):
         site = site_of(app)
         same = camera | {"models": ["plain"], "blur": "all"}
         for name, status in (("cam", 200), ("copy", 201)):
-            site.call("PUT", f"/inputs/{name}", same, status)
-            site.call("PATCH", f"/inputs/{name}", {"blur": None}, 403)
-            site.call("PATCH", f"/inputs/{name}", {"blur": [1]}, 403)
+            site.call("PUT", f"/inputs/{name}", same, 403)
+            site.call("PUT", f"/inputs/{name}", same | {"models": ["m", "plain"]}, status)
+            site.call("PATCH", f"/inputs/{name}", {"models": ["plain"]}, 403)
             site.call("DELETE", f"/inputs/{name}", status=204)
             site.call("PUT", f"/inputs/{name}", camera | {"models": ["plain"]}, 403)
+
+
+def test_a_model_that_looks_at_less_cannot_replace_one_that_the_config_blurs_with():
+    models = {"m": finder(), "corner": finder(area=[0, 0, 20, 20])}
+    site = {"inputs": {"cam": swinging()}, "models": models, "flows": {"f": ["cam", "m"]}}
+    with running(**site, blur="all") as app:
+        refusal = site_of(app).call("PATCH", "/inputs/cam", {"models": ["corner"]}, 403)
+        assert "Without the model 'm'" in json.dumps(refusal)
 
 
 def test_neither_a_limit_nor_a_size_from_the_api_uncovers_what_is_blurred():
