@@ -129,6 +129,13 @@ def test_a_message_that_is_refused_for_good_does_not_block_the_rest(status):
     assert [message["frame"] for message in hook.taken()] == [0, 1, 2, 4, 5, 6, 7, 8, 9]
 
 
+def test_a_message_at_which_the_server_crashes_does_not_block_the_rest():
+    with Webhook(lambda message: 1 / 0 if message["frame"] == 3 else 200) as hook:
+        said = only_error(line_to(hook.url, frames=10))
+    assert_mentions(said, "1 message is missing", "Its log says why")
+    assert [message["frame"] for message in hook.taken()] == [0, 1, 2, 4, 5, 6, 7, 8, 9]
+
+
 def test_no_redirect_is_followed():
     with Webhook() as target, Webhook(lambda _: 307, {"Location": target.url}) as hook:
         said = only_error(line_to(f"{hook.url}/s3cr3t?key=s3cr3t", "delivery-timeout=2", 2))

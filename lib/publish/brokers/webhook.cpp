@@ -87,15 +87,34 @@ private:
         set(CURLOPT_URL, address_.uri().c_str());
         set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(packet.payload.size()));
         set(CURLOPT_POSTFIELDS, packet.payload.data());
-        if (const CURLcode failure = perform(); failure != CURLE_OK) {
-            cause_ = fmt::format("the server cannot be reached ({}). Check that it runs, its "
-                                 "address and, for https, its certificate.",
-                                 detail_[0] ? detail_.data() : curl_easy_strerror(failure));
-            return Answer::Postponed;
-        }
+        if (const CURLcode failure = perform(); failure != CURLE_OK)
+            return judgeSilence(detail_[0] ? detail_.data() : curl_easy_strerror(failure));
         long status = 0;
         curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &status);
         return judge(status);
+    }
+
+    /* A server that was sent the request may crash or hang on that message alone. */
+    Answer judgeSilence(const char *detail)
+    {
+        long sent = 0;
+        curl_easy_getinfo(curl_.get(), CURLINFO_REQUEST_SIZE, &sent);
+        if (sent > 0 && !stop_.stop_requested()) {
+            cause_ = fmt::format("the server gives no answer ({}). Its log may say why.", detail);
+            return afterServerError();
+        }
+        failingSince_.reset();
+        cause_ = fmt::format("the server cannot be reached ({}). Check that it runs, its "
+                             "address and, for https, its certificate.",
+                             detail);
+        return Answer::Postponed;
+    }
+
+    Answer afterServerError()
+    {
+        failingSince_ = failingSince_.value_or(Clock::now());
+        return Clock::now() - *failingSince_ < kLongestServerError ? Answer::Postponed
+                                                                   : Answer::Refused;
     }
 
     Answer judge(long status)
@@ -125,10 +144,7 @@ private:
         }
         if (status / 100 == 4)
             return answer(Answer::Rejected, "Its log says why.");
-        failingSince_ = failingSince_.value_or(Clock::now());
-        return answer(Clock::now() - *failingSince_ < kLongestServerError ? Answer::Postponed
-                                                                          : Answer::Refused,
-                      "Its log says why.");
+        return answer(afterServerError(), "Its log says why.");
     }
 
     /* Unlike curl_easy_perform(), this notices a stop at once. */
@@ -155,7 +171,7 @@ private:
     Handle<CURL, curl_easy_cleanup> curl_;
     std::string cause_;
     Clock::time_point notBefore_;
-    /* Since when every answer has been a server error. */
+    /* Since when every request has got a server error or no answer. */
     std::optional<Clock::time_point> failingSince_;
 };
 
