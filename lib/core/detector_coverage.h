@@ -29,6 +29,8 @@ struct DetectorClasses {
     bool complete = false;
     /* The id that is never a detection, if any. */
     std::optional<int> background;
+    /* The user has set it, for a kind of head that has no background of its own. */
+    bool backgroundMayBeObject = false;
     /* The ids that the labels leave out, or call no object, as with "background". */
     std::vector<int> placeholders;
 };

@@ -117,6 +117,7 @@ DetectorClasses Decoder::classes() const
     }
     if (background_ >= 0)
         classes.background = background_;
+    classes.backgroundMayBeObject = background_ >= 0 && doubtsBackground_ && settings().background;
     return classes;
 }
 

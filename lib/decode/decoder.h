@@ -85,6 +85,8 @@ protected:
     void matchLabels(size_t classes, int background = kNoBackground);
     /* For a model whose number of classes is not known. */
     void setBackground(int classId) { background_ = classId; }
+    /* Its head tells objects from the background by other means than a class. */
+    void doubtBackground() { doubtsBackground_ = true; }
     Category categoryOf(int classId);
     /* Whether the setting `classes` lets it through. The labels must have been matched. */
     bool isWanted(int classId);
@@ -111,6 +113,7 @@ private:
     /* What the outputs show, if they do. */
     size_t classes_ = 0;
     int background_ = kNoBackground;
+    bool doubtsBackground_ = false;
     /* Added to an id to find its label. */
     int labelOffset_ = 0;
     std::shared_ptr<const Skeleton> skeleton_;

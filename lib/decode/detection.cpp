@@ -138,6 +138,9 @@ private:
             matchLabels(classes, head_.backgroundAmong(classes));
         else
             setBackground(head_.background);
+        if (head_.has(Part::ClassId) || head_.has(Part::Objectness) ||
+            std::string_view(family().name).starts_with("yolo"))
+            doubtBackground();
     }
 
     OutputLayout rearranged(const Tensors &outputs) const

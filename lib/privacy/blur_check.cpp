@@ -81,6 +81,24 @@ void refuseNamelessDetector(const Setting<ClassFilter> &blur, std::span<const De
     }
 }
 
+/* `background` would drop that class before anything can hide it. */
+void refuseFalseBackground(const Setting<ClassFilter> &blur, std::span<const Detector> detectors)
+{
+    for (const auto &[classes, regions] : detectors) {
+        if (!classes.backgroundMayBeObject || !classes.background)
+            continue;
+        const int id = *classes.background;
+        const std::string name = id < std::ssize(classes.names) ? classes.names[id] : "";
+        if (name.empty() || blur->matches(id, name) ||
+            std::ranges::count(classes.placeholders, id) > 0)
+            throw Error(ErrorKind::Settings,
+                        "{}: 'background' drops class {}, but this kind of model has no background "
+                        "class, so what it finds there would stay clear. Remove 'background', and "
+                        "choose what is reported with 'classes'.",
+                        blur.origin(), id);
+    }
+}
+
 void refusePictureTensors(const Setting<ClassFilter> &blur, const Predictions &predictions)
 {
     for (const RawOutput &output : predictions.tensors) {
@@ -110,6 +128,7 @@ void validateBlur(const Setting<ClassFilter> &blur, std::span<const Detector> de
                     blur.origin());
     if (const std::string unknown = findUnknown(*blur, detectors, code); !unknown.empty())
         throw Error(ErrorKind::Settings, "{}: {}", blur.origin(), unknown);
+    refuseFalseBackground(blur, detectors);
     if (code.empty())
         refuseNamelessDetector(blur, detectors);
 

@@ -492,3 +492,11 @@ def test_a_class_that_a_head_with_class_ids_drops_as_background_cannot_be_blurre
     post = "decoder=end-to-end background=first labels=coco80 blur=person"
     line = f"{swing_source(1)} ! {model_stage(models.fixed([rows]), 'std=1', post)} ! fakesink"
     assert "'person' selects nothing" in only_error(line)
+
+
+@pytest.mark.parametrize("post", ["blur=all", "labels=background,person blur=person"])
+def test_a_background_that_the_head_cannot_have_is_refused_beside_a_blur(post):
+    model = models.fixed(models.ssd_outputs([[0, 0, 1, 0.5]], [0], [0.9]))
+    stage = model_stage(model, "std=1", f"background=first {post}")
+    assert "Remove 'background'" in only_error(f"{swing_source(1)} ! {stage} ! fakesink")
+    assert blurred(model, post)[:160].all()
