@@ -14,9 +14,10 @@ from pathlib import Path
 
 import pytest
 
+from support import models
 from support.app import PATIENCE, Running, free_port
 from support.brokers import HOST, Kafka, Mosquitto
-from support.pipeline import assert_mentions, launch, only_error, preloaded, succeed
+from support.pipeline import assert_mentions, launch, model_stage, only_error, preloaded, succeed
 from support.places import ROOT
 from support.traffic import (
     GATE_PROPERTY,
@@ -123,6 +124,28 @@ def test_a_message_that_is_too_large_fails_the_job_but_not_the_rest(limit, libra
         assert frames_heard(listener, 36) == WITHOUT_EVENTS
     assert_mentions(error, "4 messages are missing", "too large")
     assert spooled() == []
+
+
+def test_messages_of_every_size_around_the_limit_arrive_or_are_counted(library):
+    """A script makes each message a byte longer than the last."""
+    Path("grow.py").write_text(
+        "def process(frame):\n    frame.detections[0].label = 'x' * (frame.number + 1)\n"
+    )
+
+    def line(uri):
+        stage = model_stage(
+            models.fixed(models.ssd_outputs([[0, 0, 1, 1]], [0], [0.9])),
+            "std=1",
+            f"script=grow.py results={uri}",
+        )
+        return f"videotestsrc num-buffers=500 ! {stage} ! fakesink"
+
+    with Mosquitto(".", extra_config="max_packet_size 600") as broker:
+        listener = broker.listen("t")
+        error = only_error(line(broker.uri("t")), library)
+        missing = int(re.search(r"(\d+) messages are missing", error)[1])
+        heard = listener.wait_for(lambda messages: len(messages) == 500 - missing)
+    assert max(len(message.payload) for message in heard) == 600 - len("t") - 8
 
 
 @pytest.mark.parametrize("refusal", [b"\x20\x02\x00\x01", b""], ids=["answers", "hangs-up"])

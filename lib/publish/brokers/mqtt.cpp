@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <climits>
 #include <csignal>
 #include <cstring>
@@ -153,7 +154,7 @@ public:
 
     bool retain(const Packet &packet) override
     {
-        if (availabilityTopic_.empty())
+        if (availabilityTopic_.empty() || !fits(packet))
             return false;
         const int refusal = refusal_;
         int id = 0;
@@ -185,10 +186,11 @@ public:
         for (size_t i = 0; i < packets.size(); i++) {
             const Packet &packet = packets[i];
             int id = 0;
-            const int code = mosquitto_publish(
-                client(), &id, packet.topic.c_str(),
-                static_cast<int>(std::min<size_t>(packet.payload.size(), INT_MAX)),
-                packet.payload.data(), 1, false);
+            const int code = !fits(packet) ? MOSQ_ERR_OVERSIZE_PACKET
+                                           : mosquitto_publish(client(), &id, packet.topic.c_str(),
+                                                               static_cast<int>(std::min<size_t>(
+                                                                   packet.payload.size(), INT_MAX)),
+                                                               packet.payload.data(), 1, false);
             if (code == MOSQ_ERR_OVERSIZE_PACKET || code == MOSQ_ERR_PAYLOAD_SIZE) {
                 answers[i] = Answer::Rejected;
             } else {
@@ -216,6 +218,17 @@ private:
     {
         const bool accepted = retain({availabilityTopic_, {}, "online"});
         announcedAt_ = accepted ? std::optional(Clock::now()) : std::nullopt;
+    }
+
+    /* libmosquitto 2.0.11 aborts at a packet that is too large only by its header. */
+    bool fits(const Packet &packet) const
+    {
+        /* The topic's length, the packet's id, and the length of its properties. */
+        constexpr size_t kFields = 2 + 2 + 1;
+        const size_t body = kFields + packet.topic.size() + packet.payload.size();
+        /* The packet's type, and the body's length with 7 bits to a byte. */
+        const size_t header = 1 + (std::bit_width(body) + 6) / 7;
+        return header + body <= largestPacket_;
     }
 
     static const char *orNull(const std::string &text)
@@ -246,8 +259,12 @@ private:
 
     void listen()
     {
-        mosquitto_connect_callback_set(
-            client(), [](mosquitto *, void *self, int code) { of(self).greeting_ = code; });
+        mosquitto_connect_v5_callback_set(
+            client(), [](mosquitto *, void *self, int code, int, const mosquitto_property *stated) {
+                of(self).greeting_ = code;
+                mosquitto_property_read_int32(stated, MQTT_PROP_MAXIMUM_PACKET_SIZE,
+                                              &of(self).largestPacket_, false);
+            });
         mosquitto_publish_v5_callback_set(
             client(), [](mosquitto *, void *self, int id, int code, const mosquitto_property *) {
                 of(self).handle(id, code);
@@ -366,6 +383,8 @@ private:
     Handle<mosquitto, mosquitto_destroy> client_;
     const std::stop_token stop_;
     std::optional<int> greeting_;
+    /* In bytes. Only a broker of version 5 may state it. */
+    uint32_t largestPacket_ = UINT32_MAX;
     bool hungUp_ = false;
     std::optional<Clock::time_point> announcedAt_;
     Answer retainedAnswer_ = Answer::None;
