@@ -130,10 +130,14 @@ std::vector<DetectorCoverage::Target> regionTargets(const FrameResults &earlier,
                               .regionSquare = {scope.regionSquare, {}}};
     std::vector<DetectorCoverage::Target> targets;
     for (const InferenceRecord::Object &parent : parents) {
-        if ((area.contains(parent.box.centre()) || !scope.area) && scope.regions &&
-            scope.regions->matches(parent.classId, parent.label))
-            targets.push_back({Box::of(regionAround(parent.box, cut, earlier.frame, pixelAspect)),
-                               nullptr, parent.box, parent.objectId, parent.weak});
+        if (!scope.regions || !scope.regions->matches(parent.classId, parent.label))
+            continue;
+        const Box region = Box::of(regionAround(parent.box, cut, earlier.frame, pixelAspect));
+        /* The model runs only on those with their centre in the area. Others may reach into it. */
+        const bool isChosen = !scope.area || area.contains(parent.box.centre());
+        if (isChosen || !region.intersected(area).empty())
+            targets.push_back({isChosen ? region : region.intersected(area), nullptr, parent.box,
+                               parent.objectId, parent.weak});
     }
     return targets;
 }

@@ -275,6 +275,24 @@ def test_a_blur_threshold_applies_to_the_earlier_detectors_of_its_classes(blur, 
     assert (detail_in(picture_in("out.png")[:, :50]) < 5) == is_hidden
 
 
+def test_a_region_that_only_reaches_into_the_area_is_covered_there():
+    cv2.imwrite("scene.png", speckled())
+    height, width = speckled().shape[:2]
+    whole = {"model_path": models.fixed(models.ssd_outputs([[0, 0, 1, 1]], [0], [0.9]))}
+    faces = finder(labels=["background", "face"], regions="person", blur="face")
+    play(
+        inputs={"cam": "scene.png"},
+        models={
+            "people": whole | {"std": 1, "decoder": "ssd", "labels": ["person", "car"]},
+            "faces": faces | {"area": [0, 0, width // 3, height]},
+        },
+        outputs={"out": "out.png"},
+        flows={"f": ["cam", ["people", "faces"], "out"]},
+    )
+    picture = picture_in("out.png")
+    assert detail_in(picture[:, : width // 3]) < 5 < detail_in(picture[:, width // 2 :])
+
+
 def test_a_class_that_the_labels_leave_out_is_hidden():
     model = models.fixed(models.ssd_outputs([[0, 0, 1, 0.5]], [1], [0.9]))
     assert blurred(model, "labels=face blur=face")[:160].all()
