@@ -1,5 +1,6 @@
 /* nnpipe predict. It writes an app config for its sources, and runs that. */
 
+#include "app/config/paths.h"
 #include "app/plan/descriptors.h"
 #include "app/runtime/application.h"
 #include "app/runtime/signals.h"
@@ -99,11 +100,16 @@ private:
              .onResults = [this](const FrameResults &results) { findings_.add(results); }},
             console_, control_, nullptr);
         const uint64_t before = findings_.frames();
-        const bool done = application.run(std::move(config));
-        for (const Job &job : findings_.frames() > before ? jobs : std::span<const Job>()) {
-            if (!job.output.empty() && job.output != "window")
-                written_.push_back(job.output);
+        std::vector<std::string> outputs;
+        for (const Job &job : jobs) {
+            /* A camera's recording keeps an earlier one, and the app says where it goes on. */
+            const bool movesOn = endless && app::namesRecording(job.output) && isFile(job.output);
+            if (!job.output.empty() && job.output != "window" && !movesOn)
+                outputs.push_back(job.output);
         }
+        const bool done = application.run(std::move(config));
+        if (findings_.frames() > before)
+            std::ranges::move(outputs, std::back_inserter(written_));
         return done && (endless || !control_.stopTime());
     }
 
