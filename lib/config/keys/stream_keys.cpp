@@ -175,8 +175,8 @@ void addAnalyticsKeys(const SectionBuilder<PostprocessSettings> &section)
                 readClassFilter);
     section.add(&S::blurThreshold,
                 live(ranged("blur-threshold", Type::Number, 0, 1,
-                            "Also blur the detections from this score on, without reporting them. "
-                            "It cannot make fewer be blurred")));
+                            "With blur, also hide its classes from this score on, without "
+                            "reporting them. It cannot make fewer be blurred")));
 }
 
 void addDrawingKeys(const SectionBuilder<PostprocessSettings> &section)
