@@ -307,17 +307,18 @@ bool Pipeline::record(GstMessage *message)
         return true;
     /* Our notes say what was assumed, which is worth as much as a warning. Others' are routine. */
     case GST_MESSAGE_INFO:
-    case GST_MESSAGE_WARNING:
-        console_.sayOnce(ours ? Level::Warning : Level::Info, failureIn(message).text);
-        if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_WARNING && sender &&
-            G_OBJECT_TYPE(sender) == gst_nn_infer_get_type() &&
-            GST_STATE(sender) == GST_STATE_PLAYING)
-            modelWarning_.note(failureIn(message).text);
-        if (hasDetails(message, kUserCodeFailed)) {
-            modelWarning_.note(failureIn(message).text);
+    case GST_MESSAGE_WARNING: {
+        const std::string text = failureIn(message).text;
+        console_.sayOnce(ours ? Level::Warning : Level::Info, text);
+        const bool isOfCode = hasDetails(message, kUserCodeFailed);
+        if (isOfCode || (GST_MESSAGE_TYPE(message) == GST_MESSAGE_WARNING && sender &&
+                         G_OBJECT_TYPE(sender) == gst_nn_infer_get_type() &&
+                         GST_STATE(sender) == GST_STATE_PLAYING))
+            modelWarning_.note(text);
+        if (isOfCode)
             codeFailures_++;
-        }
         break;
+    }
     case GST_MESSAGE_ELEMENT:
         if (guint status = 0;
             gst_message_has_name(message, "http-headers") &&

@@ -21,13 +21,25 @@ bool mayNameFinishedVideo(const std::string &address)
     return std::ranges::count(words(".m3u8 .mpd .ts .flv"), extension) > 0;
 }
 
+void inspectFirstFrame(const InputConfig &input, const HostCapabilities &host,
+                       const std::stop_token &stop,
+                       const std::function<void(const Pipeline &, const Frame &)> &inspect)
+{
+    using namespace std::chrono_literals;
+    try {
+        decodeFirstFrame(sourceElements(input, host, [](const std::string &) {}), 5s, stop,
+                         inspect);
+    } catch (const Error &) {
+        /* The validation of the input reports it. */
+    }
+}
+
 /*
  * It keeps the kind that its name suggests unless the server shows otherwise. Some live servers
  * state a huge length, so that alone does not make a job.
  */
 SourceKind askServer(InputConfig input, const HostCapabilities &host, const std::stop_token &stop)
 {
-    using namespace std::chrono_literals;
     const SourceKind named = std::exchange(input.kind, SourceKind::HttpFile);
     SourceKind found = named;
     const auto inspect = [&](const Pipeline &pipeline, const Frame &) {
@@ -41,12 +53,7 @@ SourceKind askServer(InputConfig input, const HostCapabilities &host, const std:
                        length > 0);
         found = finished ? SourceKind::HttpFile : SourceKind::HttpStream;
     };
-    try {
-        decodeFirstFrame(sourceElements(input, host, [](const std::string &) {}), 5s, stop,
-                         inspect);
-    } catch (const Error &) {
-        /* The validation of the input reports it. */
-    }
+    inspectFirstFrame(input, host, stop, inspect);
     /* At the next start, the camera may be away. */
     if (named == SourceKind::HttpFile && found == SourceKind::HttpStream)
         markAsLive(input);
@@ -81,7 +88,6 @@ void findFinishedVideos(AppConfig &config, const AppConfig *running, const std::
 
 bool servesPictureStream(const std::string &address, const std::stop_token &stop)
 {
-    using namespace std::chrono_literals;
     InputConfig input;
     input.source = {address, "source"};
     input.kind = SourceKind::HttpStream;
@@ -90,12 +96,7 @@ bool servesPictureStream(const std::string &address, const std::stop_token &stop
         pipeline.forEachElement(
             [&](GstElement *element) { isStream |= isMadeBy(element, "multipartdemux"); });
     };
-    try {
-        decodeFirstFrame(sourceElements(input, probeHost(), [](const std::string &) {}), 5s, stop,
-                         inspect);
-    } catch (const Error &) {
-        /* The validation of the input reports it. */
-    }
+    inspectFirstFrame(input, probeHost(), stop, inspect);
     return isStream;
 }
 

@@ -30,6 +30,9 @@ public:
         const DecodeContext &model = this->context();
         head_.mayHideObjectness &= !settings().decoder && !settings().labels && !model.hints.task &&
                                    !model.hints.usesAny({"softmax"});
+        if (head_.has(Part::ClassId) || head_.has(Part::Objectness) ||
+            std::string_view(family.name).starts_with("yolo"))
+            doubtBackground();
     }
 
 private:
@@ -138,9 +141,6 @@ private:
             matchLabels(classes, head_.backgroundAmong(classes));
         else
             setBackground(head_.background);
-        if (head_.has(Part::ClassId) || head_.has(Part::Objectness) ||
-            std::string_view(family().name).starts_with("yolo"))
-            doubtBackground();
     }
 
     OutputLayout rearranged(const Tensors &outputs) const

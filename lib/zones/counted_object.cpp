@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "zones/polygon.h"
+#include "zones/seconds.h"
 
 namespace nnpipe {
 
@@ -23,11 +24,6 @@ constexpr float kRestRadius = 0.2F;
 constexpr float kShortestRest = 1;
 /* Seconds. Velocity says little about a time further ahead. */
 constexpr float kFarthestPrediction = 2;
-
-float secondsOf(StreamTime time)
-{
-    return std::chrono::duration<float>(time).count();
-}
 
 Box movedBy(const Box &box, Point velocity, StreamTime time)
 {
@@ -124,6 +120,7 @@ void CountedObject::rescale(const Transform &transform)
     for (Box *one : {&box, &previousBox, &expectedBox, &savedBox})
         *one = transform.apply(*one);
     velocity = transform.apply(velocity);
+    peakSpeed *= scaleOf(transform.apply(Box{0, 0, 1, 1}));
     restingPlace = transform.apply(restingPlace);
     origin = transform.apply(origin);
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "zones/seconds.h"
+
 namespace nnpipe {
 
 namespace {
@@ -56,7 +58,7 @@ int LineApproach::sideOfStay(StreamTime delay) const
 {
     const StreamTime length = last_ - first_;
     const bool stays = observations_ >= kObservationsInAStay && length >= delay &&
-                       std::chrono::duration<float>(length).count() >= kShortestStay;
+                       secondsOf(length) >= kShortestStay;
     return stays && isDistinct() && stayedOn_ != -side_ ? side_ : 0;
 }
 

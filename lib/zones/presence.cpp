@@ -4,6 +4,7 @@
 
 #include "track/box_index.h"
 #include "zones/polygon.h"
+#include "zones/seconds.h"
 
 namespace nnpipe {
 
@@ -47,14 +48,9 @@ constexpr size_t kOutcomesKept = 64;
 /* No family's usual threshold is higher. */
 constexpr float kHighestThreshold = 0.65F;
 
-float inSeconds(StreamTime time)
-{
-    return std::chrono::duration<float>(time).count();
-}
-
 float maturityOf(const CountedObject &object)
 {
-    const float age = inSeconds(object.lastSeen - object.firstSeen);
+    const float age = secondsOf(object.lastSeen - object.firstSeen);
     return std::min(std::max(object.travelled / kMatureTravel, age / kMatureAge), 1.0F);
 }
 
@@ -87,7 +83,7 @@ void assess(std::span<CountedObject *const> seen)
         object->credibility =
             std::max(object->detectionRate + object->meanScoreMargin +
                          kMaturityBonus * maturityOf(*object) + kCrowdBonus * crowding,
-                     object->credibility - kFadePerSecond * inSeconds(object->lastSeen - since));
+                     object->credibility - kFadePerSecond * secondsOf(object->lastSeen - since));
         if (object->confirmed() && object->isAtRest())
             object->peakCredibility = std::max(object->peakCredibility, object->credibility);
     }
@@ -134,10 +130,10 @@ bool MissPolicy::holds(const CountedObject &object, StreamTime time, Size frame)
 
     const float trust = (object.credibility - kCredible) / (kBeyondDoubt - kCredible);
     const float hold =
-        std::max(kHold, kHoldPerRest * inSeconds(object.lastSeen - object.lastMoved));
-    return inSeconds(time - object.lastSeen) <=
+        std::max(kHold, kHoldPerRest * secondsOf(object.lastSeen - object.lastMoved));
+    return secondsOf(time - object.lastSeen) <=
            std::min(hold * std::min(trust, 1.0F),
-                    kHoldPerAge * inSeconds(object.lastSeen - object.firstSeen));
+                    kHoldPerAge * secondsOf(object.lastSeen - object.firstSeen));
 }
 
 /* In a view with a door, or with a detector that misses nothing, what vanishes has gone. */

@@ -1,6 +1,7 @@
 #include "zones/reidentification.h"
 
 #include "zones/polygon.h"
+#include "zones/seconds.h"
 
 namespace nnpipe {
 
@@ -48,7 +49,7 @@ bool isBehind(const CountedObject &lost, const Box &box)
 
 float secondsUntilMissed(const CountedObject &lost)
 {
-    return std::chrono::duration<float>(lost.missedSince - lost.lastSeen).count();
+    return secondsOf(lost.missedSince - lost.lastSeen);
 }
 
 /* Where a velocity takes it between its last observation and the next inference. */
@@ -137,7 +138,7 @@ std::optional<Likeness> likenessOf(const CountedObject &newcomer, const CountedO
     if (!isAlike || (lost.faint && lost.isAtRest()))
         return std::nullopt;
 
-    const float unseen = std::chrono::duration<float>(newcomer.lastSeen - lost.lastSeen).count();
+    const float unseen = secondsOf(newcomer.lastSeen - lost.lastSeen);
     const bool maySetOff =
         lost.restored && distanceBetween({}, lost.velocity) < kWalkingSpeed * scale;
     const bool isInReach =

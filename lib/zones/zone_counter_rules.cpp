@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "zones/polygon.h"
+#include "zones/seconds.h"
 #include "zones/zone_counter.h"
 
 namespace nnpipe {
@@ -149,7 +150,7 @@ bool ZoneCounter::isDebounced(CountedObject &object, size_t index, bool doubted,
     ZoneState &zoneState = object.zoneStates[index];
     if (zoneState.pendingHits == 0)
         zoneState.doubtedSince = object.lastSeen;
-    const bool sparse = std::chrono::duration<float>(objects_.interval()).count() >= kLongInterval;
+    const bool sparse = secondsOf(objects_.interval()) >= kLongInterval;
     const int weight = sparse && clearly ? kHitsToDebounce : 1;
     zoneState.pendingHits = doubted ? std::min(zoneState.pendingHits + weight, kHitsToDebounce) : 0;
     return canCount(object) && zoneState.pendingHits == kHitsToDebounce &&

@@ -2,6 +2,7 @@
 #include <numbers>
 #include <random>
 
+#include "zones/counted_object.h"
 #include "zones/counts_fixture.h"
 #include "zones/polygon.h"
 
@@ -321,6 +322,16 @@ TEST_F(Counts, PixelsKeepTheirPlaceWhenTheResolutionChanges)
         EXPECT_EQ(yard().inOut, (InOutCounts{1, 0}));
     }
     EXPECT_EQ(warnings_, 0);
+}
+
+TEST(CountedObject, ItsSpeedsFollowAChangeOfResolution)
+{
+    CountedObject object;
+    object.moveTo({0, 0, 10, 10}, 0s);
+    object.moveTo({40, 0, 50, 10}, 1s);
+    object.rescale(Transform::between({0, 0, 100, 100}, {0, 0, 25, 25}));
+    EXPECT_FLOAT_EQ(object.velocity.x, 10);
+    EXPECT_FLOAT_EQ(object.peakSpeed, 10);
 }
 
 TEST_F(Counts, PointsThatChangeWithTheResolutionStayNearestToTheirPlace)

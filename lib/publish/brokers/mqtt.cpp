@@ -158,9 +158,7 @@ public:
             return false;
         const int refusal = refusal_;
         int id = 0;
-        check(mosquitto_publish(client(), &id, packet.topic.c_str(),
-                                static_cast<int>(packet.payload.size()), packet.payload.data(), 1,
-                                true));
+        check(publish(packet, true, id));
         unanswered_[id] = &retainedAnswer_;
         check(loopUntil([&] { return unanswered_.empty(); }));
         refusal_ = refusal;
@@ -186,11 +184,7 @@ public:
         for (size_t i = 0; i < packets.size(); i++) {
             const Packet &packet = packets[i];
             int id = 0;
-            const int code = !fits(packet) ? MOSQ_ERR_OVERSIZE_PACKET
-                                           : mosquitto_publish(client(), &id, packet.topic.c_str(),
-                                                               static_cast<int>(std::min<size_t>(
-                                                                   packet.payload.size(), INT_MAX)),
-                                                               packet.payload.data(), 1, false);
+            const int code = fits(packet) ? publish(packet, false, id) : MOSQ_ERR_OVERSIZE_PACKET;
             if (code == MOSQ_ERR_OVERSIZE_PACKET || code == MOSQ_ERR_PAYLOAD_SIZE) {
                 answers[i] = Answer::Rejected;
             } else {
@@ -218,6 +212,13 @@ private:
     {
         const bool accepted = retain({availabilityTopic_, {}, "online"});
         announcedAt_ = accepted ? std::optional(Clock::now()) : std::nullopt;
+    }
+
+    int publish(const Packet &packet, bool retained, int &id)
+    {
+        return mosquitto_publish(client(), &id, packet.topic.c_str(),
+                                 static_cast<int>(std::min<size_t>(packet.payload.size(), INT_MAX)),
+                                 packet.payload.data(), 1, retained);
     }
 
     /* libmosquitto 2.0.11 aborts at a packet that is too large only by its header. */
